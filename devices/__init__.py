@@ -1,0 +1,6 @@
+"""Element types, places, the device interface and the code generators."""
+
+from .device import Array, Device, special
+from .dtypes import DType, DTypeLike, as_dtype
+from .places import Place, PlaceLike, as_place, current_place, set_current_place
+from .registry import register_device

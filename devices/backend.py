@@ -1,0 +1,60 @@
+"""What the compiler asks of a device that can generate code."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from .dtypes import DType
+from .ir.nest import Extent, Nest
+from .layout import Layout
+
+
+class Region(NamedTuple):
+    """Elements of a buffer that the compiler has yet to place in memory."""
+
+    buffer: Hashable
+    dtype: DType
+    layout: Layout
+
+
+class Launch(NamedTuple):
+    """One run of a generated kernel, split into tasks that may run in any order."""
+
+    kernel: Any
+    #: Integers, and Regions that stand for the address of their first element.
+    arguments: Sequence[int | Region]
+    tasks: int
+    #: Roughly the nanoseconds that one core needs.
+    cost: float
+    #: Bytes of working memory for each thread.
+    scratch: int = 0
+
+
+#: Gives a buffer's position in the tuple of arrays that a call receives, and its byte offset there.
+Locator = Callable[[Hashable], tuple[int, int]]
+
+
+class Backend(Protocol):
+    def supports(self, dtype: DType) -> bool:
+        """Whether generated code can load and store this type."""
+
+    def loops(
+        self, nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]
+    ) -> Launch:
+        """Run a fused loop nest. The regions' layouts all have the shape `extent.shape`."""
+
+    def operand_dtype(
+        self, op: str, shapes: Sequence[tuple[int, ...]], dtype: DType
+    ) -> DType | None:
+        """The type in which `generate` computes this op, or None if it has no kernel for it."""
+
+    def generate(self, op: str, inputs: Sequence[Region], output: Region) -> Launch:
+        """Run an op that fusion cannot derive, with a kernel written for it."""
+
+    def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
+        """A function of a tuple of arrays that runs the launches in order."""
+
+    def borrow(self, nbytes: int) -> Any:
+        """An array of scratch memory for one running call."""
+
+    def give_back(self, arena: Any) -> None:
+        """Return what `borrow` gave."""

@@ -1,0 +1,1 @@
+"""The CPU: NumPy for single calls, and LLVM for generated kernels."""

@@ -1,0 +1,82 @@
+"""The CPU's code generator: its kernels, and sequences of them as single native calls."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes
+from ..backend import Launch, Locator, Region
+from ..dtypes import DType
+from ..ir.nest import Extent, Nest
+from . import gemm, jit, loops, memory, pool
+from .convention import encode
+from .threads import thread_count
+
+CHUNK_COST = 3_000  # nanoseconds of work that are worth handing to another thread
+CALL_COST = 100_000_000  # nanoseconds after which a call returns to Python, which sees Ctrl-C
+
+
+def _calls(launches: Sequence[Launch], locate: Locator) -> Iterator[list[pool.Job]]:
+    jobs: list[pool.Job] = []
+    threads, spent = thread_count(), 0.0
+    for launch in launches:
+        arguments, task_cost = encode(launch.arguments, locate), launch.cost / launch.tasks
+        most = max(int(CALL_COST / task_cost), 4) * threads
+        for begin in range(0, launch.tasks, most):
+            count = min(most, launch.tasks - begin)
+            chunks = max(min(int(count * task_cost / CHUNK_COST), 8 * threads), 1)
+            grain = -(-count // chunks) if threads > 1 else count
+            if spent > CALL_COST * threads / 2:
+                yield jobs
+                jobs, spent = [], 0
+            jobs.append(pool.Job(launch.kernel.address, begin, begin + count, grain, arguments))
+            spent += count * task_cost
+    yield jobs
+
+
+class CPUBackend:
+    def supports(self, dtype: DType) -> bool:
+        if dtype is dtypes.float16:  # its conversions need the processor's help
+            return "f16c" in jit.FEATURES or jit.TRIPLE.startswith(("aarch64", "arm64"))
+        return dtype.kind != "c"
+
+    def loops(
+        self, nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]
+    ) -> Launch:
+        return loops.launch(nest, extent, regions, scalars)
+
+    def operand_dtype(
+        self, op: str, shapes: Sequence[tuple[int, ...]], dtype: DType
+    ) -> DType | None:
+        if op != "batched_matmul" or dtype.kind != "f" or not gemm.AVAILABLE:
+            return None
+        depth, columns = shapes[1][-2:]
+        # The tile's vectors run along the columns, so BLAS is better at long inner products.
+        return None if columns == 1 and depth > 256 else dtype.widened
+
+    def generate(self, op: str, inputs: Sequence[Region], output: Region) -> Launch:
+        return gemm.launch(inputs[0], inputs[1], output)
+
+    def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
+        stride = max(launch.scratch for launch in launches)
+        stride += -stride % memory.ALIGNMENT
+        calls = list(_calls(launches, locate))
+        shared = any(job.end - job.begin > job.grain for jobs in calls for job in jobs)
+        tables = [pool.table(jobs, stride) for jobs in calls]
+        nbytes = stride * (thread_count() if shared else 1)
+
+        def run(arrays: tuple) -> None:
+            scratch = memory.borrow(nbytes)
+            for table in tables:
+                pool.run(pool.state() if shared else 0, table, arrays, scratch)
+            memory.give_back(scratch)
+
+        run.kernels = [launch.kernel for launch in launches]  # type: ignore[attr-defined]
+        return run
+
+    def borrow(self, nbytes: int) -> np.ndarray:
+        return memory.borrow(nbytes)
+
+    def give_back(self, arena: np.ndarray) -> None:
+        memory.give_back(arena)

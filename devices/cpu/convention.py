@@ -1,0 +1,72 @@
+"""How kernels are called.
+
+A kernel is `kernel(arguments, arrays, begin, end, scratch)` and runs the tasks `begin` to `end`.
+`arguments` is a table of words, written once when the call is planned. `arrays` is a Python tuple
+of NumPy arrays, and the kernel reads their addresses itself, so that a call has nothing to set up.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..backend import Locator, Region
+from ..ir.expr import Expr
+from .llvm import WORD, Function, Pointer
+
+_TUPLE_ITEMS = tuple.__basicsize__  # the items follow the fixed part of a tuple
+_ARRAY_DATA = object.__basicsize__  # `data` is the first field of NumPy's PyArrayObject
+
+
+def data_address(fn: Function, array: Expr) -> Expr:
+    return fn.pointer(array + _ARRAY_DATA).load()
+
+
+def as_word(value: np.generic) -> int:
+    return int.from_bytes(value.tobytes().ljust(8, b"\0"), "little", signed=True)
+
+
+def encode(arguments: Iterable[int | Region], locate: Locator) -> list[int]:
+    """The words that `KernelFunction` reads."""
+    words = []
+    for argument in arguments:
+        if isinstance(argument, Region):
+            position, offset = locate(argument.buffer)
+            words += [position, offset + argument.layout.offset * argument.dtype.itemsize]
+        else:
+            words.append(argument)
+    return words
+
+
+class KernelFunction(Function):
+    """A kernel being printed. It reads its arguments in the order of `Launch.arguments`."""
+
+    def __init__(self) -> None:
+        super().__init__(5)
+        arguments, arrays, self.begin, self.end, self.scratch = self.parameters
+        self._next = self.pointer(arguments)
+        self._arrays = self.pointer(arrays + _TUPLE_ITEMS)
+
+    def next_scalar(self, dtype: np.dtype = WORD) -> Expr:
+        value = Pointer(self, dtype, self._next.ref).load()
+        self._next += 1
+        return value
+
+    def next_words(self, count: int) -> list[Expr]:
+        return [self.next_scalar() for _ in range(count)]
+
+    def next_address(self) -> Expr:
+        position, offset = self.next_words(2)
+        return data_address(self, self._arrays[position]) + offset
+
+    def unravel(self, index: Expr, sizes: list[Expr]) -> list[Expr]:
+        """The coordinates of a flat index."""
+        coordinates = []
+        for size in reversed(sizes[1:]):
+            index, coordinate = self.divmod(index, size)
+            coordinates.append(coordinate)
+        return [index, *reversed(coordinates)]
+
+
+def dot(coordinates: list[Expr], strides: list[Expr]) -> Expr:
+    first, *rest = (index * stride for index, stride in zip(coordinates, strides, strict=True))
+    return sum(rest, first)

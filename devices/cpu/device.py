@@ -1,0 +1,30 @@
+"""The CPU as a device."""
+
+import functools
+from types import MappingProxyType
+
+import numpy as np
+
+from ..backend import Backend
+from ..device import Device
+from . import blas, memory
+
+
+@functools.cache
+def _backend() -> Backend:
+    from .backend import CPUBackend  # loads LLVM
+
+    return CPUBackend()
+
+
+class CPUDevice(Device):
+    overrides = MappingProxyType({"batched_matmul": blas.matmul})
+
+    def backend(self) -> Backend:
+        return _backend()
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+        return memory.empty(shape, dtype)
+
+    def empty_cache(self) -> None:
+        memory.empty_cache()

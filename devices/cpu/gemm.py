@@ -1,0 +1,236 @@
+"""Matrix products as generated code: C = A B, for operands of any strides.
+
+A task makes a block of C. It copies a slab of B into panels as wide as the tile, then runs the tile,
+which keeps a few rows of C in registers, over every panel. Each element is summed in the same order
+however the work is divided.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..backend import Launch, Region
+from ..ir import xp
+from ..ir.expr import Expr, fma
+from ..layout import Layout
+from . import jit
+from .convention import KernelFunction, dot
+from .llvm import Pointer
+from .threads import thread_count
+
+_WIDE = "avx512f" in jit.FEATURES
+AVAILABLE = _WIDE or {"avx2", "fma"} <= jit.FEATURES
+_REGISTER_BYTES, _MOST_VECTORS = (64, 4) if _WIDE else (32, 2)
+_DEPTH = 384  # terms summed in registers before C is updated
+_SLAB_BYTES = 1 << (19 if _WIDE else 18)  # half of a typical second-level cache
+
+
+class Variant(NamedTuple):
+    dtype: np.dtype
+    #: The tile's rows, and its width in vectors.
+    rows: int
+    vectors: int
+    batch_rank: int
+    #: Copy A's rows together first. This pays where A is transposed.
+    gather_a: bool
+    #: Which axis of B is adjacent in memory: "rows", "columns", or "neither". "direct" is "rows"
+    #: with no copy, for a B that is used once or is small enough to stay in cache as it lies.
+    b_order: str
+
+    @property
+    def lanes(self) -> int:
+        return _REGISTER_BYTES // self.dtype.itemsize
+
+    @property
+    def width(self) -> int:
+        return self.lanes * self.vectors
+
+
+class _Printer:
+    def __init__(self, variant: Variant) -> None:
+        self.variant = variant
+        self.fn = fn = KernelFunction()
+        self.m, self.n, self.k, self.height, self.breadth, self.depth = fn.next_words(6)
+        self.batch = fn.next_words(variant.batch_rank)
+        self.starts, self.strides = [], []
+        for _ in "abc":
+            self.starts.append(fn.pointer(fn.next_address(), variant.dtype))
+            self.strides.append(fn.next_words(variant.batch_rank + 2))
+        self.gathered = fn.pointer(fn.scratch, variant.dtype)
+        self.panels = self.gathered + _gathered_size(variant)
+
+    def print(self) -> str:
+        fn = self.fn
+        grid = [fn.ceil_div(self.n, self.breadth), fn.ceil_div(self.m, self.height)]
+        with fn.loop(fn.begin, fn.end) as task:
+            *batch, across, down = fn.unravel(task, self.batch + grid)
+            a, b, c = (
+                start + dot(batch, strides[:-2])
+                for start, strides in zip(self.starts, self.strides, strict=True)
+            )
+            top, left = down * self.height, across * self.breadth
+            rows = xp.minimum(self.height, self.m - top)
+            columns = xp.minimum(self.breadth, self.n - left)
+            a_strides, b_strides, c_strides = (strides[-2:] for strides in self.strides)
+            with fn.loop(0, self.k, self.depth) as k:
+                self._block(
+                    a + dot([top, k], a_strides),
+                    b + dot([k, left], b_strides),
+                    c + dot([top, left], c_strides),
+                    (rows, columns, xp.minimum(self.depth, self.k - k)),
+                    k > 0,
+                )
+        return fn.source()
+
+    def _masks(self, columns: Expr) -> list[Expr]:
+        lanes = self.variant.lanes
+        return [
+            self.fn.first_lanes(columns - n * lanes, lanes) for n in range(self.variant.vectors)
+        ]
+
+    def _block(self, a: Pointer, b: Pointer, c: Pointer, sizes: Sequence[Expr], adds: Expr) -> None:
+        fn, variant = self.fn, self.variant
+        rows, columns, depth = sizes
+        (a_down, a_along), (b_down, b_along), (c_down, _) = (s[-2:] for s in self.strides)
+        direct = variant.b_order == "direct"
+        if not direct:
+            pack = self._pack_transposed if variant.b_order == "columns" else self._pack
+            with fn.loop(0, columns, variant.width) as j:
+                pack(b + j * b_along, self._panel(j), columns - j, depth)
+        with fn.loop(0, rows, variant.rows) as i:
+            live = xp.minimum(rows - i, variant.rows)
+            if variant.gather_a:
+                self._gather(a + i * a_down, live, depth)
+                sources, step = [self.gathered + r for r in range(variant.rows)], fn.constant(8)
+            else:  # rows past the edge repeat the last one, and are not stored
+                sources = [a + (i + xp.minimum(r, live - 1)) * a_down for r in range(variant.rows)]
+                step = a_along
+            with fn.loop(0, columns, variant.width) as j:
+                masks = self._masks(columns - j)
+                if direct:
+                    sums = self._tile(sources, step, b + j, b_down, masks, depth)
+                else:
+                    unmasked = [None] * variant.vectors
+                    sums = self._tile(sources, step, self._panel(j), variant.width, unmasked, depth)
+                for r, row in enumerate(sums):
+                    with fn.when(live > r):
+                        self._store(c + ((i + r) * c_down + j), row, masks, adds)
+
+    def _panel(self, column: Expr) -> Pointer:
+        return self.panels + column * self.depth
+
+    def _gather(self, a: Pointer, rows: Expr, depth: Expr) -> None:
+        mask = self.fn.first_lanes(rows, 8)
+        with self.fn.loop(0, depth) as k:
+            (self.gathered + k * 8).store((a + k * self.strides[0][-1]).load(8, mask))
+
+    def _pack(self, b: Pointer, panel: Pointer, columns: Expr, depth: Expr) -> None:
+        lanes, masks = self.variant.lanes, self._masks(columns)
+        down, along = self.strides[1][-2:]
+        step = along if self.variant.b_order == "neither" else None
+        with self.fn.loop(0, depth) as k:
+            for n, mask in enumerate(masks):
+                vector = (b + (k * down + n * lanes * along)).load(lanes, mask, step)
+                (panel + (k * self.variant.width + n * lanes)).store(vector)
+
+    def _pack_transposed(self, b: Pointer, panel: Pointer, columns: Expr, depth: Expr) -> None:
+        fn, lanes, width = self.fn, self.variant.lanes, self.variant.width
+        along, half = self.strides[1][-1], lanes // 2
+        low = [n // 2 + n % 2 * lanes for n in range(lanes)]
+        halves = low, [n + half for n in low]
+        with fn.loop(0, width, lanes) as j, fn.loop(0, depth, lanes) as k:
+            mask = fn.first_lanes(depth - k, lanes)
+            starts = (b + (xp.minimum(j + n, columns - 1) * along + k) for n in range(lanes))
+            square = [start.load(lanes, mask) for start in starts]
+            for _ in range(lanes.bit_length() - 1):  # repeated riffles transpose a square
+                pairs = zip(square[:half], square[half:], strict=True)
+                square = [fn.shuffle(x, y, picks) for x, y in pairs for picks in halves]
+            for n, vector in enumerate(square):
+                (panel + ((k + n) * width + j)).store(vector)
+
+    def _tile(
+        self,
+        sources: list[Pointer],
+        a_step: Expr,
+        b: Pointer,
+        b_step: Expr | int,
+        masks: Sequence[Expr | None],
+        depth: Expr,
+    ) -> list[list[Expr]]:
+        fn, lanes = self.fn, self.variant.lanes
+        zero = fn.splat(fn.constant(0, self.variant.dtype), lanes)
+        sums = [[fn.variable(zero) for _ in masks] for _ in sources]
+        with fn.loop(0, depth) as k:
+            line, offset = b + k * b_step, k * a_step
+            vectors = [(line + n * lanes).load(lanes, mask) for n, mask in enumerate(masks)]
+            for source, row in zip(sources, sums, strict=True):
+                factor = fn.splat(source[offset], lanes)
+                for total, vector in zip(row, vectors, strict=True):
+                    total.set(fma(factor, vector, total.get()))
+        return [[total.get() for total in row] for row in sums]
+
+    def _store(self, c: Pointer, row: list[Expr], masks: list[Expr], adds: Expr) -> None:
+        for n, (vector, mask) in enumerate(zip(row, masks, strict=True)):
+            at = c + n * vector.lanes
+            at.store(vector + at.load(vector.lanes, mask & adds), mask)
+
+
+def _gathered_size(variant: Variant) -> int:
+    return 8 * _DEPTH if variant.gather_a else 0
+
+
+@functools.cache
+def _compile(variant: Variant) -> jit.Kernel:
+    return jit.Kernel(_Printer(variant).print())
+
+
+def _even_part(size: int, most: int, multiple: int) -> int:
+    """The length of the fewest equal parts, none much longer than `most`, as a multiple."""
+    parts = -(-size // most)
+    return -(-size // (parts * multiple)) * multiple
+
+
+def _choose(a: Layout, b: Layout, dtype: np.dtype) -> Variant:
+    (m, k), n = a.shape[-2:], b.shape[-1]
+    lanes = _REGISTER_BYTES // dtype.itemsize
+    vectors = _even_part(-(-n // lanes), _MOST_VECTORS, 1)
+    rows = 1 if m == 1 else 6 if vectors == _MOST_VECTORS else 8
+    if b.strides[-1] == 1 or n == 1:
+        stays_in_cache = k * abs(b.strides[-2]) * dtype.itemsize <= 1 << 14
+        order = "direct" if m <= rows or stays_in_cache else "rows"
+    else:
+        order = "columns" if b.strides[-2] == 1 else "neither"
+    scattered = k * abs(a.strides[-1]) * dtype.itemsize > 1 << 14
+    gather_a = rows > 1 and a.strides[-2] == 1 and scattered and n > lanes * vectors
+    return Variant(dtype, rows, vectors, max(len(a.shape) - 2, 1), gather_a, order)
+
+
+def launch(a: Region, b: Region, c: Region) -> Launch:
+    """The three regions have the same batch axes, and C's rows are dense."""
+    variant = _choose(a.layout, b.layout, c.dtype.numpy)
+    *batch, m, n = c.layout.shape
+    k, count, itemsize = a.layout.shape[-1], math.prod(batch), c.dtype.itemsize
+    cost = count * (m + 8) * (n + variant.lanes) * k * itemsize / 400
+    depth = _even_part(k, _DEPTH, variant.lanes)
+    breadth = _even_part(n, _SLAB_BYTES // (depth * itemsize), variant.width)
+    height = _even_part(m, 1024, variant.rows)
+
+    def tasks() -> int:
+        return count * -(-n // breadth) * -(-m // height)
+
+    # Halve the longer side until every thread has work: each cut repeats some copying.
+    wanted = min(thread_count() * (1 if cost < 500_000 else 4), cost / 4000)
+    while tasks() < wanted and (breadth > variant.width or height > variant.rows):
+        if breadth > variant.width and (2 * breadth >= height or height == variant.rows):
+            breadth = _even_part(breadth, -(-breadth // 2), variant.width)
+        else:
+            height = _even_part(height, -(-height // 2), variant.rows)
+    arguments: list[int | Region] = [m, n, k, height, breadth, depth, *(batch or [1])]
+    for region in (a, b, c):
+        arguments += [region, *([] if batch else [0]), *region.layout.strides]
+    panels = 0 if variant.b_order == "direct" else breadth * depth
+    scratch = (_gathered_size(variant) + panels) * itemsize
+    return Launch(_compile(variant), arguments, tasks(), cost, scratch)

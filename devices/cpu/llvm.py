@@ -1,0 +1,268 @@
+"""Prints `Expr` arithmetic, memory access and control flow as one LLVM function."""
+
+from __future__ import annotations
+
+import itertools
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..ir import maths
+from ..ir.expr import BOOL, COMPARISONS, Expr, unify, where
+
+WORD, BYTE, SINGLE = np.dtype(np.int64), np.dtype(np.uint8), np.dtype(np.float32)
+_FLOATS = {2: "half", 4: "float", 8: "double"}
+_INTRINSICS = {"abs": "fabs", "fma": "fmuladd"}
+_INTRINSICS |= {name: name for name in ("sqrt", "floor", "ceil", "trunc", "rint", "copysign")}
+
+
+def type_of(dtype: np.dtype, lanes: int = 1) -> str:
+    """bfloat16, whose NumPy kind is V, is held as 16 bits."""
+    element = f"i{8 * dtype.itemsize}"
+    if dtype.kind in "bf":
+        element = "i1" if dtype == BOOL else _FLOATS[dtype.itemsize]
+    return element if lanes == 1 else f"<{lanes} x {element}>"
+
+
+def typed(x: Expr) -> str:
+    return f"{type_of(x.dtype, x.lanes)} {x.ref}"
+
+
+class Function:
+    """A function of 64-bit words, which hold integers or addresses."""
+
+    def __init__(self, arity: int) -> None:
+        self.parameters = [Expr(self, WORD, f"%p{n}") for n in range(arity)]
+        self._variables: list[str] = []
+        self._lines: list[str] = []
+        self._serial = itertools.count()
+
+    def source(self) -> str:
+        header = f"define void @kernel({', '.join(map(typed, self.parameters))}) nounwind {{"
+        return "\n".join([header, *self._variables, *self._lines, "ret void", "}"])
+
+    def do(self, text: str) -> None:
+        self._lines.append(text)
+
+    def name(self, text: str) -> str:
+        """Print an instruction and give the name of its result."""
+        name = f"%v{next(self._serial)}"
+        self._lines.append(f"{name} = {text}")
+        return name
+
+    def value(self, text: str, dtype: np.dtype, lanes: int = 1) -> Expr:
+        return Expr(self, dtype, self.name(text), lanes)
+
+    def constant(self, value: Any, dtype: np.dtype = WORD) -> Expr:
+        number = np.array(value, dtype).item()
+        text = "0x" + struct.pack(">d", number).hex() if dtype.kind == "f" else str(int(number))
+        return Expr(self, dtype, text)
+
+    def word(self, value: Expr | int) -> Expr:
+        return value if isinstance(value, Expr) else self.constant(value)
+
+    def lane_numbers(self, lanes: int, dtype: np.dtype = WORD) -> Expr:
+        numbers = ", ".join(f"{type_of(dtype)} {n}" for n in range(lanes))
+        return Expr(self, dtype, f"<{numbers}>", lanes)
+
+    def first_lanes(self, count: Expr, lanes: int) -> Expr:
+        """A mask of the first `count` lanes, for a count within the range of int32."""
+        return self.lane_numbers(lanes, np.dtype(np.int32)) < count.astype(np.int32)
+
+    def splat(self, x: Expr, lanes: int) -> Expr:
+        if x.lanes == lanes:
+            return x
+        text = f"insertelement {type_of(x.dtype, lanes)} poison, {typed(x)}, i32 0"
+        first = self.value(text, x.dtype, lanes)
+        return self.shuffle(first, first, [0] * lanes)
+
+    def shuffle(self, x: Expr, y: Expr, picks: Sequence[int]) -> Expr:
+        """Lanes picked from those of x followed by those of y."""
+        if len(picks) == 1:
+            return self.value(f"extractelement {typed(x)}, i32 {picks[0]}", x.dtype)
+        mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {n}' for n in picks)}>"
+        return self.value(f"shufflevector {typed(x)}, {typed(y)}, {mask}", x.dtype, len(picks))
+
+    def emit(self, opcode: str, dtype: np.dtype, *operands: Expr) -> Expr:
+        if opcode in maths.FUNCTIONS:
+            return maths.FUNCTIONS[opcode](*operands)
+        if opcode == "convert":
+            return self._convert(operands[0], dtype)
+        lanes = max(x.lanes for x in operands)
+        x, *rest = operands = tuple(self.splat(x, lanes) for x in operands)
+        listed, result = ", ".join(map(typed, operands)), type_of(dtype, lanes)
+        if opcode in _INTRINSICS:
+            text = f"call {result} @llvm.{_INTRINSICS[opcode]}({listed})"
+        elif opcode == "bitcast":
+            text = f"bitcast {listed} to {result}"
+        elif opcode in ("select", "neg"):
+            text = f"{'fneg' if opcode == 'neg' else opcode} {listed}"
+        elif opcode in ("shl", "shr"):  # LLVM leaves too long a shift undefined
+            name = "shl" if opcode == "shl" else "ashr" if dtype.kind == "i" else "lshr"
+            shifted = self.value(f"{name} {typed(x)}, {rest[0].ref}", dtype, lanes)
+            overflow = where(x < 0, self.constant(-1, dtype), 0) if name == "ashr" else 0
+            return where(rest[0].view(f"u{dtype.itemsize}") < 8 * dtype.itemsize, shifted, overflow)
+        else:
+            text = f"{_instruction(opcode, x.dtype.kind)} {typed(x)}, {rest[0].ref}"
+        return self.value(text, dtype, lanes)
+
+    def _convert(self, x: Expr, dtype: np.dtype) -> Expr:
+        def cast(name: str) -> Expr:
+            return self.value(f"{name} {typed(x)} to {type_of(dtype, x.lanes)}", dtype, x.lanes)
+
+        source, target = x.dtype, dtype
+        is_half = any(t.kind in "fV" and t.itemsize == 2 for t in (source, target))
+        if is_half and SINGLE not in (source, target):
+            return x.astype(SINGLE).astype(target)
+        if source.kind == "V":
+            return (x.view(np.uint16).astype(np.uint32) << 16).view(SINGLE)
+        if target.kind == "V":
+            bits = x.view(np.uint32)
+            nearest_even = (bits + (0x7FFF + ((bits >> 16) & 1))) >> 16
+            return where(x != x, 0x7FC0, nearest_even).astype(np.uint16).view(target)
+        if target == BOOL:
+            return x != 0
+        if source.kind == "f":
+            if target.kind == "f":
+                return cast("fpext" if target.itemsize > source.itemsize else "fptrunc")
+            if target.itemsize < 4:
+                return x.astype(np.int32).astype(target)
+            integer = cast("fptosi" if target.kind == "i" else "fptoui")
+            return self.value(f"freeze {typed(integer)}", target, x.lanes)
+        if target.kind == "f":
+            return cast("sitofp" if source.kind == "i" else "uitofp")
+        if source == BOOL or target.itemsize > source.itemsize:
+            return cast("sext" if source.kind == "i" else "zext")
+        return cast("trunc" if target.itemsize < source.itemsize else "bitcast")
+
+    def divmod(self, x: Expr, y: Expr | int) -> tuple[Expr, Expr]:
+        """For a count x and a positive y."""
+        x, y = unify(x, y)
+        quotient = self.value(f"udiv {typed(x)}, {y.ref}", x.dtype)
+        return quotient, x - quotient * y
+
+    def ceil_div(self, x: Expr, y: Expr | int) -> Expr:
+        return self.divmod(x + y - 1, y)[0]
+
+    def pointer(self, address: Expr, dtype: np.dtype = WORD) -> Pointer:
+        return Pointer(self, dtype, self.name(f"inttoptr {typed(address)} to ptr"))
+
+    def call(self, address: Expr | int, *arguments: Expr | int) -> None:
+        target = self.pointer(self.word(address))
+        self.do(f"call void {target.ref}({', '.join(typed(self.word(x)) for x in arguments)})")
+
+    def variable(self, initial: Expr) -> Variable:
+        name = f"%v{next(self._serial)}"
+        self._variables.append(f"{name} = alloca {type_of(initial.dtype, initial.lanes)}")
+        return Variable(self, name, initial)
+
+    def _labels(self, count: int) -> list[str]:
+        return [f"b{next(self._serial)}" for _ in range(count)]
+
+    @contextmanager
+    def when(self, condition: Expr) -> Iterator[None]:
+        body, after = self._labels(2)
+        self.do(f"br {typed(condition)}, label %{body}, label %{after}\n{body}:")
+        yield
+        self.do(f"br label %{after}\n{after}:")
+
+    @contextmanager
+    def repeat(self) -> Iterator[Any]:
+        """An endless loop. Calling what it gives leaves the loop unless a condition holds."""
+        top, after = self._labels(2)
+
+        def while_(condition: Expr) -> None:
+            (rest,) = self._labels(1)
+            self.do(f"br {typed(condition)}, label %{rest}, label %{after}\n{rest}:")
+
+        self.do(f"br label %{top}\n{top}:")
+        yield while_
+        self.do(f"br label %{top}\n{after}:")
+
+    @contextmanager
+    def loop(self, start: Expr | int, stop: Expr | int, step: Expr | int = 1) -> Iterator[Expr]:
+        counter = self.variable(self.word(start))
+        with self.when(counter.get() < stop), self.repeat() as while_:
+            index = counter.get()
+            yield index
+            counter.set(index + step)
+            while_(counter.get() < stop)
+
+
+def _instruction(opcode: str, kind: str) -> str:
+    if opcode not in COMPARISONS:
+        return "f" + opcode if kind == "f" else opcode
+    if kind == "f":
+        return "fcmp une" if opcode == "ne" else f"fcmp o{opcode}"
+    return f"icmp {'' if opcode in ('eq', 'ne') else 's' if kind == 'i' else 'u'}{opcode}"
+
+
+class Variable:
+    """A value that changes inside loops. LLVM keeps it in a register."""
+
+    def __init__(self, function: Function, ref: str, initial: Expr) -> None:
+        self.function, self.ref = function, ref
+        self.dtype, self.lanes = initial.dtype, initial.lanes
+        self.set(initial)
+
+    def get(self) -> Expr:
+        text = f"load {type_of(self.dtype, self.lanes)}, ptr {self.ref}"
+        return self.function.value(text, self.dtype, self.lanes)
+
+    def set(self, value: Expr) -> None:
+        self.function.do(f"store {typed(value)}, ptr {self.ref}")
+
+
+class Pointer:
+    """An address of elements, which need no alignment. A bool takes a byte."""
+
+    def __init__(self, function: Function, dtype: np.dtype, ref: str) -> None:
+        self.function, self.dtype, self.ref = function, dtype, ref
+        self._stored = BYTE if dtype == BOOL else dtype
+
+    def __add__(self, offset: Expr | int) -> Pointer:
+        offset = self.function.word(offset)
+        text = f"getelementptr {type_of(self._stored)}, ptr {self.ref}, {typed(offset)}"
+        return Pointer(self.function, self.dtype, self.function.name(text))
+
+    def __getitem__(self, offset: Expr | int) -> Expr:
+        return (self + offset).load()
+
+    def __setitem__(self, offset: Expr | int, value: Expr) -> None:
+        (self + offset).store(value)
+
+    def address(self) -> Expr:
+        return self.function.value(f"ptrtoint ptr {self.ref} to i64", WORD)
+
+    def _masked(self, lanes: int, mask: Expr | None, step: Expr | None) -> str:
+        fn = self.function
+        mask = fn.splat(fn.constant(True, BOOL), lanes) if mask is None else mask
+        if step is None:
+            return f"ptr align 1 {self.ref}, {typed(mask)}"
+        return (
+            f"<{lanes} x ptr> align 1 {(self + fn.lane_numbers(lanes) * step).ref}, {typed(mask)}"
+        )
+
+    def load(self, lanes: int = 1, mask: Expr | None = None, step: Expr | None = None) -> Expr:
+        """Elements that are adjacent, or `step` apart. Lanes outside the mask read as zero."""
+        vector = type_of(self._stored, lanes)
+        if mask is None and step is None:
+            text = f"load {vector}, ptr {self.ref}, align 1"
+        else:
+            name, where_ = "load" if step is None else "gather", self._masked(lanes, mask, step)
+            text = f"call {vector} @llvm.masked.{name}({where_}, {vector} zeroinitializer)"
+        return self.function.value(text, self._stored, lanes).astype(self.dtype)
+
+    def store(self, value: Expr, mask: Expr | None = None, step: Expr | None = None) -> None:
+        value = value.astype(self._stored)
+        if mask is None and step is None:
+            self.function.do(f"store {typed(value)}, ptr {self.ref}, align 1")
+        else:
+            name, where_ = (
+                "store" if step is None else "scatter",
+                self._masked(value.lanes, mask, step),
+            )
+            self.function.do(f"call void @llvm.masked.{name}({typed(value)}, {where_})")

@@ -1,0 +1,226 @@
+"""A fused loop nest as vector code.
+
+A task is a block of rows and a tile of columns. Each row is swept once for every reduction that a
+later value depends on, so a layer norm reads memory once and does the rest in the first-level cache.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..backend import Launch, Region
+from ..ir import maths, xp
+from ..ir.expr import Expr
+from ..ir.nest import Extent, Instruction, Level, Nest, identity
+from .convention import KernelFunction, as_word, dot
+from .jit import LANES, Kernel
+from .llvm import Pointer, Variable
+
+_EFFECTS = ("store", "down", "across")
+_REREAD = ("load", "position")
+
+
+class _Sweeps:
+    """Which instructions each sweep over a row runs, and which values wait in scratch memory."""
+
+    def __init__(self, code: Sequence[Instruction]) -> None:
+        #: How many sweeps must have ended before an instruction's result exists.
+        self.stages: list[int] = []
+        for step in code:
+            stage = max((self.stages[n] for n in step.operands), default=0)
+            self.stages.append(stage + (step.opcode == "across"))
+        self.bodies: list[list[int]] = []
+        self.spills: dict[int, int] = {}
+        computed: set[int] = set()
+        for stage in range(max(self.stages) + 1):
+            pending = [
+                n
+                for n, step in enumerate(code)
+                if (step.opcode == "across" and self.stages[n] == stage + 1)
+                or (
+                    step.opcode in _EFFECTS
+                    and step.level is Level.ELEMENT
+                    and self.stages[n] == stage
+                )
+            ]
+            body = set(pending)
+            while pending:
+                for n in code[pending.pop()].operands:
+                    if n in computed and code[n].opcode not in _REREAD:
+                        self.spills.setdefault(n, len(self.spills))
+                    elif code[n].level is Level.ELEMENT and n not in body:
+                        body.add(n)
+                        pending.append(n)
+            computed |= {n for n in body if code[n].level is Level.ELEMENT}
+            # Stores come last, since a region may be overwritten in place.
+            self.bodies.append(sorted(body, key=lambda n: (code[n].opcode == "store", n)))
+
+
+def _spill_pitch(columns: Any) -> Any:
+    """Bytes from one spilled row to the next; the extra line staggers them in the cache."""
+    return ((columns + LANES - 1) & -LANES) * 8 + 64
+
+
+class _Printer:
+    def __init__(self, nest: Nest, sweeps: _Sweeps) -> None:
+        self.code, self.sweeps = nest.code, sweeps
+        self.fn = fn = KernelFunction()
+        self.values: dict[int, Expr] = {}
+        self.tile, self.block, self.segment, *self.sizes, self.columns = fn.next_words(
+            nest.rank + 4
+        )
+        self.addresses, self.strides, self.steps = [], [], []
+        for step in nest.steps:
+            self.addresses.append(fn.next_address())
+            *strides, along = fn.next_words(nest.rank + 1)
+            self.strides.append(strides)
+            self.steps.append(along if step is None else None)
+        for n, instruction in enumerate(self.code):
+            if instruction.opcode == "scalar":
+                self.values[n] = fn.next_scalar(instruction.dtype)
+
+    def print(self) -> str:
+        fn = self.fn
+        self.offsets = [fn.constant(0)] * len(self.addresses)
+        self._run_scalars(Level.KERNEL, 0)
+        tiles, blocks = fn.ceil_div(self.columns, self.tile), fn.ceil_div(self.segment, self.block)
+        with fn.loop(fn.begin, fn.end) as task:
+            self.block_number, self.tile_number = fn.divmod(task, tiles)
+            segment, block = fn.divmod(self.block_number, blocks)
+            first = segment * self.segment + block * self.block
+            last = xp.minimum(first + self.block, (segment + 1) * self.segment)
+            self.left = self.tile_number * self.tile
+            self.right = xp.minimum(self.left + self.tile, self.columns)
+            self._start_block()
+            with fn.loop(first, last) as row:
+                coordinates = fn.unravel(row, self.sizes)
+                self.offsets = [dot(coordinates, strides) for strides in self.strides]
+                for stage, body in enumerate(self.sweeps.bodies):
+                    self._run_scalars(Level.ROW, stage)
+                    if body:
+                        self._sweep(body)
+        return fn.source()
+
+    def _pointer(self, region: int, dtype: np.dtype) -> Pointer:
+        return self.fn.pointer(self.addresses[region], dtype) + self.offsets[region]
+
+    def _totals(self, step: Instruction) -> Pointer:
+        start = self.fn.pointer(self.addresses[step.parameter[1]], step.dtype)
+        return start + self.block_number * self.columns
+
+    def _spill(self, n: int) -> Pointer:
+        address = self.fn.scratch + self.sweeps.spills[n] * _spill_pitch(self.columns)
+        return self.fn.pointer(address, self.code[n].dtype)
+
+    def _identity(self, combine: str, dtype: np.dtype) -> Expr:
+        return self.fn.splat(self.fn.constant(identity(combine, dtype), dtype), LANES)
+
+    def _start_block(self) -> None:
+        for step in self.code:
+            if step.opcode == "down":
+                with self.fn.loop(self.left, self.right, LANES) as column:
+                    mask = self.fn.first_lanes(self.right - column, LANES)
+                    start = self._identity(step.parameter[0], step.dtype)
+                    (self._totals(step) + column).store(start, mask)
+
+    def _run_scalars(self, level: Level, stage: int) -> None:
+        for n, step in enumerate(self.code):
+            if step.level is not level or self.sweeps.stages[n] != stage or n in self.values:
+                continue
+            operands = [self.values[operand] for operand in step.operands]
+            match step.opcode:
+                case "constant":
+                    value = np.frombuffer(step.parameter, step.dtype)[0]
+                    self.values[n] = self.fn.constant(value, step.dtype)
+                case "load":
+                    self.values[n] = self._pointer(step.parameter, step.dtype).load()
+                case "position":
+                    self.values[n] = self.offsets[step.parameter]
+                case "store":
+                    self._pointer(step.parameter, step.dtype)[self.tile_number] = operands[0]
+                case _:
+                    self.values[n] = self.fn.emit(step.opcode, step.dtype, *operands)
+
+    def _sweep(self, body: list[int]) -> None:
+        fn = self.fn
+        totals = {
+            n: fn.variable(self._identity(self.code[n].parameter, self.code[n].dtype))
+            for n in body
+            if self.code[n].opcode == "across"
+        }
+        whole = self.right - ((self.right - self.left) & (LANES - 1))
+        with fn.loop(self.left, whole, LANES) as column:
+            self._run_vectors(body, totals, column, None)
+        with fn.when(whole < self.right):
+            self._run_vectors(body, totals, whole, fn.first_lanes(self.right - whole, LANES))
+        for n, total in totals.items():
+            lanes, combine = total.get(), getattr(xp, self.code[n].parameter)
+            while half := lanes.lanes // 2:
+                low, high = range(half), range(half, 2 * half)
+                lanes = combine(fn.shuffle(lanes, lanes, low), fn.shuffle(lanes, lanes, high))
+            self.values[n] = lanes
+
+    def _run_vectors(
+        self, body: list[int], totals: dict[int, Variable], column: Expr, mask: Expr | None
+    ) -> None:
+        fn, values = self.fn, dict(self.values)
+
+        def read(n: int) -> Expr:
+            if n not in values:
+                values[n] = (self._spill(n) + column).load(LANES)
+            return fn.splat(values[n], LANES)
+
+        def element(step: Instruction) -> tuple[Pointer, Expr | None]:
+            along = self.steps[step.parameter]
+            start = self._pointer(step.parameter, step.dtype)
+            return start + (column if along is None else column * along), along
+
+        for n in body:
+            step = self.code[n]
+            operands = [read(operand) for operand in step.operands]
+            match step.opcode:
+                case "load":
+                    at, along = element(step)
+                    values[n] = at.load(LANES, mask, along)
+                case "store":
+                    at, along = element(step)
+                    at.store(operands[0], mask, along)
+                case "position":
+                    along, index = self.steps[step.parameter], column + fn.lane_numbers(LANES)
+                    values[n] = self.offsets[step.parameter] + index * (
+                        1 if along is None else along
+                    )
+                case "across":
+                    old = totals[n].get()
+                    new = getattr(xp, step.parameter)(old, operands[0])
+                    totals[n].set(new if mask is None else xp.where(mask, new, old))
+                case "down":
+                    at, combine = self._totals(step) + column, getattr(xp, step.parameter[0])
+                    at.store(combine(at.load(LANES, mask), operands[0]), mask)
+                case _:
+                    values[n] = fn.emit(step.opcode, step.dtype, *operands)
+            if n in self.sweeps.spills:
+                (self._spill(n) + column).store(values[n])
+
+
+@functools.lru_cache(maxsize=2048)
+def _compile(nest: Nest) -> tuple[Kernel, int, float]:
+    """The kernel, how many rows it spills, and roughly its nanoseconds for one element."""
+    sweeps = _Sweeps(nest.code)
+    weights = dict.fromkeys(maths.FUNCTIONS, 0.2) | {"load": 0.05, "store": 0.08, "down": 0.05}
+    cost = sum(weights.get(step.opcode, 0.01) for step in nest.code if step.level is Level.ELEMENT)
+    return Kernel(_Printer(nest, sweeps).print()), len(sweeps.spills), cost + nest.steps.count(None)
+
+
+def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]) -> Launch:
+    kernel, spills, cost = _compile(nest)
+    arguments: list[int | Region] = [extent.tile, extent.block, extent.segment, *extent.shape]
+    for region in regions:
+        arguments += [region, *region.layout.strides]
+    arguments += map(as_word, scalars)
+    rows, columns = extent.rows, extent.shape[-1]
+    tasks = rows // extent.segment * -(-extent.segment // extent.block) * -(-columns // extent.tile)
+    total = rows * (2 + cost * max(columns, LANES))
+    return Launch(kernel, arguments, tasks, total, spills * _spill_pitch(columns))

@@ -1,0 +1,82 @@
+"""Aligned memory that is reused: faulting in fresh pages costs more than most kernels do."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+ALIGNMENT = 64
+SMALL = 1 << 16  # malloc reuses smaller blocks well by itself
+IDLE_BLOCKS, IDLE_BYTES = 128, 1 << 28
+
+# Each deque operation is atomic, and a lock could deadlock: a lease may end inside any allocation.
+_idle: deque["_Block"] = deque(maxlen=IDLE_BLOCKS)
+_arenas: list[np.ndarray] = []
+
+
+class _Block:
+    __slots__ = ("array", "interface", "nbytes")
+
+    def __init__(self, nbytes: int) -> None:
+        self.nbytes = nbytes
+        self.array = _aligned(nbytes)
+        self.interface = self.array.__array_interface__
+
+
+class _Lease:
+    """The base of every array on a block. It ends when the last of them does."""
+
+    __slots__ = ("__array_interface__", "block")
+
+    def __init__(self, block: _Block) -> None:
+        self.block = block
+        self.__array_interface__ = block.interface
+
+    def __del__(self, idle: deque[_Block] = _idle, limit: int = IDLE_BYTES) -> None:
+        if self.block.nbytes <= limit:
+            idle.appendleft(self.block)
+            excess = sum([block.nbytes for block in idle.copy()]) - limit
+            while excess > 0 and idle:
+                excess -= idle.pop().nbytes
+
+
+def _aligned(nbytes: int) -> np.ndarray:
+    array = np.empty(nbytes + ALIGNMENT, np.uint8)
+    start = -array.ctypes.data % ALIGNMENT
+    return array[start : start + nbytes]
+
+
+def _take(nbytes: int) -> _Block:
+    for block in _idle.copy():  # the latest first, as it may still be in cache
+        if block.nbytes == nbytes:
+            try:
+                _idle.remove(block)
+            except (ValueError, IndexError):  # another thread was faster
+                continue
+            return block
+    return _Block(nbytes)
+
+
+def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    nbytes = math.prod(shape) * dtype.itemsize
+    if nbytes < SMALL:
+        return np.empty(shape, dtype)
+    step = 1 << (nbytes.bit_length() - 4)  # near sizes share blocks, wasting an eighth at most
+    return np.ndarray(shape, dtype, np.asarray(_Lease(_take(nbytes + -nbytes % step))))
+
+
+def borrow(nbytes: int) -> np.ndarray:
+    """An arena that no other running call has. Arenas grow to the largest size asked for."""
+    try:
+        arena = _arenas.pop()
+    except IndexError:
+        return _aligned(nbytes)
+    return arena if len(arena) >= nbytes else _aligned(nbytes)
+
+
+give_back = _arenas.append
+
+
+def empty_cache() -> None:
+    _idle.clear()
+    _arenas.clear()

@@ -1,0 +1,89 @@
+"""Element types."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .errors import invalid_type
+
+_BY_LABEL: dict[str, DType] = {}
+
+
+class DType:
+    """An element type. There is one object for each, so `is` compares them."""
+
+    def __init__(self, label: str, kind: str, itemsize: int) -> None:
+        self.label = label
+        self.name = label.upper()
+        self.kind = kind  # NumPy's letter: b, u, i, f or c
+        self.itemsize = itemsize
+        self.is_half = kind == "f" and itemsize == 2
+        self.is_inexact = kind in "fc"
+        _BY_LABEL[label] = self
+        setattr(DType, self.name, self)
+
+    @cached_property
+    def numpy(self) -> np.dtype:
+        if self is bfloat16:
+            import ml_dtypes  # takes most of a second
+
+            return np.dtype(ml_dtypes.bfloat16)
+        return np.dtype(self.label)
+
+    @property
+    def widened(self) -> DType:
+        """The type that arithmetic runs in: half types are storage only."""
+        return float32 if self.is_half else self
+
+    def __repr__(self) -> str:
+        return f"paddle.{self.label}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return as_dtype, (self.label,)
+
+
+bool_ = DType("bool", "b", 1)
+uint8 = DType("uint8", "u", 1)
+uint32 = DType("uint32", "u", 4)
+uint64 = DType("uint64", "u", 8)
+int8 = DType("int8", "i", 1)
+int16 = DType("int16", "i", 2)
+int32 = DType("int32", "i", 4)
+int64 = DType("int64", "i", 8)
+float16 = DType("float16", "f", 2)
+bfloat16 = DType("bfloat16", "f", 2)
+float32 = DType("float32", "f", 4)
+float64 = DType("float64", "f", 8)
+complex64 = DType("complex64", "c", 8)
+complex128 = DType("complex128", "c", 16)
+
+BOOL = (bool_,)
+INTEGER = (uint8, uint32, uint64, int8, int16, int32, int64)
+FLOAT = (float16, bfloat16, float32, float64)
+COMPLEX = (complex64, complex128)
+INEXACT = FLOAT + COMPLEX
+REAL = INTEGER + FLOAT
+NUMBER = REAL + COMPLEX
+ALL = BOOL + NUMBER
+
+DTypeLike = DType | str | np.dtype | type
+
+# Paddle has no 16-bit unsigned type: the name stands for the bits of a bfloat16.
+_KNOWN: dict[Any, DType] = {**_BY_LABEL, "uint16": bfloat16, **{dtype: dtype for dtype in ALL}}
+
+
+def as_dtype(dtype: DTypeLike) -> DType:
+    """The element type that a name, a NumPy dtype or a Python type stands for."""
+    try:
+        if dtype not in _KNOWN and dtype is not None:
+            _KNOWN[dtype] = _KNOWN[np.dtype(dtype).name]  # type: ignore[arg-type]
+        return _KNOWN[dtype]
+    except (KeyError, TypeError):
+        raise invalid_type(f"got dtype {dtype!r}, expected one of {labels(ALL)}") from None
+
+
+def labels(dtypes: tuple[DType, ...]) -> str:
+    return ", ".join(dtype.label for dtype in dtypes)

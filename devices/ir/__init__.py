@@ -1,0 +1,1 @@
+"""The kernel IR: scalar expressions, and the loop nests that fusion builds from them."""

@@ -1,0 +1,121 @@
+"""Transcendental functions from arithmetic and bit operations, so that they vectorise.
+
+Each is within a few units in the last place over the whole range, subnormal numbers included.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from . import xp
+from .expr import Expr, fma, where
+
+# ln 2 = high + low, where the high part is short enough to be multiplied exactly by an exponent.
+_LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094173e-06
+
+# Least-squares fits of the relative error at Chebyshev points, lowest power first:
+# erf(x) / x in powers of x * x for |x| <= 1,
+_ERF = (1.1283791, -0.3761232, 0.112801306, -0.02670995, 0.0049160235, -0.0005625396)
+# and erfc(x) * exp(x * x) / t in powers of t - 1/2, where t = 2 / (2 + x), for 0 <= x <= 10.1.
+_ERFC = (
+    *(0.51079136, 0.68716085, 0.55893916, 0.1457496, -0.17187083),
+    *(-0.103145875, 0.095472634, 0.049029805, -0.06013317),
+)
+
+
+def _polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
+    result = xp.full_like(x, coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        result = fma(result, x, coefficient)
+    return result
+
+
+def _bits(x: Expr) -> Expr:
+    return x.view(f"i{x.dtype.itemsize}")
+
+
+def _power_of_two(n: Expr, dtype: np.dtype) -> Expr:
+    info = np.finfo(dtype)
+    return ((n + (info.maxexp - 1)) << info.nmant).view(dtype)
+
+
+def _split_exponential(x: Expr) -> tuple[Expr, Expr]:
+    """An integer n and a small q such that exp(x) = 2 ** n * (1 + q)."""
+    info = np.finfo(x.dtype)
+    limit = (info.maxexp + 1) * math.log(2)
+    x = where(x > limit, limit, x)
+    rounder = xp.full_like(x, 1.5 * 2.0**info.nmant)  # adding it leaves an integer in the low bits
+    shifted = fma(x, math.log2(math.e), rounder)
+    n = shifted - rounder
+    r = fma(n, -_LN2_LOW, fma(n, -_LN2_HIGH, x))
+    taylor = [1 / math.factorial(k) for k in range(2, 8 if info.bits == 32 else 14)]
+    return _bits(shifted) - _bits(rounder), fma(r * r, _polynomial(r, taylor), r)
+
+
+def exp(x: Expr) -> Expr:
+    info = np.finfo(x.dtype)
+    vanishes = x < (info.minexp - info.nmant - 1) * math.log(2)
+    n, q = _split_exponential(where(vanishes, 0, x))
+    half = n >> 1  # two factors reach the subnormal numbers and infinity
+    result = (q + 1) * _power_of_two(half, x.dtype) * _power_of_two(n - half, x.dtype)
+    return where(vanishes, 0, result)
+
+
+def expm1(x: Expr) -> Expr:
+    n, q = _split_exponential(where(x < -40, -40, x))
+    quarter = _power_of_two(n - 2, x.dtype)  # 2 ** n itself may overflow
+    return where(abs(x) < 1e-20, x, fma(quarter, q, quarter - 0.25) * 4)
+
+
+def tanh(x: Expr) -> Expr:
+    size = abs(x)
+    n, q = _split_exponential(2 * where(size > 20, 20, size))
+    scale = _power_of_two(n, x.dtype)
+    growth = fma(scale, q, scale - 1)
+    return xp.copysign(growth / (growth + 2), x)
+
+
+def log(x: Expr) -> Expr:
+    info = np.finfo(x.dtype)
+    subnormal = x < info.smallest_normal
+    bits = _bits(where(subnormal, x * 2.0**info.bits, x))
+    # x = 2 ** n * (1 + f), with 1 + f between the square roots of 1/2 and 2
+    n = (bits - _bits(xp.full_like(x, math.sqrt(0.5)))) >> info.nmant
+    f = (bits - (n << info.nmant)).view(x.dtype) - 1
+    n = n.astype(np.int32).astype(x.dtype) - where(subnormal, xp.full_like(x, info.bits), 0)
+    # log(1 + f) = 2 atanh(s) = 2s + s * tail, and 2s = f - s * f
+    s = f / (f + 2)
+    tail = s * s * _polynomial(s * s, [2 / k for k in range(3, 11 if info.bits == 32 else 23, 2)])
+    result = fma(n, _LN2_HIGH, fma(n, _LN2_LOW, fma(s, tail - f, f)))
+    outside = where(x == 0, -np.inf, where(x < 0, np.nan, x))
+    return where((x > 0) & (x < np.inf), result, outside)
+
+
+def log1p(x: Expr) -> Expr:
+    rounded = x + 1
+    lost = where((rounded > 0) & (rounded < np.inf), (x - (rounded - 1)) / rounded, 0)
+    return where(rounded == 1, x, log(rounded) + lost)
+
+
+def _erfc_of_size(x: Expr) -> Expr:
+    x = where(abs(x) > 10.1, 10.1, abs(x))
+    t = 2 / (x + 2)
+    high = (_bits(x) & -4096).view(x.dtype)  # few enough bits to be squared exactly
+    lost = (high - x) * (high + x)
+    correction = _polynomial(lost, (1, 1, 1 / 2, 1 / 6, 1 / 24))
+    return t * _polynomial(t - 0.5, _ERFC) * correction * exp(-(high * high))
+
+
+def erf(x: Expr) -> Expr:
+    return where(abs(x) < 1, x * _polynomial(x * x, _ERF), xp.copysign(1 - _erfc_of_size(x), x))
+
+
+def erfc(x: Expr) -> Expr:
+    tail = _erfc_of_size(x)
+    return where(x < 0, 2 - tail, tail)
+
+
+FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
+    function.__name__: function for function in (exp, expm1, tanh, log, log1p, erf, erfc)
+}

@@ -1,0 +1,101 @@
+"""The array module that turns an elementwise kernel into IR: NumPy's names, on `Expr`.
+
+A kernel that uses a name which is missing here runs unfused, on the device's own array module.
+"""
+
+import operator
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy import bool_, float32, float64, inf
+
+from .expr import Expr, NotFusable, unify, where
+
+__all__ = [
+    *("bool_", "float16", "float32", "float64", "int32", "int64", "uint64"),
+    *("e", "finfo", "inf", "nan", "pi", "where"),
+]
+
+add, subtract, multiply, divide = operator.add, operator.sub, operator.mul, operator.truediv
+less, less_equal, equal = operator.lt, operator.le, operator.eq
+greater, greater_equal, not_equal = operator.gt, operator.ge, operator.ne
+bitwise_and, bitwise_or, bitwise_xor = operator.and_, operator.or_, operator.xor
+negative, invert, power = operator.neg, operator.invert, operator.pow
+abs = absolute = operator.abs
+
+
+def _of_floats(opcode: str, dtypes: tuple[type, ...] = (float32, float64)) -> Callable[..., Expr]:
+    def function(x: Expr) -> Expr:
+        if x.dtype not in dtypes:
+            raise NotFusable
+        return x.builder.emit(opcode, x.dtype, x)
+
+    return function
+
+
+sqrt, floor, ceil, trunc, rint = map(_of_floats, ("sqrt", "floor", "ceil", "trunc", "rint"))
+exp, expm1, log, log1p, tanh = map(_of_floats, ("exp", "expm1", "log", "log1p", "tanh"))
+special = SimpleNamespace(erf=_of_floats("erf", (float32,)), erfc=_of_floats("erfc", (float32,)))
+
+
+def _logical(combine: Callable[..., Expr]) -> Callable[..., Expr]:
+    return lambda *operands: combine(*(x.astype(bool_) for x in operands))
+
+
+logical_and, logical_or = _logical(operator.and_), _logical(operator.or_)
+logical_xor, logical_not = _logical(operator.xor), _logical(operator.invert)
+
+
+def maximum(x: Any, y: Any) -> Expr:
+    x, y = unify(x, y)
+    return where((x > y) | isnan(x), x, y)
+
+
+def minimum(x: Any, y: Any) -> Expr:
+    x, y = unify(x, y)
+    return where((x < y) | isnan(x), x, y)
+
+
+def clip(x: Expr, low: Any, high: Any) -> Expr:
+    return minimum(maximum(x, low), high)
+
+
+def square(x: Expr) -> Expr:
+    return x * x
+
+
+def sign(x: Expr) -> Expr:
+    return where(isnan(x), x, (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype))
+
+
+def copysign(x: Any, y: Any) -> Expr:
+    x, y = unify(x, y)
+    if x.dtype.kind != "f":
+        raise NotFusable
+    return x.builder.emit("copysign", x.dtype, x, y)
+
+
+def isnan(x: Expr) -> Expr:
+    return x != x
+
+
+def isinf(x: Expr) -> Expr:
+    return abs(x) == inf
+
+
+def isfinite(x: Expr) -> Expr:
+    return abs(x) < inf
+
+
+def full_like(x: Expr, value: Any) -> Expr:
+    return x.builder.constant(value, np.dtype(x.dtype))
+
+
+def zeros_like(x: Expr) -> Expr:
+    return full_like(x, 0)
+
+
+def ones_like(x: Expr) -> Expr:
+    return full_like(x, 1)

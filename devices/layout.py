@@ -1,0 +1,89 @@
+"""Where the elements of a view lie in its buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+Runs = tuple[tuple[int, int], ...]  # (size, stride) pairs, outermost first
+
+
+def collapse(pairs: Iterable[tuple[int, int]]) -> Runs:
+    """The fewest (size, stride) pairs that visit the same elements in the same order."""
+    runs: list[tuple[int, int]] = []
+    for size, stride in pairs:
+        if size == 1:
+            continue
+        if runs and runs[-1][1] == size * stride:
+            size *= runs.pop()[0]
+        runs.append((size, stride))
+    return tuple(runs)
+
+
+def refine(runs: Runs, shape: Iterable[int]) -> tuple[int, ...] | None:
+    """The strides that walk `runs` in the given shape, or None if an axis would span two runs."""
+    pending, strides = list(runs), []
+    for size in reversed(tuple(shape)):
+        if size == 1:
+            strides.append(0)
+            continue
+        length, stride = pending.pop()
+        if length % size:
+            return None
+        strides.append(stride)
+        if length > size:
+            pending.append((length // size, stride * size))
+    return tuple(reversed(strides))
+
+
+class Layout(NamedTuple):
+    """A shape with strides and an offset, counted in elements."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int = 0
+
+    @staticmethod
+    def dense(shape: tuple[int, ...]) -> Layout:
+        strides, step = [], 1
+        for size in reversed(shape):
+            strides.append(step)
+            step *= size
+        return Layout(shape, tuple(reversed(strides)))
+
+    @property
+    def runs(self) -> Runs:
+        return collapse(zip(self.shape, self.strides, strict=True))
+
+    @property
+    def is_dense(self) -> bool:
+        runs = self.runs
+        return not runs or (len(runs) == 1 and runs[0][1] == 1)
+
+    def reshape(self, shape: tuple[int, ...]) -> Layout | None:
+        """None where no strides can give that shape, so that reshaping has to copy."""
+        strides = (0,) * len(shape) if 0 in shape else refine(self.runs, shape)
+        return None if strides is None else Layout(shape, strides, self.offset)
+
+    def transpose(self, perm: tuple[int, ...]) -> Layout:
+        shape = tuple(self.shape[axis] for axis in perm)
+        return Layout(shape, tuple(self.strides[axis] for axis in perm), self.offset)
+
+    def broadcast_to(self, shape: tuple[int, ...]) -> Layout:
+        kept = (0 if n == 1 else step for n, step in zip(self.shape, self.strides, strict=True))
+        return Layout(shape, (0,) * (len(shape) - len(self.shape)) + tuple(kept), self.offset)
+
+    def slice(self, index: tuple[Any, ...]) -> Layout:
+        """Apply None (a new axis), an integer or (start, stop, step) to each axis in turn."""
+        axes = zip(self.shape, self.strides, strict=True)
+        shape, strides, offset = [], [], self.offset
+        for item in index:
+            size, stride = (1, 0) if item is None else next(axes)
+            if isinstance(item, int):
+                offset += (item + size if item < 0 else item) * stride
+                continue
+            chosen = range(size)[slice(*item or (None,))]
+            shape.append(len(chosen))
+            strides.append(stride * chosen.step)
+            offset += chosen.start * stride
+        return Layout(tuple(shape), tuple(strides), offset)

@@ -1,0 +1,80 @@
+"""The kinds of device that this process can use."""
+
+import functools
+import os
+from typing import Any
+
+from .cpu.device import CPUDevice
+from .device import Device
+from .errors import invalid_argument
+
+PLUGIN_VARIABLE = "TWINBLADE_PLUGINS"
+ENTRY_POINT_GROUP = "twinblade.devices"
+
+_classes: dict[str, type[Device]] = {"cpu": CPUDevice}
+_open: dict[tuple[str, int], Device] = {}
+
+
+def register_device(kind: str, device_class: type[Device]) -> None:
+    """Make `CustomPlace(kind, i)` usable. The kinds "gpu", "xpu" and "ipu" have their own places."""
+    if not (isinstance(device_class, type) and issubclass(device_class, Device)):
+        raise invalid_argument(f"register_device: got {device_class!r}, expected a Device subclass")
+    if not (isinstance(kind, str) and kind.isidentifier()):
+        raise invalid_argument(f"register_device: got kind {kind!r}, expected a name like 'npu'")
+    if _classes.setdefault(kind, device_class) is not device_class:
+        raise invalid_argument(f"register_device: {kind!r} is already registered")
+    preferred_kind.cache_clear()
+
+
+def _plugins() -> list[Any]:
+    from importlib.metadata import EntryPoint, entry_points  # slow to import
+
+    plugins = list(entry_points(group=ENTRY_POINT_GROUP))
+    for item in filter(None, os.environ.get(PLUGIN_VARIABLE, "").split(",")):
+        kind, _, target = item.strip().partition("=")
+        if not target and kind != "FakeCPU":
+            raise invalid_argument(
+                f"{PLUGIN_VARIABLE}: got {item!r}, expected FakeCPU or kind=module:DeviceClass"
+            )
+        target = target or f"{__package__}.fake_cpu:FakeCPU"
+        plugins.append(EntryPoint(kind, target, ENTRY_POINT_GROUP))
+    return plugins
+
+
+@functools.cache
+def _load_plugins() -> None:
+    for plugin in _plugins():
+        register_device(plugin.name, plugin.load())
+
+
+def device_count(kind: str) -> int:
+    """How many devices of a kind are usable; 0 for a kind that is not registered."""
+    if kind != "cpu":
+        _load_plugins()
+    return _classes[kind].count() if kind in _classes else 0
+
+
+def usable_kinds() -> list[str]:
+    _load_plugins()
+    return [kind for kind in _classes if device_count(kind)]
+
+
+@functools.cache
+def preferred_kind() -> str:
+    """The first accelerator that was registered, or the CPU."""
+    return next((kind for kind in usable_kinds() if kind not in ("cpu", "gpu_pinned")), "cpu")
+
+
+def open_device(kind: str, index: int) -> Device:
+    """The one Device object of a place."""
+    if (kind, index) not in _open:
+        count = device_count(kind)
+        if not count:
+            raise invalid_argument(
+                f"no {kind!r} device is available; the usable kinds are {usable_kinds()}. Other "
+                f"kinds come from plug-ins: see register_device and {PLUGIN_VARIABLE}"
+            )
+        if not 0 <= index < count:
+            raise invalid_argument(f"got {kind} device {index}, expected 0 to {count - 1}")
+        _open.setdefault((kind, index), _classes[kind](index))
+    return _open[kind, index]

@@ -1,0 +1,71 @@
+"""Twinblade: PaddlePaddle's programming interface, in pure Python."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from . import tensor
+from .autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
+from .devices.dtypes import DType as dtype
+from .devices.dtypes import (
+    bfloat16,
+    complex64,
+    complex128,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint32,
+    uint64,
+)
+from .devices.dtypes import bool_ as bool
+from .devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace, CustomPlace, IPUPlace, XPUPlace
+from .engine.eager.tensor import Tensor
+from .framework import (
+    disable_static,
+    enable_static,
+    get_default_dtype,
+    get_rng_state,
+    in_dynamic_mode,
+    seed,
+    set_default_dtype,
+    set_rng_state,
+)
+from .ops import register_op
+from .tensor import *
+
+#: The version of PaddlePaddle whose interface this is.
+__version__ = "3.3.1"
+
+# Imported on first use, which keeps `import paddle` quick.
+_NAMESPACES = (
+    *("amp", "base", "device", "nn", "optimizer", "pir", "pir_utils", "regularizer"),
+    *("static", "testing", "utils"),
+)
+_LAZY = {
+    "amp": ("is_autocast_enabled", "get_autocast_dtype"),
+    "base": ("core", "ParamAttr"),
+    "device": (
+        *("get_device", "set_device", "is_compiled_with_cinn", "is_compiled_with_cuda"),
+        *("is_compiled_with_custom_device", "is_compiled_with_distribute", "is_compiled_with_ipu"),
+        *("is_compiled_with_rocm", "is_compiled_with_xpu"),
+    ),
+    "nn.parameter": ("create_parameter",),
+}
+_HOMES = {name: module for module, names in _LAZY.items() for name in names}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in _NAMESPACES:
+            return importlib.import_module(f"paddle.{name}")
+        if name in _HOMES:
+            module = importlib.import_module(f"paddle.{_HOMES[name]}")
+            return globals().setdefault(name, getattr(module, name))
+        raise AttributeError(f"module 'paddle' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_NAMESPACES, *_HOMES})

@@ -1,0 +1,1 @@
+"""The two modes. Each part imports only those before it: graph, compiler, eager, mode."""

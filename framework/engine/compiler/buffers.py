@@ -1,0 +1,90 @@
+"""Decides where each buffer lives: in an array of its own, in the arena, or over an input."""
+
+import bisect
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from paddle.devices.layout import collapse
+
+from ..graph.nodes import Var
+from .fuse import Group
+from .regions import Regions
+from .steps import KernelStep, Step
+
+
+class Buffers:
+    def __init__(self, regions: Regions, order: Sequence[Step], updates: Mapping[Var, Var]) -> None:
+        """`updates` maps buffers to the inputs that they may be written over."""
+        self.results: set[Any] = {regions[var].buffer for var in regions.outputs}
+        self.last_read: dict[Var, int] = {}
+        #: Buffers that are arrays, because Python sees them.
+        self.arrays: set[Var] = self.results | set(regions.inputs)
+        for index, step in enumerate(order):
+            for buffer in step.reads:
+                if buffer not in step.writes:
+                    self.last_read[buffer] = index
+            if isinstance(step, KernelStep):
+                self.arrays.update(step.reads, step.writes)
+        #: Buffers that exist in memory. The others stay in registers.
+        self.stored = self.arrays | set(self.last_read)
+        self.stored.update(
+            b for step in order for b, loop in step.writes.items() if not loop or loop.is_partial
+        )
+
+        fallible = max(
+            (n for n, step in enumerate(order) if isinstance(step, KernelStep)), default=-1
+        )
+        self.overwrites = {
+            buffer: updates[buffer]
+            for index, step in enumerate(order)
+            for buffer in step.writes
+            if buffer in updates
+            and index > fallible
+            and self.last_read.get(updates[buffer], -1) <= index
+            and regions[updates[buffer]].layout.is_dense
+            and _is_safe_in_place(step, buffer, updates[buffer])
+        }
+        self.offsets: dict[Var, int] = {}
+        self.arena_size = 0
+        self._fill_arena(order)
+
+    def _fill_arena(self, order: Sequence[Step]) -> None:
+        """Each buffer takes the smallest free block that holds it, the most recently freed first."""
+        free: list[tuple[int, int, int]] = []  # size, age, offset
+        ending: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for index, step in enumerate(order):
+            for buffer in step.writes:
+                if buffer in self.arrays or buffer not in self.stored or buffer in self.offsets:
+                    continue
+                size = _padded(buffer.spec.size * buffer.spec.dtype.itemsize)
+                position = bisect.bisect_left(free, (size,))
+                if position < len(free):
+                    room, age, offset = free.pop(position)
+                    if room > size:
+                        bisect.insort(free, (room - size, age, offset + size))
+                else:
+                    offset, self.arena_size = self.arena_size, self.arena_size + size
+                self.offsets[buffer] = offset
+                ending[self.last_read.get(buffer, len(order))].append((size, offset))
+            for size, offset in ending.pop(index, ()):
+                bisect.insort(free, (size, -index, offset))
+
+
+def _padded(nbytes: int) -> int:
+    """Whole cache lines. Large buffers get a few more, so that they fall in different cache sets."""
+    return nbytes + -nbytes % 64 + 320 * (nbytes >= 4096)
+
+
+def _is_safe_in_place(step: Step, buffer: Var, old: Var) -> bool:
+    """Whether a step reads each old element only just before it writes the new one."""
+    if not isinstance(step, Group) or step.writes[buffer].is_partial:
+        return False
+    if old not in step.reads:
+        return True
+    dense = collapse([(step.size, 1)])
+    return (
+        not step.across
+        and step.writes[buffer].size == step.size
+        and all(access.runs == dense and not access.offset for _, access in step.reads[old])
+    )

@@ -1,0 +1,148 @@
+"""Writes a plan as straight-line Python. Only generated names go into the text."""
+
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from paddle.devices import Device
+from paddle.devices.backend import Backend
+
+from ..graph.nodes import Node, Var
+from . import nests
+from .buffers import Buffers
+from .fuse import Group
+from .kernels import bind
+from .regions import Regions
+from .steps import GeneratedStep, KernelStep, Step
+
+
+@functools.lru_cache(maxsize=1024)
+def _code(source: str) -> Any:
+    return compile(source, "<compiled graph>", "exec")
+
+
+def _explain(nodes: Mapping[int, Node], error: Exception) -> None:
+    line = error.__traceback__ and error.__traceback__.tb_lineno
+    if line in nodes:
+        nodes[line].explain(error)
+
+
+class Emitter:
+    def __init__(
+        self, regions: Regions, buffers: Buffers, device: Device, backend: Backend | None
+    ) -> None:
+        self.regions, self.buffers, self.device, self.backend = regions, buffers, device, backend
+        self.names = {var: f"v{n}" for n, var in enumerate(regions.inputs)}
+        self.lines = [f"def run({', '.join(self.names.values())}):", "  try:"]
+        self.namespace: dict[str, Any] = {}
+        self._serial = itertools.count(len(self.names))
+        self._nodes: dict[int, Node] = {}
+        #: The local names that keep each buffer alive.
+        self._holders: dict[Any, list[str]] = defaultdict(list)
+
+    def _global(self, value: Any) -> str:
+        name = f"g{len(self.namespace)}"
+        self.namespace[name] = value
+        return name
+
+    def _assign(self, targets: Sequence[Var], text: str, unpack: bool = False) -> None:
+        for var in targets:
+            self.names[var] = f"v{next(self._serial)}"
+            self._holders[self.regions[var].buffer].append(self.names[var])
+        self.lines.append(
+            f"    {', '.join(self.names[var] for var in targets)}{',' * unpack} = {text}"
+        )
+
+    def _call(self, node: Node) -> None:
+        dense = all(
+            not var or var.spec.weak or self.regions[var].layout.is_dense for var in node.inputs
+        )
+        operands = ", ".join(map(self._array, node.inputs))
+        kernel = self._global(bind(node.call, self.device, dense))
+        self._assign(node.outputs, f"{kernel}({operands})", node.call.returns_tuple)
+        self._nodes[len(self.lines)] = node
+
+    def _array(self, var: Var | None) -> str:
+        """The name of a value as an array. Views are made when they are first wanted."""
+        if var is None:
+            return "None"
+        if var.constant is not None and var not in self.names:
+            xp, spec, value = self.device.xp, var.spec, var.constant
+            value = (
+                value
+                if spec.weak
+                else xp.broadcast_to(xp.asarray(value, spec.dtype.numpy), spec.shape)
+            )
+            self.names[var] = self._global(value)
+        chain, link = [], var
+        while link not in self.names:
+            chain.append(self.regions.views[link])
+            link = chain[-1].inputs[0]  # type: ignore[assignment]
+        for node in reversed(chain):
+            self._call(node)
+        return self.names[var]
+
+    def _launch(self, steps: Sequence[Step]) -> None:
+        backend, buffers = self.backend, self.buffers
+        assert backend
+        for buffer in (buffer for step in steps for buffer in step.writes):
+            if buffer in buffers.overwrites:
+                self.names[buffer] = self.names[buffers.overwrites[buffer]]
+            elif buffer in buffers.arrays and buffer not in self.names:
+                spec = buffer.spec
+                empty = functools.partial(self.device.empty, spec.shape, spec.dtype.numpy)
+                self._assign([buffer], f"{self._global(empty)}()")
+        positions: dict[str, int] = {}
+
+        def locate(buffer: Any) -> tuple[int, int]:
+            if buffer is None:
+                return 0, 0
+            text = "arena" if buffer in buffers.offsets else self.names[buffer]
+            if buffer.spec.weak:
+                as_array = functools.partial(self.device.xp.asarray, dtype=buffer.spec.dtype.numpy)
+                self.namespace[buffer.spec.dtype.name] = as_array
+                text = f"{buffer.spec.dtype.name}({text})"
+            return positions.setdefault(text, len(positions)), buffers.offsets.get(buffer, 0)
+
+        launches = [
+            backend.generate(step.op, step.inputs, step.output)
+            if isinstance(step, GeneratedStep)
+            else nests.launch(step, buffers.stored, backend)
+            for step in steps
+            if isinstance(step, GeneratedStep | Group)
+        ]
+        run = self._global(backend.sequence(launches, locate))
+        self.lines.append(f"    {run}(({', '.join(positions)},))")
+
+    def function(self, order: Sequence[Step], updates: Mapping[int, int]) -> Callable[..., tuple]:
+        """`updates` maps outputs to the inputs that receive them; those are not returned."""
+        buffers, backend, done = self.buffers, self.backend, 0
+        if backend and buffers.arena_size:
+            self.lines.append(f"    arena = {self._global(backend.borrow)}({buffers.arena_size})")
+        for _, run in itertools.groupby(order, lambda step: isinstance(step, KernelStep) and step):
+            steps = list(run)
+            if isinstance(steps[0], KernelStep):
+                self._call(steps[0].node)
+            else:
+                self._launch(steps)
+            done += len(steps)
+            for buffer in (buffer for step in steps for buffer in (*step.reads, *step.writes)):
+                is_dead = buffers.last_read.get(buffer, 0) < done and buffer not in buffers.results
+                if is_dead and (holders := self._holders.pop(buffer, None)):
+                    self.lines.append(f"    del {', '.join(holders)}")
+        if backend and buffers.arena_size:
+            self.lines.append(f"    {self._global(backend.give_back)}(arena)")
+        returned = []
+        for position, var in enumerate(self.regions.outputs):
+            if position not in updates:
+                returned.append(self._array(var))
+            elif self.regions[var].buffer not in buffers.overwrites:
+                name = self._array(var)
+                self.lines.append(f"    v{updates[position]}[...] = {name}")
+        self.lines.append(f"    return ({''.join(f'{name}, ' for name in returned)})")
+        explain = self._global(functools.partial(_explain, self._nodes))
+        self.lines += ["  except Exception as error:", f"    {explain}(error)", "    raise"]
+        exec(_code("\n".join(self.lines)), self.namespace)
+        return self.namespace.pop("run")

@@ -1,0 +1,142 @@
+"""Runs a Program: feeds in, fetches out, and its state in a scope."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from paddle import ops
+from paddle.devices import Array, Place
+from paddle.devices.errors import invalid_argument, precondition_not_met
+from paddle.ops.sizes import Symbol, atom_of, symbols
+from paddle.ops.table import CACHES
+
+from ..graph.hostdata import host_array, typed_array
+from ..graph.nodes import Graph, Var, prune
+from ..graph.program import Program
+from ..graph.value import Value
+from .scope import Scope
+from .stages import Stages, symbols_in
+
+RUNNERS = 32  # kept for each Program
+
+_definitions = [object()]  # replaced whenever an op is redefined
+CACHES.append(lambda: _definitions.__setitem__(0, object()))
+
+
+class _Feed:
+    def __init__(self, value: Value) -> None:
+        self.name, self.shape, self.dtype = value.name, value.shape, value.dtype
+        axes = list(enumerate(value.dims))
+        self._unknown: Any = [(axis, atom_of(size)) for axis, size in axes if atom_of(size)]
+        self._known = [(axis, size) for axis, size in axes if not atom_of(size)]
+
+    def read(self, feed: Mapping[str, Any], place: Place, sizes: dict[Symbol, int]) -> Array:
+        if self.name not in feed:
+            raise invalid_argument(
+                f"Executor.run: the feed {self.name!r} is missing; got {list(feed)}, expected also "
+                f"{self.dtype.label}{self.shape} under that name"
+            )
+        data = feed[self.name]
+        if type(data) is not np.ndarray or data.dtype is not self.dtype.numpy:
+            is_typed = hasattr(data, "__array__")
+            data = typed_array(np.asarray(data)) if is_typed else host_array(data, self.dtype)
+        shape = data.shape
+        fits = len(shape) == len(self.shape) and data.dtype == self.dtype.numpy
+        if not fits or any([shape[axis] != size for axis, size in self._known]):
+            raise invalid_argument(
+                f"Executor.run: the feed {self.name!r} is {data.dtype.name}{list(shape)}, "
+                f"expected {self.dtype.label}{self.shape}"
+            )
+        for axis, symbol in self._unknown:
+            sizes[symbol] = shape[axis]
+        return place.device.from_host(np.asarray(data, order="C"))
+
+
+class _Runner:
+    """A Program as it stands, for one list of fetches and one place."""
+
+    def __init__(self, program: Program, fetches: Sequence[Var], place: Place) -> None:
+        self.place, self.count = place, len(fetches)
+        written = [var for var in program.state if var in program.latest]
+        outputs = [*fetches, *(program.latest[var] for var in written)]
+        nodes, used = prune(program.nodes, outputs)
+        # A feed may be needed for its shape alone.
+        wanted = set(symbols_in(Graph([], nodes, outputs)))
+        feeds = [
+            x
+            for x in program.feeds.values()
+            if x._var in used or not wanted.isdisjoint(symbols(x.dims))
+        ]
+        self.feeds = [_Feed(x) for x in feeds]
+        # Scope variables that are set without being read, as by a startup Program, get new arrays.
+        fresh = [
+            var for var in written if var not in used and isinstance(program.state[var], Value)
+        ]
+        updated = [
+            var for var in written if var in used or not isinstance(program.state[var], Value)
+        ]
+        used.update(updated)
+        state = [var for var in program.state if var in used]
+        self.state = [(program.state[var], var.spec.on(place)) for var in state]
+        self.fresh = [program.state[var].name for var in fresh]
+        tensors = [x for x, _ in self.state if not isinstance(x, Value)]
+        self.written_tensors = [
+            x for var in updated if not isinstance(x := program.state[var], Value)
+        ]
+        if any(x._view for x in self.written_tensors):
+            raise invalid_argument(
+                "Executor.run: a Program cannot write to a view of an eager Tensor"
+            )
+        inputs = [*(x._var for x in feeds), *state]
+        outputs = [*fetches, *(program.latest[var] for var in fresh + updated)]
+        positions = {var: n for n, var in enumerate(inputs)}
+        updates = {len(outputs) - len(updated) + n: positions[var] for n, var in enumerate(updated)}
+        overlaps = any(x._view for x in tensors)
+        self.stages = Stages(Graph(inputs, nodes, outputs), place.device, updates, not overlaps)
+
+    def run(self, feed: Mapping[str, Any], scope: Scope) -> tuple:
+        sizes: dict[Symbol, int] = {}
+        arrays = [entry.read(feed, self.place, sizes) for entry in self.feeds]
+        for x, spec in self.state:
+            holder: Any = scope.find_var(x.name) if isinstance(x, Value) else x
+            if holder is None or holder._spec is not spec:
+                _check_state(x, holder, spec)
+            arrays.append(
+                holder._array
+                if holder is not x
+                else self.place.device.xp.asarray(x._array, order="C")
+            )
+        results = self.stages.run(arrays, sizes)
+        for name, array in zip(self.fresh, results[self.count :], strict=True):
+            scope.var(name).hold(array, self.place)
+        for tensor in self.written_tensors:
+            tensor._note_write()
+        return results[: self.count]
+
+
+def _check_state(x: Any, holder: Any, spec: ops.Spec) -> None:
+    found = holder._spec if holder is not None else None
+    if found is None:
+        raise precondition_not_met(
+            f"Executor.run: the variable {x.name!r} has no value in this scope; run the startup "
+            "Program first"
+        )
+    if (found.shape, found.dtype, found.place) != (spec.shape, spec.dtype, spec.place):
+        raise invalid_argument(
+            f"Executor.run: {x.name!r} is {found} on {found.place}, expected {spec} on {spec.place}"
+        )
+
+
+def run_program(
+    program: Program, feed: Mapping[str, Any], fetches: Sequence[Any], scope: Scope, place: Place
+) -> tuple:
+    """The fetched values, as arrays on `place` that the caller owns."""
+    variables = tuple([program.current(program.identify(x)) for x in fetches])
+    key = len(program.nodes), len(program.latest), variables, place.device, _definitions[0]
+    runner = program.compiled.get(key)
+    if runner is None:
+        if len(program.compiled) >= RUNNERS:
+            program.compiled.clear()
+        runner = program.compiled[key] = _Runner(program, variables, place)
+    return runner.run(feed, scope)

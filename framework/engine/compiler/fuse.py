@@ -1,0 +1,165 @@
+"""Groups loops that can run as one, so that values pass between them in registers.
+
+A group walks a grid of rows and columns. Its loops each have one step for every element or, in a
+group that reduces, one for every row.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable
+
+from paddle.devices.layout import collapse
+
+from ..graph.nodes import Var
+from .lower import ROW_LIMIT
+from .steps import Access, KernelStep, Loop, Reduction, Step
+
+MOST_LOOPS = 256  # in a group; longer kernels run out of registers and compile slowly
+MOST_VISITS = 128  # in a search for a cycle, which keeps fusion linear in the graph's size
+SHARED_READ = 1 << 12  # elements from which reading an input once is a reason to fuse
+
+
+def _is_chain(breaks: Iterable[int]) -> bool:
+    """Whether one set of nested loops can change strides at all of these step counts."""
+    return all(outer % inner == 0 for inner, outer in itertools.pairwise(sorted(breaks)))
+
+
+class Group(Step):
+    def __init__(self, loop: Loop) -> None:
+        super().__init__((access.buffer for access in loop.inputs), [loop.output.buffer])
+        #: Each loop with its position in the graph, which is an order that they can run in.
+        self.loops = {loop: 0}
+        self.size = loop.size
+        reduction = loop.reduction
+        self.columns = reduction.columns if reduction else 0
+        self.across = reduction if reduction and reduction.tile else None
+        self.down = reduction if reduction and reduction.block else None
+        self.has_row_loops = False
+        accesses = loop.inputs if reduction else [*loop.inputs, loop.output]
+        self.breaks = set().union(*(access.breaks() for access in accesses))
+        for buffer in self.reads:
+            self.reads[buffer] = [
+                (loop, access) for access in loop.inputs if access.buffer is buffer
+            ]
+        self.writes[loop.output.buffer] = loop
+        if loop.overwrites:
+            self.reads[loop.output.buffer] = [(loop, loop.output)]
+
+    def can_take(self, other: Group) -> bool:
+        """Whether the loops of a group no larger than this one fit its grid."""
+        scale, rest = divmod(self.size, other.size)
+        columns = self.columns or other.columns
+        if (
+            rest
+            or other.columns not in (0, columns)
+            or len(self.loops) + len(other.loops) > MOST_LOOPS
+        ):
+            return False
+        if scale > 1 and (other.columns or scale != self.columns or scale > ROW_LIMIT):
+            return False
+        if self.down and other.down and _blocks(self.down) != _blocks(other.down):
+            return False
+        breaks = self.breaks | {steps * scale for steps in other.breaks}
+        if not _is_chain(breaks) or (columns and any(steps % columns for steps in breaks)):
+            return False
+        return all(
+            self._can_pass(producer.writes[buffer], loop, access, columns)
+            for producer, consumer in ((self, other), (other, self))
+            for buffer in producer.writes.keys() & consumer.reads.keys()
+            for loop, access in consumer.reads[buffer]
+        )
+
+    def _can_pass(self, producer: Loop, consumer: Loop, access: Access, columns: int) -> bool:
+        """Whether a loop reads, at each step, just what another has computed at that step."""
+        if producer.is_partial or access.offset:
+            return False
+        times = columns if producer.reduction or producer.size < self.size else 1
+        expected = collapse([(self.size // times, 1), (times, 0)])
+        return access.repeated(self.size // consumer.size).runs == expected
+
+    def take(self, other: Group) -> None:
+        scale = self.size // other.size
+        self.loops |= other.loops
+        self.breaks |= {steps * scale for steps in other.breaks}
+        self.columns, self.across = self.columns or other.columns, self.across or other.across
+        self.down, self.position = self.down or other.down, max(self.position, other.position)
+        self.has_row_loops |= other.has_row_loops or scale > 1
+        self.writes |= other.writes
+        for buffer, accesses in other.reads.items():
+            self.reads.setdefault(buffer, []).extend(accesses)
+        for producer in other.producers:
+            del producer.consumers[other]
+            if producer is not self:
+                self.follow(producer)
+        for consumer in other.consumers:
+            del consumer.producers[other]
+            if consumer is not self:
+                consumer.follow(self)
+
+
+def _blocks(reduction: Reduction) -> tuple[int, int]:
+    return reduction.block, reduction.segment
+
+
+def _may_reach_through_others(start: Step, goal: Step) -> bool:
+    pending = [step for step in start.consumers if step is not goal]
+    seen = set(pending)
+    while pending and len(seen) < MOST_VISITS and goal not in seen:
+        fresh = [step for step in pending.pop().consumers if step not in seen]
+        seen.update(fresh)
+        pending += fresh
+    return goal in seen or bool(pending)
+
+
+def fuse(items: Iterable[Loop | Step]) -> list[Step]:
+    """The steps to run, each linked to those that it must follow."""
+    steps: dict[Step, None] = {}
+    merged: dict[Step, Step] = {}
+    writers: dict[Var, list[Step]] = defaultdict(list)
+    readers: dict[Var, list[Step]] = defaultdict(list)
+    last_stateful: Step | None = None
+
+    def find(step: Step) -> Step:
+        while step in merged:
+            step = merged[step]
+        return step
+
+    def try_merge(step: Group, other: Step) -> Group:
+        if other is step or not isinstance(other, Group):
+            return step
+        small, large = sorted((step, other), key=lambda group: (group.size, len(group.loops)))
+        if not large.can_take(small):
+            return step
+        if _may_reach_through_others(step, other) or _may_reach_through_others(other, step):
+            return step
+        large.take(small)
+        merged[small] = large
+        del steps[small]
+        return large
+
+    for position, item in enumerate(items):
+        step = Group(item) if isinstance(item, Loop) else item
+        step.position, steps[step] = position, None
+        reads, writes = list(step.reads), list(step.writes)
+        for buffer in reads:
+            for writer in writers[buffer]:
+                step.follow(find(writer))
+        if isinstance(step, KernelStep) and step.node.call.op.stateful:
+            if last_stateful:
+                step.follow(last_stateful)
+            last_stateful = step
+        if isinstance(step, Group):
+            step.loops = dict.fromkeys(step.loops, position)
+            candidates = sorted(step.producers, key=lambda producer: -producer.position)
+            for buffer in reads:
+                if buffer.spec.size == step.size >= SHARED_READ:
+                    candidates += readers[buffer][:-3:-1]
+            for candidate in candidates:
+                step = try_merge(step, find(candidate))
+        for buffer in reads:
+            readers[buffer].append(step)
+        for buffer in writes:
+            writers[buffer].append(step)
+    return list(steps)

@@ -1,0 +1,89 @@
+"""Writes a fused group in the kernel IR."""
+
+import itertools
+from collections.abc import Container
+from typing import Any
+
+from paddle.devices.backend import Backend, Launch, Region
+from paddle.devices.ir.expr import Expr
+from paddle.devices.ir.nest import Extent, Level, Nest, NestBuilder
+from paddle.devices.layout import Layout, collapse, refine
+
+from ..graph.nodes import Var
+from .fuse import Group
+from .lower import TILE
+from .steps import Access, Loop
+
+_SQUARE = 64  # the side of the blocks in which a transposed operand is walked, to stay in cache
+
+
+class _Writer:
+    def __init__(self, group: Group) -> None:
+        self.group = group
+        self.builder = NestBuilder()
+        self.regions: dict[Access, Region] = {}
+        self.scalars: list[Any] = []
+        self.values: dict[Var, Expr] = {}
+        columns = group.columns or min(group.breaks, default=group.size)
+        edges = sorted(group.breaks | {columns, group.size}, reverse=True)
+        rows = [outer // inner for outer, inner in itertools.pairwise(edges)]
+        self.shape = (*(rows or [1]), columns)
+
+    def region(self, access: Access) -> tuple[int, Level]:
+        strides = refine(access.runs, self.shape)
+        assert strides is not None
+        layout = Layout(self.shape, strides, access.offset)
+        self.regions.setdefault(access, Region(access.buffer, access.dtype, layout))
+        level = Level.ELEMENT if strides[-1] else Level.ROW if any(strides) else Level.KERNEL
+        return list(self.regions).index(access), level
+
+    def read(self, access: Access, times: int) -> Expr:
+        dtype = access.dtype.numpy
+        if access.is_number:  # an argument, so that another batch size or rate needs no new kernel
+            self.scalars.append(dtype.type(access.buffer.constant))
+            return self.builder.add("scalar", dtype, len(self.scalars) - 1, Level.KERNEL)
+        if access.buffer in self.values:
+            return self.values[access.buffer]
+        opcode = "load" if access.buffer else "position"
+        return self.builder.add(opcode, dtype, *self.region(access.repeated(times)))
+
+    def add(self, loop: Loop, is_stored: bool) -> None:
+        builder, output, reduction = self.builder, loop.output, loop.reduction
+        times, dtype = self.group.size // loop.size, loop.output.dtype.numpy
+        value = loop.compute(*(self.read(access, times) for access in loop.inputs)).astype(dtype)
+        if reduction and reduction.block:
+            region, _ = self.region(output._replace(runs=collapse([(loop.size, 1)])))
+            builder.add("down", dtype, (reduction.combine, region), Level.ELEMENT, value)
+            return
+        if reduction:
+            value = builder.add("across", dtype, reduction.combine, Level.ROW, value)
+            times, tiles = reduction.columns, -(-reduction.columns // reduction.tile)
+            output = output._replace(runs=collapse([(loop.size // times, tiles)]))
+        if not loop.is_partial:
+            self.values[output.buffer] = value
+        if is_stored:
+            region, _ = self.region(output.repeated(times))
+            builder.add("store", dtype, region, Level.ROW if times > 1 else Level.ELEMENT, value)
+
+    def extent(self, is_strided: bool) -> Extent:
+        group, columns = self.group, self.shape[-1]
+        rows = group.size // columns
+        if group.across or group.has_row_loops:
+            tile = group.across.tile if group.across else columns
+        else:
+            tile = min(columns, _SQUARE if is_strided and rows > 1 else TILE)
+        if group.down:
+            return Extent(self.shape, tile, group.down.block, group.down.segment)
+        return Extent(self.shape, tile, min(max(TILE // tile, 1), rows), rows)
+
+
+def launch(group: Group, stored: Container[Var], backend: Backend) -> Launch:
+    """`stored` holds the buffers that are needed in memory."""
+    writer = _Writer(group)
+    for loop in sorted(group.loops, key=group.loops.__getitem__):
+        writer.add(loop, loop.output.buffer in stored)
+    regions = list(writer.regions.values())
+    strides = [region.layout.strides[-1] for region in regions]
+    steps = tuple(stride if stride in (0, 1) else None for stride in strides)
+    nest = Nest(len(writer.shape) - 1, steps, tuple(writer.builder.code))
+    return backend.loops(nest, writer.extent(None in steps), regions, writer.scalars)

@@ -1,0 +1,68 @@
+"""Where persistable values, such as parameters, live between the runs of Programs."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from paddle.devices import Array, Place, PlaceLike, as_place, current_place
+from paddle.devices.errors import precondition_not_met
+from paddle.ops import Spec
+
+from ..graph.hostdata import host_array
+
+
+class Variable:
+    """A named, dense array that nothing else shares."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._array: Array = None
+        self._spec: Any = None
+
+    def get_tensor(self) -> Variable:
+        """A variable is its own tensor."""
+        return self
+
+    def set(self, array: Any, place: PlaceLike | None = None) -> None:
+        """Hold a copy of an array."""
+        where = current_place() if place is None else as_place(place)
+        self.hold(where.device.from_host(host_array(array)), where)
+
+    def hold(self, array: Array, place: Place) -> None:
+        self._array, self._spec = array, Spec(array.shape, array.dtype, place)
+
+    def shape(self) -> list[int]:
+        return list(self._spec.shape) if self._spec else []
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if self._spec is None:
+            raise precondition_not_met(f"the variable {self.name!r} has no value yet")
+        return np.array(self._spec.place.device.to_host(self._array), dtype)
+
+
+class Scope:
+    """Variables by name."""
+
+    def __init__(self) -> None:
+        self._variables: dict[str, Variable] = {}
+
+    def var(self, name: str) -> Variable:
+        """The variable of that name, made if need be."""
+        return self._variables.get(name) or self._variables.setdefault(name, Variable(name))
+
+    def find_var(self, name: str) -> Variable | None:
+        return self._variables.get(name)
+
+    def local_var_names(self) -> list[str]:
+        return list(self._variables)
+
+    def erase(self, names: list[str]) -> None:
+        for name in names:
+            self._variables.pop(name, None)
+
+
+_GLOBAL = Scope()
+SCOPE: ContextVar[Scope] = ContextVar("scope", default=_GLOBAL)

@@ -1,0 +1,121 @@
+"""Expands composites for known shapes, folds constants, and drops dead and repeated work."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from paddle import ops
+from paddle.devices import Device
+from paddle.devices.device import QUIET
+from paddle.devices.layout import Layout
+from paddle.ops import Spec
+from paddle.ops.promotion import RECORDED_FLOAT
+from paddle.ops.sizes import Symbol, evaluate
+
+from ..graph.nodes import Call, Graph, Node, Origin, Var, prune
+from ..graph.recorder import resolve
+from ..graph.state import setting
+from .kernels import fold
+
+Inputs = tuple[Any, ...]  # of Var, and None for an operand that was left out
+
+
+def specialize(node: Node, inputs: Inputs, sizes: Mapping[Symbol, int]) -> Call:
+    """A recorded call, checked again now that its shapes are known."""
+    call = node.call
+    attrs = {name: evaluate(value, sizes) for name, value in call.attrs.items()}
+    try:
+        with setting(RECORDED_FLOAT, call.default_float):
+            return resolve(call.op, tuple(var and var.spec for var in inputs), attrs)
+    except Exception as error:
+        node.explain(error)
+        raise
+
+
+def _unchanged_operand(call: Call, inputs: Inputs) -> Var | None:
+    """The operand that a call's result equals, if there is one."""
+    op, spec = call.op, call.outputs[0]
+    if op in (ops.multiply, ops.divide) and spec.dtype.kind != "c":
+        pairs = [inputs, inputs[::-1]] if op is ops.multiply else [inputs]
+        return next((x for x, y in pairs if y.constant == 1 and x.spec is spec), None)
+    if not inputs or not inputs[0] or inputs[0].spec is not spec:
+        return None
+    if op.view:
+        layout = Layout.dense(spec.shape)
+        viewed = op.view(layout, **call.attrs)
+        return inputs[0] if viewed.runs == layout.runs and not viewed.offset else None
+    return inputs[0] if op in (ops.copy, ops.cast) else None
+
+
+class _Simplifier:
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.nodes: list[Node] = []
+        self._seen: dict[Any, Any] = {}
+
+    def constant(self, spec: Spec, value: Any) -> Var:
+        return self._seen.setdefault((spec, repr(value)), Var(spec, value))
+
+    def inline(
+        self,
+        graph: Graph,
+        inputs: Sequence[Var],
+        sizes: Mapping[Symbol, int] | None,
+        origin: Origin | None,
+    ) -> list[Var]:
+        """Add a graph's nodes. Without `sizes`, its calls already have the right shapes."""
+        values: dict[Var | None, Any] = {None: None, **dict(zip(graph.inputs, inputs, strict=True))}
+
+        def read(var: Any) -> Any:
+            if var in values:
+                return values[var]
+            return self.constant(var.spec, evaluate(var.constant, sizes or {}))
+
+        for node in graph.nodes:
+            operands = tuple(map(read, node.inputs))
+            call = node.call if sizes is None else specialize(node, operands, sizes)
+            results = self.add(call, operands, node.origin or origin)
+            values.update(zip(node.outputs, results, strict=True))
+        return [read(var) for var in graph.outputs]
+
+    def add(self, call: Call, inputs: Inputs, origin: Origin | None) -> Sequence[Var]:
+        op = call.op
+        key = op, inputs, tuple(call.attrs.items()), call.outputs, *map(type, call.attrs.values())
+        if key not in self._seen or op.stateful:
+            if call.expansion and op.name not in self.device.overrides:
+                present = [var for var in inputs if var]
+                results = self.inline(call.expansion, present, None, origin)
+                if any(node.call.op.stateful for node in call.expansion.nodes):
+                    return results
+            elif known := self._known_result(call, inputs):
+                results = [known]
+            else:
+                results = [Var(spec) for spec in call.outputs]
+                self.nodes.append(Node(call, inputs, tuple(results), origin=origin))
+            self._seen[key] = results
+        return self._seen[key]
+
+    def _known_result(self, call: Call, inputs: Inputs) -> Var | None:
+        op, spec = call.op, call.outputs[0]
+        if not op.is_built_in or op.composition:
+            return None
+        if unchanged := _unchanged_operand(call, inputs):
+            return unchanged
+        if not (op.view or op.elementwise) or any(var.constant is None for var in inputs):
+            return None
+        numbers = [var.constant for var in inputs]
+        try:
+            return self.constant(
+                spec, numbers[0] if op.view else QUIET.copy().run(fold, call, numbers)
+            )
+        except ValueError:  # such as a division by zero, which the kernel reports when it runs
+            return None
+
+
+def simplify(
+    graph: Graph, device: Device, specs: Sequence[Spec], sizes: Mapping[Symbol, int] | None = None
+) -> Graph:
+    """The same computation in primitives, for inputs of these specs."""
+    simplifier = _Simplifier(device)
+    inputs = [Var(spec) for spec in specs]
+    outputs = simplifier.inline(graph, inputs, sizes, None)
+    return Graph(inputs, prune(simplifier.nodes, outputs)[0], outputs)

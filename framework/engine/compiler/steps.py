@@ -1,0 +1,112 @@
+"""The units that a planned function runs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from paddle.devices import DType
+from paddle.devices.backend import Region
+from paddle.devices.ir.expr import Expr
+from paddle.devices.layout import Runs, collapse
+
+from ..graph.nodes import Node, Var
+
+
+class Access(NamedTuple):
+    """How a loop walks a buffer. It has no shape, so a reshape between two loops does not part them.
+
+    A buffer that is a constant is read as a number, and the buffer None yields the offset itself.
+    """
+
+    buffer: Any
+    dtype: DType
+    runs: Runs
+    offset: int = 0
+
+    @staticmethod
+    def of(region: Region) -> Access:
+        return Access(region.buffer, region.dtype, region.layout.runs, region.layout.offset)
+
+    @property
+    def is_number(self) -> bool:
+        return self.buffer is not None and self.buffer.constant is not None
+
+    def repeated(self, times: int) -> Access:
+        """The walk that stays on each element for so many steps."""
+        return self._replace(runs=collapse((*self.runs, (times, 0)))) if times > 1 else self
+
+    def breaks(self) -> set[int]:
+        """The numbers of steps after which the stride changes."""
+        sizes = [size for size, _ in self.runs]
+        return {math.prod(sizes[n:]) for n in range(1, len(sizes))}
+
+
+class Reduction(NamedTuple):
+    """Combines a grid of rows and columns across its rows, or down blocks of `block` rows."""
+
+    combine: str
+    dtype: np.dtype
+    columns: int
+    #: Across: gives one result for each tile of so many columns.
+    tile: int = 0
+    #: Down: blocks start afresh every `segment` rows.
+    block: int = 0
+    segment: int = 0
+
+    @property
+    def completes_rows(self) -> bool:
+        return self.tile == self.columns
+
+
+@dataclass(eq=False)
+class Loop:
+    """One op as a loop of `size` steps."""
+
+    size: int
+    inputs: list[Access]
+    output: Access
+    compute: Callable[..., Expr]
+    reduction: Reduction | None = None
+    #: Writes part of its buffer, or over what an earlier loop wrote. Others read it from memory.
+    is_partial: bool = False
+    #: Must run after the earlier loops that write its buffer.
+    overwrites: bool = False
+
+
+class Step:
+    """Something to run, with the buffers that it reads and writes."""
+
+    def __init__(self, reads: Iterable[Any], writes: Iterable[Any]) -> None:
+        self.reads: dict[Var, Any] = dict.fromkeys(
+            var for var in reads if var and var.constant is None
+        )
+        self.writes: dict[Var, Any] = dict.fromkeys(writes)
+        # Dicts stand in for sets here, so that a plan never depends on hashes.
+        self.producers: dict[Step, None] = {}
+        self.consumers: dict[Step, None] = {}
+        #: Where the last of its work stood in the graph.
+        self.position = 0
+
+    def follow(self, producer: Step) -> None:
+        self.producers[producer] = producer.consumers[self] = None
+
+
+class KernelStep(Step):
+    """A call of an op's own kernel, from Python."""
+
+    def __init__(self, node: Node, reads: Iterable[Any]) -> None:
+        super().__init__(reads, node.outputs)
+        self.node = node
+
+
+class GeneratedStep(Step):
+    """A kernel that the back end has for one op."""
+
+    def __init__(self, op: str, inputs: list[Region], output: Region) -> None:
+        super().__init__([region.buffer for region in inputs], [output.buffer])
+        self.op, self.inputs, self.output = op, inputs, output

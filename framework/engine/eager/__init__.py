@@ -1,0 +1,1 @@
+"""Eager mode: tensors that hold arrays, the dispatcher, and the tape."""

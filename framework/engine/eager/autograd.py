@@ -1,0 +1,163 @@
+"""Gradients of eager tensors, and the parts of `Tensor` that deal with them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
+from typing import Any
+
+from paddle import ops
+from paddle.devices import Place
+from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
+from paddle.ops.interpreter import CURRENT
+
+from ..graph.backward import backpropagate
+from ..graph.state import GRAD_ENABLED, setting
+from .dispatcher import EAGER
+from .tape import Edge, Leaf, TapeStep, edge_of
+from .tensor import DETACHED, Tensor, wrap
+
+
+def _steps_behind(edges: Iterable[Edge], blocked: set[Edge | None]) -> list[TapeStep]:
+    seen = {edge[0] for edge in edges}
+    pending = list(seen)
+    while pending:
+        for edge in pending.pop().sources:
+            if edge is not None and edge[0] not in seen and edge not in blocked:
+                seen.add(edge[0])
+                pending.append(edge[0])
+    return sorted(seen, key=attrgetter("order"))
+
+
+def _seed(y: Tensor, grad: Tensor | None) -> Tensor:
+    if grad is None:
+        return ops.full_like(y, 1)
+    if not isinstance(grad, Tensor) or grad.dims != y.dims:
+        got = getattr(grad, "_spec", type(grad).__name__)
+        raise invalid_argument(f"backward: got the gradient {got} for a tensor of {y._spec}")
+    return ops.cast(transfer(grad, y.place), y.dtype)  # a new tensor, which a leaf may keep
+
+
+def run_backward(
+    outputs: Sequence[Tensor],
+    grads: Sequence[Tensor | None],
+    inputs: Sequence[Tensor] | None = None,
+    retain_graph: bool = False,
+    create_graph: bool = False,
+    blocked: Sequence[Tensor] = (),
+) -> list[Tensor | None]:
+    """Give the gradients of `inputs`, or without those, add to the `grad` of every leaf."""
+    for x in (*outputs, *(inputs or ()), *blocked):
+        if not isinstance(x, Tensor):
+            raise invalid_type(f"backward: got a {type(x).__name__}, expected a Tensor")
+    with setting(CURRENT, EAGER), setting(GRAD_ENABLED, create_graph):
+        pairs = zip(outputs, grads, strict=True)
+        seeds = [(edge, _seed(y, grad)) for y, grad in pairs if (edge := edge_of(y))]
+        stopped = set(map(edge_of, blocked))
+        steps = _steps_behind([edge for edge, _ in seeds], stopped)
+        keys = [edge_of(x) for x in inputs or ()]
+        targets = None if inputs is None else set(keys) - {None}
+        found = backpropagate(steps, seeds, targets, stopped, release=not retain_graph)
+        results = [found.get(key) for key in keys]
+        return [grad if grad is None or grad._view is None else ops.copy(grad) for grad in results]
+
+
+class _Transfer(TapeStep):
+    __slots__ = ("place",)
+
+    def __init__(self, source: Edge, place: Place) -> None:
+        super().__init__([source])
+        self.place = place
+
+    def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
+        return [(0, transfer(grads[0], self.place))]
+
+
+def transfer(x: Tensor, place: Place) -> Tensor:
+    """The tensor on another place, or itself if it is there already. Gradients flow back."""
+    if x.place == place:
+        return x
+    moved = wrap(place.device.from_host(x.numpy()), x._spec.on(place))
+    if GRAD_ENABLED.get() and (edge := edge_of(x)):
+        moved._edge = _Transfer(edge, x.place), 0
+    return moved
+
+
+class HookHandle:
+    def __init__(self, hooks: dict[Any, Callable[..., Any]], hook: Callable[..., Any]) -> None:
+        self._hooks, self._key = hooks, object()
+        hooks[self._key] = hook
+
+    def remove(self) -> bool:
+        """Stop calling the hook. False if it had been removed already."""
+        return self._hooks.pop(self._key, None) is not None
+
+
+def _leaf(x: Tensor) -> Leaf:
+    """What holds a tensor's gradient. It outlives changes of `stop_gradient`."""
+    attributes = vars(x)
+    return attributes.get("_leaf") or attributes.setdefault("_leaf", Leaf())
+
+
+class GradientMethods:
+    """Added to `Tensor` below."""
+
+    @property
+    def stop_gradient(self: Any) -> bool:
+        """Whether gradients stop here. Setting it to False on such a tensor makes it a leaf."""
+        return edge_of(self) is None
+
+    @stop_gradient.setter
+    def stop_gradient(self: Any, value: bool) -> None:
+        if bool(value) != self.stop_gradient:
+            self._edge = None if value else (_leaf(self), 0)
+            self._view = self._view and DETACHED
+
+    @property
+    def is_leaf(self: Any) -> bool:
+        edge = edge_of(self)
+        return edge is None or isinstance(edge[0], Leaf)
+
+    @property
+    def grad(self: Any) -> Tensor | None:
+        """The sum of what `backward` has found for this leaf since it was last cleared."""
+        leaf = vars(self).get("_leaf")
+        return leaf and leaf.grad
+
+    @grad.setter
+    def grad(self: Any, value: Tensor | None) -> None:
+        if value is not None and getattr(value, "_spec", None) is not self._spec:
+            got = getattr(value, "_spec", type(value).__name__)
+            raise invalid_argument(f"grad: got {got}, expected {self._spec} on {self.place}")
+        with setting(CURRENT, EAGER), setting(GRAD_ENABLED, False):
+            _leaf(self).grad = value if value is None else ops.copy(value)
+
+    def backward(self: Any, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
+        """Add this tensor's gradient, weighted by `grad_tensor` or by ones, to each leaf's `grad`."""
+        run_backward([self], [grad_tensor], retain_graph=retain_graph)
+
+    def clear_gradient(self: Any, set_to_zero: bool = True) -> None:
+        """Set `grad` to zeros, or to None."""
+        leaf = vars(self).get("_leaf")
+        if leaf:
+            leaf.clear(set_to_zero)
+
+    clear_grad = clear_gradient
+
+    def register_hook(self: Any, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
+        """Call `hook` with this tensor's gradient. What it returns, unless None, replaces that."""
+        edge = edge_of(self)
+        if edge is None:
+            raise precondition_not_met("register_hook: got a tensor that stops gradients")
+        step, result = edge
+        step.hooks = step.hooks or {}
+        return HookHandle(step.hooks.setdefault(result, {}), hook)
+
+    def retain_grads(self: Any) -> None:
+        """Keep this tensor's gradient in `grad`, although it is not a leaf."""
+        if not (self.is_leaf or "_leaf" in vars(self)):
+            leaf = _leaf(self)
+            self.register_hook(lambda grad: leaf.accumulate(grad.detach()))
+
+
+for _name, _member in vars(GradientMethods).items():
+    if not _name.startswith("__"):
+        setattr(Tensor, _name, _member)

@@ -1,0 +1,250 @@
+"""The history that eager tensors carry: a step for each op that gradients flow through.
+
+Steps point only to earlier steps and to arrays, never to tensors. So there are no cycles, and a
+history is freed with the last tensor that has it.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from paddle import ops
+from paddle.devices.device import QUIET
+from paddle.devices.errors import invalid_argument, permission_denied, precondition_not_met
+from paddle.devices.places import SCOPED_PLACE
+from paddle.ops import Spec
+from paddle.ops.interpreter import CURRENT
+
+from ..graph.state import GRAD_ENABLED, setting
+from ..graph.subscripts import parse
+from .prepared import Prepared, prepare_for
+from .tensor import DETACHED, Tensor, wrap
+
+_next_order = itertools.count().__next__
+
+
+class TapeStep:
+    """See `graph.backward.Step`. The keys are edges."""
+
+    __slots__ = ("hooks", "order", "sources")
+    width = 1
+
+    def __init__(self, sources: Sequence[Edge | None]) -> None:
+        self.sources, self.order = sources, _next_order()
+        #: For each result, functions of its gradient that may return another.
+        self.hooks: dict[int, dict[Any, Callable[[Tensor], Any]]] | None = None
+
+    @property
+    def results(self) -> Sequence[Edge]:
+        return [(self, n) for n in range(self.width)]
+
+    def receive(self, grads: list[Any]) -> list[Any]:
+        for n, hooks in (self.hooks or {}).items():
+            for hook in list(hooks.values()) if grads[n] is not None else ():
+                grads[n] = _run_hook(hook, grads[n])
+        return grads
+
+    def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
+        raise NotImplementedError
+
+    def release(self) -> None:
+        """Drop what was saved for backward."""
+
+
+Edge = tuple[TapeStep, int]  # a step and one of its results
+
+
+def _run_hook(hook: Callable[[Tensor], Any], grad: Tensor) -> Tensor:
+    grad = ops.copy(grad)  # the hook may change or keep it, and other steps may share it
+    result = hook(grad)
+    if result is None:
+        return grad
+    if not isinstance(result, Tensor) or result._spec is not grad._spec:
+        got = getattr(result, "_spec", type(result).__name__)
+        raise invalid_argument(f"a gradient hook returned {got}, expected None or {grad._spec}")
+    return result if result is grad else ops.copy(result)
+
+
+class OpStep(TapeStep):
+    __slots__ = ("prepared", "saved")
+
+    def __init__(
+        self,
+        prepared: Prepared,
+        sources: Sequence[Edge | None],
+        values: Sequence[Any] = (),
+        reads: Sequence[int] = (),
+    ) -> None:
+        """`values` are the operands and then the results. Those that backward `reads` are kept."""
+        self.sources, self.order, self.hooks, self.prepared = sources, _next_order(), None, prepared
+        saved: dict[int, Any] = {}
+        for n in reads:
+            x = values[n]
+            if isinstance(x, Tensor):
+                storage = x._storage or x._shared_storage()
+                saved[n] = x._array, storage, storage.version
+            else:
+                saved[n] = x, None, 0
+        self.saved: dict[int, Any] | None = saved
+
+    @property
+    def width(self) -> int:  # type: ignore[override]
+        return len(self.prepared.outputs)
+
+    def release(self) -> None:
+        if self.saved:
+            self.saved = None
+
+    def _saved_array(self, n: int) -> Any:
+        name = self.prepared.call.op.name
+        if self.saved is None:
+            raise precondition_not_met(
+                f"{name}: the tensors saved for its gradient were freed by an earlier backward "
+                "pass; pass retain_graph=True to that one"
+            )
+        array, storage, version = self.saved[n]
+        if storage is not None and storage.version != version:
+            raise permission_denied(
+                f"{name}: a tensor of shape {list(array.shape)} that its gradient needs has been "
+                f"modified by an inplace operation; got version {storage.version}, expected {version}"
+            )
+        return array
+
+    def _saved_tensor(self, n: int) -> Tensor:
+        """A saved value with its history, for a gradient that will be differentiated again."""
+        prepared, count = self.prepared, len(self.sources)
+        spec: Any = [*prepared.inputs, *prepared.outputs][n]
+        tensor = wrap(self._saved_array(n), spec)
+        if not spec.weak:
+            tensor._storage, tensor._view = self.saved[n][1], DETACHED  # type: ignore[index]
+        if spec.dtype.is_inexact:
+            tensor._edge = self.sources[n] if n < count else (self, n - count)
+        return tensor
+
+    def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
+        prepared = self.prepared
+        rule, function = prepared.backward(needed, tuple([g is not None for g in grads]))
+        first = len(needed) + len(grads)
+        if GRAD_ENABLED.get():
+            inputs = [self._saved_tensor(n) if n < first else grads[n - first] for n in rule.reads]
+            with setting(SCOPED_PLACE, prepared.place):
+                return rule.record(inputs)
+        arrays = [
+            self._saved_array(n) if n < first else grads[n - first]._array for n in rule.reads
+        ]
+        plan, pulled = function.plan_for(arrays), []
+        for n, array, owned in zip(
+            rule.fills, QUIET.copy().run(plan.run, *arrays), plan.owned, strict=True
+        ):
+            grad = wrap(array, prepared.inputs[n])
+            if not owned:
+                grad._view = DETACHED
+            pulled.append((n, grad))
+        return pulled
+
+
+class Leaf(TapeStep):
+    """Where a history begins. It holds the gradient of a tensor that the user made."""
+
+    __slots__ = ("_grad", "_zeros")
+
+    def __init__(self) -> None:
+        super().__init__(())
+        self._grad: Tensor | None = None
+        #: The spec of a gradient that was cleared to zeros. They are made only if it is read.
+        self._zeros: Spec | None = None
+
+    @property
+    def grad(self) -> Tensor | None:
+        if spec := self._zeros:
+            self.grad = wrap(spec.place.device.xp.zeros(spec.shape, spec.dtype.numpy), spec)  # type: ignore[union-attr]
+        return self._grad
+
+    @grad.setter
+    def grad(self, value: Tensor | None) -> None:
+        self._grad, self._zeros = value, None
+
+    def clear(self, to_zeros: bool) -> None:
+        spec = self._zeros if self._grad is None else self._grad._spec
+        self._grad, self._zeros = None, spec if to_zeros else None
+
+    def accumulate(self, grad: Tensor) -> None:
+        if self._grad is None:  # a step's own new array can be kept as it is
+            self.grad = grad if grad._view is None else ops.copy(grad)
+        else:
+            CURRENT.get().mode.update(ops.add, (self._grad, grad), {}, (0,))
+
+    def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
+        self.accumulate(grads[0])
+        return ()
+
+
+def view_call(view: Tensor) -> Prepared:
+    """The call that makes a view from its parent."""
+    assert view._view
+    parent, how, _ = view._view
+    if isinstance(how, Prepared):
+        return how
+    return prepare_for(
+        ops.slice, [parent._spec], index=parse(parent.dims, how, parent._tensor).basic
+    )
+
+
+def edge_of(tensor: Any) -> Edge | None:
+    """Where a tensor's gradient goes. After a write to their memory, views are derived again."""
+    stale = []
+    while (view := tensor._view) and view[0] is not None and view[2] != tensor._storage.rewrites:
+        stale.append(tensor)
+        tensor = view[0]
+    edge = tensor._edge
+    for tensor in reversed(stale):
+        prepared = view_call(tensor)
+        edge = tensor._edge = edge and (OpStep(prepared, [edge]), 0)
+        tensor._view = tensor._view[0], prepared, tensor._storage.rewrites
+    return edge
+
+
+def track(prepared: Prepared, operands: tuple[Any, ...], results: tuple[Tensor, ...]) -> None:
+    """Add a step to the tape, if a gradient could flow through this call."""
+    if not (prepared.flows and GRAD_ENABLED.get()):
+        return
+    sources: list[Edge | None] = [None] * len(operands)
+    mask = 0
+    for n in prepared.flows:
+        x = operands[n]
+        edge = x._edge if x._view is None else edge_of(x)
+        if edge is not None:
+            sources[n] = edge
+            mask |= 1 << n
+    if mask:
+        step = OpStep(prepared, sources, operands + results, prepared.reads[mask])
+        for n in prepared.inexact_outputs:
+            results[n]._edge = step, n
+
+
+def rewrite_history(target: Tensor, value: Tensor) -> None:
+    """Make gradients follow a write: the tensor that owns the memory gets a new last step."""
+    views, root = [], target
+    while root._view and root._view[0] is not None:
+        views.append(root)
+        root = root._view[0]
+    edge = edge_of(value)
+    if not (edge or root._edge):
+        return
+    if root._edge and isinstance(root._edge[0], Leaf):
+        raise invalid_argument(
+            f"the leaf tensor {root.name!r} does not stop gradients, and cannot be changed inplace "
+            "while they are recorded; use paddle.no_grad() or a clone"
+        )
+    edge = edge and (OpStep(prepare_for(ops.copy, [value._spec]), [edge]), 0)
+    for view in views:
+        call, parent = view_call(view).call, view._view[0]  # type: ignore[index]
+        attrs = tuple(call.attrs.items())
+        prepared = prepare_for(
+            ops.write_back, [parent._spec, view._spec], view=call.op, attrs=attrs
+        )
+        edge = OpStep(prepared, [edge_of(parent), edge]), 0
+    root._edge = edge
+    root._shared_storage().rewrites += 1

@@ -1,0 +1,184 @@
+"""The tensor of eager mode."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from paddle.devices import Array, Place, as_dtype, as_place, current_place
+from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.ops import Spec
+
+from ..graph.hostdata import host_array
+from ..graph.names import unique_name
+from ..graph.operand import Operand, Trainable
+
+if TYPE_CHECKING:
+    from .tape import Edge
+
+
+class Storage:
+    """What tensors that share memory know about writes to it."""
+
+    __slots__ = ("rewrites", "version")
+
+    def __init__(self) -> None:
+        #: Counts all writes, so that backward can refuse a saved tensor that has changed.
+        self.version = 0
+        #: Counts the writes that gradients follow, after which each view needs a new edge.
+        self.rewrites = 0
+
+
+#: The `_view` of a tensor that may be strided or share memory, but has a history of its own.
+DETACHED = (None, None, 0)
+
+
+class Tensor(Operand):
+    """An array on a device, with what is needed to differentiate it."""
+
+    __slots__ = ("_array", "_edge", "_storage", "_view")
+    _array: Array
+    #: Where this tensor's gradient goes. For a view it may be out of date: see `tape.edge_of`.
+    _edge: Edge | None
+    #: Made when first needed.
+    _storage: Storage | None
+    #: None for a dense tensor that owns its memory. For a view: its parent, the prepared call or
+    #: the subscript that made it, and the storage's `rewrites` at the time that `_edge` was set.
+    _view: tuple[Any, Any, int] | None
+
+    persistable = False
+
+    def __init__(self, data: Any = (), dtype: Any = None, place: Place | None = None) -> None:
+        place = place or current_place()
+        array = host_array(data, dtype and as_dtype(dtype))
+        self._hold(place.device.from_host(array), Spec(array.shape, array.dtype, place))
+
+    def _hold(self, array: Array, spec: Spec) -> None:
+        self._array, self._spec = array, spec
+        self._edge = self._storage = self._view = None
+
+    def _shared_storage(self) -> Storage:
+        storage = self._storage
+        if storage is None:
+            storage = self._storage = Storage()
+        return storage
+
+    def _note_write(self) -> None:
+        if self._storage is not None:
+            self._storage.version += 1
+
+    @functools.cached_property
+    def name(self) -> str:
+        return unique_name("generated_tensor")
+
+    @property
+    def place(self) -> Place:
+        return self._spec.place  # type: ignore[return-value]
+
+    @property
+    def inplace_version(self) -> int:
+        """How many times this tensor's memory has been written in place."""
+        return self._shared_storage().version
+
+    def detach(self) -> Tensor:
+        """A tensor that shares this one's memory, through which no gradient flows."""
+        detached = wrap(self._array, self._spec)
+        detached._storage, detached._view = self._shared_storage(), DETACHED
+        return detached
+
+    def _host(self) -> np.ndarray:
+        return (
+            np.asarray(self._array) if self._spec.weak else self.place.device.to_host(self._array)
+        )
+
+    def numpy(self) -> np.ndarray:
+        """A copy of the elements."""
+        return np.array(self._host(), order="C")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise invalid_argument("a Tensor converts to NumPy by copying, but got copy=False")
+        return np.array(self._host(), dtype, order="C")
+
+    def tolist(self) -> Any:
+        """The elements as nested lists of Python numbers."""
+        return self._host().tolist()
+
+    def item(self, *index: int) -> Any:
+        """The only element, or the one at a flat position or at coordinates, as a Python number."""
+        if not index and self._spec.size != 1:
+            raise invalid_argument(f"got a tensor of shape {self.shape}, expected one element")
+        return self._host().item(*index)
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
+    def __index__(self) -> int:
+        if self.dtype.is_inexact:
+            raise invalid_type(f"got a tensor of dtype {self.dtype.label}, expected an integer")
+        return operator.index(self.item())
+
+    def __format__(self, format_spec: str) -> str:
+        return format(self.item(), format_spec) if format_spec or not self.ndim else str(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The elements go as bytes, which protocol 5 can pass without a copy. The history stays."""
+        data = np.ascontiguousarray(self._host()).reshape(-1).view(np.uint8)
+        attributes = {name: value for name, value in vars(self).items() if name != "_leaf"}
+        described = self.dtype.label, self.dims, self.place.label
+        return _rebuild, (type(self), data, *described, self.stop_gradient), attributes
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
+        rebuild, (kind, data, *described), attributes = self.__reduce__()
+        twin = memo[id(self)] = rebuild(kind, data.copy(), *described)
+        attributes.pop("name", None)  # a copy is another variable, with optimizer state of its own
+        vars(twin).update(copy.deepcopy(attributes, memo))
+        return twin
+
+    def __copy__(self) -> Tensor:
+        return self.__deepcopy__({})
+
+
+class Parameter(Trainable, Tensor):
+    """A tensor that an optimizer trains."""
+
+    persistable = True
+
+
+_new = object.__new__
+
+
+def wrap(array: Array, spec: Spec) -> Tensor:
+    tensor = _new(Tensor)
+    tensor._array, tensor._spec = array, spec
+    tensor._edge = tensor._storage = tensor._view = None
+    return tensor
+
+
+def _rebuild(
+    kind: type[Tensor],
+    data: np.ndarray,
+    dtype: str,
+    shape: tuple[int, ...],
+    device: str,
+    stop_gradient: bool,
+) -> Tensor:
+    spec = Spec(shape, dtype, as_place(device))
+    array = np.require(data.view(spec.dtype.numpy), requirements=["A", "W"]).reshape(shape)
+    tensor = _new(kind)
+    tensor._hold(as_place(device).device.from_host(array), spec)
+    tensor.stop_gradient = stop_gradient
+    return tensor

@@ -1,0 +1,1 @@
+"""Programs: recorded ops, and the gradients derived from them."""

@@ -1,0 +1,229 @@
+"""Reverse-mode differentiation: one walk for the tape and the Program, and each op's own part."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from paddle import ops
+from paddle.devices.errors import invalid_argument, precondition_not_met
+from paddle.ops import Spec
+from paddle.ops.shape import zeros_of
+from paddle.ops.signature import naming
+
+from .nodes import Call, Graph, Node, Var, prune
+from .operand import Operand
+from .recorder import Recorder, Tracer, as_tuple, replay, widened
+from .value import Value
+
+
+class Step(Protocol):
+    """An op that has run or been recorded. Keys name the values that gradients belong to."""
+
+    @property
+    def sources(self) -> Sequence[Hashable | None]:
+        """The key of each operand, or None if no gradient flows to it."""
+
+    @property
+    def results(self) -> Sequence[Hashable]: ...
+
+    def receive(self, grads: list[Any]) -> list[Any]:
+        """A chance to see or change the results' complete gradients."""
+
+    def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
+        """The needed operands' positions and gradients. A result that has none has None."""
+
+    def release(self) -> None:
+        """Drop what was saved for backward."""
+
+
+def backpropagate(
+    steps: Sequence[Step],
+    seeds: Iterable[tuple[Hashable, Any]],
+    targets: Collection[Hashable] | None,
+    blocked: Collection[Hashable] = (),
+    release: bool = False,
+) -> dict[Hashable, Any]:
+    """Walk the steps from last to first, and give the gradients that reach the targets.
+
+    Only steps that lead to a target are pulled; all of them if `targets` is None. No gradient
+    flows on from a blocked value. With `release`, each step drops what it saved once it is pulled.
+    """
+    useful = None if targets is None else set(targets)
+    if useful is not None:
+        for step in steps:
+            if not useful.isdisjoint(step.sources):
+                useful.update(step.results)
+    totals: dict[Hashable, Any] = {}
+    found: dict[Hashable, Any] = {}
+
+    def add(key: Hashable, grad: Any) -> None:
+        totals[key] = totals[key] + grad if key in totals else grad
+
+    for key, grad in seeds:
+        add(key, grad)
+    for step in reversed(steps):
+        results = step.results
+        if totals.keys().isdisjoint(results):
+            continue
+        grads = step.receive([totals.pop(key, None) for key in results])
+        if targets is None or useful is None:
+            needed = tuple([key is not None for key in step.sources])
+        else:
+            found |= {key: g for key, g in zip(results, grads, strict=True) if key in targets}
+            if not any(needed := tuple([key in useful for key in step.sources])):
+                continue
+        sources = step.sources
+        for position, grad in step.pull(grads, needed):
+            if sources[position] not in blocked:
+                add(sources[position], grad)
+        if release:
+            step.release()
+    return found | totals
+
+
+class Pullback(NamedTuple):
+    """The gradient of one call, as a graph."""
+
+    graph: Graph
+    #: The graph's inputs, as positions in the call's operands + results + results' gradients.
+    #: Whatever is not named here need not be kept for backward.
+    reads: tuple[int, ...]
+    #: The operand that each of the graph's outputs is the gradient of.
+    fills: tuple[int, ...]
+
+    def record(self, inputs: Sequence[Any]) -> Iterable[tuple[int, Any]]:
+        """Apply the gradient as ordinary ops, so that it can be differentiated in turn."""
+        return zip(self.fills, replay(self.graph, inputs), strict=True)
+
+
+def pullback(call: Call, needed: tuple[bool, ...], given: tuple[bool, ...]) -> Pullback:
+    """`needed` marks the operands that want a gradient, and `given` the results that have one."""
+    key = "pullback", needed, given
+    if key not in call.derived:
+        with naming(call.op):
+            call.derived[key] = _trace_pullback(call, needed, given)
+    return call.derived[key]
+
+
+def _trace_pullback(call: Call, needed: tuple[bool, ...], given: tuple[bool, ...]) -> Pullback:
+    count, tracer = len(call.specs), Tracer()
+
+    def gradients(*values: Any) -> Sequence[Any]:
+        operands, outs, grads = values[:count], values[count : -len(given)], values[-len(given) :]
+        if call.op.gradient is not None or not call.expansion:
+            return _by_rule(call, operands, outs, grads, needed)
+        # The forward pass is recorded again. A Program merges it with the first; eager mode
+        # recomputes what it needs, and so keeps nothing but operands.
+        results = replay(call.expansion, [x for x in operands if x is not None])
+        seeds = [(out, g) for out, g in zip(results, grads, strict=True) if g is not None]
+        wanted = [x if need else None for x, need in zip(operands, needed, strict=True)]
+        return differentiate(tracer, seeds, wanted)
+
+    grad_specs = [spec if has else None for spec, has in zip(call.outputs, given, strict=True)]
+    inputs, results = tracer.run(gradients, [*call.specs, *call.outputs, *grad_specs])
+    if tracer.captures:
+        raise invalid_argument("its gradient uses a tensor that is none of the op's operands")
+    fills = tuple(n for n, grad in enumerate(results) if grad is not None)
+    graph = tracer.graph(inputs, [results[n] for n in fills])
+    used = prune(graph.nodes, graph.outputs)[1]
+    reads = tuple(n for n, x in enumerate(inputs) if x is not None and x._var in used)
+    return Pullback(graph._replace(inputs=[inputs[n]._var for n in reads]), reads, fills)
+
+
+def _conjugate(x: Any) -> Any:
+    return ops.conj(x) if isinstance(x, Operand) and x.dtype.kind == "c" else x
+
+
+def _by_rule(
+    call: Call,
+    operands: Sequence[Any],
+    outs: Sequence[Any],
+    grads: Sequence[Any],
+    needed: Sequence[bool],
+) -> list[Any]:
+    """Run an op's gradient rule. Rules are written as for real numbers, before broadcasting.
+
+    For complex numbers, conjugating on the way in and out turns g * f'(x) into g * conj(f'(x)).
+    """
+    op = call.op
+    if not callable(op.gradient):
+        raise precondition_not_met(
+            "the op has no gradient. Register it with one, or with gradient=False if its result "
+            "is constant to gradients"
+        )
+    grads = [
+        zeros_of(out) if g is None else _conjugate(g) for out, g in zip(outs, grads, strict=True)
+    ]
+    if op.widens and (op.elementwise or op.composition):
+        grads, outs, operands = ([*map(widened, group)] for group in (grads, outs, operands))
+    g, out = (tuple(grads), tuple(outs)) if call.returns_tuple else (grads[0], outs[0])
+    results = as_tuple(op.gradient(g, out, *operands, **call.attrs))
+    if any(needed[len(results) :]) or len(results) > len(operands):
+        raise invalid_argument(
+            f"its gradient returned {len(results)} results, expected one for each of "
+            f"{len(operands)} operands"
+        )
+    triples = zip(results, call.specs, needed, strict=False)
+    return [_fit(_conjugate(grad), spec) if spec and need else None for grad, spec, need in triples]
+
+
+def _fit(grad: Any, spec: Spec) -> Any:
+    """A gradient in the shape and dtype of its operand."""
+    if not isinstance(grad, Operand) or grad._spec.weak:
+        grad = ops.cast(0 if grad is None else grad, spec.dtype)
+    return ops.convert(
+        grad if grad.dims == spec.shape else ops.sum_to(grad, spec.shape), spec.dtype
+    )
+
+
+class _RecordedStep:
+    def __init__(self, node: Node, recorder: Recorder) -> None:
+        self.node, self.recorder, self.results = node, recorder, node.outputs
+        self.sources = [
+            var if var and not var.stop_gradient and var.spec.dtype.is_inexact else None
+            for var in node.inputs
+        ]
+
+    def receive(self, grads: list[Any]) -> list[Any]:
+        return grads
+
+    def release(self) -> None:
+        pass
+
+    def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
+        node = self.node
+        try:
+            rule = pullback(node.call, needed, tuple(g is not None for g in grads))
+        except Exception as error:
+            node.explain(error)
+            raise
+        values: list[Any] = [*node.inputs, *node.outputs, *grads]
+        read = [values[n] for n in rule.reads]
+        return rule.record([self.recorder.snapshot(x) if isinstance(x, Var) else x for x in read])
+
+
+def differentiate(
+    recorder: Recorder,
+    seeds: Sequence[tuple[Any, Any]],
+    targets: Sequence[Any],
+    blocked: Iterable[Any] = (),
+) -> list[Value | None]:
+    """Record the gradients of the seeds' values, each weighted by its gradient, for the targets.
+
+    The recorder must be the current interpreter. A target that no gradient reaches gets None.
+    """
+    produced = {var for node in recorder.nodes for var in node.outputs}
+
+    def key(x: Any) -> Var:
+        """An input's gradient is for the values that it starts with; any other's, for its latest."""
+        var = recorder.identify(x)
+        return recorder.current(var) if var in produced else var
+
+    keys = [None if x is None else key(x) for x in targets]
+    stopped = set(map(key, blocked))
+    starts = [(recorder.current(recorder.identify(y)), grad) for y, grad in seeds]
+    steps = [_RecordedStep(node, recorder) for node in recorder.nodes if node.tracked]
+    live = [(var, grad) for var, grad in starts if not var.stop_gradient]
+    found = backpropagate(steps, live, set(keys) - {None}, stopped)
+    return [found.get(var) for var in keys]

@@ -1,0 +1,43 @@
+"""Users' data as NumPy arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from paddle.devices import DType, as_dtype, dtypes
+from paddle.devices.device import QUIET
+from paddle.devices.errors import invalid_argument
+from paddle.ops.promotion import default_of
+
+
+def typed_array(array: np.ndarray) -> np.ndarray:
+    """The same array in this machine's byte order, with uint16 read as the bits of bfloat16."""
+    dtype = as_dtype(array.dtype)
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    return array if array.dtype is dtype.numpy else array.view(dtype.numpy)
+
+
+def _has_dtype(data: Any) -> bool:
+    """Whether data, or the first item of nested lists, is more than a plain Python number."""
+    while isinstance(data, list | tuple | range) and len(data):
+        data = data[0]
+    return hasattr(data, "dtype")
+
+
+def host_array(data: Any, dtype: DType | None = None) -> np.ndarray:
+    """A new dense array. Python floats get the default dtype, and arrays keep their own."""
+    try:
+        array = np.array(data, order="C")
+    except ValueError as error:
+        raise invalid_argument(f"got data that is no rectangular array: {error}") from None
+    if array.dtype.kind in "OSUMm":
+        raise invalid_argument(
+            f"got data of NumPy type {array.dtype}, expected numbers that fit a dtype"
+        )
+    array = typed_array(array)
+    found = as_dtype(array.dtype)
+    dtype = dtype or (found if _has_dtype(data) else default_of(found))
+    if found.kind == "c" and dtype not in dtypes.COMPLEX + dtypes.BOOL:
+        array = array.real
+    return QUIET.copy().run(array.astype, dtype.numpy, "C", copy=False)

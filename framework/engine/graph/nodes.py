@@ -1,0 +1,82 @@
+"""A recorded computation: a flat list of calls on values that never change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from paddle.devices import DType
+from paddle.ops import Op, Spec
+
+
+class Var:
+    """One value. If `constant` is set, that number is every one of its elements."""
+
+    __slots__ = ("constant", "spec", "stop_gradient")
+
+    def __init__(self, spec: Spec, constant: Any = None, stop_gradient: bool = True) -> None:
+        self.spec, self.constant, self.stop_gradient = spec, constant, stop_gradient
+
+
+@dataclass(eq=False)
+class Call:
+    """An op that has been checked for these operand specs. Equal calls share one of these."""
+
+    op: Op
+    specs: tuple[Spec | None, ...]
+    attrs: dict[str, Any]
+    outputs: tuple[Spec, ...]
+    returns_tuple: bool
+    default_float: DType
+    #: For a kernel: the dtype that it gets each operand in.
+    handed: Sequence[DType | None] = ()
+    #: For a kernel: whether its result's shape depends on the data.
+    is_dynamic: bool = False
+    #: For a composition: what it consists of. None if it has to be run afresh at every call.
+    expansion: Graph | None = None
+    #: What has been worked out from this call, such as its gradient.
+    derived: dict[Any, Any] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "derived": {}}
+
+
+class Origin(NamedTuple):
+    """The user's line that made a node."""
+
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f'File "{self.file}", line {self.line}'
+
+
+class Node(NamedTuple):
+    call: Call
+    inputs: tuple[Var | None, ...]
+    outputs: tuple[Var, ...]
+    #: Whether gradients flow through this node.
+    tracked: bool = False
+    origin: Origin | None = None
+
+    def explain(self, error: BaseException) -> None:
+        if self.origin:
+            error.add_note(f"The op was recorded at {self.origin}")
+
+
+class Graph(NamedTuple):
+    inputs: Sequence[Var]
+    nodes: Sequence[Node]
+    outputs: Sequence[Var]
+
+
+def prune(nodes: Sequence[Node], outputs: Iterable[Var]) -> tuple[list[Node], set[Var | None]]:
+    """The nodes that the outputs need or that have state, and every value that is then used."""
+    used: set[Var | None] = set(outputs)
+    kept = []
+    for node in reversed(nodes):
+        if node.call.op.stateful or not used.isdisjoint(node.outputs):
+            kept.append(node)
+            used.update(node.inputs)
+    return kept[::-1], used

@@ -1,0 +1,204 @@
+"""What eager tensors and recorded values have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from paddle import ops
+from paddle.devices import DType, Place
+from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.ops import Op, Spec
+from paddle.ops.interpreter import CURRENT, Interpreter
+from paddle.ops.signature import freeze, naming
+from paddle.ops.sizes import Shape, Size
+from paddle.ops.spec import SCALARS
+
+from .hostdata import host_array
+from .subscripts import read_subscript, write_subscript
+
+
+class Mode(Interpreter):
+    """An interpreter with the few things that a mode does besides applying ops."""
+
+    def constant(self, array: np.ndarray, place: Place | None = None) -> Any:
+        """A tensor of the values in an array, which the caller gives up."""
+        raise NotImplementedError
+
+    def number(self, value: Any) -> Any:
+        """A Python number as a weak tensor, so that ops accept it with no other tensor beside it."""
+        raise NotImplementedError
+
+    def write(self, target: Any, value: Any) -> None:
+        """Replace a tensor's elements with those of another of its shape and dtype."""
+        raise NotImplementedError
+
+    def update(
+        self, op: Op, operands: Sequence[Any], attrs: dict[str, Any], targets: Sequence[int]
+    ) -> None:
+        """Apply an op, unseen by gradients, and write each result to the operand at its target."""
+        raise NotImplementedError
+
+
+def current_mode() -> Mode:
+    return CURRENT.get().mode
+
+
+def accept(
+    op: Op, operands: Sequence[Any], attrs: dict[str, Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    """A call as users make it, with arrays and lists as tensors and its attributes frozen."""
+    with naming(op):
+        if not op.creates and not any(isinstance(x, Operand) for x in operands):
+            kinds = " and ".join(type(x).__name__ for x in operands) or "nothing"
+            raise invalid_type(f"got {kinds}, expected a Tensor")
+        beside = next((x._spec.place for x in operands if isinstance(x, Operand)), None)
+        frozen = {name: freeze(name, value) for name, value in attrs.items()}
+        return [_as_operand(x, beside) for x in operands], frozen
+
+
+def _as_operand(x: Any, place: Place | None) -> Any:
+    if x is None or type(x) in SCALARS or isinstance(x, Operand):
+        if type(x) is int and not -(2**63) <= x < 2**63:
+            raise invalid_argument(f"got the integer {x}, expected one that fits in int64")
+        return x
+    if isinstance(x, np.generic) and type(x.item()) in SCALARS:
+        return x.item()
+    for kind in (int, float):  # subclasses, such as an IntEnum
+        if isinstance(x, kind):
+            return kind(x)
+    if isinstance(x, np.ndarray | list | tuple):
+        return current_mode().constant(host_array(x), place)
+    raise invalid_type(f"got a {type(x).__name__}, expected a Tensor or a number")
+
+
+def write_in_place(target: Any, value: Any) -> Any:
+    """Give `target` the elements of `value`, as every in-place op does. Returns `target`."""
+    if not isinstance(value, Operand):
+        value = _as_operand(value, target._spec.place)
+    value = (
+        ops.convert(value, target.dtype)
+        if isinstance(value, Operand)
+        else ops.full_like(target, value)
+    )
+    current_mode().write(
+        target, value if value.dims == target.dims else ops.expand(value, target.dims)
+    )
+    return target
+
+
+def _reflected(op: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    return lambda self, other: op(other, self)
+
+
+class Operand:
+    """A tensor in either mode. `paddle.tensor` adds the public functions as methods."""
+
+    __slots__ = ("__dict__", "__weakref__", "_spec")
+    __array_priority__ = 100  # NumPy arrays leave their operators to the reflected ones here
+    _spec: Spec
+    stop_gradient: bool
+
+    @property
+    def dims(self) -> Shape:
+        """The shape as a tuple, in which an unknown size is a symbol that supports arithmetic."""
+        return self._spec.shape
+
+    @property
+    def shape(self) -> list[Any]:
+        return list(self._spec.shape)
+
+    @property
+    def dtype(self) -> DType:
+        return self._spec.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._spec.shape)
+
+    @property
+    def size(self) -> Any:
+        return self._spec.size
+
+    @property
+    def requires_grad(self) -> bool:
+        return not self.stop_gradient
+
+    @requires_grad.setter
+    def requires_grad(self, value: bool) -> None:
+        self.stop_gradient = not value
+
+    __add__, __radd__ = ops.add.__call__, _reflected(ops.add.__call__)
+    __sub__, __rsub__ = ops.subtract.__call__, _reflected(ops.subtract.__call__)
+    __mul__, __rmul__ = ops.multiply.__call__, _reflected(ops.multiply.__call__)
+    __truediv__, __rtruediv__ = ops.divide.__call__, _reflected(ops.divide.__call__)
+    __floordiv__, __rfloordiv__ = ops.floor_divide.__call__, _reflected(ops.floor_divide)
+    __mod__, __rmod__ = ops.remainder.__call__, _reflected(ops.remainder)
+    __pow__, __rpow__ = ops.power, _reflected(ops.pow)
+    __matmul__, __rmatmul__ = ops.matmul.__call__, _reflected(ops.matmul)
+    __and__, __rand__ = ops.bitwise_and.__call__, _reflected(ops.bitwise_and)
+    __or__, __ror__ = ops.bitwise_or.__call__, _reflected(ops.bitwise_or)
+    __xor__, __rxor__ = ops.bitwise_xor.__call__, _reflected(ops.bitwise_xor)
+    __lt__, __le__ = ops.less_than.__call__, ops.less_equal.__call__
+    __gt__, __ge__ = ops.greater_than.__call__, ops.greater_equal.__call__
+    __neg__, __abs__ = ops.negative.__call__, ops.abs.__call__
+    __invert__ = ops.bitwise_not.__call__
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: Any) -> Any:
+        return ops.equal(self, other) if isinstance(other, _COMPARABLE) else NotImplemented
+
+    def __ne__(self, other: Any) -> Any:
+        return ops.not_equal(self, other) if isinstance(other, _COMPARABLE) else NotImplemented
+
+    def __pos__(self) -> Any:
+        return self
+
+    def __getitem__(self, subscript: Any) -> Any:
+        return read_subscript(self, subscript, self._tensor)
+
+    def __setitem__(self, subscript: Any, value: Any) -> None:
+        value = (
+            _as_operand(value, self._spec.place) if not isinstance(value, list | tuple) else value
+        )
+        if not (isinstance(value, Operand) or type(value) in SCALARS):
+            value = current_mode().constant(host_array(value, self.dtype), self._spec.place)
+        write_in_place(*write_subscript(self, subscript, value, self._tensor))
+
+    def _tensor(self, data: Any) -> Any:
+        return _as_operand(data, self._spec.place)
+
+    def __len__(self) -> int:
+        if not self._spec.shape:
+            raise invalid_type("len() got a 0-D tensor, expected at least one axis")
+        return self._spec.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
+_COMPARABLE = (Operand, int, float, complex, Size, np.ndarray, np.generic, list, tuple)
+
+
+class Trainable:
+    """What a parameter has besides its values, in either mode."""
+
+    stop_gradient: bool
+    regularizer: Any = None
+    need_clip = True
+    #: Scales the optimizer's learning rate for this parameter.
+    learning_rate = 1.0
+
+    @property
+    def trainable(self) -> bool:
+        return not self.stop_gradient
+
+    @trainable.setter
+    def trainable(self, value: bool) -> None:
+        self.stop_gradient = not value

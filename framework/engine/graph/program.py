@@ -1,0 +1,164 @@
+"""A Program: the recorder that users hold."""
+
+from __future__ import annotations
+
+import copy
+import sys
+from pathlib import Path
+from typing import Any
+
+import paddle.devices
+import paddle.ops
+from paddle.devices.errors import invalid_argument
+from paddle.ops import Spec
+from paddle.ops.sizes import Size
+
+from .nodes import Node, Origin, Var
+from .operand import Trainable
+from .recorder import Recorder, resolve
+from .value import Value
+
+_PACKAGE = tuple(
+    str(Path(file).parents[depth] / "_")[:-1]
+    for file, depth in ((__file__, 2), (paddle.ops.__file__, 0), (paddle.devices.__file__, 0))
+)
+
+
+class Program(Recorder):
+    """Ops that have been recorded, for an Executor to run."""
+
+    why_unreadable = (
+        "in static mode ops are only recorded. Put the value in the fetch_list of Executor.run, or "
+        "call paddle.disable_static() to compute at once"
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.feeds: dict[str, Value] = {}
+        #: The inputs that outlive a run: persistable Values, and eager Tensors that were used.
+        self.state: dict[Var, Any] = {}
+        #: What executors have made of this Program.
+        self.compiled: dict[Any, Any] = {}
+        self._captured: dict[Any, Var] = {}
+        # The nodes and the written values as they were before the first gradient or update.
+        self._forward: tuple[int, dict[Var, Var], dict[Var, Any]] | None = None
+
+    def add_feed(self, name: str, shape: list[int | None], dtype: Any) -> Value:
+        sizes = [
+            Size.unknown(f"{name}.{n}") if size is None else size for n, size in enumerate(shape)
+        ]
+        spec = Spec(sizes, dtype)
+        if name in self.feeds:
+            known = self.feeds[name]
+            if known.dtype is not spec.dtype or known.shape != [
+                -1 if n is None else n for n in shape
+            ]:
+                raise invalid_argument(f"data: {name!r} is already declared, as {known!r}")
+            return known
+        value = self.feeds[name] = self.new_input(spec)
+        value.name = name
+        self.named[name] = value._var
+        return value
+
+    def adopt(self, x: Any) -> Var:
+        if not isinstance(x, Value):
+            if x not in self._captured:
+                self._captured[x] = self.new_input(x._spec.on(None), x.stop_gradient)._var
+            var = self._captured[x]
+        elif x.persistable:  # Values of one name are one variable of the scope
+            var = self.named.setdefault(x.name, x._var)
+            if var.spec is not x._spec:
+                raise invalid_argument(
+                    f"the name {x.name!r} stands for both {var.spec} and {x._spec}"
+                )
+        else:
+            raise invalid_argument(
+                f"{x!r} belongs to another Program; use it under the program_guard that made it"
+            )
+        self.known.add(var)
+        self.state.setdefault(var, x)
+        return var
+
+    def initialize(self, variable: Value, value: Value) -> None:
+        """Set a persistable value without reading it, as a startup Program does."""
+        self.latest[self.identify(variable)] = self.current(self.identify(value))
+
+    def origin(self) -> Origin:
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_code.co_filename.startswith((*_PACKAGE, "<op entry>")):
+            frame = frame.f_back
+        return Origin(frame.f_code.co_filename, frame.f_lineno)
+
+    def begin_training(self) -> None:
+        """Mark where gradients or updates begin: `clone(for_test=True)` stops there."""
+        self._forward = self._forward or (len(self.nodes), dict(self.latest), dict(self._views))
+
+    def all_parameters(self) -> list[Any]:
+        return [x for x in self.state.values() if isinstance(x, Trainable)]
+
+    def list_vars(self) -> list[Any]:
+        """The feeds and the persistable values."""
+        return [*self.feeds.values(), *self.state.values()]
+
+    def var(self, name: str) -> Value:
+        """The value of that name."""
+        if name not in self.named:
+            raise invalid_argument(
+                f"the Program has no value named {name!r}, only {list(self.named)}"
+            )
+        var = self.named[name]
+        return self.state[var] if var in self.state else self.feeds.get(name, Value(var, self))
+
+    def global_block(self) -> Program:
+        """A Program is its own single block."""
+        return self
+
+    def clone(self, for_test: bool = False) -> Program:
+        """A copy that shares this Program's values so far, so that they can be fetched from both.
+
+        With `for_test`, it has no gradients or updates, and ops such as dropout stop training.
+        """
+        twin = Program.__new__(Program)
+        for name, value in self.__getstate__().items():
+            setattr(twin, name, copy.copy(value) if isinstance(value, dict | list | set) else value)
+        twin.mode = twin
+        if for_test:
+            if self._forward:
+                count, latest, views = self._forward
+                twin.nodes, twin.latest, twin._views = self.nodes[:count], dict(latest), dict(views)
+                twin.known -= {var for node in self.nodes[count:] for var in node.outputs}
+            twin.nodes, twin._forward = [_for_test(node) for node in twin.nodes], None
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "compiled": {}}
+
+    def __str__(self) -> str:
+        names = {var: f"%{name}" for name, var in self.named.items()}
+
+        def show(var: Var | None) -> str:
+            if var is None or var.constant is not None:
+                return repr(var and var.constant)
+            return names.setdefault(var, f"%{len(names)}")
+
+        lines = [f"{show(x._var)}: {x._spec} = data()" for x in self.feeds.values()]
+        for var, x in self.state.items():
+            kind = "parameter" if isinstance(x, Trainable) else "variable"
+            lines.append(f"{show(var)}: {var.spec} = {kind}()")
+        for call, inputs, outputs, *_ in self.nodes:
+            arguments = [*map(show, inputs), *(f"{k}={v!r}" for k, v in call.attrs.items())]
+            results = ", ".join(f"{show(var)}: {var.spec}" for var in outputs)
+            lines.append(f"{results} = {call.op.name}({', '.join(arguments)})")
+        lines += [
+            f"{show(var)} <- {show(self.latest[var])}" for var in self.state if var in self.latest
+        ]
+        return "\n    ".join(["Program {", *lines]) + "\n}"
+
+    __repr__ = __str__
+
+
+def _for_test(node: Node) -> Node:
+    call = node.call
+    if not call.attrs.get("training"):
+        return node
+    return node._replace(call=resolve(call.op, call.specs, call.attrs | {"training": False}))

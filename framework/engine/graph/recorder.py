@@ -1,0 +1,292 @@
+"""Records op calls as nodes. In-place ops become pure ones with the same effect."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from paddle import ops
+from paddle.devices import DType, Place, dtypes
+from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.devices.layout import Layout
+from paddle.ops import Op, Spec, signature
+from paddle.ops.creation import Data
+from paddle.ops.interpreter import CURRENT
+from paddle.ops.promotion import default_float, default_of
+from paddle.ops.sizes import evaluate, symbols
+from paddle.ops.spec import SCALARS
+from paddle.ops.table import CACHES
+
+from .nodes import Call, Graph, Node, Origin, Var, prune
+from .operand import Mode, Operand, accept
+from .state import GRAD_ENABLED, setting
+from .value import Value
+
+
+class _View(NamedTuple):
+    parent: Var
+    root: Var
+    call: Call
+    #: What the root held when this view was last derived from it.
+    seen: Var | None
+    layout: Layout
+
+
+class Recorder(Mode):
+    keeps_symbols = False
+    why_unreadable = ""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.nodes: list[Node] = []
+        self.named: dict[str, Var] = {}
+        self.known: set[Var] = set()
+        #: What each value that has been written to holds now.
+        self.latest: dict[Var, Var] = {}
+        self._views: dict[Var, _View] = {}
+
+    def adopt(self, x: Any) -> Var:
+        """The input that stands for a tensor which was not recorded here."""
+        raise NotImplementedError
+
+    def origin(self) -> Origin | None:
+        return None
+
+    def new_input(self, spec: Spec, stop_gradient: bool = True) -> Value:
+        var = Var(spec, stop_gradient=stop_gradient)
+        self.known.add(var)
+        return Value(var, self)
+
+    def snapshot(self, var: Var) -> Any:
+        """An operand for exactly this value, whatever has been written to its tensor since."""
+        if (self._views[var].root if var in self._views else var) not in self.latest:
+            return Value(var, self)
+        with setting(GRAD_ENABLED, True):
+            return Value(*self._append(resolve(ops.copy, (var.spec,), {}), (var,)), self)
+
+    def identify(self, x: Any) -> Var:
+        if not isinstance(x, Operand):
+            return Var(SCALARS[type(x)], x)
+        is_own = isinstance(x, Value) and (x._var in self.known or x._var.constant is not None)
+        return x._var if is_own else self.adopt(x)
+
+    def current(self, var: Var) -> Var:
+        """What a value holds now. A view whose root has been written to is derived again."""
+        stale = []
+        while (view := self._views.get(var)) and view.seen is not self.latest.get(view.root):
+            stale.append((var, view))
+            var = view.parent
+        now = self.latest.get(var, var)
+        for var, view in reversed(stale):
+            with setting(GRAD_ENABLED, True):
+                (now,) = self._append(view.call, (now,))
+            self.latest[var] = now
+            self._views[var] = view._replace(seen=self.latest.get(view.root))
+        return now
+
+    def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
+        accepted, attrs = accept(op, operands, attrs)
+        handles = [None if x is None else self.identify(x) for x in accepted]
+        call = resolve(op, tuple(var and var.spec for var in handles), attrs)
+        if op.composition and not call.expansion:
+            return compose(op, accepted, call.attrs)
+        outputs = self._append(call, tuple(var and self.current(var) for var in handles))
+        if op.view:
+            self._note_view(outputs[0], handles[0], call)
+        values = tuple(Value(var, self) for var in outputs)
+        return values if call.returns_tuple else values[0]
+
+    def _append(self, call: Call, inputs: tuple[Var | None, ...]) -> tuple[Var, ...]:
+        tracked = (
+            GRAD_ENABLED.get()
+            and call.op.gradient is not False
+            and any(var and not var.stop_gradient and var.spec.dtype.is_inexact for var in inputs)
+        )
+        outputs = tuple(
+            Var(x, stop_gradient=not (tracked and x.dtype.is_inexact)) for x in call.outputs
+        )
+        self.known.update(outputs)
+        self.nodes.append(Node(call, inputs, outputs, tracked, self.origin()))
+        return outputs
+
+    def _note_view(self, var: Var, parent: Any, call: Call) -> None:
+        """Follow the strides too, since a reshape is a view only where it is one in eager mode."""
+        typical: Any = defaultdict(lambda: 5040)  # an unknown size, taken to be neither 0 nor 1
+        above = self._views.get(parent)
+        layout = Layout.dense(evaluate(var.spec.shape, typical))
+        source = above.layout if above else Layout.dense(evaluate(parent.spec.shape, typical))
+        if call.op is not ops.reshape or math.prod(source.shape) == math.prod(layout.shape):
+            assert call.op.view
+            layout = call.op.view(
+                source, **{k: evaluate(v, typical) for k, v in call.attrs.items()}
+            )
+        if layout:
+            root = above.root if above else parent
+            self._views[var] = _View(parent, root, call, self.latest.get(root), layout)
+
+    def number(self, value: Any) -> Any:
+        return Value(self.identify(value), self)
+
+    def constant(self, array: np.ndarray, place: Place | None = None) -> Any:
+        return self.apply(ops.constant, (), {"data": Data(array)})
+
+    def write(self, target: Any, value: Any) -> None:
+        var, hidden = self.identify(target), not GRAD_ENABLED.get()
+        with setting(CURRENT, self), setting(GRAD_ENABLED, True):
+            while view := self._views.get(var):
+                var = view.parent
+                attrs = tuple(view.call.attrs.items())
+                value = ops.write_back(Value(var, self), value, view.call.op, attrs)
+            root = Value(var, self)
+            # Either op gives the root a value of its own, with a gradient flag of its own.
+            value = ops.overwrite(root, ops.detach(value)) if hidden else ops.copy(value)
+            self.latest[var] = value._var
+
+    def update(
+        self, op: Op, operands: Sequence[Any], attrs: dict[str, Any], targets: Sequence[int]
+    ) -> None:
+        with setting(CURRENT, self), setting(GRAD_ENABLED, False):
+            results = op(*operands, **attrs)
+            for target, result in zip(targets, as_tuple(results), strict=True):
+                self.write(operands[target], result)
+
+
+def as_tuple(results: Any) -> tuple[Any, ...]:
+    return tuple(results) if isinstance(results, tuple | list) else (results,)
+
+
+class Tracer(Recorder):
+    """Records what an op's composition or gradient does, given only its operands' specs."""
+
+    keeps_symbols = True
+    why_unreadable = (
+        "an op's composition and gradient are recorded once for all values. Choose with "
+        "paddle.where, or define the op by a kernel"
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.captures = False
+
+    def adopt(self, x: Any) -> Var:
+        self.captures = True
+        return self.new_input(x._spec.on(None))._var
+
+    def run(
+        self, function: Callable[..., Any], specs: Sequence[Spec | None]
+    ) -> tuple[list[Any], Any]:
+        """Call a function on new inputs; give them, and what it returns."""
+        inputs = [spec and self.new_input(spec, stop_gradient=spec.weak) for spec in specs]
+        with setting(CURRENT, self), setting(GRAD_ENABLED, True):
+            return inputs, function(*inputs)
+
+    def graph(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Graph:
+        results = [self.current(self.identify(x)) for x in outputs]
+        return Graph(
+            [x._var for x in inputs if x is not None], prune(self.nodes, results)[0], results
+        )
+
+
+def widened(x: Any) -> Any:
+    return ops.cast(x, dtypes.float32) if isinstance(x, Operand) and x.dtype.is_half else x
+
+
+def compose(op: Op, operands: Sequence[Any], attrs: dict[str, Any]) -> Any:
+    """Call an op's composition, in float32 if it widens half types."""
+    assert op.composition
+    specs = [getattr(x, "_spec", None) for x in operands]
+    data = [
+        operands[n].dtype for n in signature.data_positions(op, specs) if not operands[n]._spec.weak
+    ]
+    half = data[0] if op.widens and data and data[0].is_half else None
+    operands = [CURRENT.get().mode.number(x) if type(x) in SCALARS else x for x in operands]
+    results = op.composition(*(map(widened, operands) if op.widens else operands), **attrs)
+
+    def finish(result: Any) -> Any:
+        if not isinstance(result, Operand):
+            raise invalid_type(
+                f"its composition returned a {type(result).__name__}, expected Tensors"
+            )
+        dtype = default_of(result.dtype) if result._spec.weak else result.dtype
+        return ops.convert(result, half if half and dtype is dtypes.float32 else dtype)
+
+    return tuple(map(finish, results)) if isinstance(results, tuple | list) else finish(results)
+
+
+def _expand(
+    op: Op, specs: tuple[Spec | None, ...], attrs: dict[str, Any]
+) -> tuple[Graph | None, Any]:
+    tracer = Tracer()
+    inputs, results = tracer.run(lambda *operands: compose(op, operands, attrs), specs)
+    graph = tracer.graph(inputs, as_tuple(results))
+    calls = [node.call for node in graph.nodes]
+    changes_operands = any(var in tracer.latest for var in graph.inputs)
+    unrepeatable = tracer.captures or changes_operands or any(call.is_dynamic for call in calls)
+    if op.gradient is None:  # backward runs the composition again, which must not draw new numbers
+        return None if unrepeatable or any(call.op.stateful for call in calls) else graph, results
+    if unrepeatable:
+        raise invalid_argument(
+            "a composition with a gradient of its own must take every tensor as an operand, leave "
+            "its operands unchanged, and have result shapes that do not depend on the data"
+        )
+    return graph, results
+
+
+def _resolve(
+    op: Op, specs: tuple[Spec | None, ...], items: tuple[Any, ...], default: DType, *_types: type
+) -> Call:
+    with signature.naming(op):
+        attrs = signature.check(op, specs, dict(items))
+        if op.composition:
+            expansion, results = _expand(op, specs, attrs)
+            outputs = tuple(x._spec.on(None) for x in as_tuple(results))
+            return Call(
+                op, specs, attrs, outputs, isinstance(results, tuple), default, expansion=expansion
+            )
+        handed, results = signature.infer(op, specs, attrs)
+    outputs = as_tuple(results)
+    given = symbols((*(spec.shape for spec in specs if spec), *attrs.values()))
+    is_dynamic = not symbols(tuple(spec.shape for spec in outputs)) <= given
+    return Call(
+        op, specs, attrs, outputs, not isinstance(results, Spec), default, handed, is_dynamic
+    )
+
+
+_resolve_once = functools.lru_cache(maxsize=8192)(_resolve)
+CACHES.append(_resolve_once.cache_clear)
+
+
+def resolve(op: Op, specs: tuple[Spec | None, ...], attrs: dict[str, Any]) -> Call:
+    """Check a call and work out its results. The specs have no place; the attributes are frozen."""
+    key = op, specs, tuple(attrs.items()), default_float(), *map(type, attrs.values())
+    call = _resolve(*key) if op is ops.constant else _resolve_once(*key)
+    return (
+        _resolve(*key) if call.is_dynamic else call
+    )  # each such call has unknown sizes of its own
+
+
+def replay(graph: Graph, operands: Sequence[Any]) -> list[Any]:
+    """Call a graph's ops on tensors of the current mode."""
+    values: dict[Var | None, Any] = dict(zip(graph.inputs, operands, strict=True))
+    mode = CURRENT.get().mode  # AMP has had its say on the op that the graph belongs to
+
+    def read(var: Var | None) -> Any:
+        if var is None or var.constant is not None:
+            return var and var.constant
+        value = values[var]
+        return (
+            ops.detach(value)
+            if var.stop_gradient and getattr(value, "requires_grad", False)
+            else value
+        )
+
+    for node in graph.nodes:
+        inputs = [mode.number(x) if type(x) in SCALARS else x for x in map(read, node.inputs)]
+        results = mode.apply(node.call.op, tuple(inputs), node.call.attrs)
+        values.update(zip(node.outputs, as_tuple(results), strict=True))
+    return [read(var) for var in graph.outputs]

@@ -1,0 +1,76 @@
+"""The tensor of static mode: a handle on a value in a Program."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any, NoReturn
+
+from paddle import ops
+from paddle.devices.errors import invalid_type
+from paddle.ops.sizes import is_known
+
+from .names import unique_name
+from .nodes import Var
+from .operand import Operand, Trainable
+
+
+class Value(Operand):
+    """Stands for a tensor that exists only while its Program runs.
+
+    `_var` is the value that the handle was made with. The recorder knows what it holds by now,
+    after in-place ops.
+    """
+
+    #: Whether a scope keeps it, by name, from one run to the next. Any Program may then use it.
+    persistable = False
+
+    def __init__(self, var: Var, recorder: Any) -> None:
+        self._var, self._spec, self._recorder = var, var.spec, recorder
+
+    @cached_property
+    def name(self) -> str:
+        name = unique_name("tmp")
+        self._recorder.named[name] = self._var
+        return name
+
+    @property
+    def shape(self) -> list[Any]:
+        """-1 stands for an unknown size, except in an op's composition, which gets the symbol."""
+        keeps_symbols = self._recorder.keeps_symbols
+        return [size if keeps_symbols or is_known(size) else -1 for size in self._spec.shape]
+
+    @property
+    def size(self) -> Any:
+        size = self._spec.size
+        return size if self._recorder.keeps_symbols or is_known(size) else -1
+
+    @property
+    def _flagged(self) -> Var:
+        return self._var if self.persistable else self._recorder.current(self._var)
+
+    @property  # type: ignore[override]
+    def stop_gradient(self) -> bool:
+        return self._flagged.stop_gradient
+
+    @stop_gradient.setter
+    def stop_gradient(self, value: bool) -> None:
+        self._flagged.stop_gradient = bool(value)
+
+    def detach(self) -> Value:
+        """The same values, through which no gradient flows."""
+        return ops.detach(self)
+
+    def __repr__(self) -> str:
+        name = f"name={self.name!r}, " if "name" in vars(self) else ""
+        described = f"shape={self.shape}, dtype={self.dtype.label}"
+        return f"Value({name}{described}, stop_gradient={self.stop_gradient})"
+
+    def _unreadable(self, *_: Any, **__: Any) -> NoReturn:
+        raise invalid_type(f"{self!r} has no elements to read: {self._recorder.why_unreadable}")
+
+    numpy = item = tolist = __array__ = __bool__ = __int__ = __float__ = _unreadable
+    __complex__ = __index__ = _unreadable
+
+
+class ParameterValue(Trainable, Value):
+    """A parameter in static mode."""

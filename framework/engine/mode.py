@@ -1,0 +1,166 @@
+"""The mode switch: the only code that knows which mode is on.
+
+`set_static` chooses for the whole process. A `scope` overrides that choice, or adds AMP, for the
+thread or task that is inside it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+from paddle import ops
+from paddle.devices.errors import invalid_argument
+from paddle.ops import Op, Spec
+from paddle.ops.interpreter import CURRENT, PROCESS, Interpreter
+
+from .amp import Policy
+from .eager import autograd
+from .eager.dispatcher import EAGER
+from .eager.tensor import Parameter, Tensor
+from .graph.backward import differentiate
+from .graph.nodes import Var
+from .graph.operand import Mode, current_mode
+from .graph.program import Program
+from .graph.state import GRAD_ENABLED, setting
+from .graph.value import ParameterValue, Value
+
+
+class Programs(NamedTuple):
+    main: Program
+    #: Gives the main Program's parameters their first values.
+    startup: Program
+
+
+_default_programs = Programs(Program(), Program())
+
+
+class _Scope(Interpreter):
+    def __init__(self, fixed: Mode | None, programs: Programs | None, amp: Policy | None) -> None:
+        self.fixed, self.programs, self.amp = fixed, programs, amp
+        self.prepared = fixed.prepared if fixed and not amp else {}
+
+    @property
+    def mode(self) -> Mode:  # type: ignore[override]
+        if self.fixed:
+            return self.fixed
+        return self.programs.main if self.programs and PROCESS.mode is not EAGER else PROCESS.mode
+
+    def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
+        token = CURRENT.set(self.mode)
+        try:
+            return op(*self.amp.cast(op, operands) if self.amp else operands, **attrs)
+        finally:
+            CURRENT.reset(token)
+
+
+def _settings() -> dict[str, Any]:
+    now = CURRENT.get()
+    if isinstance(now, _Scope):
+        return {"fixed": now.fixed, "programs": now.programs, "amp": now.amp}
+    return {"fixed": None if now is PROCESS else now, "programs": None, "amp": None}
+
+
+def scope(**changes: Any) -> AbstractContextManager[None]:
+    """Change the `fixed` mode, the `programs` or the `amp` policy until the block ends."""
+    return setting(CURRENT, _Scope(**_settings() | changes))
+
+
+def set_static(static: bool) -> None:
+    """Switch the process's mode. It holds inside the caller's present scope too."""
+    mode = _default_programs.main if static else EAGER
+    vars(PROCESS).update(mode=mode, prepared=mode.prepared, apply=mode.apply)
+    if isinstance(CURRENT.get(), _Scope):
+        CURRENT.set(_Scope(**_settings() | {"fixed": None}))
+
+
+set_static(False)
+
+
+def is_eager() -> bool:
+    return current_mode() is EAGER
+
+
+def amp_policy() -> Policy | None:
+    return _settings()["amp"]
+
+
+def programs() -> Programs:
+    return _settings()["programs"] or _default_programs
+
+
+def create_variable(
+    make: Callable[[], Any], spec: Spec, name: str, parameter: bool = False, trainable: bool = False
+) -> Any:
+    """A tensor that lasts, such as a parameter, with the values of `make()`.
+
+    In static mode `make` is recorded in the startup Program, and the scope keeps the values.
+    """
+    main = current_mode()
+    maker = programs().startup if isinstance(main, Program) else EAGER
+    with scope(fixed=maker, amp=None), setting(GRAD_ENABLED, False):
+        first = ops.cast(make(), spec.dtype)
+    if first.dims != spec.shape:
+        raise invalid_argument(
+            f"got first values of shape {first.shape} for {name!r}, expected {spec}"
+        )
+    variable: Any
+    if isinstance(main, Program) and isinstance(maker, Program):
+        variable = (ParameterValue if parameter else Value)(Var(spec), main)
+    else:
+        variable = object.__new__(Parameter if parameter else Tensor)
+        variable._hold(first._array, first._spec)
+    variable.name, variable.persistable, variable.stop_gradient = name, True, not trainable
+    if isinstance(main, Program) and isinstance(maker, Program):
+        main.identify(variable)
+        maker.initialize(variable, first)
+    return variable
+
+
+def gradients(
+    outputs: Sequence[Any],
+    inputs: Sequence[Any],
+    grads: Sequence[Any],
+    blocked: Sequence[Any] = (),
+    retain_graph: bool = False,
+    create_graph: bool = False,
+) -> list[Any]:
+    """Compute or record the gradients of the inputs. One that the outputs do not use gets None."""
+    recorder: Any = current_mode()
+    if recorder is EAGER:
+        return autograd.run_backward(outputs, grads, inputs, retain_graph, create_graph, blocked)
+    if isinstance(recorder, Program):
+        recorder.begin_training()
+    with setting(CURRENT, recorder), setting(GRAD_ENABLED, True):
+        seeds = [
+            (
+                y,
+                ops.full_like(y, 1)
+                if grad is None
+                else ops.reshape(ops.convert(grad, y.dtype), y.dims),
+            )
+            for y, grad in zip(outputs, grads, strict=True)
+        ]
+        return differentiate(recorder, seeds, inputs, blocked)
+
+
+def parameter_gradients(
+    loss: Any, parameters: Sequence[Any] | None, blocked: Sequence[Any] = ()
+) -> list[tuple[Any, Any]]:
+    """Each trainable parameter that has a gradient, with it.
+
+    Eager mode reads what `loss.backward()` left. Static mode records the gradients, by default
+    for all of the Program's parameters.
+    """
+    program = current_mode()
+    if parameters is None and isinstance(program, Program):
+        parameters = program.all_parameters()
+    stopped = set(blocked)
+    trained = [p for p in parameters or () if not p.stop_gradient and p not in stopped]
+    grads = (
+        [p.grad for p in trained]
+        if program is EAGER
+        else gradients([loss], trained, [None], blocked)
+    )
+    return [(p, grad) for p, grad in zip(trained, grads, strict=True) if grad is not None]

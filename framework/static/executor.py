@@ -1,0 +1,76 @@
+"""Running Programs."""
+
+import warnings
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Any
+
+from paddle.devices import PlaceLike, as_place, current_place
+from paddle.devices.errors import invalid_type
+from paddle.engine import mode
+from paddle.engine.compiler.executor import run_program
+from paddle.engine.compiler.scope import SCOPE, Scope
+from paddle.engine.eager.tensor import wrap
+from paddle.engine.graph.operand import Operand
+from paddle.engine.graph.program import Program
+from paddle.engine.graph.state import setting
+from paddle.ops import Spec
+
+
+def global_scope() -> Scope:
+    """Where an Executor keeps parameters, unless it is given another scope."""
+    return SCOPE.get()
+
+
+def scope_guard(scope: Scope) -> AbstractContextManager[None]:
+    """Make `scope` the global scope of this thread or task until the block ends."""
+    return setting(SCOPE, scope)
+
+
+def _flatten(fetches: Any, program: Program) -> list[Operand]:
+    if isinstance(fetches, list | tuple):
+        return [x for item in fetches for x in _flatten(item, program)]
+    if not isinstance(fetches, Operand | str):
+        raise invalid_type(f"Executor.run: got {fetches!r} to fetch, expected a Value or a name")
+    return [program.var(fetches) if isinstance(fetches, str) else fetches]
+
+
+class Executor:
+    """Compiles and runs Programs on one place."""
+
+    def __init__(self, place: PlaceLike | None = None) -> None:
+        self.place = current_place() if place is None else as_place(place)
+
+    def run(
+        self,
+        program: Program | None = None,
+        feed: Mapping[str, Any] | None = None,
+        fetch_list: Any = None,
+        feed_var_name: str = "feed",
+        fetch_var_name: str = "fetch",
+        scope: Scope | None = None,
+        return_numpy: bool = True,
+        use_program_cache: bool = False,
+    ) -> list[Any]:
+        """Run what the fetches and the Program's updates need, and give the fetched values.
+
+        A Program is compiled on its first run with each set of shapes, and always cached.
+        """
+        program, feed = program or mode.programs().main, {} if feed is None else feed
+        if not isinstance(program, Program) or not isinstance(feed, dict | Mapping):
+            raise invalid_type(
+                f"Executor.run: got a {type(program).__name__} and a {type(feed).__name__}, "
+                "expected a Program and a dict to feed"
+            )
+        if unused := feed.keys() - program.feeds.keys():
+            warnings.warn(
+                f"Executor.run: the Program has no feeds named {sorted(unused)}", stacklevel=2
+            )
+        fetches = [] if fetch_list is None else _flatten(fetch_list, program)
+        arrays = run_program(program, feed, fetches, scope or SCOPE.get(), self.place)
+        if return_numpy:
+            return list(map(self.place.device.to_host, arrays))
+        return [wrap(array, Spec(array.shape, array.dtype, self.place)) for array in arrays]
+
+    def close(self) -> None:
+        """An Executor holds nothing: compiled code goes with its Program."""

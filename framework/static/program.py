@@ -1,0 +1,58 @@
+"""Choosing the Program that ops are recorded in, and declaring its inputs."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from paddle.devices import DTypeLike
+from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
+from paddle.engine import mode
+from paddle.engine.graph.operand import current_mode
+from paddle.engine.graph.program import Program
+from paddle.engine.graph.value import Value
+from paddle.ops.promotion import default_float
+
+
+def default_main_program() -> Program:
+    """The Program that ops are recorded in."""
+    return mode.programs().main
+
+
+def default_startup_program() -> Program:
+    """The Program that gives new parameters their first values."""
+    return mode.programs().startup
+
+
+@contextmanager
+def program_guard(main_program: Program, startup_program: Program | None = None) -> Iterator[None]:
+    """Record in these Programs, in this thread or task, until the block ends."""
+    programs = mode.Programs(main_program, startup_program or default_startup_program())
+    for program in programs:
+        if not isinstance(program, Program):
+            raise invalid_type(f"program_guard: got a {type(program).__name__}, expected a Program")
+    with mode.scope(fixed=main_program, programs=programs):
+        yield
+
+
+def recording_program(name: str) -> Program:
+    program = current_mode()
+    if not isinstance(program, Program):
+        raise precondition_not_met(f"{name} needs static mode; call paddle.enable_static() first")
+    return program
+
+
+def data(
+    name: str, shape: Sequence[int | None], dtype: DTypeLike | None = None, lod_level: int = 0
+) -> Value:
+    """Declare an input to be fed by name. A size of None or -1 may differ from run to run."""
+    if not isinstance(name, str) or not isinstance(shape, list | tuple):
+        raise invalid_type(
+            f"data: got name {name!r} and shape {shape!r}, expected a str and a list"
+        )
+    sizes = [-1 if size is None else operator.index(size) for size in shape]
+    if lod_level or min(sizes, default=0) < -1:
+        raise invalid_argument(
+            f"data: got shape {sizes} and lod_level {lod_level}, expected no size below -1 and level 0"
+        )
+    unknown = [None if size == -1 else size for size in sizes]
+    return recording_program("static.data").add_feed(name, unknown, dtype or default_float())

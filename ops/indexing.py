@@ -1,0 +1,248 @@
+"""Ops that read or write elements at positions that another tensor holds."""
+
+from typing import Any
+
+import numpy as np
+
+from ..devices import Array, dtypes
+from ..devices.errors import invalid_argument, out_of_range
+from .axes import as_axis
+from .conversion import cast, convert
+from .creation import full, iota
+from .logic import where
+from .promotion import Promotion
+from .samples import Input, Sample
+from .shape import reshape, transpose, zeros_of
+from .sizes import Shape, Size, broadcast_shapes, is_known, may_broadcast_to
+from .spec import Spec
+from .table import Operand, composite, primitive
+
+INDEX = (dtypes.int64, dtypes.int32, dtypes.int16, dtypes.int8, dtypes.uint8)
+
+
+def positions(shape: tuple[int, ...], size: int, low: int | None = None) -> Input:
+    """A sample of indices into an axis of the given size."""
+    return Input(shape, -size if low is None else low, size - 1, "int64")
+
+
+def _require_range(index: Array, low: int, size: int, what: str) -> None:
+    if index.size:
+        least, most = int(index.min()), int(index.max())
+        if least < low or most >= size:
+            raise out_of_range(
+                f"got {what} {least if least < low else most}, expected {low} to {size - 1}"
+            )
+
+
+@primitive(
+    operand_dtypes={"index": INDEX},
+    rule=lambda index, *, size, what, ignored: index,
+    samples=[
+        Sample(positions((7,), 3, 0), size=3),
+        Sample(Input((), 9, 9, "int32"), size=3, ignored=9),
+    ],
+    reference=lambda index, size, ignored=None: index,
+)
+def checked(xp: Any, index: Array, *, size: int, what: str = "index", ignored: Any = None) -> Array:
+    """The same indices, once it is sure that each is from 0 to `size` - 1 or equals `ignored`."""
+    _require_range(index if ignored is None else index[index != ignored], 0, size, what)
+    return index.copy()
+
+
+def _gathered_shape(x: Spec, indices: tuple[Spec, ...]) -> Shape:
+    if not 0 < len(indices) <= x.ndim:
+        raise out_of_range(f"got {len(indices)} indices for a tensor of shape {list(x.shape)}")
+    return broadcast_shapes(*(index.shape for index in indices)) + x.shape[len(indices) :]
+
+
+def _in_range(x: Array, indices: tuple[Array, ...]) -> tuple[Array, ...]:
+    for index, size in zip(indices, x.shape, strict=False):
+        _require_range(index, -size, size, "index")
+    return indices
+
+
+def _gather_reference(x: np.ndarray, *indices: np.ndarray) -> np.ndarray:
+    points = np.broadcast(*indices, 0)
+    rows = [x[point[:-1]] for point in points]
+    return np.array(rows).reshape(points.shape + x.shape[len(indices) :])
+
+
+@primitive(
+    dtypes=dtypes.ALL,
+    operand_dtypes={"indices": INDEX},
+    widens=False,
+    rule=lambda x, *indices: x.like(_gathered_shape(x, indices)),
+    gradient=lambda g, out, x, *indices: scatter(zeros_of(x), g, *indices, accumulate=True),
+    samples=[
+        Sample((4, 3), positions((2, 5), 4)),
+        Sample((4, 3, 2), positions((2, 1), 4), positions((5,), 3)),
+        Sample((4,), positions((), 4)),
+        Sample((4, 3), positions((0,), 4)),
+    ],
+    reference=_gather_reference,
+)
+def gather(xp: Any, x: Array, *indices: Array) -> Array:
+    """`x[indices]`: index tensors for the leading axes, broadcast together."""
+    first, *others = _in_range(x, indices)
+    return x[indices] if others or not x.flags.c_contiguous else x.take(first, 0)
+
+
+def _scatter_rule(x: Spec, value: Spec, *indices: Spec, accumulate: bool) -> Spec:
+    shape = _gathered_shape(x, indices)
+    if not may_broadcast_to(value.shape, shape):
+        raise invalid_argument(f"got values of shape {list(value.shape)} to write to {list(shape)}")
+    return x
+
+
+def _scatter_gradient(
+    g: Operand, out: Operand, x: Operand, value: Operand, *indices: Operand, accumulate: bool
+) -> tuple[Operand, Operand]:
+    picked = gather(g, *indices)
+    if accumulate:
+        return g, picked
+    # Of several writes to one element, only the last has any effect.
+    order = iota(broadcast_shapes(*(index.dims for index in indices)))
+    written = scatter(full(0, x.dims[: len(indices)], dtypes.int64), order, *indices)
+    is_last = reshape(
+        gather(written, *indices) == order, order.dims + (1,) * (x.ndim - len(indices))
+    )
+    return scatter(g, cast(0, g.dtype), *indices), where(is_last, picked, 0)
+
+
+def _scatter_reference(x: Any, value: Any, *indices: np.ndarray, accumulate: bool = False) -> Any:
+    out, points = x.copy(), np.broadcast(*indices, 0)
+    values = np.broadcast_to(value, points.shape + x.shape[len(indices) :])
+    for position, point in zip(np.ndindex(points.shape), points, strict=True):
+        out[point[:-1]] = out[point[:-1]] + values[position] if accumulate else values[position]
+    return out
+
+
+@primitive(
+    dtypes=dtypes.ALL,
+    operand_dtypes={"indices": INDEX},
+    promotion=Promotion.COMMON,
+    rule=_scatter_rule,
+    gradient=_scatter_gradient,
+    legacy_names=["index_put"],
+    samples=[
+        Sample((4, 3), (7, 3), positions((7,), 4)),
+        Sample((4, 3), (2, 7, 3), positions((2, 7), 4), accumulate=True),
+        Sample((4, 3, 2), (2,), positions((2, 1), 4), positions((5,), 3), accumulate=True),
+        Sample((4,), (), positions((), 4)),
+        Sample((4, 3), (3,), positions((0,), 4)),
+    ],
+    reference=_scatter_reference,
+)
+def scatter(xp: Any, x: Array, value: Array, *indices: Array, accumulate: bool = False) -> Array:
+    """A copy of `x` with `value` written, or added, where `gather` would read."""
+    out, indices = x.copy(), _in_range(x, indices)
+    if not accumulate:
+        out[indices] = value
+    elif len(indices) == 1 and x.ndim > 1 and x.size:  # add.at is many times faster on a flat array
+        width, shape = x.size // len(x), indices[0].shape + x.shape[1:]
+        flat = indices[0].astype(xp.int64).reshape(-1, 1) * width + xp.arange(width)
+        xp.add.at(out.reshape(-1), flat.reshape(-1), xp.broadcast_to(value, shape).reshape(-1))
+    else:
+        xp.add.at(out, indices, value)
+    return out
+
+
+@primitive(
+    dtypes=dtypes.ALL,
+    rule=lambda x: Spec((Size.unknown("nonzeros"), x.ndim), dtypes.int64),
+    legacy_names=["where_index"],
+    samples=[Sample(Input((3, 4), 0, 1)), Sample(Input((), 1, 1)), Sample((0, 2))],
+    reference=lambda x: np.array([p for p in np.ndindex(x.shape) if x[p]], int).reshape(
+        np.count_nonzero(x), x.ndim
+    ),
+)
+def nonzero(xp: Any, x: Array) -> Array:
+    """The coordinates of each nonzero element. A new unknown size in a rule depends on the data."""
+    return xp.argwhere(x)
+
+
+def _normalize_axis(x: Spec, index: Spec, *, axis: Any) -> dict[str, Any]:
+    if not x.ndim:
+        raise invalid_argument("got a 0-D tensor, expected at least one axis")
+    return {"axis": as_axis(axis, x.ndim)}
+
+
+@composite(
+    dtypes=dtypes.ALL,
+    operand_dtypes={"index": INDEX},
+    normalize=_normalize_axis,
+    legacy_names=["gather", "index_select"],
+    samples=[
+        Sample((2, 4, 3), positions((5, 2), 4), axis=-2),
+        Sample((4,), positions((), 4)),
+        Sample((4, 0), positions((2,), 4)),
+    ],
+    reference=lambda x, index, axis=0: np.take(x, index, axis),
+)
+def take(x: Operand, index: Operand, *, axis: int = 0) -> Operand:
+    picked = gather(transpose(x, (axis, *(n for n in range(x.ndim) if n != axis))), index)
+    before = range(index.ndim, index.ndim + axis)
+    return transpose(picked, (*before, *range(index.ndim), *range(before.stop, picked.ndim)))
+
+
+@composite(
+    dtypes=dtypes.ALL,
+    operand_dtypes={"index": INDEX},
+    normalize=_normalize_axis,
+    samples=[
+        Sample((2, 4, 3), positions((2, 5, 1), 4), axis=1),
+        Sample((0, 4), positions((0, 1), 4), axis=-1),
+    ],
+    reference=lambda x, index, axis: np.take_along_axis(x, index, axis),
+)
+def take_along_axis(x: Operand, index: Operand, *, axis: int) -> Operand:
+    if index.ndim != x.ndim:
+        raise invalid_argument(
+            f"got shapes {list(x.dims)} and {list(index.dims)}, expected as many axes in each"
+        )
+    grid = [iota((size, *(1,) * (x.ndim - 1 - n))) for n, size in enumerate(x.dims)]
+    return gather(x, *grid[:axis], index, *grid[axis + 1 :])
+
+
+@composite(
+    operand_dtypes={"index": INDEX},
+    legacy_names=["one_hot_v2"],
+    samples=[Sample(positions(shape, 4, 0), classes=4) for shape in ((2, 3), (), (0,))],
+    reference=lambda index, classes: np.eye(classes)[index],
+)
+def one_hot(index: Operand, *, classes: int) -> Operand:
+    index = reshape(checked(index, classes), (*index.dims, 1))
+    return convert(index == iota((classes,)), dtypes.float32)
+
+
+def _normalize_embedding(index: Spec, table: Spec, *, padding_idx: int | None) -> dict[str, Any]:
+    if table.ndim != 2:
+        raise invalid_argument(f"got a table of shape {list(table.shape)}, expected two axes")
+    rows = table.shape[0]
+    if padding_idx is None:
+        return {}
+    if is_known(rows) and not -rows <= padding_idx < rows:
+        raise invalid_argument(f"got padding_idx {padding_idx}, expected {-rows} to {rows - 1}")
+    return {"padding_idx": padding_idx + rows if padding_idx < 0 else padding_idx}
+
+
+@composite(
+    dtypes=dtypes.INEXACT,
+    operand_dtypes={"index": INDEX},
+    normalize=_normalize_embedding,
+    amp="always_black",
+    legacy_names=["lookup_table", "lookup_table_v2"],
+    samples=[
+        Sample(positions((2, 7), 4, 0), (4, 3), padding_idx=-3),
+        Sample(positions((), 4, 0), (4, 3)),
+        Sample(positions((0,), 4, 0), (4, 3)),
+    ],
+    reference=lambda index, table, padding_idx=None: (
+        np.eye(len(table))[index] @ table * (index != len(table) + (padding_idx or 0))[..., None]
+    ),
+)
+def embedding(index: Operand, table: Operand, *, padding_idx: int | None = None) -> Operand:
+    rows = gather(table, checked(index, table.dims[0]))
+    if padding_idx is None:
+        return rows
+    return where(reshape(index == padding_idx, (*index.dims, 1)), 0, rows)

@@ -1,0 +1,240 @@
+"""The op table. Both modes, gradients, fusion, AMP lists and tests are derived from its entries."""
+
+from __future__ import annotations
+
+import inspect
+import pickle
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from ..devices import DType, as_dtype
+from ..devices.errors import invalid_argument, invalid_type
+from .interpreter import make_entry
+from .promotion import Promotion
+from .samples import Sample
+
+Operand = Any  # an eager tensor, a recorded value or a Python number
+
+AMP_CLASSES = (None, "white", "black", "always_black")
+
+TABLE: dict[str, Op] = {}
+#: Called when an entry or the default dtype changes, to drop whatever was derived from it.
+CACHES: list[Callable[[], None]] = []
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Facts:
+    """Everything that can be said about an op. `docs/ops.md` explains each with examples.
+
+    In each function below, the positional parameters are the op's operands and the keyword-only
+    ones are its attributes.
+    """
+
+    #: `kernel(xp, *arrays, **attrs)`, or the name of the `xp` function that is the whole kernel.
+    kernel: Callable[..., Any] | str | None = None
+    #: `composition(*tensors, **attrs)`, written in other ops. An op has this or a kernel.
+    composition: Callable[..., Any] | None = None
+    #: `rule(*specs, **attrs)` gives a kernel's result specs. By default they are the operands'.
+    rule: Callable[..., Any] | None = None
+    #: `normalize(*specs, **attrs)` checks a call and gives the attributes that it has rewritten.
+    normalize: Callable[..., Mapping[str, Any] | None] | None = None
+    #: `gradient(g, out, *tensors, **attrs)` gives each operand's gradient, before broadcasting is
+    #: undone. A composition needs none. False says that the result is constant to gradients.
+    gradient: Callable[..., Any] | bool | None = None
+
+    #: The dtypes that the op accepts. None accepts all, and is tested on floats.
+    dtypes: Sequence[Any] | None = None
+    #: Operands such as indices, which have dtypes of their own and take no part in promotion.
+    operand_dtypes: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    #: How operands are converted for a kernel. Elementwise kernels default to their common dtype.
+    promotion: Promotion | None = None
+    #: Whether half types are computed in float32 and rounded once. The default for kernels.
+    widens: bool | None = None
+
+    #: The kernel treats each element alone and broadcasts, so it can be fused.
+    elementwise: bool = False
+    #: The kernel combines elements along `axis` with this `xp` function, so it can be fused.
+    reduces: str | None = None
+    #: The result shares the operand's memory; `view(layout, **attrs)` says how.
+    view: Callable[..., Any] | None = None
+    #: `unview(x, new, **attrs)` is what `x` becomes when `new` is written to its view.
+    unview: Callable[..., Any] | None = None
+    #: The op makes a tensor from numbers alone.
+    creates: bool = False
+    #: Two equal calls may differ, so none is dropped, merged or reordered.
+    stateful: bool = False
+    #: `work(*specs)`, where that is far more than the number of elements.
+    work: Callable[..., int] | None = None
+
+    #: Under `auto_cast`, "white" runs in half precision, "black" in float32 at level O1, and
+    #: "always_black" in float32 at O2 too.
+    amp: str | None = None
+    #: Paddle's older names for the op, as AMP lists and OpTest files use them.
+    legacy_names: Sequence[str] = ()
+    #: Calls to test, and `reference(*arrays, **attrs)`: the right answer, reached another way.
+    samples: Sequence[Sample] = ()
+    reference: Callable[..., Any] | None = None
+
+
+class Op(Facts):
+    """An entry of the table. Calling it runs or records the op, as the current mode decides."""
+
+    __slots__ = ("__call__",)  # each op's own entry function, with no method call in front
+    __call__: Callable[..., Any]
+    name: str
+    is_built_in = False
+
+    def _define(self, name: str, facts: dict[str, Any]) -> None:
+        Facts.__init__(self, **facts)
+        self.name = name
+        if self.dtypes is not None:
+            self.dtypes = tuple(map(as_dtype, self.dtypes))
+        self.operand_dtypes = {k: tuple(map(as_dtype, v)) for k, v in self.operand_dtypes.items()}
+        if self.widens is None:
+            self.widens = self.kernel is not None and self.view is None
+        if self.kernel is not None and self.elementwise:
+            self.promotion = self.promotion or Promotion.COMMON
+        operands, attrs = _parameters(self)
+        self.operand_names = tuple("*" * (p.kind is p.VAR_POSITIONAL) + p.name for p in operands)
+        self.optional_operands = {p.name for p in operands if p.default is None}
+        self.attr_names = tuple(p.name for p in attrs)
+        entry = make_entry(self, self.operand_names, self.attr_names)
+        entry.__name__ = entry.__qualname__ = name
+        if any(operand.startswith("*") for operand in self.operand_names):
+            entry.__kwdefaults__ = {p.name: p.default for p in attrs if p.default is not p.empty}
+        else:  # attributes may be given by position too, which is quicker
+            entry.__defaults__ = _trailing_defaults(operands + attrs)
+        self.__call__ = entry
+
+    @property
+    def definition(self) -> Any:
+        return self.kernel or self.composition
+
+    def operand_name(self, position: int) -> str:
+        return self.operand_names[min(position, len(self.operand_names) - 1)].lstrip("*")
+
+    def own_dtypes(self, position: int) -> Sequence[DType] | None:
+        """The dtypes of an operand that takes no part in promotion."""
+        return self.operand_dtypes.get(self.operand_name(position))
+
+    def __repr__(self) -> str:
+        return f"Op({self.name!r})"
+
+    def __deepcopy__(self, memo: Any) -> Op:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.is_built_in or self in _pickling.get():  # a gradient may name its own op
+            return _restore, (self.name, None)
+        import cloudpickle
+
+        token = _pickling.set((*_pickling.get(), self))
+        try:
+            facts = {fact.name: getattr(self, fact.name) for fact in fields(Facts)}
+            return _restore, (self.name, cloudpickle.dumps(facts))
+        finally:
+            _pickling.reset(token)
+
+
+_pickling: ContextVar[tuple[Op, ...]] = ContextVar("pickling", default=())
+
+
+def _restore(name: str, facts: bytes | None) -> Op:
+    if facts is not None and name not in TABLE:
+        op = TABLE[name] = Op()
+        try:
+            op._define(name, pickle.loads(facts))
+        except BaseException:
+            del TABLE[name]
+            raise
+    return TABLE[name]
+
+
+def _trailing_defaults(parameters: list[inspect.Parameter]) -> tuple[Any, ...]:
+    """A required attribute after an optional parameter defaults to `empty`, which `freeze` refuses."""
+    defaults = [p.default for p in parameters]
+    while defaults and defaults[0] is inspect.Parameter.empty:
+        defaults.pop(0)
+    return tuple(defaults)
+
+
+def _parameters(op: Op) -> tuple[list[inspect.Parameter], list[inspect.Parameter]]:
+    if isinstance(op.kernel, str):
+        names = "xy"[: getattr(np, op.kernel).nin]
+        return [inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in names], []
+    parameters = list(inspect.signature(op.definition).parameters.values())[op.kernel is not None :]
+    for p in parameters:
+        if p.kind is p.VAR_KEYWORD or p.name.startswith("_"):
+            raise invalid_argument(
+                f"register_op: {op.name!r} has the parameter {p}, expected named parameters "
+                "that do not start with an underscore"
+            )
+    attrs = [p for p in parameters if p.kind is p.KEYWORD_ONLY]
+    return parameters[: len(parameters) - len(attrs)], attrs
+
+
+def _check(name: str, facts: dict[str, Any]) -> None:
+    if not isinstance(name, str) or not name:
+        raise invalid_type(f"register_op: got the name {name!r}, expected a string")
+    known = [fact.name for fact in fields(Facts)]
+    if unknown := sorted(set(facts) - set(known)):
+        raise invalid_type(f"register_op: {name!r} got {unknown}, expected some of {known}")
+    if (facts.get("kernel") is None) == (facts.get("composition") is None):
+        raise invalid_argument(f"register_op: {name!r} needs exactly one of kernel and composition")
+    if facts.get("amp") not in AMP_CLASSES:
+        raise invalid_argument(
+            f"register_op: {name!r} got amp={facts['amp']!r}, expected one of {AMP_CLASSES}"
+        )
+
+
+def register_op(name: str, *, replace: bool = False, **facts: Any) -> Op:
+    """Add an op to the table, from a `kernel` or a `composition`, and return it to be called.
+
+    `Facts` lists the keywords. `replace=True` redefines an op of yours wherever it is used.
+    """
+    _check(name, facts)
+    op = Op()
+    op._define(name, facts)  # fails before a working op is touched
+    known = TABLE.setdefault(name, op)
+    if known is op:
+        return op
+    if known.is_built_in:
+        raise invalid_argument(f"register_op: {name!r} is a built-in op; choose another name")
+    if not replace:
+        raise invalid_argument(
+            f"register_op: {name!r} is already registered; pass replace=True to redefine it"
+        )
+    known._define(name, facts)
+    drop_caches()
+    return known
+
+
+def drop_caches() -> None:
+    for clear in CACHES:
+        clear()
+
+
+def primitive(**facts: Any) -> Callable[[Callable[..., Any]], Op]:
+    """Register the decorated function as the kernel of an op of its name."""
+    return lambda kernel: register_op(kernel.__name__, kernel=kernel, **facts)
+
+
+def composite(**facts: Any) -> Callable[[Callable[..., Any]], Op]:
+    """Register the decorated function as the composition of an op of its name."""
+    return lambda function: register_op(function.__name__, composition=function, **facts)
+
+
+def elementwise(name: str, kernel: Callable[..., Any] | str, **facts: Any) -> Op:
+    return register_op(name, kernel=kernel, elementwise=True, **facts)
+
+
+def find_ops(names: Iterable[str]) -> set[Op]:
+    """The entries that go by any of these names, now or in older Paddle."""
+    wanted = set(names)
+    return {
+        op for op in TABLE.values() if op.name in wanted or not wanted.isdisjoint(op.legacy_names)
+    }
