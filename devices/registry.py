@@ -16,7 +16,7 @@ _open: dict[tuple[str, int], Device] = {}
 
 
 def register_device(kind: str, device_class: type[Device]) -> None:
-    """Make `CustomPlace(kind, i)` usable. The kinds "gpu", "xpu" and "ipu" have their own places."""
+    """Make `CustomPlace(kind, i)` usable, or for "gpu", "xpu" and "ipu", those places."""
     if not (isinstance(device_class, type) and issubclass(device_class, Device)):
         raise invalid_argument(f"register_device: got {device_class!r}, expected a Device subclass")
     if not (isinstance(kind, str) and kind.isidentifier()):

@@ -68,7 +68,7 @@ def _reduction(name: str, method: str, combine: str, reference: Any, **facts: An
         return getattr(x, method)(axis, keepdims=keepdim)
 
     ufunc = getattr(np, combine)
-    defaults = {"normalize": normalize_axes, "samples": reductions()}
+    defaults: dict[str, Any] = {"normalize": normalize_axes, "samples": reductions()}
     return register_op(
         name,
         kernel=kernel,

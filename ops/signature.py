@@ -10,7 +10,7 @@ import numpy as np
 from ..devices import DType, dtypes
 from ..devices.errors import invalid_argument, invalid_type
 from .promotion import Promotion, common_dtype, default_float, default_of
-from .sizes import broadcast_shapes
+from .sizes import broadcast_shapes, may_match
 from .spec import Spec
 from .table import Op
 
@@ -99,7 +99,14 @@ def infer(op: Op, specs: Specs, attrs: dict[str, Any]) -> tuple[list[DType | Non
     if op.widens:
         handed = [dtype and dtype.widened for dtype in handed]
     if op.rule:
-        return handed, _checked(op.rule(*seen, **attrs))
+        result = _checked(op.rule(*seen, **attrs))
+        if op.elementwise and isinstance(result, Spec):
+            shape = broadcast_shapes(*(spec.shape for spec in present))
+            if not may_match(result.shape, shape):
+                raise invalid_argument(
+                    f"its rule says {result}, but an elementwise kernel gives shape {list(shape)}"
+                )
+        return handed, result
     if not positions:
         raise invalid_argument("the op has no operand to take a shape from, and needs a rule")
     first: Any = seen[positions[0]]

@@ -155,7 +155,7 @@ def _restore(name: str, facts: bytes | None) -> Op:
 
 
 def _trailing_defaults(parameters: list[inspect.Parameter]) -> tuple[Any, ...]:
-    """A required attribute after an optional parameter defaults to `empty`, which `freeze` refuses."""
+    """A required attribute after an optional one defaults to `empty`, which `freeze` refuses."""
     defaults = [p.default for p in parameters]
     while defaults and defaults[0] is inspect.Parameter.empty:
         defaults.pop(0)

@@ -1,8 +1,8 @@
 """Matrix products as generated code: C = A B, for operands of any strides.
 
-A task makes a block of C. It copies a slab of B into panels as wide as the tile, then runs the tile,
-which keeps a few rows of C in registers, over every panel. Each element is summed in the same order
-however the work is divided.
+A task makes a block of C. It copies a slab of B into panels as wide as the tile, then runs the
+tile, which keeps a few rows of C in registers, over every panel. Each element is summed in the same
+order however the work is divided.
 """
 
 import functools

@@ -1,7 +1,7 @@
 """A fused loop nest as vector code.
 
 A task is a block of rows and a tile of columns. Each row is swept once for every reduction that a
-later value depends on, so a layer norm reads memory once and does the rest in the first-level cache.
+later value depends on, so a layer norm reads memory once and does the rest in cache.
 """
 
 import functools

@@ -63,11 +63,10 @@ def _address(function: Any) -> int:
 _word = ctypes.c_int64
 _acquire = _python_function("PyThread_acquire_lock", ctypes.c_int, _word, ctypes.c_int)
 _release = _python_function("PyThread_release_lock", None, _word)
-_yield = (
-    ctypes.windll.kernel32.SwitchToThread
-    if sys.platform == "win32"
-    else ctypes.CDLL(None).sched_yield
-)
+if sys.platform == "win32":
+    _yield = ctypes.windll.kernel32.SwitchToThread
+else:
+    _yield = ctypes.CDLL(None).sched_yield
 
 
 def _read(at: Pointer) -> Expr:

@@ -42,7 +42,7 @@ class _Scope(Interpreter):
         self.prepared = fixed.prepared if fixed and not amp else {}
 
     @property
-    def mode(self) -> Mode:  # type: ignore[override]
+    def mode(self) -> Mode:
         if self.fixed:
             return self.fixed
         return self.programs.main if self.programs and PROCESS.mode is not EAGER else PROCESS.mode

@@ -23,7 +23,7 @@ def append_backward(
     parameter_list: Sequence[Value | str] | None = None,
     no_grad_set: Collection[Value | str] | None = None,
 ) -> list[tuple[Value, Value]]:
-    """Record the gradient of `loss`. Gives each trainable parameter that it uses, with its gradient."""
+    """Record the gradient of `loss`, and pair each trainable parameter with its own."""
     if not isinstance(loss, Value):
         raise invalid_argument(f"append_backward: got a {type(loss).__name__}, expected a Value")
     parameters = None if parameter_list is None else _named("append_backward", parameter_list)

@@ -52,7 +52,7 @@ def data(
     sizes = [-1 if size is None else operator.index(size) for size in shape]
     if lod_level or min(sizes, default=0) < -1:
         raise invalid_argument(
-            f"data: got shape {sizes} and lod_level {lod_level}, expected no size below -1 and level 0"
+            f"data: got shape {sizes} and lod_level {lod_level}, expected sizes from -1 and level 0"
         )
     unknown = [None if size == -1 else size for size in sizes]
     return recording_program("static.data").add_feed(name, unknown, dtype or default_float())

@@ -1,6 +1,7 @@
 """The tests that every entry of the op table gets, derived from its samples."""
 
 import functools
+import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -30,13 +31,9 @@ def _draw(spec: Input, dtype: DType, random: np.random.Generator) -> np.ndarray:
         if dtype.kind == "c":
             values = values + 1j * random.uniform(-0.4, 0.4, spec.shape)
     else:
-        low = max(np.ceil(spec.low), 0 if dtype.kind in "bu" else -np.inf)
-        values = random.integers(
-            low,
-            max(min(spec.high, 1) if dtype.kind == "b" else spec.high, low),
-            spec.shape,
-            endpoint=True,
-        )
+        low = max(math.ceil(spec.low), 0) if dtype.kind in "bu" else math.ceil(spec.low)
+        high = min(int(spec.high), 1) if dtype.kind == "b" else int(spec.high)
+        values = random.integers(low, max(high, low), spec.shape, endpoint=True)
     return np.asarray(values).astype(dtype.numpy)
 
 
@@ -49,7 +46,7 @@ def _exact(array: Any) -> Any:
 
 
 def assert_close(actual: Arrays, expected: Sequence[Any], tolerance: float = 0) -> None:
-    """Integers must be equal, once the expected ones have wrapped; floats, as near as they can be."""
+    """Integers must be equal once the expected ones have wrapped; floats, within rounding."""
     assert len(actual) == len(expected), f"got {len(actual)} results, expected {len(expected)}"
     for got, want in zip(actual, map(np.asarray, expected), strict=True):
         assert got.shape == want.shape, f"got shape {list(got.shape)}, expected {list(want.shape)}"

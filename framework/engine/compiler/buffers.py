@@ -50,7 +50,7 @@ class Buffers:
         self._fill_arena(order)
 
     def _fill_arena(self, order: Sequence[Step]) -> None:
-        """Each buffer takes the smallest free block that holds it, the most recently freed first."""
+        """Each buffer takes the smallest free block that holds it, the latest freed first."""
         free: list[tuple[int, int, int]] = []  # size, age, offset
         ending: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for index, step in enumerate(order):
@@ -72,7 +72,7 @@ class Buffers:
 
 
 def _padded(nbytes: int) -> int:
-    """Whole cache lines. Large buffers get a few more, so that they fall in different cache sets."""
+    """Whole cache lines. Large buffers get a few more, to fall in different cache sets."""
     return nbytes + -nbytes % 64 + 320 * (nbytes >= 4096)
 
 

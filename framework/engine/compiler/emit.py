@@ -24,7 +24,7 @@ def _code(source: str) -> Any:
 
 
 def _explain(nodes: Mapping[int, Node], error: Exception) -> None:
-    line = error.__traceback__ and error.__traceback__.tb_lineno
+    line = error.__traceback__.tb_lineno if error.__traceback__ else 0
     if line in nodes:
         nodes[line].explain(error)
 

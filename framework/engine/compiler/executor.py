@@ -43,7 +43,7 @@ class _Feed:
             data = typed_array(np.asarray(data)) if is_typed else host_array(data, self.dtype)
         shape = data.shape
         fits = len(shape) == len(self.shape) and data.dtype == self.dtype.numpy
-        if not fits or any([shape[axis] != size for axis, size in self._known]):
+        if not fits or any(shape[axis] != size for axis, size in self._known):
             raise invalid_argument(
                 f"Executor.run: the feed {self.name!r} is {data.dtype.name}{list(shape)}, "
                 f"expected {self.dtype.label}{self.shape}"

@@ -1,29 +1,31 @@
-"""An op's kernel as a function of arrays, with the conversions and checks that every kernel needs."""
+"""An op's kernel as a function of arrays, with the conversions and checks that all need."""
 
 import functools
 from collections.abc import Callable, Sequence
+from types import MethodType
 from typing import Any
 
 import numpy as np
 
-from paddle.devices import Array, Device, DType
+from paddle.devices import Array, Device, DType, dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.devices.ir import xp as ir
 from paddle.devices.ir.expr import Expr, NotFusable
 from paddle.devices.ir.nest import Level, NestBuilder
+from paddle.ops import Spec
 from paddle.ops.signature import add_name
 from paddle.ops.sizes import may_match
 
 from ..graph.nodes import Call
 
 
-def _definition(call: Call, xp: Any, overrides: Any = ()) -> Callable[..., Any]:
-    kernel = overrides[call.op.name] if call.op.name in overrides else call.op.kernel
-    return (
-        getattr(xp, kernel)
-        if isinstance(kernel, str)
-        else functools.partial(kernel, xp, **call.attrs)
-    )
+def _definition(call: Call, xp: Any, override: Any = None) -> Callable[..., Any]:
+    kernel = override or call.op.kernel
+    if isinstance(kernel, str):
+        return getattr(xp, kernel)
+    if not call.attrs:
+        return MethodType(kernel, xp)  # the quickest way to bind one argument
+    return functools.partial(kernel, xp, **call.attrs)
 
 
 def _may_round(call: Call, got: np.dtype, dtype: DType) -> bool:
@@ -45,45 +47,62 @@ def _conversions(call: Call, xp: Any) -> list[tuple[int, Callable[[Any], Array]]
     ]
 
 
+def _needs_no_wrapper(call: Call) -> bool:
+    """Whether the array module's own function, given dense operands, does all that `bind` asks."""
+    result = call.outputs[0]
+    if not (isinstance(call.op.kernel, str) and result.shape):
+        return False
+    return all(
+        # A Python number takes a float array's dtype by itself.
+        (dtype.kind == "f" if spec.weak else spec.dtype is dtype)
+        and not dtype.is_half
+        and result.dtype in (dtype, dtypes.bool_)
+        for spec, dtype in zip(call.specs, call.handed, strict=True)
+        if spec and dtype
+    )
+
+
+def _finish(result: Any, spec: Spec, call: Call, xp: Any, others: Sequence[Any]) -> Any:
+    if spec.weak:
+        return result.item() if hasattr(result, "item") else result
+    result, dtype = xp.asarray(result, order="C"), spec.dtype.numpy
+    if result.dtype != dtype and _may_round(call, result.dtype, spec.dtype):
+        result = result.astype(dtype)
+    if result.dtype != dtype or not may_match(result.shape, spec.shape):
+        got = f"{result.dtype.name}{list(result.shape)}"
+        raise invalid_argument(f"its kernel returned {got}, but its rule says {spec}")
+    is_view = result.base is not None
+    is_shared = any(result is x or (is_view and xp.may_share_memory(result, x)) for x in others)
+    return result.copy() if is_shared or (xp is np and not result.flags.writeable) else result
+
+
+def _finish_all(results: Any, call: Call, xp: Any, operands: Sequence[Any]) -> Any:
+    if not call.returns_tuple:
+        return _finish(results, call.outputs[0], call, xp, operands)
+    if not isinstance(results, tuple | list) or len(results) != len(call.outputs):
+        raise invalid_argument(
+            f"its kernel did not return a tuple of {len(call.outputs)}, as its rule does"
+        )
+    finished: list[Any] = []
+    for result, spec in zip(results, call.outputs, strict=True):
+        finished.append(_finish(result, spec, call, xp, [*operands, *finished]))
+    return tuple(finished)
+
+
 def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
     """A function of the operands' arrays. Weak operands and results are Python numbers.
 
     Unless the op is a view, each result is dense and shares memory with no operand. `dense`
-    promises that the operands are, which may spare every wrapper.
+    promises that the operands are dense, which saves some checks.
     """
-    op, xp = call.op, device.xp
-    kernel, conversions = _definition(call, xp, device.overrides), _conversions(call, xp)
-    first = call.outputs[0]
-    if op.view:
+    op, xp, spec = call.op, device.xp, call.outputs[0]
+    kernel = _definition(call, xp, device.overrides.get(op.name))
+    if op.view or (dense and op.name not in device.overrides and _needs_no_wrapper(call)):
         return kernel
-    if dense and isinstance(op.kernel, str) and first.shape:
-        # NumPy's functions give Python floats the array's dtype by themselves.
-        natural = first.dtype.kind == "b" or call.handed[0] is first.dtype
-        if natural and all(
-            call.specs[n].weak and call.handed[n].kind == "f" for n, _ in conversions
-        ):  # type: ignore[union-attr]
-            if not any(dtype and dtype.is_half for dtype in call.handed):
-                return kernel
-
-    def finish(result: Any, position: int, arrays: Sequence[Any]) -> Any:
-        spec = call.outputs[position]
-        if spec.weak:
-            return result.item() if hasattr(result, "item") else result
-        result = xp.asarray(result, order="C")
-        if result.dtype != spec.dtype.numpy and _may_round(call, result.dtype, spec.dtype):
-            result = result.astype(spec.dtype.numpy)
-        if result.dtype != spec.dtype.numpy or not may_match(result.shape, spec.shape):
-            raise invalid_argument(
-                f"its kernel returned {result.dtype.name}{list(result.shape)}, but its rule says {spec}"
-            )
-        shared = result.base is not None and any(xp.may_share_memory(result, x) for x in arrays)
-        if shared or any(result is x for x in arrays) or (xp is np and not result.flags.writeable):
-            return result.copy()
-        return result
-
-    shape, dtype = first.shape, first.dtype.numpy
-    # A built-in kernel that returns an array of its own, of the right type, needs no more checks.
-    usual = type(xp.empty(0)) if op.is_built_in and dense and not call.returns_tuple else None
+    conversions, shape, dtype = _conversions(call, xp), spec.shape, spec.dtype.numpy
+    is_usual = op.is_built_in and xp is np and any(call.specs) and not spec.weak
+    array_type = np.ndarray if is_usual else None
+    scalar_type = dtype.type if is_usual and not shape else None
 
     def run(*arrays: Any) -> Any:
         try:
@@ -94,19 +113,18 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
                 result = kernel(*converted)
             else:
                 result = kernel(*arrays)
-            if type(result) is usual and result.base is None and not first.weak:
-                if result.dtype is dtype and result.shape == shape and result.flags.c_contiguous:
-                    return result
-            if not call.returns_tuple:
-                return finish(result, 0, arrays)
-            if not isinstance(result, tuple | list) or len(result) != len(call.outputs):
-                raise invalid_argument(
-                    f"its kernel did not return a tuple of {len(call.outputs)}, as its rule does"
-                )
-            results: list[Any] = []
-            for position, item in enumerate(result):
-                results.append(finish(item, position, [*arrays, *results]))
-            return tuple(results)
+            if type(result) is scalar_type:
+                return np.asarray(result)
+            if (
+                type(result) is array_type
+                and result.base is None
+                and result is not arrays[0]
+                and result.dtype is dtype
+                and result.shape == shape
+                and result.flags.c_contiguous
+            ):
+                return result
+            return _finish_all(result, call, xp, arrays)
         except Exception as error:
             add_name(error, op)
             raise
@@ -133,9 +151,7 @@ def on_elements(call: Call, *operands: Expr) -> Expr:
     result = _definition(call, ir)(*converted)
     if not isinstance(result, Expr):
         raise NotFusable
-    if result.dtype not in (dtype.numpy, dtype.widened.numpy) and not _may_round(
-        call, result.dtype, dtype
-    ):
+    if result.dtype != dtype.numpy and not _may_round(call, result.dtype, dtype):
         raise NotFusable
     return result.astype(dtype.numpy)
 

@@ -33,7 +33,7 @@ def _same(x: Expr) -> Expr:
     return x
 
 
-def _copy(size: int, source: Access, target: Access, **flags: bool) -> Loop:
+def _copy(size: int, source: Access, target: Access, **flags: Any) -> Loop:
     return Loop(size, [source], target, _same, **flags)
 
 
@@ -60,7 +60,7 @@ def _lower(node: Node, regions: Regions, device: Device, backend: Backend) -> li
     def spread(region: Region, layout: Layout) -> Access:
         return Access.of(region._replace(layout=region.layout.broadcast_to(layout.shape)))
 
-    def fill(region: Region, index: tuple[Any, ...], **flags: bool) -> Loop:
+    def fill(region: Region, index: tuple[Any, ...], **flags: Any) -> Loop:
         part = output.layout.slice(index)
         access = Access.of(output._replace(layout=part))
         return _copy(math.prod(part.shape), spread(region, part), access, is_partial=True, **flags)
@@ -72,7 +72,7 @@ def _lower(node: Node, regions: Regions, device: Device, backend: Backend) -> li
     if op.elementwise and is_fusable(call):
         accesses = [spread(region, output.layout) for region in inputs]
         return [Loop(size, accesses, target, functools.partial(on_elements, call))]
-    if op.reduces and call.handed[0]:
+    if op.reduces and op.is_built_in and call.handed[0]:
         return _reduce(inputs[0], call.attrs["axis"], op.reduces, call.handed[0], target)
     if op is ops.iota:
         return [_copy(size, Access(None, dtypes.int64, Layout.dense(shape).runs), target)]

@@ -1,6 +1,6 @@
 """Runs a graph whose sizes are unknown, planning it once for each set of real sizes.
 
-An op whose result's shape depends on the data ends a stage: what follows is planned after it has run.
+An op whose result's shape depends on the data ends a stage: the rest is planned after it runs.
 """
 
 import functools
@@ -82,7 +82,7 @@ class Stages:
             values: dict[Var | None, Any] = dict(
                 zip([*stage.graph.inputs, *stage.graph.outputs], arrays, strict=True)
             )
-            operands = [
+            operands: list[Any] = [
                 var and values.get(var, evaluate(var.constant, sizes)) for var in node.inputs
             ]
             known = [

@@ -18,7 +18,7 @@ from ..graph.nodes import Node, Var
 
 
 class Access(NamedTuple):
-    """How a loop walks a buffer. It has no shape, so a reshape between two loops does not part them.
+    """How a loop walks a buffer. It has no shape, so a reshape does not part two loops.
 
     A buffer that is a constant is read as a number, and the buffer None yields the offset itself.
     """

@@ -131,7 +131,7 @@ class GradientMethods:
             _leaf(self).grad = value if value is None else ops.copy(value)
 
     def backward(self: Any, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
-        """Add this tensor's gradient, weighted by `grad_tensor` or by ones, to each leaf's `grad`."""
+        """Add this tensor's gradient, weighted by `grad_tensor` if given, to leaves' `grad`."""
         run_backward([self], [grad_tensor], retain_graph=retain_graph)
 
     def clear_gradient(self: Any, set_to_zero: bool = True) -> None:

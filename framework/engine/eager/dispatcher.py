@@ -266,4 +266,4 @@ def _subscript(self: Tensor, subscript: Any) -> Any:
     return Operand.__getitem__(self, subscript)
 
 
-Tensor.__getitem__ = _subscript  # type: ignore[method-assign]
+Tensor.__getitem__ = _subscript  # type: ignore[assignment]

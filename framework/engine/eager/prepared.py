@@ -57,7 +57,7 @@ class Prepared:
                 self._function = self._compile(graph)
 
     def _graph(self) -> Graph:
-        inputs = tuple(spec and Var(spec) for spec in self.call.specs)
+        inputs = tuple(Var(spec) if spec else None for spec in self.call.specs)
         outputs = tuple(map(Var, self.call.outputs))
         return Graph([var for var in inputs if var], [Node(self.call, inputs, outputs)], outputs)
 

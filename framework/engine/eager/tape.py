@@ -108,7 +108,7 @@ class OpStep(TapeStep):
         if storage is not None and storage.version != version:
             raise permission_denied(
                 f"{name}: a tensor of shape {list(array.shape)} that its gradient needs has been "
-                f"modified by an inplace operation; got version {storage.version}, expected {version}"
+                f"modified by an inplace operation: got version {storage.version}, not {version}"
             )
         return array
 

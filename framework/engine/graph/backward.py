@@ -216,7 +216,7 @@ def differentiate(
     produced = {var for node in recorder.nodes for var in node.outputs}
 
     def key(x: Any) -> Var:
-        """An input's gradient is for the values that it starts with; any other's, for its latest."""
+        """An input's gradient is for its first values; any other tensor's, for its latest."""
         var = recorder.identify(x)
         return recorder.current(var) if var in produced else var
 

@@ -28,7 +28,7 @@ class Mode(Interpreter):
         raise NotImplementedError
 
     def number(self, value: Any) -> Any:
-        """A Python number as a weak tensor, so that ops accept it with no other tensor beside it."""
+        """A Python number as a weak tensor, which ops accept with no other tensor beside it."""
         raise NotImplementedError
 
     def write(self, target: Any, value: Any) -> None:

@@ -67,7 +67,8 @@ class Recorder(Mode):
         if (self._views[var].root if var in self._views else var) not in self.latest:
             return Value(var, self)
         with setting(GRAD_ENABLED, True):
-            return Value(*self._append(resolve(ops.copy, (var.spec,), {}), (var,)), self)
+            (copy,) = self._append(resolve(ops.copy, (var.spec,), {}), (var,))
+        return Value(copy, self)
 
     def identify(self, x: Any) -> Var:
         if not isinstance(x, Operand):
@@ -92,7 +93,7 @@ class Recorder(Mode):
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
         accepted, attrs = accept(op, operands, attrs)
         handles = [None if x is None else self.identify(x) for x in accepted]
-        call = resolve(op, tuple(var and var.spec for var in handles), attrs)
+        call = resolve(op, tuple(var.spec if var else None for var in handles), attrs)
         if op.composition and not call.expansion:
             return compose(op, accepted, call.attrs)
         outputs = self._append(call, tuple(var and self.current(var) for var in handles))
@@ -263,7 +264,7 @@ CACHES.append(_resolve_once.cache_clear)
 
 def resolve(op: Op, specs: tuple[Spec | None, ...], attrs: dict[str, Any]) -> Call:
     """Check a call and work out its results. The specs have no place; the attributes are frozen."""
-    key = op, specs, tuple(attrs.items()), default_float(), *map(type, attrs.values())
+    key: Any = op, specs, tuple(attrs.items()), default_float(), *map(type, attrs.values())
     call = _resolve(*key) if op is ops.constant else _resolve_once(*key)
     return (
         _resolve(*key) if call.is_dynamic else call

@@ -43,8 +43,8 @@ def _item(item: Any, as_tensor: AsTensor) -> Any:
         item = as_tensor(array if array.size or array.dtype == bool else array.astype(np.int64))
     if not hasattr(item, "_spec") or item.dtype.is_inexact:
         raise invalid_type(
-            f"got a {getattr(item, 'dtype', type(item).__name__)} as an index, expected an integer, "
-            "a slice, None, an ellipsis, or integers or bools in a list or tensor"
+            f"got a {getattr(item, 'dtype', type(item).__name__)} as an index, expected an "
+            "integer, a slice, None, an ellipsis, or integers or bools in a list or tensor"
         )
     return item
 

@@ -48,7 +48,7 @@ class Value(Operand):
     def _flagged(self) -> Var:
         return self._var if self.persistable else self._recorder.current(self._var)
 
-    @property  # type: ignore[override]
+    @property
     def stop_gradient(self) -> bool:
         return self._flagged.stop_gradient
 

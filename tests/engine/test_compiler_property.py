@@ -1,0 +1,141 @@
+"""Random graphs, fused into generated kernels, against the same ops run one by one in NumPy."""
+
+import math
+import os
+import random
+
+import numpy as np
+import pytest
+
+import paddle
+from paddle import ops
+from paddle.testing.running import run_eagerly, run_expanded, run_recorded
+
+SEEDS = range(int(os.environ.get("TWINBLADE_TEST_GRAPHS", 150)))
+SIZES = [1, 1, 2, 3, 4, 5, 7, 16, 17, 33, 64, 70, 300]
+DTYPES = ["float32"] * 5 + ["float64", "float16", "bfloat16", "int64", "int32", "uint8", "bool"]
+SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0]
+
+
+def random_array(rng, shape, dtype, special):
+    """Quarters, in any layout. Their sums are exact, so the order of summation cannot show."""
+    generator = np.random.default_rng(rng.randrange(1 << 30))
+    order = rng.sample(range(len(shape)), len(shape)) if rng.random() < 0.3 else range(len(shape))
+    steps = [rng.choice([1, 1, 1, 1, 2, -1]) for _ in shape]
+    values = np.asarray(generator.integers(-8, 9, [shape[n] * abs(steps[n]) for n in order]) / 4)
+    if special and "float" in dtype:
+        values = np.where(generator.random(values.shape) < 0.02, rng.choice(SPECIAL), values)
+    values = np.asarray(abs(values) if dtype == "uint8" else values)
+    array = values.astype(ops.Spec((), dtype).dtype.numpy).transpose(np.argsort(order))
+    return array[(*(slice(None, None, step) for step in steps), ...)]
+
+
+def some_axes(rng, x):
+    return tuple(n for n in range(x.ndim) if rng.random() < 0.5)
+
+
+def reshaped(rng, x):
+    dims = list(x.dims)
+    if len(dims) > 1 and rng.random() < 0.6:
+        at = rng.randrange(len(dims) - 1)
+        return ops.reshape(x, (*dims[:at], dims[at] * dims[at + 1], *dims[at + 2 :]))
+    return ops.reshape(x, tuple(rng.sample(dims, len(dims))))
+
+
+def some_index(rng, x):
+    def item(size):
+        spans = [(None, None, None)] * 3 + [(1, None, None), (None, None, 2), (None, None, -1)]
+        return rng.choice([*spans, rng.randrange(size)] if size else spans)
+
+    return tuple(map(item, x.dims))
+
+
+def patched(rng, x):
+    index = some_index(rng, x)
+    return ops.set_slice(x, ops.slice(x, index) + 1, index)
+
+
+def product(rng, x):
+    bounded = ops.cast(ops.clip(x, -2, 2), "float32")
+    return ops.matmul(bounded, bounded, transpose_y=True)
+
+
+def centred(rng, x):
+    axes = some_axes(rng, x)
+    return ops.sum((x - ops.max(x, axes, True)) * 0.5, axes, True) + x
+
+
+def total(rng, x):
+    return ops.sum(ops.floor(ops.clip(x, -8, 8)), some_axes(rng, x), rng.random() < 0.5)
+
+
+UNARY = [
+    *(
+        lambda rng, x, op=op: op(x)
+        for op in (ops.abs, ops.negative, ops.floor, ops.round, ops.sign)
+    ),
+    *(lambda rng, x, op=op: op(x) for op in (ops.isnan, ops.relu, ops.logical_not, ops.ceil)),
+    lambda rng, x: x * rng.choice([2, 0.5, 1, -1]),
+    lambda rng, x: rng.choice([1, 0.25]) - x,
+    lambda rng, x: ops.cast(x, rng.choice(["float32", "float64", "float16", "bfloat16", "bool"])),
+    lambda rng, x: x + ops.cast(ops.iota(x.dims) & 3, x.dtype),
+    lambda rng, x: ops.transpose(x, tuple(rng.sample(range(x.ndim), x.ndim))),
+    lambda rng, x: ops.slice(x, some_index(rng, x)),
+    lambda rng, x: ops.expand(x, (2, *x.dims)),
+    lambda rng, x: ops.concat(x, x * 2, axis=rng.randrange(max(x.ndim, 1))),
+    lambda rng, x: rng.choice([ops.max, ops.min, ops.any])(
+        x, some_axes(rng, x), rng.random() < 0.6
+    ),
+    lambda rng, x: ops.cumsum(ops.isfinite(x), 0),  # cannot be fused
+    *(reshaped, reshaped, patched, product, total, total, total),
+    lambda rng, x: centred(rng, ops.floor(ops.clip(x, -8, 8))),
+]
+BINARY = [ops.add, ops.add, ops.subtract, ops.multiply, ops.maximum, ops.minimum, ops.less_than]
+BINARY += [ops.equal, lambda x, y: ops.where(x > y, x, y), lambda x, y: x / (abs(y) + 1) > 0.3]
+
+
+def random_graph(seed):
+    """A function of the inputs. An op that refuses its operands is skipped, in every mode alike."""
+
+    def graph(*inputs):
+        rng, values = random.Random(seed), list(inputs)
+        for _ in range(rng.randrange(4, 30)):
+            x, y = rng.choice(values[-3:]), rng.choice(values)
+            try:
+                new = rng.choice(UNARY)(rng, x) if rng.random() < 0.6 else rng.choice(BINARY)(x, y)
+            except (ValueError, TypeError) as error:
+                assert "(Invalid" in str(error)
+                continue
+            values += [new] * (new.size < 300_000)
+        return [values[-1], *rng.sample(values, min(len(values), 3))]
+
+    return graph
+
+
+def random_inputs(seed):
+    rng = random.Random(-seed)
+    shape = [rng.choice(SIZES) for _ in range(rng.randrange(1, 5))]
+    shape = rng.choice([shape] * 8 + [[3, 20_011], [1031, 40]])
+    while math.prod(shape) > 100_000:
+        shape.pop(0)
+    special = rng.random() < 0.4
+    narrower = [
+        [1 if rng.random() < 0.3 else n for n in shape[rng.randrange(len(shape)) :]] for _ in "ab"
+    ]
+    return [random_array(rng, dims, rng.choice(DTYPES), special) for dims in (*narrower, shape)]
+
+
+def assert_same(got, expected):
+    for actual, wanted in zip(got, expected, strict=True):
+        assert (actual.shape, actual.dtype) == (wanted.shape, wanted.dtype)
+        np.testing.assert_array_equal(actual.astype(np.float64), wanted.astype(np.float64))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_fused_graph_equals_plain_numpy(seed):
+    graph, inputs, place = random_graph(seed), random_inputs(seed), paddle.CPUPlace()
+    plain = run_expanded(graph, inputs, place, native=False)
+    assert_same(run_expanded(graph, inputs, place, native=True), plain)
+    if seed % 3 == 0:
+        assert_same(run_eagerly(graph, inputs, place), plain)
+        assert_same(run_recorded(graph, inputs, place), plain)
