@@ -1,0 +1,109 @@
+"""What a tensor or a dtype is like."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from paddle import ops
+from paddle.devices import DTypeLike, as_dtype, dtypes
+from paddle.devices.errors import invalid_argument
+from paddle.engine.eager.tensor import Tensor
+
+from .arguments import named
+from .creation import to_tensor
+
+__all__ = [
+    "finfo",
+    "iinfo",
+    "imag",
+    "is_complex",
+    "is_floating_point",
+    "is_integer",
+    "rank",
+    "real",
+    "shape",
+]
+
+
+@named
+def shape(input: Tensor) -> Tensor:
+    """The sizes of the axes as an int64 tensor. A Program gives the real ones when it runs."""
+    return to_tensor(input.dims, dtypes.int64, input._spec.place)
+
+
+@named
+def rank(input: Tensor) -> Tensor:
+    """The number of axes as a 0-D int32 tensor."""
+    return to_tensor(len(input.dims), dtypes.int32, input._spec.place)
+
+
+@named
+def is_complex(x: Tensor) -> bool:
+    """Whether a tensor holds complex numbers."""
+    return x._spec.dtype in dtypes.COMPLEX
+
+
+@named
+def is_floating_point(x: Tensor) -> bool:
+    """Whether a tensor holds real floating-point numbers."""
+    return x._spec.dtype in dtypes.FLOAT
+
+
+@named
+def is_integer(x: Tensor) -> bool:
+    """Whether a tensor holds integers. Bools do not count."""
+    return x._spec.dtype in dtypes.INTEGER
+
+
+def real(x: Tensor, name: str | None = None) -> Tensor:
+    """The real part of each element."""
+    return ops.real(x)
+
+
+def imag(x: Tensor, name: str | None = None) -> Tensor:
+    """The imaginary part of each element of a complex tensor."""
+    return ops.imag(x)
+
+
+class FloatInfo(NamedTuple):
+    min: float
+    max: float
+    eps: float
+    resolution: float
+    smallest_normal: float
+    tiny: float
+    bits: int
+    dtype: str
+
+
+class IntegerInfo(NamedTuple):
+    min: int
+    max: int
+    bits: int
+    dtype: str
+
+
+@named
+def finfo(dtype: DTypeLike) -> FloatInfo:
+    """The range and precision of a float dtype, or of the parts of a complex one."""
+    dtype = as_dtype(dtype)
+    if not dtype.is_inexact:
+        raise invalid_argument(f"got dtype {dtype.label}, expected a float or complex dtype")
+    if dtype is dtypes.bfloat16:
+        import ml_dtypes
+
+        info = ml_dtypes.finfo(dtype.numpy)
+    else:
+        info = np.finfo(dtype.numpy)
+    low, high, eps, tiny = map(float, (info.min, info.max, info.eps, info.tiny))
+    return FloatInfo(low, high, eps, 10.0**-info.precision, tiny, tiny, info.bits, info.dtype.name)
+
+
+@named
+def iinfo(dtype: DTypeLike) -> IntegerInfo:
+    """The range of an integer dtype."""
+    dtype = as_dtype(dtype)
+    if dtype not in dtypes.INTEGER:
+        raise invalid_argument(f"got dtype {dtype.label}, expected an integer dtype")
+    info = np.iinfo(dtype.numpy)
+    return IntegerInfo(info.min, info.max, info.bits, dtype.label)

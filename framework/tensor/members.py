@@ -1,0 +1,146 @@
+"""The methods and properties of tensors that are not also functions of `paddle`."""
+
+from typing import Any
+
+import numpy as np
+
+from paddle import ops
+from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, current_place
+from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.devices.layout import collapse
+from paddle.devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace
+from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.hostdata import host_array
+from paddle.engine.graph.operand import Operand, current_mode, write_in_place
+from paddle.engine.graph.state import GRAD_ENABLED, setting
+from paddle.ops.shape import swap_last_axes
+
+from .arguments import moved, named, target_place
+from .writing import stored
+
+
+def dim(x: Tensor) -> int:
+    """The number of axes."""
+    return x.ndim
+
+
+ndimension = dim
+
+
+def element_size(x: Tensor) -> int:
+    """The number of bytes in one element."""
+    return x.dtype.itemsize
+
+
+def reversed_axes(x: Tensor) -> Tensor:
+    """A view with the axes in reverse order."""
+    return ops.transpose(x, tuple(range(x.ndim))[::-1])
+
+
+def transposed_matrices(x: Tensor) -> Tensor:
+    """A view with the last two axes swapped."""
+    if x.ndim < 2:
+        raise invalid_argument(f"mT: got shape {x.shape}, expected at least two axes")
+    return swap_last_axes(x)
+
+
+def astype(x: Tensor, dtype: DTypeLike) -> Tensor:
+    """A copy in another dtype, or this tensor itself if it has that dtype."""
+    return ops.convert(x, as_dtype(dtype))
+
+
+def is_contiguous(x: Tensor) -> bool:
+    """Whether the elements lie in memory in order, with no gaps."""
+    if x._spec.place:
+        return x._array.flags.c_contiguous
+    view = x._recorder._views.get(x._var)
+    return view is None or all(
+        stride == 1 for _, stride in collapse(zip(*view.layout[:2], strict=True))
+    )
+
+
+def contiguous(x: Tensor) -> Tensor:
+    """This tensor if it is contiguous, and otherwise a copy that is."""
+    return x if is_contiguous(x) else ops.copy(x)
+
+
+def _destination(given: Any) -> tuple[Place | None, DType | None]:
+    if isinstance(given, Operand):
+        return given._spec.place, given.dtype
+    try:
+        return None, as_dtype(given)
+    except TypeError:
+        return target_place(given), None
+
+
+@named
+def to(
+    x: Tensor,
+    *args: PlaceLike | DTypeLike | Tensor | bool | None,
+    device: PlaceLike | None = None,
+    dtype: DTypeLike | None = None,
+    other: Tensor | None = None,
+    blocking: bool | None = None,
+    non_blocking: bool = False,
+    copy: bool = False,
+) -> Tensor:
+    """The tensor on a device, in a dtype, or like another tensor in both. Gradients flow back.
+
+    It is this tensor itself if nothing changes, unless `copy` is set. Every transfer blocks.
+    """
+    found = [_destination(given) for given in (*args, other) if not isinstance(given, bool | None)]
+    found.append((target_place(device), None if dtype is None else as_dtype(dtype)))
+    places, kinds = ([item for item in column if item] for column in zip(*found, strict=True))
+    if len(places) > 1 or len(kinds) > 1:
+        raise invalid_type(f"got {places + kinds}, expected one device and one dtype at most")
+    out = ops.convert(moved(x, next(iter(places), None)), next(iter(kinds), x.dtype))
+    return ops.copy(x) if copy and out is x else out
+
+
+def cpu(x: Tensor) -> Tensor:
+    """The tensor in the host's memory."""
+    return moved(x, CPUPlace())
+
+
+def cuda(x: Tensor, device_id: int | None = None, blocking: bool = True) -> Tensor:
+    """The tensor on a GPU: by default the current one, or else the first."""
+    here = current_place()
+    default = here.index if here.is_gpu_place() else 0
+    return moved(x, CUDAPlace(default if device_id is None else device_id))
+
+
+def pin_memory(x: Tensor, blocking: bool = True) -> Tensor:
+    """The tensor in page-locked host memory."""
+    return moved(x, CUDAPinnedPlace())
+
+
+def _beside(x: Tensor, value: Any) -> Tensor:
+    if isinstance(value, Operand):
+        return moved(value, x._spec.place)
+    is_number_for_floats = x.dtype.is_inexact and not hasattr(value, "dtype")
+    array = host_array(value, x.dtype if is_number_for_floats else None)
+    return current_mode().constant(array, x._spec.place)
+
+
+@named
+def set_value(x: Tensor, value: Any) -> None:
+    """Take the elements of a tensor or array of the same shape, unseen by gradients."""
+    with setting(GRAD_ENABLED, False):
+        stored(_beside(x, value), x)
+
+
+@named
+def copy_(x: Tensor, src: Tensor, blocking: bool = True) -> Tensor:
+    """Take the elements of `src`, broadcast and converted as needed, and return this tensor.
+
+    Gradients flow to `src`, unless this tensor is a leaf that collects gradients of its own.
+    """
+    keeps_history = x.requires_grad and getattr(x, "is_leaf", x.persistable)
+    with setting(GRAD_ENABLED, GRAD_ENABLED.get() and not keeps_history):
+        return write_in_place(x, _beside(x, src))
+
+
+def gradient(x: Tensor) -> np.ndarray | None:
+    """`grad` as a NumPy array, or None."""
+    grad = x.grad
+    return None if grad is None else grad.numpy()
