@@ -13,6 +13,7 @@ from . import (
     loss,
     measures,
     norm,
+    optimizer,
     products,
     random,
     reduction,

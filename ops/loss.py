@@ -1,12 +1,14 @@
 """Loss functions."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..devices import dtypes
 from ..devices.errors import invalid_argument
-from .activation import log_softmax, softmax_reference
+from .activation import gated, log_sigmoid, log_softmax, softmax_reference
+from .arithmetic import square
 from .axes import as_axis, reduced_shape
 from .conversion import convert
 from .creation import iota
@@ -15,9 +17,9 @@ from .logic import where
 from .reduction import mean, sum
 from .samples import Input, Sample
 from .shape import reshape
-from .sizes import may_match
+from .sizes import may_broadcast_to, may_match
 from .spec import Spec
-from .table import Operand, composite
+from .table import Op, Operand, composite, register_op
 from .transcendental import log
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -31,6 +33,79 @@ def check_reduction(reduction: str) -> None:
 def reduce_loss(losses: Operand, reduction: str) -> Operand:
     check_reduction(reduction)
     return losses if reduction == "none" else mean(losses) if reduction == "mean" else sum(losses)
+
+
+def _reduced(losses: np.ndarray, reduction: str) -> np.ndarray:
+    return losses if reduction == "none" else getattr(losses, reduction)()
+
+
+def _distance(name: str, measure: Callable[[Operand], Operand], power: int) -> Op:
+    def composition(x: Operand, label: Operand, *, reduction: str = "mean") -> Operand:
+        return reduce_loss(measure(x - label), reduction)
+
+    return register_op(
+        name,
+        composition=composition,
+        dtypes=(*dtypes.FLOAT, dtypes.int32, dtypes.int64),
+        widens=True,
+        amp="black",
+        samples=[
+            Sample((3, 19), (3, 19)),
+            Sample((3, 1), (4,), reduction="none"),
+            Sample((), ()),
+            Sample((0, 2), (0, 2), reduction="sum"),
+        ],
+        reference=lambda x, label, reduction="mean": _reduced(abs(x - label) ** power, reduction),
+    )
+
+
+l1_loss = _distance("l1_loss", abs, 1)
+mse_loss = _distance("mse_loss", square, 2)
+
+
+def _check_binary(x: Spec, label: Spec, *weights: Spec | None, reduction: str) -> None:
+    if not may_match(label.shape, x.shape):
+        raise invalid_argument(f"got labels of shape {list(label.shape)}, expected {list(x.shape)}")
+    for weight in weights:
+        if weight and not may_broadcast_to(weight.shape, x.shape):
+            raise invalid_argument(
+                f"got weights of shape {list(weight.shape)} for logits of shape {list(x.shape)}"
+            )
+
+
+def _binary_reference(
+    x: Any, label: Any, weight: Any = 1, pos_weight: Any = 1, reduction: str = "mean"
+) -> np.ndarray:
+    p = 1 / (1 + np.exp(-x))
+    losses = -weight * (pos_weight * label * np.log(p) + (1 - label) * np.log(1 - p))
+    return _reduced(losses, reduction)
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    widens=True,
+    normalize=_check_binary,
+    amp="black",
+    legacy_names=["sigmoid_cross_entropy_with_logits"],
+    samples=[
+        Sample((3, 19), Input((3, 19), 0, 1)),
+        Sample((3, 4), Input((3, 4), 0, 1), (3, 1), Input((4,), 1, 3), reduction="none"),
+        Sample((), Input((), 0, 1)),
+        Sample((0, 2), (0, 2), reduction="sum"),
+    ],
+    reference=_binary_reference,
+)
+def binary_cross_entropy_with_logits(
+    x: Operand,
+    label: Operand,
+    weight: Operand = None,
+    pos_weight: Operand = None,
+    *,
+    reduction: str = "mean",
+) -> Operand:
+    positive = label if pos_weight is None else label * pos_weight
+    losses = gated(-log_sigmoid(x), positive) + gated(-log_sigmoid(-x), 1 - label)
+    return reduce_loss(losses if weight is None else losses * weight, reduction)
 
 
 def _normalize(
@@ -54,6 +129,35 @@ def _normalize(
     return {"axis": axis}
 
 
+def _class_shape(x: Operand, axis: int) -> tuple[Any, ...]:
+    """The shape in which one number for each class broadcasts against `x`."""
+    return (x.dims[axis], *(1,) * (x.ndim - 1 - axis))
+
+
+def _hits(x: Operand, label: Operand, axis: int, ignore_index: int) -> tuple[Operand, Operand]:
+    """Class numbers as one-hot rows, and 1 for each label that is not ignored."""
+    label = checked(label, x.dims[axis], "label", ignore_index)
+    label = reshape(label, reduced_shape(x.dims, (axis,), True))
+    return convert(label == iota(_class_shape(x, axis)), x.dtype), convert(
+        label != ignore_index, x.dtype
+    )
+
+
+def _weigh(
+    losses: Operand, target: Operand, shares: Operand, weight: Operand, axis: int, reduction: str
+) -> Operand:
+    """Reduce losses, each by its share times the weight of its target. Either may be None."""
+    if weight is not None:
+        weight = reshape(convert(weight, losses.dtype), _class_shape(target, axis))
+        weights = sum(target * weight, axis, True)
+        shares = weights if shares is None else shares * weights
+    if shares is not None:
+        losses = where(shares == 0, 0, losses) * shares
+        if reduction == "mean":
+            return sum(losses) / where(sum(shares) == 0, 1, sum(shares))
+    return reduce_loss(losses, reduction)
+
+
 def _reference(
     x: np.ndarray,
     label: np.ndarray,
@@ -75,9 +179,10 @@ def _reference(
     target = target * (1 - smoothing) + smoothing / classes
     shares = counted * (1 if weight is None else target @ weight)
     losses = -(target * logs).sum(-1) * shares
-    return {"none": losses, "sum": losses.sum(), "mean": losses.sum() / (shares.sum() or 1)}[
-        reduction
-    ]
+    if reduction != "none":
+        return losses.sum() / (shares.sum() or 1 if reduction == "mean" else 1)
+    is_soft = label.dtype.kind == "f" or smoothing
+    return np.expand_dims(losses, axis) if is_soft else losses.reshape(label.shape)
 
 
 @composite(
@@ -92,6 +197,8 @@ def _reference(
         Sample((9, 19), positions((9, 1), 19, 0), Input((19,), 1, 2), smoothing=0.1),
         Sample((2, 4, 3), positions((2, 3), 4, -1), axis=1, ignore_index=-1, reduction="none"),
         Sample(Input((3, 4), 0.2, 1), Input((3, 4), 0, 1), use_softmax=False, reduction="sum"),
+        Sample((2, 4, 3), Input((2, 4, 3), 0, 1), Input((4,), 1, 2), axis=1, reduction="none"),
+        Sample((3, 4), positions((3, 1), 4, 0), reduction="none"),
         Sample((4,), positions((), 4, 0)),
         Sample((0, 4), positions((0,), 4, 0), reduction="sum"),
     ],
@@ -110,27 +217,49 @@ def cross_entropy(
 ) -> Operand:
     """Against class numbers, or against probabilities if the labels are floats.
 
-    A mean divides by the weight of the labels that count, and is 0 if none does.
+    A mean divides by the weight of the labels that count, and is 0 if none does. Unreduced
+    losses have the shape of the labels; with soft or smoothed ones, the class axis has size 1.
     """
-    classes, spread = x.dims[axis], (-1, *(1,) * (x.ndim - 1 - axis))
-    if label.dtype.is_inexact:
-        target, shares = convert(label, x.dtype), None
-    else:
-        label = checked(label, classes, "label", ignore_index)
-        label = reshape(label, reduced_shape(x.dims, (axis,), True))
-        target = convert(label == iota((classes, *spread[1:])), x.dtype)
-        shares = convert(label != ignore_index, x.dtype)
+    is_soft = label.dtype.is_inexact
+    target, counted = (
+        (convert(label, x.dtype), None) if is_soft else _hits(x, label, axis, ignore_index)
+    )
     if smoothing:
-        target = target * (1 - smoothing) + convert(smoothing, x.dtype) / classes
+        target = target * (1 - smoothing) + convert(smoothing, x.dtype) / x.dims[axis]
     # A class that is masked with a logit of -inf must not bring in 0 * inf.
     unused = (target == 0) & (x == (-np.inf if use_softmax else 0))
     logs = log_softmax(x, axis) if use_softmax else log(where(unused, 1, x))
     losses = -sum(target * where(unused, 0, logs), axis, True)
-    if weight is not None:
-        weights = sum(target * reshape(convert(weight, x.dtype), spread), axis, True)
-        shares = weights if shares is None else shares * weights
-    if shares is not None:
-        losses = where(shares == 0, 0, losses) * shares
-        if reduction == "mean":
-            return sum(losses) / where(sum(shares) == 0, 1, sum(shares))
-    return reduce_loss(reshape(losses, reduced_shape(x.dims, (axis,), False)), reduction)
+    total = _weigh(losses, target, counted, weight, axis, reduction)
+    return total if reduction != "none" or is_soft or smoothing else reshape(total, label.dims)
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    operand_dtypes={"label": INDEX},
+    widens=True,
+    normalize=_normalize,
+    amp="black",
+    samples=[
+        Sample((9, 4), positions((9,), 4, 0), Input((4,), 1, 2), ignore_index=1),
+        Sample((2, 4, 3), positions((2, 3), 4, 0), axis=1, reduction="none"),
+        Sample((0, 4), positions((0,), 4, 0), reduction="sum"),
+    ],
+    reference=lambda x, *others, **attrs: _reference(
+        np.exp(x), *others, use_softmax=False, **attrs
+    ),
+)
+def nll_loss(
+    x: Operand,
+    label: Operand,
+    weight: Operand = None,
+    *,
+    axis: int = -1,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+) -> Operand:
+    """`cross_entropy` of log-probabilities."""
+    target, counted = _hits(x, label, axis, ignore_index)
+    losses = -sum(where(target == 0, 0, x), axis, True)
+    total = _weigh(losses, target, counted, weight, axis, reduction)
+    return reshape(total, label.dims) if reduction == "none" else total

@@ -6,9 +6,10 @@ import numpy as np
 
 from ..devices import dtypes
 from ..devices.errors import invalid_argument
-from .arithmetic import rsqrt
+from .arithmetic import maximum, power, rsqrt
 from .conversion import convert
-from .reduction import mean, sum_to
+from .logic import where
+from .reduction import max, mean, sum, sum_to
 from .samples import Sample
 from .shape import reshape
 from .sizes import Shape, may_equal, may_match
@@ -88,3 +89,27 @@ def layer_norm(
     if weight is not None:
         result = result * reshape(weight, shape)
     return convert(result if bias is None else result + reshape(bias, shape), x.dtype)
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    widens=True,
+    amp="black",
+    samples=[
+        *(Sample((3, 19), p=p) for p in (1, 2, 2.5, np.inf)),
+        Sample((2, 3, 4), axis=-1, epsilon=2.5),
+        Sample((0, 3)),
+    ],
+    reference=lambda x, p=2, axis=1, epsilon=1e-12: (
+        x / np.maximum(np.linalg.norm(x, p, axis, keepdims=True), epsilon)
+    ),
+)
+def normalize(x: Operand, *, p: float = 2, axis: int = 1, epsilon: float = 1e-12) -> Operand:
+    """Divide by the p-norm along an axis, or by `epsilon` if that is more."""
+    if p <= 0:
+        raise invalid_argument(f"got p {p}, expected a positive number")
+    if p == np.inf:
+        return x / maximum(max(abs(x), axis, True), epsilon)
+    total = sum(power(abs(x), p), axis, True)
+    root = power(where(total == 0, 1, total), 1 / p)  # a root has no finite slope at 0
+    return x / maximum(where(total == 0, 0, root), epsilon)

@@ -1,0 +1,73 @@
+"""Limits on gradients, for an optimizer's `grad_clip`."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from paddle import ops
+from paddle.devices.errors import invalid_argument
+from paddle.engine import mode
+
+Pairs = Sequence[tuple[Any, Any]]
+
+
+class ClipGradBase:
+    def __call__(self, params_grads: Pairs) -> list[tuple[Any, Any]]:
+        """The same pairs with new gradients, except for parameters whose `need_clip` is False."""
+        pairs = [(p, grad) for p, grad in params_grads if grad is not None]
+        chosen = {p: grad for p, grad in pairs if getattr(p, "need_clip", True)}
+        if chosen:
+            with mode.scope(amp=None):
+                chosen = dict(zip(chosen, self._clip(list(chosen.values())), strict=True))
+        return [(p, chosen.get(p, grad)) for p, grad in pairs]
+
+    def _clip(self, grads: list[Any]) -> list[Any]:
+        raise NotImplementedError
+
+
+class ClipGradByValue(ClipGradBase):
+    """Keeps each element from `min`, which defaults to `-max`, to `max`."""
+
+    def __init__(self, max: float, min: float | None = None) -> None:
+        self.max, self.min = float(max), float(-max if min is None else min)
+        if self.min > self.max:
+            raise invalid_argument(
+                f"ClipGradByValue: got min {self.min} and max {max}, expected min to be the lower"
+            )
+
+    def _clip(self, grads: list[Any]) -> list[Any]:
+        return [ops.clip(grad, self.min, self.max) for grad in grads]
+
+
+class _NormClip(ClipGradBase):
+    def __init__(self, clip_norm: float) -> None:
+        self.clip_norm = float(clip_norm)
+        if not self.clip_norm > 0:
+            raise invalid_argument(
+                f"{type(self).__name__}: got clip_norm {clip_norm}, expected a positive number"
+            )
+
+    def _shrink(self, grads: list[Any]) -> list[Any]:
+        norm = ops.sqrt(functools.reduce(ops.add, map(ops.squared_l2_norm, grads)))
+        factor = ops.minimum(self.clip_norm / norm, 1)
+        return [ops.convert(grad * factor, grad.dtype) for grad in grads]
+
+
+class ClipGradByNorm(_NormClip):
+    """Scales each gradient down to an L2 norm of at most `clip_norm`."""
+
+    def _clip(self, grads: list[Any]) -> list[Any]:
+        return [self._shrink([grad])[0] for grad in grads]
+
+
+class ClipGradByGlobalNorm(_NormClip):
+    """Scales all gradients by one factor, to a joint L2 norm of at most `clip_norm`."""
+
+    def __init__(
+        self, clip_norm: float, group_name: str = "default_group", auto_skip_clip: bool = False
+    ) -> None:
+        super().__init__(clip_norm)
+        self.group_name, self.auto_skip_clip = group_name, auto_skip_clip
+
+    def _clip(self, grads: list[Any]) -> list[Any]:
+        return self._shrink(grads)

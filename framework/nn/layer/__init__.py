@@ -1,0 +1,3 @@
+"""Layers, by family."""
+
+from .layers import Layer

@@ -1,0 +1,133 @@
+"""Setting, copying and converting the tensors that last: parameters, buffers and optimizer state.
+
+An eager Tensor holds its own elements. A Value's are in the scope, and its first ones come from
+the startup Program. Layers, initializers and optimizers leave that difference to this module.
+"""
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from paddle import ops
+from paddle.devices import DType, Place
+from paddle.devices.errors import invalid_argument, precondition_not_met
+from paddle.devices.places import SCOPED_PLACE
+from paddle.engine import mode
+from paddle.engine.compiler.scope import SCOPE
+from paddle.engine.eager.autograd import transfer
+from paddle.engine.eager.dispatcher import EAGER
+from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.hostdata import host_array
+from paddle.engine.graph.names import unique_name
+from paddle.engine.graph.nodes import Graph, prune
+from paddle.engine.graph.operand import Trainable, write_in_place
+from paddle.engine.graph.recorder import replay
+from paddle.engine.graph.state import GRAD_ENABLED, setting
+from paddle.engine.graph.value import Value
+from paddle.ops import Spec
+from paddle.ops.sizes import is_known
+
+
+@contextmanager
+def _at_once() -> Iterator[None]:
+    with mode.scope(fixed=EAGER, amp=None), setting(GRAD_ENABLED, False):
+        yield
+
+
+def filled(value: float, spec: Spec, name: str, **flags: bool) -> Any:
+    """A new variable that starts with one value throughout, on the spec's place if it has one."""
+    with setting(SCOPED_PLACE, spec.place or SCOPED_PLACE.get()):
+        return mode.create_variable(
+            lambda: ops.full(value, spec.shape, spec.dtype), spec.on(None), name, **flags
+        )
+
+
+def initialize(variable: Any, make: Callable[[], Any]) -> None:
+    """Give a variable the first values `make()`, unseen by gradients."""
+    if isinstance(variable, Value):
+        if not variable.persistable:
+            raise invalid_argument(f"got {variable!r} to initialize, expected a parameter")
+        mode.create_variable(make, variable._spec, variable.name)  # one name is one variable
+        return
+    with _at_once(), setting(SCOPED_PLACE, variable.place):
+        write_in_place(variable, make())
+
+
+def read(source: Any) -> np.ndarray:
+    """The present elements of a variable, a tensor or an array."""
+    if isinstance(source, Value) and source.persistable:
+        name, source = source.name, SCOPE.get().find_var(source.name)
+        if source is None:
+            raise precondition_not_met(f"{name!r} has no value yet; run the startup Program first")
+    return host_array(source)
+
+
+def load(variable: Any, array: np.ndarray) -> None:
+    """Replace a variable's present elements with an array of its shape."""
+    array = host_array(array, variable.dtype)
+    if isinstance(variable, Value):
+        holder = SCOPE.get().var(variable.name)
+        holder.set(array, holder._spec and holder._spec.place)
+    else:
+        initialize(variable, lambda: EAGER.constant(array))
+
+
+def _derived(source: Any, make: Callable[[], Any], dtype: DType) -> Any:
+    """A new variable of the Program that is like `source`, and starts as `make()`."""
+    name, is_parameter = unique_name(source.name), isinstance(source, Trainable)
+    spec = source._spec.like(dtype=dtype)
+    twin = mode.create_variable(make, spec, name, is_parameter, not source.stop_gradient)
+    settings = {k: v for k, v in vars(source).items() if k not in vars(twin)}
+    vars(twin).update(copy.deepcopy(settings))
+    return twin
+
+
+def lasting(tensor: Any) -> Any:
+    """A buffer that keeps what is written to it. A Value made from no input becomes a variable."""
+    if not isinstance(tensor, Value) or tensor.persistable or not is_known(*tensor.dims):
+        return tensor
+    program = tensor._recorder
+    result = program.current(tensor._var)
+    nodes, used = prune(program.nodes, [result])
+    if not used.isdisjoint([*program.state, *(x._var for x in program.feeds.values())]):
+        return tensor
+    return _derived(tensor, lambda: replay(Graph([], nodes, [result]), [])[0], tensor.dtype)
+
+
+def reassigned(buffer: Any, value: Any) -> Any:
+    """What a buffer is after `layer.buffer = value`. A Program's variable takes it as an update."""
+    is_update = isinstance(buffer, Value) and buffer.persistable and value is not buffer
+    return write_in_place(buffer, value) if is_update and value is not None else value
+
+
+def duplicate(tensor: Any, memo: dict[int, Any]) -> Any:
+    """A deep copy that does not copy a Value's whole Program."""
+    if isinstance(tensor, Value) and id(tensor) not in memo:
+        twin = _derived(tensor, lambda: tensor, tensor.dtype) if tensor.persistable else tensor
+        memo[id(tensor)] = twin
+    return copy.deepcopy(tensor, memo)
+
+
+def converted(tensor: Any, dtype: DType, place: Place | None) -> Any:
+    """The tensor in another dtype or place. An eager one stays the object that optimizers hold."""
+    if isinstance(tensor, Value):  # its place is the Executor's
+        if tensor.persistable and dtype is not tensor.dtype:
+            return _derived(tensor, lambda: tensor, dtype)
+        return ops.convert(tensor, dtype)
+    place = place or tensor.place
+    if (dtype, place) == (tensor.dtype, tensor.place):
+        return tensor
+
+    def move(x: Tensor) -> Tensor:
+        with _at_once():
+            return transfer(ops.cast(x, dtype), place)
+
+    moved, grad, stop_gradient = move(tensor), tensor.grad, tensor.stop_gradient
+    tensor._hold(moved._array, moved._spec)
+    tensor.stop_gradient = stop_gradient
+    if grad is not None:
+        tensor.grad = move(grad)
+    return tensor

@@ -1,0 +1,89 @@
+"""An optimizer's state in the layout of Paddle's files: "linear_0.w_0_moment1_0" and so on."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from paddle.devices.errors import invalid_argument
+from paddle.nn import variables
+
+SCHEDULE, MASTER, _MASTERS = "LR_Scheduler", "fp32_master", "master_weights"
+#: All parameters in order. Saved only if some have no state, so that the keys do not show it.
+_ORDER = "parameter_names"
+
+
+def _by_label(parameters: Iterable[Any]) -> dict[str, Any]:
+    """By name, with a number after one that has come before, as in an unpickled copy."""
+    seen: Counter[str] = Counter()
+    labelled = {}
+    for p in parameters:
+        labelled[f"{p.name}@{seen[p.name]}" if seen[p.name] else p.name] = p
+        seen[p.name] += 1
+    return labelled
+
+
+def pack(states: Mapping[Any, Mapping[str, Any]]) -> dict[str, Any]:
+    saved: dict[str, Any] = {}
+    labelled = _by_label(states)
+    for label, p in labelled.items():
+        stem = f"{label}_{MASTER}_0" if MASTER in states[p] else label
+        for slot, variable in states[p].items():
+            if slot == MASTER:
+                saved.setdefault(_MASTERS, {})[label] = variable
+            else:
+                saved[f"{stem}_{slot}_0"] = variable
+    if saved and not all(states.values()):
+        saved[_ORDER] = list(labelled)
+    return saved
+
+
+def _parse(saved: Mapping[str, Any], slot_names: set[str]) -> dict[str, dict[str, Any]]:
+    pattern = re.compile(rf"(.+?)(?:_{MASTER}_\d+)?_({'|'.join(slot_names)})_\d+")
+    found: dict[str, dict[str, Any]] = {label: {} for label in saved.get(_ORDER, ())}
+    for key, value in saved.items():
+        if match := pattern.fullmatch(key):
+            found.setdefault(match[1], {})[match[2]] = value
+        elif key not in (SCHEDULE, _MASTERS, _ORDER):
+            raise invalid_argument(
+                f"set_state_dict: got {key!r}, which is no state of this optimizer's parameters"
+            )
+    for label, value in saved.get(_MASTERS, {}).items():
+        found.setdefault(label, {})[MASTER] = value
+    return found
+
+
+def _match(labels: list[str], parameters: Iterable[Any]) -> list[Any]:
+    own = _by_label(parameters)
+    if own.keys() >= set(labels):
+        return [own[label] for label in labels]
+    for candidates in list(own.values()), [p for p in own.values() if not p.stop_gradient]:
+        if len(candidates) == len(labels):
+            return candidates
+    raise invalid_argument(
+        f"set_state_dict: got the state of {len(labels)} parameters, such as "
+        f"{min(set(labels) - own.keys())!r}, expected that of this optimizer's {len(own)}"
+    )
+
+
+def unpack(
+    saved: Mapping[str, Any], slots: Mapping[Any, Mapping[str, Any]]
+) -> dict[Any, dict[str, np.ndarray]]:
+    """The saved arrays of each parameter that has any, checked against its slots."""
+    found = _parse(saved, {name for own in slots.values() for name in own})
+    arrays: dict[Any, dict[str, np.ndarray]] = {}
+    for p, (label, state) in zip(_match(list(found), slots), found.items(), strict=True):
+        for name, slot in slots[p].items():
+            if not (slot and state) or (name == MASTER and name not in state):
+                continue
+            array = variables.read(state[name]) if name in state else None
+            if array is None or array.shape != slot[1].shape:
+                got = "nothing" if array is None else f"shape {list(array.shape)}"
+                raise invalid_argument(
+                    f"set_state_dict: got {got} as the {name} of {label!r}, expected shape "
+                    f"{list(slot[1].shape)} for {p.name!r}"
+                )
+            arrays.setdefault(p, {})[name] = array
+    return arrays
