@@ -84,8 +84,8 @@ def _logaddexp_gradient(g: Operand, out: Operand, x: Operand, y: Operand) -> Any
     reference=np.logaddexp,
 )
 def logaddexp(x: Operand, y: Operand) -> Operand:
-    high, low = maximum(x, y), minimum(x, y)
-    return high + log1p(exp(-where(x == y, 0, high - low) * 1.0))
+    x, y = x * 1.0, y * 1.0  # integers become floats
+    return maximum(x, y) + log1p(exp(where(x == y, 0, -abs(x - y))))
 
 
 @composite(

@@ -22,6 +22,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 Number = bool | int | float | complex
 Ints = int | list[Any] | tuple[Any, ...] | Tensor
 
+_ONLY_INT = frozenset({int})
+
 
 def named(function: F) -> F:
     """Name a function in its errors, as ops are named in theirs."""
@@ -52,6 +54,8 @@ def ints(value: Any, name: Any = None) -> Shape:
     """
     if name is not None and not isinstance(name, str):
         raise invalid_type(f"got {value!r} and then {name!r}, expected the integers in one list")
+    if type(value) in (list, tuple) and _ONLY_INT.issuperset(map(type, value)):
+        return tuple(value)
     frozen = freeze("integers", tuple(value) if isinstance(value, range | tuple) else value)
     if type(frozen) is not tuple:
         return (frozen,)

@@ -24,7 +24,7 @@ def matmul(
     name: str | None = None,
 ) -> Tensor:
     """The matrix product over the last two axes. The others broadcast, and vectors are allowed."""
-    return ops.matmul(x, y, transpose_x, transpose_y)
+    return ops.matmul.__call__(x, y, transpose_x, transpose_y)
 
 
 @named
@@ -51,7 +51,7 @@ def dot(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 
 def transpose(x: Tensor, perm: Ints, name: str | None = None) -> Tensor:
     """A view whose axis `n` is the axis `perm[n]` of `x`."""
-    return ops.transpose(x, tuple(perm) if type(perm) is list else ints(perm, name))
+    return ops.transpose.__call__(x, tuple(perm) if type(perm) is list else ints(perm, name))
 
 
 @named

@@ -69,7 +69,10 @@ def reshape(x: Tensor, shape: Ints, name: str | None = None) -> Tensor:
     One size may be -1, to be worked out. A 0 copies the size that `x` has at that position.
     """
     if (type(shape) is list or type(shape) is tuple) and 0 not in shape:
-        return ops.reshape(x, tuple(shape))
+        try:
+            return ops.reshape.__call__(x, tuple(shape))
+        except TypeError:
+            pass  # a size may be a vector of one element
     with naming(ops.reshape):
         shape = ints(shape, name)
         shape = _with_copied_sizes(x, shape) if 0 in shape and isinstance(x, Operand) else shape
@@ -133,8 +136,8 @@ def strided_slice(
     axes, *bounds = map(ints, (axes, starts, ends, strides))
     if any(len(each) != len(as_axes(axes, ndim)) for each in bounds):
         raise invalid_argument(
-            f"got axes {list(axes)} and bounds {[list(each) for each in bounds]}, expected a start, "
-            "an end and a stride for each axis"
+            f"got axes {list(axes)} and bounds {[list(each) for each in bounds]}, expected a "
+            "start, an end and a stride for each axis"
         )
     spans = {as_axis(axis, ndim): tuple(span) for axis, *span in zip(axes, *bounds, strict=True)}
     return ops.slice(x, tuple(spans.get(n, WHOLE) for n in range(ndim)))
@@ -159,7 +162,7 @@ def _with_size(x: Tensor, axis: int, size: Any) -> Tensor:
 
 
 def _section_sizes(size: Any, num_or_sections: Ints) -> Shape:
-    if isinstance(num_or_sections, list | tuple) or getattr(num_or_sections, "ndim", 0):
+    if isinstance(num_or_sections, list | tuple) or getattr(num_or_sections, "shape", None):
         sections = as_shape(ints(num_or_sections), least=-1)
         if sections.count(-1) == 1:
             rest = size - sum(sections) - 1

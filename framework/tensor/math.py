@@ -39,22 +39,22 @@ __all__ = [
 
 def add(x: Tensor, y: Tensor | Number, name: str | None = None) -> Tensor:
     """The sum of two tensors that broadcast together."""
-    return ops.add(x, y)
+    return ops.add.__call__(x, y)
 
 
 def subtract(x: Tensor, y: Tensor | Number, name: str | None = None) -> Tensor:
     """`x` minus `y`, element by element."""
-    return ops.subtract(x, y)
+    return ops.subtract.__call__(x, y)
 
 
 def multiply(x: Tensor, y: Tensor | Number, name: str | None = None) -> Tensor:
     """The product of two tensors, element by element."""
-    return ops.multiply(x, y)
+    return ops.multiply.__call__(x, y)
 
 
 def divide(x: Tensor, y: Tensor | Number, name: str | None = None) -> Tensor:
     """`x` over `y`, element by element. Integers give floats."""
-    return ops.divide(x, y)
+    return ops.divide.__call__(x, y)
 
 
 def floor_divide(x: Tensor, y: Tensor | Number, name: str | None = None) -> Tensor:

@@ -7,7 +7,6 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, current_place
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.devices.layout import collapse
 from paddle.devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.hostdata import host_array
@@ -54,9 +53,7 @@ def is_contiguous(x: Tensor) -> bool:
     if x._spec.place:
         return x._array.flags.c_contiguous
     view = x._recorder._views.get(x._var)
-    return view is None or all(
-        stride == 1 for _, stride in collapse(zip(*view.layout[:2], strict=True))
-    )
+    return view is None or view.layout.is_dense
 
 
 def contiguous(x: Tensor) -> Tensor:

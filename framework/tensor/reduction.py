@@ -28,7 +28,7 @@ def sum(
 ) -> Tensor:
     """The sum along the axes, or of all elements. Bools and integers add up as int64."""
     if dtype is None and (axis is None or type(axis) is int):
-        return ops.sum(x, axis, keepdim)
+        return ops.sum.__call__(x, axis, keepdim)
     return in_dtype(ops.sum, x, dtype, reduced_axes(axis), keepdim)
 
 

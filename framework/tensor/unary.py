@@ -166,7 +166,7 @@ def cosh(x: Tensor, name: str | None = None) -> Tensor:
 
 def tanh(x: Tensor, name: str | None = None) -> Tensor:
     """The hyperbolic tangent of each element."""
-    return ops.tanh(x)
+    return ops.tanh.__call__(x)
 
 
 def sigmoid(x: Tensor, name: str | None = None) -> Tensor:

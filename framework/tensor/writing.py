@@ -5,9 +5,11 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine import mode
 from paddle.engine.graph.operand import Operand, current_mode, write_in_place
 from paddle.engine.graph.state import GRAD_ENABLED
 from paddle.ops import Op, Promotion
+from paddle.ops.interpreter import CURRENT, PROCESS
 from paddle.ops.sizes import may_match
 
 from .arguments import F, named
@@ -50,6 +52,9 @@ def in_place(function: F) -> F:
 
     @functools.wraps(function)
     def twin(x: Any, *args: Any, **kwargs: Any) -> Any:
+        if CURRENT.get() is not PROCESS and mode.amp_policy():
+            with mode.scope(amp=None):  # AMP would round the elements of `x`
+                return twin(x, *args, **kwargs)
         given = x, *args, *kwargs.values()
         if GRAD_ENABLED.get() and any(isinstance(y, Operand) and y.requires_grad for y in given):
             old = ops.copy(x)  # backward may read the values that are about to be overwritten
