@@ -1,19 +1,26 @@
 """Automatic mixed precision: one step in front of both modes, which casts an op's operands."""
 
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from paddle import ops
-from paddle.devices import DType, dtypes
-from paddle.ops import Op
+from paddle.devices import DType
+from paddle.devices.dtypes import bfloat16, float16, float32
+from paddle.ops import Op, Spec
+from paddle.ops.signature import data_positions
+from paddle.ops.table import CACHES
 
-from .graph.operand import Operand
+_CASTABLE = frozenset({float16, bfloat16, float32})
+# These compute nothing, so a cast could only round the elements that they should pass on.
+_MOVERS = (ops.copy, ops.where, ops.scatter, ops.set_slice, ops.full_like, ops.scalar_like)
 
-_CASTABLE = (dtypes.float16, dtypes.bfloat16, dtypes.float32)
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Policy:
+    """Decisions are cached for each Policy object, so reuse one rather than making its equal."""
+
     dtype: DType
     level: str
     #: Names of ops, new or legacy, that override their entries' classes.
@@ -22,24 +29,55 @@ class Policy:
     #: Whether an op on neither list follows its widest operand, at level O2.
     promote: bool = True
 
-    def dtype_for(self, op: Op) -> DType | None:
-        """What to cast an op's floats to. None leaves them to ordinary promotion."""
+    def list_of(self, op: Op) -> str | None:
+        """The list that an op is on at this level: "white", "black" or neither."""
         names = (op.name, *op.legacy_names)
         if not self.black.isdisjoint(names):
-            return dtypes.float32
+            return "black"
         if not self.white.isdisjoint(names) or op.amp == "white":
-            return self.dtype
-        if op.view or op.creates or op in (ops.copy, ops.full_like, ops.scalar_like):
-            return None
-        if self.level == "OD" or op.amp == "always_black" or (op.amp and self.level == "O1"):
-            return dtypes.float32
-        return self.dtype if self.level == "O2" and not self.promote else None
+            return "white"
+        black_levels = {"black": ("O1",), "always_black": ("O1", "O2")}.get(op.amp or "", ())
+        return "black" if self.level in black_levels else None
 
-    def cast(self, op: Op, operands: tuple[Any, ...]) -> Any:
-        dtype = self.dtype_for(op)
-        return [
-            ops.convert(x, dtype)
-            if dtype and isinstance(x, Operand) and x.dtype in _CASTABLE and not op.own_dtypes(n)
-            else x
-            for n, x in enumerate(operands)
-        ]
+    def dtype_for(self, op: Op, given: set[DType]) -> DType | None:
+        """What to cast an op's floats to, given their dtypes. None leaves them alone."""
+        if listed := self.list_of(op):
+            return self.dtype if listed == "white" else float32
+        if op.view or op.creates or op in _MOVERS:
+            return None
+        if self.level == "OD":
+            return float32
+        if self.level == "O2" and not self.promote:
+            return self.dtype
+        if op.composition and op.widens:  # a norm follows its input, not its float32 weights
+            return None
+        return next(iter(given)) if len(given) == 1 else float32
+
+    def cast(self, op: Op, operands: tuple[Any, ...]) -> Sequence[Any]:
+        casts = _casts(self, op, *[getattr(x, "_spec", None) for x in operands])
+        if not casts:
+            return operands
+        converted = list(operands)
+        for position, dtype in casts:
+            converted[position] = ops.cast(operands[position], dtype)
+        return converted
+
+
+@functools.lru_cache(maxsize=8192)
+def _casts(policy: Policy, op: Op, *specs: Spec) -> list[tuple[int, DType]]:
+    """Each operand to cast, and its new dtype."""
+    floats = {
+        position: specs[position].dtype
+        for position in data_positions(op, specs)
+        if specs[position].dtype.is_inexact and not specs[position].weak
+    }
+    given = set(floats.values())
+    if not given <= _CASTABLE:  # double precision and complex numbers were asked for on purpose
+        return []
+    target = policy.dtype_for(op, given)
+    if target and op.dtypes and target not in op.dtypes:
+        target = float32 if float32 in op.dtypes else None
+    return [(n, target) for n, dtype in floats.items() if target and dtype is not target]
+
+
+CACHES.append(_casts.cache_clear)

@@ -1,9 +1,28 @@
 """Static mode: record a Program once, then run it compiled."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from paddle.device.selection import cpu_places
 from paddle.engine.compiler.scope import Scope
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.value import Value as Variable
+from paddle.utils.unique_name import name_scope
 
+from . import amp
 from .backward import append_backward, gradients
 from .executor import Executor, global_scope, scope_guard
 from .program import data, default_main_program, default_startup_program, program_guard
+
+# Imported on first use, since their modules import this one.
+_HOMES = {"ParamAttr": "paddle.base.param_attr", "create_parameter": "paddle.nn.parameter"}
+
+if TYPE_CHECKING:
+    from paddle.base.param_attr import ParamAttr
+    from paddle.nn.parameter import create_parameter
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'paddle.static' has no attribute {name!r}")
+        return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,0 +1,12 @@
+"""Automatic mixed precision, in both modes and on every device."""
+
+from .amp_lists import black_list, white_list
+from .auto_cast import (
+    amp_guard,
+    auto_cast,
+    autocast,
+    get_autocast_dtype,
+    is_autocast_enabled,
+    is_bfloat16_supported,
+    is_float16_supported,
+)

@@ -1,0 +1,105 @@
+"""The AMP lists, as they follow from the op table and from a user's own lists."""
+
+import functools
+from collections.abc import Collection, Iterable
+
+from paddle.devices import DType, DTypeLike, as_dtype
+from paddle.devices.dtypes import bfloat16, float16
+from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine.amp import Policy
+from paddle.ops.table import CACHES, TABLE, find_ops
+
+LEVELS = ("OD", "O1", "O2")
+_HALVES = {"float16": float16, "bfloat16": bfloat16}
+
+#: Ops that Paddle keeps in float32 and that have no entry yet. An entry with such a legacy name
+#: and amp="always_black" takes its name's place here.
+_NOT_IN_THE_TABLE = (
+    "bicubic_interp_v2",
+    "bilinear_interp_v2",
+    "linear_interp_v2",
+    "nearest_interp_v2",
+    "trilinear_interp_v2",
+)
+
+OpNames = Collection[str] | None
+
+
+def half_dtype(caller: str, dtype: DTypeLike) -> DType:
+    """float16 or bfloat16, whichever is meant."""
+    label = dtype.lower() if isinstance(dtype, str) else as_dtype(dtype).label
+    if label not in _HALVES:
+        raise invalid_argument(f"{caller}: got dtype {dtype!r}, expected float16 or bfloat16")
+    return _HALVES[label]
+
+
+def _names(caller: str, names: OpNames) -> frozenset[str]:
+    if names is None:
+        return frozenset()
+    is_collection = isinstance(names, Iterable) and not isinstance(names, str)
+    listed = list(names) if is_collection else []
+    if not is_collection or not all(isinstance(name, str) for name in listed):
+        raise invalid_type(f"{caller}: got the custom list {names!r}, expected a list of op names")
+    return frozenset(listed)
+
+
+def make_policy(
+    caller: str, dtype: DTypeLike, level: str, white: OpNames, black: OpNames, promote: bool = True
+) -> Policy:
+    """The one Policy object for these settings."""
+    lists = _names(caller, white), _names(caller, black)
+    return _policy(caller, half_dtype(caller, dtype), level, *lists, bool(promote))
+
+
+@functools.lru_cache(maxsize=256)
+def _policy(
+    caller: str,
+    dtype: DType,
+    level: str,
+    white: frozenset[str],
+    black: frozenset[str],
+    promote: bool,
+) -> Policy:
+    def meaning(name: str) -> object:
+        return frozenset(find_ops([name])) or name
+
+    blacks = set(map(meaning, black))
+    if both := sorted(name for name in white if meaning(name) in blacks):
+        raise invalid_argument(
+            f"{caller}: custom_white_list overlaps custom_black_list in {both}, "
+            "expected each op in one list at most"
+        )
+    return Policy(dtype, level, white, black, promote)
+
+
+CACHES.append(_policy.cache_clear)
+
+
+def names_on(wanted: str | None, policy: Policy) -> set[str]:
+    """Every name, new or legacy, on a policy's "white" list, its "black" list or neither."""
+    lists: dict[str, str | None] = dict.fromkeys(
+        _NOT_IN_THE_TABLE, None if policy.level == "OD" else "black"
+    )
+    entries = list(TABLE.values())
+    # A name that several ops go by belongs to the one that has it as its own, else to the first.
+    lists |= {name: policy.list_of(op) for op in reversed(entries) for name in op.legacy_names}
+    lists |= {op.name: policy.list_of(op) for op in entries}
+    lists |= dict.fromkeys(policy.white, "white") | dict.fromkeys(policy.black, "black")
+    return {name for name, listed in lists.items() if listed == wanted}
+
+
+def _default_lists(wanted: str) -> dict[str, dict[str, set[str]]]:
+    return {
+        label: {level: names_on(wanted, Policy(dtype, level)) for level in LEVELS}
+        for label, dtype in _HALVES.items()
+    }
+
+
+def white_list() -> dict[str, dict[str, set[str]]]:
+    """The ops that run in half precision, by dtype and then level. Changing it changes nothing."""
+    return _default_lists("white")
+
+
+def black_list() -> dict[str, dict[str, set[str]]]:
+    """The ops that run in float32, by dtype and then level. Changing it changes nothing."""
+    return _default_lists("black")

@@ -1,0 +1,20 @@
+"""Programs and modes under their older names."""
+
+# ruff: noqa: F401
+
+from paddle.device import is_compiled_with_cuda, is_compiled_with_xpu
+from paddle.devices import as_dtype as convert_np_dtype_to_dtype_
+from paddle.devices import current_place as _current_expected_place
+from paddle.engine.eager.tensor import Parameter as EagerParamBase
+from paddle.engine.graph.value import ParameterValue as Parameter
+from paddle.framework import in_dynamic_mode as in_dygraph_mode
+from paddle.framework import in_dynamic_or_pir_mode, in_pir_mode, use_pir_api
+from paddle.static import (
+    Program,
+    Variable,
+    cpu_places,
+    default_main_program,
+    default_startup_program,
+    name_scope,
+    program_guard,
+)

@@ -1,0 +1,98 @@
+"""Naming a device, and choosing the one that new tensors go to."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar, Token
+from typing import Any
+
+from paddle.devices import Place, PlaceLike, as_place, current_place, registry, set_current_place
+from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.devices.places import SCOPED_PLACE, CPUPlace, is_custom_kind
+from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.state import setting
+
+from .discovery import accelerator_kind, kind_named
+
+_entered: ContextVar[tuple[Token[Place | None], ...]] = ContextVar("entered_devices", default=())
+
+
+class Device(str):
+    """The name of a device, which need not be present. In a `with` block, it is the default."""
+
+    type: str
+    index: int | None  # type: ignore[assignment]
+
+    def __new__(cls, type: PlaceLike | int, index: int | None = None) -> Device:
+        if not isinstance(type, Place | str | int):
+            raise invalid_type(f"Device: got {type!r}, expected a name, a Place or a number")
+        name = f"{accelerator_kind()}:{type}" if isinstance(type, int) else type
+        kind, colon, number = (name.label if isinstance(name, Place) else name).partition(":")
+        if not is_custom_kind(kind_named(kind)):
+            kind = kind.lower()
+        elif not registry.device_count(kind):
+            raise invalid_argument(
+                f"Device: got {type!r}, expected cpu, gpu, cuda, xpu, ipu or a registered kind"
+            )
+        if colon and index is not None:
+            raise invalid_argument(f"Device: got {type!r} and index {index}, expected one number")
+        number = number if colon else str(0 if index is None else index)
+        if not number.isdecimal():
+            raise invalid_argument(f"Device: got the number {number!r}, expected 0 or more")
+        device = super().__new__(cls, kind if kind == "cpu" else f"{kind}:{int(number)}")
+        device.type, device.index = kind, None if kind == "cpu" else int(number)
+        return device
+
+    def __enter__(self) -> Device:
+        _entered.set((*_entered.get(), SCOPED_PLACE.set(as_place(self))))
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        *outer, token = _entered.get()
+        _entered.set(tuple(outer))
+        SCOPED_PLACE.reset(token)
+
+
+def _place(device: PlaceLike | int | None) -> Place:
+    if device is None:
+        return current_place()
+    return as_place(Device(device) if isinstance(device, int) else device)
+
+
+def set_device(device: PlaceLike | int) -> Place:
+    """Choose where new tensors go, for the whole process."""
+    return set_current_place(Device(device) if isinstance(device, int) else device)
+
+
+def get_device(input: Tensor | None = None) -> str | int:
+    """The name of the place where new tensors go. For a tensor: its device's number, or -1."""
+    if input is None:
+        return current_place().label
+    if not isinstance(input, Tensor):
+        raise invalid_type(f"get_device: got a {type(input).__name__}, expected a Tensor")
+    return -1 if input.place.is_cpu_place() else input.place.index
+
+
+@contextmanager
+def device_guard(device: PlaceLike | int | None) -> Iterator[None]:
+    """Choose where new tensors go, in this thread or task, until the block ends."""
+    with setting(SCOPED_PLACE, _place(device)):
+        yield
+
+
+def synchronize(device: PlaceLike | int | None = None) -> None:
+    """Wait for the work queued on a device, by default the current one."""
+    _place(device).device.synchronize()
+
+
+def empty_cache() -> None:
+    """Give back the memory that the current device keeps for reuse."""
+    current_place().device.empty_cache()
+
+
+def cpu_places(device_count: int | None = None) -> list[CPUPlace]:
+    """The CPU's place, `device_count` times. The default is the variable CPU_NUM, or 1."""
+    count = int(os.environ.get("CPU_NUM", "1")) if device_count is None else device_count
+    return [CPUPlace() for _ in range(count)]

@@ -1,0 +1,50 @@
+"""The AMP lists as one object, and the checks of a half type."""
+
+from collections.abc import Collection
+
+from paddle.amp.amp_lists import OpNames, half_dtype, make_policy, names_on
+from paddle.devices import DType, DTypeLike
+from paddle.ops import TABLE
+
+
+def check_amp_dtype(dtype: DTypeLike) -> str:
+    """The name of a half type. Any other type is a ValueError."""
+    return half_dtype("check_amp_dtype", dtype).label
+
+
+def get_low_precision_vartype(dtype: DTypeLike) -> DType:
+    """A half type as a dtype."""
+    return half_dtype("get_low_precision_vartype", dtype)
+
+
+def get_low_precision_dtypestr(dtype: DTypeLike) -> str:
+    """A half type as a name."""
+    return half_dtype("get_low_precision_dtypestr", dtype).label
+
+
+class AutoMixedPrecisionLists:
+    """The op names on each list at level O1, once the custom lists have had their say."""
+
+    def __init__(
+        self,
+        custom_white_list: OpNames = None,
+        custom_black_list: OpNames = None,
+        custom_black_varnames: Collection[str] | None = None,
+        dtype: DTypeLike = "float16",
+    ) -> None:
+        policy = make_policy(type(self).__name__, dtype, "O1", custom_white_list, custom_black_list)
+        self.amp_dtype = policy.dtype.label
+        self.white_list = names_on("white", policy)
+        self.black_list = names_on("black", policy)
+        self.gray_list = names_on(None, policy)
+        self.all_list = self.white_list | self.black_list | self.gray_list
+        self.unsupported_list = {
+            name
+            for op in TABLE.values()
+            if op.dtypes and policy.dtype not in op.dtypes
+            for name in (op.name, *op.legacy_names)
+        }
+        self.black_varnames = None if custom_black_varnames is None else set(custom_black_varnames)
+
+
+CustomOpLists = AutoMixedPrecisionLists

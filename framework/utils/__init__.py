@@ -1,0 +1,3 @@
+"""Small helpers."""
+
+from . import unique_name
