@@ -43,7 +43,7 @@ def relu(x: Operand) -> Operand:
 
 @activation(lambda x, slope=0.01: x if x > 0 else slope * x, {}, {"slope": 0}, {"slope": 1.5})
 def leaky_relu(x: Operand, *, slope: float = 0.01) -> Operand:
-    return where(x > 0, x, x * slope) if slope else relu(x)
+    return where(x < 0, x * slope if slope else 0, x)
 
 
 def _clamp(x: Operand, low: float, high: float) -> Operand:

@@ -57,12 +57,12 @@ def initialize(variable: Any, make: Callable[[], Any]) -> None:
 
 
 def read(source: Any) -> np.ndarray:
-    """The present elements of a variable, a tensor or an array."""
+    """A copy of the present elements of a variable, a tensor or an array."""
     if isinstance(source, Value) and source.persistable:
         name, source = source.name, SCOPE.get().find_var(source.name)
         if source is None:
             raise precondition_not_met(f"{name!r} has no value yet; run the startup Program first")
-    return host_array(source)
+    return np.array(source)
 
 
 def load(variable: Any, array: np.ndarray) -> None:

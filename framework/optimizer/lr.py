@@ -19,8 +19,10 @@ class LRScheduler:
                 f"{type(self).__name__}: got learning_rate {learning_rate!r}, expected a number"
             )
         self._require(learning_rate >= 0, f"learning_rate {learning_rate}", "at least 0")
-        self.base_lr = self.last_lr = float(learning_rate)
-        self.last_epoch, self.verbose = last_epoch, verbose
+        self.base_lr: float = float(learning_rate)
+        self.last_lr: float = self.base_lr
+        self.last_epoch: int = last_epoch
+        self.verbose: bool = verbose
         self.step()
 
     def _require(self, holds: bool, got: str, expected: str) -> None:

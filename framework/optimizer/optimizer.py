@@ -279,13 +279,12 @@ class Optimizer:
         arrays = checkpoint.unpack(state_dict, slots)
         if isinstance(self._learning_rate, LRScheduler) and checkpoint.SCHEDULE in state_dict:
             self._learning_rate.set_state_dict(state_dict[checkpoint.SCHEDULE])
-        for p in self._group_of:
-            for name, variable in (
-                self._state(p).items() if p in arrays or p in self._states else ()
-            ):
-                first, spec = slots[p][name]  # type: ignore[misc]
-                array = arrays.get(p, {}).get(name)
-                variables.load(variable, np.full(spec.shape, first) if array is None else array)
+        for p in [p for p in self._group_of if p in arrays or p in self._states]:
+            state, saved = self._state(p), arrays.get(p, {})
+            for name, slot in slots[p].items():
+                if slot and name in state:  # what was not saved starts again
+                    array = saved[name] if name in saved else np.full(slot[1].shape, slot[0])
+                    variables.load(state[name], array)
 
     load_state_dict = set_state_dict
 

@@ -42,7 +42,7 @@ class Initializer:
         raise NotImplementedError
 
 
-def fans(shape: Shape) -> tuple[int, int]:
+def fans(shape: Shape) -> tuple[float, float]:
     """A weight's inputs and outputs per unit. It is [in, out], or [out, in, *window]."""
     if len(shape) <= 2:
         return (shape[0], shape[-1]) if shape else (1, 1)

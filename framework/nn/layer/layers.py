@@ -8,7 +8,8 @@ import textwrap
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 from paddle.devices import DType, DTypeLike, PlaceLike, as_dtype, as_place, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
@@ -23,7 +24,8 @@ from .members import BUFFER, KINDS, PARAMETER, SUBLAYER, Members
 _WORD_START = re.compile(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])")
 
 
-class _Hook(NamedTuple):
+@dataclass
+class _Hook:
     function: Callable[..., Any]
     with_kwargs: bool
     always_call: bool = False
@@ -335,8 +337,8 @@ class Layer:
     ) -> Self:
         """Move all parameters and buffers, and cast the floats among them, in place."""
         if isinstance(device, DType) or device in [kind.label for kind in dtypes.INEXACT]:
-            device, dtype = None, device  # type: ignore[assignment]
-        place = None if device is None else as_place(device)  # type: ignore[arg-type]
+            device, dtype = None, device
+        place = None if device is None else as_place(device)
         wanted = None if dtype is None else as_dtype(dtype)
         if wanted and not wanted.is_inexact:
             raise invalid_type(f"Layer.to: got dtype {wanted.label}, expected a float or complex")
@@ -346,8 +348,8 @@ class Layer:
             for members in layer._parameters, layer._buffers:
                 for name, x in members.items():
                     if x is not None and x not in done:
-                        is_cast = wanted and x.dtype.kind in ("f", wanted.kind)
-                        done[x] = variables.converted(x, wanted if is_cast else x.dtype, place)
+                        kind = wanted if wanted and x.dtype.kind in ("f", wanted.kind) else x.dtype
+                        done[x] = variables.converted(x, kind, place)
                     members[name] = done.get(x)
         return self
 
@@ -359,7 +361,7 @@ class Layer:
         twin = memo[id(self)] = object.__new__(type(self))
         for tensor in (*self._members[PARAMETER].values(), *self._members[BUFFER].values()):
             variables.duplicate(tensor, memo)
-        state = copy.deepcopy(self.__getstate__(), memo)
+        state: Any = copy.deepcopy(self.__getstate__(), memo)
         getattr(twin, "__setstate__", vars(twin).update)(state)
         return twin
 
