@@ -2,13 +2,14 @@
 
 import contextvars
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from .backend import Backend
+from .dtypes import DType
 
 Array = Any  # an array of a device's module: NumPy's, CuPy's, or an element of the kernel IR
 
@@ -36,6 +37,12 @@ class Device:
 
     def backend(self) -> Backend | None:
         """The code generator. Without one, every op runs as its own array-module call."""
+        return None
+
+    def small_kernel(
+        self, op: str, shapes: Sequence[tuple[int, ...]], dtype: DType, attrs: dict[str, Any]
+    ) -> Callable[..., Array] | None:
+        """A function of dense arrays of these shapes and one dtype, called with no checks."""
         return None
 
     def from_host(self, array: np.ndarray) -> Array:

@@ -57,7 +57,9 @@ _LAZY = {
 }
 _HOMES = {name: module for module, names in _LAZY.items() for name in names}
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from ._exports import *
+else:
 
     def __getattr__(name: str) -> Any:
         if name in _NAMESPACES:

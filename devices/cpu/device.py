@@ -7,7 +7,7 @@ import numpy as np
 
 from ..backend import Backend
 from ..device import Device
-from . import blas, memory
+from . import blas, memory, small
 
 
 @functools.cache
@@ -19,6 +19,7 @@ def _backend() -> Backend:
 
 class CPUDevice(Device):
     overrides = MappingProxyType({"batched_matmul": blas.matmul})
+    small_kernel = staticmethod(small.kernel)
 
     def backend(self) -> Backend:
         return _backend()

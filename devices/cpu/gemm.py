@@ -24,6 +24,7 @@ from .threads import thread_count
 _WIDE = "avx512f" in jit.FEATURES
 AVAILABLE = _WIDE or {"avx2", "fma"} <= jit.FEATURES
 _REGISTER_BYTES, _MOST_VECTORS = (64, 4) if _WIDE else (32, 2)
+_LONGEST_TASK = 20_000_000  # nanoseconds; Ctrl-C is seen only between tasks
 _DEPTH = 384  # terms summed in registers before C is updated
 _SLAB_BYTES = 1 << (19 if _WIDE else 18)  # half of a typical second-level cache
 
@@ -223,6 +224,7 @@ def launch(a: Region, b: Region, c: Region) -> Launch:
 
     # Halve the longer side until every thread has work: each cut repeats some copying.
     wanted = min(thread_count() * (1 if cost < 500_000 else 4), cost / 4000)
+    wanted = max(wanted, cost / _LONGEST_TASK)
     while tasks() < wanted and (breadth > variant.width or height > variant.rows):
         if breadth > variant.width and (2 * breadth >= height or height == variant.rows):
             breadth = _even_part(breadth, -(-breadth // 2), variant.width)

@@ -11,12 +11,12 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from paddle import ops
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.ops import Op, Spec
 from paddle.ops.interpreter import CURRENT, PROCESS, Interpreter
 
 from .amp import Policy
-from .eager import autograd
+from .eager import autograd, slicing  # noqa: F401 (each adds methods to Tensor)
 from .eager.dispatcher import EAGER
 from .eager.tensor import Parameter, Tensor
 from .graph.backward import differentiate
@@ -154,6 +154,8 @@ def parameter_gradients(
     for all of the Program's parameters.
     """
     program = current_mode()
+    if loss is None and program is not EAGER:
+        raise precondition_not_met("step() needs eager mode; in static mode call minimize(loss)")
     if parameters is None and isinstance(program, Program):
         parameters = program.all_parameters()
     stopped = set(blocked)

@@ -99,6 +99,11 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
     kernel = _definition(call, xp, device.overrides.get(op.name))
     if op.view or (dense and op.name not in device.overrides and _needs_no_wrapper(call)):
         return kernel
+    alike = [x.shape for x in call.specs if x and not x.weak and x.dtype is spec.dtype]
+    if dense and alike and len(alike) == len(call.specs):
+        small = device.small_kernel(op.name, alike, spec.dtype, call.attrs)
+        if small:
+            return small
     conversions, shape, dtype = _conversions(call, xp), spec.shape, spec.dtype.numpy
     is_usual = op.is_built_in and xp is np and any(call.specs) and not spec.weak
     array_type = np.ndarray if is_usual else None

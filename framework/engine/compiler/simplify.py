@@ -78,6 +78,8 @@ class _Simplifier:
         return [read(var) for var in graph.outputs]
 
     def add(self, call: Call, inputs: Inputs, origin: Origin | None) -> Sequence[Var]:
+        if call.op is ops.broadcast_to and call.outputs[0].size == inputs[0].spec.size:
+            call = resolve(ops.reshape, call.specs, call.attrs)  # whose result can be written to
         op = call.op
         key = op, inputs, tuple(call.attrs.items()), call.outputs, *map(type, call.attrs.values())
         if key not in self._seen or op.stateful:

@@ -1,11 +1,13 @@
 """Runs op calls at once. The first call with given specs prepares a shortcut for all later ones."""
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from paddle import ops
 from paddle.devices import Place, current_place
 from paddle.devices.device import QUIET
 from paddle.devices.errors import invalid_argument, invalid_type
@@ -18,13 +20,13 @@ from paddle.ops.spec import SCALARS
 from paddle.ops.table import CACHES
 
 from ..graph.nodes import Call
-from ..graph.operand import Mode, Operand, accept
+from ..graph.operand import Mode, accept
 from ..graph.recorder import as_tuple, compose, resolve
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
 from .prepared import Prepared, prepare
 from .tape import rewrite_history, track
-from .tensor import Storage, Tensor, wrap
+from .tensor import Tensor, wrap
 
 SHORTCUTS = 8192  # kept at most
 
@@ -85,10 +87,16 @@ def _dense_call_maker(kinds: str) -> Callable[..., Any]:
 
 def _view_call(prepared: Prepared) -> Callable[..., Any]:
     (spec,), kernel, xp = prepared.outputs, prepared.kernel, prepared.device.xp
+    may_copy, new = prepared.call.op is ops.reshape, object.__new__
+    if may_copy:
+        kernel = operator.methodcaller("reshape", spec.shape)
 
     def run(x: Tensor) -> Tensor:
-        out = wrap(kernel(x._array), spec)
-        if x._view is None or xp.may_share_memory(out._array, x._array) or not spec.size:
+        out = new(Tensor)
+        out._array = kernel(x._array)
+        out._spec = spec
+        out._edge = out._storage = out._view = None
+        if x._view is None or not may_copy or xp.may_share_memory(out._array, x._array):
             storage = out._storage = x._storage or x._shared_storage()
             out._view = x, prepared, storage.rewrites
         if x._edge or x._view:
@@ -218,52 +226,3 @@ class Eager(Mode):
 
 
 EAGER = Eager()
-
-_BOUNDS = frozenset({int, type(None)})
-
-
-def _is_basic(item: Any) -> bool:
-    if type(item) is slice:
-        return (
-            type(item.start) in _BOUNDS
-            and type(item.stop) in _BOUNDS
-            and type(item.step) in _BOUNDS
-        )
-    return type(item) in _BOUNDS
-
-
-@functools.lru_cache(maxsize=1024)
-def _sliced(spec: Spec, shape: tuple[int, ...]) -> Spec:
-    return Spec(shape, spec.dtype, spec.place)
-
-
-def _subscript(self: Tensor, subscript: Any) -> Any:
-    """Slices of a tensor with no history skip the table, since their bounds rarely repeat."""
-    if self._edge is None and CURRENT.get().prepared is EAGER.prepared:
-        storage = self._storage
-        if storage is None:
-            storage = self._storage = Storage()
-        items = subscript if type(subscript) is tuple else (subscript,)
-        for item in items:
-            if type(item) is not int and not _is_basic(item):
-                break
-        else:
-            try:
-                array = self._array[items + (...,)]
-            except (IndexError, ValueError):
-                pass  # the op has the better message
-            else:
-                out = object.__new__(Tensor)
-                out._array, out._spec = array, _sliced(self._spec, array.shape)
-                out._edge, out._storage = None, storage
-                # If this tensor is a view whose edge is out of date, so is the new one's.
-                out._view = (
-                    self,
-                    subscript,
-                    storage.rewrites if self._view is None else self._view[2],
-                )
-                return out
-    return Operand.__getitem__(self, subscript)
-
-
-Tensor.__getitem__ = _subscript  # type: ignore[assignment]

@@ -70,24 +70,14 @@ def _run_hook(hook: Callable[[Tensor], Any], grad: Tensor) -> Tensor:
 class OpStep(TapeStep):
     __slots__ = ("prepared", "saved")
 
-    def __init__(
-        self,
-        prepared: Prepared,
-        sources: Sequence[Edge | None],
-        values: Sequence[Any] = (),
-        reads: Sequence[int] = (),
-    ) -> None:
-        """`values` are the operands and then the results. Those that backward `reads` are kept."""
-        self.sources, self.order, self.hooks, self.prepared = sources, _next_order(), None, prepared
-        saved: dict[int, Any] = {}
-        for n in reads:
-            x = values[n]
-            if isinstance(x, Tensor):
-                storage = x._storage or x._shared_storage()
-                saved[n] = x._array, storage, storage.version
-            else:
-                saved[n] = x, None, 0
-        self.saved: dict[int, Any] | None = saved
+    def __init__(self, prepared: Prepared, sources: Sequence[Edge | None]) -> None:
+        self.prepared = prepared
+        self.sources = sources
+        self.order = _next_order()
+        self.hooks = None
+        #: What backward reads, by position in the operands + results: an array, its storage and
+        #: the version that it had. None once released.
+        self.saved: Any = {}
 
     @property
     def width(self) -> int:  # type: ignore[override]
@@ -118,7 +108,7 @@ class OpStep(TapeStep):
         spec: Any = [*prepared.inputs, *prepared.outputs][n]
         tensor = wrap(self._saved_array(n), spec)
         if not spec.weak:
-            tensor._storage, tensor._view = self.saved[n][1], DETACHED  # type: ignore[index]
+            tensor._storage, tensor._view = self.saved[n][1], DETACHED
         if spec.dtype.is_inexact:
             tensor._edge = self.sources[n] if n < count else (self, n - count)
         return tensor
@@ -219,7 +209,14 @@ def track(prepared: Prepared, operands: tuple[Any, ...], results: tuple[Tensor, 
             sources[n] = edge
             mask |= 1 << n
     if mask:
-        step = OpStep(prepared, sources, operands + results, prepared.reads[mask])
+        step = OpStep(prepared, sources)
+        for n in prepared.reads[mask]:
+            x = operands[n] if n < len(operands) else results[n - len(operands)]
+            if isinstance(x, Tensor):
+                storage = x._storage or x._shared_storage()
+                step.saved[n] = x._array, storage, storage.version
+            else:
+                step.saved[n] = x, None, 0
         for n in prepared.inexact_outputs:
             results[n]._edge = step, n
 

@@ -18,7 +18,11 @@ from ..graph.names import unique_name
 from ..graph.operand import Operand, Trainable
 
 if TYPE_CHECKING:
+    from paddle.tensor._methods import TensorMethods
+
     from .tape import Edge
+else:
+    TensorMethods = object  # `paddle.tensor` attaches them
 
 
 class Storage:
@@ -37,7 +41,7 @@ class Storage:
 DETACHED = (None, None, 0)
 
 
-class Tensor(Operand):
+class Tensor(Operand, TensorMethods):
     """An array on a device, with what is needed to differentiate it."""
 
     __slots__ = ("_array", "_edge", "_storage", "_view")
@@ -83,6 +87,10 @@ class Tensor(Operand):
     def inplace_version(self) -> int:
         """How many times this tensor's memory has been written in place."""
         return self._shared_storage().version
+
+    def is_contiguous(self) -> bool:
+        """Whether the elements lie in memory in order, with no gaps."""
+        return self._array.flags.c_contiguous
 
     def detach(self) -> Tensor:
         """A tensor that shares this one's memory, through which no gradient flows."""

@@ -60,6 +60,10 @@ class Node(NamedTuple):
     tracked: bool = False
     origin: Origin | None = None
 
+    def name(self) -> str:
+        """The op's name in the form that Paddle's Programs give it."""
+        return f"pd_op.{self.call.op.name}"
+
     def explain(self, error: BaseException) -> None:
         if self.origin:
             error.add_note(f"The op was recorded at {self.origin}")

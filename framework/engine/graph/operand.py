@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -192,8 +193,19 @@ class Trainable:
     stop_gradient: bool
     regularizer: Any = None
     need_clip = True
-    #: Scales the optimizer's learning rate for this parameter.
-    learning_rate = 1.0
+
+    @cached_property
+    def optimize_attr(self) -> dict[str, float]:
+        return {"learning_rate": 1.0}
+
+    @property
+    def learning_rate(self) -> float:
+        """Scales the optimizer's learning rate for this parameter."""
+        return self.optimize_attr["learning_rate"]
+
+    @learning_rate.setter
+    def learning_rate(self, value: float) -> None:
+        self.optimize_attr["learning_rate"] = value
 
     @property
     def trainable(self) -> bool:

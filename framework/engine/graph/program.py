@@ -113,6 +113,10 @@ class Program(Recorder):
         """A Program is its own single block."""
         return self
 
+    @property
+    def ops(self) -> list[Node]:
+        return list(self.nodes)
+
     def clone(self, for_test: bool = False) -> Program:
         """A copy that shares this Program's values so far, so that they can be fetched from both.
 

@@ -130,6 +130,9 @@ class Recorder(Mode):
             root = above.root if above else parent
             self._views[var] = _View(parent, root, call, self.latest.get(root), layout)
 
+    def is_dense(self, var: Var) -> bool:
+        return var not in self._views or self._views[var].layout.is_dense
+
     def number(self, value: Any) -> Any:
         return Value(self.identify(value), self)
 

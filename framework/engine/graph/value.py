@@ -56,6 +56,10 @@ class Value(Operand):
     def stop_gradient(self, value: bool) -> None:
         self._flagged.stop_gradient = bool(value)
 
+    def is_contiguous(self) -> bool:
+        """Whether the elements would lie in memory in order, with no gaps, in eager mode."""
+        return self._recorder.is_dense(self._var)
+
     def detach(self) -> Value:
         """The same values, through which no gradient flows."""
         return ops.detach(self)

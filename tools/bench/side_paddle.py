@@ -1,0 +1,69 @@
+"""The workloads in Paddle's interface. Twinblade and PaddlePaddle both run this file."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from workloads import LEARNING_RATE, WEIGHT_DECAY, Model
+
+import paddle
+import paddle.nn.functional as F
+
+lib = paddle
+
+
+def tensor(array: np.ndarray, requires_grad: bool) -> Any:
+    return paddle.to_tensor(array, stop_gradient=not requires_grad)
+
+
+class Net(paddle.nn.Layer):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.kind = model.kind
+        self.groups = [list(map(self.parameter_from, layer)) for layer in model.weights()]
+        self.flat = paddle.nn.ParameterList([p for layer in self.groups for p in layer])
+
+    def parameter_from(self, array: np.ndarray) -> Any:
+        return self.create_parameter(array.shape, paddle.nn.initializer.Assign(array))
+
+    def forward(self, x: Any, label: Any) -> Any:
+        if self.kind == "gating":
+            for weight, bias, scale, shift in self.groups:
+                normed = F.layer_norm(x, weight.shape, weight, bias)
+                x = x + F.gelu(normed) * F.sigmoid(x * scale + shift)
+            return (x * x).mean()
+        for weight, bias in self.groups[:-1]:
+            x = getattr(F, self.kind)(F.linear(x, weight, bias))
+        return F.cross_entropy(F.linear(x, *self.groups[-1]), label)
+
+
+def _optimizer(net: Net) -> Any:
+    parameters = net.parameters()
+    return paddle.optimizer.AdamW(LEARNING_RATE, parameters=parameters, weight_decay=WEIGHT_DECAY)
+
+
+def eager(model: Model) -> Callable[[], float]:
+    net, batch = Net(model), [paddle.to_tensor(array) for array in model.data()]
+    optimizer = _optimizer(net)
+
+    def step() -> float:
+        loss = net(*batch)
+        loss.backward()
+        optimizer.step()
+        optimizer.clear_grad()
+        return loss.item()
+
+    return step
+
+
+def static(model: Model) -> Callable[[], float]:
+    paddle.enable_static()
+    feed = dict(zip(("x", "label"), model.data(), strict=True))
+    main, startup = paddle.static.Program(), paddle.static.Program()
+    with paddle.static.program_guard(main, startup):
+        net = Net(model)
+        loss = net(*(paddle.static.data(name, x.shape, x.dtype.name) for name, x in feed.items()))
+        _optimizer(net).minimize(loss)
+    executor = paddle.static.Executor(paddle.CPUPlace())
+    executor.run(startup)
+    return lambda: executor.run(main, feed, [loss])[0].item()
