@@ -1,0 +1,21 @@
+"""Pinned arrays, which are NumPy arrays in CuPy too."""
+
+import numpy as _np
+from cupy.cuda import runtime as _runtime
+
+
+def empty_pinned(shape, dtype=float, order="C"):
+    _runtime.getDeviceCount()
+    dtype = _np.dtype(dtype)
+    poison = _np.full(int(_np.prod(shape)) * dtype.itemsize, 0xFF, _np.uint8)
+    return _np.ndarray(shape, dtype, poison, order=order)
+
+
+def empty_like_pinned(a, dtype=None):
+    return empty_pinned(a.shape, a.dtype if dtype is None else dtype)
+
+
+def zeros_pinned(shape, dtype=float, order="C"):
+    array = empty_pinned(shape, dtype, order)
+    array[...] = 0
+    return array
