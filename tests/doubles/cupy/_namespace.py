@@ -159,7 +159,7 @@ def _function(module, name, model):
             args = (args[0], asarray(args[1]), *args[2:])
         if name in ("where", "matmul", "copyto"):
             _check_operands(args[:2] if name == "copyto" else args)
-        if name not in _CREATING and args:
+        if name not in _CREATING and args and module != "cupyx.scipy.special":
             first = []
             unwrap(args[0], first)
             if not first and not name.startswith("atleast"):

@@ -150,6 +150,8 @@ PRELUDE = (
 #define __shfl_xor_sync(mask, value, offset) double_xor(mask, value, offset, __LINE__)
 typedef decltype(sizeof 0) size_t;
 constexpr int warpSize = 32;
+#define memcpy __builtin_memcpy
+#define memset __builtin_memset
 
 template <class T> T double_exchange(unsigned mask, T value, int offset, int line) {
     unsigned long long bits = 0;
