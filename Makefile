@@ -7,6 +7,7 @@ PEERS := .venv-peers
 .venv/installed: setup.cfg pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[test]'
+	$(BIN)/python -m compileall -q framework ops devices
 	touch $@
 
 demo: .venv/installed
@@ -22,7 +23,7 @@ lint: .venv/installed
 	rm -rf build/lint && mkdir -p build/lint
 	cp -R framework build/lint/paddle && cp -R ops devices build/lint/paddle/
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p paddle
-	cd build/lint && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/lint && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache --no-logo
 
 $(PEERS)/installed:
 	$(PYTHON) -m venv $(PEERS)

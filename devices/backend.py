@@ -3,6 +3,8 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from .dtypes import DType
 from .ir.nest import Extent, Nest
 from .layout import Layout
@@ -14,6 +16,8 @@ class Region(NamedTuple):
     buffer: Hashable
     dtype: DType
     layout: Layout
+    #: The buffer is a Python number, which reaches the kernel through `Backend.number`.
+    is_number: bool = False
 
 
 class Launch(NamedTuple):
@@ -22,9 +26,9 @@ class Launch(NamedTuple):
     kernel: Any
     #: Integers, and Regions that stand for the address of their first element.
     arguments: Sequence[int | Region]
-    tasks: int
+    tasks: int = 1
     #: Roughly the nanoseconds that one core needs.
-    cost: float
+    cost: float = 0
     #: Bytes of working memory for each thread.
     scratch: int = 0
 
@@ -33,9 +37,21 @@ class Launch(NamedTuple):
 Locator = Callable[[Hashable], tuple[int, int]]
 
 
+def as_word(value: np.generic) -> int:
+    """A scalar's bytes as an argument of a launch."""
+    return int.from_bytes(value.tobytes().ljust(8, b"\0"), "little", signed=True)
+
+
 class Backend(Protocol):
+    #: If not None, `replay(run, passing)` gives a quicker form of a planned function, to be called
+    #: with its arrays and its numbers. The first `passing` arrays are new at each call.
+    replay: Any
+
     def supports(self, dtype: DType) -> bool:
         """Whether generated code can load and store this type."""
+
+    def block_rows(self, segment: int, size: int) -> int:
+        """How many of `segment` rows one task may combine, when `size` elements are reduced."""
 
     def loops(
         self, nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]
@@ -47,11 +63,17 @@ class Backend(Protocol):
     ) -> DType | None:
         """The type in which `generate` computes this op, or None if it has no kernel for it."""
 
+    def can_read(self, op: str, layout: Layout) -> bool:
+        """Whether `generate` takes an operand as it lies. Others are copied first."""
+
     def generate(self, op: str, inputs: Sequence[Region], output: Region) -> Launch:
         """Run an op that fusion cannot derive, with a kernel written for it."""
 
     def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
         """A function of a tuple of arrays that runs the launches in order."""
+
+    def number(self, value: Any, dtype: np.dtype) -> Any:
+        """A Python number in the form that a sequence takes among its arrays."""
 
     def borrow(self, nbytes: int) -> Any:
         """An array of scratch memory for one running call."""

@@ -1,7 +1,6 @@
 """What the framework asks of a device."""
 
 import contextvars
-import importlib
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
@@ -27,6 +26,9 @@ class Device:
     #: Faster kernels by op name, each `kernel(xp, *arrays, **attributes)`.
     overrides: Mapping[str, Callable[..., Array]] = MappingProxyType({})
 
+    #: The elements of work from which an eager op is worth running as generated code.
+    least_compiled = 1 << 15
+
     def __init__(self, index: int) -> None:
         self.index = index
 
@@ -38,6 +40,18 @@ class Device:
     def backend(self) -> Backend | None:
         """The code generator. Without one, every op runs as its own array-module call."""
         return None
+
+    #: Gives an object whose `run(function, *arguments)` makes a call with this device current.
+    context: Callable[..., Any] = QUIET.copy
+
+    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self.context().run(function, *arguments)
+
+    def scalar(self, value: Any, dtype: np.dtype) -> Array:
+        """A Python number as a 0-D array. An integer that is out of range wraps."""
+        if dtype.kind in "fc":
+            return self.xp.asarray(value, dtype)
+        return self.xp.asarray(value).astype(dtype)
 
     def small_kernel(
         self, op: str, shapes: Sequence[tuple[int, ...]], dtype: DType, attrs: dict[str, Any]
@@ -53,6 +67,10 @@ class Device:
         """The values of an array of this device in NumPy. The result may share its memory."""
         return np.asarray(array)
 
+    def receive(self, array: Array, source: "Device", blocking: bool) -> Array:
+        """A dense copy of another device's array. Unless `blocking`, it may still be under way."""
+        return self.from_host(np.array(source.to_host(array), order="C"))
+
     def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Array:
         return self.xp.empty(shape, dtype)
 
@@ -61,8 +79,3 @@ class Device:
 
     def empty_cache(self) -> None:
         """Give back the memory kept for reuse."""
-
-
-def special(xp: Any) -> Any:
-    """The counterpart of `scipy.special` for an array module."""
-    return importlib.import_module("scipy.special") if xp is np else xp.special

@@ -12,6 +12,8 @@ PLUGIN_VARIABLE = "TWINBLADE_PLUGINS"
 ENTRY_POINT_GROUP = "twinblade.devices"
 
 _classes: dict[str, type[Device]] = {"cpu": CPUDevice}
+#: What to do about a kind that is absent.
+_advice: dict[str, str] = {}
 _open: dict[tuple[str, int], Device] = {}
 
 
@@ -45,6 +47,27 @@ def _plugins() -> list[Any]:
 def _load_plugins() -> None:
     for plugin in _plugins():
         register_device(plugin.name, plugin.load())
+    if "gpu" not in _classes:
+        _load_cuda()
+
+
+def _load_cuda() -> None:
+    try:
+        from .cuda.device import CUDADevice, PinnedDevice
+
+        count = CUDADevice.count()
+    except ImportError as error:
+        advice = f"CuPy did not import ({error}). Install Twinblade with its extra cuda12 or cuda13"
+    except RuntimeError as error:  # CuPy's CUDARuntimeError
+        advice = (
+            f"CUDA did not start ({error}). Check the NVIDIA driver, for example with nvidia-smi"
+        )
+    else:
+        advice = "CUDA found no GPU. Check CUDA_VISIBLE_DEVICES"
+        if count:
+            register_device("gpu", CUDADevice)
+            register_device("gpu_pinned", PinnedDevice)
+    _advice.update(gpu=advice, gpu_pinned=advice)
 
 
 def device_count(kind: str) -> int:
@@ -70,9 +93,9 @@ def open_device(kind: str, index: int) -> Device:
     if (kind, index) not in _open:
         count = device_count(kind)
         if not count:
+            advice = _advice.get(kind, f"Load a plug-in, with register_device or {PLUGIN_VARIABLE}")
             raise invalid_argument(
-                f"no {kind!r} device is available; the usable kinds are {usable_kinds()}. Other "
-                f"kinds come from plug-ins: see register_device and {PLUGIN_VARIABLE}"
+                f"no {kind!r} device is available; the usable kinds are {usable_kinds()}. {advice}"
             )
         if not 0 <= index < count:
             raise invalid_argument(f"got {kind} device {index}, expected 0 to {count - 1}")

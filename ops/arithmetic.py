@@ -8,6 +8,7 @@ from typing import Any
 
 from ..devices import Array, dtypes
 from ..devices.errors import invalid_argument
+from ..devices.portable import refuse
 from .conversion import conj, convert, copy
 from .logic import isnan, where
 from .promotion import Promotion, real_of
@@ -63,15 +64,15 @@ negative = elementwise(
 )
 
 
-def _nonzero_if_integer(y: Array) -> Array:
-    if y.dtype.kind != "f" and not y.all():
-        raise invalid_argument("got an integer division by zero")
+def _divisor(xp: Any, op: str, y: Array) -> Array:
+    if y.dtype.kind != "f":
+        refuse(xp, op, y == 0, y, invalid_argument, "got an integer division by zero")
     return y
 
 
 floor_divide = elementwise(
     "floor_divide",
-    lambda xp, x, y: xp.floor_divide(x, _nonzero_if_integer(y)),
+    lambda xp, x, y: xp.floor_divide(x, _divisor(xp, "floor_divide", y)),
     dtypes=dtypes.REAL,
     gradient=False,
     legacy_names=["elementwise_floordiv"],
@@ -80,7 +81,7 @@ floor_divide = elementwise(
 )
 remainder = elementwise(
     "remainder",
-    lambda xp, x, y: xp.remainder(x, _nonzero_if_integer(y)),
+    lambda xp, x, y: xp.remainder(x, _divisor(xp, "remainder", y)),
     dtypes=dtypes.REAL,
     gradient=lambda g, out, x, y: (g, -g * floor_divide(x, y)),
     legacy_names=["elementwise_mod"],

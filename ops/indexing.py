@@ -6,6 +6,7 @@ import numpy as np
 
 from ..devices import Array, dtypes
 from ..devices.errors import invalid_argument, out_of_range
+from ..devices.portable import require_indices, require_range
 from .axes import as_axis
 from .conversion import cast, convert
 from .creation import full, iota
@@ -25,15 +26,6 @@ def positions(shape: tuple[int, ...], size: int, low: int | None = None) -> Inpu
     return Input(shape, -size if low is None else low, size - 1, "int64")
 
 
-def _require_range(index: Array, low: int, size: int, what: str) -> None:
-    if index.size:
-        least, most = int(index.min()), int(index.max())
-        if least < low or most >= size:
-            raise out_of_range(
-                f"got {what} {least if least < low else most}, expected {low} to {size - 1}"
-            )
-
-
 @primitive(
     operand_dtypes={"index": INDEX},
     rule=lambda index, *, size, what, ignored: index,
@@ -45,7 +37,8 @@ def _require_range(index: Array, low: int, size: int, what: str) -> None:
 )
 def checked(xp: Any, index: Array, *, size: int, what: str = "index", ignored: Any = None) -> Array:
     """The same indices, once it is sure that each is from 0 to `size` - 1 or equals `ignored`."""
-    _require_range(index if ignored is None else index[index != ignored], 0, size, what)
+    counted = index if ignored is None else xp.where(index.astype(xp.int64) == ignored, 0, index)
+    require_range(xp, "checked", counted, 0, size, what)
     return index.copy()
 
 
@@ -53,12 +46,6 @@ def _gathered_shape(x: Spec, indices: tuple[Spec, ...]) -> Shape:
     if not 0 < len(indices) <= x.ndim:
         raise out_of_range(f"got {len(indices)} indices for a tensor of shape {list(x.shape)}")
     return broadcast_shapes(*(index.shape for index in indices)) + x.shape[len(indices) :]
-
-
-def _in_range(x: Array, indices: tuple[Array, ...]) -> tuple[Array, ...]:
-    for index, size in zip(indices, x.shape, strict=False):
-        _require_range(index, -size, size, "index")
-    return indices
 
 
 def _gather_reference(x: np.ndarray, *indices: np.ndarray) -> np.ndarray:
@@ -83,8 +70,8 @@ def _gather_reference(x: np.ndarray, *indices: np.ndarray) -> np.ndarray:
 )
 def gather(xp: Any, x: Array, *indices: Array) -> Array:
     """`x[indices]`: index tensors for the leading axes, broadcast together."""
-    first, *others = _in_range(x, indices)
-    return x[indices] if others or not x.flags.c_contiguous else x.take(first, 0)
+    require_indices(xp, "gather", x, indices)
+    return x[indices] if indices[1:] or not x.flags.c_contiguous else x.take(indices[0], 0)
 
 
 def _scatter_rule(x: Spec, value: Spec, *indices: Spec, accumulate: bool) -> Spec:
@@ -135,7 +122,8 @@ def _scatter_reference(x: Any, value: Any, *indices: np.ndarray, accumulate: boo
 )
 def scatter(xp: Any, x: Array, value: Array, *indices: Array, accumulate: bool = False) -> Array:
     """A copy of `x` with `value` written, or added, where `gather` would read."""
-    out, indices = x.copy(), _in_range(x, indices)
+    require_indices(xp, "scatter", x, indices)
+    out = x.copy()
     if not accumulate:
         out[indices] = value
     elif len(indices) == 1 and x.ndim > 1 and x.size:  # add.at is many times faster on a flat array

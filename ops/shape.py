@@ -134,7 +134,7 @@ def _sliced_shape(shape: Shape, index: tuple[Any, ...]) -> Shape:
     return tuple(result)
 
 
-def _subscript(index: tuple[Any, ...]) -> tuple[Any, ...]:
+def as_subscript(index: tuple[Any, ...]) -> tuple[Any, ...]:
     """The trailing ellipsis keeps a single element an array, and so a view."""
     return (*(builtins.slice(*item) if type(item) is tuple else item for item in index), ...)
 
@@ -168,7 +168,7 @@ def zeros_of(x: Operand) -> Operand:
 )
 def slice(xp: Any, x: Array, *, index: tuple[Any, ...]) -> Array:
     """`index` has an integer or (start, stop, step) for each axis, and None for each new one."""
-    return x[_subscript(index)]
+    return x[as_subscript(index)]
 
 
 def _set_slice_rule(x: Spec, value: Spec, *, index: tuple[Any, ...]) -> Spec:
@@ -202,7 +202,7 @@ def _set_slice_reference(x: np.ndarray, value: np.ndarray, index: tuple[Any, ...
 def set_slice(xp: Any, x: Array, value: Array, *, index: tuple[Any, ...]) -> Array:
     """A copy of `x` with `value` in place of a slice."""
     out = x.copy()
-    out[_subscript(index)] = value
+    out[as_subscript(index)] = value
     return out
 
 

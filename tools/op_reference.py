@@ -34,13 +34,21 @@ def accepted(op: ops.Op) -> str:
 
 def kind(op: ops.Op) -> str:
     kinds = {"composite": op.composition, "view": op.view, "elementwise": op.elementwise}
-    return next((name for name, holds in (kinds | {"reduction": op.reduces}).items() if holds), "kernel")
+    return next(
+        (name for name, holds in (kinds | {"reduction": op.reduces}).items() if holds), "kernel"
+    )
 
 
 def row(op: ops.Op) -> str:
     needs_star = op.attr_names and not any(name[0] == "*" for name in op.operand_names)
     parameters = ", ".join([*op.operand_names, *["*"] * bool(needs_star), *op.attr_names])
-    cells = f"`{op.name}({parameters})`", kind(op), accepted(op), op.amp or "", ", ".join(op.legacy_names)
+    cells = (
+        f"`{op.name}({parameters})`",
+        kind(op),
+        accepted(op),
+        op.amp or "",
+        ", ".join(op.legacy_names),
+    )
     return f"| {' | '.join(cells)} |\n"
 
 

@@ -9,6 +9,7 @@ from .. import dtypes
 from ..backend import Launch, Locator, Region
 from ..dtypes import DType
 from ..ir.nest import Extent, Nest
+from ..layout import Layout
 from . import gemm, jit, loops, memory, pool
 from .convention import encode
 from .threads import thread_count
@@ -36,10 +37,16 @@ def _calls(launches: Sequence[Launch], locate: Locator) -> Iterator[list[pool.Jo
 
 
 class CPUBackend:
+    replay = None  # a sequence is one native call already
+
     def supports(self, dtype: DType) -> bool:
         if dtype is dtypes.float16:  # its conversions need the processor's help
             return "f16c" in jit.FEATURES or jit.TRIPLE.startswith(("aarch64", "arm64"))
         return dtype.kind != "c"
+
+    def block_rows(self, segment: int, size: int) -> int:
+        """Enough blocks for the threads to share, and none so long that its sum loses accuracy."""
+        return 256 if size <= 1 << 14 else min(max(segment // 16, 32), 256)
 
     def loops(
         self, nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]
@@ -54,6 +61,9 @@ class CPUBackend:
         depth, columns = shapes[1][-2:]
         # The tile's vectors run along the columns, so BLAS is better at long inner products.
         return None if columns == 1 and depth > 256 else dtype.widened
+
+    def can_read(self, op: str, layout: Layout) -> bool:
+        return True
 
     def generate(self, op: str, inputs: Sequence[Region], output: Region) -> Launch:
         return gemm.launch(inputs[0], inputs[1], output)
@@ -74,6 +84,9 @@ class CPUBackend:
 
         run.kernels = [launch.kernel for launch in launches]  # type: ignore[attr-defined]
         return run
+
+    def number(self, value: Any, dtype: np.dtype) -> np.ndarray:
+        return np.asarray(value, dtype)
 
     def borrow(self, nbytes: int) -> np.ndarray:
         return memory.borrow(nbytes)

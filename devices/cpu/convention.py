@@ -21,10 +21,6 @@ def data_address(fn: Function, array: Expr) -> Expr:
     return fn.pointer(array + _ARRAY_DATA).load()
 
 
-def as_word(value: np.generic) -> int:
-    return int.from_bytes(value.tobytes().ljust(8, b"\0"), "little", signed=True)
-
-
 def encode(arguments: Iterable[int | Region], locate: Locator) -> list[int]:
     """The words that `KernelFunction` reads."""
     words = []

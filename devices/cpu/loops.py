@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ..backend import Launch, Region
+from ..backend import Launch, Region, as_word
 from ..ir import maths, xp
 from ..ir.expr import Expr
-from ..ir.nest import Extent, Instruction, Level, Nest, identity
-from .convention import KernelFunction, as_word, dot
+from ..ir.nest import Extent, Instruction, Level, Nest, identity, stages
+from .convention import KernelFunction, dot
 from .jit import LANES, Kernel
 from .llvm import Pointer, Variable
 
@@ -26,11 +26,7 @@ class _Sweeps:
     """Which instructions each sweep over a row runs, and which values wait in scratch memory."""
 
     def __init__(self, code: Sequence[Instruction]) -> None:
-        #: How many sweeps must have ended before an instruction's result exists.
-        self.stages: list[int] = []
-        for step in code:
-            stage = max((self.stages[n] for n in step.operands), default=0)
-            self.stages.append(stage + (step.opcode == "across"))
+        self.stages = stages(code)
         self.bodies: list[list[int]] = []
         self.spills: dict[int, int] = {}
         computed: set[int] = set()

@@ -6,6 +6,7 @@ A nest holds no size, stride, address or scalar value, so one compiled kernel se
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -63,6 +64,16 @@ class Extent(NamedTuple):
     @property
     def rows(self) -> int:
         return math.prod(self.shape[:-1])
+
+
+def stages(code: Sequence[Instruction]) -> list[int]:
+    """For each instruction, how many sweeps over the row must end before its result exists."""
+    result: list[int] = []
+    for step in code:
+        result.append(
+            max((result[n] for n in step.operands), default=0) + (step.opcode == "across")
+        )
+    return result
 
 
 def identity(combine: str, dtype: np.dtype) -> Any:

@@ -17,9 +17,9 @@ from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
 from paddle.engine import mode
 from paddle.engine.compiler.scope import SCOPE
-from paddle.engine.eager.autograd import transfer
 from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.eager.tensor import Tensor
+from paddle.engine.eager.transfer import transfer
 from paddle.engine.graph.hostdata import host_array
 from paddle.engine.graph.names import unique_name
 from paddle.engine.graph.nodes import Graph, prune

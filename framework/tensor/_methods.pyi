@@ -111,7 +111,6 @@ class TensorMethods:
     index_put_ = _inplace.index_put_
     index_select = _search.index_select
     is_complex = _attribute.is_complex
-    is_contiguous = _members.is_contiguous
     is_floating_point = _attribute.is_floating_point
     is_integer = _attribute.is_integer
     is_tensor = _logic.is_tensor

@@ -9,8 +9,8 @@ from paddle import ops
 from paddle.devices import Place, PlaceLike, as_place, current_place
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.places import SCOPED_PLACE, CUDAPinnedPlace
-from paddle.engine.eager.autograd import transfer
 from paddle.engine.eager.tensor import Tensor
+from paddle.engine.eager.transfer import transfer
 from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.state import setting
 from paddle.ops.axes import as_axis
@@ -93,9 +93,9 @@ def tensors(values: Any) -> list[Any] | tuple[Any, ...]:
     return values
 
 
-def moved(x: Any, place: Place | None) -> Any:
+def moved(x: Any, place: Place | None, blocking: bool = True) -> Any:
     """A tensor on a place. A recorded value has none, and stays as it is."""
-    return transfer(x, place) if place and x._spec.place else x
+    return transfer(x, place, blocking) if place and x._spec.place else x
 
 
 def target_place(device: PlaceLike | None, pin_memory: bool = False) -> Place | None:

@@ -48,17 +48,9 @@ def astype(x: Tensor, dtype: DTypeLike) -> Tensor:
     return ops.convert(x, as_dtype(dtype))
 
 
-def is_contiguous(x: Tensor) -> bool:
-    """Whether the elements lie in memory in order, with no gaps."""
-    if x._spec.place:
-        return x._array.flags.c_contiguous
-    view = x._recorder._views.get(x._var)
-    return view is None or view.layout.is_dense
-
-
 def contiguous(x: Tensor) -> Tensor:
     """This tensor if it is contiguous, and otherwise a copy that is."""
-    return x if is_contiguous(x) else ops.copy(x)
+    return x if x.is_contiguous() else ops.copy(x)
 
 
 def _destination(given: Any) -> tuple[Place | None, DType | None]:
@@ -83,14 +75,17 @@ def to(
 ) -> Tensor:
     """The tensor on a device, in a dtype, or like another tensor in both. Gradients flow back.
 
-    It is this tensor itself if nothing changes, unless `copy` is set. Every transfer blocks.
+    It is this tensor itself if nothing changes, unless `copy` is set. A copy from or to pinned
+    memory that does not block is complete after the next synchronisation.
     """
     found = [_destination(given) for given in (*args, other) if not isinstance(given, bool | None)]
     found.append((target_place(device), None if dtype is None else as_dtype(dtype)))
     places, kinds = ([item for item in column if item] for column in zip(*found, strict=True))
     if len(places) > 1 or len(kinds) > 1:
         raise invalid_type(f"got {places + kinds}, expected one device and one dtype at most")
-    out = ops.convert(moved(x, next(iter(places), None)), next(iter(kinds), x.dtype))
+    flags = [given for given in (*args, blocking) if isinstance(given, bool)]
+    waits = all(flags) and not non_blocking
+    out = ops.convert(moved(x, next(iter(places), None), waits), next(iter(kinds), x.dtype))
     return ops.copy(x) if copy and out is x else out
 
 
@@ -103,12 +98,12 @@ def cuda(x: Tensor, device_id: int | None = None, blocking: bool = True) -> Tens
     """The tensor on a GPU: by default the current one, or else the first."""
     here = current_place()
     default = here.index if here.is_gpu_place() else 0
-    return moved(x, CUDAPlace(default if device_id is None else device_id))
+    return moved(x, CUDAPlace(default if device_id is None else device_id), blocking)
 
 
 def pin_memory(x: Tensor, blocking: bool = True) -> Tensor:
     """The tensor in page-locked host memory."""
-    return moved(x, CUDAPinnedPlace())
+    return moved(x, CUDAPinnedPlace(), blocking)
 
 
 def _beside(x: Tensor, value: Any) -> Tensor:

@@ -37,7 +37,7 @@ _SOURCES = {
     random: ["normal_", "uniform_"],
     members: [
         *("astype", "contiguous", "copy_", "cpu", "cuda", "dim", "element_size", "gradient"),
-        *("is_contiguous", "ndimension", "pin_memory", "set_value", "to"),
+        *("ndimension", "pin_memory", "set_value", "to"),
     ],
 }
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from paddle.devices import Place
-from paddle.devices.device import QUIET
 from paddle.devices.places import SCOPED_PLACE
 from paddle.engine import mode
 from paddle.engine.compiler.executor import run_program
@@ -87,5 +86,5 @@ def run_expanded(
     operands = [place.device.from_host(array) for array in arrays]
     return [
         place.device.to_host(x)
-        for x in QUIET.copy().run(compiled.plan_for(operands).run, *operands)
+        for x in place.device.run(compiled.plan_for(operands).run, *operands)
     ]

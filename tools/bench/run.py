@@ -34,9 +34,8 @@ class Worker:
     def __init__(self, name: str, python: str) -> None:
         self.name = name
         self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        # Every library gets all the cores, and the kernels that it picks for this processor.
+        # Every library picks its own threads, and its own kernels for this processor.
         environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
-        environment.setdefault("OMP_NUM_THREADS", str(os.cpu_count()))
         command = [python, str(Path(__file__).with_name("worker.py")), *SIDES[name]]
         pipe = subprocess.PIPE
         self.process: Any = subprocess.Popen(
@@ -110,7 +109,7 @@ def import_time(rounds: int) -> None:
     times: dict[str, list[float]] = {"numpy": [], "paddle": []}
     for _ in range(3 * rounds):
         for name, values in times.items():
-            code = f"import time; t = time.perf_counter(); import {name}; print(time.perf_counter() - t)"
+            code = f"from time import time; start = time(); import {name}; print(time() - start)"
             values.append(float(subprocess.check_output([sys.executable, "-c", code])))
     numpy, paddle = (1e3 * statistics.median(values) for values in times.values())
     print_table("import", {"ms": {"numpy": numpy, "paddle": paddle, "**ratio**": paddle / numpy}})

@@ -21,7 +21,6 @@ class Net(paddle.nn.Layer):
         super().__init__()
         self.kind = model.kind
         self.groups = [list(map(self.parameter_from, layer)) for layer in model.weights()]
-        self.flat = paddle.nn.ParameterList([p for layer in self.groups for p in layer])
 
     def parameter_from(self, array: np.ndarray) -> Any:
         return self.create_parameter(array.shape, paddle.nn.initializer.Assign(array))
@@ -38,7 +37,7 @@ class Net(paddle.nn.Layer):
 
 
 def _optimizer(net: Net) -> Any:
-    parameters = net.parameters()
+    parameters = [p for layer in net.groups for p in layer]
     return paddle.optimizer.AdamW(LEARNING_RATE, parameters=parameters, weight_decay=WEIGHT_DECAY)
 
 

@@ -2,5 +2,5 @@
 
 `simplify` expands composites, `regions` turns views into strides, `lower` turns ops into loops,
 `fuse` groups the loops, `schedule` orders the steps, `buffers` places their results in memory, and
-`emit` writes the function. `function` runs these in turn, and `executor` runs whole Programs.
+`emit` writes the function. `plan` runs these in turn, and `executor` runs whole Programs.
 """

@@ -19,7 +19,7 @@ class Buffers:
         self.results: set[Any] = {regions[var].buffer for var in regions.outputs}
         self.last_read: dict[Var, int] = {}
         #: Buffers that are arrays, because Python sees them.
-        self.arrays: set[Var] = self.results | set(regions.inputs)
+        self.arrays: set[Var] = {*self.results, *regions.inputs, *regions.data}
         for index, step in enumerate(order):
             for buffer in step.reads:
                 if buffer not in step.writes:

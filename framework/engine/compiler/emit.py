@@ -41,6 +41,8 @@ class Emitter:
         self._nodes: dict[int, Node] = {}
         #: The local names that keep each buffer alive.
         self._holders: dict[Any, list[str]] = defaultdict(list)
+        for var, array in regions.data.items():
+            self.names[var] = self._global(device.from_host(array))
 
     def _global(self, value: Any) -> str:
         name = f"g{len(self.namespace)}"
@@ -69,12 +71,11 @@ class Emitter:
         if var is None:
             return "None"
         if var.constant is not None and var not in self.names:
-            xp, spec, value = self.device.xp, var.spec, var.constant
-            value = (
-                value
-                if spec.weak
-                else xp.broadcast_to(xp.asarray(value, spec.dtype.numpy), spec.shape)
-            )
+            device, spec, value = self.device, var.spec, var.constant
+            if not spec.weak:
+                value = device.xp.broadcast_to(
+                    device.run(device.scalar, value, spec.dtype.numpy), spec.shape
+                )
             self.names[var] = self._global(value)
         chain, link = [], var
         while link not in self.names:
@@ -101,7 +102,7 @@ class Emitter:
                 return 0, 0
             text = "arena" if buffer in buffers.offsets else self.names[buffer]
             if buffer.spec.weak:
-                as_array = functools.partial(self.device.xp.asarray, dtype=buffer.spec.dtype.numpy)
+                as_array = functools.partial(backend.number, dtype=buffer.spec.dtype.numpy)
                 self.namespace[buffer.spec.dtype.name] = as_array
                 text = f"{buffer.spec.dtype.name}({text})"
             return positions.setdefault(text, len(positions)), buffers.offsets.get(buffer, 0)

@@ -25,7 +25,8 @@ CACHES.append(lambda: _definitions.__setitem__(0, object()))
 
 
 class _Feed:
-    def __init__(self, value: Value) -> None:
+    def __init__(self, value: Value, shares: bool) -> None:
+        self.shares = shares
         self.name, self.shape, self.dtype = value.name, value.shape, value.dtype
         axes = list(enumerate(value.dims))
         self._unknown: Any = [(axis, atom_of(size)) for axis, size in axes if atom_of(size)]
@@ -38,7 +39,10 @@ class _Feed:
                 f"{self.dtype.label}{self.shape} under that name"
             )
         data = feed[self.name]
-        if type(data) is not np.ndarray or data.dtype is not self.dtype.numpy:
+        is_there = type(data) is not np.ndarray and getattr(data, "place", None) == place
+        if is_there:
+            data = data._array
+        elif type(data) is not np.ndarray or data.dtype is not self.dtype.numpy:
             is_typed = hasattr(data, "__array__")
             data = typed_array(np.asarray(data)) if is_typed else host_array(data, self.dtype)
         shape = data.shape
@@ -50,6 +54,8 @@ class _Feed:
             )
         for axis, symbol in self._unknown:
             sizes[symbol] = shape[axis]
+        if is_there:  # a copy, if the Program may write to this very tensor
+            return data if self.shares and data.flags.c_contiguous else place.device.run(data.copy)
         return place.device.from_host(np.asarray(data, order="C"))
 
 
@@ -68,7 +74,6 @@ class _Runner:
             for x in program.feeds.values()
             if x._var in used or not wanted.isdisjoint(symbols(x.dims))
         ]
-        self.feeds = [_Feed(x) for x in feeds]
         # Scope variables that are set without being read, as by a startup Program, get new arrays.
         fresh = [
             var for var in written if var not in used and isinstance(program.state[var], Value)
@@ -88,12 +93,15 @@ class _Runner:
             raise invalid_argument(
                 "Executor.run: a Program cannot write to a view of an eager Tensor"
             )
+        self.feeds = [_Feed(x, not self.written_tensors) for x in feeds]
         inputs = [*(x._var for x in feeds), *state]
         outputs = [*fetches, *(program.latest[var] for var in fresh + updated)]
         positions = {var: n for n, var in enumerate(inputs)}
         updates = {len(outputs) - len(updated) + n: positions[var] for n, var in enumerate(updated)}
         overlaps = any(x._view for x in tensors)
-        self.stages = Stages(Graph(inputs, nodes, outputs), place.device, updates, not overlaps)
+        self.stages = Stages(
+            Graph(inputs, nodes, outputs), place.device, updates, not overlaps, len(feeds)
+        )
 
     def run(self, feed: Mapping[str, Any], scope: Scope) -> tuple:
         sizes: dict[Symbol, int] = {}
@@ -102,11 +110,9 @@ class _Runner:
             holder: Any = scope.find_var(x.name) if isinstance(x, Value) else x
             if holder is None or holder._spec is not spec:
                 _check_state(x, holder, spec)
-            arrays.append(
-                holder._array
-                if holder is not x
-                else self.place.device.xp.asarray(x._array, order="C")
-            )
+            array = holder._array
+            is_dense = holder is not x or array.flags.c_contiguous
+            arrays.append(array if is_dense else self.place.device.run(array.copy))
         results = self.stages.run(arrays, sizes)
         for name, array in zip(self.fresh, results[self.count :], strict=True):
             scope.var(name).hold(array, self.place)

@@ -5,21 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from paddle.devices import Device
-from paddle.devices.layout import Layout
 
-from ..graph.nodes import Graph, Var
-from .buffers import Buffers
-from .emit import Emitter
-from .fuse import fuse
-from .lower import lower
-from .regions import Regions
-from .schedule import schedule
+from ..graph.nodes import Graph
 
-LARGE = 1 << 15  # elements from which generated code repays the cost of a native call
-LONG = 6  # so does this number of ops
+LONG = 6  # ops from which generated code repays the cost of a native call, however small they are
 
 
-def repays_compiling(graph: Graph) -> bool:
+def repays_compiling(graph: Graph, device: Device) -> bool:
     """Whether to generate code for a single eager op. Only ops, shapes and dtypes decide this."""
     calls = [node.call for node in graph.nodes if not node.call.op.view]
     work = 0
@@ -28,11 +20,11 @@ def repays_compiling(graph: Graph) -> bool:
         work += max(
             call.op.work(*call.specs) if call.op.work else 0, *(spec.size for spec in specs)
         )
-    return len(calls) >= LONG or work >= LARGE
+    return len(calls) >= LONG or work >= device.least_compiled
 
 
 class Plan(NamedTuple):
-    #: Takes the inputs' arrays and gives a tuple. It may warn, so callers run it in `QUIET`.
+    #: Takes the inputs' arrays and gives a tuple. Call it through `Device.run`.
     run: Callable[..., tuple]
     #: For each output, whether it is dense and shares its memory with nothing.
     owned: tuple[bool, ...]
@@ -68,22 +60,6 @@ class Function:
         return self._plan(tuple([getattr(array, "strides", ()) for array in arrays]))
 
     def _make_plan(self, strides: Sequence[tuple[int, ...]] | None) -> Plan:
-        graph = self.graph
-        layouts = [_layout(var, strides and strides[n]) for n, var in enumerate(graph.inputs)]
-        regions = Regions(graph, layouts, self.updates if self.lends else range(len(graph.outputs)))
-        updates: dict[Any, Var] = {
-            regions[regions.outputs[output]].buffer: graph.inputs[target]
-            for output, target in self.updates.items()
-            if self.in_place
-        }
-        backend = self.device.backend() if self.native else None
-        order = schedule(fuse(lower(regions, self.device, backend)), updates)
-        emitter = Emitter(regions, Buffers(regions, order, updates), self.device, backend)
-        return Plan(emitter.function(order, self.updates), regions.owned)
+        from .plan import make_plan  # the passes, which `import paddle` can do without
 
-
-def _layout(var: Var, strides: Any) -> Layout:
-    spec = var.spec
-    if not strides or not spec.size:
-        return Layout.dense(spec.shape)
-    return Layout(spec.shape, tuple(stride // spec.dtype.itemsize for stride in strides))
+        return Plan(*make_plan(self, strides))

@@ -12,6 +12,7 @@ from paddle.devices.errors import invalid_argument
 from paddle.devices.ir import xp as ir
 from paddle.devices.ir.expr import Expr, NotFusable
 from paddle.devices.ir.nest import Level, NestBuilder
+from paddle.devices.places import CPUPlace
 from paddle.ops import Spec
 from paddle.ops.signature import add_name
 from paddle.ops.sizes import may_match
@@ -20,7 +21,7 @@ from ..graph.nodes import Call
 
 
 def _definition(call: Call, xp: Any, override: Any = None) -> Callable[..., Any]:
-    kernel = override or call.op.kernel
+    kernel: Any = override or call.op.kernel
     if isinstance(kernel, str):
         return getattr(xp, kernel)
     if not call.attrs:
@@ -34,14 +35,13 @@ def _may_round(call: Call, got: np.dtype, dtype: DType) -> bool:
     return same_kind and (dtype.is_half or not call.op.rule)
 
 
-def _conversions(call: Call, xp: Any) -> list[tuple[int, Callable[[Any], Array]]]:
-    def conversion(weak: bool, dtype: np.dtype) -> Callable[[Any], Array]:
-        if weak and dtype.kind in "fc":
-            return lambda x: xp.asarray(x, dtype)
-        return lambda x: xp.asarray(x).astype(dtype)
+def _astype(array: Array, dtype: np.dtype) -> Array:
+    return array.astype(dtype)
 
+
+def _conversions(call: Call, device: Device) -> list[tuple[int, Callable[..., Array], np.dtype]]:
     return [
-        (n, conversion(spec.weak, dtype.numpy))
+        (n, device.scalar if spec.weak else _astype, dtype.numpy)
         for n, (spec, dtype) in enumerate(zip(call.specs, call.handed, strict=False))
         if spec and dtype and (spec.weak or spec.dtype is not dtype)
     ]
@@ -72,7 +72,8 @@ def _finish(result: Any, spec: Spec, call: Call, xp: Any, others: Sequence[Any])
         got = f"{result.dtype.name}{list(result.shape)}"
         raise invalid_argument(f"its kernel returned {got}, but its rule says {spec}")
     is_view = result.base is not None
-    is_shared = any(result is x or (is_view and xp.may_share_memory(result, x)) for x in others)
+    arrays = [x for x in others if type(x) is type(result)]
+    is_shared = any(result is x or (is_view and xp.may_share_memory(result, x)) for x in arrays)
     return result.copy() if is_shared or (xp is np and not result.flags.writeable) else result
 
 
@@ -95,7 +96,12 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
     Unless the op is a view, each result is dense and shares memory with no operand. `dense`
     promises that the operands are dense, which saves some checks.
     """
-    op, xp, spec = call.op, device.xp, call.outputs[0]
+    op, spec = call.op, call.outputs[0]
+    device = CPUPlace().device if spec.weak else device  # numbers are worked out on the host
+    xp = device.xp
+    if op.elementwise and op.is_built_in and spec.size == 0:
+        return lambda *_: device.empty(spec.shape, spec.dtype.numpy)
+    dense = dense and xp is np
     kernel = _definition(call, xp, device.overrides.get(op.name))
     if op.view or (dense and op.name not in device.overrides and _needs_no_wrapper(call)):
         return kernel
@@ -104,7 +110,7 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
         small = device.small_kernel(op.name, alike, spec.dtype, call.attrs)
         if small:
             return small
-    conversions, shape, dtype = _conversions(call, xp), spec.shape, spec.dtype.numpy
+    conversions, shape, dtype = _conversions(call, device), spec.shape, spec.dtype.numpy
     is_usual = op.is_built_in and xp is np and any(call.specs) and not spec.weak
     array_type = np.ndarray if is_usual else None
     scalar_type = dtype.type if is_usual and not shape else None
@@ -113,8 +119,8 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
         try:
             if conversions:
                 converted = list(arrays)
-                for position, convert in conversions:
-                    converted[position] = convert(arrays[position])
+                for position, convert, target in conversions:
+                    converted[position] = convert(arrays[position], target)
                 result = kernel(*converted)
             else:
                 result = kernel(*arrays)

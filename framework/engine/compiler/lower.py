@@ -22,7 +22,6 @@ from .steps import Access, GeneratedStep, KernelStep, Loop, Reduction, Step
 #: The longest row that one task reduces whole. It stays in cache, and its sum stays accurate.
 ROW_LIMIT = 1 << 14
 TILE = 1 << 12
-BLOCK_LIMIT = 256
 
 
 def _buffer(size: int, dtype: DType) -> Access:
@@ -66,14 +65,14 @@ def _lower(node: Node, regions: Regions, device: Device, backend: Backend) -> li
         return _copy(math.prod(part.shape), spread(region, part), access, is_partial=True, **flags)
 
     if dtype := backend.operand_dtype(op.name, [x.layout.shape for x in inputs], output.dtype):
-        return _generate(op.name, inputs, output, dtype)
+        return _generate(op.name, inputs, output, dtype, backend)
     if op.name in device.overrides:
         return None
     if op.elementwise and is_fusable(call):
         accesses = [spread(region, output.layout) for region in inputs]
         return [Loop(size, accesses, target, functools.partial(on_elements, call))]
     if op.reduces and op.is_built_in and call.handed[0]:
-        return _reduce(inputs[0], call.attrs["axis"], op.reduces, call.handed[0], target)
+        return _reduce(inputs[0], call.attrs["axis"], op.reduces, call.handed[0], target, backend)
     if op is ops.iota:
         return [_copy(size, Access(None, dtypes.int64, Layout.dense(shape).runs), target)]
     if op is ops.concat:
@@ -86,7 +85,9 @@ def _lower(node: Node, regions: Regions, device: Device, backend: Backend) -> li
     return None
 
 
-def _generate(op: str, inputs: list[Region], output: Region, dtype: DType) -> list[Any]:
+def _generate(
+    op: str, inputs: list[Region], output: Region, dtype: DType, backend: Backend
+) -> list[Any]:
     """A generated kernel, between the loops that convert what it cannot read or write."""
     steps: list[Any] = []
 
@@ -98,10 +99,10 @@ def _generate(op: str, inputs: list[Region], output: Region, dtype: DType) -> li
         steps.append(_copy(math.prod(source.layout.shape), Access.of(source), Access.of(target)))
         return target
 
-    operands = [
-        x if x.dtype is dtype and not Access.of(x).is_number else convert(x, stand_in(x))
-        for x in inputs
-    ]
+    def is_ready(x: Region) -> bool:
+        return x.dtype is dtype and not Access.of(x).is_constant and backend.can_read(op, x.layout)
+
+    operands = [x if is_ready(x) else convert(x, stand_in(x)) for x in inputs]
     result = output if output.dtype is dtype else stand_in(output)
     steps.append(GeneratedStep(op, operands, result))
     if result is not output:
@@ -142,24 +143,28 @@ def _across(dims: list[tuple[int, bool]]) -> dict[str, int]:
     return {"columns": columns, "tile": tile}
 
 
-def _down(dims: list[tuple[int, bool]], size: int) -> dict[str, int]:
+def _down(dims: list[tuple[int, bool]], size: int, backend: Backend) -> dict[str, int]:
     """Reduce the axes before the last ones, in blocks that threads can share."""
     columns, segment = math.prod(_trailing(dims)), math.prod(_trailing(dims))
-    most = BLOCK_LIMIT if size <= ROW_LIMIT else min(max(segment // 16, 32), BLOCK_LIMIT)
-    block = -(-segment // -(-segment // most))
+    block = -(-segment // -(-segment // backend.block_rows(segment, size)))
     dims += [(-(-segment // block), True), (columns, False)]
     return {"columns": columns, "block": block, "segment": segment}
 
 
 def _reduce(
-    region: Region, axes: tuple[int, ...], combine: str, dtype: DType, target: Access
+    region: Region,
+    axes: tuple[int, ...],
+    combine: str,
+    dtype: DType,
+    target: Access,
+    backend: Backend,
 ) -> list[Loop]:
     layout, dims = _in_memory_order(region.layout, axes)
     source, size = Access.of(region._replace(layout=layout)), math.prod(layout.shape)
     loops = []
     while any(reduced for _, reduced in dims):
         reduction = Reduction(
-            combine, dtype.numpy, **_across(dims) if dims[-1][1] else _down(dims, size)
+            combine, dtype.numpy, **_across(dims) if dims[-1][1] else _down(dims, size, backend)
         )
         if any(
             steps % reduction.columns for steps in source.breaks()

@@ -33,13 +33,16 @@ class _Writer:
         strides = refine(access.runs, self.shape)
         assert strides is not None
         layout = Layout(self.shape, strides, access.offset)
-        self.regions.setdefault(access, Region(access.buffer, access.dtype, layout))
+        is_number = bool(access.buffer and access.buffer.spec.weak)
+        self.regions.setdefault(access, Region(access.buffer, access.dtype, layout, is_number))
         level = Level.ELEMENT if strides[-1] else Level.ROW if any(strides) else Level.KERNEL
         return list(self.regions).index(access), level
 
     def read(self, access: Access, times: int) -> Expr:
         dtype = access.dtype.numpy
-        if access.is_number:  # an argument, so that another batch size or rate needs no new kernel
+        if (
+            access.is_constant
+        ):  # an argument, so that another batch size or rate needs no new kernel
             self.scalars.append(dtype.type(access.buffer.constant))
             return self.builder.add("scalar", dtype, len(self.scalars) - 1, Level.KERNEL)
         if access.buffer in self.values:

@@ -18,6 +18,8 @@ class Regions:
     def __init__(self, graph: Graph, layouts: Sequence[Layout], must_own: Collection[int]) -> None:
         """`must_own` lists the outputs that may share memory with nothing else."""
         self.inputs = graph.inputs
+        #: Buffers whose values are known, and so are made once instead of at every call.
+        self.data: dict[Var, Any] = {}
         self.work: list[Node] = []
         #: The node that makes each view, for when a kernel wants it as an array.
         self.views: dict[Var, Node] = {}
@@ -27,7 +29,7 @@ class Regions:
         }
         for node in graph.nodes:
             self._add(node)
-        taken: set[Any] = set(graph.inputs)
+        taken: set[Any] = {*graph.inputs, *self.data}
         self.outputs = []
         for position, var in enumerate(graph.outputs):
             if position in must_own and not var.spec.weak:
@@ -35,7 +37,7 @@ class Regions:
                     var = self._copy(var)
                 taken.add(self[var].buffer)
             self.outputs.append(var)
-        sharers = Counter(self[var].buffer for var in (*graph.inputs, *self.outputs))
+        sharers = Counter(self[var].buffer for var in (*graph.inputs, *self.data, *self.outputs))
         #: For each output, whether it is dense and the only user of its memory.
         self.owned = tuple(
             self._fills_its_buffer(var) and sharers[self[var].buffer] == 1 for var in self.outputs
@@ -57,6 +59,9 @@ class Regions:
 
     def _add(self, node: Node) -> None:
         view, source = node.call.op.view, node.inputs and node.inputs[0]
+        if node.call.op is ops.constant:
+            self.data[node.outputs[0]] = node.call.attrs["data"].array
+            return
         if not (view and source):
             self.work.append(node)
             return

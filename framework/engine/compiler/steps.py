@@ -33,7 +33,7 @@ class Access(NamedTuple):
         return Access(region.buffer, region.dtype, region.layout.runs, region.layout.offset)
 
     @property
-    def is_number(self) -> bool:
+    def is_constant(self) -> bool:
         return self.buffer is not None and self.buffer.constant is not None
 
     def repeated(self, times: int) -> Access:

@@ -5,7 +5,6 @@ from operator import attrgetter
 from typing import Any
 
 from paddle import ops
-from paddle.devices import Place
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.ops.interpreter import CURRENT
 
@@ -13,7 +12,8 @@ from ..graph.backward import backpropagate
 from ..graph.state import GRAD_ENABLED, setting
 from .dispatcher import EAGER
 from .tape import Edge, Leaf, TapeStep, edge_of
-from .tensor import DETACHED, Tensor, wrap
+from .tensor import DETACHED, Tensor
+from .transfer import transfer
 
 
 def _steps_behind(edges: Iterable[Edge], blocked: set[Edge | None]) -> list[TapeStep]:
@@ -58,27 +58,6 @@ def run_backward(
         found = backpropagate(steps, seeds, targets, stopped, release=not retain_graph)
         results = [found.get(key) for key in keys]
         return [grad if grad is None or grad._view is None else ops.copy(grad) for grad in results]
-
-
-class _Transfer(TapeStep):
-    __slots__ = ("place",)
-
-    def __init__(self, source: Edge, place: Place) -> None:
-        super().__init__([source])
-        self.place = place
-
-    def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
-        return [(0, transfer(grads[0], self.place))]
-
-
-def transfer(x: Tensor, place: Place) -> Tensor:
-    """The tensor on another place, or itself if it is there already. Gradients flow back."""
-    if x.place == place:
-        return x
-    moved = wrap(place.device.from_host(x.numpy()), x._spec.on(place))
-    if GRAD_ENABLED.get() and (edge := edge_of(x)):
-        moved._edge = _Transfer(edge, x.place), 0
-    return moved
 
 
 class HookHandle:

@@ -9,24 +9,26 @@ import numpy as np
 
 from paddle import ops
 from paddle.devices import Place, current_place
-from paddle.devices.device import QUIET
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Op, Spec
 from paddle.ops.interpreter import CURRENT, call_key
+from paddle.ops.shape import as_subscript
 from paddle.ops.signature import naming
 from paddle.ops.sizes import Size
 from paddle.ops.spec import SCALARS
 from paddle.ops.table import CACHES
 
+from ..compiler.function import Function
 from ..graph.nodes import Call
 from ..graph.operand import Mode, accept
 from ..graph.recorder import as_tuple, compose, resolve
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
 from .prepared import Prepared, prepare
-from .tape import rewrite_history, track
+from .tape import OpStep, rewrite_history, track
 from .tensor import Tensor, wrap
+from .transfer import is_pinned, transfer, unpinned
 
 SHORTCUTS = 8192  # kept at most
 
@@ -48,7 +50,7 @@ def _any_call(prepared: Prepared) -> Callable[..., Any]:
 
 # `_any_call` for one result and dense operands, written out for one kind of operand list.
 _DENSE_CALL = """
-def make(prepared, kernel, spec, any_call, track, quiet, new, Tensor):
+def make(prepared, kernel, spec, any_call, track, context, new, Tensor):
     def run({operands}):
         if {none_is_a_view}:
             may_have_history = {some_edge}
@@ -57,7 +59,7 @@ def make(prepared, kernel, spec, any_call, track, quiet, new, Tensor):
         else:
             return any_call({operands})
         out = new(Tensor)
-        out._array = quiet().run(kernel, {arrays})
+        out._array = context().run(kernel, {arrays})
         out._spec = spec
         out._edge = out._storage = out._view = None
         if may_have_history:
@@ -87,20 +89,24 @@ def _dense_call_maker(kinds: str) -> Callable[..., Any]:
 
 def _view_call(prepared: Prepared) -> Callable[..., Any]:
     (spec,), kernel, xp = prepared.outputs, prepared.kernel, prepared.device.xp
-    may_copy, new = prepared.call.op is ops.reshape, object.__new__
+    may_copy, new, on_device = prepared.call.op is ops.reshape, object.__new__, prepared.device.run
     if may_copy:
         kernel = operator.methodcaller("reshape", spec.shape)
+    elif prepared.call.op is ops.slice:
+        kernel = operator.itemgetter(as_subscript(prepared.call.attrs["index"]))
 
     def run(x: Tensor) -> Tensor:
         out = new(Tensor)
-        out._array = kernel(x._array)
+        out._array = kernel(x._array) if x._view is None else on_device(kernel, x._array)
         out._spec = spec
         out._edge = out._storage = out._view = None
         if x._view is None or not may_copy or xp.may_share_memory(out._array, x._array):
             storage = out._storage = x._storage or x._shared_storage()
             out._view = x, prepared, storage.rewrites
-        if x._edge or x._view:
+        if x._view is not None:
             track(prepared, (x,), (out,))
+        elif x._edge and prepared.flows and GRAD_ENABLED.get():  # a view's gradient reads nothing
+            out._edge = OpStep(prepared, (x._edge,)), 0
         return out
 
     return run
@@ -127,7 +133,7 @@ def _shortcut(call: Call, place: Place, kinds: str) -> Callable[..., Any]:
         prepared.outputs[0],
         any_call,
         track,
-        QUIET.copy,
+        prepared.device.context,
         object.__new__,
         Tensor,
     )
@@ -165,11 +171,13 @@ def _resolve(
 class Eager(Mode):
     def __init__(self) -> None:
         super().__init__()
-        self._updates: dict[Any, Prepared] = {}
+        self._updates: dict[Any, Function] = {}
         CACHES.extend([self.prepared.clear, self._updates.clear])
 
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
         accepted, attrs = accept(op, operands, attrs)
+        if not op.view and any(map(is_pinned, accepted)):
+            accepted = unpinned(accepted)
         key = call_key(op, accepted, attrs)
         run = self.prepared.get(key)
         if run is None:
@@ -192,37 +200,64 @@ class Eager(Mode):
         return wrap(place.device.from_host(array), Spec(array.shape, array.dtype, place))
 
     def write(self, target: Tensor, value: Tensor) -> None:
-        _kind(target), _kind(value), common_place([target, value])
+        _kind(target), _kind(value)
+        if is_pinned(target) or is_pinned(value):
+            value = transfer(value, target.place)
+        common_place([target, value])
         if GRAD_ENABLED.get() and target.dtype.is_inexact:
             rewrite_history(target, value)
-        target._array[...] = value._array
+        target.place.device.run(target._array.__setitem__, ..., value._array)
         target._note_write()
 
     def update(
         self, op: Op, operands: Sequence[Any], attrs: dict[str, Any], targets: Sequence[int]
     ) -> None:
-        key = call_key(op, operands, attrs)
-        prepared = self._updates.get(key)
-        if prepared is None:
-            call, place, _ = _resolve(op, operands, attrs)
-            if [call.specs[target] for target in targets] != list(call.outputs) or not place:
-                raise invalid_argument(
-                    f"{op.name}: its results {call.outputs} do not fit their targets"
-                )
-            if len(self._updates) >= SHORTCUTS:
-                self._updates.clear()
-            prepared = self._updates[key] = prepare(call, place)
-        storages = [x._storage for x in operands if isinstance(x, Tensor) and x._storage]
-        if len(set(storages)) < len(storages):  # operands that overlap must all be read first
+        key: list[Any] = [op, *attrs.values(), *targets]
+        arrays, is_plain = [], True
+        for x in operands:
+            if isinstance(x, Tensor):
+                key.append(x._spec)
+                is_plain = is_plain and x._view is None
+                arrays.append(x._array)
+            else:
+                key.append(type(x))
+                arrays += () if x is None else (x,)
+        function = self._updates.get(tuple(key)) or self._updater(key, op, operands, attrs, targets)
+        if function and is_plain and len(set(map(id, arrays))) == len(arrays):
+            function.device.run(function.dense.run, *arrays)
+        elif function and not _may_overlap(operands):
+            function.device.run(function.plan_for(arrays).run, *arrays)
+        else:  # every operand is read before any is written
             with setting(CURRENT, self), setting(GRAD_ENABLED, False):
                 for target, result in zip(targets, as_tuple(op(*operands, **attrs)), strict=True):
                     self.write(operands[target], result)
             return
-        prepared.update(
-            [x._array if isinstance(x, Tensor) else x for x in operands], tuple(targets)
-        )
         for target in targets:
             operands[target]._note_write()
+
+    def _updater(
+        self,
+        key: list[Any],
+        op: Op,
+        operands: Sequence[Any],
+        attrs: dict[str, Any],
+        targets: Sequence[int],
+    ) -> Function | None:
+        if any(map(is_pinned, operands)):
+            return None
+        call, place, _ = _resolve(op, operands, attrs)
+        if [call.specs[target] for target in targets] != list(call.outputs) or not place:
+            raise invalid_argument(
+                f"{op.name}: its results {call.outputs} do not fit their targets"
+            )
+        if len(self._updates) >= SHORTCUTS:
+            self._updates.clear()
+        return self._updates.setdefault(tuple(key), prepare(call, place).updater(targets))
+
+
+def _may_overlap(operands: Sequence[Any]) -> bool:
+    memories = [x._storage or id(x) for x in operands if isinstance(x, Tensor)]
+    return len(set(memories)) < len(memories)
 
 
 EAGER = Eager()

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddle.devices import Place
-from paddle.devices.device import QUIET
 from paddle.ops import Op, Spec
 
 from ..compiler.function import Function, repays_compiling
@@ -53,7 +52,7 @@ class Prepared:
         op = call.op
         if not (op.view or op.stateful or call.is_dynamic):
             graph = self._graph()
-            if op.composition or repays_compiling(graph):
+            if op.composition or repays_compiling(graph, self.device):
                 self._function = self._compile(graph)
 
     def _graph(self) -> Graph:
@@ -63,7 +62,7 @@ class Prepared:
 
     def _compile(self, graph: Graph, **options: Any) -> Function:
         simple = simplify(graph, self.device, [var.spec for var in graph.inputs])
-        return Function(simple, self.device, repays_compiling(simple), **options)
+        return Function(simple, self.device, repays_compiling(simple, self.device), **options)
 
     def _present(self, arrays: Sequence[Any]) -> Sequence[Any]:
         return [array for array in arrays if array is not None] if self._has_gaps else arrays
@@ -93,19 +92,17 @@ class Prepared:
     def forward(self, arrays: Sequence[Any]) -> Sequence[Any]:
         if self._function:
             arrays = self._present(arrays)
-            return QUIET.copy().run(self._function.plan_for(arrays).run, *arrays)
-        result = QUIET.copy().run(self.kernel, *arrays)
+            return self.device.run(self._function.plan_for(arrays).run, *arrays)
+        result = self.device.run(self.kernel, *arrays)
         return result if self.call.returns_tuple else (result,)
 
-    def update(self, arrays: Sequence[Any], targets: tuple[int, ...]) -> None:
-        """Write each result to the operand at its target. The operands must not overlap."""
-        if targets not in self._updates:
+    def updater(self, targets: Sequence[int]) -> Function:
+        """A function of the operands that are not None, which writes each result to its target."""
+        key = tuple(targets)
+        if key not in self._updates:
             positions = [sum(map(bool, self.call.specs[:target])) for target in targets]
-            self._updates[targets] = self._compile(
-                self._graph(), updates=dict(enumerate(positions))
-            )
-        arrays = self._present(arrays)
-        QUIET.copy().run(self._updates[targets].plan_for(arrays).run, *arrays)
+            self._updates[key] = self._compile(self._graph(), updates=dict(enumerate(positions)))
+        return self._updates[key]
 
     def backward(
         self, needed: tuple[bool, ...], given: tuple[bool, ...]

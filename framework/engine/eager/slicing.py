@@ -26,20 +26,20 @@ def _resized(spec: Spec, shape: tuple[int, ...]) -> Spec:
 
 def _getitem(self: Tensor, subscript: Any) -> Any:
     items = subscript if type(subscript) is tuple else (subscript,)
+    index: tuple[Any, ...] = ()
     for item in items:
-        if type(item) is not int and not (
-            type(item) is slice
-            and type(item.start) in _PLAIN
-            and type(item.stop) in _PLAIN
-            and type(item.step) in _PLAIN
-        ):
+        if type(item) is slice:
+            start, stop, step = item = item.start, item.stop, item.step
+            if type(start) not in _PLAIN or type(stop) not in _PLAIN or type(step) not in _PLAIN:
+                return Operand.__getitem__(self, subscript)
+        elif type(item) is not int:
             return Operand.__getitem__(self, subscript)
+        index += (item,)
     if self._edge is not None or _current().prepared is not _shortcuts:
-        index = [x if type(x) is int else (x.start, x.stop, x.step) for x in items]
-        rest = len(self._spec.shape) - len(items)
+        rest = len(self._spec.shape) - len(index)
         if rest < 0:
             return Operand.__getitem__(self, subscript)
-        return _slice(self, tuple(index) + (WHOLE,) * rest)
+        return _slice(self, index + (WHOLE,) * rest)
     try:  # the ellipsis keeps a single element an array
         array = self._array[subscript if type(subscript) is slice else items + (...,)]
     except (IndexError, ValueError):

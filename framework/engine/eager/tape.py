@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from paddle import ops
-from paddle.devices.device import QUIET
 from paddle.devices.errors import invalid_argument, permission_denied, precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Spec
@@ -20,7 +19,7 @@ from paddle.ops.interpreter import CURRENT
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.subscripts import parse
 from .prepared import Prepared, prepare_for
-from .tensor import DETACHED, Tensor, wrap
+from .tensor import DETACHED, Storage, Tensor, wrap
 
 _next_order = itertools.count().__next__
 
@@ -126,7 +125,7 @@ class OpStep(TapeStep):
         ]
         plan, pulled = function.plan_for(arrays), []
         for n, array, owned in zip(
-            rule.fills, QUIET.copy().run(plan.run, *arrays), plan.owned, strict=True
+            rule.fills, prepared.device.run(plan.run, *arrays), plan.owned, strict=True
         ):
             grad = wrap(array, prepared.inputs[n])
             if not owned:
@@ -148,8 +147,9 @@ class Leaf(TapeStep):
 
     @property
     def grad(self) -> Tensor | None:
-        if spec := self._zeros:
-            self.grad = wrap(spec.place.device.xp.zeros(spec.shape, spec.dtype.numpy), spec)  # type: ignore[union-attr]
+        if (spec := self._zeros) and spec.place:
+            device = spec.place.device
+            self.grad = wrap(device.run(device.xp.zeros, spec.shape, spec.dtype.numpy), spec)
         return self._grad
 
     @grad.setter
@@ -210,13 +210,17 @@ def track(prepared: Prepared, operands: tuple[Any, ...], results: tuple[Tensor, 
             mask |= 1 << n
     if mask:
         step = OpStep(prepared, sources)
-        for n in prepared.reads[mask]:
-            x = operands[n] if n < len(operands) else results[n - len(operands)]
-            if isinstance(x, Tensor):
-                storage = x._storage or x._shared_storage()
-                step.saved[n] = x._array, storage, storage.version
-            else:
-                step.saved[n] = x, None, 0
+        if reads := prepared.reads[mask]:
+            values, saved = operands + results, step.saved
+            for n in reads:
+                x = values[n]
+                if isinstance(x, Tensor):
+                    storage = x._storage
+                    if storage is None:
+                        storage = x._storage = Storage()
+                    saved[n] = x._array, storage, storage.version
+                else:
+                    saved[n] = x, None, 0
         for n in prepared.inexact_outputs:
             results[n]._edge = step, n
 

@@ -28,13 +28,10 @@ else:
 class Storage:
     """What tensors that share memory know about writes to it."""
 
-    __slots__ = ("rewrites", "version")
-
-    def __init__(self) -> None:
-        #: Counts all writes, so that backward can refuse a saved tensor that has changed.
-        self.version = 0
-        #: Counts the writes that gradients follow, after which each view needs a new edge.
-        self.rewrites = 0
+    #: Counts all writes, so that backward can refuse a saved tensor that has changed.
+    version = 0
+    #: Counts the writes that gradients follow, after which each view needs a new edge.
+    rewrites = 0
 
 
 #: The `_view` of a tensor that may be strided or share memory, but has a history of its own.

@@ -1,0 +1,116 @@
+"""A GPU as a device, and the page-locked host memory that feeds it."""
+
+import importlib
+from collections.abc import Callable
+from types import MappingProxyType, ModuleType
+from typing import Any
+
+import cupy
+import cupyx
+import numpy as np
+
+from ..backend import Backend
+from ..cpu.device import CPUDevice
+from ..device import QUIET, Array, Device
+from . import faults, graphs, memory
+from .backend import CUDABackend
+from .scatter import scatter
+
+
+class _ArrayModule(ModuleType):
+    """CuPy, with the two names that `special` and `refuse` look for."""
+
+    refuse = staticmethod(faults.refuse)
+
+    def __getattr__(self, name: str) -> Any:
+        is_special = name == "special"  # slow to import
+        value = (
+            importlib.import_module("cupyx.scipy.special") if is_special else getattr(cupy, name)
+        )
+        setattr(self, name, value)
+        return value
+
+
+_BACKEND = CUDABackend()
+
+
+class CUDADevice(Device):
+    xp = _ArrayModule("cupy")
+    overrides = MappingProxyType({"scatter": scatter})
+    least_compiled = 1  # a generated kernel costs no more to launch than one of CuPy's
+
+    @classmethod
+    def count(cls) -> int:
+        return cupy.cuda.runtime.getDeviceCount()
+
+    def backend(self) -> Backend:
+        return _BACKEND
+
+    def context(self) -> Any:
+        return self
+
+    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """CuPy works on the calling thread's current device, whichever its arrays are on."""
+        try:
+            with cupy.cuda.Device(self.index):
+                return QUIET.copy().run(function, *arguments)
+        except cupy.cuda.memory.OutOfMemoryError as error:
+            message = (
+                f"(ResourceExhausted) gpu:{self.index} is out of memory. {error} Use a smaller "
+                "batch, delete tensors, or call paddle.device.cuda.empty_cache()"
+            )
+        # Raised out here, so that no traceback keeps the failed call's arrays alive.
+        raise MemoryError(message)
+
+    def scalar(self, value: Any, dtype: np.dtype) -> Array:
+        if isinstance(value, cupy.ndarray):
+            return value.astype(dtype)
+        return cupy.full((), np.asarray(value).astype(dtype)[()], dtype)  # a kernel, and no copy
+
+    def from_host(self, array: np.ndarray) -> Array:
+        """CuPy stages the values at once, so the copy need not be waited for."""
+        return self.run(self._upload, array, False)
+
+    def _upload(self, array: Any, blocking: bool) -> Array:
+        result = cupy.asarray(array, order="C", blocking=blocking)
+        memory.usage()
+        return result
+
+    def to_host(self, array: Array) -> np.ndarray:
+        result = self.run(cupy.asnumpy, array)
+        self.run(faults.raise_pending)
+        return result
+
+    def receive(self, array: Array, source: Device, blocking: bool) -> Array:
+        if isinstance(source, CUDADevice):
+            dense = source.run(cupy.ascontiguousarray, array).reshape(array.shape)
+            source.synchronize()  # its stream is not this device's
+            return self.run(self._upload, dense, True)
+        return self.run(self._upload, source.to_host(array), blocking)
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Array:
+        return memory.empty(shape, dtype)
+
+    def synchronize(self) -> None:
+        cupy.cuda.Device(self.index).synchronize()
+        self.run(faults.raise_pending)
+
+    def empty_cache(self) -> None:
+        graphs.drop_all()
+        self.run(lambda: cupy.get_default_memory_pool().free_all_blocks())
+
+
+class PinnedDevice(CPUDevice):
+    """Tensors are kept here only to be copied: an op on one runs on the GPU."""
+
+    def from_host(self, array: np.ndarray) -> Array:
+        pinned = cupyx.empty_pinned(array.shape, array.dtype)
+        pinned[...] = array
+        return pinned
+
+    def receive(self, array: Array, source: Device, blocking: bool) -> Array:
+        if blocking or not isinstance(source, CUDADevice):
+            return self.from_host(source.to_host(array))
+        pinned = cupyx.empty_pinned(array.shape, array.dtype)
+        source.run(lambda: cupy.asnumpy(array, out=pinned, blocking=False))
+        return pinned

@@ -1,0 +1,90 @@
+"""Runs a planned function as one CUDA graph.
+
+A graph holds addresses. So inputs that last, such as parameters, are used where they lie, and the
+other inputs, the numbers and the outputs are copied to and from arrays that belong to the graph.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cupy
+import numpy as np
+
+from ..backend import as_word
+from .kernels import store_words
+
+KEPT = 16  # graphs; each holds the memory of a whole step
+
+
+class _Graph:
+    def __init__(
+        self, run: Callable[..., tuple], inputs: Sequence[Any], passing: int, numbers: Any
+    ) -> None:
+        self.inputs = [cupy.empty_like(x) for x in inputs[:passing]]
+        self.words = cupy.empty(len(numbers), np.int64)
+        cells = [self.words[n : n + 1].view(x.dtype)[:1].reshape(()) for n, x in enumerate(numbers)]
+        # A graph keeps no memory alive. Whatever is freed during capture stays in this pool, which
+        # nothing else draws on.
+        self.pool = cupy.cuda.MemoryPool()
+        stream = cupy.cuda.Stream(non_blocking=True)
+        with stream, cupy.cuda.using_allocator(self.pool.malloc):
+            stream.begin_capture()
+            try:
+                self.outputs = run(*self.inputs, *inputs[passing:], *cells)
+            finally:
+                self.graph = stream.end_capture()
+
+    def launch(self, inputs: Sequence[Any], numbers: Sequence[np.generic]) -> tuple:
+        for own, given in zip(self.inputs, inputs, strict=False):
+            cupy.copyto(own, given)
+        store_words(self.words, [as_word(x) for x in numbers])
+        self.graph.launch(cupy.cuda.get_current_stream())
+        return tuple([output.copy() for output in self.outputs])
+
+
+_lock = threading.Lock()
+_kept: deque["Replay"] = deque()
+
+
+def drop_all() -> None:
+    with _lock:
+        while _kept:
+            _kept.pop().forget()
+
+
+class Replay:
+    """Captures `run` once it is called twice in a row with the same lasting inputs and stream."""
+
+    def __init__(self, run: Callable[..., tuple], passing: int) -> None:
+        """The first `passing` inputs are new at each call."""
+        self._run, self._passing, self._can_capture = run, passing, True
+        self.forget()
+
+    def forget(self) -> None:
+        self._key: Any = None
+        self._graph: _Graph | None = None
+
+    def __call__(self, inputs: Sequence[Any], numbers: Sequence[np.generic]) -> tuple:
+        key = cupy.cuda.get_current_stream().ptr, [x.data.ptr for x in inputs[self._passing :]]
+        with _lock:  # also keeps one call's copies and launch together
+            if key != self._key:
+                self._key, self._graph = key, None
+            elif self._can_capture and not self._graph:
+                self._capture(inputs, numbers)
+            if self._graph:
+                return self._graph.launch(inputs, numbers)
+        return self._run(*inputs, *[x.item() for x in numbers])
+
+    def _capture(self, inputs: Sequence[Any], numbers: Sequence[np.generic]) -> None:
+        if self not in _kept:
+            _kept.append(self)
+            if len(_kept) > KEPT:
+                _kept.popleft().forget()
+        try:
+            self._graph = _Graph(self._run, inputs, self._passing, numbers)
+        except (RuntimeError, MemoryError):
+            # Some CuPy functions, such as sort, wait for the device or call a library that it will
+            # not capture. Nothing has run, and the same kernels go on being launched one by one.
+            self._can_capture = False

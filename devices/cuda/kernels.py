@@ -1,0 +1,84 @@
+"""Compiles CUDA C through CuPy, and shapes the launches of fused nests."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cupy
+import numpy as np
+
+from ..backend import Launch, Region, as_word
+from ..ir.nest import Extent, Level, Nest
+from . import printer
+
+#: No fused multiply-add, so that a result does not depend on what was fused with what.
+OPTIONS = ("--std=c++17", "--fmad=false")
+
+#: Starts a kernel on the current stream, given its arguments as an int64 array.
+Starter = Callable[[np.ndarray], None]
+
+
+def starter(kernel: Any, blocks: int, threads: int) -> Starter:
+    """For a kernel that takes one struct of words. CuPy passes a 1-element array by value."""
+    return lambda words: kernel((blocks,), (threads,), (words.view(_struct(len(words))),))
+
+
+@functools.cache
+def _struct(count: int) -> np.dtype:
+    return np.dtype([("w", np.int64, (count,))])
+
+
+@functools.lru_cache(maxsize=2048)
+def _fused(nest: Nest, variant: printer.Variant) -> Any:
+    return cupy.RawKernel(printer.source(nest, variant), "fused", options=OPTIONS)
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
+
+
+def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]) -> Launch:
+    code, columns = nest.code, extent.shape[-1]
+    moved = [
+        x.dtype.itemsize for x in code if x.opcode in ("load", "store") and x.level is Level.ELEMENT
+    ]
+    width = 1 if None in nest.steps or columns < 4 else 8 if max(moved, default=4) <= 2 else 4
+    has_rows = any(x.level is Level.ROW and x.opcode in ("across", "store") for x in code)
+    tile = extent.tile if has_rows else width
+    loads = _power_of_two(-(-tile // width))
+    team = min(loads, 256) if loads <= 1024 else min(loads // 4, 1024)
+    numbers = frozenset(n for n, region in enumerate(regions) if region.is_number)
+    variant = printer.Variant(team, width, loads // team, numbers)
+
+    block = extent.block if any(x.opcode == "down" for x in code) else 1
+    tasks = extent.rows // extent.segment * -(-extent.segment // block) * -(-columns // tile)
+    arguments: list[int | Region] = [tasks, tile, block, extent.segment, *extent.shape]
+    for region in regions:
+        arguments += [region, *region.layout.strides]
+    arguments += map(as_word, scalars)
+    blocks = -(-tasks * team // variant.threads)
+    return Launch(starter(_fused(nest, variant), blocks, variant.threads), arguments)
+
+
+_MOST_WORDS = 256
+_STORE_WORDS = f"""
+struct Words {{ long long w[{_MOST_WORDS + 2}]; }};
+
+extern "C" __global__ void store_words(const Words a) {{
+  if (threadIdx.x < a.w[1]) ((long long*)a.w[0])[threadIdx.x] = a.w[threadIdx.x + 2];
+}}
+"""
+
+
+@functools.cache
+def _store_words() -> Starter:
+    return starter(cupy.RawKernel(_STORE_WORDS, "store_words", options=OPTIONS), 1, _MOST_WORDS)
+
+
+def store_words(target: Any, words: Sequence[int]) -> None:
+    """Write to an int64 array. As a kernel's arguments, the words need no copy to wait for."""
+    for start in range(0, len(words), _MOST_WORDS):
+        part = words[start : start + _MOST_WORDS]
+        arguments = np.zeros(_MOST_WORDS + 2, np.int64)
+        arguments[: len(part) + 2] = [target.data.ptr + 8 * start, len(part), *part]
+        _store_words()(arguments)

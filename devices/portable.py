@@ -1,0 +1,41 @@
+"""What kernels need that differs between array modules."""
+
+import importlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .device import Array
+from .errors import out_of_range
+
+
+def special(xp: Any) -> Any:
+    """The counterpart of `scipy.special` for an array module."""
+    return importlib.import_module("scipy.special") if xp is np else xp.special
+
+
+def refuse(
+    xp: Any, op: str, bad: Array, values: Array, error: Callable[[str], Exception], message: str
+) -> None:
+    """Raise if any of `bad` holds, with such an element of the integers `values` in the message.
+
+    A device that would have to stall to find out raises later instead.
+    """
+    if xp is not np and hasattr(xp, "refuse"):
+        xp.refuse(bad, values, error, f"{op}: {message}")
+    elif bad.any():
+        raise error(message.format(values[bad].item(0)))
+
+
+def require_range(xp: Any, op: str, index: Array, low: int, size: int, what: str = "index") -> None:
+    if not size and index.size:
+        raise out_of_range(f"got an {what} for an axis that has no elements")
+    index = index.astype(xp.int64, copy=False)
+    message = f"got {what} {{}}, expected {low} to {size - 1}"
+    refuse(xp, op, (index < low) | (index >= size), index, out_of_range, message)
+
+
+def require_indices(xp: Any, op: str, x: Array, indices: Sequence[Array]) -> None:
+    for index, size in zip(indices, x.shape, strict=False):
+        require_range(xp, op, index, -size, size)

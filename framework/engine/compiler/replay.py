@@ -1,0 +1,39 @@
+"""Readies a graph for a back end that can replay a whole function, as CUDA graphs do.
+
+A replay repeats the device's work and nothing else. So the numbers that change from run to run,
+such as random keys and learning rates, are worked out on the host first, and handed in.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from paddle.devices import Device
+
+from ..graph.nodes import Graph
+from .function import Function
+
+
+def replayed(
+    graph: Graph, device: Device, updates: Mapping[int, int], in_place: bool, passing: int
+) -> Callable[..., tuple] | None:
+    """None if the graph cannot be replayed. Its first `passing` inputs are new at each call."""
+    backend = device.backend()
+    on_host = [node for node in graph.nodes if node.outputs[0].spec.weak]
+    on_device = [node for node in graph.nodes if not node.outputs[0].spec.weak]
+    if (
+        not (backend and backend.replay and on_device)
+        or any(var.spec.weak for var in (*graph.inputs, *graph.outputs))
+        # A user's kernel may do anything in Python, which a replay would skip.
+        or any(node.call.op.stateful or not node.call.op.is_built_in for node in on_device)
+    ):
+        return None
+    numbers = [var for node in on_host for var in node.outputs]
+    host = Function(Graph([], on_host, numbers), device, False).dense.run
+    rest = Graph([*graph.inputs, *numbers], on_device, graph.outputs)
+    replay = backend.replay(Function(rest, device, True, updates, in_place).dense.run, passing)
+    types = [var.spec.dtype.numpy.type for var in numbers]
+
+    def run(*arrays: Any) -> tuple:
+        return replay(arrays, [kind(value) for kind, value in zip(types, host(), strict=True)])
+
+    return run
