@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers
 
-.PHONY: demo test lint bench peers clean
+.PHONY: demo test lint bench peers cuda-compile clean
 
 .venv/installed: setup.cfg pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -34,6 +34,13 @@ peers: $(PEERS)/installed
 
 bench: .venv/installed peers
 	$(BIN)/python tools/bench/run.py --peers $(PEERS)/bin/python $(ARGS)
+
+build/nvrtc/installed: | .venv/installed
+	$(BIN)/pip install --quiet --target build/nvrtc nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96
+	touch $@
+
+cuda-compile: .venv/installed build/nvrtc/installed
+	$(BIN)/python tools/cuda_compile.py build/nvrtc/nvidia/cu13 $(ARGS)
 
 clean:
 	rm -rf .venv $(PEERS) build *.egg-info

@@ -26,6 +26,8 @@ class Device:
     #: Faster kernels by op name, each `kernel(xp, *arrays, **attributes)`.
     overrides: Mapping[str, Callable[..., Array]] = MappingProxyType({})
 
+    #: Makes streams and events, as `cuda/streams.py` does. None if work is not queued.
+    streams: Any = None
     #: The elements of work from which an eager op is worth running as generated code.
     least_compiled = 1 << 15
 
@@ -51,7 +53,7 @@ class Device:
         """A Python number as a 0-D array. An integer that is out of range wraps."""
         if dtype.kind in "fc":
             return self.xp.asarray(value, dtype)
-        return self.xp.asarray(value).astype(dtype)
+        return self.xp.asarray(value, np.int64 if type(value) is int else None).astype(dtype)
 
     def small_kernel(
         self, op: str, shapes: Sequence[tuple[int, ...]], dtype: DType, attrs: dict[str, Any]

@@ -27,10 +27,12 @@ from .engine.eager.tensor import Tensor
 from .framework import (
     disable_static,
     enable_static,
+    get_cuda_rng_state,
     get_default_dtype,
     get_rng_state,
     in_dynamic_mode,
     seed,
+    set_cuda_rng_state,
     set_default_dtype,
     set_rng_state,
 )
@@ -53,6 +55,7 @@ _LAZY = {
         *("is_compiled_with_custom_device", "is_compiled_with_distribute", "is_compiled_with_ipu"),
         *("is_compiled_with_rocm", "is_compiled_with_xpu"),
     ),
+    "utils.dlpack": ("from_dlpack", "to_dlpack"),
     "nn.parameter": ("create_parameter",),
 }
 _HOMES = {name: module for module, names in _LAZY.items() for name in names}

@@ -93,6 +93,7 @@ from paddle.tensor import floor_divide
 from paddle.tensor import floor_divide_
 from paddle.tensor import floor_mod
 from paddle.tensor import floor_mod_
+from paddle.utils.dlpack import from_dlpack
 from paddle.tensor import full
 from paddle.tensor import full_like
 from paddle.tensor import gather
@@ -234,6 +235,7 @@ from paddle.tensor import tan_
 from paddle.tensor import tanh
 from paddle.tensor import tanh_
 from paddle.tensor import tile
+from paddle.utils.dlpack import to_dlpack
 from paddle.tensor import to_tensor
 from paddle.tensor import topk
 from paddle.tensor import transpose
@@ -338,6 +340,7 @@ __all__ = [
     "floor_divide_",
     "floor_mod",
     "floor_mod_",
+    "from_dlpack",
     "full",
     "full_like",
     "gather",
@@ -486,6 +489,7 @@ __all__ = [
     "tanh_",
     "testing",
     "tile",
+    "to_dlpack",
     "to_tensor",
     "topk",
     "transpose",

@@ -48,6 +48,13 @@ def freeze(name: str, value: Any) -> Any:
     return value
 
 
+def fingerprint(value: Any) -> Any:
+    """What tells apart frozen attributes that compare equal, such as 1 and 1.0, or 0.0 and -0.0."""
+    if type(value) in (dict, tuple):
+        return tuple(map(fingerprint, value.values() if type(value) is dict else value))
+    return repr(value) if type(value) in (float, complex) and not value else type(value)
+
+
 def _require(dtype: DType, accepted: Sequence[Any] | None, what: str) -> None:
     if accepted is not None and dtype not in accepted:
         raise invalid_type(

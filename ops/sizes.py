@@ -10,7 +10,8 @@ import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
+from weakref import WeakValueDictionary
 
 from ..devices.errors import invalid_argument, invalid_type
 
@@ -25,16 +26,30 @@ class Symbol:
         return self.name
 
 
-class Applied(NamedTuple):
-    """A function of sizes that is no polynomial."""
+class Applied:
+    """A function of sizes that is no polynomial.
+
+    Equal ones are one object, so that comparing formulas never descends into them.
+    """
 
     function: Callable[..., int]
     arguments: tuple[Any, ...] | frozenset[Any]
+    symbols: frozenset[Symbol]
+
+    def __new__(cls, function: Callable[..., int], arguments: Any) -> Applied:
+        applied = object.__new__(cls)
+        applied.function, applied.arguments = function, arguments
+        applied.symbols = frozenset(symbols(tuple(arguments)))
+        return _interned.setdefault((function, arguments), applied)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Applied, (self.function, self.arguments)
 
     def __repr__(self) -> str:
-        return f"{self.function.__name__.strip('_')}({', '.join(map(repr, self.arguments))})"
+        return f"{self.function.__name__.strip('_')}({', '.join(sorted(map(repr, self.symbols)))})"
 
 
+_interned: WeakValueDictionary[Any, Applied] = WeakValueDictionary()
 Monomial = frozenset[tuple[Symbol | Applied, int]]  # factors with their powers
 
 
@@ -139,33 +154,42 @@ def apply(function: Callable[..., int], *arguments: Any) -> Dim:
     return function(*arguments) if is_known(*arguments) else _of(Applied(function, arguments))
 
 
-def evaluate(value: Any, sizes: Mapping[Symbol, int]) -> Any:
-    """Put numbers for the symbols in a size, or in nested tuples that hold sizes."""
+def _atoms(value: Any) -> list[Symbol | Applied]:
+    if isinstance(value, Size):
+        return [atom for monomial in value.terms for atom, _ in monomial]
+    return [atom for item in value for atom in _atoms(item)] if type(value) is tuple else []
+
+
+def evaluate(value: Any, sizes: dict[Any, int]) -> Any:
+    """Put numbers for the symbols in a size, or in nested tuples that hold sizes.
+
+    `sizes` has each symbol's number, and keeps those of the applications that are worked out.
+    """
     if type(value) is tuple:
         return tuple(evaluate(item, sizes) for item in value)
     if not isinstance(value, Size):
         return value
 
-    def number(atom: Symbol | Applied) -> int:
-        if isinstance(atom, Symbol):
-            return sizes[atom]
-        return atom.function(*evaluate(tuple(atom.arguments), sizes))
+    def unknown(value: Any) -> list[Applied]:
+        return [atom for atom in _atoms(value) if isinstance(atom, Applied) and atom not in sizes]
 
+    pending = unknown(value)  # a stack, since formulas nest as deep as a program is long
+    while pending:
+        arguments = tuple(pending[-1].arguments)
+        if inner := unknown(arguments):
+            pending += inner
+        else:
+            applied = pending.pop()
+            sizes[applied] = applied.function(*evaluate(arguments, sizes))
     return sum(
-        coefficient * math.prod(number(atom) ** power for atom, power in monomial)
+        coefficient * math.prod(sizes[atom] ** power for atom, power in monomial)
         for monomial, coefficient in value.terms.items()
     )
 
 
 def symbols(value: Any) -> set[Symbol]:
     """The symbols that `evaluate` needs."""
-    if isinstance(value, Symbol):
-        return {value}
-    if isinstance(value, Applied):
-        value = tuple(value.arguments)
-    elif isinstance(value, Size):
-        value = tuple(atom for monomial in value.terms for atom, _ in monomial)
-    return set().union(*map(symbols, value)) if type(value) is tuple else set()
+    return set().union(*(x.symbols if isinstance(x, Applied) else {x} for x in _atoms(value)))
 
 
 def is_known(*sizes: Any) -> bool:
@@ -198,7 +222,10 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
         parts: set[Size] = set()  # kept flat, so that a long program does not nest them
         for size in sizes:
             atom = atom_of(size)
-            parts |= set(atom[1]) if isinstance(atom, Applied) and atom[0] is _broadcast else {size}
+            if isinstance(atom, Applied) and atom.function is _broadcast:
+                parts.update(atom.arguments)
+            else:
+                parts.add(size)
         result.append(_of(Applied(_broadcast, frozenset(parts))))
     return tuple(result)
 

@@ -45,7 +45,6 @@ class Kernel:
     """A compiled function. Its code is freed with this object."""
 
     def __init__(self, source: str) -> None:
-        self.source = source
         with _lock:
             module = llvm.parse_assembly(source)
             module.triple, module.data_layout = TRIPLE, str(_machine.target_data)

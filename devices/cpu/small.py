@@ -15,7 +15,7 @@ _MOST_SUMMED = 1024  # longer sums go to NumPy's pairwise summation, for its acc
 def _sum(shape: tuple[int, ...], dtype: np.dtype, axis: tuple[int, ...], keepdim: bool) -> Any:
     """A product with ones takes half the time that NumPy needs to set up a reduction."""
     count = math.prod(shape[n] for n in axis)
-    if keepdim or not 0 < count <= _MOST_SUMMED:
+    if keepdim or not axis or not 0 < count <= _MOST_SUMMED:
         return None
     ones, asarray = np.ones(count, dtype), np.asarray
     if len(axis) == len(shape):

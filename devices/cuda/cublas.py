@@ -7,6 +7,7 @@ import ctypes
 import functools
 import math
 import threading
+import weakref
 from typing import Any, NamedTuple
 
 import cupy
@@ -59,10 +60,8 @@ class _Handle:
         self.library, self.address = _library(), _pointer()
         self.library.cublasCreate_v2(ctypes.byref(self.address))
         self.library.cublasSetMathMode(self.address, _NO_REDUCED_PRECISION_REDUCTION)
-
-    def __del__(self) -> None:
-        if getattr(self, "address", None):
-            self.library.cublasDestroy_v2(self.address)
+        # Destroyed with its thread, but not at exit, when CUDA may be gone already.
+        weakref.finalize(self, self.library.cublasDestroy_v2, self.address).atexit = False
 
 
 _local = threading.local()

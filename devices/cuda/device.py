@@ -12,7 +12,7 @@ import numpy as np
 from ..backend import Backend
 from ..cpu.device import CPUDevice
 from ..device import QUIET, Array, Device
-from . import faults, graphs, memory
+from . import faults, graphs, memory, streams
 from .backend import CUDABackend
 from .scatter import scatter
 
@@ -37,6 +37,7 @@ _BACKEND = CUDABackend()
 class CUDADevice(Device):
     xp = _ArrayModule("cupy")
     overrides = MappingProxyType({"scatter": scatter})
+    streams = streams
     least_compiled = 1  # a generated kernel costs no more to launch than one of CuPy's
 
     @classmethod
@@ -90,6 +91,18 @@ class CUDADevice(Device):
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Array:
         return memory.empty(shape, dtype)
+
+    def memory_use(self, kind: str, reset: bool = False) -> tuple[int, int]:
+        """The bytes "allocated" or "reserved" now, and at their peak."""
+        now, peak = self.run(memory.usage)[kind], memory.peaks[self.index]
+        if reset:
+            peak[kind] = now
+        return now, peak[kind]
+
+    def properties(self) -> tuple[Any, ...]:
+        found = cupy.cuda.runtime.getDeviceProperties(self.index)
+        numbers = ("major", "minor", "totalGlobalMem", "multiProcessorCount")
+        return found["name"].decode(), *(found[name] for name in numbers)
 
     def synchronize(self) -> None:
         cupy.cuda.Device(self.index).synchronize()

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..backend import as_word
 from .kernels import store_words
+from .memory import held_by_graphs
 
 KEPT = 16  # graphs; each holds the memory of a whole step
 
@@ -28,13 +29,17 @@ class _Graph:
         # A graph keeps no memory alive. Whatever is freed during capture stays in this pool, which
         # nothing else draws on.
         self.pool = cupy.cuda.MemoryPool()
-        stream = cupy.cuda.Stream(non_blocking=True)
-        with stream, cupy.cuda.using_allocator(self.pool.malloc):
+        # Leaving a `with stream:` block would forget a stream that the user chose with `use`.
+        stream, previous = cupy.cuda.Stream(non_blocking=True), cupy.cuda.get_current_stream()
+        with cupy.cuda.using_allocator(self.pool.malloc):
             stream.begin_capture()
             try:
+                stream.use()
                 self.outputs = run(*self.inputs, *inputs[passing:], *cells)
             finally:
+                previous.use()
                 self.graph = stream.end_capture()
+        held_by_graphs[self] = cupy.cuda.runtime.getDevice(), self.pool.total_bytes()
 
     def launch(self, inputs: Sequence[Any], numbers: Sequence[np.generic]) -> tuple:
         for own, given in zip(self.inputs, inputs, strict=False):
@@ -85,6 +90,6 @@ class Replay:
         try:
             self._graph = _Graph(self._run, inputs, self._passing, numbers)
         except (RuntimeError, MemoryError):
-            # Some CuPy functions, such as sort, wait for the device or call a library that it will
-            # not capture. Nothing has run, and the same kernels go on being launched one by one.
+            # CuPy will not capture a call that waits for the device, such as a complex product.
+            # Nothing has run, and the same kernels go on being launched one by one.
             self._can_capture = False

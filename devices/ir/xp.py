@@ -9,14 +9,12 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numpy import bool_, float32, float64, inf
 
 from .expr import Expr, NotFusable, unify, where
 
-__all__ = [
-    *("bool_", "float16", "float32", "float64", "int32", "int64", "uint64"),
-    *("e", "finfo", "inf", "nan", "pi", "where"),
-]
+bool_, int32, int64, uint64 = np.bool_, np.int32, np.int64, np.uint64
+float16, float32, float64, finfo = np.float16, np.float32, np.float64, np.finfo
+e, inf, nan, pi = np.e, np.inf, np.nan, np.pi
 
 add, subtract, multiply, divide = operator.add, operator.sub, operator.mul, operator.truediv
 less, less_equal, equal = operator.lt, operator.le, operator.eq

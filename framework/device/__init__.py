@@ -23,6 +23,7 @@ from .discovery import (
     is_compiled_with_xpu,
 )
 from .selection import Device, device_guard, empty_cache, get_device, set_device, synchronize
+from .streams import Event, Stream, current_stream, set_stream, stream_guard
 
 
 class _CallableModule(ModuleType):

@@ -55,7 +55,7 @@ class Device(str):
         SCOPED_PLACE.reset(token)
 
 
-def _place(device: PlaceLike | int | None) -> Place:
+def place_of(device: PlaceLike | int | None) -> Place:
     if device is None:
         return current_place()
     return as_place(Device(device) if isinstance(device, int) else device)
@@ -78,13 +78,13 @@ def get_device(input: Tensor | None = None) -> str | int:
 @contextmanager
 def device_guard(device: PlaceLike | int | None) -> Iterator[None]:
     """Choose where new tensors go, in this thread or task, until the block ends."""
-    with setting(SCOPED_PLACE, _place(device)):
+    with setting(SCOPED_PLACE, place_of(device)):
         yield
 
 
 def synchronize(device: PlaceLike | int | None = None) -> None:
     """Wait for the work queued on a device, by default the current one."""
-    _place(device).device.synchronize()
+    place_of(device).device.synchronize()
 
 
 def empty_cache() -> None:

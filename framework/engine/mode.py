@@ -130,8 +130,6 @@ def gradients(
     recorder: Any = current_mode()
     if recorder is EAGER:
         return autograd.run_backward(outputs, grads, inputs, retain_graph, create_graph, blocked)
-    if isinstance(recorder, Program):
-        recorder.begin_training()
     with setting(CURRENT, recorder), setting(GRAD_ENABLED, True):
         seeds = [
             (
@@ -156,8 +154,9 @@ def parameter_gradients(
     program = current_mode()
     if loss is None and program is not EAGER:
         raise precondition_not_met("step() needs eager mode; in static mode call minimize(loss)")
-    if parameters is None and isinstance(program, Program):
-        parameters = program.all_parameters()
+    if isinstance(program, Program):
+        program.begin_training()
+        parameters = program.all_parameters() if parameters is None else parameters
     stopped = set(blocked)
     trained = [p for p in parameters or () if not p.stop_gradient and p not in stopped]
     grads = (

@@ -67,3 +67,6 @@ def get_rng_state(device: PlaceLike | None = None) -> list[tuple[int, int]]:
 def set_rng_state(state_list: list[tuple[int, int]], device: PlaceLike | None = None) -> None:
     """Go on from a state that `get_rng_state` gave."""
     GENERATOR.set_state(state_list[0])
+
+
+get_cuda_rng_state, set_cuda_rng_state = get_rng_state, set_rng_state

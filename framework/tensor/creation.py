@@ -16,6 +16,7 @@ from paddle.ops import sizes
 from paddle.ops.axes import as_shape
 from paddle.ops.creation import diagonal_numbers
 from paddle.ops.promotion import default_float, default_of
+from paddle.utils.dlpack import from_cuda_array
 
 from .arguments import (
     Ints,
@@ -64,6 +65,8 @@ def _holds_tensors(data: list[Any] | tuple[Any, ...]) -> bool:
 
 
 def _copied(data: Any, dtype: DType | None, place: Place | None) -> Any:
+    if not isinstance(data, Operand) and hasattr(data, "__cuda_array_interface__"):
+        data = from_cuda_array(data)
     if isinstance(data, Operand):
         return ops.cast(moved(data, place), dtype or data.dtype)
     if isinstance(data, sizes.Size):

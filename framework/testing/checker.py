@@ -13,6 +13,7 @@ from paddle import ops
 from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, as_place, current_place
 from paddle.devices.dtypes import FLOAT, complex128, float64
 from paddle.devices.errors import invalid_argument
+from paddle.devices.places import CPUPlace
 from paddle.engine import mode
 from paddle.engine.graph.recorder import as_tuple
 from paddle.ops import Input, Op, Sample
@@ -142,15 +143,17 @@ class _Case:
         with self.stage(what):
             results = run_eagerly(function, self.arrays, self.place)
         ways: dict[str, Callable[..., Arrays]] = {
-            "a Program": run_recorded,
-            "primitives": run_expanded,
+            "as a Program": run_recorded,
+            "as primitives": run_expanded,
         }
+        if not self.place.is_cpu_place():
+            ways["on the CPU"] = lambda *call: run_eagerly(call[0], call[1], CPUPlace())
         if symbolic:
-            ways["a Program with unknown sizes"] = functools.partial(
+            ways["as a Program with unknown sizes"] = functools.partial(
                 run_recorded, unknown_rows=True
             )
         for name, run in ways.items():
-            with self.stage(f"{what} as {name}"):
+            with self.stage(f"{what} {name}"):
                 others = run(function, self.arrays, self.place)
                 assert [np.asarray(x).dtype for x in others] == [x.dtype for x in results], (
                     "dtypes differ"

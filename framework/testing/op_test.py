@@ -24,8 +24,13 @@ from .op_gradients import (
 from .running import Arrays, run_eagerly, run_expanded, run_recorded
 
 __all__ = [
-    *("OpTest", "convert_float_to_uint16", "convert_uint16_to_float", "get_device_place"),
-    *("get_places", "is_custom_device", "skip_check_grad_ci"),
+    "OpTest",
+    "convert_float_to_uint16",
+    "convert_uint16_to_float",
+    "get_device_place",
+    "get_places",
+    "is_custom_device",
+    "skip_check_grad_ci",
 ]
 
 Names = str | Collection[str]

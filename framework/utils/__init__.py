@@ -1,3 +1,3 @@
 """Small helpers."""
 
-from . import unique_name
+from . import dlpack, unique_name

@@ -133,8 +133,8 @@ def assert_same(got, expected):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_fused_graph_equals_plain_numpy(seed):
-    graph, inputs, place = random_graph(seed), random_inputs(seed), paddle.CPUPlace()
-    plain = run_expanded(graph, inputs, place, native=False)
+    graph, inputs, place = random_graph(seed), random_inputs(seed), paddle.devices.current_place()
+    plain = run_expanded(graph, inputs, paddle.CPUPlace(), native=False)
     assert_same(run_expanded(graph, inputs, place, native=True), plain)
     if seed % 3 == 0:
         assert_same(run_eagerly(graph, inputs, place), plain)

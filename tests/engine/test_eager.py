@@ -239,3 +239,32 @@ def test_numbers_keep_their_range_and_precision(size):
 def test_long_sums_stay_accurate(shape):
     total = paddle.full(shape, 0.1).sum(int(np.argmax(shape)))
     assert_allclose(total.numpy(), max(shape) * np.float32(0.1), rtol=5e-6)
+
+
+def test_a_views_hooks_outlast_a_write_to_its_base():
+    x = leaf([1.0, 2.0, 3.0])
+    y = x * 1
+    head = y[:2]
+    head.register_hook(lambda grad: grad * 7)
+    y[2] = 0
+    head.sum().backward()
+    assert x.grad.tolist() == [7, 7, 0] and y.inplace_version == 1
+
+
+def test_reshaping_in_a_loop_keeps_no_chain():
+    root = paddle.zeros([4])
+    x = root.reshape([2, 2])
+    first = weakref.ref(x)
+    x = x.flatten().reshape([1, 4])
+    assert first() is None
+    x[0, 1] = leaf(3.0)
+    assert root.tolist() == [0, 3, 0, 0] and not root.stop_gradient
+
+
+def test_integers_beyond_int64_never_wrap():
+    x = paddle.to_tensor([1])
+    for _ in range(2):  # before and after the call is prepared
+        with pytest.raises((ValueError, OverflowError)):
+            _ = x < 2**63
+        assert (x.astype("float64") * 10**20).item() == 1e20
+        assert (x < 2).item() and (x.astype("float64") * 2).item() == 2

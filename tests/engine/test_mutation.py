@@ -123,3 +123,17 @@ def test_a_write_without_gradients_keeps_the_history(run):
 
     y, grad = run(function, [np.ones(3)], paddle.CPUPlace())
     assert (y.tolist(), grad.tolist()) == ([10, 20, 2], [40, 80, 8])
+
+
+@pytest.mark.parametrize("run", RUNNERS)
+def test_a_view_that_stops_gradients_still_does_after_its_base_is_written(run):
+    def function(x):
+        x.stop_gradient = False
+        y = x * 2
+        head = y[:2]
+        head.stop_gradient = True
+        y[1] = 5
+        return head, *paddle.grad((head * head).sum() + y.sum(), x)
+
+    head, grad = run(function, [np.ones(3)], paddle.CPUPlace())
+    assert (head.tolist(), grad.tolist()) == ([2, 5], [2, 0, 2])

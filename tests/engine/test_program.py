@@ -239,3 +239,53 @@ def test_guards_belong_to_their_thread():
         paddle.disable_static()
         assert paddle.in_dynamic_mode()
     assert seen == [[1]]
+
+
+def test_sizes_that_build_on_each_other_stay_cheap():
+    y = static.data("x", [None])
+    for _ in range(300):
+        y = paddle.maximum(y[1:], y[:-1])
+    assert run([y], x=np.arange(302, dtype="f"))[0].tolist() == [300, 301]
+
+
+def test_a_size_that_depends_on_the_data_can_be_used_alone():
+    x = static.data("x", [None])
+    kept = x
+    for least in range(3):
+        kept = kept[kept > least] + 0.5
+    got = run([paddle.shape(kept), x.sum() / x[x > 0].dims[0]], x=[-1, 1, 2, 4])
+    assert (got[0].tolist(), got[1]) == ([2], 2)
+
+
+def test_writing_to_a_tensor_that_is_also_used_through_an_eager_view_is_refused():
+    paddle.disable_static()
+    whole = paddle.zeros([3])
+    part = whole[:2]
+    with static.program_guard(main := static.Program()):
+        whole.add_(1)
+        stale, fresh = part * 1, whole[:2] * 1
+    assert run([fresh], main)[0].tolist() == part.tolist() == [1, 1]
+    with pytest.raises(ValueError, match="shares memory"):
+        run([stale], main)
+
+
+def test_a_clone_for_test_keeps_gradients_that_the_model_uses():
+    x = static.data("x", [1, 3])
+    x.stop_gradient = False
+    layer = paddle.nn.Linear(3, 1, paddle.nn.initializer.Constant(2))
+    loss = static.gradients(layer(x), x)[0].sum()
+    loss.name = "loss"
+    paddle.optimizer.SGD(1).minimize(loss)
+    run([], static.default_startup_program())
+    test = static.default_main_program().clone(for_test=True)
+    assert run(["loss"], test, x=ones(1, 3)) == run(["loss"], test, x=ones(1, 3)) == [6]
+
+
+def test_programs_and_scopes_list_what_they_hold():
+    layer, _ = regression()
+    main, scope = static.default_main_program(), static.global_scope()
+    names = [layer.weight.name, layer.bias.name]
+    assert [x.name for x in main.list_vars()] == ["x", *names]
+    assert main.global_block().ops[0].name() == "pd_op.linear"
+    scope.erase(names[:1])
+    assert scope.local_var_names() == names[1:]

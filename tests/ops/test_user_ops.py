@@ -189,3 +189,22 @@ def test_an_op_survives_pickling_into_a_new_process():
     )
     payload = cloudpickle.dumps(lambda x: growth(x) * 3)
     assert subprocess.check_output([sys.executable, "-c", code], input=payload).strip() == b"3.0"
+
+
+def test_attributes_that_compare_equal_are_told_apart():
+    times, x = register_op("times", composition=lambda x, *, by: x * by[0]), paddle.to_tensor([1])
+    assert [times(x, (2,)).dtype, times(x, (2.0,)).dtype] == [paddle.int64, paddle.float32]
+    assert [np.signbit(times(x, (zero,)).item()) for zero in (0.0, -0.0)] == [False, True]
+
+
+@pytest.mark.parametrize("rows", [1, 2])
+def test_a_composition_may_branch_on_a_size_that_a_program_learns_late(rows):
+    op = register_op("branch", composition=lambda x: x**3 if x.shape[0] == 1 else x * x)
+
+    def slopes(x):
+        x.stop_gradient = False
+        (first,) = paddle.grad(op(x), x, create_graph=True)
+        return first, *paddle.grad(first, x)
+
+    got = run_recorded(slopes, [np.full(rows, 2.0)], CPU, unknown_rows=True)
+    assert [array[0] for array in got] == ([12, 12] if rows == 1 else [4, 2])

@@ -77,7 +77,7 @@ def with_ratios(times: dict[str, float], unit: float, *pairs: tuple[str, str]) -
     return rows
 
 
-def training(workers: Sequence[Worker], models: dict[str, Model], rounds: int) -> None:
+def training(workers: Sequence[Worker], models: dict[str, Model], rounds: int) -> dict[str, Any]:
     steps, firsts = {}, {}
     for title, model in models.items():
         started = {worker.name: worker.ask("model", model) for worker in workers}
@@ -93,6 +93,7 @@ def training(workers: Sequence[Worker], models: dict[str, Model], rounds: int) -
         firsts[title] = {name: first for name, (first, _) in started.items()}
     print_table("ms a step, and speed ratios", steps)
     print_table("seconds for the first step", firsts)
+    return steps
 
 
 def small_ops(workers: Sequence[Worker], rounds: int, requires_grad: bool) -> None:
@@ -121,8 +122,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--sides", nargs="+", choices=SIDES, default=list(SIDES))
     parts = ["training", "odd", "ops", "import"]
-    parser.add_argument("--parts", nargs="+", choices=parts, default=["training", "ops", "import"])
+    parser.add_argument("--parts", nargs="*", choices=parts, default=["training", "ops", "import"])
     parser.add_argument("--model", nargs="+", metavar="ITEM", help="one more: KIND BATCH WIDTH...")
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="for the models")
+    parser.add_argument("--json", type=Path, help="also write the models' table here")
     options = parser.parse_args()
     workers = [
         Worker(name, sys.executable if "Twinblade" in name else options.peers)
@@ -135,7 +138,10 @@ def main() -> None:
         kind, batch, *widths = options.model
         models[" ".join(options.model)] = Model(kind, int(batch), tuple(map(int, widths)))
     if models:
-        training(workers, models, options.rounds)
+        placed = {title: model._replace(device=options.device) for title, model in models.items()}
+        steps = training(workers, placed, options.rounds)
+        if options.json:
+            options.json.write_text(json.dumps(steps))
     if "ops" in options.parts:
         small_ops(workers, options.rounds, requires_grad=False)
         small_ops(workers, options.rounds, requires_grad=True)

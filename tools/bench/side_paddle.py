@@ -13,17 +13,17 @@ lib = paddle
 
 
 def tensor(array: np.ndarray, requires_grad: bool) -> Any:
-    return paddle.to_tensor(array, stop_gradient=not requires_grad)
+    return paddle.to_tensor(array, place=paddle.CPUPlace(), stop_gradient=not requires_grad)
 
 
 class Net(paddle.nn.Layer):
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.kind = model.kind
+        self.kind, self.dtype = model.kind, model.dtype
         self.groups = [list(map(self.parameter_from, layer)) for layer in model.weights()]
 
     def parameter_from(self, array: np.ndarray) -> Any:
-        return self.create_parameter(array.shape, paddle.nn.initializer.Assign(array))
+        return self.create_parameter(array.shape, paddle.nn.initializer.Assign(array), self.dtype)
 
     def forward(self, x: Any, label: Any) -> Any:
         if self.kind == "gating":
@@ -42,6 +42,7 @@ def _optimizer(net: Net) -> Any:
 
 
 def eager(model: Model) -> Callable[[], float]:
+    paddle.set_device(model.device)
     net, batch = Net(model), [paddle.to_tensor(array) for array in model.data()]
     optimizer = _optimizer(net)
 
@@ -56,13 +57,21 @@ def eager(model: Model) -> Callable[[], float]:
 
 
 def static(model: Model) -> Callable[[], float]:
+    paddle.disable_static()
+    place, batch = (
+        paddle.set_device(model.device),
+        dict(zip(("x", "label"), model.data(), strict=True)),
+    )
+    # On a GPU the batch is there already, as it is for the peers.
+    feed = (
+        batch if model.device == "cpu" else {name: paddle.to_tensor(x) for name, x in batch.items()}
+    )
     paddle.enable_static()
-    feed = dict(zip(("x", "label"), model.data(), strict=True))
     main, startup = paddle.static.Program(), paddle.static.Program()
     with paddle.static.program_guard(main, startup):
         net = Net(model)
-        loss = net(*(paddle.static.data(name, x.shape, x.dtype.name) for name, x in feed.items()))
+        loss = net(*(paddle.static.data(name, x.shape, x.dtype.name) for name, x in batch.items()))
         _optimizer(net).minimize(loss)
-    executor = paddle.static.Executor(paddle.CPUPlace())
+    executor = paddle.static.Executor(place)
     executor.run(startup)
     return lambda: executor.run(main, feed, [loss])[0].item()

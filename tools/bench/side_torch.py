@@ -11,16 +11,18 @@ from workloads import LEARNING_RATE, WEIGHT_DECAY, Model
 lib = torch
 
 
-def tensor(array: np.ndarray, requires_grad: bool) -> Any:
-    return torch.tensor(array, requires_grad=requires_grad)
+def tensor(array: np.ndarray, requires_grad: bool, device: str = "cpu") -> Any:
+    return torch.tensor(array, requires_grad=requires_grad, device=device.replace("gpu", "cuda"))
 
 
 def _training(model: Model, wrap: Callable[[Any], Any]) -> Callable[[], float]:
     # F.linear keeps its weight as (out, in).
-    layers = [[tensor(array.T.copy(), True) for array in layer] for layer in model.weights()]
+    layers = [
+        [tensor(array.T.copy(), True, model.device) for array in layer] for layer in model.weights()
+    ]
     parameters = [p for layer in layers for p in layer]
     optimizer = torch.optim.AdamW(parameters, LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
-    batch = [torch.tensor(array) for array in model.data()]
+    batch = [tensor(array, False, model.device) for array in model.data()]
 
     @wrap
     def forward(x: Any, label: Any) -> Any:
@@ -49,4 +51,5 @@ def eager(model: Model) -> Callable[[], float]:
 
 def compiled(model: Model) -> Callable[[], float]:
     torch.compiler.reset()
-    return _training(model, torch.compile)
+    mode = "default" if model.device == "cpu" else "reduce-overhead"  # which uses CUDA graphs
+    return _training(model, lambda forward: torch.compile(forward, mode=mode))

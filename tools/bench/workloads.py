@@ -12,16 +12,18 @@ class Model(NamedTuple):
     """A perceptron with this activation, or with "gating" a chain of normalised, gated blocks.
 
     A gating block is x + gelu(layer_norm(x)) * sigmoid(x * scale + shift), and its loss is the
-    mean square. A perceptron's loss is the cross entropy. All train with AdamW, in float32.
+    mean square. A perceptron's loss is the cross entropy. All train with AdamW.
     """
 
     kind: str
     batch: int
     widths: tuple[int, ...]
+    device: str = "cpu"
+    dtype: str = "float32"
 
     def data(self) -> tuple[np.ndarray, np.ndarray]:
         random = np.random.default_rng(0)
-        inputs = random.standard_normal((self.batch, self.widths[0]), np.float32)
+        inputs = random.standard_normal((self.batch, self.widths[0])).astype(self.dtype)
         return inputs, random.integers(0, self.widths[-1], self.batch)
 
     def weights(self) -> list[list[np.ndarray]]:
@@ -29,7 +31,7 @@ class Model(NamedTuple):
         random = np.random.default_rng(1)
 
         def draw(*shape: int) -> np.ndarray:
-            return random.standard_normal(shape, np.float32) * shape[0] ** -0.5
+            return (random.standard_normal(shape) * shape[0] ** -0.5).astype(self.dtype)
 
         if self.kind == "gating":
             return [[1 + draw(n), draw(n), 1 + draw(n), draw(n)] for n in self.widths]

@@ -1,5 +1,6 @@
 """Runs a Program: feeds in, fetches out, and its state in a scope."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -89,19 +90,19 @@ class _Runner:
         self.written_tensors = [
             x for var in updated if not isinstance(x := program.state[var], Value)
         ]
-        if any(x._view for x in self.written_tensors):
-            raise invalid_argument(
-                "Executor.run: a Program cannot write to a view of an eager Tensor"
-            )
+        sharers = Counter(x._storage for x in tensors if x._storage)
+        for x in self.written_tensors:
+            if sharers[x._storage] > 1 or not x.is_contiguous():
+                raise invalid_argument(
+                    f"Executor.run: the Program writes to the eager Tensor {x.name!r}, which is "
+                    "strided or shares memory with another that it uses; make views while recording"
+                )
         self.feeds = [_Feed(x, not self.written_tensors) for x in feeds]
         inputs = [*(x._var for x in feeds), *state]
         outputs = [*fetches, *(program.latest[var] for var in fresh + updated)]
         positions = {var: n for n, var in enumerate(inputs)}
         updates = {len(outputs) - len(updated) + n: positions[var] for n, var in enumerate(updated)}
-        overlaps = any(x._view for x in tensors)
-        self.stages = Stages(
-            Graph(inputs, nodes, outputs), place.device, updates, not overlaps, len(feeds)
-        )
+        self.stages = Stages(Graph(inputs, nodes, outputs), place.device, updates, len(feeds))
 
     def run(self, feed: Mapping[str, Any], scope: Scope) -> tuple:
         sizes: dict[Symbol, int] = {}

@@ -39,16 +39,15 @@ class Function:
         device: Device,
         native: bool,
         updates: Mapping[int, int] | None = None,
-        in_place: bool = True,
         lends: bool = False,
     ) -> None:
         """`updates` maps outputs to the inputs that they are written to, instead of being returned.
 
-        `in_place` lets kernels write them directly, which needs inputs that do not overlap.
+        Those inputs must overlap no others.
         `lends` lets outputs be views of inputs, of constants or of each other.
         """
         self.graph, self.device, self.native = graph, device, native
-        self.updates, self.in_place, self.lends = updates or {}, in_place, lends
+        self.updates, self.lends = updates or {}, lends
         self._plan = functools.lru_cache(maxsize=16)(self._make_plan)
 
     @functools.cached_property

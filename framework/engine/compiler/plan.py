@@ -35,7 +35,6 @@ def make_plan(
     updates: dict[Any, Var] = {
         regions[regions.outputs[output]].buffer: graph.inputs[target]
         for output, target in function.updates.items()
-        if function.in_place
     }
     backend = device.backend() if function.native else None
     order = schedule(fuse(lower(regions, device, backend)), updates)

@@ -14,7 +14,7 @@ from .function import Function
 
 
 def replayed(
-    graph: Graph, device: Device, updates: Mapping[int, int], in_place: bool, passing: int
+    graph: Graph, device: Device, updates: Mapping[int, int], passing: int
 ) -> Callable[..., tuple] | None:
     """None if the graph cannot be replayed. Its first `passing` inputs are new at each call."""
     backend = device.backend()
@@ -30,7 +30,7 @@ def replayed(
     numbers = [var for node in on_host for var in node.outputs]
     host = Function(Graph([], on_host, numbers), device, False).dense.run
     rest = Graph([*graph.inputs, *numbers], on_device, graph.outputs)
-    replay = backend.replay(Function(rest, device, True, updates, in_place).dense.run, passing)
+    replay = backend.replay(Function(rest, device, True, updates).dense.run, passing)
     types = [var.spec.dtype.numpy.type for var in numbers]
 
     def run(*arrays: Any) -> tuple:

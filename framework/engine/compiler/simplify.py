@@ -1,6 +1,6 @@
 """Expands composites for known shapes, folds constants, and drops dead and repeated work."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from paddle import ops
@@ -9,6 +9,7 @@ from paddle.devices.device import QUIET
 from paddle.devices.layout import Layout
 from paddle.ops import Spec
 from paddle.ops.promotion import RECORDED_FLOAT
+from paddle.ops.signature import fingerprint
 from paddle.ops.sizes import Symbol, evaluate
 
 from ..graph.nodes import Call, Graph, Node, Origin, Var, prune
@@ -19,7 +20,7 @@ from .kernels import fold
 Inputs = tuple[Any, ...]  # of Var, and None for an operand that was left out
 
 
-def specialize(node: Node, inputs: Inputs, sizes: Mapping[Symbol, int]) -> Call:
+def specialize(node: Node, inputs: Inputs, sizes: dict[Symbol, int]) -> Call:
     """A recorded call, checked again now that its shapes are known."""
     call = node.call
     attrs = {name: evaluate(value, sizes) for name, value in call.attrs.items()}
@@ -59,7 +60,7 @@ class _Simplifier:
         self,
         graph: Graph,
         inputs: Sequence[Var],
-        sizes: Mapping[Symbol, int] | None,
+        sizes: dict[Symbol, int] | None,
         origin: Origin | None,
     ) -> list[Var]:
         """Add a graph's nodes. Without `sizes`, its calls already have the right shapes."""
@@ -81,7 +82,7 @@ class _Simplifier:
         if call.op is ops.broadcast_to and call.outputs[0].size == inputs[0].spec.size:
             call = resolve(ops.reshape, call.specs, call.attrs)  # whose result can be written to
         op = call.op
-        key = op, inputs, tuple(call.attrs.items()), call.outputs, *map(type, call.attrs.values())
+        key = op, inputs, tuple(call.attrs.items()), call.outputs, fingerprint(call.attrs)
         if key not in self._seen or op.stateful:
             if call.expansion and op.name not in self.device.overrides:
                 present = [var for var in inputs if var]
@@ -114,7 +115,7 @@ class _Simplifier:
 
 
 def simplify(
-    graph: Graph, device: Device, specs: Sequence[Spec], sizes: Mapping[Symbol, int] | None = None
+    graph: Graph, device: Device, specs: Sequence[Spec], sizes: dict[Symbol, int] | None = None
 ) -> Graph:
     """The same computation in primitives, for inputs of these specs."""
     simplifier = _Simplifier(device)

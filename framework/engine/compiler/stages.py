@@ -10,7 +10,7 @@ from typing import Any
 from paddle.devices import Device
 from paddle.ops.sizes import Symbol, atom_of, evaluate, symbols
 
-from ..graph.nodes import Graph, Node, Var, prune
+from ..graph.nodes import Graph, Node, Var
 from .function import Function
 from .kernels import bind
 from .replay import replayed
@@ -26,12 +26,8 @@ def bind_sizes(shape: Sequence[Any], real: Sequence[int], sizes: dict[Symbol, in
 
 
 def symbols_in(graph: Graph) -> list[Symbol]:
-    parts: list[Any] = [var.spec.shape for var in graph.inputs] + [
-        var.constant for var in graph.outputs
-    ]
-    for node in graph.nodes:
-        parts += [*node.call.attrs.values(), *(var.constant for var in node.inputs if var)]
-    return list(symbols(tuple(parts)))
+    ends = (*(var.spec.shape for var in graph.inputs), *(var.constant for var in graph.outputs))
+    return list(symbols(ends).union(*(node.symbols() for node in graph.nodes)))
 
 
 class _Stage:
@@ -49,52 +45,72 @@ class _Stage:
 
         self._plan = plan
 
-    def run(self, arrays: Sequence[Any], sizes: Mapping[Symbol, int]) -> tuple:
+    def run(self, arrays: Sequence[Any], sizes: dict[Symbol, int]) -> tuple:
         return self._run(self._plan(*[sizes[symbol] for symbol in self.symbols]), *arrays)
 
 
 class Stages:
     def __init__(
-        self, graph: Graph, device: Device, updates: Mapping[int, int], in_place: bool, feeds: int
+        self, graph: Graph, device: Device, updates: Mapping[int, int], feeds: int
     ) -> None:
         """The inputs are dense, and begin with the feeds. `Function` explains the rest."""
-        self.device = device
-        self._earlier: list[tuple[_Stage, Node]] = []
+        self.device, self.inputs = device, graph.inputs
+        cuts = [index for index, node in enumerate(graph.nodes) if node.call.is_dynamic]
 
         def early(simple: Graph) -> Any:
             return Function(simple, device, True).dense.run
 
         def last(simple: Graph) -> Any:
-            replay = not self._earlier and replayed(simple, device, updates, in_place, feeds)
-            return replay or Function(simple, device, True, updates, in_place).dense.run
+            replay = not cuts and replayed(simple, device, updates, feeds)
+            return replay or Function(simple, device, True, updates).dense.run
 
-        nodes, have, start = graph.nodes, list(graph.inputs), 0
-        for index, node in enumerate(nodes):
-            if node.call.is_dynamic:
-                before, later = nodes[start:index], prune(nodes[index:], graph.outputs)[1]
-                made = [var for other in before for var in other.outputs if var in later]
-                self._earlier.append((_Stage(Graph(have, before, made), device, early), node))
-                have, start = [*have, *made, *node.outputs], index + 1
-        self._last = _Stage(Graph(have, nodes[start:], graph.outputs), device, last)
+        # From the end, so that each stage knows what the later ones need.
+        nodes, starts = graph.nodes, [0, *(cut + 1 for cut in cuts)]
+        inputs = list(dict.fromkeys([*graph.inputs, *_needs(nodes[starts[-1] :], graph.outputs)]))
+        self._last = _Stage(Graph(inputs, nodes[starts[-1] :], graph.outputs), device, last)
+        #: Each stage, the node that ends it, and the values that nothing after them needs.
+        self._earlier: list[tuple[_Stage, Node, list[Var]]] = []
+        live = set(inputs)
+        for start, cut in reversed(list(zip(starts, cuts, strict=False))):
+            before, node = nodes[start:cut], nodes[cut]
+            made = [x for n in before for x in n.outputs if x in live or x in node.inputs]
+            stage = _Stage(Graph(_needs(before, made), before, made), device, early)
+            touched = {*stage.graph.inputs, *made, *_needs([node], []), *node.outputs}
+            self._earlier.append((stage, node, list(touched - live)))
+            live |= touched
+        self._earlier.reverse()
 
     def run(self, arrays: list[Any], sizes: dict[Symbol, int]) -> tuple:
-        for stage, node in self._earlier:
-            arrays = [*arrays, *stage.run(arrays, sizes)]
-            values: dict[Var | None, Any] = dict(
-                zip([*stage.graph.inputs, *stage.graph.outputs], arrays, strict=True)
-            )
-            operands: list[Any] = [
-                var and values.get(var, evaluate(var.constant, sizes)) for var in node.inputs
-            ]
-            known = [
-                var if not var or var.spec.weak else Var(var.spec.like(array.shape))
-                for var, array in zip(node.inputs, operands, strict=True)
-            ]
-            call = specialize(node, tuple(known), sizes)
-            result = self.device.run(bind(call, self.device), *operands)
-            for var, array in zip(
-                node.outputs, result if call.returns_tuple else [result], strict=True
-            ):
-                bind_sizes(var.spec.shape, array.shape, sizes)
-                arrays.append(array)
-        return self._last.run(arrays, sizes)
+        if not self._earlier:
+            return self._last.run(arrays, sizes)
+        values = dict(zip(self.inputs, arrays, strict=True))
+        for stage, node, dead in self._earlier:
+            results = stage.run([values[var] for var in stage.graph.inputs], sizes)
+            values.update(zip(stage.graph.outputs, results, strict=True))
+            self._run_dynamic(node, values, sizes)
+            for var in dead:
+                del values[var]
+        return self._last.run([values[var] for var in self._last.graph.inputs], sizes)
+
+    def _run_dynamic(self, node: Node, values: dict[Var, Any], sizes: dict[Symbol, int]) -> None:
+        operands: list[Any] = [
+            x and values.get(x, evaluate(x.constant, sizes)) for x in node.inputs
+        ]
+        known = [
+            var if not var or var.spec.weak else Var(var.spec.like(array.shape))
+            for var, array in zip(node.inputs, operands, strict=True)
+        ]
+        call = specialize(node, tuple(known), sizes)
+        result = self.device.run(bind(call, self.device), *operands)
+        for var, array in zip(
+            node.outputs, result if call.returns_tuple else [result], strict=True
+        ):
+            bind_sizes(var.spec.shape, array.shape, sizes)
+            values[var] = array
+
+
+def _needs(nodes: Sequence[Node], outputs: Sequence[Var]) -> list[Var]:
+    """The values that some nodes, and the outputs after them, take from outside."""
+    made = {var for node in nodes for var in node.outputs}
+    used = dict.fromkeys([*(var for node in nodes for var in node.inputs), *outputs])
+    return [var for var in used if var and var.constant is None and var not in made]

@@ -14,7 +14,7 @@ from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Op, Spec
 from paddle.ops.interpreter import CURRENT, call_key
 from paddle.ops.shape import as_subscript
-from paddle.ops.signature import naming
+from paddle.ops.signature import fingerprint, naming
 from paddle.ops.sizes import Size
 from paddle.ops.spec import SCALARS
 from paddle.ops.table import CACHES
@@ -26,7 +26,7 @@ from ..graph.recorder import as_tuple, compose, resolve
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
 from .prepared import Prepared, prepare
-from .tape import OpStep, rewrite_history, track
+from .tape import RESHAPE, OpStep, rewrite_history, track
 from .tensor import Tensor, wrap
 from .transfer import is_pinned, transfer, unpinned
 
@@ -90,6 +90,7 @@ def _dense_call_maker(kinds: str) -> Callable[..., Any]:
 def _view_call(prepared: Prepared) -> Callable[..., Any]:
     (spec,), kernel, xp = prepared.outputs, prepared.kernel, prepared.device.xp
     may_copy, new, on_device = prepared.call.op is ops.reshape, object.__new__, prepared.device.run
+    how = RESHAPE if may_copy else prepared
     if may_copy:
         kernel = operator.methodcaller("reshape", spec.shape)
     elif prepared.call.op is ops.slice:
@@ -102,7 +103,9 @@ def _view_call(prepared: Prepared) -> Callable[..., Any]:
         out._edge = out._storage = out._view = None
         if x._view is None or not may_copy or xp.may_share_memory(out._array, x._array):
             storage = out._storage = x._storage or x._shared_storage()
-            out._view = x, prepared, storage.rewrites
+            out._view = x, how, storage.rewrites
+            if how is RESHAPE and x._view and x._view[1] is RESHAPE and x._edge is None:
+                out._view = x._view  # so that reshaping in a loop builds no chain
         if x._view is not None:
             track(prepared, (x,), (out,))
         elif x._edge and prepared.flows and GRAD_ENABLED.get():  # a view's gradient reads nothing
@@ -179,6 +182,8 @@ class Eager(Mode):
         if not op.view and any(map(is_pinned, accepted)):
             accepted = unpinned(accepted)
         key = call_key(op, accepted, attrs)
+        if not op.is_built_in and any(type(x) is tuple or x == 0 for x in attrs.values()):
+            key += (fingerprint(attrs),)  # more than an op's entry looks at, so calls come here
         run = self.prepared.get(key)
         if run is None:
             call, place, kinds = _resolve(op, accepted, attrs)

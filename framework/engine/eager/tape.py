@@ -171,12 +171,18 @@ class Leaf(TapeStep):
         return ()
 
 
+#: In `Tensor._view`, stands for a reshape from the parent, whatever its shape.
+RESHAPE = object()
+
+
 def view_call(view: Tensor) -> Prepared:
     """The call that makes a view from its parent."""
     assert view._view
     parent, how, _ = view._view
     if isinstance(how, Prepared):
         return how
+    if how is RESHAPE:
+        return prepare_for(ops.reshape, [parent._spec], shape=view.dims)
     return prepare_for(
         ops.slice, [parent._spec], index=parse(parent.dims, how, parent._tensor).basic
     )
@@ -191,7 +197,10 @@ def edge_of(tensor: Any) -> Edge | None:
     edge = tensor._edge
     for tensor in reversed(stale):
         prepared = view_call(tensor)
-        edge = tensor._edge = edge and (OpStep(prepared, [edge]), 0)
+        edge = edge and (OpStep(prepared, [edge]), 0)
+        if edge and tensor._edge:
+            edge[0].hooks = tensor._edge[0].hooks
+        tensor._edge = edge
         tensor._view = tensor._view[0], prepared, tensor._storage.rewrites
     return edge
 

@@ -109,6 +109,23 @@ class Tensor(Operand, TensorMethods):
             raise invalid_argument("a Tensor converts to NumPy by copying, but got copy=False")
         return np.array(self._host(), dtype, order="C")
 
+    def _exported(self) -> Array:
+        if not self.stop_gradient:
+            raise BufferError("got a tensor that requires a gradient; export its detach()")
+        return self._array
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.place.device.run(functools.partial(self._exported().__dlpack__, **options))
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._array.__dlpack_device__()
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        if not hasattr(type(self._array), "__cuda_array_interface__"):
+            raise AttributeError(f"a tensor on {self.place} has no __cuda_array_interface__")
+        return self.place.device.run(lambda: self._exported().__cuda_array_interface__)
+
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers."""
         return self._host().tolist()

@@ -6,14 +6,17 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from paddle import ops
+from paddle.devices.dtypes import FLOAT
 from paddle.devices.errors import invalid_argument, precondition_not_met
-from paddle.ops import Spec
+from paddle.ops import Op, Sample, Spec
 from paddle.ops.shape import zeros_of
 from paddle.ops.signature import naming
+from paddle.ops.sizes import symbols
+from paddle.ops.table import composite
 
 from .nodes import Call, Graph, Node, Var, prune
 from .operand import Operand
-from .recorder import Recorder, Tracer, as_tuple, replay, widened
+from .recorder import Recorder, Tracer, as_tuple, replay, resolve, widened
 from .value import Value
 
 
@@ -177,6 +180,35 @@ def _fit(grad: Any, spec: Spec) -> Any:
     )
 
 
+@composite(
+    dtypes=FLOAT,
+    samples=[Sample((3,), (3,), (3,), op=ops.exp, attrs=(), present=(True,) * 3, needed=(True,))],
+    reference=lambda x, out, g, **_: g * out,
+)
+def gradient_of(
+    *values: Any, op: Op, attrs: Any, present: tuple[bool, ...], needed: tuple[bool, ...]
+) -> tuple[Any, ...]:
+    """The gradient of a user's op as one node, which is traced again once its sizes are known.
+
+    Such an op may branch on a size, as in `x.shape[0] == 1`. `present` spreads `values` over its
+    operands, its results and their gradients.
+    """
+    remaining = iter(values)
+    spread: list[Any] = [next(remaining) if is_there else None for is_there in present]
+    operands = spread[: len(needed)]
+    call = resolve(
+        op, tuple(None if x is None else x._spec.on(None) for x in operands), dict(attrs)
+    )
+    rule = pullback(call, needed, present[-len(call.outputs) :])
+    grads = dict(rule.record([spread[n] for n in rule.reads]))
+    return tuple(
+        grads[n] if n in grads else zeros_of(x) for n, x in enumerate(operands) if needed[n]
+    )
+
+
+gradient_of.is_built_in = True
+
+
 class _RecordedStep:
     def __init__(self, node: Node, recorder: Recorder) -> None:
         self.node, self.recorder, self.results = node, recorder, node.outputs
@@ -192,15 +224,28 @@ class _RecordedStep:
         pass
 
     def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
-        node = self.node
+        call, given = self.node.call, tuple(g is not None for g in grads)
+        values: list[Any] = [*self.node.inputs, *self.node.outputs, *grads]
+
+        def read(x: Any) -> Any:
+            return self.recorder.snapshot(x) if isinstance(x, Var) else x
+
         try:
-            rule = pullback(node.call, needed, tuple(g is not None for g in grads))
+            rule = pullback(call, needed, given)
         except Exception as error:
-            node.explain(error)
+            self.node.explain(error)
             raise
-        values: list[Any] = [*node.inputs, *node.outputs, *grads]
-        read = [values[n] for n in rule.reads]
-        return rule.record([self.recorder.snapshot(x) if isinstance(x, Var) else x for x in read])
+        is_users = not call.op.is_built_in or call.op is gradient_of
+        if not (is_users and symbols(tuple(spec.shape for spec in call.specs if spec))):
+            return rule.record([read(values[n]) for n in rule.reads])
+        results = gradient_of(
+            *(read(x) for x in values if x is not None),
+            op=call.op,
+            attrs=tuple(call.attrs.items()),
+            present=tuple(x is not None for x in values),
+            needed=needed,
+        )
+        return zip([n for n, need in enumerate(needed) if need], results, strict=True)
 
 
 def differentiate(

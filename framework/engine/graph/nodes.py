@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from paddle.devices import DType
 from paddle.ops import Op, Spec
+from paddle.ops.sizes import Symbol, symbols
 
 
 class Var:
@@ -60,6 +61,10 @@ class Node(NamedTuple):
     tracked: bool = False
     origin: Origin | None = None
 
+    def symbols(self) -> set[Symbol]:
+        """The unknown sizes that it takes as attributes or as numbers."""
+        return symbols((*self.call.attrs.values(), *(var.constant for var in self.inputs if var)))
+
     def name(self) -> str:
         """The op's name in the form that Paddle's Programs give it."""
         return f"pd_op.{self.call.op.name}"
@@ -75,12 +80,18 @@ class Graph(NamedTuple):
     outputs: Sequence[Var]
 
 
-def prune(nodes: Sequence[Node], outputs: Iterable[Var]) -> tuple[list[Node], set[Var | None]]:
+def prune(nodes: Sequence[Node], outputs: Sequence[Var]) -> tuple[list[Node], set[Var | None]]:
     """The nodes that the outputs need or that have state, and every value that is then used."""
     used: set[Var | None] = set(outputs)
+    # A node may be needed only for a size that its data decides.
+    has_dynamic = any(node.call.is_dynamic for node in nodes)
+    sizes = symbols(tuple(var.constant for var in outputs))
     kept = []
     for node in reversed(nodes):
-        if node.call.op.stateful or not used.isdisjoint(node.outputs):
+        call = node.call
+        gives_size = call.is_dynamic and sizes & symbols(tuple(x.spec.shape for x in node.outputs))
+        if call.op.stateful or gives_size or not used.isdisjoint(node.outputs):
             kept.append(node)
             used.update(node.inputs)
+            sizes |= node.symbols() if has_dynamic else set()
     return kept[::-1], used

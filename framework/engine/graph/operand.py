@@ -57,12 +57,18 @@ def accept(
             raise invalid_type(f"got {kinds}, expected a Tensor")
         beside = next((x._spec.place for x in operands if isinstance(x, Operand)), None)
         frozen = {name: freeze(name, value) for name, value in attrs.items()}
-        return [_as_operand(x, beside) for x in operands], frozen
+        has_floats = any(isinstance(x, Operand) and x.dtype.is_inexact for x in operands)
+        numbers = (float(x) if has_floats and _is_too_long(x) else x for x in operands)
+        return [_as_operand(x, beside) for x in numbers], frozen
+
+
+def _is_too_long(x: Any) -> bool:
+    return type(x) is int and not -(2**63) <= x < 2**63
 
 
 def _as_operand(x: Any, place: Place | None) -> Any:
     if x is None or type(x) in SCALARS or isinstance(x, Operand):
-        if type(x) is int and not -(2**63) <= x < 2**63:
+        if _is_too_long(x):
             raise invalid_argument(f"got the integer {x}, expected one that fits in int64")
         return x
     if isinstance(x, np.generic) and type(x.item()) in SCALARS:

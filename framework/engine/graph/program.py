@@ -57,7 +57,6 @@ class Program(Recorder):
             return known
         value = self.feeds[name] = self.new_input(spec)
         value.name = name
-        self.named[name] = value._var
         return value
 
     def adopt(self, x: Any) -> Var:
@@ -90,7 +89,7 @@ class Program(Recorder):
         return Origin(frame.f_code.co_filename, frame.f_lineno)
 
     def begin_training(self) -> None:
-        """Mark where gradients or updates begin: `clone(for_test=True)` stops there."""
+        """Mark where the parameters' gradients begin: `clone(for_test=True)` stops there."""
         self._forward = self._forward or (len(self.nodes), dict(self.latest), dict(self._views))
 
     def all_parameters(self) -> list[Any]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +17,7 @@ from paddle.ops import Op, Spec, signature
 from paddle.ops.creation import Data
 from paddle.ops.interpreter import CURRENT
 from paddle.ops.promotion import default_float, default_of
+from paddle.ops.signature import fingerprint
 from paddle.ops.sizes import evaluate, symbols
 from paddle.ops.spec import SCALARS
 from paddle.ops.table import CACHES
@@ -35,6 +35,13 @@ class _View(NamedTuple):
     #: What the root held when this view was last derived from it.
     seen: Var | None
     layout: Layout
+    #: Its `stop_gradient` has been set, so it follows the root's values but not its history.
+    is_detached: bool = False
+
+
+class _TypicalSizes(dict[Any, int]):
+    def __missing__(self, symbol: Any) -> int:
+        return 5040  # neither 0 nor 1, and with many divisors
 
 
 class Recorder(Mode):
@@ -49,6 +56,7 @@ class Recorder(Mode):
         #: What each value that has been written to holds now.
         self.latest: dict[Var, Var] = {}
         self._views: dict[Var, _View] = {}
+        self._typical = _TypicalSizes()
 
     def adopt(self, x: Any) -> Var:
         """The input that stands for a tensor which was not recorded here."""
@@ -86,6 +94,10 @@ class Recorder(Mode):
         for var, view in reversed(stale):
             with setting(GRAD_ENABLED, True):
                 (now,) = self._append(view.call, (now,))
+                if view.is_detached:
+                    now.stop_gradient = True
+                    keep = resolve(ops.overwrite, (var.spec, var.spec), {})
+                    (now,) = self._append(keep, (self.latest.get(var, var), now))
             self.latest[var] = now
             self._views[var] = view._replace(seen=self.latest.get(view.root))
         return now
@@ -117,8 +129,7 @@ class Recorder(Mode):
 
     def _note_view(self, var: Var, parent: Any, call: Call) -> None:
         """Follow the strides too, since a reshape is a view only where it is one in eager mode."""
-        typical: Any = defaultdict(lambda: 5040)  # an unknown size, taken to be neither 0 nor 1
-        above = self._views.get(parent)
+        typical, above = self._typical, self._views.get(parent)
         layout = Layout.dense(evaluate(var.spec.shape, typical))
         source = above.layout if above else Layout.dense(evaluate(parent.spec.shape, typical))
         if call.op is not ops.reshape or math.prod(source.shape) == math.prod(layout.shape):
@@ -129,6 +140,12 @@ class Recorder(Mode):
         if layout:
             root = above.root if above else parent
             self._views[var] = _View(parent, root, call, self.latest.get(root), layout)
+
+    def set_stop_gradient(self, var: Var, value: bool) -> None:
+        now = self.current(var)
+        if now.stop_gradient != value and var in self._views:
+            self._views[var] = self._views[var]._replace(is_detached=True)
+        now.stop_gradient = value
 
     def is_dense(self, var: Var) -> bool:
         return var not in self._views or self._views[var].layout.is_dense
@@ -242,7 +259,7 @@ def _expand(
 
 
 def _resolve(
-    op: Op, specs: tuple[Spec | None, ...], items: tuple[Any, ...], default: DType, *_types: type
+    op: Op, specs: tuple[Spec | None, ...], items: tuple[Any, ...], default: DType, _types: Any
 ) -> Call:
     with signature.naming(op):
         attrs = signature.check(op, specs, dict(items))
@@ -267,7 +284,7 @@ CACHES.append(_resolve_once.cache_clear)
 
 def resolve(op: Op, specs: tuple[Spec | None, ...], attrs: dict[str, Any]) -> Call:
     """Check a call and work out its results. The specs have no place; the attributes are frozen."""
-    key: Any = op, specs, tuple(attrs.items()), default_float(), *map(type, attrs.values())
+    key: Any = op, specs, tuple(attrs.items()), default_float(), fingerprint(attrs)
     call = _resolve(*key) if op is ops.constant else _resolve_once(*key)
     return (
         _resolve(*key) if call.is_dynamic else call

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any, NoReturn
 
 from paddle import ops
@@ -27,11 +26,18 @@ class Value(Operand):
     def __init__(self, var: Var, recorder: Any) -> None:
         self._var, self._spec, self._recorder = var, var.spec, recorder
 
-    @cached_property
+    @property
     def name(self) -> str:
-        name = unique_name("tmp")
-        self._recorder.named[name] = self._var
-        return name
+        """What it can be fetched by."""
+        if "_name" not in vars(self):
+            self.name = unique_name("tmp")
+        return self._name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._name = name
+        if self._var in self._recorder.known:
+            self._recorder.named[name] = self._var
 
     @property
     def shape(self) -> list[Any]:
@@ -45,16 +51,15 @@ class Value(Operand):
         return size if self._recorder.keeps_symbols or is_known(size) else -1
 
     @property
-    def _flagged(self) -> Var:
-        return self._var if self.persistable else self._recorder.current(self._var)
-
-    @property
     def stop_gradient(self) -> bool:
-        return self._flagged.stop_gradient
+        return (self._var if self.persistable else self._recorder.current(self._var)).stop_gradient
 
     @stop_gradient.setter
     def stop_gradient(self, value: bool) -> None:
-        self._flagged.stop_gradient = bool(value)
+        if self.persistable:
+            self._var.stop_gradient = bool(value)
+        else:
+            self._recorder.set_stop_gradient(self._var, bool(value))
 
     def is_contiguous(self) -> bool:
         """Whether the elements would lie in memory in order, with no gaps, in eager mode."""
@@ -65,7 +70,7 @@ class Value(Operand):
         return ops.detach(self)
 
     def __repr__(self) -> str:
-        name = f"name={self.name!r}, " if "name" in vars(self) else ""
+        name = f"name={self.name!r}, " if "_name" in vars(self) else ""
         described = f"shape={self.shape}, dtype={self.dtype.label}"
         return f"Value({name}{described}, stop_gradient={self.stop_gradient})"
 

@@ -118,16 +118,20 @@ class RawKernel:
         for allocation in blocks:
             allocation.check_usable(name)
 
+        stream = stream or get_current_stream()
+        # By the time a graph runs, a block may have been handed out again with another size.
+        guarded = () if stream.is_capturing() else blocks
+
         def work():
             if compiled is None:
                 return
             pointers = (ctypes.c_char_p * len(values))(*(data for _, data in values))
             if failure := compiled[0](pointers, grid, block, fibers):
                 raise Misuse(f"{name}: {failure.decode()}")
-            for allocation in blocks:
+            for allocation in guarded:
                 allocation.check_guard(name)
 
-        (stream or get_current_stream())._submit(work, addresses, ["kernels", "raw_kernels"])
+        stream._submit(work, addresses, ["kernels", "raw_kernels"])
 
 
 def _check_arguments(name, values, parameters):

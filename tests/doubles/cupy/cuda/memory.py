@@ -47,9 +47,13 @@ class _Block:
         self.pool = weakref.ref(pool)
         self.in_use = self.released = False
         self.times_freed = 0
+
+    def register(self):
+        """At each use: the collector clears the weak references to a block freed in a cycle."""
         with _lock:
-            _blocks[self.ptr] = self
-            bisect.insort(_addresses, self.ptr)
+            if self.ptr not in _blocks:
+                _blocks[self.ptr] = self
+                bisect.insort(_addresses, self.ptr)
 
     def check_usable(self, user):
         if not self.in_use:
@@ -96,6 +100,7 @@ class PooledMemory:
     """The use of a block, which ends when the last array or pointer lets go of this."""
 
     def __init__(self, block, free_list):
+        block.register()
         self.ptr, self.size, self.device_id = block.ptr, block.size, block.device_id
         self._block, self._free_list, self._bytes = block, free_list, block.bytes[: block.size]
 
