@@ -44,11 +44,23 @@ __version__ = "3.3.1"
 
 # Imported on first use, which keeps `import paddle` quick.
 _NAMESPACES = (
-    *("amp", "base", "device", "nn", "optimizer", "pir", "pir_utils", "regularizer"),
-    *("static", "testing", "utils"),
+    *("amp", "base", "callbacks", "device", "distribution", "fft", "hapi", "io", "linalg"),
+    *("metric", "nn", "optimizer", "pir", "pir_utils", "regularizer", "signal", "static"),
+    *("testing", "utils", "vision"),
 )
 _LAZY = {
-    "amp": ("is_autocast_enabled", "get_autocast_dtype"),
+    "amp": (
+        *("autocast", "is_autocast_enabled", "get_autocast_dtype", "get_autocast_cpu_dtype"),
+        "get_autocast_gpu_dtype",
+    ),
+    "framework.io": ("save", "load"),
+    "hapi": ("Model", "summary", "flops"),
+    "io.batch": ("batch",),
+    "nn.functional": (
+        *("adaptive_avg_pool1d", "conv1d", "conv2d", "conv3d", "group_norm", "layer_norm"),
+        "pdist",
+    ),
+    "nn.initializer.lazy_init": ("LazyGuard",),
     "base": ("core", "ParamAttr"),
     "device": (
         *("get_device", "set_device", "is_compiled_with_cinn", "is_compiled_with_cuda"),

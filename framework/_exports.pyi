@@ -4,111 +4,132 @@
 
 import paddle.amp as amp
 import paddle.base as base
+import paddle.callbacks as callbacks
 import paddle.device as device
+import paddle.distribution as distribution
+import paddle.fft as fft
+import paddle.hapi as hapi
+import paddle.io as io
+import paddle.linalg as linalg
+import paddle.metric as metric
 import paddle.nn as nn
 import paddle.optimizer as optimizer
 import paddle.pir as pir
 import paddle.pir_utils as pir_utils
 import paddle.regularizer as regularizer
+import paddle.signal as signal
 import paddle.static as static
 import paddle.testing as testing
 import paddle.utils as utils
+import paddle.vision as vision
+from paddle.nn.initializer.lazy_init import LazyGuard
+from paddle.hapi import Model
 from paddle.base import ParamAttr
-from paddle.tensor import abs
-from paddle.tensor import abs_
-from paddle.tensor import acos
-from paddle.tensor import acos_
-from paddle.tensor import add
-from paddle.tensor import add_
-from paddle.tensor import add_n
-from paddle.tensor import all
-from paddle.tensor import allclose
-from paddle.tensor import amax
-from paddle.tensor import amin
-from paddle.tensor import any
-from paddle.tensor import arange
-from paddle.tensor import argmax
-from paddle.tensor import argmin
-from paddle.tensor import argsort
-from paddle.tensor import asin
-from paddle.tensor import asin_
-from paddle.tensor import assign
-from paddle.tensor import atan
-from paddle.tensor import atan2
-from paddle.tensor import atan_
-from paddle.tensor import bernoulli
-from paddle.tensor import bitwise_and
-from paddle.tensor import bitwise_and_
-from paddle.tensor import bitwise_not
-from paddle.tensor import bitwise_not_
-from paddle.tensor import bitwise_or
-from paddle.tensor import bitwise_or_
-from paddle.tensor import bitwise_xor
-from paddle.tensor import bitwise_xor_
-from paddle.tensor import bmm
-from paddle.tensor import broadcast_shape
-from paddle.tensor import broadcast_to
-from paddle.tensor import cast
-from paddle.tensor import ceil
-from paddle.tensor import ceil_
-from paddle.tensor import chunk
-from paddle.tensor import clip
-from paddle.tensor import clip_
-from paddle.tensor import clone
-from paddle.tensor import concat
-from paddle.tensor import conj
+from paddle.tensor.unary import abs
+from paddle.tensor.unary import abs_
+from paddle.tensor.unary import acos
+from paddle.tensor.unary import acos_
+from paddle.nn.functional import adaptive_avg_pool1d
+from paddle.tensor.math import add
+from paddle.tensor.math import add_
+from paddle.tensor.math import add_n
+from paddle.tensor.reduction import all
+from paddle.tensor.logic import allclose
+from paddle.tensor.reduction import amax
+from paddle.tensor.reduction import amin
+from paddle.tensor.reduction import any
+from paddle.tensor.creation import arange
+from paddle.tensor.search import argmax
+from paddle.tensor.search import argmin
+from paddle.tensor.search import argsort
+from paddle.tensor.unary import asin
+from paddle.tensor.unary import asin_
+from paddle.tensor.creation import assign
+from paddle.tensor.unary import atan
+from paddle.tensor.math import atan2
+from paddle.tensor.unary import atan_
+from paddle.amp import autocast
+from paddle.io.batch import batch
+from paddle.tensor.random import bernoulli
+from paddle.tensor.logic import bitwise_and
+from paddle.tensor.logic import bitwise_and_
+from paddle.tensor.logic import bitwise_not
+from paddle.tensor.logic import bitwise_not_
+from paddle.tensor.logic import bitwise_or
+from paddle.tensor.logic import bitwise_or_
+from paddle.tensor.logic import bitwise_xor
+from paddle.tensor.logic import bitwise_xor_
+from paddle.tensor.linalg import bmm
+from paddle.tensor.math import broadcast_shape
+from paddle.tensor.manipulation import broadcast_to
+from paddle.tensor.manipulation import cast
+from paddle.tensor.unary import ceil
+from paddle.tensor.unary import ceil_
+from paddle.tensor.manipulation import chunk
+from paddle.tensor.math import clip
+from paddle.tensor.math import clip_
+from paddle.tensor.creation import clone
+from paddle.tensor.manipulation import concat
+from paddle.tensor.unary import conj
+from paddle.nn.functional import conv1d
+from paddle.nn.functional import conv2d
+from paddle.nn.functional import conv3d
 from paddle.base import core
-from paddle.tensor import cos
-from paddle.tensor import cos_
-from paddle.tensor import cosh
-from paddle.tensor import cosh_
+from paddle.tensor.unary import cos
+from paddle.tensor.unary import cos_
+from paddle.tensor.unary import cosh
+from paddle.tensor.unary import cosh_
 from paddle.nn.parameter import create_parameter
-from paddle.tensor import cumsum
-from paddle.tensor import cumsum_
-from paddle.tensor import diag
-from paddle.tensor import divide
-from paddle.tensor import divide_
-from paddle.tensor import dot
-from paddle.tensor import empty
-from paddle.tensor import empty_like
-from paddle.tensor import equal
-from paddle.tensor import equal_
-from paddle.tensor import equal_all
-from paddle.tensor import erf
-from paddle.tensor import erf_
-from paddle.tensor import exp
-from paddle.tensor import exp_
-from paddle.tensor import expand
-from paddle.tensor import expand_as
-from paddle.tensor import expm1
-from paddle.tensor import expm1_
-from paddle.tensor import eye
-from paddle.tensor import fill_
-from paddle.tensor import finfo
-from paddle.tensor import flatten
-from paddle.tensor import flip
-from paddle.tensor import floor
-from paddle.tensor import floor_
-from paddle.tensor import floor_divide
-from paddle.tensor import floor_divide_
-from paddle.tensor import floor_mod
-from paddle.tensor import floor_mod_
+from paddle.tensor.reduction import cumsum
+from paddle.tensor.reduction import cumsum_
+from paddle.tensor.creation import diag
+from paddle.tensor.math import divide
+from paddle.tensor.math import divide_
+from paddle.tensor.linalg import dot
+from paddle.tensor.creation import empty
+from paddle.tensor.creation import empty_like
+from paddle.tensor.logic import equal
+from paddle.tensor.logic import equal_
+from paddle.tensor.logic import equal_all
+from paddle.tensor.unary import erf
+from paddle.tensor.unary import erf_
+from paddle.tensor.unary import exp
+from paddle.tensor.unary import exp_
+from paddle.tensor.manipulation import expand
+from paddle.tensor.manipulation import expand_as
+from paddle.tensor.unary import expm1
+from paddle.tensor.unary import expm1_
+from paddle.tensor.creation import eye
+from paddle.tensor.indexing import fill_
+from paddle.tensor.attribute import finfo
+from paddle.tensor.manipulation import flatten
+from paddle.tensor.manipulation import flip
+from paddle.tensor.unary import floor
+from paddle.tensor.unary import floor_
+from paddle.tensor.math import floor_divide
+from paddle.tensor.math import floor_divide_
+from paddle.tensor.math import floor_mod
+from paddle.tensor.math import floor_mod_
+from paddle.hapi import flops
 from paddle.utils.dlpack import from_dlpack
-from paddle.tensor import full
-from paddle.tensor import full_like
-from paddle.tensor import gather
-from paddle.tensor import gather_nd
+from paddle.tensor.creation import full
+from paddle.tensor.creation import full_like
+from paddle.tensor.indexing import gather
+from paddle.tensor.indexing import gather_nd
+from paddle.amp import get_autocast_cpu_dtype
 from paddle.amp import get_autocast_dtype
+from paddle.amp import get_autocast_gpu_dtype
 from paddle.device import get_device
-from paddle.tensor import greater_equal
-from paddle.tensor import greater_equal_
-from paddle.tensor import greater_than
-from paddle.tensor import greater_than_
-from paddle.tensor import iinfo
-from paddle.tensor import imag
-from paddle.tensor import index_put
-from paddle.tensor import index_put_
-from paddle.tensor import index_select
+from paddle.tensor.logic import greater_equal
+from paddle.tensor.logic import greater_equal_
+from paddle.tensor.logic import greater_than
+from paddle.tensor.logic import greater_than_
+from paddle.nn.functional import group_norm
+from paddle.tensor.attribute import iinfo
+from paddle.tensor.attribute import imag
+from paddle.tensor.indexing import index_put
+from paddle.tensor.indexing import index_put_
+from paddle.tensor.search import index_select
 from paddle.amp import is_autocast_enabled
 from paddle.device import is_compiled_with_cinn
 from paddle.device import is_compiled_with_cuda
@@ -117,151 +138,159 @@ from paddle.device import is_compiled_with_distribute
 from paddle.device import is_compiled_with_ipu
 from paddle.device import is_compiled_with_rocm
 from paddle.device import is_compiled_with_xpu
-from paddle.tensor import is_complex
-from paddle.tensor import is_floating_point
-from paddle.tensor import is_integer
-from paddle.tensor import is_tensor
-from paddle.tensor import isclose
-from paddle.tensor import isfinite
-from paddle.tensor import isinf
-from paddle.tensor import isnan
-from paddle.tensor import less_equal
-from paddle.tensor import less_equal_
-from paddle.tensor import less_than
-from paddle.tensor import less_than_
-from paddle.tensor import linspace
-from paddle.tensor import log
-from paddle.tensor import log10
-from paddle.tensor import log10_
-from paddle.tensor import log1p
-from paddle.tensor import log1p_
-from paddle.tensor import log2
-from paddle.tensor import log2_
-from paddle.tensor import log_
-from paddle.tensor import logaddexp
-from paddle.tensor import logical_and
-from paddle.tensor import logical_and_
-from paddle.tensor import logical_not
-from paddle.tensor import logical_not_
-from paddle.tensor import logical_or
-from paddle.tensor import logical_or_
-from paddle.tensor import logical_xor
-from paddle.tensor import logical_xor_
-from paddle.tensor import logsumexp
-from paddle.tensor import masked_fill
-from paddle.tensor import masked_fill_
-from paddle.tensor import masked_select
-from paddle.tensor import matmul
-from paddle.tensor import max
-from paddle.tensor import maximum
-from paddle.tensor import mean
-from paddle.tensor import meshgrid
-from paddle.tensor import min
-from paddle.tensor import minimum
-from paddle.tensor import mm
-from paddle.tensor import mod
-from paddle.tensor import mod_
-from paddle.tensor import moveaxis
-from paddle.tensor import multiply
-from paddle.tensor import multiply_
-from paddle.tensor import neg
-from paddle.tensor import neg_
-from paddle.tensor import negative
-from paddle.tensor import nonzero
-from paddle.tensor import norm
-from paddle.tensor import normal
-from paddle.tensor import normal_
-from paddle.tensor import not_equal
-from paddle.tensor import not_equal_
-from paddle.tensor import numel
-from paddle.tensor import ones
-from paddle.tensor import ones_like
-from paddle.tensor import outer
-from paddle.tensor import pow
-from paddle.tensor import pow_
-from paddle.tensor import prod
-from paddle.tensor import rand
-from paddle.tensor import rand_like
-from paddle.tensor import randint
-from paddle.tensor import randint_like
-from paddle.tensor import randn
-from paddle.tensor import randn_like
-from paddle.tensor import randperm
-from paddle.tensor import rank
-from paddle.tensor import real
-from paddle.tensor import reciprocal
-from paddle.tensor import reciprocal_
-from paddle.tensor import remainder
-from paddle.tensor import remainder_
-from paddle.tensor import reshape
-from paddle.tensor import roll
-from paddle.tensor import round
-from paddle.tensor import round_
-from paddle.tensor import rsqrt
-from paddle.tensor import rsqrt_
-from paddle.tensor import scale
-from paddle.tensor import scale_
-from paddle.tensor import scatter
-from paddle.tensor import scatter_
+from paddle.tensor.attribute import is_complex
+from paddle.tensor.attribute import is_floating_point
+from paddle.tensor.attribute import is_integer
+from paddle.tensor.logic import is_tensor
+from paddle.tensor.logic import isclose
+from paddle.tensor.unary import isfinite
+from paddle.tensor.unary import isinf
+from paddle.tensor.unary import isnan
+from paddle.nn.functional import layer_norm
+from paddle.tensor.logic import less_equal
+from paddle.tensor.logic import less_equal_
+from paddle.tensor.logic import less_than
+from paddle.tensor.logic import less_than_
+from paddle.tensor.creation import linspace
+from paddle.framework.io import load
+from paddle.tensor.unary import log
+from paddle.tensor.unary import log10
+from paddle.tensor.unary import log10_
+from paddle.tensor.unary import log1p
+from paddle.tensor.unary import log1p_
+from paddle.tensor.unary import log2
+from paddle.tensor.unary import log2_
+from paddle.tensor.unary import log_
+from paddle.tensor.math import logaddexp
+from paddle.tensor.logic import logical_and
+from paddle.tensor.logic import logical_and_
+from paddle.tensor.logic import logical_not
+from paddle.tensor.logic import logical_not_
+from paddle.tensor.logic import logical_or
+from paddle.tensor.logic import logical_or_
+from paddle.tensor.logic import logical_xor
+from paddle.tensor.logic import logical_xor_
+from paddle.tensor.reduction import logsumexp
+from paddle.tensor.indexing import masked_fill
+from paddle.tensor.indexing import masked_fill_
+from paddle.tensor.search import masked_select
+from paddle.tensor.linalg import matmul
+from paddle.tensor.reduction import max
+from paddle.tensor.math import maximum
+from paddle.tensor.stat import mean
+from paddle.tensor.creation import meshgrid
+from paddle.tensor.reduction import min
+from paddle.tensor.math import minimum
+from paddle.tensor.math import mm
+from paddle.tensor.math import mod
+from paddle.tensor.math import mod_
+from paddle.tensor.manipulation import moveaxis
+from paddle.tensor.math import multiply
+from paddle.tensor.math import multiply_
+from paddle.tensor.unary import neg
+from paddle.tensor.unary import neg_
+from paddle.tensor.unary import negative
+from paddle.tensor.search import nonzero
+from paddle.tensor.linalg import norm
+from paddle.tensor.random import normal
+from paddle.tensor.random import normal_
+from paddle.tensor.logic import not_equal
+from paddle.tensor.logic import not_equal_
+from paddle.tensor.stat import numel
+from paddle.tensor.creation import ones
+from paddle.tensor.creation import ones_like
+from paddle.tensor.math import outer
+from paddle.nn.functional import pdist
+from paddle.tensor.math import pow
+from paddle.tensor.math import pow_
+from paddle.tensor.reduction import prod
+from paddle.tensor.random import rand
+from paddle.tensor.random import rand_like
+from paddle.tensor.random import randint
+from paddle.tensor.random import randint_like
+from paddle.tensor.random import randn
+from paddle.tensor.random import randn_like
+from paddle.tensor.random import randperm
+from paddle.tensor.attribute import rank
+from paddle.tensor.attribute import real
+from paddle.tensor.unary import reciprocal
+from paddle.tensor.unary import reciprocal_
+from paddle.tensor.math import remainder
+from paddle.tensor.math import remainder_
+from paddle.tensor.manipulation import reshape
+from paddle.tensor.manipulation import roll
+from paddle.tensor.unary import round
+from paddle.tensor.unary import round_
+from paddle.tensor.unary import rsqrt
+from paddle.tensor.unary import rsqrt_
+from paddle.framework.io import save
+from paddle.tensor.math import scale
+from paddle.tensor.math import scale_
+from paddle.tensor.indexing import scatter
+from paddle.tensor.indexing import scatter_
 from paddle.device import set_device
-from paddle.tensor import set_printoptions
-from paddle.tensor import shape
-from paddle.tensor import sigmoid
-from paddle.tensor import sigmoid_
-from paddle.tensor import sign
-from paddle.tensor import sin
-from paddle.tensor import sin_
-from paddle.tensor import sinh
-from paddle.tensor import sinh_
-from paddle.tensor import slice
-from paddle.tensor import sort
-from paddle.tensor import split
-from paddle.tensor import sqrt
-from paddle.tensor import sqrt_
-from paddle.tensor import square
-from paddle.tensor import square_
-from paddle.tensor import squeeze
-from paddle.tensor import stack
-from paddle.tensor import standard_normal
-from paddle.tensor import std
-from paddle.tensor import strided_slice
-from paddle.tensor import subtract
-from paddle.tensor import subtract_
-from paddle.tensor import sum
-from paddle.tensor import t
-from paddle.tensor import take_along_axis
-from paddle.tensor import tan
-from paddle.tensor import tan_
-from paddle.tensor import tanh
-from paddle.tensor import tanh_
-from paddle.tensor import tile
+from paddle.tensor.to_string import set_printoptions
+from paddle.tensor.attribute import shape
+from paddle.tensor.unary import sigmoid
+from paddle.tensor.unary import sigmoid_
+from paddle.tensor.unary import sign
+from paddle.tensor.unary import sin
+from paddle.tensor.unary import sin_
+from paddle.tensor.unary import sinh
+from paddle.tensor.unary import sinh_
+from paddle.tensor.manipulation import slice
+from paddle.tensor.search import sort
+from paddle.tensor.manipulation import split
+from paddle.tensor.unary import sqrt
+from paddle.tensor.unary import sqrt_
+from paddle.tensor.unary import square
+from paddle.tensor.unary import square_
+from paddle.tensor.manipulation import squeeze
+from paddle.tensor.manipulation import stack
+from paddle.tensor.random import standard_normal
+from paddle.tensor.stat import std
+from paddle.tensor.manipulation import strided_slice
+from paddle.tensor.math import subtract
+from paddle.tensor.math import subtract_
+from paddle.tensor.reduction import sum
+from paddle.hapi import summary
+from paddle.tensor.linalg import t
+from paddle.tensor.indexing import take_along_axis
+from paddle.tensor.unary import tan
+from paddle.tensor.unary import tan_
+from paddle.tensor.unary import tanh
+from paddle.tensor.unary import tanh_
+from paddle.tensor.manipulation import tile
 from paddle.utils.dlpack import to_dlpack
-from paddle.tensor import to_tensor
-from paddle.tensor import topk
-from paddle.tensor import transpose
-from paddle.tensor import tril
-from paddle.tensor import tril_
-from paddle.tensor import triu
-from paddle.tensor import triu_
-from paddle.tensor import trunc
-from paddle.tensor import trunc_
-from paddle.tensor import unbind
-from paddle.tensor import uniform
-from paddle.tensor import uniform_
-from paddle.tensor import unsqueeze
-from paddle.tensor import unstack
-from paddle.tensor import var
-from paddle.tensor import where
-from paddle.tensor import zero_
-from paddle.tensor import zeros
-from paddle.tensor import zeros_like
+from paddle.tensor.creation import to_tensor
+from paddle.tensor.search import topk
+from paddle.tensor.linalg import transpose
+from paddle.tensor.creation import tril
+from paddle.tensor.creation import tril_
+from paddle.tensor.creation import triu
+from paddle.tensor.creation import triu_
+from paddle.tensor.unary import trunc
+from paddle.tensor.unary import trunc_
+from paddle.tensor.manipulation import unbind
+from paddle.tensor.random import uniform
+from paddle.tensor.random import uniform_
+from paddle.tensor.manipulation import unsqueeze
+from paddle.tensor.manipulation import unstack
+from paddle.tensor.stat import var
+from paddle.tensor.search import where
+from paddle.tensor.indexing import zero_
+from paddle.tensor.creation import zeros
+from paddle.tensor.creation import zeros_like
 
 __all__ = [
+    "LazyGuard",
+    "Model",
     "ParamAttr",
     "abs",
     "abs_",
     "acos",
     "acos_",
+    "adaptive_avg_pool1d",
     "add",
     "add_",
     "add_n",
@@ -281,7 +310,9 @@ __all__ = [
     "atan",
     "atan2",
     "atan_",
+    "autocast",
     "base",
+    "batch",
     "bernoulli",
     "bitwise_and",
     "bitwise_and_",
@@ -294,6 +325,7 @@ __all__ = [
     "bmm",
     "broadcast_shape",
     "broadcast_to",
+    "callbacks",
     "cast",
     "ceil",
     "ceil_",
@@ -303,6 +335,9 @@ __all__ = [
     "clone",
     "concat",
     "conj",
+    "conv1d",
+    "conv2d",
+    "conv3d",
     "core",
     "cos",
     "cos_",
@@ -313,6 +348,7 @@ __all__ = [
     "cumsum_",
     "device",
     "diag",
+    "distribution",
     "divide",
     "divide_",
     "dot",
@@ -330,6 +366,7 @@ __all__ = [
     "expm1",
     "expm1_",
     "eye",
+    "fft",
     "fill_",
     "finfo",
     "flatten",
@@ -340,22 +377,28 @@ __all__ = [
     "floor_divide_",
     "floor_mod",
     "floor_mod_",
+    "flops",
     "from_dlpack",
     "full",
     "full_like",
     "gather",
     "gather_nd",
+    "get_autocast_cpu_dtype",
     "get_autocast_dtype",
+    "get_autocast_gpu_dtype",
     "get_device",
     "greater_equal",
     "greater_equal_",
     "greater_than",
     "greater_than_",
+    "group_norm",
+    "hapi",
     "iinfo",
     "imag",
     "index_put",
     "index_put_",
     "index_select",
+    "io",
     "is_autocast_enabled",
     "is_compiled_with_cinn",
     "is_compiled_with_cuda",
@@ -372,11 +415,14 @@ __all__ = [
     "isfinite",
     "isinf",
     "isnan",
+    "layer_norm",
     "less_equal",
     "less_equal_",
     "less_than",
     "less_than_",
+    "linalg",
     "linspace",
+    "load",
     "log",
     "log10",
     "log10_",
@@ -403,6 +449,7 @@ __all__ = [
     "maximum",
     "mean",
     "meshgrid",
+    "metric",
     "min",
     "minimum",
     "mm",
@@ -426,6 +473,7 @@ __all__ = [
     "ones_like",
     "optimizer",
     "outer",
+    "pdist",
     "pir",
     "pir_utils",
     "pow",
@@ -451,6 +499,7 @@ __all__ = [
     "round_",
     "rsqrt",
     "rsqrt_",
+    "save",
     "scale",
     "scale_",
     "scatter",
@@ -461,6 +510,7 @@ __all__ = [
     "sigmoid",
     "sigmoid_",
     "sign",
+    "signal",
     "sin",
     "sin_",
     "sinh",
@@ -481,6 +531,7 @@ __all__ = [
     "subtract",
     "subtract_",
     "sum",
+    "summary",
     "t",
     "take_along_axis",
     "tan",
@@ -506,6 +557,7 @@ __all__ = [
     "unstack",
     "utils",
     "var",
+    "vision",
     "where",
     "zero_",
     "zeros",

@@ -149,6 +149,17 @@ def nonzero(xp: Any, x: Array) -> Array:
     return xp.argwhere(x)
 
 
+@primitive(
+    operand_dtypes={"number": INDEX},
+    rule=lambda number: Spec((Size.unknown("above"), Size.unknown("below"), 0), dtypes.bool_),
+    samples=[Sample(Input((), n, n, "int64")) for n in (3, 0, -2)],
+    reference=lambda number: np.ones((max(number, 0), max(-number, 0), 0)),
+)
+def as_size(xp: Any, number: Array) -> Array:
+    """An empty tensor whose first size minus its second is a 0-D integer, which makes it a size."""
+    return xp.zeros((max(n := int(number), 0), max(-n, 0), 0), xp.bool_)
+
+
 def _normalize_axis(x: Spec, index: Spec, *, axis: Any) -> dict[str, Any]:
     if not x.ndim:
         raise invalid_argument("got a 0-D tensor, expected at least one axis")

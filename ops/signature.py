@@ -18,26 +18,28 @@ Specs = Sequence[Spec | None]  # None is an optional operand that was left out
 
 
 @contextmanager
-def naming(op: Op) -> Iterator[None]:
-    """Put the op's name into the tagged errors raised inside."""
+def naming(name: str) -> Iterator[None]:
+    """Put an op's or a function's name into the tagged errors raised inside."""
     try:
         yield
     except (ValueError, TypeError, IndexError, RuntimeError) as error:
-        add_name(error, op)
+        add_name(error, name)
         raise
 
 
-def add_name(error: Exception, op: Op) -> None:
+def add_name(error: Exception, name: str) -> None:
     tag, _, message = str(error).partition(") ")
     if tag.startswith("(") and tag[1:].isalpha():
-        error.args = (f"{tag}) {op.name}: {message}",)
+        error.args = (f"{tag}) {name}: {message}",)
     else:
-        error.add_note(f"raised in the op {op.name!r}")
+        error.add_note(f"raised in the op {name!r}")
 
 
 def freeze(name: str, value: Any) -> Any:
     """An attribute as a value that cannot change, and so can be part of a cache's key."""
-    if hasattr(value, "_spec") or isinstance(value, np.ndarray | np.generic):
+    if hasattr(value, "_spec"):
+        value = value._as_attribute()
+    elif isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, list) or type(value) is tuple:
         return tuple(freeze(name, item) for item in value)

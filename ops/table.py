@@ -39,6 +39,7 @@ class Facts:
     #: `composition(*tensors, **attrs)`, written in other ops. An op has this or a kernel.
     composition: Callable[..., Any] | None = None
     #: `rule(*specs, **attrs)` gives a kernel's result specs. By default they are the operands'.
+    #: A composition that has one is not traced until its sizes are known, so it may branch on them.
     rule: Callable[..., Any] | None = None
     #: `normalize(*specs, **attrs)` checks a call and gives the attributes that it has rewritten.
     normalize: Callable[..., Mapping[str, Any] | None] | None = None

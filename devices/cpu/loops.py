@@ -20,6 +20,7 @@ from .llvm import Pointer, Variable
 
 _EFFECTS = ("store", "down", "across")
 _REREAD = ("load", "position")
+_STRETCH = 64 * LANES  # columns that are summed on their own first, for accuracy
 
 
 class _Sweeps:
@@ -147,8 +148,14 @@ class _Printer:
             if self.code[n].opcode == "across"
         }
         whole = self.right - ((self.right - self.left) & (LANES - 1))
-        with fn.loop(self.left, whole, LANES) as column:
-            self._run_vectors(body, totals, column, None)
+        sums = [n for n in totals if self.code[n].parameter == "add"]
+        with fn.loop(self.left, whole, _STRETCH if sums else whole) as start:
+            partial = {n: fn.variable(self._identity("add", self.code[n].dtype)) for n in sums}
+            stop = xp.minimum(start + _STRETCH, whole) if sums else whole
+            with fn.loop(start, stop, LANES) as column:
+                self._run_vectors(body, totals | partial, column, None)
+            for n in sums:
+                totals[n].set(totals[n].get() + partial[n].get())
         with fn.when(whole < self.right):
             self._run_vectors(body, totals, whole, fn.first_lanes(self.right - whole, LANES))
         for n, total in totals.items():

@@ -1,33 +1,18 @@
 """Neural-network layers."""
 
-from . import functional, initializer
+from . import functional, initializer, utils
 from .clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
-from .layer.activation import (
-    CELU,
-    ELU,
-    GELU,
-    GLU,
-    SELU,
-    Hardsigmoid,
-    Hardswish,
-    Hardtanh,
-    LeakyReLU,
-    LogSigmoid,
-    LogSoftmax,
-    Mish,
-    ReLU,
-    ReLU6,
-    Sigmoid,
-    SiLU,
-    Silu,
-    Softmax,
-    Softplus,
-    Softsign,
-    Swish,
-    Tanh,
-)
-from .layer.common import Dropout, Embedding, Flatten, Identity, Linear
-from .layer.container import LayerDict, LayerList, ParameterList, Sequential
-from .layer.layers import Layer
-from .layer.loss import BCEWithLogitsLoss, CrossEntropyLoss, L1Loss, MSELoss, NLLLoss
-from .layer.norm import LayerNorm
+from .decode import *
+from .layer.activation import *
+from .layer.common import *
+from .layer.container import *
+from .layer.conv import *
+from .layer.distance import *
+from .layer.layers import *
+from .layer.loss import *
+from .layer.norm import *
+from .layer.padding import *
+from .layer.pooling import *
+from .layer.rnn import *
+from .layer.transformer import *
+from .layer.vision import *

@@ -7,11 +7,11 @@ from typing import Any
 from paddle.base.param_attr import ParamAttr
 from paddle.devices import DTypeLike, PlaceLike, as_place
 from paddle.devices.errors import invalid_argument
+from paddle.engine import variables
 from paddle.engine.graph.names import unique_name
 from paddle.ops import Spec
 from paddle.ops.promotion import default_float
 
-from . import variables
 from .initializer import XavierUniform
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from paddle.devices.errors import invalid_argument
-from paddle.nn import variables
+from paddle.engine import variables
 
 SCHEDULE, MASTER, _MASTERS = "LR_Scheduler", "fp32_master", "master_weights"
 #: All parameters in order. Saved only if some have no state, so that the keys do not show it.

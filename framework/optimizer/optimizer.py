@@ -11,10 +11,9 @@ import numpy as np
 
 from paddle import ops, static
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
-from paddle.engine import mode
+from paddle.engine import mode, variables
 from paddle.engine.graph.names import unique_name
 from paddle.engine.graph.operand import Operand, current_mode
-from paddle.nn import variables
 from paddle.ops import Op, Spec
 from paddle.regularizer import WeightDecayRegularizer
 

@@ -5,54 +5,16 @@ The functions that programs call most use `op.__call__`, which saves a tenth of 
 
 import sys
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-from . import (
-    attribute,
-    creation,
-    indexing,
-    inplace,
-    linalg,
-    logic,
-    manipulation,
-    math,
-    methods,
-    random,
-    reduction,
-    search,
-    stat,
-    to_string,
-    unary,
-)
-from .attribute import *
-from .creation import *
-from .indexing import *
-from .inplace import *
-from .linalg import *
-from .logic import *
-from .manipulation import *
-from .math import *
-from .random import *
-from .reduction import *
-from .search import *
-from .stat import *
-from .to_string import *
-from .unary import *
+from . import creation
+from .methods import FUNCTIONS
 
-__all__ = []
-__all__ += attribute.__all__
-__all__ += creation.__all__
-__all__ += indexing.__all__
-__all__ += inplace.__all__
-__all__ += linalg.__all__
-__all__ += logic.__all__
-__all__ += manipulation.__all__
-__all__ += math.__all__
-__all__ += random.__all__
-__all__ += reduction.__all__
-__all__ += search.__all__
-__all__ += stat.__all__
-__all__ += to_string.__all__
-__all__ += unary.__all__
+if TYPE_CHECKING:
+    from .._exports import *
+else:
+    __all__ = sorted(FUNCTIONS)
+    globals().update({name: getattr(module, name) for name, module in FUNCTIONS.items()})
 
 
 class _CallableModule(ModuleType):

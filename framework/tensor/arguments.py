@@ -1,9 +1,7 @@
 """The forms that the arguments of public functions come in."""
 
-import functools
 from collections.abc import Callable
-from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
 
 from paddle import ops
 from paddle.devices import Place, PlaceLike, as_place, current_place
@@ -14,37 +12,13 @@ from paddle.engine.eager.transfer import transfer
 from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.state import setting
 from paddle.ops.axes import as_axis
-from paddle.ops.signature import add_name, freeze
+from paddle.ops.signature import freeze
 from paddle.ops.sizes import Shape
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 Number = bool | int | float | complex
 Ints = int | list[Any] | tuple[Any, ...] | Tensor
 
 _ONLY_INT = frozenset({int})
-
-
-def named(function: F) -> F:
-    """Name a function in its errors, as ops are named in theirs."""
-    name = function.__name__
-    op: Any = SimpleNamespace(name=name)
-
-    @functools.wraps(function)
-    def checked(*args: Any, **kwargs: Any) -> Any:
-        try:
-            return function(*args, **kwargs)
-        except AttributeError as error:
-            if isinstance(error.obj, Operand) or not hasattr(Operand, error.name or ""):
-                raise
-            got = type(error.obj).__name__
-            raise invalid_type(f"{name}: got a {got}, expected a Tensor") from None
-        except (ValueError, TypeError, IndexError) as error:
-            if f") {name}: " not in str(error):
-                add_name(error, op)
-            raise
-
-    return checked  # type: ignore[return-value]
 
 
 def ints(value: Any, name: Any = None) -> Shape:

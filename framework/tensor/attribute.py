@@ -9,7 +9,7 @@ from paddle.devices import DTypeLike, as_dtype, dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 
-from .arguments import named
+from .conventions import public
 from .creation import to_tensor
 
 __all__ = [
@@ -23,43 +23,46 @@ __all__ = [
     "real",
     "shape",
 ]
+NOT_METHODS = ["finfo", "iinfo", "shape"]
 
 
-@named
+@public
 def shape(input: Tensor) -> Tensor:
     """The sizes of the axes as an int64 tensor. A Program gives the real ones when it runs."""
     return to_tensor(input.dims, dtypes.int64, input._spec.place)
 
 
-@named
+@public
 def rank(input: Tensor) -> Tensor:
     """The number of axes as a 0-D int32 tensor."""
     return to_tensor(len(input.dims), dtypes.int32, input._spec.place)
 
 
-@named
+@public
 def is_complex(x: Tensor) -> bool:
     """Whether a tensor holds complex numbers."""
     return x._spec.dtype in dtypes.COMPLEX
 
 
-@named
+@public
 def is_floating_point(x: Tensor) -> bool:
     """Whether a tensor holds real floating-point numbers."""
     return x._spec.dtype in dtypes.FLOAT
 
 
-@named
+@public
 def is_integer(x: Tensor) -> bool:
     """Whether a tensor holds integers. Bools do not count."""
     return x._spec.dtype in dtypes.INTEGER
 
 
+@public
 def real(x: Tensor, name: str | None = None) -> Tensor:
     """The real part of each element."""
     return ops.real(x)
 
 
+@public
 def imag(x: Tensor, name: str | None = None) -> Tensor:
     """The imaginary part of each element of a complex tensor."""
     return ops.imag(x)
@@ -83,7 +86,7 @@ class IntegerInfo(NamedTuple):
     dtype: str
 
 
-@named
+@public
 def finfo(dtype: DTypeLike) -> FloatInfo:
     """The range and precision of a float dtype, or of the parts of a complex one."""
     dtype = as_dtype(dtype)
@@ -99,7 +102,7 @@ def finfo(dtype: DTypeLike) -> FloatInfo:
     return FloatInfo(low, high, eps, 10.0**-info.precision, tiny, tiny, info.bits, info.dtype.name)
 
 
-@named
+@public
 def iinfo(dtype: DTypeLike) -> IntegerInfo:
     """The range of an integer dtype."""
     dtype = as_dtype(dtype)

@@ -25,13 +25,13 @@ from .arguments import (
     create,
     ints,
     moved,
-    named,
     scalar,
     single,
     target_place,
     tensors,
 )
-from .writing import stored
+from .conventions import public, stored
+from .twins import in_place
 
 __all__ = [
     "arange",
@@ -49,10 +49,13 @@ __all__ = [
     "ones_like",
     "to_tensor",
     "tril",
+    "tril_",
     "triu",
+    "triu_",
     "zeros",
     "zeros_like",
 ]
+NOT_METHODS = set(__all__) - {"clone", "tril_", "triu", "triu_", "tril", "diag"}
 
 
 def _holds_tensors(data: list[Any] | tuple[Any, ...]) -> bool:
@@ -79,7 +82,7 @@ def _copied(data: Any, dtype: DType | None, place: Place | None) -> Any:
     return current_mode().constant(array, place)
 
 
-@named
+@public
 def to_tensor(
     data: Any,
     dtype: DTypeLike | None = None,
@@ -105,7 +108,7 @@ def tensor(
     return to_tensor(data, dtype, target_place(device, pin_memory), not requires_grad)
 
 
-@named
+@public
 def assign(x: Any, output: Tensor | None = None) -> Tensor:
     """A copy of a tensor, array, list or number, or `output` with those values written to it."""
     if isinstance(x, int | float | complex):
@@ -115,6 +118,7 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
     return stored(_copied(x, None, None if output is None else output._spec.place), output)
 
 
+@public
 def clone(x: Tensor, name: str | None = None) -> Tensor:
     """A copy with memory of its own, through which gradients flow."""
     return ops.copy(x)
@@ -124,7 +128,7 @@ def _fill_value(value: Any) -> Any:
     return float(value) if isinstance(value, str) else scalar(value)
 
 
-@named
+@public
 def full(
     shape: Ints,
     fill_value: Number | str | Tensor,
@@ -143,7 +147,7 @@ def full(
     return create(lambda: ops.full(value, dims, dtype), device, requires_grad, pin_memory)
 
 
-@named
+@public
 def zeros(
     shape: Ints,
     dtype: DTypeLike | None = None,
@@ -158,7 +162,7 @@ def zeros(
     return create(lambda: ops.full(0, dims, dtype), device, requires_grad, pin_memory)
 
 
-@named
+@public
 def ones(
     shape: Ints,
     dtype: DTypeLike | None = None,
@@ -177,7 +181,7 @@ def ones(
 empty = zeros
 
 
-@named
+@public
 def full_like(
     x: Tensor,
     fill_value: Number | str | Tensor,
@@ -193,7 +197,7 @@ def full_like(
     return create(lambda: ops.full_like(x, value, dtype), device, requires_grad, pin_memory)
 
 
-@named
+@public
 def zeros_like(
     x: Tensor,
     dtype: DTypeLike | None = None,
@@ -207,7 +211,7 @@ def zeros_like(
     return create(lambda: ops.full_like(x, 0, dtype), device, requires_grad, pin_memory)
 
 
-@named
+@public
 def ones_like(
     x: Tensor,
     dtype: DTypeLike | None = None,
@@ -235,7 +239,7 @@ def _range_length(start: float, end: float, step: float) -> int:
     return max(-int((start - end) // step), 0)
 
 
-@named
+@public
 def arange(
     start: float | Tensor = 0,
     end: float | Tensor | None = None,
@@ -256,7 +260,7 @@ def arange(
     )
 
 
-@named
+@public
 def linspace(
     start: float | Tensor,
     stop: float | Tensor,
@@ -272,7 +276,7 @@ def linspace(
     return create(lambda: ops.linspace(*arguments), device, requires_grad)
 
 
-@named
+@public
 def eye(
     num_rows: int | Tensor,
     num_columns: int | Tensor | None = None,
@@ -293,22 +297,25 @@ def eye(
     )
 
 
+@public
 def tril(x: Tensor, diagonal: int = 0, name: str | None = None) -> Tensor:
     """Matrices with zeros above a diagonal. A positive `diagonal` lies above the main one."""
     return ops.triangle(x, diagonal, True)
 
 
+@public
 def triu(x: Tensor, diagonal: int = 0, name: str | None = None) -> Tensor:
     """Matrices with zeros below a diagonal. A positive `diagonal` lies above the main one."""
     return ops.triangle(x, diagonal, False)
 
 
+@public
 def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None = None) -> Tensor:
     """A diagonal of a matrix, or a matrix with a vector on that diagonal and padding elsewhere."""
     return ops.diag(x, offset, padding_value)
 
 
-@named
+@public
 def meshgrid(
     *args: Tensor | Sequence[Tensor], name: str | None = None, indexing: str = "ij"
 ) -> list[Tensor]:
@@ -327,3 +334,7 @@ def meshgrid(
         ops.expand(ops.reshape(x, (shape[axis], *(1,) * (len(shape) - 1 - axis))), shape)
         for axis, x in zip(axes, vectors, strict=True)
     ]
+
+
+tril_ = in_place(tril)
+triu_ = in_place(triu)

@@ -6,14 +6,28 @@ from paddle import ops
 from paddle.devices.dtypes import bool_
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand
+from paddle.engine.graph.operand import Operand, write_in_place
 from paddle.engine.graph.subscripts import parse
 from paddle.ops.shape import WHOLE
 from paddle.ops.sizes import is_known
 
-from .arguments import Number, named, one_axis, single, tensors
+from .arguments import Number, one_axis, scalar, single, tensors
+from .conventions import public
+from .twins import in_place
 
-__all__ = ["gather", "gather_nd", "index_put", "masked_fill", "scatter", "take_along_axis"]
+__all__ = [
+    "fill_",
+    "gather",
+    "gather_nd",
+    "index_put",
+    "index_put_",
+    "masked_fill",
+    "masked_fill_",
+    "scatter",
+    "scatter_",
+    "take_along_axis",
+    "zero_",
+]
 
 
 def _without_column_axis(index: Tensor) -> Tensor:
@@ -25,7 +39,7 @@ def _like(x: Tensor, value: Tensor | Number) -> Tensor:
     return ops.convert(value, x.dtype) if isinstance(value, Operand) else ops.scalar_like(x, value)
 
 
-@named
+@public
 def gather(
     x: Tensor, index: Tensor, axis: int | Tensor | None = None, name: str | None = None
 ) -> Tensor:
@@ -33,7 +47,7 @@ def gather(
     return ops.take(x, _without_column_axis(index), 0 if axis is None else single(axis))
 
 
-@named
+@public
 def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
     """The elements or slices at the coordinates that the last axis of `index` holds."""
     if not index.dims:
@@ -43,7 +57,7 @@ def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
     return ops.gather(x, *(index[..., n] for n in range(index.dims[-1])))
 
 
-@named
+@public
 def take_along_axis(arr: Tensor, indices: Tensor, axis: int, broadcast: bool = True) -> Tensor:
     """For each index, the element at that position along the axis.
 
@@ -64,7 +78,7 @@ def take_along_axis(arr: Tensor, indices: Tensor, axis: int, broadcast: bool = T
     return ops.take_along_axis(arr, indices, axis)
 
 
-@named
+@public
 def scatter(
     x: Tensor, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None
 ) -> Tensor:
@@ -80,7 +94,7 @@ def scatter(
     return ops.scatter(x, _like(x, updates), index, accumulate=not overwrite)
 
 
-@named
+@public
 def index_put(
     x: Tensor,
     indices: Sequence[Tensor],
@@ -95,8 +109,25 @@ def index_put(
     return ops.scatter(x, _like(x, value), *positions, accumulate=bool(accumulate))
 
 
-@named
+@public
 def masked_fill(x: Tensor, mask: Tensor, value: Tensor | Number, name: str | None = None) -> Tensor:
     """A copy with `value` where the mask is true."""
     is_weak = type(value) in (int, float) and x.dtype.is_inexact
     return ops.where(ops.convert(mask, bool_), value if is_weak else _like(x, value), x)
+
+
+scatter_ = in_place(scatter)
+index_put_ = in_place(index_put)
+masked_fill_ = in_place(masked_fill)
+
+
+@public
+def fill_(x: Tensor, value: Tensor | Number) -> Tensor:
+    """Set every element to one value."""
+    return write_in_place(x, scalar(value))
+
+
+@public
+def zero_(x: Tensor) -> Tensor:
+    """Set every element to zero."""
+    return write_in_place(x, 0)

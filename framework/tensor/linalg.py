@@ -10,12 +10,13 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.ops.axes import as_axes, as_axis, reduced_shape
 from paddle.ops.sizes import may_match
 
-from .arguments import Ints, ints, named, reduced_axes
-from .writing import stored
+from .arguments import Ints, ints, reduced_axes
+from .conventions import public
 
 __all__ = ["bmm", "dot", "matmul", "norm", "t", "transpose"]
 
 
+@public
 def matmul(
     x: Tensor,
     y: Tensor,
@@ -27,7 +28,7 @@ def matmul(
     return ops.matmul.__call__(x, y, transpose_x, transpose_y)
 
 
-@named
+@public
 def bmm(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The products of two equally long batches of matrices."""
     if not (len(x.dims) == len(y.dims) == 3 and may_match(x.dims[:1], y.dims[:1])):
@@ -37,7 +38,7 @@ def bmm(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     return ops.matmul(x, y)
 
 
-@named
+@public
 def dot(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """The inner product of two vectors, or of each pair of rows of two matrices."""
     if not (may_match(x.dims, y.dims) and x.ndim in (1, 2)):
@@ -49,12 +50,13 @@ def dot(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     return ops.reshape(ops.matmul(x[:, None], y[:, :, None]), x.dims[:1])
 
 
+@public
 def transpose(x: Tensor, perm: Ints, name: str | None = None) -> Tensor:
     """A view whose axis `n` is the axis `perm[n]` of `x`."""
     return ops.transpose.__call__(x, tuple(perm) if type(perm) is list else ints(perm, name))
 
 
-@named
+@public
 def t(input: Tensor, name: str | None = None) -> Tensor:
     """A transposed view of a matrix. A vector or a 0-D tensor keeps its shape."""
     if len(input.dims) > 2:
@@ -73,7 +75,7 @@ def _matrix_norm(x: Tensor, p: Any, axis: tuple[int, ...], keepdim: bool) -> Ten
     return ops.reshape((ops.max if p > 0 else ops.min)(sums, compared, True), shape)
 
 
-@named
+@public
 def norm(
     x: Tensor,
     p: float | str | None = None,
@@ -90,7 +92,7 @@ def norm(
     x = x if dtype is None else ops.convert(x, as_dtype(dtype))
     axes = reduced_axes(axis)
     if p is None or p == "fro":
-        return stored(ops.vector_norm(x, 2, axes, keepdim), out)
+        return ops.vector_norm(x, 2, axes, keepdim)
     if type(axes) is tuple and len(axes) == 2:
-        return stored(_matrix_norm(x, p, axes, keepdim), out)
-    return stored(ops.vector_norm(x, p, axes, keepdim), out)
+        return _matrix_norm(x, p, axes, keepdim)
+    return ops.vector_norm(x, p, axes, keepdim)

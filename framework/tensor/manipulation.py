@@ -18,7 +18,8 @@ from paddle.ops.shape import WHOLE
 from paddle.ops.signature import naming
 from paddle.ops.sizes import Shape, is_known, may_equal
 
-from .arguments import Ints, ints, named, one_axis, single, tensors
+from .arguments import Ints, ints, one_axis, single, tensors
+from .conventions import public
 from .indexing import *  # noqa: F403
 
 __all__ = [
@@ -43,8 +44,10 @@ __all__ = [
     "unsqueeze",
     "unstack",
 ]
+NOT_METHODS = ["concat", "stack"]
 
 
+@public
 def cast(x: Tensor, dtype: DTypeLike) -> Tensor:
     """A copy in another dtype. Floats become integers by rounding towards zero."""
     return ops.cast(x, dtype)
@@ -63,6 +66,7 @@ def _with_copied_sizes(x: Tensor, shape: Shape) -> Shape:
     return tuple(dims[n] if size == 0 else size for n, size in enumerate(shape))
 
 
+@public
 def reshape(x: Tensor, shape: Ints, name: str | None = None) -> Tensor:
     """The same elements in another shape, as a view where the strides allow.
 
@@ -73,13 +77,13 @@ def reshape(x: Tensor, shape: Ints, name: str | None = None) -> Tensor:
             return ops.reshape.__call__(x, tuple(shape))
         except TypeError:
             pass  # a size may be a vector of one element
-    with naming(ops.reshape):
+    with naming("reshape"):
         shape = ints(shape, name)
         shape = _with_copied_sizes(x, shape) if 0 in shape and isinstance(x, Operand) else shape
     return ops.reshape(x, shape)
 
 
-@named
+@public
 def flatten(x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
     """Merge the axes from `start_axis` to `stop_axis`, as a view where the strides allow."""
     dims = x.dims
@@ -89,7 +93,7 @@ def flatten(x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | Non
     return ops.reshape(x, (*dims[:first], math.prod(dims[first : last + 1]), *dims[last + 1 :]))
 
 
-@named
+@public
 def squeeze(x: Tensor, axis: Ints | None = None, name: str | None = None) -> Tensor:
     """A view without the given axes, where they have size 1, or without all axes of size 1.
 
@@ -103,7 +107,7 @@ def squeeze(x: Tensor, axis: Ints | None = None, name: str | None = None) -> Ten
     return ops.reshape(x, tuple(size for size, drop in zip(dims, dropped, strict=True) if not drop))
 
 
-@named
+@public
 def unsqueeze(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
     """A view with new axes of size 1, which are inserted one after another."""
     dims = list(x.dims)
@@ -112,7 +116,7 @@ def unsqueeze(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
     return ops.reshape(x, tuple(dims))
 
 
-@named
+@public
 def moveaxis(x: Tensor, source: Ints, destination: Ints, name: str | None = None) -> Tensor:
     """A view with some axes in new positions, and the others in their old order."""
     ndim = len(x.dims)
@@ -127,7 +131,7 @@ def moveaxis(x: Tensor, source: Ints, destination: Ints, name: str | None = None
     return ops.transpose(x, tuple(placed[n] if n in placed else next(others) for n in range(ndim)))
 
 
-@named
+@public
 def strided_slice(
     x: Tensor, axes: Ints, starts: Ints, ends: Ints, strides: Ints, name: str | None = None
 ) -> Tensor:
@@ -143,7 +147,7 @@ def strided_slice(
     return ops.slice(x, tuple(spans.get(n, WHOLE) for n in range(ndim)))
 
 
-@named
+@public
 def slice(input: Tensor, axes: Ints, starts: Ints, ends: Ints) -> Tensor:
     """The view `start:end` along each of the axes."""
     return strided_slice(input, axes, starts, ends, (1,) * len(ints(axes)))
@@ -178,7 +182,7 @@ def _section_sizes(size: Any, num_or_sections: Ints) -> Shape:
     return sections
 
 
-@named
+@public
 def split(
     x: Tensor, num_or_sections: Ints, axis: int | Tensor = 0, name: str | None = None
 ) -> list[Tensor]:
@@ -193,20 +197,20 @@ def split(
     ]
 
 
-@named
+@public
 def chunk(x: Tensor, chunks: int, axis: int | Tensor = 0, name: str | None = None) -> list[Tensor]:
     """Copies of `chunks` equal parts along an axis."""
     return split(x, chunks, axis)
 
 
-@named
+@public
 def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:
     """A view for each position along an axis, without that axis."""
     axis = _real_axis(input, axis)
     return [ops.slice(input, along(axis, input.ndim, n)) for n in range(input.dims[axis])]
 
 
-@named
+@public
 def unstack(x: Tensor, axis: int = 0, num: int | None = None) -> list[Tensor]:
     """`unbind` with copies. `num` gives the size of the axis where a Program does not know it."""
     axis = _real_axis(x, axis)
@@ -215,19 +219,19 @@ def unstack(x: Tensor, axis: int = 0, num: int | None = None) -> list[Tensor]:
     return list(map(ops.copy, unbind(x if num is None else _with_size(x, axis, num), axis)))
 
 
-@named
+@public
 def concat(x: Sequence[Tensor], axis: int | Tensor = 0, name: str | None = None) -> Tensor:
     """Tensors joined along an axis that they have."""
     return ops.concat(*tensors(x), axis=single(axis))
 
 
-@named
+@public
 def stack(x: Sequence[Tensor], axis: int = 0, name: str | None = None) -> Tensor:
     """Tensors of one shape, joined along a new axis."""
     return ops.stack(*tensors(x), axis=axis)
 
 
-@named
+@public
 def expand(x: Tensor, shape: Ints, name: str | None = None) -> Tensor:
     """A copy that is broadcast to a shape, in which -1 keeps a size."""
     dims, shape = x.dims, ints(shape, name)
@@ -238,19 +242,19 @@ def expand(x: Tensor, shape: Ints, name: str | None = None) -> Tensor:
 broadcast_to = expand
 
 
-@named
+@public
 def expand_as(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     """A copy that is broadcast to the shape of `y`."""
     return ops.expand(x, y.dims)
 
 
-@named
+@public
 def tile(x: Tensor, repeat_times: Ints, name: str | None = None) -> Tensor:
     """The tensor repeated whole, a number of times along each of its last axes."""
     return ops.tile(x, ints(repeat_times, name))
 
 
-@named
+@public
 def flip(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
     """A copy with the order reversed along the axes."""
     axes = as_axes(ints(axis, name), len(x.dims))
@@ -258,7 +262,7 @@ def flip(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
     return ops.copy(ops.reshape(ops.slice(x, index), x.dims))
 
 
-@named
+@public
 def roll(x: Tensor, shifts: Ints, axis: Ints | None = None, name: str | None = None) -> Tensor:
     """A copy with the elements moved round along the axes, or along all elements in a row."""
     return ops.roll(x, ints(shifts), None if axis is None else ints(axis) or None)

@@ -14,8 +14,23 @@ from paddle.engine.graph.operand import Operand, current_mode, write_in_place
 from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.ops.shape import swap_last_axes
 
-from .arguments import moved, named, target_place
-from .writing import stored
+from .arguments import moved, target_place
+from .conventions import is_trained_leaf, public, stored
+
+METHODS = [
+    "astype",
+    "contiguous",
+    "copy_",
+    "cpu",
+    "cuda",
+    "dim",
+    "element_size",
+    "gradient",
+    "ndimension",
+    "pin_memory",
+    "set_value",
+    "to",
+]
 
 
 def dim(x: Tensor) -> int:
@@ -43,6 +58,7 @@ def transposed_matrices(x: Tensor) -> Tensor:
     return swap_last_axes(x)
 
 
+@public
 def astype(x: Tensor, dtype: DTypeLike) -> Tensor:
     """A copy in another dtype, or this tensor itself if it has that dtype."""
     return ops.convert(x, as_dtype(dtype))
@@ -62,7 +78,7 @@ def _destination(given: Any) -> tuple[Place | None, DType | None]:
         return target_place(given), None
 
 
-@named
+@public
 def to(
     x: Tensor,
     *args: PlaceLike | DTypeLike | Tensor | bool | None,
@@ -114,21 +130,20 @@ def _beside(x: Tensor, value: Any) -> Tensor:
     return current_mode().constant(array, x._spec.place)
 
 
-@named
+@public
 def set_value(x: Tensor, value: Any) -> None:
     """Take the elements of a tensor or array of the same shape, unseen by gradients."""
     with setting(GRAD_ENABLED, False):
         stored(_beside(x, value), x)
 
 
-@named
+@public
 def copy_(x: Tensor, src: Tensor, blocking: bool = True) -> Tensor:
     """Take the elements of `src`, broadcast and converted as needed, and return this tensor.
 
     Gradients flow to `src`, unless this tensor is a leaf that collects gradients of its own.
     """
-    keeps_history = x.requires_grad and getattr(x, "is_leaf", x.persistable)
-    with setting(GRAD_ENABLED, GRAD_ENABLED.get() and not keeps_history):
+    with setting(GRAD_ENABLED, GRAD_ENABLED.get() and not is_trained_leaf(x)):
         return write_in_place(x, _beside(x, src))
 
 
@@ -136,3 +151,6 @@ def gradient(x: Tensor) -> np.ndarray | None:
     """`grad` as a NumPy array, or None."""
     grad = x.grad
     return None if grad is None else grad.numpy()
+
+
+PROPERTIES = {"T": reversed_axes, "mT": transposed_matrices}

@@ -1,55 +1,38 @@
-"""The one place where tensors of both modes get their methods."""
+"""The one place that finds the public functions, and gives tensors of both modes their methods.
 
+A module of this package lists its functions in `__all__`. Each is a method too, unless the module
+names it in `NOT_METHODS`. Its `METHODS` are methods alone, and `PROPERTIES` maps names to getters.
+"""
+
+import importlib
+import pkgutil
+import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
 
-from . import (
-    attribute,
-    creation,
-    indexing,
-    inplace,
-    linalg,
-    logic,
-    manipulation,
-    math,
-    members,
-    random,
-    reduction,
-    search,
-    stat,
-    to_string,
-    unary,
-)
+from .to_string import tensor_to_string
 
-_NOT_METHODS = {"broadcast_shape", "concat", "finfo", "iinfo", "shape", "stack"}
-_SOURCES = {
-    **{
-        module: [name for name in module.__all__ if name not in _NOT_METHODS]
-        for module in (
-            *(attribute, indexing, inplace, linalg, logic, manipulation),
-            *(math, reduction, search, stat, unary),
-        )
-    },
-    creation: ["clone", "diag", "tril", "triu"],
-    random: ["normal_", "uniform_"],
-    members: [
-        *("astype", "contiguous", "copy_", "cpu", "cuda", "dim", "element_size", "gradient"),
-        *("ndimension", "pin_memory", "set_value", "to"),
-    ],
-}
+#: The module that has each. `tools/make_stubs.py` shows them to editors.
+FUNCTIONS: dict[str, ModuleType] = {}
+METHODS: dict[str, ModuleType] = {}
+PROPERTIES: dict[str, Callable[[Tensor], Any]] = {}
 
-#: The module that each method is a function of. `tools/make_stubs.py` shows them to editors.
-METHODS = {name: module for module, names in _SOURCES.items() for name in names}
-PROPERTIES: dict[str, Callable[[Tensor], Any]] = {
-    "T": members.reversed_axes,
-    "mT": members.transposed_matrices,
-}
+for _found in pkgutil.iter_modules(sys.modules[__package__].__path__):
+    _module = importlib.import_module(f"{__package__}.{_found.name}")
+    if _module.__name__ != __name__:
+        _members = vars(_module)
+        _functions, _plain = _members.get("__all__", ()), _members.get("NOT_METHODS", ())
+        _methods = [name for name in _functions if name not in _plain]
+        FUNCTIONS |= dict.fromkeys(_functions, _module)
+        METHODS |= dict.fromkeys([*_methods, *_members.get("METHODS", ())], _module)
+        PROPERTIES |= _members.get("PROPERTIES", {})
 
 for _name, _module in METHODS.items():
     setattr(Operand, _name, getattr(_module, _name))
 for _name, _getter in PROPERTIES.items():
     setattr(Operand, _name, property(_getter))
-Tensor.__repr__ = to_string.tensor_to_string  # type: ignore[assignment]
+Tensor.__repr__ = tensor_to_string  # type: ignore[assignment]

@@ -11,8 +11,9 @@ from paddle.ops.promotion import common_dtype, default_float
 from paddle.ops.random import Generator
 from paddle.ops.sizes import broadcast_shapes
 
-from .arguments import Ints, create, ints, named, scalar, single
+from .arguments import Ints, create, ints, scalar, single
 from .attribute import iinfo
+from .conventions import public
 
 __all__ = [
     "bernoulli",
@@ -29,6 +30,7 @@ __all__ = [
     "uniform",
     "uniform_",
 ]
+NOT_METHODS = set(__all__) - {"normal_", "uniform_"}
 
 
 def _uniform(shape: Any, dtype: DTypeLike | None, low: Any, high: Any, seed: int = 0) -> Tensor:
@@ -44,7 +46,7 @@ def _normal(shape: Any, dtype: DTypeLike | None, mean: Any = 0.0, std: Any = 1.0
     return ops.normal(ops.next_key(), mean, std, ints(shape), dtype or default_float())
 
 
-@named
+@public
 def uniform(
     shape: Ints,
     dtype: DTypeLike | None = None,
@@ -60,7 +62,7 @@ def uniform(
     return create(lambda: _uniform(shape, dtype, min, max, seed), device, requires_grad)
 
 
-@named
+@public
 def rand(
     shape: Ints,
     dtype: DTypeLike | None = None,
@@ -74,7 +76,7 @@ def rand(
     return create(lambda: _uniform(shape, dtype, 0.0, 1.0), device, requires_grad, pin_memory)
 
 
-@named
+@public
 def randn(
     shape: Ints,
     dtype: DTypeLike | None = None,
@@ -91,7 +93,7 @@ def randn(
 standard_normal = randn
 
 
-@named
+@public
 def normal(
     mean: float | Tensor = 0.0,
     std: float | Tensor = 1.0,
@@ -117,7 +119,7 @@ def _randint(low: Any, high: Any, shape: Any, dtype: DTypeLike) -> Tensor:
     return ops.randint(ops.next_key(), low, high, ints(shape), dtype)
 
 
-@named
+@public
 def randint(
     low: int = 0,
     high: int | None = None,
@@ -129,7 +131,7 @@ def randint(
     return _randint(low, high, shape, dtype or dtypes.int64)
 
 
-@named
+@public
 def randperm(
     n: int,
     dtype: DTypeLike = "int64",
@@ -146,12 +148,13 @@ def randperm(
     )
 
 
+@public
 def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Tensor:
     """Ones with the probabilities in `x`, or with the probability `p`, and otherwise zeros."""
     return ops.bernoulli(ops.next_key(), x if p is None else ops.full_like(x, p))
 
 
-@named
+@public
 def rand_like(
     input: Tensor,
     name: str | None = None,
@@ -165,7 +168,7 @@ def rand_like(
     return rand(shape, dtype or input.dtype, device=device, requires_grad=requires_grad)
 
 
-@named
+@public
 def randn_like(
     x: Tensor,
     dtype: DTypeLike | None = None,
@@ -179,7 +182,7 @@ def randn_like(
     return randn(shape, dtype or x.dtype, device=device, requires_grad=requires_grad)
 
 
-@named
+@public
 def randint_like(
     x: Tensor,
     low: int = 0,
@@ -191,7 +194,7 @@ def randint_like(
     return create(lambda: _randint(low, high, x.dims, dtype or x.dtype), x._spec.place)
 
 
-@named
+@public
 def uniform_(
     x: Tensor, min: float = 0, max: float = 1.0, seed: int = 0, name: str | None = None
 ) -> Tensor:
@@ -199,7 +202,7 @@ def uniform_(
     return write_in_place(x, uniform(x.dims, x.dtype, min, max, seed, device=x._spec.place))
 
 
-@named
+@public
 def normal_(x: Tensor, mean: float = 0.0, std: float = 1.0, name: str | None = None) -> Tensor:
     """Fill `x` with normally distributed numbers, and return it."""
     return write_in_place(x, create(lambda: _normal(x.dims, x.dtype, mean, std), x._spec.place))

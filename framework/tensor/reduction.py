@@ -7,10 +7,23 @@ from paddle.devices import DTypeLike, as_dtype
 from paddle.engine.eager.tensor import Tensor
 from paddle.ops import Op
 
-from .arguments import Ints, named, reduced_axes, single
-from .writing import stored
+from .arguments import Ints, reduced_axes, single
+from .conventions import public
+from .twins import in_place
 
-__all__ = ["all", "amax", "amin", "any", "cumsum", "logsumexp", "max", "min", "prod", "sum"]
+__all__ = [
+    "all",
+    "amax",
+    "amin",
+    "any",
+    "cumsum",
+    "cumsum_",
+    "logsumexp",
+    "max",
+    "min",
+    "prod",
+    "sum",
+]
 
 
 def in_dtype(op: Op, x: Tensor, dtype: DTypeLike | None, *attrs: Any) -> Tensor:
@@ -19,6 +32,7 @@ def in_dtype(op: Op, x: Tensor, dtype: DTypeLike | None, *attrs: Any) -> Tensor:
     return ops.convert(op(ops.convert(x, as_dtype(dtype)), *attrs), as_dtype(dtype))
 
 
+@public
 def sum(
     x: Tensor,
     axis: Ints | None = None,
@@ -32,6 +46,7 @@ def sum(
     return in_dtype(ops.sum, x, dtype, reduced_axes(axis), keepdim)
 
 
+@public
 def prod(
     x: Tensor,
     axis: Ints | None = None,
@@ -41,9 +56,10 @@ def prod(
     name: str | None = None,
 ) -> Tensor:
     """The product along the axes, or of all elements. Bools and integers multiply as int64."""
-    return stored(in_dtype(ops.prod, x, dtype, reduced_axes(axis), keepdim), out)
+    return in_dtype(ops.prod, x, dtype, reduced_axes(axis), keepdim)
 
 
+@public
 def max(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -51,6 +67,7 @@ def max(
     return ops.max(x, reduced_axes(axis), keepdim)
 
 
+@public
 def min(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -58,6 +75,7 @@ def min(
     return ops.min(x, reduced_axes(axis), keepdim)
 
 
+@public
 def all(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -65,6 +83,7 @@ def all(
     return ops.all(x, reduced_axes(axis), keepdim)
 
 
+@public
 def any(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -72,6 +91,7 @@ def any(
     return ops.any(x, reduced_axes(axis), keepdim)
 
 
+@public
 def logsumexp(
     x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -79,7 +99,7 @@ def logsumexp(
     return ops.logsumexp(x, reduced_axes(axis), keepdim)
 
 
-@named
+@public
 def cumsum(
     x: Tensor, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
@@ -90,3 +110,6 @@ def cumsum(
 
 
 amax, amin = max, min
+
+
+cumsum_ = in_place(cumsum)

@@ -9,7 +9,8 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.ops import Op
 from paddle.ops.sizes import broadcast_shapes
 
-from .arguments import Number, named, single
+from .arguments import Number, single
+from .conventions import public
 
 __all__ = [
     "argmax",
@@ -34,6 +35,7 @@ def _position(op: Op, x: Tensor, axis: Any, keepdim: bool, dtype: DTypeLike) -> 
     return ops.convert(ops.expand(position, (1,) * x.ndim) if keepdim else position, dtype)
 
 
+@public
 def argmax(
     x: Tensor,
     axis: int | None = None,
@@ -45,6 +47,7 @@ def argmax(
     return _position(ops.argmax, x, axis, keepdim, dtype)
 
 
+@public
 def argmin(
     x: Tensor,
     axis: int | None = None,
@@ -56,6 +59,7 @@ def argmin(
     return _position(ops.argmin, x, axis, keepdim, dtype)
 
 
+@public
 def sort(
     x: Tensor,
     axis: int = -1,
@@ -67,6 +71,7 @@ def sort(
     return ops.sort(x, axis, descending)
 
 
+@public
 def argsort(
     x: Tensor,
     axis: int = -1,
@@ -83,6 +88,7 @@ class TopK(NamedTuple):
     indices: Tensor
 
 
+@public
 def topk(
     x: Tensor,
     k: int | Tensor,
@@ -95,12 +101,14 @@ def topk(
     return TopK(*ops.topk(x, single(k), -1 if axis is None else axis, largest))
 
 
+@public
 def nonzero(x: Tensor, as_tuple: bool = False) -> Any:
     """The coordinates of the nonzero elements: a row for each, or a vector for each axis."""
     points = ops.nonzero(x)
     return tuple(ops.copy(points[:, n]) for n in range(x.ndim)) if as_tuple else points
 
 
+@public
 def where(
     condition: Tensor,
     x: Tensor | Number | None = None,
@@ -115,7 +123,7 @@ def where(
     return ops.where(condition, x, y)
 
 
-@named
+@public
 def masked_select(x: Tensor, mask: Tensor, name: str | None = None) -> Tensor:
     """A vector of the elements where the mask is true. The two broadcast together."""
     shape = broadcast_shapes(x.dims, mask.dims)
@@ -124,7 +132,7 @@ def masked_select(x: Tensor, mask: Tensor, name: str | None = None) -> Tensor:
     return ops.broadcast_to(x, shape)[ops.broadcast_to(mask, shape)]
 
 
-@named
+@public
 def index_select(x: Tensor, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
     """The slices along an axis at the positions in a vector."""
     if len(index.dims) > 1 and index.dims[1:] != (1,):

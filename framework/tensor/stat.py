@@ -5,13 +5,15 @@ from paddle.devices import DTypeLike, dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 
-from .arguments import Ints, named, reduced_axes
+from .arguments import Ints, reduced_axes
+from .conventions import public
 from .creation import to_tensor
 from .reduction import in_dtype
 
 __all__ = ["mean", "numel", "std", "var"]
 
 
+@public
 def mean(
     x: Tensor,
     axis: Ints | None = None,
@@ -26,6 +28,7 @@ def mean(
     return in_dtype(ops.mean, x, dtype, reduced_axes(axis), keepdim)
 
 
+@public
 def var(
     x: Tensor,
     axis: Ints | None = None,
@@ -43,6 +46,7 @@ def var(
     return ops.var(x, reduced_axes(axis), keepdim, correction)
 
 
+@public
 def std(
     x: Tensor,
     axis: Ints | None = None,
@@ -54,7 +58,7 @@ def std(
     return ops.std(x, reduced_axes(axis), keepdim, int(unbiased))
 
 
-@named
+@public
 def numel(x: Tensor, name: str | None = None) -> Tensor:
     """The number of elements as a 0-D int64 tensor."""
     return to_tensor(x._spec.size, dtypes.int64, x._spec.place)

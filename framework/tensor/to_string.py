@@ -8,6 +8,7 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Parameter, Tensor
 
 __all__ = ["set_printoptions"]
+NOT_METHODS = __all__
 
 _INDENT = " " * len("Tensor(")
 _options: dict[str, Any] = {

@@ -208,3 +208,16 @@ def test_a_composition_may_branch_on_a_size_that_a_program_learns_late(rows):
 
     got = run_recorded(slopes, [np.full(rows, 2.0)], CPU, unknown_rows=True)
     assert [array[0] for array in got] == ([12, 12] if rows == 1 else [4, 2])
+
+
+def test_a_composition_with_a_rule_may_loop_over_an_unknown_size():
+    def horner(x):
+        total = x.sum(0) * 0
+        for n in range(x.shape[0]):
+            total = total * total + x[n]
+        return total
+
+    op = paddle.register_op(
+        "test.horner", composition=horner, rule=lambda x: x.like(x.shape[1:]), replace=True
+    )
+    check_op(op, [Sample((3, 2))], ["float64"])

@@ -20,7 +20,11 @@ ARGUMENTS = {
     "scatter": lambda y: [paddle.to_tensor([2, 0, 2]), y],
     "index_put": lambda y: [[paddle.to_tensor([1])], y[0]],
 }
-TWINS = [name[:-1] for name in paddle.tensor.inplace.__all__ if name not in ("fill_", "zero_")]
+UNARY = (
+    "abs neg square sqrt rsqrt reciprocal floor ceil trunc round exp expm1 log log1p log2 log10 "
+)
+UNARY += "sin cos tan asin acos atan sinh cosh tanh sigmoid erf logical_not tril triu"
+TWINS = [*ARGUMENTS, *UNARY.split()]
 
 
 @pytest.fixture(params=[run_eagerly, run_recorded])
@@ -29,7 +33,7 @@ def run(request):
 
 
 @pytest.mark.parametrize("tracked", [False, True])
-@pytest.mark.parametrize("name", [name for name in TWINS if "bitwise" not in name])
+@pytest.mark.parametrize("name", TWINS)
 def test_twin_has_the_values_and_gradients_of_its_function(name, tracked, run):
     def results(method, x, y):
         x.stop_gradient = y.stop_gradient = not tracked

@@ -137,7 +137,7 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
                 return result
             return _finish_all(result, call, xp, arrays)
         except Exception as error:
-            add_name(error, op)
+            add_name(error, op.name)
             raise
 
     return run

@@ -26,7 +26,7 @@ from ..graph.recorder import as_tuple, compose, resolve
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
 from .prepared import Prepared, prepare
-from .tape import RESHAPE, OpStep, rewrite_history, track
+from .tape import RESHAPE, OpStep, become, rewrite_history, track
 from .tensor import Tensor, wrap
 from .transfer import is_pinned, transfer, unpinned
 
@@ -165,7 +165,7 @@ def common_place(operands: Sequence[Any]) -> Place | None:
 def _resolve(
     op: Op, operands: Sequence[Any], attrs: dict[str, Any]
 ) -> tuple[Call, Place | None, str]:
-    with naming(op):
+    with naming(op.name):
         kinds, place = "".join(map(_kind, operands)), common_place(operands)
     specs = [x._spec.on(None) if isinstance(x, Tensor) else SCALARS.get(type(x)) for x in operands]
     return resolve(op, tuple(specs), attrs), place, kinds
@@ -213,6 +213,10 @@ class Eager(Mode):
             rewrite_history(target, value)
         target.place.device.run(target._array.__setitem__, ..., value._array)
         target._note_write()
+
+    def become(self, target: Tensor, make: Callable[[Tensor], Tensor]) -> None:
+        _kind(target)
+        become(target, make)
 
     def update(
         self, op: Op, operands: Sequence[Any], attrs: dict[str, Any], targets: Sequence[int]

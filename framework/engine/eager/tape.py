@@ -188,10 +188,27 @@ def view_call(view: Tensor) -> Prepared:
     )
 
 
+def _is_orphan(view: Tensor) -> bool:
+    """Whether the parent has changed its shape or dtype in place since the view was made."""
+    parent, _, seen = view._view  # type: ignore[misc]
+    return parent._storage is not view._storage or seen < parent._reshaped
+
+
+def _orphan_error(view: Tensor) -> Exception:
+    return permission_denied(
+        f"a view of shape {view.shape} was taken before its base changed shape or dtype inplace, "
+        "so gradients cannot follow writes to their memory; take the view again"
+    )
+
+
 def edge_of(tensor: Any) -> Edge | None:
     """Where a tensor's gradient goes. After a write to their memory, views are derived again."""
     stale = []
     while (view := tensor._view) and view[0] is not None and view[2] != tensor._storage.rewrites:
+        if _is_orphan(tensor):
+            if view[2] < tensor._storage.written:
+                raise _orphan_error(tensor)
+            break
         stale.append(tensor)
         tensor = view[0]
     edge = tensor._edge
@@ -234,6 +251,18 @@ def track(prepared: Prepared, operands: tuple[Any, ...], results: tuple[Tensor, 
             results[n]._edge = step, n
 
 
+def _is_leaf(x: Tensor) -> bool:
+    return x._edge is not None and isinstance(x._edge[0], Leaf)
+
+
+def _refuse_leaf(x: Tensor) -> None:
+    if _is_leaf(x):
+        raise invalid_argument(
+            f"the leaf tensor {x.name!r} does not stop gradients, and cannot be changed inplace "
+            "while they are recorded; use paddle.no_grad() or a clone"
+        )
+
+
 def rewrite_history(target: Tensor, value: Tensor) -> None:
     """Make gradients follow a write: the tensor that owns the memory gets a new last step."""
     views, root = [], target
@@ -243,11 +272,9 @@ def rewrite_history(target: Tensor, value: Tensor) -> None:
     edge = edge_of(value)
     if not (edge or root._edge):
         return
-    if root._edge and isinstance(root._edge[0], Leaf):
-        raise invalid_argument(
-            f"the leaf tensor {root.name!r} does not stop gradients, and cannot be changed inplace "
-            "while they are recorded; use paddle.no_grad() or a clone"
-        )
+    _refuse_leaf(root)
+    if orphans := list(filter(_is_orphan, views)):
+        raise _orphan_error(orphans[0])
     edge = edge and (OpStep(prepare_for(ops.copy, [value._spec]), [edge]), 0)
     for view in views:
         call, parent = view_call(view).call, view._view[0]  # type: ignore[index]
@@ -257,4 +284,24 @@ def rewrite_history(target: Tensor, value: Tensor) -> None:
         )
         edge = OpStep(prepared, [edge_of(parent), edge]), 0
     root._edge = edge
-    root._shared_storage().rewrites += 1
+    storage = root._shared_storage()
+    storage.written = storage.rewrites = storage.rewrites + 1
+
+
+def become(target: Tensor, make: Callable[[Tensor], Tensor]) -> None:
+    """See `Mode.become`. A leaf stays one, and a tensor that owned its memory still does."""
+    if GRAD_ENABLED.get():
+        _refuse_leaf(target)
+    old = wrap(target._array, target._spec)
+    old._edge, old._storage, old._view = edge_of(target), target._shared_storage(), target._view
+    new = make(old)
+    edge, view, storage = edge_of(new), new._view, new._shared_storage()
+    if view and view[0] is old and not old._view and new.is_contiguous() and new.size == old.size:
+        view = None
+    if _is_leaf(target):
+        edge, view = target._edge, view and DETACHED
+    if new._spec is not old._spec and (leaf := vars(target).get("_leaf")):
+        leaf.grad = None
+    storage.rewrites += 1
+    target._array, target._spec, target._storage = new._array, new._spec, storage
+    target._edge, target._view, target._reshaped = edge, view, storage.rewrites

@@ -31,11 +31,17 @@ class Storage:
     #: Counts all writes, so that backward can refuse a saved tensor that has changed.
     version = 0
     #: Counts the writes that gradients follow, after which each view needs a new edge.
+    #: A change of shape in place counts too.
     rewrites = 0
+    #: What `rewrites` was after the last of them that was a write.
+    written = 0
 
 
 #: The `_view` of a tensor that may be strided or share memory, but has a history of its own.
 DETACHED = (None, None, 0)
+
+
+_UNSAVED = ("_leaf", "_reshaped")
 
 
 class Tensor(Operand, TensorMethods):
@@ -52,6 +58,8 @@ class Tensor(Operand, TensorMethods):
     _view: tuple[Any, Any, int] | None
 
     persistable = False
+    #: The storage's `rewrites` when this tensor last changed its shape in place.
+    _reshaped = 0
 
     def __init__(self, data: Any = (), dtype: Any = None, place: Place | None = None) -> None:
         place = place or current_place()
@@ -159,7 +167,7 @@ class Tensor(Operand, TensorMethods):
     def __reduce__(self) -> tuple[Any, ...]:
         """The elements go as bytes, which protocol 5 can pass without a copy. The history stays."""
         data = np.ascontiguousarray(self._host()).reshape(-1).view(np.uint8)
-        attributes = {name: value for name, value in vars(self).items() if name != "_leaf"}
+        attributes = {name: value for name, value in vars(self).items() if name not in _UNSAVED}
         described = self.dtype.label, self.dims, self.place.label
         return _rebuild, (type(self), data, *described, self.stop_gradient), attributes
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from paddle import ops
-from paddle.devices.dtypes import FLOAT
 from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.ops import Op, Sample, Spec
 from paddle.ops.shape import zeros_of
@@ -104,7 +104,7 @@ def pullback(call: Call, needed: tuple[bool, ...], given: tuple[bool, ...]) -> P
     """`needed` marks the operands that want a gradient, and `given` the results that have one."""
     key = "pullback", needed, given
     if key not in call.derived:
-        with naming(call.op):
+        with naming(call.op.name):
             call.derived[key] = _trace_pullback(call, needed, given)
     return call.derived[key]
 
@@ -180,21 +180,27 @@ def _fit(grad: Any, spec: Spec) -> Any:
     )
 
 
+def _spread(values: Sequence[Any], present: Sequence[bool]) -> list[Any]:
+    remaining = iter(values)
+    return [next(remaining) if is_there else None for is_there in present]
+
+
 @composite(
-    dtypes=FLOAT,
+    rule=lambda *specs, present, needed, **_: tuple(
+        itertools.compress(_spread(specs, present), needed)
+    ),
     samples=[Sample((3,), (3,), (3,), op=ops.exp, attrs=(), present=(True,) * 3, needed=(True,))],
     reference=lambda x, out, g, **_: g * out,
 )
 def gradient_of(
     *values: Any, op: Op, attrs: Any, present: tuple[bool, ...], needed: tuple[bool, ...]
 ) -> tuple[Any, ...]:
-    """The gradient of a user's op as one node, which is traced again once its sizes are known.
+    """The gradient of a deferred or a user's op as one node, traced once its sizes are known.
 
     Such an op may branch on a size, as in `x.shape[0] == 1`. `present` spreads `values` over its
     operands, its results and their gradients.
     """
-    remaining = iter(values)
-    spread: list[Any] = [next(remaining) if is_there else None for is_there in present]
+    spread = _spread(values, present)
     operands = spread[: len(needed)]
     call = resolve(
         op, tuple(None if x is None else x._spec.on(None) for x in operands), dict(attrs)
@@ -230,14 +236,14 @@ class _RecordedStep:
         def read(x: Any) -> Any:
             return self.recorder.snapshot(x) if isinstance(x, Var) else x
 
-        try:
-            rule = pullback(call, needed, given)
-        except Exception as error:
-            self.node.explain(error)
-            raise
-        is_users = not call.op.is_built_in or call.op is gradient_of
-        if not (is_users and symbols(tuple(spec.shape for spec in call.specs if spec))):
-            return rule.record([read(values[n]) for n in rule.reads])
+        if not call.is_deferred:
+            try:
+                rule = pullback(call, needed, given)
+            except Exception as error:
+                self.node.explain(error)
+                raise
+            if call.op.is_built_in or not symbols(tuple(x.shape for x in call.specs if x)):
+                return rule.record([read(values[n]) for n in rule.reads])
         results = gradient_of(
             *(read(x) for x in values if x is not None),
             op=call.op,

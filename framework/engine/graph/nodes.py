@@ -36,6 +36,8 @@ class Call:
     is_dynamic: bool = False
     #: For a composition: what it consists of. None if it has to be run afresh at every call.
     expansion: Graph | None = None
+    #: For a composition that has a rule: it waits for its unknown sizes, and has no expansion yet.
+    is_deferred: bool = False
     #: What has been worked out from this call, such as its gradient.
     derived: dict[Any, Any] = field(default_factory=dict)
 

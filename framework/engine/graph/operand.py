@@ -36,6 +36,10 @@ class Mode(Interpreter):
         """Replace a tensor's elements with those of another of its shape and dtype."""
         raise NotImplementedError
 
+    def become(self, target: Any, make: Callable[[Any], Any]) -> None:
+        """Turn a tensor into `make(old)`, where `old` is another handle on what it was."""
+        raise NotImplementedError
+
     def update(
         self, op: Op, operands: Sequence[Any], attrs: dict[str, Any], targets: Sequence[int]
     ) -> None:
@@ -51,7 +55,7 @@ def accept(
     op: Op, operands: Sequence[Any], attrs: dict[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:
     """A call as users make it, with arrays and lists as tensors and its attributes frozen."""
-    with naming(op):
+    with naming(op.name):
         if not op.creates and not any(isinstance(x, Operand) for x in operands):
             kinds = " and ".join(type(x).__name__ for x in operands) or "nothing"
             raise invalid_type(f"got {kinds}, expected a Tensor")
@@ -173,6 +177,10 @@ class Operand:
         if not (isinstance(value, Operand) or type(value) in SCALARS):
             value = current_mode().constant(host_array(value, self.dtype), self._spec.place)
         write_in_place(*write_subscript(self, subscript, value, self._tensor))
+
+    def _as_attribute(self) -> Any:
+        """The elements, for an op that takes them as a shape, an axis or another attribute."""
+        return self.tolist()
 
     def _tensor(self, data: Any) -> Any:
         return _as_operand(data, self._spec.place)

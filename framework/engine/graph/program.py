@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +78,11 @@ class Program(Recorder):
         self.known.add(var)
         self.state.setdefault(var, x)
         return var
+
+    def become(self, target: Any, make: Callable[[Any], Any]) -> None:
+        if (name := vars(target).get("_name")) and self.feeds.get(name) is target:
+            self.feeds[name] = copy.copy(self.feeds[name])  # the feed stays as declared
+        super().become(target, make)
 
     def initialize(self, variable: Value, value: Value) -> None:
         """Set a persistable value without reading it, as a startup Program does."""

@@ -53,6 +53,9 @@ class Recorder(Mode):
         self.nodes: list[Node] = []
         self.named: dict[str, Var] = {}
         self.known: set[Var] = set()
+        self.makers: dict[Var, Node] = {}
+        #: The integers that values are known to hold; see `contents.py`.
+        self.contents: dict[Var, Any] = {}
         #: What each value that has been written to holds now.
         self.latest: dict[Var, Var] = {}
         self._views: dict[Var, _View] = {}
@@ -106,7 +109,7 @@ class Recorder(Mode):
         accepted, attrs = accept(op, operands, attrs)
         handles = [None if x is None else self.identify(x) for x in accepted]
         call = resolve(op, tuple(var.spec if var else None for var in handles), attrs)
-        if op.composition and not call.expansion:
+        if op.composition and not (call.expansion or call.is_deferred):
             return compose(op, accepted, call.attrs)
         outputs = self._append(call, tuple(var and self.current(var) for var in handles))
         if op.view:
@@ -125,6 +128,7 @@ class Recorder(Mode):
         )
         self.known.update(outputs)
         self.nodes.append(Node(call, inputs, outputs, tracked, self.origin()))
+        self.makers.update(dict.fromkeys(outputs, self.nodes[-1]))
         return outputs
 
     def _note_view(self, var: Var, parent: Any, call: Call) -> None:
@@ -167,6 +171,14 @@ class Recorder(Mode):
             # Either op gives the root a value of its own, with a gradient flag of its own.
             value = ops.overwrite(root, ops.detach(value)) if hidden else ops.copy(value)
             self.latest[var] = value._var
+
+    def become(self, target: Any, make: Callable[[Any], Any]) -> None:
+        if not isinstance(target, Value) or target.persistable:
+            raise invalid_argument(
+                f"{target.name!r} outlives a run, so a Program cannot change its shape or dtype"
+            )
+        result = make(Value(self.identify(target), self))
+        target._var, target._spec = result._var, result._spec
 
     def update(
         self, op: Op, operands: Sequence[Any], attrs: dict[str, Any], targets: Sequence[int]
@@ -261,8 +273,13 @@ def _expand(
 def _resolve(
     op: Op, specs: tuple[Spec | None, ...], items: tuple[Any, ...], default: DType, _types: Any
 ) -> Call:
-    with signature.naming(op):
+    with signature.naming(op.name):
         attrs = signature.check(op, specs, dict(items))
+        given = symbols((*(spec.shape for spec in specs if spec), *attrs.values()))
+        if op.composition and op.rule and given:
+            results = op.rule(*specs, **attrs)
+            several = not isinstance(results, Spec)
+            return Call(op, specs, attrs, as_tuple(results), several, default, is_deferred=True)
         if op.composition:
             expansion, results = _expand(op, specs, attrs)
             outputs = tuple(x._spec.on(None) for x in as_tuple(results))
@@ -271,7 +288,6 @@ def _resolve(
             )
         handed, results = signature.infer(op, specs, attrs)
     outputs = as_tuple(results)
-    given = symbols((*(spec.shape for spec in specs if spec), *attrs.values()))
     is_dynamic = not symbols(tuple(spec.shape for spec in outputs)) <= given
     return Call(
         op, specs, attrs, outputs, not isinstance(results, Spec), default, handed, is_dynamic

@@ -13,6 +13,7 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_type, out_of_range
 from paddle.ops.shape import WHOLE
+from paddle.ops.signature import freeze
 from paddle.ops.sizes import Size, broadcast_shapes, may_match
 
 AsTensor = Callable[[Any], Any]
@@ -28,6 +29,8 @@ class Subscript(NamedTuple):
 
 
 def _bound(value: Any) -> Any:
+    if hasattr(value, "_spec") and value.size == 1:
+        value = freeze("a bound", ops.reshape(value, ()))
     return value if value is None or isinstance(value, Size) else operator.index(value)
 
 

@@ -8,6 +8,7 @@ from paddle import ops
 from paddle.devices.errors import invalid_type
 from paddle.ops.sizes import is_known
 
+from .contents import as_sizes
 from .names import unique_name
 from .nodes import Var
 from .operand import Operand, Trainable
@@ -68,6 +69,9 @@ class Value(Operand):
     def detach(self) -> Value:
         """The same values, through which no gradient flows."""
         return ops.detach(self)
+
+    def _as_attribute(self) -> Any:
+        return as_sizes(self) if self.dtype.kind in "iu" and is_known(*self.dims) else self.tolist()
 
     def __repr__(self) -> str:
         name = f"name={self.name!r}, " if "_name" in vars(self) else ""

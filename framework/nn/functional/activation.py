@@ -8,6 +8,29 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import write_in_place
 
+__all__ = [
+    "celu",
+    "elu",
+    "gelu",
+    "glu",
+    "hardsigmoid",
+    "hardswish",
+    "hardtanh",
+    "leaky_relu",
+    "log_sigmoid",
+    "log_softmax",
+    "mish",
+    "relu",
+    "relu6",
+    "relu_",
+    "selu",
+    "silu",
+    "softmax",
+    "softplus",
+    "softsign",
+    "swish",
+]
+
 SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 _IS_APPROXIMATE: dict[Any, bool] = {False: False, True: True, "none": False, "tanh": True}
 

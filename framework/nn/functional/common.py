@@ -7,6 +7,8 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand, write_in_place
 
+__all__ = ["dropout", "linear"]
+
 _DROPOUT_MODES = ("upscale_in_train", "downscale_in_infer")
 
 

@@ -3,6 +3,8 @@
 from paddle import ops
 from paddle.engine.eager.tensor import Tensor
 
+__all__ = ["embedding", "one_hot"]
+
 
 def one_hot(x: Tensor, num_classes: int = -1, name: str | None = None) -> Tensor:
     """A new last axis of float32 with a 1 at each index. By default the largest index ends it."""

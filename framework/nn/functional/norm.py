@@ -6,6 +6,8 @@ from paddle import ops
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import write_in_place
 
+__all__ = ["layer_norm", "normalize"]
+
 
 def layer_norm(
     x: Tensor,

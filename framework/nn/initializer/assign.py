@@ -6,12 +6,12 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DType
 from paddle.devices.errors import invalid_argument
+from paddle.engine import variables
 from paddle.engine.graph.hostdata import host_array
 from paddle.engine.graph.operand import current_mode
 from paddle.engine.graph.value import Value
 from paddle.ops.sizes import Shape
 
-from .. import variables
 from .initializer import Initializer
 
 

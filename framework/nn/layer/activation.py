@@ -9,6 +9,31 @@ from .. import functional as F
 from ..functional.activation import SELU_ALPHA, SELU_SCALE
 from .layers import Layer
 
+__all__ = [
+    "CELU",
+    "ELU",
+    "GELU",
+    "GLU",
+    "Hardsigmoid",
+    "Hardswish",
+    "Hardtanh",
+    "LeakyReLU",
+    "LogSigmoid",
+    "LogSoftmax",
+    "Mish",
+    "ReLU",
+    "ReLU6",
+    "SELU",
+    "SiLU",
+    "Sigmoid",
+    "Silu",
+    "Softmax",
+    "Softplus",
+    "Softsign",
+    "Swish",
+    "Tanh",
+]
+
 
 class _Activation(Layer):
     """Applies the `function` of its class, with the options that it was made with."""

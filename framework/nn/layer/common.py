@@ -6,14 +6,16 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, PlaceLike
 from paddle.devices.errors import invalid_argument
+from paddle.engine import variables
 from paddle.engine.eager.tensor import Tensor
 from paddle.ops.promotion import default_float
 from paddle.tensor import flatten
 
 from .. import functional as F
-from .. import variables
 from ..initializer import Assign
 from .layers import Layer
+
+__all__ = ["Dropout", "Embedding", "Flatten", "Identity", "Linear"]
 
 
 class Identity(Layer):

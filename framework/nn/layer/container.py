@@ -11,6 +11,8 @@ from paddle.devices.errors import invalid_type, out_of_range
 from .layers import Layer
 from .members import PARAMETER, SUBLAYER, Members
 
+__all__ = ["LayerDict", "LayerList", "ParameterList", "Sequential"]
+
 
 class _List(Layer):
     """Members in order. Those that were given no name are named by their position."""

@@ -13,13 +13,15 @@ from typing import Any, Self
 
 from paddle.devices import DType, DTypeLike, PlaceLike, as_dtype, as_place, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine import variables
 from paddle.engine.eager.autograd import HookHandle
 from paddle.engine.graph.names import unique_name
 from paddle.engine.graph.operand import Operand, Trainable
 
-from .. import variables
 from ..parameter import new_parameter
 from .members import BUFFER, KINDS, PARAMETER, SUBLAYER, Members
+
+__all__ = ["Layer"]
 
 _WORD_START = re.compile(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])")
 

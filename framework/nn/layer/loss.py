@@ -6,6 +6,8 @@ from paddle.ops.loss import check_reduction
 from .. import functional as F
 from .layers import Layer
 
+__all__ = ["BCEWithLogitsLoss", "CrossEntropyLoss", "L1Loss", "MSELoss", "NLLLoss"]
+
 
 class _Loss(Layer):
     def __init__(self, reduction: str = "mean", name: str | None = None) -> None:

@@ -12,6 +12,8 @@ from .. import functional as F
 from ..initializer import Constant
 from .layers import Layer
 
+__all__ = ["LayerNorm"]
+
 
 class LayerNorm(Layer):
     """`functional.layer_norm`, with a flat weight and bias that start at 1 and 0."""

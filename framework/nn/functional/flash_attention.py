@@ -1,0 +1,1 @@
+"""Flash_attention."""
