@@ -15,6 +15,14 @@ def special(xp: Any) -> Any:
     return importlib.import_module("scipy.special") if xp is np else xp.special
 
 
+def on_host(xp: Any, function: Callable[..., Any], *arrays: Array) -> Any:
+    """Call a function of NumPy arrays that a device's own library lacks. This stalls the device."""
+    if xp is np:
+        return function(*arrays)
+    results = function(*(array.get() for array in arrays))
+    return tuple(map(xp.asarray, results)) if isinstance(results, tuple) else xp.asarray(results)
+
+
 def refuse(
     xp: Any, op: str, bad: Array, values: Array, error: Callable[[str], Exception], message: str
 ) -> None:
