@@ -1,6 +1,7 @@
 """Twinblade: PaddlePaddle's programming interface, in pure Python."""
 
 import importlib
+from math import e, inf, nan, pi
 from typing import TYPE_CHECKING, Any
 
 from . import tensor
@@ -24,6 +25,7 @@ from .devices.dtypes import (
 from .devices.dtypes import bool_ as bool
 from .devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace, CustomPlace, IPUPlace, XPUPlace
 from .engine.eager.tensor import Tensor
+from .engine.graph.shapes import Size
 from .framework import (
     disable_static,
     enable_static,
@@ -38,6 +40,10 @@ from .framework import (
 )
 from .ops import register_op
 from .tensor import *
+
+cdouble, cfloat, double, half = complex128, complex64, float64, float16
+float, long, uint16 = float32, int64, bfloat16
+newaxis = None
 
 #: The version of PaddlePaddle whose interface this is.
 __version__ = "3.3.1"

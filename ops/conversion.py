@@ -57,6 +57,16 @@ def overwrite(old: Operand, new: Operand) -> Operand:
     return new
 
 
+@composite(
+    dtypes=dtypes.ALL,
+    samples=[Sample(Input((3,), 0, 9, "int64"), Input((), 0, 9, "int64"), count=1, backward=None)],
+    reference=lambda x, source, **_: x,
+)
+def custom_gradient(*values: Operand, count: int, backward: Any) -> tuple[Operand, ...]:
+    """The first `count` values. A Program calls `backward` for the gradients of the others."""
+    return tuple(map(copy, values[:count]))
+
+
 @primitive(
     dtypes=dtypes.ALL,
     view=lambda layout: layout,

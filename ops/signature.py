@@ -41,6 +41,8 @@ def freeze(name: str, value: Any) -> Any:
         value = value._as_attribute()
     elif isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    elif isinstance(value, int) and callable(value):  # a tensor's `size`
+        value = int(value)
     if isinstance(value, list) or type(value) is tuple:
         return tuple(freeze(name, item) for item in value)
     if value is inspect.Parameter.empty:

@@ -68,6 +68,8 @@ class Facts:
     creates: bool = False
     #: Two equal calls may differ, so none is dropped, merged or reordered.
     stateful: bool = False
+    #: The kernel gets the device instead of its array module, because it runs other ops.
+    takes_device: bool = False
     #: `work(*specs)`, where that is far more than the number of elements.
     work: Callable[..., int] | None = None
 
@@ -79,6 +81,8 @@ class Facts:
     #: Calls to test, and `reference(*arrays, **attrs)`: the right answer, reached another way.
     samples: Sequence[Sample] = ()
     reference: Callable[..., Any] | None = None
+    #: The dtypes that the samples make sense in, if those are not all that the op accepts.
+    tested_dtypes: Sequence[Any] | None = None
 
 
 class Op(Facts):

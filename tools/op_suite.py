@@ -14,7 +14,7 @@ from paddle.testing import check_op
 
 def check(name: str, place: str, wanted: list[str] | None) -> str | None:
     op = ops.TABLE[name]
-    accepted = list(op.dtypes or dtypes.FLOAT)
+    accepted = list(op.tested_dtypes or op.dtypes or dtypes.FLOAT)
     chosen = [dtype for dtype in accepted if not wanted or dtype.label in wanted]
     try:
         check_op(op, dtypes=chosen or accepted[:1], place=place)

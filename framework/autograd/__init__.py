@@ -5,12 +5,28 @@ from typing import Any
 
 from paddle.devices.errors import invalid_argument
 from paddle.engine import mode
-from paddle.engine.eager.autograd import run_backward
+from paddle.engine.eager.autograd import draw_history, run_backward
 from paddle.engine.eager.tensor import Tensor
 
+from .autograd import hessian, jacobian
 from .grad_mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
+from .py_layer import Function, PyLayer, PyLayerContext
+from .saved_tensors_hooks import saved_tensors_hooks
 
-__all__ = ["backward", "enable_grad", "grad", "is_grad_enabled", "no_grad", "set_grad_enabled"]
+__all__ = [
+    "Function",
+    "PyLayer",
+    "PyLayerContext",
+    "hessian",
+    "jacobian",
+    "saved_tensors_hooks",
+    "backward",
+    "enable_grad",
+    "grad",
+    "is_grad_enabled",
+    "no_grad",
+    "set_grad_enabled",
+]
 
 Tensors = Tensor | Sequence[Tensor]
 Weights = Tensor | Sequence[Tensor | None] | None
@@ -31,9 +47,16 @@ def paired_gradients(name: str, outputs: Sequence[Any], grads: Any) -> list[Any]
     return grads
 
 
-def backward(tensors: Tensors, grad_tensors: Weights = None, retain_graph: bool = False) -> None:
+def backward(
+    tensors: Tensors,
+    grad_tensors: Weights = None,
+    retain_graph: bool = False,
+    *,
+    dump_backward_graph_path: str | None = None,
+) -> None:
     """Add the gradient of several tensors to the `grad` of each leaf."""
     outputs = as_list(tensors)
+    draw_history(outputs, dump_backward_graph_path)
     run_backward(outputs, paired_gradients("backward", outputs, grad_tensors), None, retain_graph)
 
 
@@ -46,6 +69,8 @@ def grad(
     only_inputs: bool = True,
     allow_unused: bool = False,
     no_grad_vars: Tensors | None = None,
+    *,
+    dump_backward_graph_path: str | None = None,
 ) -> list[Any]:
     """The gradient of the outputs' sum for each input. No tensor's `grad` is changed.
 
@@ -54,6 +79,7 @@ def grad(
     if not only_inputs:
         raise invalid_argument("grad: got only_inputs=False; use backward() to fill leaves' grad")
     ys = as_list(outputs)
+    draw_history(ys, dump_backward_graph_path)
     weights = paired_gradients("grad", ys, grad_outputs)
     retain = create_graph if retain_graph is None else retain_graph
     grads = mode.gradients(

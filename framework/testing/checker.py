@@ -223,7 +223,7 @@ def check_op(
     `reference`. In double precision, the first and second gradients must match finite differences.
     """
     samples = samples or op.samples or _plain_samples(op)
-    for dtype in map(as_dtype, dtypes or op.dtypes or FLOAT):
+    for dtype in map(as_dtype, dtypes or op.tested_dtypes or op.dtypes or FLOAT):
         for sample in samples:
             _Case(op, sample, dtype, as_place(place or current_place())).check()
 

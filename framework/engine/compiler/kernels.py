@@ -102,7 +102,7 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
     if op.elementwise and op.is_built_in and spec.size == 0:
         return lambda *_: device.empty(spec.shape, spec.dtype.numpy)
     dense = dense and xp is np
-    kernel = _definition(call, xp, device.overrides.get(op.name))
+    kernel = _definition(call, device if op.takes_device else xp, device.overrides.get(op.name))
     if op.view or (dense and op.name not in device.overrides and _needs_no_wrapper(call)):
         return kernel
     alike = [x.shape for x in call.specs if x and not x.weak and x.dtype is spec.dtype]

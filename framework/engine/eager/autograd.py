@@ -1,7 +1,9 @@
 """Gradients of eager tensors, and the parts of `Tensor` that deal with them."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 from paddle import ops
@@ -25,6 +27,18 @@ def _steps_behind(edges: Iterable[Edge], blocked: set[Edge | None]) -> list[Tape
                 seen.add(edge[0])
                 pending.append(edge[0])
     return sorted(seen, key=attrgetter("order"))
+
+
+def draw_history(outputs: Sequence[Tensor], folder: str | None) -> None:
+    """Write the steps that backward will walk to `backward.dot` in a folder, if there is one."""
+    if folder is None:
+        return
+    lines = []
+    for step in _steps_behind([edge for y in outputs if (edge := edge_of(y))], set()):
+        lines.append(f"{step.order} [label={json.dumps(step.name, ensure_ascii=False)}]")
+        lines += [f"{step.order} -> {edge[0].order}" for edge in step.sources if edge]
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    Path(folder, "backward.dot").write_text("\n".join(["digraph {", *lines, "}\n"]), "utf-8")
 
 
 def _seed(y: Tensor, grad: Tensor | None) -> Tensor:
@@ -109,8 +123,15 @@ class GradientMethods:
         with setting(CURRENT, EAGER), setting(GRAD_ENABLED, False):
             _leaf(self).grad = value if value is None else ops.copy(value)
 
-    def backward(self: Any, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
+    def backward(
+        self: Any,
+        grad_tensor: Tensor | None = None,
+        retain_graph: bool = False,
+        *,
+        dump_backward_graph_path: str | None = None,
+    ) -> None:
         """Add this tensor's gradient, weighted by `grad_tensor` if given, to leaves' `grad`."""
+        draw_history([self], dump_backward_graph_path)
         run_backward([self], [grad_tensor], retain_graph=retain_graph)
 
     def clear_gradient(self: Any, set_to_zero: bool = True) -> None:

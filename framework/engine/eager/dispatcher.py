@@ -25,6 +25,7 @@ from ..graph.operand import Mode, accept
 from ..graph.recorder import as_tuple, compose, resolve
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
+from .custom import keep, with_gradient
 from .prepared import Prepared, prepare
 from .tape import RESHAPE, OpStep, become, rewrite_history, track
 from .tensor import Tensor, wrap
@@ -213,6 +214,8 @@ class Eager(Mode):
             rewrite_history(target, value)
         target.place.device.run(target._array.__setitem__, ..., value._array)
         target._note_write()
+
+    keep, with_gradient = staticmethod(keep), staticmethod(with_gradient)
 
     def become(self, target: Tensor, make: Callable[[Tensor], Tensor]) -> None:
         _kind(target)

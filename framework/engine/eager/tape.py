@@ -19,7 +19,8 @@ from paddle.ops.interpreter import CURRENT
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.subscripts import parse
 from .prepared import Prepared, prepare_for
-from .tensor import DETACHED, Storage, Tensor, wrap
+from .saved import Saved, restore, save, saved_array
+from .tensor import DETACHED, Tensor, wrap
 
 _next_order = itertools.count().__next__
 
@@ -34,6 +35,10 @@ class TapeStep:
         self.sources, self.order = sources, _next_order()
         #: For each result, functions of its gradient that may return another.
         self.hooks: dict[int, dict[Any, Callable[[Tensor], Any]]] | None = None
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
 
     @property
     def results(self) -> Sequence[Edge]:
@@ -74,9 +79,12 @@ class OpStep(TapeStep):
         self.sources = sources
         self.order = _next_order()
         self.hooks = None
-        #: What backward reads, by position in the operands + results: an array, its storage and
-        #: the version that it had. None once released.
+        #: What backward reads, by position in the operands + results. None once released.
         self.saved: Any = {}
+
+    @property
+    def name(self) -> str:
+        return self.prepared.call.op.name
 
     @property
     def width(self) -> int:  # type: ignore[override]
@@ -86,28 +94,19 @@ class OpStep(TapeStep):
         if self.saved:
             self.saved = None
 
-    def _saved_array(self, n: int) -> Any:
-        name = self.prepared.call.op.name
+    def _saved(self, n: int) -> Saved:
         if self.saved is None:
             raise precondition_not_met(
-                f"{name}: the tensors saved for its gradient were freed by an earlier backward "
-                "pass; pass retain_graph=True to that one"
+                f"{self.name}: the tensors saved for its gradient were freed by "
+                "an earlier backward pass; pass retain_graph=True to that one"
             )
-        array, storage, version = self.saved[n]
-        if storage is not None and storage.version != version:
-            raise permission_denied(
-                f"{name}: a tensor of shape {list(array.shape)} that its gradient needs has been "
-                f"modified by an inplace operation: got version {storage.version}, not {version}"
-            )
-        return array
+        return self.saved[n]
 
     def _saved_tensor(self, n: int) -> Tensor:
         """A saved value with its history, for a gradient that will be differentiated again."""
         prepared, count = self.prepared, len(self.sources)
         spec: Any = [*prepared.inputs, *prepared.outputs][n]
-        tensor = wrap(self._saved_array(n), spec)
-        if not spec.weak:
-            tensor._storage, tensor._view = self.saved[n][1], DETACHED
+        tensor = restore(self._saved(n), spec, self.name)
         if spec.dtype.is_inexact:
             tensor._edge = self.sources[n] if n < count else (self, n - count)
         return tensor
@@ -120,8 +119,10 @@ class OpStep(TapeStep):
             inputs = [self._saved_tensor(n) if n < first else grads[n - first] for n in rule.reads]
             with setting(SCOPED_PLACE, prepared.place):
                 return rule.record(inputs)
+        name = prepared.call.op.name
         arrays = [
-            self._saved_array(n) if n < first else grads[n - first]._array for n in rule.reads
+            saved_array(self._saved(n), name) if n < first else grads[n - first]._array
+            for n in rule.reads
         ]
         plan, pulled = function.plan_for(arrays), []
         for n, array, owned in zip(
@@ -240,13 +241,7 @@ def track(prepared: Prepared, operands: tuple[Any, ...], results: tuple[Tensor, 
             values, saved = operands + results, step.saved
             for n in reads:
                 x = values[n]
-                if isinstance(x, Tensor):
-                    storage = x._storage
-                    if storage is None:
-                        storage = x._storage = Storage()
-                    saved[n] = x._array, storage, storage.version
-                else:
-                    saved[n] = x, None, 0
+                saved[n] = save(x) if isinstance(x, Tensor) else (x, None, 0)
         for n in prepared.inexact_outputs:
             results[n]._edge = step, n
 

@@ -236,6 +236,10 @@ class _RecordedStep:
         def read(x: Any) -> Any:
             return self.recorder.snapshot(x) if isinstance(x, Var) else x
 
+        if call.op is ops.custom_gradient:
+            found = call.attrs["backward"](grads, lambda n, _: read(self.results[n]))
+            pairs = enumerate(found, len(grads))
+            return [(n, grad) for n, grad in pairs if needed[n] and grad is not None]
         if not call.is_deferred:
             try:
                 rule = pullback(call, needed, given)

@@ -41,6 +41,11 @@ class Call:
     #: What has been worked out from this call, such as its gradient.
     derived: dict[Any, Any] = field(default_factory=dict)
 
+    @property
+    def is_repeatable(self) -> bool:
+        """For a composition: whether it is traced once, instead of being run at every call."""
+        return bool(self.expansion) or self.is_deferred
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "derived": {}}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -17,8 +17,22 @@ from paddle.ops.signature import freeze, naming
 from paddle.ops.sizes import Shape, Size
 from paddle.ops.spec import SCALARS
 
+from . import shapes
 from .hostdata import host_array
 from .subscripts import read_subscript, write_subscript
+
+
+class CustomBackward(Protocol):
+    """A gradient that is a Python function."""
+
+    def __call__(self, grads: list[Any], as_result: Callable[[int, Any], Any]) -> Sequence[Any]:
+        """Each input's gradient or None. `as_result(n, x)` is `x` with the history of result n."""
+
+    def follows(self, result: Any) -> bool:
+        """Whether a gradient flows from this result of the forward function."""
+
+    def release(self) -> None:
+        """Drop what was saved."""
 
 
 class Mode(Interpreter):
@@ -34,6 +48,16 @@ class Mode(Interpreter):
 
     def write(self, target: Any, value: Any) -> None:
         """Replace a tensor's elements with those of another of its shape and dtype."""
+        raise NotImplementedError
+
+    def keep(self, x: Any, user: str) -> Callable[[], Any]:
+        """A function that gives a tensor, as it is now, to the gradient of `user`."""
+        raise NotImplementedError
+
+    def with_gradient(
+        self, forward: Callable[[], Sequence[Any]], inputs: Sequence[Any], backward: CustomBackward
+    ) -> list[Any]:
+        """The tensors that `forward()` makes, with gradients that flow through `backward`."""
         raise NotImplementedError
 
     def become(self, target: Any, make: Callable[[Any], Any]) -> None:
@@ -119,7 +143,7 @@ class Operand:
 
     @property
     def shape(self) -> list[Any]:
-        return list(self._spec.shape)
+        return shapes.Size(self._spec.shape)
 
     @property
     def dtype(self) -> DType:
@@ -131,6 +155,12 @@ class Operand:
 
     @property
     def size(self) -> Any:
+        count = shapes.Count(self._count)
+        count.shape = shapes.Size(self.shape)
+        return count
+
+    @property
+    def _count(self) -> int:
         return self._spec.size
 
     @property

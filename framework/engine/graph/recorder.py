@@ -23,7 +23,7 @@ from paddle.ops.spec import SCALARS
 from paddle.ops.table import CACHES
 
 from .nodes import Call, Graph, Node, Origin, Var, prune
-from .operand import Mode, Operand, accept
+from .operand import CustomBackward, Mode, Operand, accept
 from .state import GRAD_ENABLED, setting
 from .value import Value
 
@@ -109,7 +109,7 @@ class Recorder(Mode):
         accepted, attrs = accept(op, operands, attrs)
         handles = [None if x is None else self.identify(x) for x in accepted]
         call = resolve(op, tuple(var.spec if var else None for var in handles), attrs)
-        if op.composition and not (call.expansion or call.is_deferred):
+        if op.composition and not call.is_repeatable:
             return compose(op, accepted, call.attrs)
         outputs = self._append(call, tuple(var and self.current(var) for var in handles))
         if op.view:
@@ -172,6 +172,29 @@ class Recorder(Mode):
             value = ops.overwrite(root, ops.detach(value)) if hidden else ops.copy(value)
             self.latest[var] = value._var
 
+    def keep(self, x: Any, user: str) -> Callable[[], Any]:
+        var = self.current(self.identify(x))
+        return lambda: self.snapshot(var)
+
+    def with_gradient(
+        self, forward: Callable[[], Sequence[Any]], inputs: Sequence[Any], backward: CustomBackward
+    ) -> list[Any]:
+        before = {x: self.current(self.identify(x)) for x in inputs}
+        with setting(GRAD_ENABLED, False):
+            made = forward()
+        if not made:
+            return []
+        with setting(CURRENT, self):
+            values = *map(ops.detach, made), *(self.snapshot(before[x]) for x in inputs)
+            results = list(ops.custom_gradient(*values, count=len(made), backward=backward))
+        for n, y in enumerate(made):
+            if not backward.follows(y):
+                results[n].stop_gradient = True
+            elif y in before and before[y] is not self.current(self.identify(y)):
+                self.write(y, results[n])
+                results[n] = y
+        return results
+
     def become(self, target: Any, make: Callable[[Any], Any]) -> None:
         if not isinstance(target, Value) or target.persistable:
             raise invalid_argument(
@@ -209,6 +232,10 @@ class Tracer(Recorder):
     def adopt(self, x: Any) -> Var:
         self.captures = True
         return self.new_input(x._spec.on(None))._var
+
+    def with_gradient(self, *arguments: Any, **more: Any) -> list[Any]:
+        self.captures = True  # its backward function holds values of this trace
+        return super().with_gradient(*arguments, **more)
 
     def run(
         self, function: Callable[..., Any], specs: Sequence[Spec | None]
@@ -294,6 +321,7 @@ def _resolve(
     )
 
 
+_UNSHARED = ops.constant, ops.custom_gradient  # whose attributes a cache should not keep alive
 _resolve_once = functools.lru_cache(maxsize=8192)(_resolve)
 CACHES.append(_resolve_once.cache_clear)
 
@@ -301,7 +329,7 @@ CACHES.append(_resolve_once.cache_clear)
 def resolve(op: Op, specs: tuple[Spec | None, ...], attrs: dict[str, Any]) -> Call:
     """Check a call and work out its results. The specs have no place; the attributes are frozen."""
     key: Any = op, specs, tuple(attrs.items()), default_float(), fingerprint(attrs)
-    call = _resolve(*key) if op is ops.constant else _resolve_once(*key)
+    call = _resolve(*key) if op in _UNSHARED else _resolve_once(*key)
     return (
         _resolve(*key) if call.is_dynamic else call
     )  # each such call has unknown sizes of its own

@@ -12,6 +12,7 @@ from .contents import as_sizes
 from .names import unique_name
 from .nodes import Var
 from .operand import Operand, Trainable
+from .shapes import Size
 
 
 class Value(Operand):
@@ -44,12 +45,16 @@ class Value(Operand):
     def shape(self) -> list[Any]:
         """-1 stands for an unknown size, except in an op's composition, which gets the symbol."""
         keeps_symbols = self._recorder.keeps_symbols
-        return [size if keeps_symbols or is_known(size) else -1 for size in self._spec.shape]
+        return Size(size if keeps_symbols or is_known(size) else -1 for size in self._spec.shape)
 
     @property
     def size(self) -> Any:
         size = self._spec.size
-        return size if self._recorder.keeps_symbols or is_known(size) else -1
+        return size if self._recorder.keeps_symbols else super().size
+
+    @property
+    def _count(self) -> int:
+        return self._spec.size if is_known(self._spec.size) else -1
 
     @property
     def stop_gradient(self) -> bool:
