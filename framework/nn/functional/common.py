@@ -7,7 +7,9 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand, write_in_place
 
-__all__ = ["dropout", "linear"]
+from .padding import pad, zeropad2d
+
+__all__ = ["dropout", "linear", "pad", "zeropad2d"]
 
 _DROPOUT_MODES = ("upscale_in_train", "downscale_in_infer")
 

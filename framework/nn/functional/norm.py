@@ -1,12 +1,63 @@
 """Normalisation."""
 
+import math
 from collections.abc import Sequence
 
 from paddle import ops
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import write_in_place
+from paddle.engine.graph.operand import Operand, current_mode, write_in_place
+from paddle.tensor.arguments import scalar, single
+from paddle.tensor.conventions import public
 
-__all__ = ["layer_norm", "normalize"]
+from .data_format import is_channels_last
+
+__all__ = ["batch_norm", "group_norm", "layer_norm", "normalize"]
+
+
+@public
+def batch_norm(
+    x: Tensor,
+    running_mean: Tensor,
+    running_var: Tensor,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    training: bool = False,
+    momentum: float = 0.9,
+    epsilon: float = 1e-5,
+    data_format: str = "NCHW",
+    use_global_stats: bool | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Normalise each channel by the running moments or, in training, by those of the batch.
+
+    Training moves the running ones in place: they keep the share `momentum`, and take the rest from
+    the batch's mean and biased variance. `use_global_stats`, if given, overrides `training`.
+    """
+    training = bool(training) if use_global_stats is None else not use_global_stats
+    running, last = (running_mean, running_var), is_channels_last(data_format)
+    result, *moments = ops.batch_norm(x, *running, weight, bias, training, epsilon, last)
+    if training:
+        dims = x.dims
+        samples = math.prod(dims[:-1] if last else dims[:1] + dims[2:])
+        share = scalar(momentum) if isinstance(momentum, Operand) else float(momentum)
+        operands = *running, *moments, share, samples
+        current_mode().update(ops.running_moments, operands, {"training": True}, (0, 1))
+    return result
+
+
+@public
+def group_norm(
+    x: Tensor,
+    num_groups: int,
+    epsilon: float = 1e-5,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """Normalise each sample's groups of neighbouring channels; scale and shift each channel."""
+    last = is_channels_last(data_format)
+    return ops.group_norm(x, weight, bias, single(num_groups), epsilon, last)[0]
 
 
 def layer_norm(

@@ -10,9 +10,11 @@ from paddle.ops.promotion import default_float
 
 from .. import functional as F
 from ..initializer import Constant
+from .batch_norm import BatchNorm, BatchNorm1D, BatchNorm2D, BatchNorm3D, SyncBatchNorm
+from .batch_norm import _BatchNormBase as _BatchNormBase
 from .layers import Layer
 
-__all__ = ["LayerNorm"]
+__all__ = ["BatchNorm", "BatchNorm1D", "BatchNorm2D", "BatchNorm3D", "LayerNorm", "SyncBatchNorm"]
 
 
 class LayerNorm(Layer):

@@ -1,0 +1,140 @@
+"""Padding."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..devices import dtypes
+from ..devices.errors import invalid_argument
+from .axes import along, as_shape
+from .conversion import cast, copy
+from .reduction import sum, sum_to
+from .samples import Sample
+from .shape import broadcast_to, concat, set_slice, slice, zeros_of
+from .sizes import Shape, is_known
+from .spec import Spec
+from .table import Operand, composite
+
+#: What goes before and after each axis. A negative width cuts elements off.
+Widths = tuple[tuple[int, int], ...]
+Span = tuple[int | None, int | None, int | None]
+
+_NUMPY_MODES = {
+    "constant": "constant",
+    "reflect": "reflect",
+    "replicate": "edge",
+    "circular": "wrap",
+}
+
+
+def _padded_shape(shape: Shape, widths: Widths) -> Shape:
+    return tuple(size + low + high for size, (low, high) in zip(shape, widths, strict=True))
+
+
+def _check(x: Spec, value: Spec, *, widths: Widths, mode: str) -> None:
+    if mode not in _NUMPY_MODES:
+        raise invalid_argument(f"got mode {mode!r}, expected one of {list(_NUMPY_MODES)}")
+    if len(widths) != x.ndim:
+        raise invalid_argument(f"got widths {widths}, expected a pair for each of {x.ndim} axes")
+    for axis, (size, pair) in enumerate(zip(x.shape, widths, strict=True)):
+        if not is_known(size, *as_shape(pair, least=-(2**63))):
+            continue
+        given = f"got the widths {list(pair)} for axis {axis} of shape {list(x.shape)}"
+        if size + pair[0] + pair[1] < 0:
+            raise invalid_argument(f"{given}, which cut off more than there is")
+        if mode != "constant" and max(pair) > 0 and not size:
+            raise invalid_argument(f"{given}, expected elements to repeat in mode {mode!r}")
+        if mode == "reflect" and max(pair) >= max(size, 1):
+            raise invalid_argument(f"{given}, expected less than {size} in mode 'reflect'")
+
+
+def _inside(shape: Shape, widths: Widths, sign: int) -> tuple[Span, ...]:
+    """The slice that leaves out the positive widths or, for a sign of -1, the negative ones."""
+    pairs = zip(shape, widths, strict=True)
+    return tuple((max(sign * a, 0), size - max(sign * b, 0), None) for size, (a, b) in pairs)
+
+
+def _growing(widths: Widths) -> Widths:
+    return tuple((max(low, 0), max(high, 0)) for low, high in widths)
+
+
+def _borders(size: int, low: int, high: int, mode: str) -> Iterator[tuple[Span, int]]:
+    """The parts of a padded axis in order: where each is read from, and how long it is."""
+    whole = (None, None, None), size
+    if mode == "reflect":
+        yield from (((low, 0, -1), low), whole, ((-2, -2 - high, -1), high))
+    elif mode == "replicate":
+        yield from (((None, 1, None), low), whole, ((-1, None, None), high))
+    else:
+        yield (size - low % size, None, None), low % size
+        yield from [whole] * (low // size + 1 + high // size)
+        yield (None, high % size, None), high % size
+
+
+def _resized(x: Operand, axis: int, size: int) -> Shape:
+    return (*x.dims[:axis], size, *x.dims[axis + 1 :])
+
+
+def _gradient(
+    g: Operand, out: Operand, x: Operand, value: Operand, *, widths: Widths, mode: str
+) -> tuple[Operand, Operand]:
+    grown = _growing(widths)
+    if grown != widths:
+        whole = broadcast_to(cast(0, g.dtype), _padded_shape(x.dims, grown))
+        g = set_slice(whole, g, _inside(whole.dims, widths, -1))
+    if mode == "constant":
+        middle = _inside(g.dims, grown, 1)
+        return slice(g, middle), sum(set_slice(g, cast(0, g.dtype), middle))
+    for axis, (low, high) in enumerate(grown):
+        if low or high:
+            start, parts = 0, []
+            for span, length in _borders(x.dims[axis], low, high, mode):
+                part = slice(g, along(axis, g.ndim, (start, start := start + length, None)))
+                parts += [(along(axis, g.ndim, span), part)] * bool(length)
+            parts.sort(key=lambda item: item[0][axis] != (None, None, None))
+            g = parts[0][1]
+            for index, part in parts[1:]:
+                source = slice(g, index)
+                g = set_slice(g, source + sum_to(part, source.dims), index)
+    return g, zeros_of(value)
+
+
+def _reference(x: Any, value: Any, widths: Widths, mode: str = "constant") -> Any:
+    options = {"constant_values": value} if mode == "constant" else {}
+    out = np.pad(x, np.maximum(widths, 0), _NUMPY_MODES[mode], **options)  # type: ignore[call-overload]
+    for axis, (low, high) in enumerate(widths):
+        out = out.take(range(max(-low, 0), out.shape[axis] + min(high, 0)), axis)
+    return out
+
+
+@composite(
+    dtypes=dtypes.ALL,
+    normalize=_check,
+    rule=lambda x, value, *, widths, mode: x.like(_padded_shape(x.shape, widths)),
+    gradient=_gradient,
+    legacy_names=["pad2d", "pad3d"],
+    samples=[
+        Sample((2, 0, 4), (), widths=((0, 0), (1, 2), (-1, 3))),
+        Sample((3, 4), 0, widths=((2, 2), (-1, 3)), mode="reflect"),
+        Sample((3, 4), 0, widths=((0, 2), (5, 1)), mode="replicate"),
+        Sample((3, 4), 0, widths=((7, 0), (1, 2)), mode="circular"),
+    ],
+    reference=_reference,
+)
+def pad(x: Operand, value: Operand, *, widths: Widths, mode: str = "constant") -> Operand:
+    """Extend each axis with a value, a mirror image, its edges or its other end."""
+    grown = _growing(widths)
+    if mode == "constant":
+        whole = broadcast_to(cast(value, x.dtype), _padded_shape(x.dims, grown))
+        x = set_slice(whole, x, _inside(whole.dims, grown, 1))
+    else:
+        for axis, (low, high) in reversed(list(enumerate(grown))):
+            if low or high:
+                parts = [
+                    broadcast_to(slice(x, along(axis, x.ndim, span)), _resized(x, axis, length))
+                    for span, length in _borders(x.dims[axis], low, high, mode)
+                    if length
+                ]
+                x = concat(*parts, axis=axis)
+    return copy(slice(x, _inside(x.dims, widths, -1)))
