@@ -1,146 +1,133 @@
-"""Update rules. Each gives a parameter's next value and state, for `Mode.update` to write back.
-
-A rule's operands start alike: the gradient, the learning rate, and the optional coefficients of L1
-and L2 penalties. The parameter and its state come last. The results are those of the last group
-that are not None, in the same order.
-"""
+"""Update rules that follow the gradient or its sign, and the op that applies a rule in bulk."""
 
 from typing import Any
 
 import numpy as np
 
 from ..devices import dtypes
-from .arithmetic import maximum, sign, sqrt
+from .arithmetic import maximum, minimum, sign
 from .conversion import convert
+from .creation import iota
 from .logic import where
 from .reduction import sum
 from .samples import Input, Sample
 from .shape import reshape
-from .table import Operand, composite
+from .table import Op, Operand, composite
+from .updates import each_call, update_rule
+
+Updated = tuple[Operand, ...]
 
 
-def _start(
-    grad: Operand, l1: Operand, l2: Operand, param: Operand, master: Operand
-) -> tuple[Operand, Operand]:
-    """The parameter in full precision, and its gradient with the penalties.
-
-    A master weight counts only while it rounds to the parameter, so that loading or setting a
-    parameter is never undone by the next step.
-    """
-    value = convert(param, param.dtype.widened)
-    if master is not None:
-        value = where(convert(master, param.dtype) == param, master, value)
-    grad = convert(grad, value.dtype)
-    if l1 is not None:
-        grad = grad + sign(value) * l1
-    return value, grad if l2 is None else grad + value * l2
+@update_rule(lambda x, g, rate: [x - rate * g], ((), lambda shape: (), {}))
+def sgd(value: Operand, grad: Operand, rate: Operand, /) -> Updated:
+    return (value - grad * rate,)
 
 
-def _stored(*pairs: tuple[Operand, Operand]) -> tuple[Operand, ...]:
-    return tuple(convert(new, old.dtype) for old, new in pairs if old is not None)
+def _momentum(x: Any, g: Any, rate: Any, mu: Any, v: Any, *, nesterov: bool) -> Any:
+    stride = (1 + mu) * g + mu**2 * v if nesterov else g + mu * v
+    return x - rate * stride, g + mu * v
 
 
-def _penalized(grad: Any, l1: Any, l2: Any, param: Any) -> Any:
-    return grad + (l1 or 0) * np.sign(param) + (l2 or 0) * param
-
-
-def _sgd_reference(grad: Any, rate: Any, l1: Any, l2: Any, param: Any, master: Any) -> Any:
-    return (param - rate * _penalized(grad, l1, l2, param),) * (1 if master is None else 2)
-
-
-@composite(
-    dtypes=dtypes.FLOAT,
-    gradient=False,
-    samples=[
-        Sample((3, 19), 0.1, None, None, (3, 19), None),
-        Sample((7,), 0.1, 0.2, 0.3, (7,), (7,)),
-        Sample((), 0.1, None, 0.3, (), None),
-        Sample((0,), 0.1, None, None, (0,), None),
-    ],
-    reference=_sgd_reference,
-)
-def sgd(
+@update_rule(_momentum, *(([0.9], lambda shape: [shape], {"nesterov": n}) for n in (False, True)))
+def momentum(
+    value: Operand,
     grad: Operand,
     rate: Operand,
-    l1: Operand = None,
-    l2: Operand = None,
-    param: Operand = None,
-    master: Operand = None,
-) -> tuple[Operand, ...]:
-    value, grad = _start(grad, l1, l2, param, master)
-    value = value - grad * rate
-    return _stored((param, value), (master, value))
-
-
-def _adam_reference(*operands: Any, beta1: float, beta2: float, epsilon: float) -> Any:
-    """Algorithm 1 of Kingma and Ba (2015), with the decay of Loshchilov and Hutter (2019)."""
-    grad, rate, l1, l2, decay, param, _, mean, square, power1, power2, peak = operands
-    grad = _penalized(grad, l1, l2, param)
-    mean, square = beta1 * mean + (1 - beta1) * grad, beta2 * square + (1 - beta2) * grad**2
-    peaks = () if peak is None else (np.maximum(peak, square),)
-    spread = np.sqrt((peaks[0] if peaks else square) / (1 - power2[0])) + epsilon
-    param = param - rate * (mean / (1 - power1[0]) / spread + (decay or 0) * param)
-    return param, mean, square, power1 * beta1, power2 * beta2, *peaks
-
-
-def _adam_sample(shape: tuple[int, ...], *penalties: float | None, amsgrad: bool = False) -> Sample:
-    square, power = Input(shape, 0.5, 2), Input((1,), 0.1, 0.9)
-    state = shape, square, power, power, square if amsgrad else None
-    return Sample(shape, 0.1, *penalties, shape, None, *state, beta1=0.8, beta2=0.9, epsilon=0.01)
-
-
-@composite(
-    dtypes=dtypes.FLOAT,
-    gradient=False,
-    legacy_names=["adamw"],
-    samples=[
-        _adam_sample((3, 19), None, None, None),
-        _adam_sample((7,), 0.2, 0.3, 0.4, amsgrad=True),
-        _adam_sample((), None, None, 0.4),
-        _adam_sample((0,), None, None, None),
-    ],
-    reference=_adam_reference,
-)
-def adam(
-    grad: Operand,
-    rate: Operand,
-    l1: Operand = None,
-    l2: Operand = None,
-    decay: Operand = None,
-    param: Operand = None,
-    master: Operand = None,
-    moment1: Operand = None,
-    moment2: Operand = None,
-    beta1_power: Operand = None,
-    beta2_power: Operand = None,
-    moment2_max: Operand = None,
+    mu: Operand,
+    /,
+    velocity: Operand,
     *,
-    beta1: float,
-    beta2: float,
-    epsilon: float,
-) -> tuple[Operand, ...]:
-    """With `decay` it is AdamW, and with `moment2_max` AMSGrad."""
-    value, grad = _start(grad, l1, l2, param, master)
-    dtype = value.dtype
-    rate = convert(rate, dtype)
-    mean = convert(moment1, dtype) * beta1 + grad * (1 - beta1)
-    square = convert(moment2, dtype) * beta2 + grad * grad * (1 - beta2)
-    peak = square if moment2_max is None else maximum(convert(moment2_max, dtype), square)
-    # Both bias corrections go into two scalars, which leaves one root and one division per element.
-    correction = sqrt(1 - convert(reshape(beta2_power, ()), dtype))
-    stride = rate * correction / (1 - convert(reshape(beta1_power, ()), dtype))
-    if decay is not None:
-        value = value * (1 - rate * decay)
-    value = value - stride * mean / (sqrt(peak) + correction * epsilon)
-    return _stored(
-        (param, value),
-        (master, value),
-        (moment1, mean),
-        (moment2, square),
-        (beta1_power, beta1_power * beta1),
-        (beta2_power, beta2_power * beta2),
-        (moment2_max, peak),
-    )
+    nesterov: bool,
+) -> Updated:
+    velocity = velocity * mu + grad
+    return value - (grad + velocity * mu if nesterov else velocity) * rate, velocity
+
+
+def _asgd(x: Any, g: Any, rate: Any, total: Any, past: Any, steps: Any) -> Any:
+    row, past = steps[0] % len(past), past.copy()
+    total, past[row] = total - past[row] + g, g
+    return x - rate * total / min(steps[0] + 1, len(past)), total, past, steps + 1
+
+
+@update_rule(
+    _asgd,
+    ((), lambda shape: [shape, (4, *shape), Input((1,), 0, 9, "int64")], {}),
+    operand_dtypes={"steps": [dtypes.int64]},
+)
+def asgd(
+    value: Operand, grad: Operand, rate: Operand, /, total: Operand, past: Operand, steps: Operand
+) -> Updated:
+    """Follows the mean of the last gradients, which `past` holds in turn."""
+    count, step = past.dims[0], reshape(steps, ())
+    is_oldest = iota(shape=(count, *[1] * value.ndim)) == step % count
+    total = total - sum(where(is_oldest, past, 0), axis=0) + grad
+    stride = rate / convert(minimum(step + 1, count), value.dtype)
+    return value - total * stride, total, where(is_oldest, grad, past), steps + 1
+
+
+def _rprop(x: Any, g: Any, rate: Any, *rest: Any) -> Any:
+    least, most, down, up, previous, strides = rest
+    strides = strides * np.select([g * previous > 0, g * previous < 0], [up, down], 1)
+    g, strides = g * (g * previous >= 0), np.clip(strides, least, most)
+    return x - np.sign(g) * strides, g, strides
+
+
+@update_rule(_rprop, ([0.2, 0.8, 0.5, 1.2], lambda shape: [shape, Input(shape, 0.2, 0.8)], {}))
+def rprop(
+    value: Operand,
+    grad: Operand,
+    rate: Operand,
+    least: Operand,
+    most: Operand,
+    down: Operand,
+    up: Operand,
+    /,
+    previous: Operand,
+    strides: Operand,
+) -> Updated:
+    """Each element has a stride of its own in place of the rate."""
+    agreement = sign(grad) * sign(previous)  # the product of tiny gradients would underflow
+    strides = where(agreement > 0, strides * up, where(agreement < 0, strides * down, strides))
+    grad, strides = where(agreement < 0, 0, grad), minimum(maximum(strides, least), most)
+    return value - sign(grad) * strides, grad, strides
+
+
+def _update_each(*operands: Any, rule: Op, attrs: Any, shared: Any, own: Any) -> Any:
+    results: list[Any] = []
+    for (skip, *settings), (grad, *old) in each_call(operands, shared, own):
+        new = rule.reference(*settings, grad, *old, **dict(attrs))  # type: ignore[misc]
+        results += [x for x in old if x is not None] if skip else new
+    return tuple(results)
+
+
+_SGD_PAIR = {"rule": sgd, "attrs": (), "own": (True, True, False)}
+
+
+@composite(
+    gradient=False,
+    samples=[
+        Sample(0.1, (3,), (3,), (2, 5), (2, 5), shared=(False, True, *[False] * 3), **_SGD_PAIR),
+        Sample(
+            Input((), 1, 1, "bool"), 0.1, (), (), shared=(True, True, *[False] * 3), **_SGD_PAIR
+        ),
+    ],
+    reference=_update_each,
+)
+def update_each(
+    *operands: Operand, rule: Op, attrs: Any, shared: tuple[bool, ...], own: tuple[bool, ...]
+) -> Updated:
+    """An update rule for several parameters, as one call.
+
+    The operands are a flag to leave everything as it is, the rule's operands before the gradient,
+    and then each parameter's others. `shared` and `own` say which of them are not left out.
+    """
+    results: list[Operand] = []
+    for first, (grad, *old) in each_call(operands, shared, own):
+        skip, *settings = (x if x is None or not x.ndim else reshape(x, ()) for x in first)
+        new = rule(*settings, grad, *old, **dict(attrs))
+        kept = zip([x for x in old if x is not None], new, strict=True)
+        results += new if skip is None else [where(skip, *pair) for pair in kept]
+    return tuple(results)
 
 
 @composite(

@@ -1,7 +1,17 @@
 """Optimizers and learning-rate schedules."""
 
 from . import lr
+from .adadelta import Adadelta
+from .adagrad import Adagrad
 from .adam import Adam
+from .adamax import Adamax
 from .adamw import AdamW
+from .asgd import ASGD
+from .lamb import Lamb
+from .momentum import Momentum
+from .nadam import NAdam
 from .optimizer import Optimizer
+from .radam import RAdam
+from .rmsprop import RMSProp
+from .rprop import Rprop
 from .sgd import SGD

@@ -1,9 +1,12 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from paddle.regularizer import WeightDecayRegularizer
+
 from .adam import Adam
 from .lr import LRScheduler
-from .optimizer import Group
+from .optimizer import unless_zero
+from .state import Group
 
 
 class AdamW(Adam):
@@ -16,11 +19,11 @@ class AdamW(Adam):
     def __init__(
         self,
         learning_rate: float | LRScheduler = 0.001,
-        beta1: float = 0.9,
-        beta2: float = 0.999,
-        epsilon: float = 1e-8,
+        beta1: Any = 0.9,
+        beta2: Any = 0.999,
+        epsilon: Any = 1e-8,
         parameters: Iterable[Any] | None = None,
-        weight_decay: float = 0.01,
+        weight_decay: Any = 0.01,
         use_lowprecision_moment: bool = False,
         lr_ratio: Callable[[Any], float] | None = None,
         apply_decay_param_fun: Callable[[str], bool] | None = None,
@@ -37,12 +40,15 @@ class AdamW(Adam):
 
     def _check(self, settings: Group) -> None:
         super()._check(settings)
-        self._number("weight_decay", settings["weight_decay"] or 0)
+        if isinstance(settings["weight_decay"], WeightDecayRegularizer):
+            self._number("weight_decay", settings["weight_decay"])
 
-    def _settings(self, p: Any, group: Group, rate: Any) -> tuple[Any, ...]:
-        penalty, decay = getattr(p, "regularizer", None), group["weight_decay"]
-        l1, l2 = penalty.coefficients() if penalty else (None, None)
+    def _settings(self, p: Any, group: Group) -> tuple[Any, ...]:
+        factor, penalty = group.get("learning_rate"), getattr(p, "regularizer", None)
+        if factor is None:
+            factor = getattr(p, "learning_rate", 1)
         if self._lr_ratio:
-            rate = rate * self._lr_ratio(p)
-        decays = decay and (not self._apply_decay_param_fun or self._apply_decay_param_fun(p.name))
-        return rate, l1, l2, float(decay) if decays else None
+            factor = factor * self._lr_ratio(p)
+        l1, l2 = penalty.coefficients() if penalty else (None, None)
+        decays = not self._apply_decay_param_fun or self._apply_decay_param_fun(p.name)
+        return factor, l1, l2, unless_zero(group["weight_decay"]) if decays else None

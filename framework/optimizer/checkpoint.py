@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -41,7 +41,7 @@ def pack(states: Mapping[Any, Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def _parse(saved: Mapping[str, Any], slot_names: set[str]) -> dict[str, dict[str, Any]]:
-    pattern = re.compile(rf"(.+?)(?:_{MASTER}_\d+)?_({'|'.join(slot_names)})_\d+")
+    pattern = re.compile(rf"(.+?)(?:_{MASTER}_\d+)?_({'|'.join(sorted(slot_names))})_\d+")
     found: dict[str, dict[str, Any]] = {label: {} for label in saved.get(_ORDER, ())}
     for key, value in saved.items():
         if match := pattern.fullmatch(key):
@@ -69,16 +69,20 @@ def _match(labels: list[str], parameters: Iterable[Any]) -> list[Any]:
 
 
 def unpack(
-    saved: Mapping[str, Any], slots: Mapping[Any, Mapping[str, Any]]
+    saved: Mapping[str, Any],
+    slots: Mapping[Any, Mapping[str, Any]],
+    file_slots: Iterable[str],
+    imported: Callable[[Any, dict[str, Any]], dict[str, Any]],
 ) -> dict[Any, dict[str, np.ndarray]]:
     """The saved arrays of each parameter that has any, checked against its slots."""
-    found = _parse(saved, {name for own in slots.values() for name in own})
+    found = _parse(saved, {name for own in slots.values() for name in own} | set(file_slots))
     arrays: dict[Any, dict[str, np.ndarray]] = {}
-    for p, (label, state) in zip(_match(list(found), slots), found.items(), strict=True):
+    for p, (label, stored) in zip(_match(list(found), slots), found.items(), strict=True):
+        state = stored and imported(p, {name: variables.read(x) for name, x in stored.items()})
         for name, slot in slots[p].items():
             if not (slot and state) or (name == MASTER and name not in state):
                 continue
-            array = variables.read(state[name]) if name in state else None
+            array = state.get(name)
             if array is None or array.shape != slot[1].shape:
                 got = "nothing" if array is None else f"shape {list(array.shape)}"
                 raise invalid_argument(

@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
+import functools
 import numbers
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-import numpy as np
-
 from paddle import ops, static
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.engine import mode, variables
-from paddle.engine.graph.names import unique_name
 from paddle.engine.graph.operand import Operand, current_mode
-from paddle.ops import Op, Spec
+from paddle.ops import Op
 from paddle.regularizer import WeightDecayRegularizer
 
 from . import checkpoint
 from .lr import LRScheduler
+from .state import Group, Setting, Slots, State
 
-Group = dict[str, Any]
 Pairs = Sequence[tuple[Any, Any]]
-#: For each piece of a parameter's state: its first value and spec, or None if it is not in use.
-Slots = dict[str, tuple[float, Spec] | None]
+
+#: Parameters that one compiled call updates.
+BATCH = 32
+#: Each set of parameters that have gradients costs a plan. Past this many, they go one at a time.
+_SETS = 16
 
 
 class _Rate:
@@ -40,21 +42,6 @@ class _Rate:
         return "learning_rate"
 
 
-class State(dict[str, Any]):
-    """A parameter's state by slot name, laid out once as the last operands of the update rule."""
-
-    def __init__(self, parameter: Any, slots: Slots) -> None:
-        self.operands = [parameter]
-        for name, slot in slots.items():
-            if slot:
-                spec = slot[1].on(parameter._spec.place)
-                self[name] = variables.filled(
-                    slot[0], spec, unique_name(f"{parameter.name}_{name}")
-                )
-            self.operands.append(self.get(name))
-        self.present = [n for n, x in enumerate(self.operands) if x is not None]
-
-
 class Optimizer:
     """Updates parameters from their gradients.
 
@@ -65,7 +52,14 @@ class Optimizer:
     """
 
     _rule: Op
+    #: The settings of a group that are the rule's own operands, in its order.
+    _operands: tuple[str, ...] = ()
+    #: Slots that Paddle's files have, and that `_exported` works out from the others.
+    _file_slots: tuple[str, ...] = ()
     _multi_precision = False
+    regularization = Setting("weight_decay")
+    _weight_decay, _epsilon, _beta1, _beta2 = Setting(), Setting(), Setting(), Setting()
+    _momentum, _rho = Setting(), Setting()
 
     def __init__(
         self,
@@ -78,8 +72,11 @@ class Optimizer:
     ) -> None:
         if not isinstance(learning_rate, LRScheduler):
             learning_rate = self._number("learning_rate", learning_rate)
-        self._rate, self._grad_clip = _Rate(learning_rate), grad_clip
-        self._defaults: Group = {"weight_decay": weight_decay, **defaults}
+        self._rate, self._grad_clip, self._name = _Rate(learning_rate), grad_clip, name
+        self._sets: set[int] = set()
+        # A subclass may have set a `Setting` already.
+        self._defaults: Group = vars(self).get("_defaults", {})
+        self._defaults |= {"weight_decay": weight_decay, **defaults}
         self._check(self._defaults | {"grad_clip": grad_clip})
         self._param_groups: list[Group] = []
         self._group_of: dict[Any, Group] = {}
@@ -105,8 +102,12 @@ class Optimizer:
 
     def _check(self, settings: Group) -> None:
         """Refuse wrong settings of the optimizer or of a group."""
-        if not isinstance(settings["weight_decay"], WeightDecayRegularizer | None):
-            self._number("weight_decay", settings["weight_decay"])
+        for name in "weight_decay", "learning_rate", *self._operands:
+            value = settings.get(name)
+            if name == "weight_decay" and isinstance(value, WeightDecayRegularizer | None):
+                continue
+            if name in settings and not (isinstance(value, Operand) and value.size == 1):
+                self._number(name, value, 1 if name in ("beta1", "beta2") else float("inf"))
         if not ((clip := settings.get("grad_clip")) is None or callable(clip)):
             raise invalid_type(
                 f"{type(self).__name__}: got grad_clip {clip!r}, expected one of nn.ClipGradBy..."
@@ -136,11 +137,32 @@ class Optimizer:
     def _parameter_list(self) -> list[Any]:
         return list(self._group_of)
 
+    @property
+    def _accumulators(self) -> dict[str, dict[str, Any]]:
+        """The state by slot, and then by the parameter's name."""
+        found: dict[str, dict[str, Any]] = {}
+        for p, state in self._states.items():
+            for slot in state.keys() - {checkpoint.MASTER}:
+                found.setdefault(slot, {})[p.name] = state[slot]
+        return found
+
+    @property
+    def _master_weights(self) -> dict[str, Any]:
+        master = checkpoint.MASTER
+        return {p.name: state[master] for p, state in self._states.items() if master in state}
+
+    def _get_accumulator(self, name: str, param: Any) -> Any:
+        return self._state(param)[name]
+
     # The learning rate
 
     @property
     def _learning_rate(self) -> float | LRScheduler:
         return self._rate.source
+
+    @_learning_rate.setter
+    def _learning_rate(self, value: float | LRScheduler) -> None:
+        self._rate.source = value if isinstance(value, LRScheduler) else float(value)
 
     def get_lr(self) -> float:
         """The present learning rate."""
@@ -165,33 +187,65 @@ class Optimizer:
         has_master = self._multi_precision and p.dtype.is_half
         return {checkpoint.MASTER: (0, p._spec.like(dtype=p.dtype.widened)) if has_master else None}
 
-    def _attrs(self, group: Group) -> dict[str, Any]:
+    def _attrs(self, p: Any, group: Group) -> tuple[tuple[str, Any], ...]:
         """The rule's attributes."""
-        return {}
+        return ()
 
-    def _settings(self, p: Any, group: Group, rate: Any) -> tuple[Any, ...]:
-        """The rule's operands between the gradient and the parameter."""
+    def _settings(self, p: Any, group: Group) -> tuple[Any, ...]:
+        """What may differ between parameters: a factor of the rate, the coefficients of the L1
+        and L2 penalties, and any of the rule's settings that come after `_operands`."""
+        factor = group.get("learning_rate")
+        if factor is None:
+            factor = getattr(p, "learning_rate", 1)
         penalty = getattr(p, "regularizer", None) or group["weight_decay"]
         if isinstance(penalty, WeightDecayRegularizer):
-            return rate, *penalty.coefficients()
-        return rate, None, float(penalty) if penalty else None
+            return factor, *penalty.coefficients()
+        return factor, None, unless_zero(penalty)
+
+    def _exported(self, p: Any, state: State) -> dict[str, Any]:
+        """A parameter's state as Paddle's files hold it."""
+        return state
+
+    def _imported(self, p: Any, saved: dict[str, Any]) -> dict[str, Any]:
+        """The reverse of `_exported`, on arrays, also for files that Paddle wrote."""
+        return saved
 
     # Updating
 
     def _state(self, p: Any) -> State:
-        if p not in self._states:
+        old = self._states.get(p)
+        if old is None or old.spec is not p._spec:  # its state follows it to another dtype or place
             self._states[p] = State(p, self._slots(p, self._group_of[p]))
+            for name in (old or {}).keys() & self._states[p].keys():
+                variables.load(self._states[p][name], variables.read(old[name]))  # type: ignore[index]
         return self._states[p]
 
-    def _update(self, group: Group, pairs: Pairs, rate: Any) -> None:
+    def _update(self, group: Group, pairs: Pairs, rate: Any, skip: Any = None) -> None:
+        """Parameters that have the same settings and slots are updated together."""
         clip = group.get("grad_clip", self._grad_clip)
-        update, rule, attrs = current_mode().update, self._rule, self._attrs(group)
-        states, group_factor = self._states, group.get("learning_rate")
+        states, settings_of, attrs_of = self._states, self._settings, self._attrs
+        alike: dict[Any, list[Any]] = defaultdict(list)
         for p, grad in clip(pairs) if clip else pairs:
-            state = states[p] if p in states else self._state(p)
-            factor = getattr(p, "learning_rate", 1) if group_factor is None else group_factor
-            first = grad, *self._settings(p, group, rate if factor == 1 else rate * factor)
-            update(rule, (*first, *state.operands), attrs, [len(first) + n for n in state.present])
+            state = states.get(p)
+            if state is None or state.spec is not p._spec:
+                state = self._state(p)
+            alike[settings_of(p, group), attrs_of(p, group), state.kind] += grad, *state.operands
+        if len(self._sets) < _SETS * len(self._param_groups):
+            self._sets.add(hash(tuple([p for p, _ in pairs])))
+        batch = BATCH if len(self._sets) < _SETS * len(self._param_groups) else 1
+        own = [as_operand(group[name]) for name in self._operands]
+        update, scale = current_mode().update, as_operand(group.get("rescale_grad"))
+        for ((factor, l1, l2, *more), attrs, (_, present)), operands in alike.items():
+            is_plain = not isinstance(factor, Operand) and factor == 1
+            first = skip, rate if is_plain else rate * factor, scale, l1, l2, *own, *more
+            given = [x for x in first if x is not None]
+            shared, width = tuple([x is not None for x in first]), sum(present)
+            layout = {"rule": self._rule, "attrs": attrs, "shared": shared, "own": present}
+            for start in range(0, len(operands), batch * width):
+                part = operands[start : start + batch * width]
+                update(
+                    ops.update_each, given + part, layout, _targets(len(given), len(part), width)
+                )
 
     def step(self) -> None:
         """Update each parameter that `backward` has given a gradient."""
@@ -214,17 +268,24 @@ class Optimizer:
 
     clear_gradients = clear_grad
 
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """`clear_grad`, with PyTorch's parameter."""
+        self.clear_grad(not set_to_none)
+
     def backward(
         self,
         loss: Any,
         startup_program: static.Program | None = None,
         parameters: Iterable[Any] | None = None,
         no_grad_set: Iterable[Any] | None = None,
+        callbacks: None = None,
     ) -> list[tuple[Any, Any]]:
         """The first half of `minimize`: each parameter with its gradient."""
+        if callbacks:
+            raise invalid_argument("backward: got callbacks, expected None; use register_hook")
         if parameters is None and self._lists_parameters:
             parameters = self._group_of
-        with _recording(loss, startup_program):
+        with recording(loss, startup_program):
             chosen = None if parameters is None else self._by_name(parameters)
             return mode.parameter_gradients(loss, chosen, self._by_name(no_grad_set or ()))
 
@@ -236,7 +297,11 @@ class Optimizer:
         return list(dict.fromkeys(find(x) if isinstance(x, str) else x for x in items))
 
     def apply_gradients(self, params_grads: Pairs) -> list[Op]:
-        """The second half of `minimize`. Gives the op that was applied to each parameter."""
+        """The second half of `minimize`. Gives the op that was recorded for each parameter."""
+        return self._apply(params_grads)
+
+    def _apply(self, params_grads: Pairs, skip: Any = None) -> list[Op]:
+        """Where the tensor `skip` is true, parameters and state stay as they are."""
         pairs = [(p, grad) for p, grad in params_grads if grad is not None]
         for p, _ in pairs:
             if p not in self._group_of:
@@ -244,8 +309,8 @@ class Optimizer:
         self._require_parameters()
         rate = ops.host_value(self._rate)
         for group in self._param_groups:
-            self._update(group, [x for x in pairs if self._group_of[x[0]] is group], rate)
-        return [self._rule] * len(pairs)
+            self._update(group, [x for x in pairs if self._group_of[x[0]] is group], rate, skip)
+        return [self._rule for p, _ in pairs if isinstance(p, static.Variable)]
 
     def minimize(
         self,
@@ -260,14 +325,15 @@ class Optimizer:
         ops, and each parameter with its gradient.
         """
         pairs = self.backward(loss, startup_program, parameters, no_grad_set)
-        with _recording(loss, startup_program):
+        with recording(loss, startup_program):
             return self.apply_gradients(pairs), pairs
 
     # Saving
 
     def state_dict(self) -> dict[str, Any]:
         """The state of the parameters and of the schedule. Its tensors are not copies."""
-        saved = checkpoint.pack({p: self._states.get(p, {}) for p in self._group_of})
+        exported = {p: self._exported(p, state) for p, state in self._states.items()}
+        saved = checkpoint.pack({p: exported.get(p, {}) for p in self._group_of})
         if isinstance(self._learning_rate, LRScheduler):
             saved[checkpoint.SCHEDULE] = self._learning_rate.state_dict()
         return saved
@@ -275,20 +341,32 @@ class Optimizer:
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Resume. Parameters are matched by name, or if the names differ, by their order."""
         slots = {p: self._slots(p, group) for p, group in self._group_of.items()}
-        arrays = checkpoint.unpack(state_dict, slots)
+        arrays = checkpoint.unpack(state_dict, slots, self._file_slots, self._imported)
         if isinstance(self._learning_rate, LRScheduler) and checkpoint.SCHEDULE in state_dict:
             self._learning_rate.set_state_dict(state_dict[checkpoint.SCHEDULE])
         for p in [p for p in self._group_of if p in arrays or p in self._states]:
-            state, saved = self._state(p), arrays.get(p, {})
-            for name, slot in slots[p].items():
-                if slot and name in state:  # what was not saved starts again
-                    array = saved[name] if name in saved else np.full(slot[1].shape, slot[0])
-                    variables.load(state[name], array)
+            self._state(p).load(arrays.get(p, {}), slots[p])
 
     load_state_dict = set_state_dict
 
 
-def _recording(loss: Any, startup: static.Program | None) -> AbstractContextManager[None]:
+def as_operand(value: Any) -> Any:
+    """A setting as an op takes it: None, a tensor or a float."""
+    return value if value is None or isinstance(value, Operand) else float(value)
+
+
+def unless_zero(value: Any) -> Any:
+    """A coefficient as an operand, or None if its term can be left out."""
+    return value if isinstance(value, Operand) else float(value) if value else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _targets(start: int, count: int, width: int) -> list[int]:
+    """The positions of the parameters and their state: all but each parameter's first."""
+    return [start + n for n in range(count) if n % width]
+
+
+def recording(loss: Any, startup: static.Program | None) -> AbstractContextManager[None]:
     """The guard of the Program that a loss belongs to, if it belongs to one."""
     if not isinstance(loss, Operand):
         raise invalid_type(f"minimize: got a {type(loss).__name__} as the loss, expected a Tensor")
