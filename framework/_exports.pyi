@@ -42,6 +42,7 @@ from paddle.tensor.creation import arange
 from paddle.tensor.search import argmax
 from paddle.tensor.search import argmin
 from paddle.tensor.search import argsort
+from paddle.tensor.search import argwhere
 from paddle.tensor.unary import asin
 from paddle.tensor.unary import asin_
 from paddle.tensor.creation import assign
@@ -51,6 +52,9 @@ from paddle.tensor.unary import atan_
 from paddle.amp import autocast
 from paddle.io.batch import batch
 from paddle.tensor.random import bernoulli
+from paddle.tensor.random import bernoulli_
+from paddle.tensor.binning import bincount
+from paddle.tensor.random import binomial
 from paddle.tensor.logic import bitwise_and
 from paddle.tensor.logic import bitwise_and_
 from paddle.tensor.logic import bitwise_not
@@ -62,7 +66,9 @@ from paddle.tensor.logic import bitwise_xor_
 from paddle.tensor.linalg import bmm
 from paddle.tensor.math import broadcast_shape
 from paddle.tensor.manipulation import broadcast_to
+from paddle.tensor.search import bucketize
 from paddle.tensor.manipulation import cast
+from paddle.tensor.random import cauchy_
 from paddle.tensor.unary import ceil
 from paddle.tensor.unary import ceil_
 from paddle.tensor.manipulation import chunk
@@ -79,10 +85,17 @@ from paddle.tensor.unary import cos
 from paddle.tensor.unary import cos_
 from paddle.tensor.unary import cosh
 from paddle.tensor.unary import cosh_
+from paddle.tensor.reduction import count_nonzero
 from paddle.nn.parameter import create_parameter
+from paddle.tensor.reduction import cummax
+from paddle.tensor.reduction import cummin
+from paddle.tensor.reduction import cumprod
+from paddle.tensor.reduction import cumprod_
 from paddle.tensor.reduction import cumsum
 from paddle.tensor.reduction import cumsum_
+from paddle.tensor.reduction import cumulative_trapezoid
 from paddle.tensor.creation import diag
+from paddle.tensor.reduction import diff
 from paddle.tensor.math import divide
 from paddle.tensor.math import divide_
 from paddle.tensor.linalg import dot
@@ -99,6 +112,7 @@ from paddle.tensor.manipulation import expand
 from paddle.tensor.manipulation import expand_as
 from paddle.tensor.unary import expm1
 from paddle.tensor.unary import expm1_
+from paddle.tensor.random import exponential_
 from paddle.tensor.creation import eye
 from paddle.tensor.indexing import fill_
 from paddle.tensor.attribute import finfo
@@ -116,6 +130,7 @@ from paddle.tensor.creation import full
 from paddle.tensor.creation import full_like
 from paddle.tensor.indexing import gather
 from paddle.tensor.indexing import gather_nd
+from paddle.tensor.random import geometric_
 from paddle.amp import get_autocast_cpu_dtype
 from paddle.amp import get_autocast_dtype
 from paddle.amp import get_autocast_gpu_dtype
@@ -125,10 +140,14 @@ from paddle.tensor.logic import greater_equal_
 from paddle.tensor.logic import greater_than
 from paddle.tensor.logic import greater_than_
 from paddle.nn.functional import group_norm
+from paddle.tensor.binning import histogram
+from paddle.tensor.binning import histogram_bin_edges
+from paddle.tensor.binning import histogramdd
 from paddle.tensor.attribute import iinfo
 from paddle.tensor.attribute import imag
 from paddle.tensor.indexing import index_put
 from paddle.tensor.indexing import index_put_
+from paddle.tensor.search import index_sample
 from paddle.tensor.search import index_select
 from paddle.amp import is_autocast_enabled
 from paddle.device import is_compiled_with_cinn
@@ -144,8 +163,10 @@ from paddle.tensor.attribute import is_integer
 from paddle.tensor.logic import is_tensor
 from paddle.tensor.logic import isclose
 from paddle.tensor.unary import isfinite
+from paddle.tensor.sets import isin
 from paddle.tensor.unary import isinf
 from paddle.tensor.unary import isnan
+from paddle.tensor.search import kthvalue
 from paddle.nn.functional import layer_norm
 from paddle.tensor.logic import less_equal
 from paddle.tensor.logic import less_equal_
@@ -161,7 +182,10 @@ from paddle.tensor.unary import log1p_
 from paddle.tensor.unary import log2
 from paddle.tensor.unary import log2_
 from paddle.tensor.unary import log_
+from paddle.tensor.random import log_normal
+from paddle.tensor.random import log_normal_
 from paddle.tensor.math import logaddexp
+from paddle.tensor.reduction import logcumsumexp
 from paddle.tensor.logic import logical_and
 from paddle.tensor.logic import logical_and_
 from paddle.tensor.logic import logical_not
@@ -178,15 +202,23 @@ from paddle.tensor.linalg import matmul
 from paddle.tensor.reduction import max
 from paddle.tensor.math import maximum
 from paddle.tensor.stat import mean
+from paddle.tensor.stat import median
 from paddle.tensor.creation import meshgrid
 from paddle.tensor.reduction import min
 from paddle.tensor.math import minimum
 from paddle.tensor.math import mm
 from paddle.tensor.math import mod
 from paddle.tensor.math import mod_
+from paddle.tensor.search import mode
 from paddle.tensor.manipulation import moveaxis
+from paddle.tensor.search import msort
+from paddle.tensor.random import multinomial
 from paddle.tensor.math import multiply
 from paddle.tensor.math import multiply_
+from paddle.tensor.reduction import nanmean
+from paddle.tensor.stat import nanmedian
+from paddle.tensor.stat import nanquantile
+from paddle.tensor.reduction import nansum
 from paddle.tensor.unary import neg
 from paddle.tensor.unary import neg_
 from paddle.tensor.unary import negative
@@ -201,22 +233,28 @@ from paddle.tensor.creation import ones
 from paddle.tensor.creation import ones_like
 from paddle.tensor.math import outer
 from paddle.nn.functional import pdist
+from paddle.tensor.random import poisson
 from paddle.tensor.math import pow
 from paddle.tensor.math import pow_
 from paddle.tensor.reduction import prod
+from paddle.tensor.stat import quantile
 from paddle.tensor.random import rand
 from paddle.tensor.random import rand_like
 from paddle.tensor.random import randint
 from paddle.tensor.random import randint_like
 from paddle.tensor.random import randn
 from paddle.tensor.random import randn_like
+from paddle.tensor.random import random_
 from paddle.tensor.random import randperm
 from paddle.tensor.attribute import rank
 from paddle.tensor.attribute import real
 from paddle.tensor.unary import reciprocal
 from paddle.tensor.unary import reciprocal_
+from paddle.tensor.reduction import reduce_as
 from paddle.tensor.math import remainder
 from paddle.tensor.math import remainder_
+from paddle.tensor.reduction import renorm
+from paddle.tensor.reduction import renorm_
 from paddle.tensor.manipulation import reshape
 from paddle.tensor.manipulation import roll
 from paddle.tensor.unary import round
@@ -228,6 +266,7 @@ from paddle.tensor.math import scale
 from paddle.tensor.math import scale_
 from paddle.tensor.indexing import scatter
 from paddle.tensor.indexing import scatter_
+from paddle.tensor.search import searchsorted
 from paddle.device import set_device
 from paddle.tensor.to_string import set_printoptions
 from paddle.tensor.attribute import shape
@@ -239,6 +278,7 @@ from paddle.tensor.unary import sin_
 from paddle.tensor.unary import sinh
 from paddle.tensor.unary import sinh_
 from paddle.tensor.manipulation import slice
+from paddle.tensor.compat_softmax import softmax
 from paddle.tensor.search import sort
 from paddle.tensor.manipulation import split
 from paddle.tensor.unary import sqrt
@@ -247,6 +287,7 @@ from paddle.tensor.unary import square
 from paddle.tensor.unary import square_
 from paddle.tensor.manipulation import squeeze
 from paddle.tensor.manipulation import stack
+from paddle.tensor.random import standard_gamma
 from paddle.tensor.random import standard_normal
 from paddle.tensor.stat import std
 from paddle.tensor.manipulation import strided_slice
@@ -263,8 +304,10 @@ from paddle.tensor.unary import tanh_
 from paddle.tensor.manipulation import tile
 from paddle.utils.dlpack import to_dlpack
 from paddle.tensor.creation import to_tensor
+from paddle.tensor.search import top_p_sampling
 from paddle.tensor.search import topk
 from paddle.tensor.linalg import transpose
+from paddle.tensor.reduction import trapezoid
 from paddle.tensor.creation import tril
 from paddle.tensor.creation import tril_
 from paddle.tensor.creation import triu
@@ -274,10 +317,13 @@ from paddle.tensor.unary import trunc_
 from paddle.tensor.manipulation import unbind
 from paddle.tensor.random import uniform
 from paddle.tensor.random import uniform_
+from paddle.tensor.sets import unique
+from paddle.tensor.sets import unique_consecutive
 from paddle.tensor.manipulation import unsqueeze
 from paddle.tensor.manipulation import unstack
 from paddle.tensor.stat import var
 from paddle.tensor.search import where
+from paddle.tensor.search import where_
 from paddle.tensor.indexing import zero_
 from paddle.tensor.creation import zeros
 from paddle.tensor.creation import zeros_like
@@ -304,6 +350,7 @@ __all__ = [
     "argmax",
     "argmin",
     "argsort",
+    "argwhere",
     "asin",
     "asin_",
     "assign",
@@ -314,6 +361,9 @@ __all__ = [
     "base",
     "batch",
     "bernoulli",
+    "bernoulli_",
+    "bincount",
+    "binomial",
     "bitwise_and",
     "bitwise_and_",
     "bitwise_not",
@@ -325,8 +375,10 @@ __all__ = [
     "bmm",
     "broadcast_shape",
     "broadcast_to",
+    "bucketize",
     "callbacks",
     "cast",
+    "cauchy_",
     "ceil",
     "ceil_",
     "chunk",
@@ -343,11 +395,18 @@ __all__ = [
     "cos_",
     "cosh",
     "cosh_",
+    "count_nonzero",
     "create_parameter",
+    "cummax",
+    "cummin",
+    "cumprod",
+    "cumprod_",
     "cumsum",
     "cumsum_",
+    "cumulative_trapezoid",
     "device",
     "diag",
+    "diff",
     "distribution",
     "divide",
     "divide_",
@@ -365,6 +424,7 @@ __all__ = [
     "expand_as",
     "expm1",
     "expm1_",
+    "exponential_",
     "eye",
     "fft",
     "fill_",
@@ -383,6 +443,7 @@ __all__ = [
     "full_like",
     "gather",
     "gather_nd",
+    "geometric_",
     "get_autocast_cpu_dtype",
     "get_autocast_dtype",
     "get_autocast_gpu_dtype",
@@ -393,10 +454,14 @@ __all__ = [
     "greater_than_",
     "group_norm",
     "hapi",
+    "histogram",
+    "histogram_bin_edges",
+    "histogramdd",
     "iinfo",
     "imag",
     "index_put",
     "index_put_",
+    "index_sample",
     "index_select",
     "io",
     "is_autocast_enabled",
@@ -413,8 +478,10 @@ __all__ = [
     "is_tensor",
     "isclose",
     "isfinite",
+    "isin",
     "isinf",
     "isnan",
+    "kthvalue",
     "layer_norm",
     "less_equal",
     "less_equal_",
@@ -431,7 +498,10 @@ __all__ = [
     "log2",
     "log2_",
     "log_",
+    "log_normal",
+    "log_normal_",
     "logaddexp",
+    "logcumsumexp",
     "logical_and",
     "logical_and_",
     "logical_not",
@@ -448,6 +518,7 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "median",
     "meshgrid",
     "metric",
     "min",
@@ -455,9 +526,16 @@ __all__ = [
     "mm",
     "mod",
     "mod_",
+    "mode",
     "moveaxis",
+    "msort",
+    "multinomial",
     "multiply",
     "multiply_",
+    "nanmean",
+    "nanmedian",
+    "nanquantile",
+    "nansum",
     "neg",
     "neg_",
     "negative",
@@ -476,23 +554,29 @@ __all__ = [
     "pdist",
     "pir",
     "pir_utils",
+    "poisson",
     "pow",
     "pow_",
     "prod",
+    "quantile",
     "rand",
     "rand_like",
     "randint",
     "randint_like",
     "randn",
     "randn_like",
+    "random_",
     "randperm",
     "rank",
     "real",
     "reciprocal",
     "reciprocal_",
+    "reduce_as",
     "regularizer",
     "remainder",
     "remainder_",
+    "renorm",
+    "renorm_",
     "reshape",
     "roll",
     "round",
@@ -504,6 +588,7 @@ __all__ = [
     "scale_",
     "scatter",
     "scatter_",
+    "searchsorted",
     "set_device",
     "set_printoptions",
     "shape",
@@ -516,6 +601,7 @@ __all__ = [
     "sinh",
     "sinh_",
     "slice",
+    "softmax",
     "sort",
     "split",
     "sqrt",
@@ -524,6 +610,7 @@ __all__ = [
     "square_",
     "squeeze",
     "stack",
+    "standard_gamma",
     "standard_normal",
     "static",
     "std",
@@ -542,8 +629,10 @@ __all__ = [
     "tile",
     "to_dlpack",
     "to_tensor",
+    "top_p_sampling",
     "topk",
     "transpose",
+    "trapezoid",
     "tril",
     "tril_",
     "triu",
@@ -553,12 +642,15 @@ __all__ = [
     "unbind",
     "uniform",
     "uniform_",
+    "unique",
+    "unique_consecutive",
     "unsqueeze",
     "unstack",
     "utils",
     "var",
     "vision",
     "where",
+    "where_",
     "zero_",
     "zeros",
     "zeros_like",

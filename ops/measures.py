@@ -11,7 +11,7 @@ from .arithmetic import abs, maximum, minimum, power
 from .conversion import convert, detach
 from .logic import isfinite, isnan, where
 from .promotion import Promotion, promote_types
-from .reduction import Axes, max, min, normalize_axes, sum, var
+from .reduction import Axes, as_inexact, max, min, normalize_axes, normalize_axis, sum, var
 from .samples import Input, Sample, binary, reductions
 from .shape import WHOLE, slice
 from .spec import Spec
@@ -25,7 +25,7 @@ def _flat_at_zero(x: Operand, exponent: float) -> Operand:
 
 
 @composite(
-    dtypes=dtypes.FLOAT,
+    dtypes=dtypes.REAL,
     widens=True,
     normalize=normalize_axes,
     samples=[*reductions()[:3], Sample((), correction=0), Sample((0, 3), axis=1)],
@@ -35,6 +35,7 @@ def _flat_at_zero(x: Operand, exponent: float) -> Operand:
 )
 def std(x: Operand, *, axis: Axes = None, keepdim: bool = False, correction: float = 1) -> Operand:
     """Measured from the first element, so that equal ones give exactly 0, however a mean rounds."""
+    x = as_inexact(x)
     first = slice(detach(x), tuple((0, 1, None) if n in axis else WHOLE for n in range(x.ndim)))
     return _flat_at_zero(var(x - first, axis, keepdim, correction), 0.5)
 
@@ -69,6 +70,31 @@ def vector_norm(x: Operand, *, p: float = 2, axis: Axes = None, keepdim: bool = 
         return sum(size if p else convert(size != 0, size.dtype), axis, keepdim)
     total = sum(_flat_at_zero(size, p) if 0 < p < 1 else power(size, p), axis, keepdim)
     return _flat_at_zero(total, 1 / p) if p > 0 else power(total, 1 / p)
+
+
+def _renorm_reference(x: np.ndarray, limit: float, p: float, axis: int) -> np.ndarray:
+    parts = np.moveaxis(x, axis, 0).copy()
+    for n, part in enumerate(parts):
+        parts[n] *= limit / np.maximum(np.linalg.norm(np.ravel(part), p), limit)
+    return np.moveaxis(parts, 0, axis)
+
+
+@composite(
+    dtypes=dtypes.INEXACT,
+    widens=True,
+    normalize=lambda x, limit, **attrs: normalize_axis(x, **attrs),
+    amp="black",
+    samples=[
+        Sample((3, 4, 2), 2.9, p=2, axis=1),
+        Sample((5,), 1.0, p=3, axis=-1),
+        Sample((0, 3), 1.0, p=1, axis=0),
+    ],
+    reference=_renorm_reference,
+)
+def renorm(x: Operand, limit: Operand, *, p: float, axis: int) -> Operand:
+    norm = vector_norm(x, p, tuple(n for n in range(x.ndim) if n != axis), True)
+    is_over = norm > limit
+    return x * where(is_over, limit / where(is_over, norm, 1), 1)
 
 
 def _logaddexp_gradient(g: Operand, out: Operand, x: Operand, y: Operand) -> Any:

@@ -17,11 +17,12 @@ from ..devices.errors import invalid_type
 from .arithmetic import remainder, sqrt
 from .conversion import cast, convert
 from .creation import iota, normalize_creation
+from .promotion import real_of
 from .samples import Input, Sample, at_each
 from .sizes import Shape
 from .spec import SCALARS
 from .table import Operand, composite, primitive
-from .transcendental import cos, log
+from .transcendental import cos, exp, log
 
 _STRIDE, _MIXERS = 0x9E3779B97F4A7C15, ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 _WORD = (1 << 64) - 1
@@ -104,11 +105,11 @@ def unit_reference(key: int, shape: Shape, bits: int = 24, stream: int = 0) -> n
     return np.reshape(numbers, shape) / 2**bits
 
 
-def _samples(*parameters: float, dtype: str = "float32") -> list[Sample]:
+def creation_samples(*parameters: float, dtype: str = "float32") -> list[Sample]:
     return [Sample(7, *parameters, shape=shape, dtype=dtype) for shape in ((3, 19), (), (0,))]
 
 
-def _require_kind(dtype: DType, accepted: tuple[DType, ...]) -> None:
+def require_kind(dtype: DType, accepted: tuple[DType, ...]) -> None:
     if dtype not in accepted:
         raise invalid_type(f"got dtype {dtype.label}, expected one of {dtypes.labels(accepted)}")
 
@@ -118,15 +119,20 @@ def _require_kind(dtype: DType, accepted: tuple[DType, ...]) -> None:
     operand_dtypes=KEY,
     normalize=normalize_creation,
     legacy_names=["uniform_random"],
-    samples=_samples(-1.0, 3.0),
+    samples=creation_samples(-1.0, 3.0),
     reference=lambda key, low, high, shape, dtype: np.interp(
         unit_reference(key, shape), (0, 1), (low, high)
     ),
 )
 def uniform(key: Operand, low: Operand, high: Operand, *, shape: Shape, dtype: DType) -> Operand:
-    _require_kind(dtype, dtypes.FLOAT)
-    low, high = convert(low, dtype.widened), convert(high, dtype.widened)
-    return convert(unit(key, shape, dtype) * (high - low) + low, dtype)
+    require_kind(dtype, dtypes.INEXACT)
+    real = real_of(dtype)
+    low, high = convert(low, real.widened), convert(high, real.widened)
+
+    def part(stream: int) -> Operand:
+        return unit(key, shape, real, stream) * (high - low) + low
+
+    return convert(part(0) if dtype is real else part(0) + part(1) * 1j, dtype)
 
 
 def _normal_reference(key: int, mean: float, std: float, shape: Shape, dtype: str) -> np.ndarray:
@@ -139,22 +145,24 @@ def _normal_reference(key: int, mean: float, std: float, shape: Shape, dtype: st
     operand_dtypes=KEY,
     normalize=normalize_creation,
     legacy_names=["gaussian", "gaussian_random"],
-    samples=_samples(1.0, 0.5),
+    samples=creation_samples(1.0, 0.5),
     reference=_normal_reference,
 )
 def normal(key: Operand, mean: Operand, std: Operand, *, shape: Shape, dtype: DType) -> Operand:
-    """By the Box-Muller transform."""
-    _require_kind(dtype, dtypes.FLOAT)
-    radius = sqrt(-2 * log(1 - unit(key, shape, dtype.widened)))
-    angle = 2 * math.pi * unit(key, shape, dtype.widened, stream=1)
-    return convert(radius * cos(angle) * std + mean, dtype)
+    """By the Box-Muller transform. The parts of a complex number have half the variance each."""
+    require_kind(dtype, dtypes.INEXACT)
+    real = real_of(dtype).widened
+    radius = sqrt(-2 * log(1 - unit(key, shape, real)))
+    angle = 2 * math.pi * unit(key, shape, real, stream=1)
+    direction = exp(angle * 1j) * math.sqrt(0.5) if dtype.kind == "c" else cos(angle)
+    return convert(radius * direction * std + mean, dtype)
 
 
 @composite(
     creates=True,
     operand_dtypes=KEY,
     normalize=normalize_creation,
-    samples=_samples(-3, 9, dtype="int32"),
+    samples=creation_samples(-3, 9, dtype="int32"),
     reference=lambda key, low, high, shape, dtype: np.reshape(
         [low + (_split_mix(key, n) >> 1) % (high - low) for n in range(math.prod(shape))], shape
     ),

@@ -17,13 +17,13 @@ from .conversion import convert, detach
 from .logic import isinf, isnan, where
 from .promotion import Promotion, default_float
 from .samples import Sample, reductions
-from .sizes import Shape
+from .sizes import Shape, may_broadcast_to
 from .spec import Spec
 from .table import Op, Operand, composite, primitive, register_op
 from .transcendental import exp, log
 
 Axes = Any  # None, an axis or several; a sorted tuple once normalised
-_ORDERED = dtypes.BOOL + dtypes.REAL
+ORDERED = dtypes.BOOL + dtypes.REAL
 
 
 def normalize_axes(x: Spec, *, axis: Axes, keepdim: Any, **_: Any) -> dict[str, Any]:
@@ -48,7 +48,7 @@ def unreduce(reduced: Operand, x: Operand, axis: tuple[int, ...]) -> Operand:
     return shape.reshape(reduced, reduced_shape(x.dims, axis, True))
 
 
-def _by_slices(function: Callable[[list[Any]], Any]) -> Callable[..., Any]:
+def by_slices(function: Callable[[list[Any]], Any]) -> Callable[..., Any]:
     """A reference that reduces each slice as a list of Python numbers."""
 
     def reference(x: np.ndarray, axis: Axes = None, keepdim: bool = False) -> np.ndarray:
@@ -75,7 +75,7 @@ def _reduction(name: str, method: str, combine: str, reference: Any, **facts: An
         reduces=combine,
         rule=lambda x, *, axis, keepdim: x.like(reduced_shape(x.shape, axis, keepdim)),
         legacy_names=[f"reduce_{name}"],
-        reference=_by_slices(reference),
+        reference=by_slices(reference),
         **defaults | facts,
     )
 
@@ -98,7 +98,9 @@ def _prod_gradient(g: Operand, out: Operand, x: Operand, *, axis: Axes, keepdim:
     other_zeros = sum(is_zero, axis, True) - convert(is_zero, dtypes.int64)
     # The value of a single other zero is kept as a factor, for the sake of second gradients.
     factor = where(other_zeros == 0, 1, where(other_zeros == 1, sum(zero, axis, True) - zero, 0))
-    return unreduce(g, x, axis) * (prod(nonzero, axis, True) / nonzero * factor)
+    others = prod(nonzero, axis, True) / nonzero
+    others = where(isinf(others) & (other_zeros > 0), 0, others)  # an overflow times 0 is 0
+    return unreduce(g, x, axis) * (others * factor)
 
 
 prod = _reduction(
@@ -114,19 +116,18 @@ prod = _reduction(
 )
 
 
-def _extreme_gradient(
-    g: Operand, out: Operand, x: Operand, *, axis: Axes, keepdim: bool
-) -> Operand:
-    """Ties share the gradient equally."""
-    wins = (x == unreduce(out, x, axis)) | isnan(x)
+def share_among_ties(g: Operand, out: Operand, x: Operand, *, axis: Axes, keepdim: bool) -> Operand:
+    """The gradient of choosing one element: those that equal it share equally."""
+    out = unreduce(out, x, axis)
+    wins = (x == out) | (isnan(x) & isnan(out))
     return where(wins, unreduce(g, x, axis) / sum(wins, axis, True), 0)
 
 
 _extreme = functools.partial(
     _reduction,
-    dtypes=_ORDERED,
+    dtypes=ORDERED,
     normalize=_normalize_nonempty,
-    gradient=_extreme_gradient,
+    gradient=share_among_ties,
     samples=reductions(empty=False),
 )
 max = _extreme("max", "max", "maximum", builtins.max)
@@ -144,7 +145,7 @@ def _logical(name: str, reference: Any, holds: Callable[[Operand, Operand], Oper
         normalize=normalize_axes,
         legacy_names=[f"reduce_{name}"],
         samples=reductions(0, 1),
-        reference=_by_slices(reference),
+        reference=by_slices(reference),
     )
 
 
@@ -157,7 +158,7 @@ def count(x: Operand, axis: tuple[int, ...]) -> Any:
     return math.prod(x.dims[n] for n in axis)
 
 
-def _as_inexact(x: Operand) -> Operand:
+def as_inexact(x: Operand) -> Operand:
     return x if x.dtype.is_inexact else convert(x, default_float())
 
 
@@ -168,14 +169,14 @@ def _as_inexact(x: Operand) -> Operand:
     amp="black",
     legacy_names=["reduce_mean"],
     samples=reductions(),
-    reference=_by_slices(lambda xs: builtins.sum(xs) / len(xs) if xs else math.nan),
+    reference=by_slices(lambda xs: builtins.sum(xs) / len(xs) if xs else math.nan),
 )
 def mean(x: Operand, *, axis: Axes = None, keepdim: bool = False) -> Operand:
-    return sum(_as_inexact(x), axis, keepdim) / count(x, axis)
+    return sum(as_inexact(x), axis, keepdim) / count(x, axis)
 
 
 @composite(
-    dtypes=dtypes.FLOAT,
+    dtypes=dtypes.REAL,
     widens=True,
     normalize=normalize_axes,
     samples=[*reductions()[:3], Sample((), correction=0), Sample((0, 3), axis=1)],
@@ -184,9 +185,44 @@ def mean(x: Operand, *, axis: Axes = None, keepdim: bool = False) -> Operand:
     ),
 )
 def var(x: Operand, *, axis: Axes = None, keepdim: bool = False, correction: float = 1) -> Operand:
+    x = as_inexact(x)
     centred = x - mean(x, axis, True)
     freedom = maximum(convert(count(x, axis), x.dtype) - correction, 0)
     return sum(centred * centred, axis, keepdim) / freedom
+
+
+@composite(
+    dtypes=dtypes.ALL,
+    normalize=normalize_axes,
+    samples=reductions(0, 1)[1:5],
+    reference=by_slices(lambda xs: len(xs) - xs.count(0)),
+)
+def count_nonzero(x: Operand, *, axis: Axes = None, keepdim: bool = False) -> Operand:
+    return sum(x != 0, axis, keepdim)
+
+
+@composite(
+    dtypes=dtypes.ALL,
+    widens=True,
+    normalize=normalize_axes,
+    amp="black",
+    samples=reductions()[2:5],
+    reference=lambda x, axis=None, keepdim=False: np.nansum(x, axis, keepdims=keepdim),
+)
+def nansum(x: Operand, *, axis: Axes = None, keepdim: bool = False) -> Operand:
+    return sum(where(isnan(x), False, x), axis, keepdim)
+
+
+@composite(
+    dtypes=dtypes.ALL,
+    widens=True,
+    normalize=normalize_axes,
+    amp="black",
+    samples=reductions()[2:5],
+    reference=lambda x, axis=None, keepdim=False: np.nanmean(x, axis, keepdims=keepdim),
+)
+def nanmean(x: Operand, *, axis: Axes = None, keepdim: bool = False) -> Operand:
+    return nansum(as_inexact(x), axis, keepdim) / sum(x == x, axis, keepdim)
 
 
 def peak(x: Operand, axis: tuple[int, ...]) -> Operand:
@@ -197,18 +233,21 @@ def peak(x: Operand, axis: tuple[int, ...]) -> Operand:
 def _logsumexp_gradient(
     g: Operand, out: Operand, x: Operand, *, axis: Axes, keepdim: bool
 ) -> Operand:
-    return unreduce(g, x, axis) * exp(x - unreduce(out, x, axis))
+    """The shares are scaled to add up to 1, which undoes the rounding of a large result."""
+    shares = exp(convert(x, x.dtype.widened) - unreduce(out, x, axis))
+    return shares * (unreduce(g, x, axis) / sum(shares, axis, True))
 
 
 @composite(
-    dtypes=dtypes.FLOAT,
+    dtypes=ORDERED,
     widens=True,
     normalize=normalize_axes,
     gradient=_logsumexp_gradient,
     samples=reductions(),
-    reference=_by_slices(lambda xs: math.log(math.fsum(map(math.exp, xs))) if xs else -math.inf),
+    reference=by_slices(lambda xs: math.log(math.fsum(map(math.exp, xs))) if xs else -math.inf),
 )
 def logsumexp(x: Operand, *, axis: Axes = None, keepdim: bool = False) -> Operand:
+    x = as_inexact(x)
     shift = convert(peak(x, axis), x.dtype)
     shift = where(isinf(shift), 0, shift)
     result = log(sum(exp(x - shift), axis, True)) + shift
@@ -236,7 +275,28 @@ def sum_to(x: Operand, *, target: Shape) -> Operand:
     return shape.reshape(shape.broadcast_to(sum(x, axes, True) if axes else x, padded), target)
 
 
-def _normalize_axis(x: Spec, *, axis: Any, **_: Any) -> dict[str, Any]:
+def _reduce_as_rule(x: Spec, *, target: Shape) -> Spec:
+    if not may_broadcast_to(target, x.shape):
+        raise invalid_argument(
+            f"got a target of shape {list(target)}, expected one that broadcasts to {list(x.shape)}"
+        )
+    is_wide = x.dtype.is_inexact or x.dtype.itemsize == 8
+    return Spec(target, x.dtype if is_wide else dtypes.int64)
+
+
+@composite(
+    dtypes=dtypes.ALL,
+    rule=_reduce_as_rule,
+    gradient=lambda g, out, x, *, target: g,
+    samples=[Sample((2, 3, 4), target=(3, 1)), Sample((), target=()), Sample((0, 3), target=(3,))],
+    reference=sum_to.reference,
+)
+def reduce_as(x: Operand, *, target: Shape) -> Operand:
+    padded = (1,) * (x.ndim - len(target)) + target
+    return shape.reshape(sum(x, tuple(n for n, size in enumerate(padded) if size == 1)), target)
+
+
+def normalize_axis(x: Spec, *, axis: Any, **_: Any) -> dict[str, Any]:
     return {"axis": as_axis(axis, x.ndim)}
 
 
@@ -252,8 +312,8 @@ def _position_of(name: str, reference: Callable[[list[Any]], Any]) -> Op:
     return register_op(
         name,
         kernel=kernel,
-        dtypes=_ORDERED,
-        normalize=_normalize_axis,
+        dtypes=ORDERED,
+        normalize=normalize_axis,
         rule=rule,
         legacy_names=[name.replace("arg", "arg_")],
         samples=[
@@ -261,7 +321,7 @@ def _position_of(name: str, reference: Callable[[list[Any]], Any]) -> Op:
             Sample((), axis=0),
             Sample((0, 3), axis=1, keepdim=True),
         ],
-        reference=_by_slices(lambda xs: xs.index(reference(xs))),
+        reference=by_slices(lambda xs: xs.index(reference(xs))),
     )
 
 
@@ -269,15 +329,15 @@ argmax = _position_of("argmax", builtins.max)
 argmin = _position_of("argmin", builtins.min)
 
 
-def _reverse(x: Operand, axis: int) -> Operand:
+def reverse(x: Operand, axis: int) -> Operand:
     return shape.slice(x, along(axis, x.ndim, (None, None, -1)))
 
 
 @primitive(
     dtypes=dtypes.ALL,
     promotion=Promotion.WIDE,
-    normalize=_normalize_axis,
-    gradient=lambda g, out, x, *, axis: _reverse(cumsum(_reverse(g, axis), axis), axis),
+    normalize=normalize_axis,
+    gradient=lambda g, out, x, *, axis: reverse(cumsum(reverse(g, axis), axis), axis),
     amp="black",
     samples=[Sample((3, 4), axis=0), Sample((), axis=0), Sample((0, 3), axis=0)],
     reference=lambda x, axis: np.tri(len(x), dtype=int) @ x if x.ndim else x,

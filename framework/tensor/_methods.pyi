@@ -5,6 +5,8 @@
 from paddle.engine.eager.tensor import Tensor
 
 from . import attribute as _attribute
+from . import binning as _binning
+from . import compat_softmax as _compat_softmax
 from . import creation as _creation
 from . import indexing as _indexing
 from . import linalg as _linalg
@@ -15,6 +17,7 @@ from . import members as _members
 from . import random as _random
 from . import reduction as _reduction
 from . import search as _search
+from . import sets as _sets
 from . import stat as _stat
 from . import unary as _unary
 
@@ -38,12 +41,15 @@ class TensorMethods:
     argmax = _search.argmax
     argmin = _search.argmin
     argsort = _search.argsort
+    argwhere = _search.argwhere
     asin = _unary.asin
     asin_ = _unary.asin_
     astype = _members.astype
     atan = _unary.atan
     atan2 = _math.atan2
     atan_ = _unary.atan_
+    bernoulli_ = _random.bernoulli_
+    bincount = _binning.bincount
     bitwise_and = _logic.bitwise_and
     bitwise_and_ = _logic.bitwise_and_
     bitwise_not = _logic.bitwise_not
@@ -54,7 +60,9 @@ class TensorMethods:
     bitwise_xor_ = _logic.bitwise_xor_
     bmm = _linalg.bmm
     broadcast_to = _manipulation.broadcast_to
+    bucketize = _search.bucketize
     cast = _manipulation.cast
+    cauchy_ = _random.cauchy_
     ceil = _unary.ceil
     ceil_ = _unary.ceil_
     chunk = _manipulation.chunk
@@ -68,11 +76,18 @@ class TensorMethods:
     cos_ = _unary.cos_
     cosh = _unary.cosh
     cosh_ = _unary.cosh_
+    count_nonzero = _reduction.count_nonzero
     cpu = _members.cpu
     cuda = _members.cuda
+    cummax = _reduction.cummax
+    cummin = _reduction.cummin
+    cumprod = _reduction.cumprod
+    cumprod_ = _reduction.cumprod_
     cumsum = _reduction.cumsum
     cumsum_ = _reduction.cumsum_
+    cumulative_trapezoid = _reduction.cumulative_trapezoid
     diag = _creation.diag
+    diff = _reduction.diff
     dim = _members.dim
     divide = _math.divide
     divide_ = _math.divide_
@@ -89,6 +104,7 @@ class TensorMethods:
     expand_as = _manipulation.expand_as
     expm1 = _unary.expm1
     expm1_ = _unary.expm1_
+    exponential_ = _random.exponential_
     fill_ = _indexing.fill_
     flatten = _manipulation.flatten
     flip = _manipulation.flip
@@ -100,14 +116,19 @@ class TensorMethods:
     floor_mod_ = _math.floor_mod_
     gather = _indexing.gather
     gather_nd = _indexing.gather_nd
+    geometric_ = _random.geometric_
     gradient = _members.gradient
     greater_equal = _logic.greater_equal
     greater_equal_ = _logic.greater_equal_
     greater_than = _logic.greater_than
     greater_than_ = _logic.greater_than_
+    histogram = _binning.histogram
+    histogram_bin_edges = _binning.histogram_bin_edges
+    histogramdd = _binning.histogramdd
     imag = _attribute.imag
     index_put = _indexing.index_put
     index_put_ = _indexing.index_put_
+    index_sample = _search.index_sample
     index_select = _search.index_select
     is_complex = _attribute.is_complex
     is_floating_point = _attribute.is_floating_point
@@ -115,8 +136,10 @@ class TensorMethods:
     is_tensor = _logic.is_tensor
     isclose = _logic.isclose
     isfinite = _unary.isfinite
+    isin = _sets.isin
     isinf = _unary.isinf
     isnan = _unary.isnan
+    kthvalue = _search.kthvalue
     less_equal = _logic.less_equal
     less_equal_ = _logic.less_equal_
     less_than = _logic.less_than
@@ -129,7 +152,9 @@ class TensorMethods:
     log2 = _unary.log2
     log2_ = _unary.log2_
     log_ = _unary.log_
+    log_normal_ = _random.log_normal_
     logaddexp = _math.logaddexp
+    logcumsumexp = _reduction.logcumsumexp
     logical_and = _logic.logical_and
     logical_and_ = _logic.logical_and_
     logical_not = _logic.logical_not
@@ -146,14 +171,22 @@ class TensorMethods:
     max = _reduction.max
     maximum = _math.maximum
     mean = _stat.mean
+    median = _stat.median
     min = _reduction.min
     minimum = _math.minimum
     mm = _math.mm
     mod = _math.mod
     mod_ = _math.mod_
+    mode = _search.mode
     moveaxis = _manipulation.moveaxis
+    msort = _search.msort
+    multinomial = _random.multinomial
     multiply = _math.multiply
     multiply_ = _math.multiply_
+    nanmean = _reduction.nanmean
+    nanmedian = _stat.nanmedian
+    nanquantile = _stat.nanquantile
+    nansum = _reduction.nansum
     ndimension = _members.ndimension
     neg = _unary.neg
     neg_ = _unary.neg_
@@ -169,12 +202,17 @@ class TensorMethods:
     pow = _math.pow
     pow_ = _math.pow_
     prod = _reduction.prod
+    quantile = _stat.quantile
+    random_ = _random.random_
     rank = _attribute.rank
     real = _attribute.real
     reciprocal = _unary.reciprocal
     reciprocal_ = _unary.reciprocal_
+    reduce_as = _reduction.reduce_as
     remainder = _math.remainder
     remainder_ = _math.remainder_
+    renorm = _reduction.renorm
+    renorm_ = _reduction.renorm_
     reshape = _manipulation.reshape
     roll = _manipulation.roll
     round = _unary.round
@@ -185,6 +223,7 @@ class TensorMethods:
     scale_ = _math.scale_
     scatter = _indexing.scatter
     scatter_ = _indexing.scatter_
+    searchsorted = _search.searchsorted
     set_value = _members.set_value
     sigmoid = _unary.sigmoid
     sigmoid_ = _unary.sigmoid_
@@ -194,6 +233,7 @@ class TensorMethods:
     sinh = _unary.sinh
     sinh_ = _unary.sinh_
     slice = _manipulation.slice
+    softmax = _compat_softmax.softmax
     sort = _search.sort
     split = _manipulation.split
     sqrt = _unary.sqrt
@@ -214,8 +254,10 @@ class TensorMethods:
     tanh_ = _unary.tanh_
     tile = _manipulation.tile
     to = _members.to
+    top_p_sampling = _search.top_p_sampling
     topk = _search.topk
     transpose = _linalg.transpose
+    trapezoid = _reduction.trapezoid
     tril = _creation.tril
     tril_ = _creation.tril_
     triu = _creation.triu
@@ -224,8 +266,11 @@ class TensorMethods:
     trunc_ = _unary.trunc_
     unbind = _manipulation.unbind
     uniform_ = _random.uniform_
+    unique = _sets.unique
+    unique_consecutive = _sets.unique_consecutive
     unsqueeze = _manipulation.unsqueeze
     unstack = _manipulation.unstack
     var = _stat.var
     where = _search.where
+    where_ = _search.where_
     zero_ = _indexing.zero_

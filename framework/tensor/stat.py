@@ -1,16 +1,22 @@
 """Statistics."""
 
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
 from paddle import ops
 from paddle.devices import DTypeLike, dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 
-from .arguments import Ints, reduced_axes
-from .conventions import public
+from .arguments import Ints, reduced_axes, scalar, single
+from .conventions import F, public, public_with
 from .creation import to_tensor
 from .reduction import in_dtype
 
-__all__ = ["mean", "numel", "std", "var"]
+__all__ = ["median", "nanmedian", "quantile", "nanquantile", "mean", "numel", "std", "var"]
 
 
 @public
@@ -21,6 +27,7 @@ def mean(
     name: str | None = None,
     *,
     dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
 ) -> Tensor:
     """The average along the axes, or of all elements. Bools and integers give floats."""
     if dtype is None:
@@ -28,7 +35,13 @@ def mean(
     return in_dtype(ops.mean, x, dtype, reduced_axes(axis), keepdim)
 
 
-@public
+def _correction(unbiased: bool | None, correction: float) -> float:
+    if unbiased is not None and correction != 1:
+        raise invalid_argument("got both unbiased and correction, expected one of them")
+    return correction if unbiased is None else int(unbiased)
+
+
+@public_with(ddof="correction")
 def var(
     x: Tensor,
     axis: Ints | None = None,
@@ -37,25 +50,120 @@ def var(
     name: str | None = None,
     *,
     correction: float = 1,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
 ) -> Tensor:
     """The variance along the axes. It divides by N - `correction`, or by N if not `unbiased`."""
-    if unbiased is not None:
-        if correction != 1:
-            raise invalid_argument("var: got both unbiased and correction, expected one of them")
-        correction = int(unbiased)
-    return ops.var(x, reduced_axes(axis), keepdim, correction)
+    correction = _correction(unbiased, correction)
+    return in_dtype(ops.var, x, dtype, reduced_axes(axis), keepdim, correction)
 
 
-@public
+@public_with(ddof="correction")
 def std(
     x: Tensor,
     axis: Ints | None = None,
     unbiased: bool = True,
     keepdim: bool = False,
     name: str | None = None,
+    *,
+    correction: float = 1,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
 ) -> Tensor:
     """The standard deviation along the axes. Where it is 0, so is its gradient."""
-    return ops.std(x, reduced_axes(axis), keepdim, int(unbiased))
+    correction = _correction(None if unbiased else False, correction)
+    return in_dtype(ops.std, x, dtype, reduced_axes(axis), keepdim, correction)
+
+
+def _median(x: Tensor, axis: Any, keepdim: bool, mode: str, skip_nan: bool) -> Any:
+    if mode not in ("avg", "min"):
+        raise invalid_argument(f"got mode {mode!r}, expected 'avg' or 'min'")
+    axis = reduced_axes(axis) if isinstance(axis, list | tuple | None) else single(axis)
+    if mode == "min" and type(axis) is int:
+        return tuple(ops.lower_median(x, axis, keepdim, skip_nan))
+    return ops.median(x, axis, keepdim, skip_nan, mode == "min")
+
+
+def _lower_under_aliases(function: F) -> F:
+    """A call with PyTorch's keywords gets PyTorch's median, as it does in Paddle."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if len(args) < 4 and ("input" in kwargs or "dim" in kwargs):
+            kwargs.setdefault("mode", "min")
+        return function(*args, **kwargs)
+
+    return call  # type: ignore[return-value]
+
+
+@_lower_under_aliases
+@public
+def median(
+    x: Tensor,
+    axis: Ints | None = None,
+    keepdim: bool = False,
+    mode: str = "avg",
+    name: str | None = None,
+    *,
+    out: Any = None,
+) -> Any:
+    """The average of the middle elements along the axes, in float32 at least, or NaN if any is.
+
+    The mode "min" gives the lower one instead, and with a single axis its position too.
+    """
+    x = ops.convert(x, x.dtype.widened) if mode == "avg" else x
+    return _median(x, axis, keepdim, mode, skip_nan=False)
+
+
+@public
+def nanmedian(
+    x: Tensor,
+    axis: Ints | None = None,
+    keepdim: bool = False,
+    mode: str = "avg",
+    name: str | None = None,
+) -> Any:
+    """`median` of the elements that are not NaN."""
+    return _median(x, axis, keepdim, mode, skip_nan=True)
+
+
+def _levels(q: Any, x: Tensor) -> Any:
+    """As in Paddle, a single level adds no axis to the result, even if it is in a list."""
+    if isinstance(q, list | tuple | np.ndarray):
+        q = to_tensor(q, dtypes.float64, x._spec.place)
+    if getattr(q, "dims", None) == (0,):
+        raise invalid_argument("got an empty q, expected at least one level")
+    return scalar(q) if getattr(q, "dims", None) == (1,) else q
+
+
+@public
+def quantile(
+    x: Tensor,
+    q: float | Sequence[float] | Tensor,
+    axis: Ints | None = None,
+    keepdim: bool = False,
+    interpolation: str = "linear",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The value that the share `q` of the elements lie below. Several `q` make a first axis.
+
+    Between two elements it is "linear", "lower", "higher", "midpoint" or "nearest".
+    """
+    return ops.quantile(x, _levels(q, x), reduced_axes(axis), keepdim, interpolation)
+
+
+@public
+def nanquantile(
+    x: Tensor,
+    q: float | Sequence[float] | Tensor,
+    axis: Ints | None = None,
+    keepdim: bool = False,
+    interpolation: str = "linear",
+) -> Tensor:
+    """`quantile` of the elements that are not NaN."""
+    return ops.quantile(x, _levels(q, x), reduced_axes(axis), keepdim, interpolation, True)
 
 
 @public

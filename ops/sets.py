@@ -1,0 +1,84 @@
+"""Distinct elements and membership. NaN equals nothing, so each one is distinct."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from ..devices import Array, dtypes
+from .promotion import Promotion
+from .reduction import ORDERED
+from .samples import Input, Sample
+from .search import stable_order
+from .sizes import Size
+from .spec import Spec
+from .table import primitive
+
+
+def _unique_rule(x: Spec, *, consecutive: bool, details: bool) -> tuple[Spec, ...]:
+    found = Size.unknown("distinct")
+    sizes = (found, x.shape[0], found) if details else ()
+    return x.like((found, *x.shape[1:])), *(Spec((size,), dtypes.int64) for size in sizes)
+
+
+def _unique_reference(x: np.ndarray, consecutive: bool = False, details: bool = False) -> Any:
+    items = x.tolist()
+    order = range(len(x)) if consecutive else sorted(range(len(x)), key=items.__getitem__)
+    groups = [list(group) for _, group in itertools.groupby(order, items.__getitem__)]
+    first = np.array([group[0] for group in groups], int)
+    inverse = [n for at in range(len(x)) for n, group in enumerate(groups) if at in group]
+    return (x[first], first, inverse, list(map(len, groups)))[: 4 if details else 1]
+
+
+@primitive(
+    dtypes=ORDERED,
+    rule=_unique_rule,
+    gradient=False,
+    legacy_names=["unique_consecutive"],
+    samples=[
+        Sample((19,)),
+        Sample(Input((9, 2), 0, 1), details=True),
+        Sample(Input((9,), 0, 1), consecutive=True, details=True),
+        Sample((0,), details=True),
+    ],
+    reference=_unique_reference,
+)
+def unique(xp: Any, x: Array, *, consecutive: bool = False, details: bool = False) -> Any:
+    """The distinct slices along axis 0. The details are each one's first position, which one each
+    slice of `x` is, and how often each occurs."""
+    size, width = len(x), math.prod(x.shape[1:])
+    rows, order = x.reshape(size, width), None
+    if not consecutive and rows.size:
+        if width > 1:
+            order = xp.lexsort(rows.T[::-1])
+        elif details:
+            order = stable_order(xp, xp.ascontiguousarray(rows.T))[0]
+        rows = xp.sort(rows, 0) if width == 1 else rows[order]
+    is_first = xp.ones(size, xp.bool_)
+    is_first[1:] = (rows[1:] != rows[:-1]).any(1)
+    starts = xp.flatnonzero(is_first)
+    values = rows.take(starts, 0).reshape(len(starts), *x.shape[1:])
+    if not details:
+        return (values,)
+    inverse = xp.cumsum(is_first, dtype=xp.int64) - 1
+    counts = xp.diff(xp.concatenate([starts, xp.full(1, size, xp.int64)]))
+    if order is not None:
+        inverse[order], starts = inverse.copy(), order[starts]
+    return values, starts, inverse, counts
+
+
+@primitive(
+    dtypes=ORDERED,
+    promotion=Promotion.COMPARE,
+    rule=lambda x, members: Spec(x.shape, dtypes.bool_),
+    samples=[Sample((3, 4), (2, 2)), Sample((), (3,)), Sample((3,), (0,))],
+    reference=lambda x, members: (x[..., None] == members.ravel()).any(-1),
+)
+def isin(xp: Any, x: Array, members: Array) -> Array:
+    x, members = xp.asarray(x), xp.sort(xp.asarray(members).reshape(-1))
+    if not members.size:
+        return xp.zeros(x.shape, xp.bool_)
+    if members.size < 64 or x.dtype.kind != "f":  # a few comparisons, or a table of integers
+        return xp.isin(x, members)
+    return members.take(xp.searchsorted(members[:-1], x)) == x
