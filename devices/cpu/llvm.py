@@ -87,6 +87,8 @@ class Function:
         return self.value(f"shufflevector {typed(x)}, {typed(y)}, {mask}", x.dtype, len(picks))
 
     def emit(self, opcode: str, dtype: np.dtype, *operands: Expr) -> Expr:
+        if opcode in maths.LIMITS:
+            return self._limited(opcode, operands[0])
         if opcode in maths.FUNCTIONS:
             return maths.FUNCTIONS[opcode](*operands)
         if opcode == "convert":
@@ -108,6 +110,18 @@ class Function:
         else:
             text = f"{_instruction(opcode, x.dtype.kind)} {typed(x)}, {rest[0].ref}"
         return self.value(text, dtype, lanes)
+
+    def _limited(self, opcode: str, x: Expr) -> Expr:
+        result, is_beyond = self.variable(maths.FUNCTIONS[opcode](x)), abs(x) > maths.LIMITS[opcode]
+        with self.when(self.any(is_beyond)):
+            text = f"call {type_of(x.dtype, x.lanes)} @llvm.{opcode}({typed(x)})"
+            result.set(where(is_beyond, self.value(text, x.dtype, x.lanes), result.get()))
+        return result.get()
+
+    def any(self, mask: Expr) -> Expr:
+        if mask.lanes == 1:
+            return mask
+        return self.value(f"call i1 @llvm.vector.reduce.or({typed(mask)})", BOOL)
 
     def _convert(self, x: Expr, dtype: np.dtype) -> Expr:
         def cast(name: str) -> Expr:

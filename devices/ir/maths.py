@@ -22,6 +22,16 @@ _ERFC = (
     *(0.51079136, 0.68716085, 0.55893916, 0.1457496, -0.17187083),
     *(-0.103145875, 0.095472634, 0.049029805, -0.06013317),
 )
+# (atan(x) / x - 1) / (x * x) in powers of x * x, for |x| <= 1.
+_ATAN = (
+    *(-0.33333278, 0.19996579, -0.1423308, 0.10749865),
+    *(-0.07725602, 0.045203183, -0.017562538, 0.0032126922),
+)
+
+# Pi / 2 in three parts, of which two are short enough to be multiplied exactly by a count of turns.
+_HALF_PI = (1.5707963267341256, 6.077100506303966e-11, 2.0222662487959506e-21)
+#: Beyond these sizes a formula here does not hold, and a back end calls the system's function.
+LIMITS = {"sin": 2.0**20, "cos": 2.0**20}
 
 
 def _polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
@@ -116,6 +126,49 @@ def erfc(x: Expr) -> Expr:
     return where(x < 0, 2 - tail, tail)
 
 
-FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
-    function.__name__: function for function in (exp, expm1, tanh, log, log1p, erf, erfc)
+def _sine(x: Expr, quarters: int) -> Expr:
+    """The sine of x plus some quarter turns."""
+    r = x.astype(np.float64)
+    shifted = fma(r, 2 / math.pi, 1.5 * 2.0**52)
+    n = shifted - 1.5 * 2.0**52
+    for part in _HALF_PI:
+        r = fma(n, -part, r)
+    r, quadrant = r.astype(x.dtype), _bits(shifted).astype(f"i{x.dtype.itemsize}") + quarters
+    terms = range(1, 5 if x.dtype.itemsize == 4 else 9)
+    odd = _polynomial(r * r, [(-1) ** k / math.factorial(2 * k + 1) for k in terms])
+    even = _polynomial(r * r, [1, *((-1) ** k / math.factorial(2 * k) for k in terms)])
+    result = where((quadrant & 1) == 1, even, fma(r * r * r, odd, r))
+    return where((quadrant & 2) == 2, -result, result)
+
+
+def sin(x: Expr) -> Expr:
+    return where(x == 0, x, _sine(x, 0))
+
+
+def cos(x: Expr) -> Expr:
+    return _sine(x, 1)
+
+
+def atan2(y: Expr, x: Expr) -> Expr:
+    is_steep = abs(y) > abs(x)
+    low, high = where(is_steep, abs(x), abs(y)), where(is_steep, abs(y), abs(x))
+    t = where(low == high, (low > 0).astype(x.dtype), low / high)
+    angle = fma(t * t * t, _polynomial(t * t, _ATAN), t)
+    angle = where(is_steep, math.pi / 2 - angle, angle)
+    return xp.copysign(where(_bits(x) < 0, math.pi - angle, angle), y)
+
+
+def pow(x: Expr, y: Expr) -> Expr:
+    """For float32, through float64."""
+    size = exp(y.astype(np.float64) * log(abs(x).astype(np.float64))).astype(x.dtype)
+    is_whole = xp.trunc(y) == y
+    is_odd = is_whole & (xp.trunc(y * 0.5) != y * 0.5)
+    result = where((x < 0) & (x > -np.inf) & ~is_whole, np.nan, size)
+    is_one = (y == 0) | (x == 1) | ((x == -1) & xp.isinf(y))
+    return where(is_one, 1, where(is_odd, xp.copysign(result, x), result))
+
+
+FUNCTIONS: dict[str, Callable[..., Expr]] = {
+    function.__name__: function  # type: ignore[misc]
+    for function in (exp, expm1, tanh, log, log1p, erf, erfc, sin, cos, atan2, pow)
 }

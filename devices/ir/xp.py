@@ -3,6 +3,7 @@
 A kernel that uses a name which is missing here runs unfused, on the device's own array module.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -20,15 +21,16 @@ add, subtract, multiply, divide = operator.add, operator.sub, operator.mul, oper
 less, less_equal, equal = operator.lt, operator.le, operator.eq
 greater, greater_equal, not_equal = operator.gt, operator.ge, operator.ne
 bitwise_and, bitwise_or, bitwise_xor = operator.and_, operator.or_, operator.xor
-negative, invert, power = operator.neg, operator.invert, operator.pow
+negative, invert = operator.neg, operator.invert
 abs = absolute = operator.abs
 
 
 def _of_floats(opcode: str, dtypes: tuple[type, ...] = (float32, float64)) -> Callable[..., Expr]:
-    def function(x: Expr) -> Expr:
+    def function(*operands: Any) -> Expr:
+        x, *rest = unify(*operands)
         if x.dtype not in dtypes:
             raise NotFusable
-        return x.builder.emit(opcode, x.dtype, x)
+        return x.builder.emit(opcode, x.dtype, x, *rest)
 
     return function
 
@@ -36,6 +38,43 @@ def _of_floats(opcode: str, dtypes: tuple[type, ...] = (float32, float64)) -> Ca
 sqrt, floor, ceil, trunc, rint = map(_of_floats, ("sqrt", "floor", "ceil", "trunc", "rint"))
 exp, expm1, log, log1p, tanh = map(_of_floats, ("exp", "expm1", "log", "log1p", "tanh"))
 special = SimpleNamespace(erf=_of_floats("erf", (float32,)), erfc=_of_floats("erfc", (float32,)))
+sin, cos, copysign = map(_of_floats, ("sin", "cos", "copysign"))
+arctan2, _pow = _of_floats("atan2", (float32,)), _of_floats("pow", (float32,))
+
+
+def power(x: Any, y: Any) -> Expr:
+    return x**y if type(y) is int and 1 <= y <= 4 else _pow(x, y)
+
+
+def tan(x: Expr) -> Expr:
+    return sin(x) / cos(x)
+
+
+def arctan(x: Expr) -> Expr:
+    return arctan2(x, 1)
+
+
+def arcsin(x: Expr) -> Expr:
+    return arctan2(x, sqrt((1 - x) * (1 + x)))
+
+
+def arccos(x: Expr) -> Expr:
+    return arctan2(sqrt((1 - x) * (1 + x)), x)
+
+
+def log2(x: Expr) -> Expr:
+    """Through float64, so that it is exact at powers of 2."""
+    return _wide_log(x, 2)
+
+
+def log10(x: Expr) -> Expr:
+    return _wide_log(x, 10)
+
+
+def _wide_log(x: Expr, base: int) -> Expr:
+    if x.dtype != float32:
+        raise NotFusable
+    return (log(x.astype(float64)) * (1 / math.log(base))).astype(float32)
 
 
 def _logical(combine: Callable[..., Expr]) -> Callable[..., Expr]:
@@ -66,13 +105,6 @@ def square(x: Expr) -> Expr:
 
 def sign(x: Expr) -> Expr:
     return where(isnan(x), x, (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype))
-
-
-def copysign(x: Any, y: Any) -> Expr:
-    x, y = unify(x, y)
-    if x.dtype.kind != "f":
-        raise NotFusable
-    return x.builder.emit("copysign", x.dtype, x, y)
 
 
 def isnan(x: Expr) -> Expr:

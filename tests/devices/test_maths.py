@@ -8,7 +8,9 @@ from paddle import CPUPlace, ops
 from paddle.testing.running import run_expanded
 
 ULPS = {"exp": 1.5, "expm1": 2, "log": 1.5, "log1p": 2, "tanh": 3, "erf": 3, "erfc": 7}
-CASES = [(name, np.float32) for name in ULPS] + [(name, np.float64) for name in list(ULPS)[:5]]
+ULPS |= {"sin": 2, "cos": 2, "tan": 4, "atan": 2.5, "asin": 4, "acos": 4, "log2": 0.6, "log10": 0.6}
+DOUBLE = ["exp", "expm1", "log", "log1p", "tanh", "sin", "cos", "tan"]
+CASES = [(name, np.float32) for name in ULPS] + [(name, np.float64) for name in DOUBLE]
 
 
 def inputs(dtype):
@@ -34,6 +36,21 @@ def test_error_in_ulps_over_the_whole_range(name, dtype):
     errors = np.abs(got - exact)[finite] / np.spacing(np.abs(rounded[finite]))
     assert errors.max() <= ULPS[name], x[finite][errors.argmax()]
     np.testing.assert_array_equal(np.signbit(got[x == 0]), np.signbit(rounded[x == 0]))
+
+
+@pytest.mark.parametrize(("name", "ulps"), [("pow", 0.6), ("atan2", 3)])
+@np.errstate(all="ignore")
+def test_functions_of_two_numbers(name, ulps):
+    edges = np.array([0, 0.5, 1, 2, 3, 2**24 - 1, 1e30, 1e-40, np.inf, np.nan], np.float32)
+    values = np.concatenate([edges, -edges, inputs(np.float32)[::1000]])
+    x, y = np.meshgrid(values, values)
+    (got,) = run_expanded(ops.TABLE[name], [x, y], CPUPlace(), native=True)
+    exact = getattr(np, name)(x.astype(np.float64), y.astype(np.float64))
+    rounded = exact.astype(np.float32)
+    finite = np.isfinite(rounded)
+    np.testing.assert_array_equal(got[~finite], rounded[~finite])
+    np.testing.assert_array_equal(np.signbit(got[finite]), np.signbit(rounded[finite]))
+    assert (np.abs(got - exact)[finite] / np.spacing(np.abs(rounded[finite]))).max() <= ulps
 
 
 @pytest.mark.parametrize("half", ["float16", "bfloat16"])
