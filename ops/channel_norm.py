@@ -17,7 +17,7 @@ from .logic import where
 from .reduction import count, sum, sum_to
 from .samples import Input, Sample
 from .shape import reshape
-from .sizes import Shape, may_equal
+from .sizes import Shape, is_known, may_equal
 from .spec import Spec
 from .table import Operand, composite
 
@@ -239,11 +239,14 @@ def running_moments(
 
 
 def _check_groups(
-    x: Spec, weight: Any, bias: Any, *, groups: int, channels_last: bool, **_: Any
-) -> None:
+    x: Spec, weight: Any, bias: Any, *, groups: Any, channels_last: bool, **_: Any
+) -> dict[str, Any]:
     channels = _channels(x, channels_last, weight=weight, bias=bias)
-    if groups == 0 or not may_equal(channels % groups, 0) or (type(groups) is int and groups < 0):
+    if groups is None:
+        return {"groups": 1 if channels == 0 else channels}
+    if (is_known(groups) and groups < 1) or not may_equal(channels % groups, 0):
         raise invalid_argument(f"got {groups} groups, expected a divisor of {channels} channels")
+    return {}
 
 
 def _group_gradient(
@@ -293,7 +296,7 @@ def group_norm(
     epsilon: float = 1e-5,
     channels_last: bool = False,
 ) -> tuple[Operand, ...]:
-    """Normalise each sample's groups of neighbouring channels."""
+    """Normalise each sample's groups of neighbouring channels. None makes each one a group."""
     view = _group_view(x.dims, groups, channels_last)
     moments = _moments(x, view)
     result = _normalized(x, moments, weight, bias, view, epsilon)

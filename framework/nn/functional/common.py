@@ -1,19 +1,35 @@
-"""Linear maps and dropout."""
-
-from collections.abc import Sequence
+"""Linear maps and other common functions. Dropout, padding and resizing are found here too."""
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand, write_in_place
+from paddle.engine.graph.operand import Operand
+from paddle.tensor.arguments import scalar
+from paddle.tensor.conventions import public
 
+from .dropouts import alpha_dropout, dropout, dropout1d, dropout2d, dropout3d, feature_alpha_dropout
 from .padding import pad, zeropad2d
+from .resizing import interpolate, upsample
 
-__all__ = ["dropout", "linear", "pad", "zeropad2d"]
+__all__ = [
+    "bilinear",
+    "cosine_similarity",
+    "label_smooth",
+    "linear",
+    "alpha_dropout",
+    "dropout",
+    "dropout1d",
+    "dropout2d",
+    "dropout3d",
+    "feature_alpha_dropout",
+    "pad",
+    "zeropad2d",
+    "interpolate",
+    "upsample",
+]
 
-_DROPOUT_MODES = ("upscale_in_train", "downscale_in_infer")
 
-
+@public
 def linear(
     x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None
 ) -> Tensor:
@@ -21,29 +37,25 @@ def linear(
     return ops.linear(x, weight, bias)
 
 
-def dropout(
-    x: Tensor,
-    p: float | Tensor = 0.5,
-    axis: int | Sequence[int] | None = None,
-    training: bool = True,
-    inplace: bool = False,
-    mode: str = "upscale_in_train",
-    name: str | None = None,
+@public
+def bilinear(
+    x1: Tensor, x2: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None
 ) -> Tensor:
-    """While training, zero elements with probability `p`; with `axis`, whole slices along it.
+    """x1 @ weight[o] @ x2 + bias[o], for each pair of rows and each output o."""
+    return ops.bilinear(x1, x2, weight, bias)
 
-    The mean is kept by dividing by 1 - p in training, or with "downscale_in_infer" by multiplying
-    by it in inference.
-    """
-    if mode not in _DROPOUT_MODES:
-        raise invalid_argument(f"dropout: got mode {mode!r}, expected one of {_DROPOUT_MODES}")
-    if not isinstance(p, Operand):
-        if not 0 <= p <= 1:
-            raise invalid_argument(f"dropout: got p {p}, expected a probability from 0 to 1")
-        if p == 0:
-            return x
-    upscale = mode == "upscale_in_train"
-    if upscale and not training:
-        return x
-    result = ops.dropout(x, ops.next_key() if training else 0, p, axis, training, upscale)
-    return write_in_place(x, result) if inplace else result
+
+@public
+def cosine_similarity(x1: Tensor, x2: Tensor, axis: int = 1, eps: float = 1e-8) -> Tensor:
+    """The inner product along an axis, over the product of the lengths or `eps` if that is more."""
+    return ops.cosine_similarity(x1, x2, axis, eps)
+
+
+@public
+def label_smooth(
+    label: Tensor, prior_dist: Tensor | None = None, epsilon: float = 0.1, name: str | None = None
+) -> Tensor:
+    """Mix the share `epsilon` of a prior, uniform by default, into one-hot labels."""
+    if not isinstance(epsilon, Operand) and not 0 <= epsilon <= 1:
+        raise invalid_argument(f"got epsilon {epsilon}, expected 0 to 1")
+    return ops.label_smooth(label, scalar(epsilon), prior_dist)

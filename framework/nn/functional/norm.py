@@ -5,13 +5,21 @@ from collections.abc import Sequence
 
 from paddle import ops
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand, current_mode, write_in_place
-from paddle.tensor.arguments import scalar, single
+from paddle.engine.graph.operand import Operand, current_mode
+from paddle.tensor.arguments import ints, scalar, single
 from paddle.tensor.conventions import public
 
 from .data_format import is_channels_last
 
-__all__ = ["batch_norm", "group_norm", "layer_norm", "normalize"]
+__all__ = [
+    "batch_norm",
+    "group_norm",
+    "instance_norm",
+    "layer_norm",
+    "local_response_norm",
+    "normalize",
+    "rms_norm",
+]
 
 
 @public
@@ -60,6 +68,57 @@ def group_norm(
     return ops.group_norm(x, weight, bias, single(num_groups), epsilon, last)[0]
 
 
+@public
+def instance_norm(
+    x: Tensor,
+    running_mean: Tensor | None = None,
+    running_var: Tensor | None = None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.9,
+    eps: float = 1e-5,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """Normalise each channel of each sample. The running moments are never changed.
+
+    Without `use_input_stats`, they are used in place of the sample's own.
+    """
+    last = is_channels_last(data_format)
+    if not use_input_stats:
+        return ops.batch_norm(x, running_mean, running_var, weight, bias, False, eps, last)[0]
+    return ops.group_norm(x, weight, bias, None, eps, last)[0]
+
+
+@public
+def local_response_norm(
+    x: Tensor,
+    size: int,
+    alpha: float = 1e-4,
+    beta: float = 0.75,
+    k: float = 1.0,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """x / (k + alpha * m) ** beta, where m is the mean square over `size` nearby channels."""
+    axis = -1 if is_channels_last(data_format) else 1
+    return ops.local_response_norm(x, size, alpha, beta, k, axis)
+
+
+@public
+def rms_norm(
+    input: Tensor,
+    normalized_shape: int | Sequence[int],
+    weight: Tensor | None = None,
+    eps: float = 1e-5,
+    name: str | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The trailing axes of that shape at unit mean square and scaled; and each row's factor."""
+    return ops.rms_norm(input, weight, ints(normalized_shape), eps)
+
+
+@public
 def layer_norm(
     x: Tensor,
     normalized_shape: int | Sequence[int],
@@ -69,12 +128,10 @@ def layer_norm(
     name: str | None = None,
 ) -> Tensor:
     """Bring the trailing axes of that shape to zero mean and unit variance; scale and shift."""
-    shape = normalized_shape
-    return ops.layer_norm(
-        x, weight, bias, tuple(shape) if isinstance(shape, (list, tuple)) else (shape,), epsilon
-    )
+    return ops.layer_norm(x, weight, bias, ints(normalized_shape), epsilon)
 
 
+@public
 def normalize(
     x: Tensor,
     p: float = 2,
@@ -84,5 +141,4 @@ def normalize(
     name: str | None = None,
 ) -> Tensor:
     """Divide by the p-norm along an axis, or by `epsilon` if that is more."""
-    result = ops.normalize(x, p, axis, epsilon)
-    return result if out is None else write_in_place(out, result)
+    return ops.normalize(x, p, axis, epsilon)

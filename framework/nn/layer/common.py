@@ -1,6 +1,5 @@
-"""Linear maps, embeddings, dropout and reshaping."""
+"""Linear maps, embeddings and reshaping. Dropout, padding and resizing are found here too."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from paddle import ops
@@ -10,12 +9,41 @@ from paddle.engine import variables
 from paddle.engine.eager.tensor import Tensor
 from paddle.ops.promotion import default_float
 from paddle.tensor import flatten
+from paddle.tensor.arguments import Ints
+from paddle.tensor.conventions import public, public_with
 
 from .. import functional as F
 from ..initializer import Assign
+from .dropouts import AlphaDropout, Dropout, Dropout2D, Dropout3D, FeatureAlphaDropout
 from .layers import Layer
+from .padding import *  # noqa: F403 (Paddle keeps them in this module)
+from .resizing import (
+    Upsample,
+    UpsamplingBilinear2D,
+    UpsamplingBilinear2d,
+    UpsamplingNearest2D,
+    UpsamplingNearest2d,
+)
 
-__all__ = ["Dropout", "Embedding", "Flatten", "Identity", "Linear"]
+__all__ = [
+    "Bilinear",
+    "CosineSimilarity",
+    "Embedding",
+    "Flatten",
+    "Identity",
+    "Linear",
+    "Unflatten",
+    "AlphaDropout",
+    "Dropout",
+    "Dropout2D",
+    "Dropout3D",
+    "FeatureAlphaDropout",
+    "Upsample",
+    "UpsamplingBilinear2D",
+    "UpsamplingBilinear2d",
+    "UpsamplingNearest2D",
+    "UpsamplingNearest2d",
+]
 
 
 class Identity(Layer):
@@ -42,7 +70,7 @@ class Linear(Layer):
         super().__init__(dtype=default_float())
         self.weight = self.create_parameter([in_features, out_features], weight_attr)
         self.bias = self.create_parameter([out_features], bias_attr, is_bias=True)
-        self.name = name
+        self._weight_attr, self._bias_attr, self.name = weight_attr, bias_attr, name
 
     def forward(self, input: Tensor) -> Tensor:
         return ops.linear(input, self.weight, self.bias)
@@ -50,6 +78,51 @@ class Linear(Layer):
     def extra_repr(self) -> str:
         inputs, outputs = self.weight.shape
         return f"in_features={inputs}, out_features={outputs}, dtype={self._dtype}"
+
+
+class Bilinear(Layer):
+    """`functional.bilinear`."""
+
+    def __init__(
+        self,
+        in1_features: int,
+        in2_features: int,
+        out_features: int,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(dtype=default_float())
+        self._in1_features, self._in2_features = in1_features, in2_features
+        self._out_features, self._name = out_features, name
+        self._weight_attr, self._bias_attr = weight_attr, bias_attr
+        shape = [out_features, in1_features, in2_features]
+        self.weight = self.create_parameter(shape, weight_attr)
+        self.bias = self.create_parameter([1, out_features], bias_attr, is_bias=True)
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return F.bilinear(x1, x2, self.weight, self.bias)
+
+    def extra_repr(self) -> str:
+        return (
+            f"in1_features={self._in1_features}, in2_features={self._in2_features}, "
+            f"out_features={self._out_features}, dtype={self._dtype}"
+        )
+
+
+class CosineSimilarity(Layer):
+    """`functional.cosine_similarity`."""
+
+    @public
+    def __init__(self, axis: int = 1, eps: float = 1e-8) -> None:
+        super().__init__()
+        self._axis, self._eps = axis, eps
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return F.cosine_similarity(x1, x2, self._axis, self._eps)
+
+    def extra_repr(self) -> str:
+        return f"axis={self._axis}, eps={self._eps}"
 
 
 class Embedding(Layer):
@@ -83,6 +156,7 @@ class Embedding(Layer):
         self._padding_idx, self._sparse = padding_idx, sparse
         self._max_norm, self._norm_type = max_norm, norm_type
         self._scale_grad_by_freq = scale_grad_by_freq
+        self._size, self._weight_attr, self._name = shape, weight_attr, name
         self.weight = self.create_parameter(shape, weight_attr, dtype, device=device)
         if _weight is not None:
             Assign(_weight)(self.weight)
@@ -100,36 +174,34 @@ class Embedding(Layer):
 
     def extra_repr(self) -> str:
         padding = "" if self._padding_idx is None else f", padding_idx={self._padding_idx}"
-        return f"{self._num_embeddings}, {self._embedding_dim}{padding}, sparse={self._sparse}"
-
-
-class Dropout(Layer):
-    """`functional.dropout`, which drops only while the layer is training."""
-
-    def __init__(
-        self,
-        p: float = 0.5,
-        inplace: bool = False,
-        axis: int | Sequence[int] | None = None,
-        mode: str = "upscale_in_train",
-        name: str | None = None,
-    ) -> None:
-        super().__init__()
-        self.p, self.inplace, self.axis, self.mode, self.name = p, inplace, axis, mode, name
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.dropout(input, self.p, self.axis, self.training, self.inplace, self.mode)
-
-    def extra_repr(self) -> str:
-        return f"p={self.p}, axis={self.axis}, mode={self.mode}, inplace={self.inplace}"
+        return (
+            f"{self._num_embeddings}, {self._embedding_dim}{padding}, sparse={self._sparse}, "
+            f"scale_grad_by_freq={self._scale_grad_by_freq}"
+        )
 
 
 class Flatten(Layer):
     """Joins the axes from `start_axis` to `stop_axis` into one."""
 
+    @public
     def __init__(self, start_axis: int = 1, stop_axis: int = -1) -> None:
         super().__init__()
         self.start_axis, self.stop_axis = start_axis, stop_axis
 
     def forward(self, input: Tensor) -> Tensor:
         return flatten(input, self.start_axis, self.stop_axis)
+
+
+class Unflatten(Layer):
+    """Splits an axis into several of the given sizes, one of which may be -1."""
+
+    @public_with(unflattened_size="shape")
+    def __init__(self, axis: int, shape: Ints, name: str | None = None) -> None:
+        super().__init__()
+        self.axis, self.shape, self.name = axis, shape, name
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input.unflatten(self.axis, self.shape)
+
+    def extra_repr(self) -> str:
+        return f"axis={self.axis}, shape={self.shape}"
