@@ -29,6 +29,8 @@ from paddle.tensor.unary import abs
 from paddle.tensor.unary import abs_
 from paddle.tensor.unary import acos
 from paddle.tensor.unary import acos_
+from paddle.tensor.unary import acosh
+from paddle.tensor.unary import acosh_
 from paddle.nn.functional import adaptive_avg_pool1d
 from paddle.tensor.math import add
 from paddle.tensor.math import add_
@@ -37,6 +39,7 @@ from paddle.tensor.reduction import all
 from paddle.tensor.logic import allclose
 from paddle.tensor.reduction import amax
 from paddle.tensor.reduction import amin
+from paddle.tensor.complex_numbers import angle
 from paddle.tensor.reduction import any
 from paddle.tensor.creation import arange
 from paddle.tensor.search import argmax
@@ -45,26 +48,37 @@ from paddle.tensor.search import argsort
 from paddle.tensor.search import argwhere
 from paddle.tensor.unary import asin
 from paddle.tensor.unary import asin_
+from paddle.tensor.unary import asinh
+from paddle.tensor.unary import asinh_
 from paddle.tensor.creation import assign
 from paddle.tensor.unary import atan
 from paddle.tensor.math import atan2
 from paddle.tensor.unary import atan_
+from paddle.tensor.unary import atanh
+from paddle.tensor.unary import atanh_
 from paddle.amp import autocast
 from paddle.io.batch import batch
 from paddle.tensor.random import bernoulli
 from paddle.tensor.random import bernoulli_
 from paddle.tensor.binning import bincount
 from paddle.tensor.random import binomial
-from paddle.tensor.logic import bitwise_and
-from paddle.tensor.logic import bitwise_and_
-from paddle.tensor.logic import bitwise_not
-from paddle.tensor.logic import bitwise_not_
-from paddle.tensor.logic import bitwise_or
-from paddle.tensor.logic import bitwise_or_
-from paddle.tensor.logic import bitwise_xor
-from paddle.tensor.logic import bitwise_xor_
+from paddle.tensor.bitwise import bitwise_and
+from paddle.tensor.bitwise import bitwise_and_
+from paddle.tensor.bitwise import bitwise_invert
+from paddle.tensor.bitwise import bitwise_invert_
+from paddle.tensor.bitwise import bitwise_left_shift
+from paddle.tensor.bitwise import bitwise_left_shift_
+from paddle.tensor.bitwise import bitwise_not
+from paddle.tensor.bitwise import bitwise_not_
+from paddle.tensor.bitwise import bitwise_or
+from paddle.tensor.bitwise import bitwise_or_
+from paddle.tensor.bitwise import bitwise_right_shift
+from paddle.tensor.bitwise import bitwise_right_shift_
+from paddle.tensor.bitwise import bitwise_xor
+from paddle.tensor.bitwise import bitwise_xor_
 from paddle.tensor.linalg import bmm
 from paddle.tensor.math import broadcast_shape
+from paddle.tensor.math import broadcast_shapes
 from paddle.tensor.manipulation import broadcast_to
 from paddle.tensor.search import bucketize
 from paddle.tensor.manipulation import cast
@@ -72,14 +86,19 @@ from paddle.tensor.random import cauchy_
 from paddle.tensor.unary import ceil
 from paddle.tensor.unary import ceil_
 from paddle.tensor.manipulation import chunk
+from paddle.tensor.math import clamp
+from paddle.tensor.math import clamp_
 from paddle.tensor.math import clip
 from paddle.tensor.math import clip_
 from paddle.tensor.creation import clone
+from paddle.tensor.complex_numbers import complex
 from paddle.tensor.manipulation import concat
-from paddle.tensor.unary import conj
+from paddle.tensor.complex_numbers import conj
 from paddle.nn.functional import conv1d
 from paddle.nn.functional import conv2d
 from paddle.nn.functional import conv3d
+from paddle.tensor.floats import copysign
+from paddle.tensor.floats import copysign_
 from paddle.base import core
 from paddle.tensor.unary import cos
 from paddle.tensor.unary import cos_
@@ -94,18 +113,26 @@ from paddle.tensor.reduction import cumprod_
 from paddle.tensor.reduction import cumsum
 from paddle.tensor.reduction import cumsum_
 from paddle.tensor.reduction import cumulative_trapezoid
+from paddle.tensor.unary import deg2rad
 from paddle.tensor.creation import diag
 from paddle.tensor.reduction import diff
+from paddle.tensor.special import digamma
+from paddle.tensor.special import digamma_
+from paddle.tensor.math import div
+from paddle.tensor.math import div_
 from paddle.tensor.math import divide
 from paddle.tensor.math import divide_
 from paddle.tensor.linalg import dot
 from paddle.tensor.creation import empty
 from paddle.tensor.creation import empty_like
+from paddle.tensor.logic import eq
 from paddle.tensor.logic import equal
 from paddle.tensor.logic import equal_
 from paddle.tensor.logic import equal_all
 from paddle.tensor.unary import erf
 from paddle.tensor.unary import erf_
+from paddle.tensor.special import erfinv
+from paddle.tensor.special import erfinv_
 from paddle.tensor.unary import exp
 from paddle.tensor.unary import exp_
 from paddle.tensor.manipulation import expand
@@ -125,26 +152,51 @@ from paddle.tensor.math import floor_divide_
 from paddle.tensor.math import floor_mod
 from paddle.tensor.math import floor_mod_
 from paddle.hapi import flops
+from paddle.tensor.math import fmax
+from paddle.tensor.math import fmin
+from paddle.tensor.floats import frac
+from paddle.tensor.floats import frac_
+from paddle.tensor.floats import frexp
 from paddle.utils.dlpack import from_dlpack
 from paddle.tensor.creation import full
 from paddle.tensor.creation import full_like
+from paddle.tensor.special import gammainc
+from paddle.tensor.special import gammainc_
+from paddle.tensor.special import gammaincc
+from paddle.tensor.special import gammaincc_
+from paddle.tensor.special import gammaln
+from paddle.tensor.special import gammaln_
 from paddle.tensor.indexing import gather
 from paddle.tensor.indexing import gather_nd
+from paddle.tensor.bitwise import gcd
+from paddle.tensor.bitwise import gcd_
+from paddle.tensor.logic import ge
 from paddle.tensor.random import geometric_
 from paddle.amp import get_autocast_cpu_dtype
 from paddle.amp import get_autocast_dtype
 from paddle.amp import get_autocast_gpu_dtype
 from paddle.device import get_device
+from paddle.tensor.logic import greater
 from paddle.tensor.logic import greater_equal
 from paddle.tensor.logic import greater_equal_
 from paddle.tensor.logic import greater_than
 from paddle.tensor.logic import greater_than_
 from paddle.nn.functional import group_norm
+from paddle.tensor.logic import gt
+from paddle.tensor.math import heaviside
 from paddle.tensor.binning import histogram
 from paddle.tensor.binning import histogram_bin_edges
 from paddle.tensor.binning import histogramdd
+from paddle.tensor.math import hypot
+from paddle.tensor.math import hypot_
+from paddle.tensor.special import i0
+from paddle.tensor.special import i0_
+from paddle.tensor.special import i0e
+from paddle.tensor.special import i1
+from paddle.tensor.special import i1e
 from paddle.tensor.attribute import iinfo
 from paddle.tensor.attribute import imag
+from paddle.tensor.math import increment
 from paddle.tensor.indexing import index_put
 from paddle.tensor.indexing import index_put_
 from paddle.tensor.search import index_sample
@@ -158,20 +210,35 @@ from paddle.device import is_compiled_with_ipu
 from paddle.device import is_compiled_with_rocm
 from paddle.device import is_compiled_with_xpu
 from paddle.tensor.attribute import is_complex
+from paddle.tensor.logic import is_empty
 from paddle.tensor.attribute import is_floating_point
 from paddle.tensor.attribute import is_integer
 from paddle.tensor.logic import is_tensor
 from paddle.tensor.logic import isclose
-from paddle.tensor.unary import isfinite
+from paddle.tensor.floats import isfinite
 from paddle.tensor.sets import isin
-from paddle.tensor.unary import isinf
-from paddle.tensor.unary import isnan
+from paddle.tensor.floats import isinf
+from paddle.tensor.floats import isnan
+from paddle.tensor.floats import isneginf
+from paddle.tensor.floats import isposinf
+from paddle.tensor.complex_numbers import isreal
 from paddle.tensor.search import kthvalue
 from paddle.nn.functional import layer_norm
+from paddle.tensor.bitwise import lcm
+from paddle.tensor.bitwise import lcm_
+from paddle.tensor.floats import ldexp
+from paddle.tensor.floats import ldexp_
+from paddle.tensor.logic import le
+from paddle.tensor.math import lerp
+from paddle.tensor.math import lerp_
+from paddle.tensor.logic import less
+from paddle.tensor.logic import less_
 from paddle.tensor.logic import less_equal
 from paddle.tensor.logic import less_equal_
 from paddle.tensor.logic import less_than
 from paddle.tensor.logic import less_than_
+from paddle.tensor.special import lgamma
+from paddle.tensor.special import lgamma_
 from paddle.tensor.creation import linspace
 from paddle.framework.io import load
 from paddle.tensor.unary import log
@@ -194,7 +261,10 @@ from paddle.tensor.logic import logical_or
 from paddle.tensor.logic import logical_or_
 from paddle.tensor.logic import logical_xor
 from paddle.tensor.logic import logical_xor_
+from paddle.tensor.special import logit
+from paddle.tensor.special import logit_
 from paddle.tensor.reduction import logsumexp
+from paddle.tensor.logic import lt
 from paddle.tensor.indexing import masked_fill
 from paddle.tensor.indexing import masked_fill_
 from paddle.tensor.search import masked_select
@@ -212,16 +282,24 @@ from paddle.tensor.math import mod_
 from paddle.tensor.search import mode
 from paddle.tensor.manipulation import moveaxis
 from paddle.tensor.search import msort
+from paddle.tensor.math import mul
+from paddle.tensor.math import mul_
+from paddle.tensor.special import multigammaln
+from paddle.tensor.special import multigammaln_
 from paddle.tensor.random import multinomial
 from paddle.tensor.math import multiply
 from paddle.tensor.math import multiply_
+from paddle.tensor.floats import nan_to_num
+from paddle.tensor.floats import nan_to_num_
 from paddle.tensor.reduction import nanmean
 from paddle.tensor.stat import nanmedian
 from paddle.tensor.stat import nanquantile
 from paddle.tensor.reduction import nansum
+from paddle.tensor.logic import ne
 from paddle.tensor.unary import neg
 from paddle.tensor.unary import neg_
 from paddle.tensor.unary import negative
+from paddle.tensor.floats import nextafter
 from paddle.tensor.search import nonzero
 from paddle.tensor.linalg import norm
 from paddle.tensor.random import normal
@@ -234,10 +312,15 @@ from paddle.tensor.creation import ones_like
 from paddle.tensor.math import outer
 from paddle.nn.functional import pdist
 from paddle.tensor.random import poisson
+from paddle.tensor.complex_numbers import polar
+from paddle.tensor.special import polygamma
+from paddle.tensor.special import polygamma_
+from paddle.tensor.unary import positive
 from paddle.tensor.math import pow
 from paddle.tensor.math import pow_
 from paddle.tensor.reduction import prod
 from paddle.tensor.stat import quantile
+from paddle.tensor.unary import rad2deg
 from paddle.tensor.random import rand
 from paddle.tensor.random import rand_like
 from paddle.tensor.random import randint
@@ -269,12 +352,16 @@ from paddle.tensor.indexing import scatter_
 from paddle.tensor.search import searchsorted
 from paddle.device import set_device
 from paddle.tensor.to_string import set_printoptions
+from paddle.tensor.complex_numbers import sgn
 from paddle.tensor.attribute import shape
 from paddle.tensor.unary import sigmoid
 from paddle.tensor.unary import sigmoid_
 from paddle.tensor.unary import sign
+from paddle.tensor.floats import signbit
 from paddle.tensor.unary import sin
 from paddle.tensor.unary import sin_
+from paddle.tensor.special import sinc
+from paddle.tensor.special import sinc_
 from paddle.tensor.unary import sinh
 from paddle.tensor.unary import sinh_
 from paddle.tensor.manipulation import slice
@@ -289,8 +376,11 @@ from paddle.tensor.manipulation import squeeze
 from paddle.tensor.manipulation import stack
 from paddle.tensor.random import standard_gamma
 from paddle.tensor.random import standard_normal
+from paddle.tensor.special import stanh
 from paddle.tensor.stat import std
 from paddle.tensor.manipulation import strided_slice
+from paddle.tensor.math import sub
+from paddle.tensor.math import sub_
 from paddle.tensor.math import subtract
 from paddle.tensor.math import subtract_
 from paddle.tensor.reduction import sum
@@ -312,6 +402,7 @@ from paddle.tensor.creation import tril
 from paddle.tensor.creation import tril_
 from paddle.tensor.creation import triu
 from paddle.tensor.creation import triu_
+from paddle.tensor.math import true_divide
 from paddle.tensor.unary import trunc
 from paddle.tensor.unary import trunc_
 from paddle.tensor.manipulation import unbind
@@ -336,6 +427,8 @@ __all__ = [
     "abs_",
     "acos",
     "acos_",
+    "acosh",
+    "acosh_",
     "adaptive_avg_pool1d",
     "add",
     "add_",
@@ -345,6 +438,7 @@ __all__ = [
     "amax",
     "amin",
     "amp",
+    "angle",
     "any",
     "arange",
     "argmax",
@@ -353,10 +447,14 @@ __all__ = [
     "argwhere",
     "asin",
     "asin_",
+    "asinh",
+    "asinh_",
     "assign",
     "atan",
     "atan2",
     "atan_",
+    "atanh",
+    "atanh_",
     "autocast",
     "base",
     "batch",
@@ -366,14 +464,21 @@ __all__ = [
     "binomial",
     "bitwise_and",
     "bitwise_and_",
+    "bitwise_invert",
+    "bitwise_invert_",
+    "bitwise_left_shift",
+    "bitwise_left_shift_",
     "bitwise_not",
     "bitwise_not_",
     "bitwise_or",
     "bitwise_or_",
+    "bitwise_right_shift",
+    "bitwise_right_shift_",
     "bitwise_xor",
     "bitwise_xor_",
     "bmm",
     "broadcast_shape",
+    "broadcast_shapes",
     "broadcast_to",
     "bucketize",
     "callbacks",
@@ -382,14 +487,19 @@ __all__ = [
     "ceil",
     "ceil_",
     "chunk",
+    "clamp",
+    "clamp_",
     "clip",
     "clip_",
     "clone",
+    "complex",
     "concat",
     "conj",
     "conv1d",
     "conv2d",
     "conv3d",
+    "copysign",
+    "copysign_",
     "core",
     "cos",
     "cos_",
@@ -404,20 +514,28 @@ __all__ = [
     "cumsum",
     "cumsum_",
     "cumulative_trapezoid",
+    "deg2rad",
     "device",
     "diag",
     "diff",
+    "digamma",
+    "digamma_",
     "distribution",
+    "div",
+    "div_",
     "divide",
     "divide_",
     "dot",
     "empty",
     "empty_like",
+    "eq",
     "equal",
     "equal_",
     "equal_all",
     "erf",
     "erf_",
+    "erfinv",
+    "erfinv_",
     "exp",
     "exp_",
     "expand",
@@ -438,27 +556,52 @@ __all__ = [
     "floor_mod",
     "floor_mod_",
     "flops",
+    "fmax",
+    "fmin",
+    "frac",
+    "frac_",
+    "frexp",
     "from_dlpack",
     "full",
     "full_like",
+    "gammainc",
+    "gammainc_",
+    "gammaincc",
+    "gammaincc_",
+    "gammaln",
+    "gammaln_",
     "gather",
     "gather_nd",
+    "gcd",
+    "gcd_",
+    "ge",
     "geometric_",
     "get_autocast_cpu_dtype",
     "get_autocast_dtype",
     "get_autocast_gpu_dtype",
     "get_device",
+    "greater",
     "greater_equal",
     "greater_equal_",
     "greater_than",
     "greater_than_",
     "group_norm",
+    "gt",
     "hapi",
+    "heaviside",
     "histogram",
     "histogram_bin_edges",
     "histogramdd",
+    "hypot",
+    "hypot_",
+    "i0",
+    "i0_",
+    "i0e",
+    "i1",
+    "i1e",
     "iinfo",
     "imag",
+    "increment",
     "index_put",
     "index_put_",
     "index_sample",
@@ -473,6 +616,7 @@ __all__ = [
     "is_compiled_with_rocm",
     "is_compiled_with_xpu",
     "is_complex",
+    "is_empty",
     "is_floating_point",
     "is_integer",
     "is_tensor",
@@ -481,12 +625,26 @@ __all__ = [
     "isin",
     "isinf",
     "isnan",
+    "isneginf",
+    "isposinf",
+    "isreal",
     "kthvalue",
     "layer_norm",
+    "lcm",
+    "lcm_",
+    "ldexp",
+    "ldexp_",
+    "le",
+    "lerp",
+    "lerp_",
+    "less",
+    "less_",
     "less_equal",
     "less_equal_",
     "less_than",
     "less_than_",
+    "lgamma",
+    "lgamma_",
     "linalg",
     "linspace",
     "load",
@@ -510,7 +668,10 @@ __all__ = [
     "logical_or_",
     "logical_xor",
     "logical_xor_",
+    "logit",
+    "logit_",
     "logsumexp",
+    "lt",
     "masked_fill",
     "masked_fill_",
     "masked_select",
@@ -529,16 +690,24 @@ __all__ = [
     "mode",
     "moveaxis",
     "msort",
+    "mul",
+    "mul_",
+    "multigammaln",
+    "multigammaln_",
     "multinomial",
     "multiply",
     "multiply_",
+    "nan_to_num",
+    "nan_to_num_",
     "nanmean",
     "nanmedian",
     "nanquantile",
     "nansum",
+    "ne",
     "neg",
     "neg_",
     "negative",
+    "nextafter",
     "nn",
     "nonzero",
     "norm",
@@ -555,10 +724,15 @@ __all__ = [
     "pir",
     "pir_utils",
     "poisson",
+    "polar",
+    "polygamma",
+    "polygamma_",
+    "positive",
     "pow",
     "pow_",
     "prod",
     "quantile",
+    "rad2deg",
     "rand",
     "rand_like",
     "randint",
@@ -591,13 +765,17 @@ __all__ = [
     "searchsorted",
     "set_device",
     "set_printoptions",
+    "sgn",
     "shape",
     "sigmoid",
     "sigmoid_",
     "sign",
     "signal",
+    "signbit",
     "sin",
     "sin_",
+    "sinc",
+    "sinc_",
     "sinh",
     "sinh_",
     "slice",
@@ -612,9 +790,12 @@ __all__ = [
     "stack",
     "standard_gamma",
     "standard_normal",
+    "stanh",
     "static",
     "std",
     "strided_slice",
+    "sub",
+    "sub_",
     "subtract",
     "subtract_",
     "sum",
@@ -637,6 +818,7 @@ __all__ = [
     "tril_",
     "triu",
     "triu_",
+    "true_divide",
     "trunc",
     "trunc_",
     "unbind",

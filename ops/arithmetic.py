@@ -8,9 +8,10 @@ from typing import Any
 
 from ..devices import Array, dtypes
 from ..devices.errors import invalid_argument
+from ..devices.ir.elementary import elementary
 from ..devices.portable import refuse
 from .conversion import conj, convert, copy
-from .logic import isnan, where
+from .logic import isfinite, isnan, where
 from .promotion import Promotion, real_of
 from .samples import Input, Sample, at_each, binary, unary
 from .table import Op, Operand, composite, elementwise, primitive
@@ -72,7 +73,7 @@ def _divisor(xp: Any, op: str, y: Array) -> Array:
 
 floor_divide = elementwise(
     "floor_divide",
-    lambda xp, x, y: xp.floor_divide(x, _divisor(xp, "floor_divide", y)),
+    lambda xp, x, y: elementary(xp).floor_divide(x, _divisor(xp, "floor_divide", y)),
     dtypes=dtypes.REAL,
     gradient=False,
     legacy_names=["elementwise_floordiv"],
@@ -81,7 +82,7 @@ floor_divide = elementwise(
 )
 remainder = elementwise(
     "remainder",
-    lambda xp, x, y: xp.remainder(x, _divisor(xp, "remainder", y)),
+    lambda xp, x, y: elementary(xp).remainder(x, _divisor(xp, "remainder", y)),
     dtypes=dtypes.REAL,
     gradient=lambda g, out, x, y: (g, -g * floor_divide(x, y)),
     legacy_names=["elementwise_mod"],
@@ -90,12 +91,28 @@ remainder = elementwise(
 )
 
 
+@composite(
+    dtypes=dtypes.REAL,
+    widens=True,
+    gradient=False,
+    samples=binary(-9, 9, right=(1, 4)),
+    reference=at_each(lambda x, y: math.trunc(x / y)),
+)
+def trunc_divide(x: Operand, y: Operand) -> Operand:
+    if x.dtype.is_inexact or y.dtype.is_inexact:
+        return trunc(x / y)
+    below = floor_divide(x, y)
+    return where(((x < 0) ^ (y < 0)) & (below * y != x), below + 1, below)
+
+
 def _pow_gradient(g: Operand, out: Operand, x: Operand, y: Operand) -> tuple[Operand, Operand]:
     from .transcendental import log
 
     x, y = convert(x, g.dtype), convert(y, g.dtype)
-    by_base = y * pow(where((x == 0) & (y == 0), 1, x), y - 1)  # 0 ** 0 is flat in both operands
-    return g * by_base, g * pow(x, y) * log(where(x == 0, 1, x))
+    # x ** 0 is flat in x, and a power of 0 or infinity that is finite is flat in y.
+    by_base = y * pow(where((y == 0) & ~isfinite(1 / x), 1, x), y - 1)
+    result = pow(x, y)
+    return g * by_base, g * result * log(where((result == 0) | ((x == 0) & (y == 0)), 1, x))
 
 
 @primitive(

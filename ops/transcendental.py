@@ -6,13 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 from ..devices import Array, dtypes, special
+from ..devices.ir.elementary import elementary
 from .arithmetic import rsqrt
+from .logic import isinf, where
 from .promotion import Promotion
 from .samples import at_each, binary, unary
 from .table import Op, Operand, elementwise
 
 
-def _function(
+def analytic(
     name: str,
     derivative: Callable[[Operand, Operand], Operand],
     kernel: Callable[..., Any] | str | None = None,
@@ -34,13 +36,22 @@ def _function(
 
 _POSITIVE, _UNIT = (0.6, 4), (-0.45, 0.45)
 
-exp = _function("exp", lambda x, out: out, amp="black")
-expm1 = _function("expm1", lambda x, out: exp(x), reference=lambda x: cmath.exp(x) - 1, amp="black")
-log = _function("log", lambda x, out: 1 / x, domain=_POSITIVE, amp="black")
-log1p = _function(
-    "log1p", lambda x, out: 1 / (1 + x), None, lambda x: cmath.log(1 + x), _POSITIVE, amp="black"
+exp = analytic("exp", lambda x, out: out, amp="black")
+expm1 = analytic("expm1", lambda x, out: exp(x), reference=lambda x: cmath.exp(x) - 1, amp="black")
+log = analytic("log", lambda x, out: 1 / x, domain=_POSITIVE, amp="black")
+
+
+def _log1p(xp: Any, x: Array) -> Array:
+    if x.dtype.kind != "c":
+        return xp.log1p(x)
+    rounded = 1 + x  # the libraries stop at this, and so lose a small real part
+    return xp.log(rounded) + xp.where(xp.abs(x) < 0.5, (x - (rounded - 1)) / rounded, 0)
+
+
+log1p = analytic(
+    "log1p", lambda x, out: 1 / (1 + x), _log1p, lambda x: cmath.log(1 + x), _POSITIVE, amp="black"
 )
-log2 = _function(
+log2 = analytic(
     "log2",
     lambda x, out: 1 / math.log(2) / x,
     None,
@@ -48,24 +59,49 @@ log2 = _function(
     _POSITIVE,
     amp="black",
 )
-log10 = _function("log10", lambda x, out: 1 / math.log(10) / x, domain=_POSITIVE, amp="black")
+log10 = analytic("log10", lambda x, out: 1 / math.log(10) / x, domain=_POSITIVE, amp="black")
 
-sin = _function("sin", lambda x, out: cos(x))
-cos = _function("cos", lambda x, out: -sin(x))
-tan = _function("tan", lambda x, out: 1 + out * out, domain=(-1, 1), amp="black")
-asin = _function("asin", lambda x, out: rsqrt(1 - x * x), "arcsin", domain=_UNIT, amp="black")
-acos = _function("acos", lambda x, out: -rsqrt(1 - x * x), "arccos", domain=_UNIT, amp="black")
-atan = _function("atan", lambda x, out: 1 / (1 + x * x), "arctan", domain=_UNIT)
-sinh = _function("sinh", lambda x, out: cosh(x), amp="black")
-cosh = _function("cosh", lambda x, out: sinh(x), amp="black")
-tanh = _function("tanh", lambda x, out: 1 - out * out, domain=(-1, 1))
+sin = analytic("sin", lambda x, out: cos(x))
+cos = analytic("cos", lambda x, out: -sin(x))
+tan = analytic("tan", lambda x, out: 1 + out * out, domain=(-1, 1), amp="black")
+asin = analytic(
+    "asin", lambda x, out: rsqrt((1 - x) * (1 + x)), "arcsin", domain=_UNIT, amp="black"
+)
+acos = analytic(
+    "acos", lambda x, out: -rsqrt((1 - x) * (1 + x)), "arccos", domain=_UNIT, amp="black"
+)
+atan = analytic("atan", lambda x, out: 1 / (1 + x * x), "arctan", domain=_UNIT)
+
+
+def _elementary(name: str) -> Callable[..., Array]:
+    return lambda xp, x: getattr(elementary(xp), name)(x)
+
+
+sinh = analytic("sinh", lambda x, out: cosh(x), _elementary("sinh"), amp="black")
+cosh = analytic("cosh", lambda x, out: sinh(x), _elementary("cosh"), amp="black")
+tanh = analytic("tanh", lambda x, out: 1 - out * out, domain=(-1, 1))
+asinh = analytic(
+    "asinh",
+    lambda x, out: rsqrt(1 + x * x) if x.dtype.kind == "c" else 1 / hypot(x, 1),
+    _elementary("arcsinh"),
+)
+acosh = analytic(
+    "acosh", lambda x, out: rsqrt(x - 1) * rsqrt(x + 1), _elementary("arccosh"), domain=(1.5, 4)
+)
+atanh = analytic(
+    "atanh",
+    lambda x, out: 1 / ((1 - x) * (1 + x)),
+    _elementary("arctanh"),
+    domain=_UNIT,
+    amp="black",
+)
 
 
 def _sigmoid(xp: Any, x: Array) -> Array:
     return 1 / (1 + xp.exp(-x))
 
 
-sigmoid = _function(
+sigmoid = analytic(
     "sigmoid", lambda x, out: out * (1 - out), _sigmoid, lambda x: (1 + cmath.tanh(x / 2)) / 2
 )
 
@@ -74,10 +110,10 @@ def _bell(x: Operand) -> Operand:
     return 2 / math.sqrt(math.pi) * exp(-(x * x))
 
 
-erf = _function(
+erf = analytic(
     "erf", lambda x, out: _bell(x), lambda xp, x: special(xp).erf(x), math.erf, dtypes=dtypes.REAL
 )
-erfc = _function(
+erfc = analytic(
     "erfc",
     lambda x, out: -_bell(x),
     lambda xp, x: special(xp).erfc(x),
@@ -85,12 +121,35 @@ erfc = _function(
     dtypes=dtypes.REAL,
 )
 
+
+def _over(part: Operand, distance: Operand) -> Operand:
+    """Flat at the origin, where a distance and an angle have no slope."""
+    return part / where(distance == 0, math.inf, distance)
+
+
+hypot = elementwise(
+    "hypot",
+    lambda xp, x, y: elementary(xp).hypot(x, y),
+    promotion=Promotion.FLOAT,
+    dtypes=dtypes.REAL,
+    gradient=lambda g, out, x, y: (g * _over(x, out), g * _over(y, out)),
+    samples=binary(),
+    reference=at_each(math.hypot),
+)
+
+
+def _atan2_gradient(g: Operand, out: Operand, x: Operand, y: Operand) -> tuple[Operand, Operand]:
+    distance = hypot(x, y)  # whose square may overflow
+    by_x, by_y = (where(isinf(distance), 0, _over(_over(z, distance), distance)) for z in (y, x))
+    return g * by_x, -g * by_y
+
+
 atan2 = elementwise(
     "atan2",
     "arctan2",
     promotion=Promotion.FLOAT,
     dtypes=dtypes.REAL,
-    gradient=lambda g, out, x, y: (g * y / (x * x + y * y), -g * x / (x * x + y * y)),
+    gradient=_atan2_gradient,
     samples=binary(right=(1, 3)),
     reference=at_each(math.atan2),
 )

@@ -6,8 +6,11 @@ from paddle.engine.eager.tensor import Tensor
 
 from . import attribute as _attribute
 from . import binning as _binning
+from . import bitwise as _bitwise
 from . import compat_softmax as _compat_softmax
+from . import complex_numbers as _complex_numbers
 from . import creation as _creation
+from . import floats as _floats
 from . import indexing as _indexing
 from . import linalg as _linalg
 from . import logic as _logic
@@ -18,6 +21,7 @@ from . import random as _random
 from . import reduction as _reduction
 from . import search as _search
 from . import sets as _sets
+from . import special as _special
 from . import stat as _stat
 from . import unary as _unary
 
@@ -26,10 +30,16 @@ class TensorMethods:
     def T(self) -> Tensor: ...
     @property
     def mT(self) -> Tensor: ...
+    __lshift__ = _bitwise.__lshift__
+    __rlshift__ = _bitwise.__rlshift__
+    __rrshift__ = _bitwise.__rrshift__
+    __rshift__ = _bitwise.__rshift__
     abs = _unary.abs
     abs_ = _unary.abs_
     acos = _unary.acos
     acos_ = _unary.acos_
+    acosh = _unary.acosh
+    acosh_ = _unary.acosh_
     add = _math.add
     add_ = _math.add_
     add_n = _math.add_n
@@ -37,6 +47,7 @@ class TensorMethods:
     allclose = _logic.allclose
     amax = _reduction.amax
     amin = _reduction.amin
+    angle = _complex_numbers.angle
     any = _reduction.any
     argmax = _search.argmax
     argmin = _search.argmin
@@ -44,21 +55,33 @@ class TensorMethods:
     argwhere = _search.argwhere
     asin = _unary.asin
     asin_ = _unary.asin_
+    asinh = _unary.asinh
+    asinh_ = _unary.asinh_
     astype = _members.astype
     atan = _unary.atan
     atan2 = _math.atan2
     atan_ = _unary.atan_
+    atanh = _unary.atanh
+    atanh_ = _unary.atanh_
     bernoulli_ = _random.bernoulli_
     bincount = _binning.bincount
-    bitwise_and = _logic.bitwise_and
-    bitwise_and_ = _logic.bitwise_and_
-    bitwise_not = _logic.bitwise_not
-    bitwise_not_ = _logic.bitwise_not_
-    bitwise_or = _logic.bitwise_or
-    bitwise_or_ = _logic.bitwise_or_
-    bitwise_xor = _logic.bitwise_xor
-    bitwise_xor_ = _logic.bitwise_xor_
+    bitwise_and = _bitwise.bitwise_and
+    bitwise_and_ = _bitwise.bitwise_and_
+    bitwise_invert = _bitwise.bitwise_invert
+    bitwise_invert_ = _bitwise.bitwise_invert_
+    bitwise_left_shift = _bitwise.bitwise_left_shift
+    bitwise_left_shift_ = _bitwise.bitwise_left_shift_
+    bitwise_not = _bitwise.bitwise_not
+    bitwise_not_ = _bitwise.bitwise_not_
+    bitwise_or = _bitwise.bitwise_or
+    bitwise_or_ = _bitwise.bitwise_or_
+    bitwise_right_shift = _bitwise.bitwise_right_shift
+    bitwise_right_shift_ = _bitwise.bitwise_right_shift_
+    bitwise_xor = _bitwise.bitwise_xor
+    bitwise_xor_ = _bitwise.bitwise_xor_
     bmm = _linalg.bmm
+    broadcast_shape = _math.broadcast_shape
+    broadcast_shapes = _math.broadcast_shapes
     broadcast_to = _manipulation.broadcast_to
     bucketize = _search.bucketize
     cast = _manipulation.cast
@@ -66,12 +89,16 @@ class TensorMethods:
     ceil = _unary.ceil
     ceil_ = _unary.ceil_
     chunk = _manipulation.chunk
+    clamp = _math.clamp
+    clamp_ = _math.clamp_
     clip = _math.clip
     clip_ = _math.clip_
     clone = _creation.clone
-    conj = _unary.conj
+    conj = _complex_numbers.conj
     contiguous = _members.contiguous
     copy_ = _members.copy_
+    copysign = _floats.copysign
+    copysign_ = _floats.copysign_
     cos = _unary.cos
     cos_ = _unary.cos_
     cosh = _unary.cosh
@@ -86,18 +113,26 @@ class TensorMethods:
     cumsum = _reduction.cumsum
     cumsum_ = _reduction.cumsum_
     cumulative_trapezoid = _reduction.cumulative_trapezoid
+    deg2rad = _unary.deg2rad
     diag = _creation.diag
     diff = _reduction.diff
+    digamma = _special.digamma
+    digamma_ = _special.digamma_
     dim = _members.dim
+    div = _math.div
+    div_ = _math.div_
     divide = _math.divide
     divide_ = _math.divide_
     dot = _linalg.dot
     element_size = _members.element_size
+    eq = _logic.eq
     equal = _logic.equal
     equal_ = _logic.equal_
     equal_all = _logic.equal_all
     erf = _unary.erf
     erf_ = _unary.erf_
+    erfinv = _special.erfinv
+    erfinv_ = _special.erfinv_
     exp = _unary.exp
     exp_ = _unary.exp_
     expand = _manipulation.expand
@@ -114,36 +149,76 @@ class TensorMethods:
     floor_divide_ = _math.floor_divide_
     floor_mod = _math.floor_mod
     floor_mod_ = _math.floor_mod_
+    fmax = _math.fmax
+    fmin = _math.fmin
+    frac = _floats.frac
+    frac_ = _floats.frac_
+    frexp = _floats.frexp
+    gammainc = _special.gammainc
+    gammainc_ = _special.gammainc_
+    gammaincc = _special.gammaincc
+    gammaincc_ = _special.gammaincc_
+    gammaln = _special.gammaln
+    gammaln_ = _special.gammaln_
     gather = _indexing.gather
     gather_nd = _indexing.gather_nd
+    gcd = _bitwise.gcd
+    gcd_ = _bitwise.gcd_
+    ge = _logic.ge
     geometric_ = _random.geometric_
     gradient = _members.gradient
+    greater = _logic.greater
     greater_equal = _logic.greater_equal
     greater_equal_ = _logic.greater_equal_
     greater_than = _logic.greater_than
     greater_than_ = _logic.greater_than_
+    gt = _logic.gt
+    heaviside = _math.heaviside
     histogram = _binning.histogram
     histogram_bin_edges = _binning.histogram_bin_edges
     histogramdd = _binning.histogramdd
+    hypot = _math.hypot
+    hypot_ = _math.hypot_
+    i0 = _special.i0
+    i0_ = _special.i0_
+    i0e = _special.i0e
+    i1 = _special.i1
+    i1e = _special.i1e
     imag = _attribute.imag
+    increment = _math.increment
     index_put = _indexing.index_put
     index_put_ = _indexing.index_put_
     index_sample = _search.index_sample
     index_select = _search.index_select
     is_complex = _attribute.is_complex
+    is_empty = _logic.is_empty
     is_floating_point = _attribute.is_floating_point
     is_integer = _attribute.is_integer
     is_tensor = _logic.is_tensor
     isclose = _logic.isclose
-    isfinite = _unary.isfinite
+    isfinite = _floats.isfinite
     isin = _sets.isin
-    isinf = _unary.isinf
-    isnan = _unary.isnan
+    isinf = _floats.isinf
+    isnan = _floats.isnan
+    isneginf = _floats.isneginf
+    isposinf = _floats.isposinf
+    isreal = _complex_numbers.isreal
     kthvalue = _search.kthvalue
+    lcm = _bitwise.lcm
+    lcm_ = _bitwise.lcm_
+    ldexp = _floats.ldexp
+    ldexp_ = _floats.ldexp_
+    le = _logic.le
+    lerp = _math.lerp
+    lerp_ = _math.lerp_
+    less = _logic.less
+    less_ = _logic.less_
     less_equal = _logic.less_equal
     less_equal_ = _logic.less_equal_
     less_than = _logic.less_than
     less_than_ = _logic.less_than_
+    lgamma = _special.lgamma
+    lgamma_ = _special.lgamma_
     log = _unary.log
     log10 = _unary.log10
     log10_ = _unary.log10_
@@ -163,7 +238,10 @@ class TensorMethods:
     logical_or_ = _logic.logical_or_
     logical_xor = _logic.logical_xor
     logical_xor_ = _logic.logical_xor_
+    logit = _special.logit
+    logit_ = _special.logit_
     logsumexp = _reduction.logsumexp
+    lt = _logic.lt
     masked_fill = _indexing.masked_fill
     masked_fill_ = _indexing.masked_fill_
     masked_select = _search.masked_select
@@ -180,17 +258,25 @@ class TensorMethods:
     mode = _search.mode
     moveaxis = _manipulation.moveaxis
     msort = _search.msort
+    mul = _math.mul
+    mul_ = _math.mul_
+    multigammaln = _special.multigammaln
+    multigammaln_ = _special.multigammaln_
     multinomial = _random.multinomial
     multiply = _math.multiply
     multiply_ = _math.multiply_
+    nan_to_num = _floats.nan_to_num
+    nan_to_num_ = _floats.nan_to_num_
     nanmean = _reduction.nanmean
     nanmedian = _stat.nanmedian
     nanquantile = _stat.nanquantile
     nansum = _reduction.nansum
     ndimension = _members.ndimension
+    ne = _logic.ne
     neg = _unary.neg
     neg_ = _unary.neg_
     negative = _unary.negative
+    nextafter = _floats.nextafter
     nonzero = _search.nonzero
     norm = _linalg.norm
     normal_ = _random.normal_
@@ -199,10 +285,15 @@ class TensorMethods:
     numel = _stat.numel
     outer = _math.outer
     pin_memory = _members.pin_memory
+    polar = _complex_numbers.polar
+    polygamma = _special.polygamma
+    polygamma_ = _special.polygamma_
+    positive = _unary.positive
     pow = _math.pow
     pow_ = _math.pow_
     prod = _reduction.prod
     quantile = _stat.quantile
+    rad2deg = _unary.rad2deg
     random_ = _random.random_
     rank = _attribute.rank
     real = _attribute.real
@@ -225,11 +316,15 @@ class TensorMethods:
     scatter_ = _indexing.scatter_
     searchsorted = _search.searchsorted
     set_value = _members.set_value
+    sgn = _complex_numbers.sgn
     sigmoid = _unary.sigmoid
     sigmoid_ = _unary.sigmoid_
     sign = _unary.sign
+    signbit = _floats.signbit
     sin = _unary.sin
     sin_ = _unary.sin_
+    sinc = _special.sinc
+    sinc_ = _special.sinc_
     sinh = _unary.sinh
     sinh_ = _unary.sinh_
     slice = _manipulation.slice
@@ -241,8 +336,11 @@ class TensorMethods:
     square = _unary.square
     square_ = _unary.square_
     squeeze = _manipulation.squeeze
+    stanh = _special.stanh
     std = _stat.std
     strided_slice = _manipulation.strided_slice
+    sub = _math.sub
+    sub_ = _math.sub_
     subtract = _math.subtract
     subtract_ = _math.subtract_
     sum = _reduction.sum
@@ -262,6 +360,7 @@ class TensorMethods:
     tril_ = _creation.tril_
     triu = _creation.triu
     triu_ = _creation.triu_
+    true_divide = _math.true_divide
     trunc = _unary.trunc
     trunc_ = _unary.trunc_
     unbind = _manipulation.unbind

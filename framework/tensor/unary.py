@@ -1,10 +1,14 @@
 """Functions of each element of one tensor. `math` has them too, as in Paddle."""
 
+import math
+
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_type
 from paddle.engine.eager.tensor import Tensor
+from paddle.ops.complex_numbers import on_parts
 
+from .arguments import single
 from .conventions import public
 from .twins import in_place
 
@@ -13,17 +17,23 @@ __all__ = [
     "abs_",
     "acos",
     "acos_",
+    "acosh",
+    "acosh_",
     "asin",
     "asin_",
+    "asinh",
+    "asinh_",
     "atan",
     "atan_",
+    "atanh",
+    "atanh_",
     "ceil",
     "ceil_",
-    "conj",
     "cos",
     "cos_",
     "cosh",
     "cosh_",
+    "deg2rad",
     "erf",
     "erf_",
     "exp",
@@ -32,9 +42,6 @@ __all__ = [
     "expm1_",
     "floor",
     "floor_",
-    "isfinite",
-    "isinf",
-    "isnan",
     "log",
     "log10",
     "log10_",
@@ -46,6 +53,8 @@ __all__ = [
     "neg",
     "neg_",
     "negative",
+    "positive",
+    "rad2deg",
     "reciprocal",
     "reciprocal_",
     "round",
@@ -73,7 +82,7 @@ __all__ = [
 
 
 @public
-def abs(x: Tensor, name: str | None = None) -> Tensor:
+def abs(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The magnitude of each element."""
     return ops.abs(x)
 
@@ -85,9 +94,17 @@ def neg(x: Tensor, name: str | None = None) -> Tensor:
 
 
 @public
-def sign(x: Tensor, name: str | None = None) -> Tensor:
-    """-1, 0 or 1 by the sign of each element. NaN stays NaN."""
-    return ops.sign(x)
+def positive(x: Tensor, name: str | None = None) -> Tensor:
+    """`x` itself, as `+x` gives it."""
+    if x.dtype is dtypes.bool_:
+        raise invalid_type("got dtype bool, expected a number")
+    return x
+
+
+@public
+def sign(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """-1, 0 or 1 by the sign of each element, or `x / abs(x)` if it is complex. NaN stays NaN."""
+    return ops.sgn(x) if x.dtype.kind == "c" else ops.sign(x)
 
 
 @public
@@ -97,13 +114,13 @@ def square(x: Tensor, name: str | None = None) -> Tensor:
 
 
 @public
-def sqrt(x: Tensor, name: str | None = None) -> Tensor:
+def sqrt(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The square root of each element."""
     return ops.sqrt(x)
 
 
 @public
-def rsqrt(x: Tensor, name: str | None = None) -> Tensor:
+def rsqrt(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """One over the square root of each element."""
     return ops.rsqrt(x)
 
@@ -115,13 +132,13 @@ def reciprocal(x: Tensor, name: str | None = None) -> Tensor:
 
 
 @public
-def floor(x: Tensor, name: str | None = None) -> Tensor:
+def floor(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Each element rounded down."""
     return ops.floor(x)
 
 
 @public
-def ceil(x: Tensor, name: str | None = None) -> Tensor:
+def ceil(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Each element rounded up."""
     return ops.ceil(x)
 
@@ -133,49 +150,49 @@ def trunc(input: Tensor, name: str | None = None) -> Tensor:
 
 
 @public
-def exp(x: Tensor, name: str | None = None) -> Tensor:
+def exp(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """e to the power of each element."""
     return ops.exp(x)
 
 
 @public
-def expm1(x: Tensor, name: str | None = None) -> Tensor:
+def expm1(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """`exp(x) - 1`, accurate near 0."""
     return ops.expm1(x)
 
 
 @public
-def log(x: Tensor, name: str | None = None) -> Tensor:
+def log(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The natural logarithm of each element."""
     return ops.log(x)
 
 
 @public
-def log1p(x: Tensor, name: str | None = None) -> Tensor:
+def log1p(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """`log(1 + x)`, accurate near 0."""
     return ops.log1p(x)
 
 
 @public
-def log2(x: Tensor, name: str | None = None) -> Tensor:
+def log2(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The logarithm to base 2 of each element."""
     return ops.log2(x)
 
 
 @public
-def log10(x: Tensor, name: str | None = None) -> Tensor:
+def log10(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The logarithm to base 10 of each element."""
     return ops.log10(x)
 
 
 @public
-def sin(x: Tensor, name: str | None = None) -> Tensor:
+def sin(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The sine of each angle, given in radians."""
     return ops.sin(x)
 
 
 @public
-def cos(x: Tensor, name: str | None = None) -> Tensor:
+def cos(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The cosine of each angle, given in radians."""
     return ops.cos(x)
 
@@ -193,7 +210,7 @@ def asin(x: Tensor, name: str | None = None) -> Tensor:
 
 
 @public
-def acos(x: Tensor, name: str | None = None) -> Tensor:
+def acos(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The angle in radians that has each cosine."""
     return ops.acos(x)
 
@@ -205,25 +222,55 @@ def atan(x: Tensor, name: str | None = None) -> Tensor:
 
 
 @public
-def sinh(x: Tensor, name: str | None = None) -> Tensor:
+def sinh(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The hyperbolic sine of each element."""
     return ops.sinh(x)
 
 
 @public
-def cosh(x: Tensor, name: str | None = None) -> Tensor:
+def cosh(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The hyperbolic cosine of each element."""
     return ops.cosh(x)
 
 
 @public
-def tanh(x: Tensor, name: str | None = None) -> Tensor:
+def tanh(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The hyperbolic tangent of each element."""
     return ops.tanh.__call__(x)
 
 
 @public
-def sigmoid(x: Tensor, name: str | None = None) -> Tensor:
+def asinh(x: Tensor, name: str | None = None) -> Tensor:
+    """The inverse hyperbolic sine of each element."""
+    return ops.asinh(x)
+
+
+@public
+def acosh(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """The inverse hyperbolic cosine of each element."""
+    return ops.acosh(x)
+
+
+@public
+def atanh(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """The inverse hyperbolic tangent of each element."""
+    return ops.atanh(x)
+
+
+@public
+def deg2rad(x: Tensor, name: str | None = None) -> Tensor:
+    """Each angle in degrees, as radians."""
+    return ops.multiply(x, math.pi / 180)
+
+
+@public
+def rad2deg(x: Tensor, name: str | None = None) -> Tensor:
+    """Each angle in radians, as degrees."""
+    return ops.multiply(x, 180 / math.pi)
+
+
+@public
+def sigmoid(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """`1 / (1 + exp(-x))` for each element."""
     return ops.sigmoid(x)
 
@@ -235,39 +282,13 @@ def erf(x: Tensor, name: str | None = None) -> Tensor:
 
 
 @public
-def conj(x: Tensor, name: str | None = None) -> Tensor:
-    """The complex conjugate of each element."""
-    return ops.conj(x)
-
-
-@public
-def isnan(x: Tensor, name: str | None = None) -> Tensor:
-    """Whether each element is NaN."""
-    return ops.isnan(x)
-
-
-@public
-def isinf(x: Tensor, name: str | None = None) -> Tensor:
-    """Whether each element is infinite."""
-    return ops.isinf(x)
-
-
-@public
-def isfinite(x: Tensor, name: str | None = None) -> Tensor:
-    """Whether each element is neither NaN nor infinite."""
-    return ops.isfinite(x)
-
-
-@public
-def round(x: Tensor, decimals: int = 0, name: str | None = None) -> Tensor:
+def round(
+    x: Tensor, decimals: int = 0, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
     """Each element rounded to `decimals` places. A half goes to the even neighbour."""
-    if decimals == 0 or (decimals > 0 and not x.dtype.is_inexact):
-        return ops.round(x)
-    if x.dtype not in dtypes.FLOAT:
-        raise invalid_type(f"got dtype {x.dtype.label} and decimals {decimals}, expected floats")
-    wide, unit = ops.convert(x, dtypes.float64), 10.0 ** (decimals if decimals > 0 else -decimals)
-    rounded = ops.round(wide * unit) / unit if decimals > 0 else ops.round(wide / unit) * unit
-    return ops.convert(ops.where(ops.isinf(rounded), wide, rounded), x.dtype)
+    if decimals := single(decimals):
+        return on_parts(lambda part: ops.round_decimals(part, decimals), x)
+    return on_parts(ops.round, x)
 
 
 negative = neg
@@ -300,3 +321,6 @@ cosh_ = in_place(cosh)
 tanh_ = in_place(tanh)
 sigmoid_ = in_place(sigmoid)
 erf_ = in_place(erf)
+asinh_ = in_place(asinh)
+acosh_ = in_place(acosh)
+atanh_ = in_place(atanh)

@@ -1,0 +1,83 @@
+"""Elementary functions as formulas that fuse. They have NumPy's names and special values."""
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+from . import xp
+from .expr import Expr, NotFusable, where
+
+_GROWS = 80  # beyond this, exp(x) may overflow where half of it does not
+_HUGE = 1e17  # beyond this, 1 is lost beside x, whose square may overflow
+
+
+def elementary(module: Any) -> Any:
+    """Where a kernel finds these functions: here while it is fused, else in its array module."""
+    return sys.modules[__name__] if module is xp else module
+
+
+def as_double(x: Expr) -> Expr:
+    """For a formula that relies on the spare precision, and so takes only float32."""
+    if x.dtype != np.float32:
+        raise NotFusable
+    return x.astype(np.float64)
+
+
+def sinh(x: Expr) -> Expr:
+    size = abs(x)
+    t = xp.expm1(where(size > _GROWS, size * 0.5, size))
+    return xp.copysign(where(size > _GROWS, 0.5 * t * t, 0.5 * (t + t / (t + 1))), x)
+
+
+def cosh(x: Expr) -> Expr:
+    size = abs(x)
+    t = xp.exp(where(size > _GROWS, size * 0.5, size))
+    return where(size > _GROWS, 0.5 * t * t, 0.5 * t + 0.5 / t)
+
+
+def _log_of_growth(x: Expr, excess: Expr) -> Expr:
+    """log(1 + excess), which is log(2x) for a huge x."""
+    logarithm = xp.log1p(where(x > _HUGE, x, excess))
+    return where(x > _HUGE, logarithm + math.log(2), logarithm)
+
+
+def arcsinh(x: Expr) -> Expr:
+    return xp.copysign(_log_of_growth(abs(x), abs(x) + x * x / (1 + xp.sqrt(1 + x * x))), x)
+
+
+def arccosh(x: Expr) -> Expr:
+    return where(x < 1, np.nan, _log_of_growth(x, x - 1 + xp.sqrt((x - 1) * (x + 1))))
+
+
+def arctanh(x: Expr) -> Expr:
+    return xp.copysign(0.5 * xp.log1p(2 * abs(x) / (1 - abs(x))), x)
+
+
+def hypot(x: Expr, y: Expr) -> Expr:
+    size, reach = xp.maximum(abs(x), abs(y)), 2.0 ** (np.finfo(x.dtype).maxexp * 3 // 8)
+
+    def scaled(value: Expr, shrink: float) -> Expr:
+        one = xp.ones_like(value)
+        return value * where(size > reach, shrink, where(size < 1 / reach, 1 / shrink, one))
+
+    a, b = scaled(x, reach**-2), scaled(y, reach**-2)
+    return where(xp.isinf(x) | xp.isinf(y), np.inf, scaled(xp.sqrt(a * a + b * b), reach**2))
+
+
+def floor_divide(x: Expr, y: Expr) -> Expr:
+    quotient = xp.floor(as_double(x) / as_double(y)).astype(x.dtype)
+    quotient = where(xp.isinf(y) & (x * y < 0), -1, quotient)
+    return where(xp.isinf(x) & (y != 0), np.nan, quotient)
+
+
+def remainder(x: Expr, y: Expr) -> Expr:
+    """Exact, by long division: a digit of 29 bits times a float32 fits in a float64."""
+    rest, divisor = as_double(x), as_double(y)
+    inverse = 1 / divisor
+    for _ in range(10):  # each takes 28 bits off a quotient that has at most 277
+        digit = (xp.rint(rest * inverse).view(np.int64) & -(1 << 24)).view(np.float64)
+        rest = rest - digit * divisor
+    rest = where(xp.isinf(y) & xp.isfinite(x), x, rest.astype(x.dtype))
+    return xp.copysign(where((rest != 0) & ((rest < 0) ^ (y < 0)), rest + y, rest), y)
