@@ -1,0 +1,17 @@
+"""Learning-rate schedules. Call `step()` after each epoch, or after each batch."""
+
+from .cyclic import CosineAnnealingDecay, CosineAnnealingWarmRestarts, CyclicLR, OneCycleLR
+from .decay import (
+    ExponentialDecay,
+    InverseTimeDecay,
+    LambdaDecay,
+    MultiplicativeDecay,
+    MultiStepDecay,
+    NaturalExpDecay,
+    PiecewiseDecay,
+    PolynomialDecay,
+    StepDecay,
+)
+from .plateau import ReduceOnPlateau
+from .scheduler import LRScheduler
+from .warmup import LinearLR, LinearWarmup, NoamDecay
