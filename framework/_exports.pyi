@@ -22,9 +22,21 @@ import paddle.static as static
 import paddle.testing as testing
 import paddle.utils as utils
 import paddle.vision as vision
+from paddle.tensor.constructors import BFloat16Tensor
+from paddle.tensor.constructors import BoolTensor
+from paddle.tensor.constructors import ByteTensor
+from paddle.tensor.constructors import CharTensor
+from paddle.tensor.constructors import DoubleTensor
+from paddle.tensor.constructors import FloatTensor
+from paddle.tensor.constructors import HalfTensor
+from paddle.tensor.constructors import IntTensor
 from paddle.nn.initializer.lazy_init import LazyGuard
+from paddle.tensor.constructors import LongTensor
+from paddle.tensor.sources import MmapStorage
 from paddle.hapi import Model
 from paddle.base import ParamAttr
+from paddle.tensor.constructors import ShortTensor
+from paddle.tensor.attribute import Size
 from paddle.tensor.unary import abs
 from paddle.tensor.unary import abs_
 from paddle.tensor.unary import acos
@@ -41,21 +53,29 @@ from paddle.tensor.reduction import amax
 from paddle.tensor.reduction import amin
 from paddle.tensor.complex_numbers import angle
 from paddle.tensor.reduction import any
-from paddle.tensor.creation import arange
+from paddle.tensor.sequences import arange
 from paddle.tensor.search import argmax
 from paddle.tensor.search import argmin
 from paddle.tensor.search import argsort
 from paddle.tensor.search import argwhere
+from paddle.tensor.reshaping import as_complex
+from paddle.tensor.reshaping import as_real
+from paddle.tensor.slicing import as_strided
+from paddle.tensor.sources import as_tensor
+from paddle.tensor.sources import asarray
 from paddle.tensor.unary import asin
 from paddle.tensor.unary import asin_
 from paddle.tensor.unary import asinh
 from paddle.tensor.unary import asinh_
-from paddle.tensor.creation import assign
+from paddle.tensor.sources import assign
 from paddle.tensor.unary import atan
 from paddle.tensor.math import atan2
 from paddle.tensor.unary import atan_
 from paddle.tensor.unary import atanh
 from paddle.tensor.unary import atanh_
+from paddle.tensor.reshaping import atleast_1d
+from paddle.tensor.reshaping import atleast_2d
+from paddle.tensor.reshaping import atleast_3d
 from paddle.amp import autocast
 from paddle.io.batch import batch
 from paddle.tensor.random import bernoulli
@@ -76,23 +96,31 @@ from paddle.tensor.bitwise import bitwise_right_shift
 from paddle.tensor.bitwise import bitwise_right_shift_
 from paddle.tensor.bitwise import bitwise_xor
 from paddle.tensor.bitwise import bitwise_xor_
+from paddle.tensor.joining import block_diag
 from paddle.tensor.linalg import bmm
 from paddle.tensor.math import broadcast_shape
 from paddle.tensor.math import broadcast_shapes
-from paddle.tensor.manipulation import broadcast_to
+from paddle.tensor.joining import broadcast_tensors
+from paddle.tensor.rearranging import broadcast_to
 from paddle.tensor.search import bucketize
-from paddle.tensor.manipulation import cast
+from paddle.tensor.sequences import cartesian_prod
+from paddle.tensor.reshaping import cast
+from paddle.tensor.reshaping import cast_
+from paddle.tensor.joining import cat
 from paddle.tensor.random import cauchy_
 from paddle.tensor.unary import ceil
 from paddle.tensor.unary import ceil_
-from paddle.tensor.manipulation import chunk
+from paddle.tensor.splitting import chunk
 from paddle.tensor.math import clamp
 from paddle.tensor.math import clamp_
 from paddle.tensor.math import clip
 from paddle.tensor.math import clip_
-from paddle.tensor.creation import clone
+from paddle.tensor.sources import clone
+from paddle.tensor.joining import column_stack
+from paddle.tensor.sequences import combinations
 from paddle.tensor.complex_numbers import complex
-from paddle.tensor.manipulation import concat
+from paddle.tensor.joining import concat
+from paddle.tensor.joining import concatenate
 from paddle.tensor.complex_numbers import conj
 from paddle.nn.functional import conv1d
 from paddle.nn.functional import conv2d
@@ -106,6 +134,8 @@ from paddle.tensor.unary import cosh
 from paddle.tensor.unary import cosh_
 from paddle.tensor.reduction import count_nonzero
 from paddle.nn.parameter import create_parameter
+from paddle.tensor.creation import create_tensor
+from paddle.tensor.slicing import crop
 from paddle.tensor.reduction import cummax
 from paddle.tensor.reduction import cummin
 from paddle.tensor.reduction import cumprod
@@ -114,7 +144,11 @@ from paddle.tensor.reduction import cumsum
 from paddle.tensor.reduction import cumsum_
 from paddle.tensor.reduction import cumulative_trapezoid
 from paddle.tensor.unary import deg2rad
-from paddle.tensor.creation import diag
+from paddle.tensor.diagonals import diag
+from paddle.tensor.diagonals import diag_embed
+from paddle.tensor.diagonals import diagflat
+from paddle.tensor.diagonals import diagonal
+from paddle.tensor.diagonals import diagonal_scatter
 from paddle.tensor.reduction import diff
 from paddle.tensor.special import digamma
 from paddle.tensor.special import digamma_
@@ -123,6 +157,8 @@ from paddle.tensor.math import div_
 from paddle.tensor.math import divide
 from paddle.tensor.math import divide_
 from paddle.tensor.linalg import dot
+from paddle.tensor.splitting import dsplit
+from paddle.tensor.joining import dstack
 from paddle.tensor.creation import empty
 from paddle.tensor.creation import empty_like
 from paddle.tensor.logic import eq
@@ -135,16 +171,17 @@ from paddle.tensor.special import erfinv
 from paddle.tensor.special import erfinv_
 from paddle.tensor.unary import exp
 from paddle.tensor.unary import exp_
-from paddle.tensor.manipulation import expand
-from paddle.tensor.manipulation import expand_as
+from paddle.tensor.rearranging import expand
+from paddle.tensor.rearranging import expand_as
 from paddle.tensor.unary import expm1
 from paddle.tensor.unary import expm1_
 from paddle.tensor.random import exponential_
-from paddle.tensor.creation import eye
-from paddle.tensor.indexing import fill_
+from paddle.tensor.sequences import eye
+from paddle.tensor.scattering import fill_
 from paddle.tensor.attribute import finfo
-from paddle.tensor.manipulation import flatten
-from paddle.tensor.manipulation import flip
+from paddle.tensor.reshaping import flatten
+from paddle.tensor.reshaping import flatten_
+from paddle.tensor.rearranging import flip
 from paddle.tensor.unary import floor
 from paddle.tensor.unary import floor_
 from paddle.tensor.math import floor_divide
@@ -158,6 +195,7 @@ from paddle.tensor.floats import frac
 from paddle.tensor.floats import frac_
 from paddle.tensor.floats import frexp
 from paddle.utils.dlpack import from_dlpack
+from paddle.tensor.sources import from_numpy
 from paddle.tensor.creation import full
 from paddle.tensor.creation import full_like
 from paddle.tensor.special import gammainc
@@ -187,6 +225,8 @@ from paddle.tensor.math import heaviside
 from paddle.tensor.binning import histogram
 from paddle.tensor.binning import histogram_bin_edges
 from paddle.tensor.binning import histogramdd
+from paddle.tensor.splitting import hsplit
+from paddle.tensor.joining import hstack
 from paddle.tensor.math import hypot
 from paddle.tensor.math import hypot_
 from paddle.tensor.special import i0
@@ -197,8 +237,12 @@ from paddle.tensor.special import i1e
 from paddle.tensor.attribute import iinfo
 from paddle.tensor.attribute import imag
 from paddle.tensor.math import increment
-from paddle.tensor.indexing import index_put
-from paddle.tensor.indexing import index_put_
+from paddle.tensor.scattering import index_add
+from paddle.tensor.scattering import index_add_
+from paddle.tensor.scattering import index_fill
+from paddle.tensor.scattering import index_fill_
+from paddle.tensor.scattering import index_put
+from paddle.tensor.scattering import index_put_
 from paddle.tensor.search import index_sample
 from paddle.tensor.search import index_select
 from paddle.amp import is_autocast_enabled
@@ -239,7 +283,7 @@ from paddle.tensor.logic import less_than
 from paddle.tensor.logic import less_than_
 from paddle.tensor.special import lgamma
 from paddle.tensor.special import lgamma_
-from paddle.tensor.creation import linspace
+from paddle.tensor.sequences import linspace
 from paddle.framework.io import load
 from paddle.tensor.unary import log
 from paddle.tensor.unary import log10
@@ -263,30 +307,34 @@ from paddle.tensor.logic import logical_xor
 from paddle.tensor.logic import logical_xor_
 from paddle.tensor.special import logit
 from paddle.tensor.special import logit_
+from paddle.tensor.sequences import logspace
 from paddle.tensor.reduction import logsumexp
 from paddle.tensor.logic import lt
-from paddle.tensor.indexing import masked_fill
-from paddle.tensor.indexing import masked_fill_
+from paddle.tensor.scattering import masked_fill
+from paddle.tensor.scattering import masked_fill_
+from paddle.tensor.scattering import masked_scatter
+from paddle.tensor.scattering import masked_scatter_
 from paddle.tensor.search import masked_select
 from paddle.tensor.linalg import matmul
 from paddle.tensor.reduction import max
 from paddle.tensor.math import maximum
 from paddle.tensor.stat import mean
 from paddle.tensor.stat import median
-from paddle.tensor.creation import meshgrid
+from paddle.tensor.sequences import meshgrid
 from paddle.tensor.reduction import min
 from paddle.tensor.math import minimum
 from paddle.tensor.math import mm
 from paddle.tensor.math import mod
 from paddle.tensor.math import mod_
 from paddle.tensor.search import mode
-from paddle.tensor.manipulation import moveaxis
+from paddle.tensor.reshaping import moveaxis
 from paddle.tensor.search import msort
 from paddle.tensor.math import mul
 from paddle.tensor.math import mul_
 from paddle.tensor.special import multigammaln
 from paddle.tensor.special import multigammaln_
 from paddle.tensor.random import multinomial
+from paddle.tensor.joining import multiplex
 from paddle.tensor.math import multiply
 from paddle.tensor.math import multiply_
 from paddle.tensor.floats import nan_to_num
@@ -295,6 +343,7 @@ from paddle.tensor.reduction import nanmean
 from paddle.tensor.stat import nanmedian
 from paddle.tensor.stat import nanquantile
 from paddle.tensor.reduction import nansum
+from paddle.tensor.slicing import narrow
 from paddle.tensor.logic import ne
 from paddle.tensor.unary import neg
 from paddle.tensor.unary import neg_
@@ -319,6 +368,8 @@ from paddle.tensor.unary import positive
 from paddle.tensor.math import pow
 from paddle.tensor.math import pow_
 from paddle.tensor.reduction import prod
+from paddle.tensor.scattering import put_along_axis
+from paddle.tensor.scattering import put_along_axis_
 from paddle.tensor.stat import quantile
 from paddle.tensor.unary import rad2deg
 from paddle.tensor.random import rand
@@ -329,7 +380,9 @@ from paddle.tensor.random import randn
 from paddle.tensor.random import randn_like
 from paddle.tensor.random import random_
 from paddle.tensor.random import randperm
+from paddle.tensor.sequences import range
 from paddle.tensor.attribute import rank
+from paddle.tensor.reshaping import ravel
 from paddle.tensor.attribute import real
 from paddle.tensor.unary import reciprocal
 from paddle.tensor.unary import reciprocal_
@@ -338,22 +391,34 @@ from paddle.tensor.math import remainder
 from paddle.tensor.math import remainder_
 from paddle.tensor.reduction import renorm
 from paddle.tensor.reduction import renorm_
-from paddle.tensor.manipulation import reshape
-from paddle.tensor.manipulation import roll
+from paddle.tensor.rearranging import repeat_interleave
+from paddle.tensor.reshaping import reshape
+from paddle.tensor.reshaping import reshape_
+from paddle.tensor.rearranging import reverse
+from paddle.tensor.rearranging import roll
+from paddle.tensor.rearranging import rot90
 from paddle.tensor.unary import round
 from paddle.tensor.unary import round_
+from paddle.tensor.joining import row_stack
 from paddle.tensor.unary import rsqrt
 from paddle.tensor.unary import rsqrt_
 from paddle.framework.io import save
 from paddle.tensor.math import scale
 from paddle.tensor.math import scale_
-from paddle.tensor.indexing import scatter
-from paddle.tensor.indexing import scatter_
+from paddle.tensor.scattering import scatter
+from paddle.tensor.scattering import scatter_
+from paddle.tensor.scattering import scatter_add
+from paddle.tensor.scattering import scatter_add_
+from paddle.tensor.scattering import scatter_nd
+from paddle.tensor.scattering import scatter_nd_add
+from paddle.tensor.scattering import scatter_reduce
 from paddle.tensor.search import searchsorted
+from paddle.tensor.slicing import select_scatter
 from paddle.device import set_device
 from paddle.tensor.to_string import set_printoptions
 from paddle.tensor.complex_numbers import sgn
 from paddle.tensor.attribute import shape
+from paddle.tensor.indexing import shard_index
 from paddle.tensor.unary import sigmoid
 from paddle.tensor.unary import sigmoid_
 from paddle.tensor.unary import sign
@@ -364,21 +429,23 @@ from paddle.tensor.special import sinc
 from paddle.tensor.special import sinc_
 from paddle.tensor.unary import sinh
 from paddle.tensor.unary import sinh_
-from paddle.tensor.manipulation import slice
+from paddle.tensor.slicing import slice
+from paddle.tensor.slicing import slice_scatter
 from paddle.tensor.compat_softmax import softmax
 from paddle.tensor.search import sort
-from paddle.tensor.manipulation import split
+from paddle.tensor.splitting import split
 from paddle.tensor.unary import sqrt
 from paddle.tensor.unary import sqrt_
 from paddle.tensor.unary import square
 from paddle.tensor.unary import square_
-from paddle.tensor.manipulation import squeeze
-from paddle.tensor.manipulation import stack
+from paddle.tensor.reshaping import squeeze
+from paddle.tensor.reshaping import squeeze_
+from paddle.tensor.joining import stack
 from paddle.tensor.random import standard_gamma
 from paddle.tensor.random import standard_normal
 from paddle.tensor.special import stanh
 from paddle.tensor.stat import std
-from paddle.tensor.manipulation import strided_slice
+from paddle.tensor.slicing import strided_slice
 from paddle.tensor.math import sub
 from paddle.tensor.math import sub_
 from paddle.tensor.math import subtract
@@ -386,43 +453,71 @@ from paddle.tensor.math import subtract_
 from paddle.tensor.reduction import sum
 from paddle.hapi import summary
 from paddle.tensor.linalg import t
+from paddle.tensor.indexing import take
 from paddle.tensor.indexing import take_along_axis
+from paddle.tensor.indexing import take_along_dim
 from paddle.tensor.unary import tan
 from paddle.tensor.unary import tan_
 from paddle.tensor.unary import tanh
 from paddle.tensor.unary import tanh_
-from paddle.tensor.manipulation import tile
+from paddle.tensor.splitting import tensor_split
+from paddle.tensor.rearranging import tile
 from paddle.utils.dlpack import to_dlpack
-from paddle.tensor.creation import to_tensor
+from paddle.tensor.sources import to_tensor
+from paddle.tensor.reshaping import tolist
 from paddle.tensor.search import top_p_sampling
 from paddle.tensor.search import topk
 from paddle.tensor.linalg import transpose
 from paddle.tensor.reduction import trapezoid
-from paddle.tensor.creation import tril
-from paddle.tensor.creation import tril_
-from paddle.tensor.creation import triu
-from paddle.tensor.creation import triu_
+from paddle.tensor.diagonals import tril
+from paddle.tensor.diagonals import tril_
+from paddle.tensor.diagonals import tril_indices
+from paddle.tensor.diagonals import triu
+from paddle.tensor.diagonals import triu_
+from paddle.tensor.diagonals import triu_indices
 from paddle.tensor.math import true_divide
 from paddle.tensor.unary import trunc
 from paddle.tensor.unary import trunc_
-from paddle.tensor.manipulation import unbind
+from paddle.tensor.splitting import unbind
+from paddle.tensor.reshaping import unflatten
+from paddle.tensor.slicing import unfold
 from paddle.tensor.random import uniform
 from paddle.tensor.random import uniform_
 from paddle.tensor.sets import unique
 from paddle.tensor.sets import unique_consecutive
-from paddle.tensor.manipulation import unsqueeze
-from paddle.tensor.manipulation import unstack
+from paddle.tensor.reshaping import unsqueeze
+from paddle.tensor.reshaping import unsqueeze_
+from paddle.tensor.splitting import unstack
+from paddle.tensor.sequences import vander
 from paddle.tensor.stat import var
+from paddle.tensor.reshaping import view
+from paddle.tensor.reshaping import view_as
+from paddle.tensor.reshaping import view_as_complex
+from paddle.tensor.reshaping import view_as_real
+from paddle.tensor.splitting import vsplit
+from paddle.tensor.joining import vstack
 from paddle.tensor.search import where
 from paddle.tensor.search import where_
-from paddle.tensor.indexing import zero_
+from paddle.tensor.scattering import zero_
 from paddle.tensor.creation import zeros
 from paddle.tensor.creation import zeros_like
 
 __all__ = [
+    "BFloat16Tensor",
+    "BoolTensor",
+    "ByteTensor",
+    "CharTensor",
+    "DoubleTensor",
+    "FloatTensor",
+    "HalfTensor",
+    "IntTensor",
     "LazyGuard",
+    "LongTensor",
+    "MmapStorage",
     "Model",
     "ParamAttr",
+    "ShortTensor",
+    "Size",
     "abs",
     "abs_",
     "acos",
@@ -445,6 +540,11 @@ __all__ = [
     "argmin",
     "argsort",
     "argwhere",
+    "as_complex",
+    "as_real",
+    "as_strided",
+    "as_tensor",
+    "asarray",
     "asin",
     "asin_",
     "asinh",
@@ -455,6 +555,9 @@ __all__ = [
     "atan_",
     "atanh",
     "atanh_",
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
     "autocast",
     "base",
     "batch",
@@ -476,13 +579,18 @@ __all__ = [
     "bitwise_right_shift_",
     "bitwise_xor",
     "bitwise_xor_",
+    "block_diag",
     "bmm",
     "broadcast_shape",
     "broadcast_shapes",
+    "broadcast_tensors",
     "broadcast_to",
     "bucketize",
     "callbacks",
+    "cartesian_prod",
     "cast",
+    "cast_",
+    "cat",
     "cauchy_",
     "ceil",
     "ceil_",
@@ -492,8 +600,11 @@ __all__ = [
     "clip",
     "clip_",
     "clone",
+    "column_stack",
+    "combinations",
     "complex",
     "concat",
+    "concatenate",
     "conj",
     "conv1d",
     "conv2d",
@@ -507,6 +618,8 @@ __all__ = [
     "cosh_",
     "count_nonzero",
     "create_parameter",
+    "create_tensor",
+    "crop",
     "cummax",
     "cummin",
     "cumprod",
@@ -517,6 +630,10 @@ __all__ = [
     "deg2rad",
     "device",
     "diag",
+    "diag_embed",
+    "diagflat",
+    "diagonal",
+    "diagonal_scatter",
     "diff",
     "digamma",
     "digamma_",
@@ -526,6 +643,8 @@ __all__ = [
     "divide",
     "divide_",
     "dot",
+    "dsplit",
+    "dstack",
     "empty",
     "empty_like",
     "eq",
@@ -548,6 +667,7 @@ __all__ = [
     "fill_",
     "finfo",
     "flatten",
+    "flatten_",
     "flip",
     "floor",
     "floor_",
@@ -562,6 +682,7 @@ __all__ = [
     "frac_",
     "frexp",
     "from_dlpack",
+    "from_numpy",
     "full",
     "full_like",
     "gammainc",
@@ -592,6 +713,8 @@ __all__ = [
     "histogram",
     "histogram_bin_edges",
     "histogramdd",
+    "hsplit",
+    "hstack",
     "hypot",
     "hypot_",
     "i0",
@@ -602,6 +725,10 @@ __all__ = [
     "iinfo",
     "imag",
     "increment",
+    "index_add",
+    "index_add_",
+    "index_fill",
+    "index_fill_",
     "index_put",
     "index_put_",
     "index_sample",
@@ -670,10 +797,13 @@ __all__ = [
     "logical_xor_",
     "logit",
     "logit_",
+    "logspace",
     "logsumexp",
     "lt",
     "masked_fill",
     "masked_fill_",
+    "masked_scatter",
+    "masked_scatter_",
     "masked_select",
     "matmul",
     "max",
@@ -695,6 +825,7 @@ __all__ = [
     "multigammaln",
     "multigammaln_",
     "multinomial",
+    "multiplex",
     "multiply",
     "multiply_",
     "nan_to_num",
@@ -703,6 +834,7 @@ __all__ = [
     "nanmedian",
     "nanquantile",
     "nansum",
+    "narrow",
     "ne",
     "neg",
     "neg_",
@@ -731,6 +863,8 @@ __all__ = [
     "pow",
     "pow_",
     "prod",
+    "put_along_axis",
+    "put_along_axis_",
     "quantile",
     "rad2deg",
     "rand",
@@ -741,7 +875,9 @@ __all__ = [
     "randn_like",
     "random_",
     "randperm",
+    "range",
     "rank",
+    "ravel",
     "real",
     "reciprocal",
     "reciprocal_",
@@ -751,10 +887,15 @@ __all__ = [
     "remainder_",
     "renorm",
     "renorm_",
+    "repeat_interleave",
     "reshape",
+    "reshape_",
+    "reverse",
     "roll",
+    "rot90",
     "round",
     "round_",
+    "row_stack",
     "rsqrt",
     "rsqrt_",
     "save",
@@ -762,11 +903,18 @@ __all__ = [
     "scale_",
     "scatter",
     "scatter_",
+    "scatter_add",
+    "scatter_add_",
+    "scatter_nd",
+    "scatter_nd_add",
+    "scatter_reduce",
     "searchsorted",
+    "select_scatter",
     "set_device",
     "set_printoptions",
     "sgn",
     "shape",
+    "shard_index",
     "sigmoid",
     "sigmoid_",
     "sign",
@@ -779,6 +927,7 @@ __all__ = [
     "sinh",
     "sinh_",
     "slice",
+    "slice_scatter",
     "softmax",
     "sort",
     "split",
@@ -787,6 +936,7 @@ __all__ = [
     "square",
     "square_",
     "squeeze",
+    "squeeze_",
     "stack",
     "standard_gamma",
     "standard_normal",
@@ -801,36 +951,52 @@ __all__ = [
     "sum",
     "summary",
     "t",
+    "take",
     "take_along_axis",
+    "take_along_dim",
     "tan",
     "tan_",
     "tanh",
     "tanh_",
+    "tensor_split",
     "testing",
     "tile",
     "to_dlpack",
     "to_tensor",
+    "tolist",
     "top_p_sampling",
     "topk",
     "transpose",
     "trapezoid",
     "tril",
     "tril_",
+    "tril_indices",
     "triu",
     "triu_",
+    "triu_indices",
     "true_divide",
     "trunc",
     "trunc_",
     "unbind",
+    "unflatten",
+    "unfold",
     "uniform",
     "uniform_",
     "unique",
     "unique_consecutive",
     "unsqueeze",
+    "unsqueeze_",
     "unstack",
     "utils",
+    "vander",
     "var",
+    "view",
+    "view_as",
+    "view_as_complex",
+    "view_as_real",
     "vision",
+    "vsplit",
+    "vstack",
     "where",
     "where_",
     "zero_",

@@ -10,18 +10,26 @@ from . import bitwise as _bitwise
 from . import compat_softmax as _compat_softmax
 from . import complex_numbers as _complex_numbers
 from . import creation as _creation
+from . import diagonals as _diagonals
 from . import floats as _floats
 from . import indexing as _indexing
+from . import joining as _joining
 from . import linalg as _linalg
 from . import logic as _logic
-from . import manipulation as _manipulation
 from . import math as _math
 from . import members as _members
 from . import random as _random
+from . import rearranging as _rearranging
 from . import reduction as _reduction
+from . import reshaping as _reshaping
+from . import scattering as _scattering
 from . import search as _search
+from . import sequences as _sequences
 from . import sets as _sets
+from . import slicing as _slicing
+from . import sources as _sources
 from . import special as _special
+from . import splitting as _splitting
 from . import stat as _stat
 from . import unary as _unary
 
@@ -53,6 +61,9 @@ class TensorMethods:
     argmin = _search.argmin
     argsort = _search.argsort
     argwhere = _search.argwhere
+    as_complex = _reshaping.as_complex
+    as_real = _reshaping.as_real
+    as_strided = _slicing.as_strided
     asin = _unary.asin
     asin_ = _unary.asin_
     asinh = _unary.asinh
@@ -63,6 +74,9 @@ class TensorMethods:
     atan_ = _unary.atan_
     atanh = _unary.atanh
     atanh_ = _unary.atanh_
+    atleast_1d = _reshaping.atleast_1d
+    atleast_2d = _reshaping.atleast_2d
+    atleast_3d = _reshaping.atleast_3d
     bernoulli_ = _random.bernoulli_
     bincount = _binning.bincount
     bitwise_and = _bitwise.bitwise_and
@@ -79,21 +93,26 @@ class TensorMethods:
     bitwise_right_shift_ = _bitwise.bitwise_right_shift_
     bitwise_xor = _bitwise.bitwise_xor
     bitwise_xor_ = _bitwise.bitwise_xor_
+    block_diag = _joining.block_diag
     bmm = _linalg.bmm
     broadcast_shape = _math.broadcast_shape
     broadcast_shapes = _math.broadcast_shapes
-    broadcast_to = _manipulation.broadcast_to
+    broadcast_tensors = _joining.broadcast_tensors
+    broadcast_to = _rearranging.broadcast_to
     bucketize = _search.bucketize
-    cast = _manipulation.cast
+    cast = _reshaping.cast
+    cast_ = _reshaping.cast_
     cauchy_ = _random.cauchy_
     ceil = _unary.ceil
     ceil_ = _unary.ceil_
-    chunk = _manipulation.chunk
+    chunk = _splitting.chunk
     clamp = _math.clamp
     clamp_ = _math.clamp_
     clip = _math.clip
     clip_ = _math.clip_
-    clone = _creation.clone
+    clone = _sources.clone
+    combinations = _sequences.combinations
+    concat = _joining.concat
     conj = _complex_numbers.conj
     contiguous = _members.contiguous
     copy_ = _members.copy_
@@ -105,6 +124,7 @@ class TensorMethods:
     cosh_ = _unary.cosh_
     count_nonzero = _reduction.count_nonzero
     cpu = _members.cpu
+    create_tensor = _creation.create_tensor
     cuda = _members.cuda
     cummax = _reduction.cummax
     cummin = _reduction.cummin
@@ -114,7 +134,11 @@ class TensorMethods:
     cumsum_ = _reduction.cumsum_
     cumulative_trapezoid = _reduction.cumulative_trapezoid
     deg2rad = _unary.deg2rad
-    diag = _creation.diag
+    diag = _diagonals.diag
+    diag_embed = _diagonals.diag_embed
+    diagflat = _diagonals.diagflat
+    diagonal = _diagonals.diagonal
+    diagonal_scatter = _diagonals.diagonal_scatter
     diff = _reduction.diff
     digamma = _special.digamma
     digamma_ = _special.digamma_
@@ -124,6 +148,7 @@ class TensorMethods:
     divide = _math.divide
     divide_ = _math.divide_
     dot = _linalg.dot
+    dsplit = _splitting.dsplit
     element_size = _members.element_size
     eq = _logic.eq
     equal = _logic.equal
@@ -135,14 +160,18 @@ class TensorMethods:
     erfinv_ = _special.erfinv_
     exp = _unary.exp
     exp_ = _unary.exp_
-    expand = _manipulation.expand
-    expand_as = _manipulation.expand_as
+    expand = _rearranging.expand
+    expand_as = _rearranging.expand_as
     expm1 = _unary.expm1
     expm1_ = _unary.expm1_
     exponential_ = _random.exponential_
-    fill_ = _indexing.fill_
-    flatten = _manipulation.flatten
-    flip = _manipulation.flip
+    fill_ = _scattering.fill_
+    fill_diagonal_ = _diagonals.fill_diagonal_
+    fill_diagonal_tensor = _diagonals.fill_diagonal_tensor
+    fill_diagonal_tensor_ = _diagonals.fill_diagonal_tensor_
+    flatten = _reshaping.flatten
+    flatten_ = _reshaping.flatten_
+    flip = _rearranging.flip
     floor = _unary.floor
     floor_ = _unary.floor_
     floor_divide = _math.floor_divide
@@ -177,6 +206,7 @@ class TensorMethods:
     histogram = _binning.histogram
     histogram_bin_edges = _binning.histogram_bin_edges
     histogramdd = _binning.histogramdd
+    hsplit = _splitting.hsplit
     hypot = _math.hypot
     hypot_ = _math.hypot_
     i0 = _special.i0
@@ -186,8 +216,12 @@ class TensorMethods:
     i1e = _special.i1e
     imag = _attribute.imag
     increment = _math.increment
-    index_put = _indexing.index_put
-    index_put_ = _indexing.index_put_
+    index_add = _scattering.index_add
+    index_add_ = _scattering.index_add_
+    index_fill = _scattering.index_fill
+    index_fill_ = _scattering.index_fill_
+    index_put = _scattering.index_put
+    index_put_ = _scattering.index_put_
     index_sample = _search.index_sample
     index_select = _search.index_select
     is_complex = _attribute.is_complex
@@ -242,8 +276,10 @@ class TensorMethods:
     logit_ = _special.logit_
     logsumexp = _reduction.logsumexp
     lt = _logic.lt
-    masked_fill = _indexing.masked_fill
-    masked_fill_ = _indexing.masked_fill_
+    masked_fill = _scattering.masked_fill
+    masked_fill_ = _scattering.masked_fill_
+    masked_scatter = _scattering.masked_scatter
+    masked_scatter_ = _scattering.masked_scatter_
     masked_select = _search.masked_select
     matmul = _linalg.matmul
     max = _reduction.max
@@ -256,13 +292,14 @@ class TensorMethods:
     mod = _math.mod
     mod_ = _math.mod_
     mode = _search.mode
-    moveaxis = _manipulation.moveaxis
+    moveaxis = _reshaping.moveaxis
     msort = _search.msort
     mul = _math.mul
     mul_ = _math.mul_
     multigammaln = _special.multigammaln
     multigammaln_ = _special.multigammaln_
     multinomial = _random.multinomial
+    multiplex = _joining.multiplex
     multiply = _math.multiply
     multiply_ = _math.multiply_
     nan_to_num = _floats.nan_to_num
@@ -271,11 +308,16 @@ class TensorMethods:
     nanmedian = _stat.nanmedian
     nanquantile = _stat.nanquantile
     nansum = _reduction.nansum
+    narrow = _slicing.narrow
     ndimension = _members.ndimension
     ne = _logic.ne
     neg = _unary.neg
     neg_ = _unary.neg_
     negative = _unary.negative
+    new_empty = _creation.new_empty
+    new_full = _creation.new_full
+    new_ones = _creation.new_ones
+    new_zeros = _creation.new_zeros
     nextafter = _floats.nextafter
     nonzero = _search.nonzero
     norm = _linalg.norm
@@ -292,10 +334,13 @@ class TensorMethods:
     pow = _math.pow
     pow_ = _math.pow_
     prod = _reduction.prod
+    put_along_axis = _scattering.put_along_axis
+    put_along_axis_ = _scattering.put_along_axis_
     quantile = _stat.quantile
     rad2deg = _unary.rad2deg
     random_ = _random.random_
     rank = _attribute.rank
+    ravel = _reshaping.ravel
     real = _attribute.real
     reciprocal = _unary.reciprocal
     reciprocal_ = _unary.reciprocal_
@@ -304,19 +349,33 @@ class TensorMethods:
     remainder_ = _math.remainder_
     renorm = _reduction.renorm
     renorm_ = _reduction.renorm_
-    reshape = _manipulation.reshape
-    roll = _manipulation.roll
+    repeat = _rearranging.repeat
+    repeat_interleave = _rearranging.repeat_interleave
+    reshape = _reshaping.reshape
+    reshape_ = _reshaping.reshape_
+    resize_ = _reshaping.resize_
+    reverse = _rearranging.reverse
+    roll = _rearranging.roll
+    rot90 = _rearranging.rot90
     round = _unary.round
     round_ = _unary.round_
     rsqrt = _unary.rsqrt
     rsqrt_ = _unary.rsqrt_
     scale = _math.scale
     scale_ = _math.scale_
-    scatter = _indexing.scatter
-    scatter_ = _indexing.scatter_
+    scatter = _scattering.scatter
+    scatter_ = _scattering.scatter_
+    scatter_add = _scattering.scatter_add
+    scatter_add_ = _scattering.scatter_add_
+    scatter_nd = _scattering.scatter_nd
+    scatter_nd_add = _scattering.scatter_nd_add
+    scatter_reduce = _scattering.scatter_reduce
     searchsorted = _search.searchsorted
+    select_scatter = _slicing.select_scatter
+    set_ = _slicing.set_
     set_value = _members.set_value
     sgn = _complex_numbers.sgn
+    shard_index = _indexing.shard_index
     sigmoid = _unary.sigmoid
     sigmoid_ = _unary.sigmoid_
     sign = _unary.sign
@@ -327,49 +386,65 @@ class TensorMethods:
     sinc_ = _special.sinc_
     sinh = _unary.sinh
     sinh_ = _unary.sinh_
-    slice = _manipulation.slice
+    slice = _slicing.slice
+    slice_scatter = _slicing.slice_scatter
     softmax = _compat_softmax.softmax
     sort = _search.sort
-    split = _manipulation.split
+    split = _splitting.split
+    split_with_sizes = _splitting.split_with_sizes
     sqrt = _unary.sqrt
     sqrt_ = _unary.sqrt_
     square = _unary.square
     square_ = _unary.square_
-    squeeze = _manipulation.squeeze
+    squeeze = _reshaping.squeeze
+    squeeze_ = _reshaping.squeeze_
+    stack = _joining.stack
     stanh = _special.stanh
     std = _stat.std
-    strided_slice = _manipulation.strided_slice
+    strided_slice = _slicing.strided_slice
     sub = _math.sub
     sub_ = _math.sub_
     subtract = _math.subtract
     subtract_ = _math.subtract_
     sum = _reduction.sum
     t = _linalg.t
+    take = _indexing.take
     take_along_axis = _indexing.take_along_axis
+    take_along_dim = _indexing.take_along_dim
     tan = _unary.tan
     tan_ = _unary.tan_
     tanh = _unary.tanh
     tanh_ = _unary.tanh_
-    tile = _manipulation.tile
+    tensor_split = _splitting.tensor_split
+    tile = _rearranging.tile
     to = _members.to
     top_p_sampling = _search.top_p_sampling
     topk = _search.topk
     transpose = _linalg.transpose
     trapezoid = _reduction.trapezoid
-    tril = _creation.tril
-    tril_ = _creation.tril_
-    triu = _creation.triu
-    triu_ = _creation.triu_
+    tril = _diagonals.tril
+    tril_ = _diagonals.tril_
+    triu = _diagonals.triu
+    triu_ = _diagonals.triu_
     true_divide = _math.true_divide
     trunc = _unary.trunc
     trunc_ = _unary.trunc_
-    unbind = _manipulation.unbind
+    unbind = _splitting.unbind
+    unflatten = _reshaping.unflatten
+    unfold = _slicing.unfold
     uniform_ = _random.uniform_
     unique = _sets.unique
     unique_consecutive = _sets.unique_consecutive
-    unsqueeze = _manipulation.unsqueeze
-    unstack = _manipulation.unstack
+    unsqueeze = _reshaping.unsqueeze
+    unsqueeze_ = _reshaping.unsqueeze_
+    unstack = _splitting.unstack
+    vander = _sequences.vander
     var = _stat.var
+    view = _reshaping.view
+    view_as = _reshaping.view_as
+    view_as_complex = _reshaping.view_as_complex
+    view_as_real = _reshaping.view_as_real
+    vsplit = _splitting.vsplit
     where = _search.where
     where_ = _search.where_
-    zero_ = _indexing.zero_
+    zero_ = _scattering.zero_

@@ -1,7 +1,10 @@
 """The forms that the arguments of public functions come in."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from paddle import ops
 from paddle.devices import Place, PlaceLike, as_place, current_place
@@ -15,10 +18,12 @@ from paddle.ops.axes import as_axis
 from paddle.ops.signature import freeze
 from paddle.ops.sizes import Shape
 
+from .conventions import F, public_with
+
 Number = bool | int | float | complex
 Ints = int | list[Any] | tuple[Any, ...] | Tensor
 
-_ONLY_INT = frozenset({int})
+_ONLY_INT, _SEQUENCES = frozenset({int}), (list, tuple)
 
 
 def ints(value: Any, name: Any = None) -> Shape:
@@ -28,8 +33,10 @@ def ints(value: Any, name: Any = None) -> Shape:
     """
     if name is not None and not isinstance(name, str):
         raise invalid_type(f"got {value!r} and then {name!r}, expected the integers in one list")
-    if type(value) in (list, tuple) and _ONLY_INT.issuperset(map(type, value)):
+    if isinstance(value, _SEQUENCES) and _ONLY_INT.issuperset(map(type, value)):
         return tuple(value)
+    if type(value) is int:
+        return (value,)
     frozen = freeze("integers", tuple(value) if isinstance(value, range | tuple) else value)
     if type(frozen) is not tuple:
         return (frozen,)
@@ -49,6 +56,13 @@ def one_axis(axis: Any, ndim: int) -> int:
     return as_axis(single(axis), ndim)
 
 
+def real_axis(x: Tensor, axis: Any) -> int:
+    """An axis of a tensor that must have one."""
+    if not x.dims:
+        raise invalid_argument("got a 0-D tensor, expected at least one axis")
+    return one_axis(axis, x.ndim)
+
+
 def reduced_axes(axis: Any) -> Any:
     """No axes at all stand for every axis, as None does."""
     return axis if axis is None or type(axis) is int else ints(axis) or None
@@ -57,6 +71,39 @@ def reduced_axes(axis: Any) -> Any:
 def scalar(value: Any) -> Any:
     """A number as it is, and a tensor of one element without its axes."""
     return ops.reshape(value, ()) if isinstance(value, Operand) and value.ndim else value
+
+
+def flat(x: Tensor) -> Tensor:
+    return ops.reshape(x, (x._spec.size,))
+
+
+def with_size(x: Tensor, axis: int, size: Any) -> Tensor:
+    """`x`, for which a Program checks when it runs that an axis has the size."""
+    dims = x.dims
+    return x if dims[axis] == size else ops.reshape(x, (*dims[:axis], size, *dims[axis + 1 :]))
+
+
+def of_dtype(x: Tensor, value: Any) -> Tensor:
+    """A tensor, an array or a number as a tensor of the dtype of `x`."""
+    value = x._tensor(value)
+    return ops.convert(value, x.dtype) if isinstance(value, Operand) else ops.scalar_like(x, value)
+
+
+def or_dim_first(form: Callable[..., Any], **aliases: str) -> Callable[[F], F]:
+    """Call `form` instead where the second argument is `dim`, as it is in PyTorch."""
+
+    def decorate(function: F) -> F:
+        form.__qualname__ = function.__qualname__
+        other = public_with(None, **aliases)(form)
+
+        @functools.wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            is_other = isinstance(args[1], int | np.integer) if args[1:] else "dim" in kwargs
+            return (other if is_other else function)(*args, **kwargs)
+
+        return call  # type: ignore[return-value]
+
+    return decorate
 
 
 def tensors(values: Any) -> list[Any] | tuple[Any, ...]:

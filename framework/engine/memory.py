@@ -1,0 +1,116 @@
+"""Where a tensor's elements lie, and the members of `Tensor` that deal with its memory."""
+
+from typing import Any
+
+import numpy as np
+
+from paddle import ops
+from paddle.devices.errors import invalid_type
+from paddle.devices.layout import Layout
+from paddle.devices.places import CPUPlace
+
+from .eager.dispatcher import EAGER
+from .eager.tape import _is_orphan, edge_of
+from .eager.tensor import DETACHED, Tensor
+from .graph.hostdata import host_array, typed_array
+from .graph.operand import current_mode
+from .graph.value import Value
+
+
+def is_view(x: Any) -> bool:
+    return x._var in x._recorder._views if isinstance(x, Value) else x._view is not None
+
+
+def _root(x: Any) -> Any:
+    if isinstance(x, Value):
+        return Value(x._recorder._views[x._var].root, x._recorder) if is_view(x) else x
+    while x._view and x._view[0] is not None and not _is_orphan(x):
+        x = x._view[0]
+    return x
+
+
+def owner(x: Any) -> Any:
+    """The tensor that `x` is a view of, however indirectly, or else `x`.
+
+    Gradients reach it only if they flow through `x`.
+    """
+    root = _root(x)
+    return ops.detach(root) if x.stop_gradient and not root.stop_gradient else root
+
+
+def can_share(array: Any) -> bool:
+    """Whether kernels can read and write an array where it lies."""
+    return (
+        isinstance(array, np.ndarray)
+        and array.flags.behaved
+        and array.dtype.isnative
+        and not any(stride % max(array.itemsize, 1) for stride in array.strides)
+    )
+
+
+def sharing(array: np.ndarray) -> Any:
+    """A CPU tensor on an array's memory if it can be shared, which a Program never does."""
+    if current_mode() is not EAGER or not can_share(array):
+        return current_mode().constant(host_array(array), CPUPlace())
+    return EAGER.constant(typed_array(array.view(np.ndarray)), CPUPlace()).detach()
+
+
+class MemoryMethods:
+    """Added to `Tensor` below."""
+
+    def data_ptr(self: Any) -> int:
+        """The address of the first element, in the memory of the tensor's device."""
+        array = self._array
+        interface = getattr(array, "__array_interface__", None)
+        return interface["data"][0] if interface else array.data.ptr
+
+    @property
+    def offset(self: Any) -> int:
+        """How many bytes the first element lies from that of the tensor which this one views."""
+        return self.data_ptr() - _root(self).data_ptr() if self.size else 0
+
+    def get_strides(self: Any) -> list[int]:
+        """For each axis, how many elements apart in memory its neighbours are."""
+        if self.is_contiguous():
+            return list(Layout.dense(self.dims).strides)
+        return [stride // self.dtype.itemsize for stride in self._array.strides]
+
+    strides = property(get_strides)
+
+    def stride(self: Any, dim: int | None = None) -> Any:
+        """The stride of one axis, or of all."""
+        return self.strides if dim is None else self.strides[dim]
+
+    @property
+    def data(self: Any) -> Tensor:
+        """`detach()`. Setting it makes this tensor share another's memory and keep its history."""
+        return self.detach()
+
+    @data.setter
+    def data(self: Any, value: Tensor) -> None:
+        if not isinstance(value, Tensor):
+            raise invalid_type(f"data: got a {type(value).__name__}, expected a Tensor")
+        edge = edge_of(self)
+        if value._spec is not self._spec:  # its gradients so far no longer fit
+            self.clear_gradient(False)
+            edge = edge if self.is_leaf else None
+        storage = value._shared_storage()
+        if value._array is not self._array:
+            storage.rewrites += 1
+            self._view, self._reshaped = DETACHED, storage.rewrites
+        self._array, self._spec, self._storage, self._edge = (
+            value._array,
+            value._spec,
+            storage,
+            edge,
+        )
+
+    def detach_(self: Any) -> Tensor:
+        """Cut this tensor off from its history, and return it."""
+        self.stop_gradient = True
+        return self
+
+
+for _name, _member in vars(MemoryMethods).items():
+    if not _name.startswith("__"):
+        setattr(Tensor, _name, _member)

@@ -1,0 +1,105 @@
+"""Joining tensors."""
+
+from collections.abc import Sequence
+
+from paddle import ops
+from paddle.devices.errors import invalid_argument
+from paddle.engine.eager.tensor import Tensor
+from paddle.ops.sizes import broadcast_shapes
+
+from .arguments import flat, single, tensors
+from .conventions import public
+from .reshaping import with_axes
+
+__all__ = [
+    "block_diag",
+    "broadcast_tensors",
+    "cat",
+    "column_stack",
+    "concat",
+    "concatenate",
+    "dstack",
+    "hstack",
+    "multiplex",
+    "row_stack",
+    "stack",
+    "vstack",
+]
+NOT_METHODS = ["cat", "column_stack", "concatenate", "dstack", "hstack", "row_stack", "vstack"]
+
+
+@public
+def concat(
+    x: Sequence[Tensor],
+    axis: int | Tensor = 0,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Tensors joined along an axis that they have."""
+    return ops.concat(*tensors(x), axis=single(axis))
+
+
+@public
+def stack(
+    x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """Tensors of one shape, joined along a new axis."""
+    return ops.stack(*tensors(x), axis=axis)
+
+
+@public
+def hstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
+    """Tensors joined along their second axis, or numbers and vectors joined into one vector."""
+    parts = [with_axes(part, 1) for part in tensors(x)]
+    return ops.concat(*parts, axis=min(parts[0].ndim - 1, 1))
+
+
+@public
+def vstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
+    """Tensors joined along their first axis. A vector counts as a row."""
+    return ops.concat(*(with_axes(part, 2) for part in tensors(x)))
+
+
+@public
+def dstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
+    """Tensors joined along their third axis, which `atleast_3d` gives them."""
+    return ops.concat(*(with_axes(part, 3) for part in tensors(x)), axis=2)
+
+
+@public
+def column_stack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
+    """Tensors joined along their second axis. A vector counts as a column."""
+    parts = (y if len(y.dims) > 1 else ops.reshape(y, (y._spec.size, 1)) for y in tensors(x))
+    return ops.concat(*parts, axis=1)
+
+
+cat = concatenate = concat
+row_stack = vstack
+
+
+@public
+def block_diag(inputs: Sequence[Tensor], name: str | None = None) -> Tensor:
+    """A matrix with the inputs corner to corner along its diagonal. A vector counts as a row."""
+    if any(len(x.dims) > 2 for x in tensors(inputs)):
+        shapes = [list(x.dims) for x in inputs]
+        raise invalid_argument(f"got shapes {shapes}, expected two axes at most")
+    return ops.block_diag(*(with_axes(x, 2) for x in inputs))
+
+
+@public
+def broadcast_tensors(input: Sequence[Tensor], name: str | None = None) -> list[Tensor]:
+    """Copies of the tensors in the shape that they broadcast to together."""
+    shape = broadcast_shapes(*(x.dims for x in tensors(input)))
+    return [ops.expand(x, shape) for x in input]
+
+
+@public
+def multiplex(inputs: Sequence[Tensor], index: Tensor, name: str | None = None) -> Tensor:
+    """A tensor whose row `i` is row `i` of `inputs[index[i]]`."""
+    if not tensors(inputs)[0].dims or index.dims[1:] not in ((), (1,)):
+        raise invalid_argument(
+            f"got shape {list(inputs[0].dims)} and an index of shape {list(index.dims)}, expected "
+            "rows, and a vector or a column"
+        )
+    return ops.multiplex(flat(index), *inputs)
