@@ -135,6 +135,8 @@ def cumprod(xp: Any, x: Array, *, axis: int = -1) -> Array:
 )
 def running_extreme(xp: Any, x: Array, *, axis: int = -1, largest: bool = True) -> Array:
     extreme = xp.maximum if largest else xp.minimum
+    if xp is np and x.ndim and axis == x.ndim - 1 and x.shape[axis] > 16:  # quick along memory only
+        return extreme.accumulate(x, axis)
     return _scan(xp, lambda earlier, later: [extreme(*earlier, *later)], axis, x)
 
 

@@ -153,10 +153,12 @@ def mode(x: Operand, *, axis: Axes = None, keepdim: bool = False) -> Any:
     return _chosen(rows, position_of_rank(rows, rank), x, axis, keepdim)
 
 
+def _normalize_median(x: Spec, *, lower: bool, **attrs: Any) -> dict[str, Any]:
+    needs_elements = lower and not x.dtype.is_inexact  # integers have no NaN to give
+    return (_normalize_choice if needs_elements else normalize_axes)(x, **attrs)
+
+
 def _median_rule(x: Spec, *, axis: Axes, keepdim: bool, skip_nan: bool, lower: bool) -> Spec:
-    is_empty = 0 in (x.shape[n] for n in axis)
-    if lower and is_empty and not x.dtype.is_inexact:
-        raise invalid_argument(f"got integers of shape {list(x.shape)}, expected some elements")
     return Spec(reduced_shape(x.shape, axis, keepdim), x.dtype if lower else _inexact(x.dtype))
 
 
@@ -172,7 +174,6 @@ def _middles(rows: Operand, skip_nan: bool) -> list[Operand]:
 
 @composite(
     dtypes=dtypes.FLOAT,
-    rule=lambda rows, *, skip_nan: (rows.like((rows.shape[0], 1)),) * 2,
     gradient=lambda g, out, rows, *, skip_nan: (
         share_among_ties(g[0], out[0], rows, axis=(1,), keepdim=True)
         + share_among_ties(g[1], out[1], rows, axis=(1,), keepdim=True)
@@ -190,7 +191,7 @@ def middles(rows: Operand, *, skip_nan: bool = False) -> Any:
 
 @composite(
     dtypes=dtypes.REAL,
-    normalize=normalize_axes,
+    normalize=_normalize_median,
     rule=_median_rule,
     legacy_names=["nanmedian"],
     samples=[*reductions()[1:4], Sample((0, 3), axis=0), Sample((2, 4), lower=True)],
@@ -213,22 +214,24 @@ def median(
     return reshape(low if lower else cast(_between(low, high, 0.5), _inexact(x.dtype)), shape)
 
 
-def _quantile_rule(
-    x: Spec, q: Spec, *, axis: Axes, keepdim: bool, interpolation: str, skip_nan: bool
-) -> Spec:
+def _normalize_quantile(x: Spec, q: Spec, *, interpolation: str, **attrs: Any) -> dict[str, Any]:
     if interpolation not in INTERPOLATIONS:
         raise invalid_argument(
             f"got interpolation {interpolation!r}, expected one of {INTERPOLATIONS}"
         )
     if q.ndim > 1:
         raise invalid_argument(f"got q of shape {list(q.shape)}, expected one axis at most")
+    return normalize_axes(x, **attrs)
+
+
+def _quantile_rule(x: Spec, q: Spec, *, axis: Axes, keepdim: bool, **_: Any) -> Spec:
     return Spec(q.shape + reduced_shape(x.shape, axis, keepdim), _inexact(x.dtype))
 
 
 @composite(
     dtypes=dtypes.REAL,
     operand_dtypes={"q": dtypes.REAL},
-    normalize=lambda x, q, **attrs: normalize_axes(x, **attrs),
+    normalize=_normalize_quantile,
     rule=_quantile_rule,
     samples=[
         Sample((3, 4, 2), Input((3,), 0, 1, "float64"), axis=(0, 2), keepdim=True),

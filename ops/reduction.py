@@ -275,17 +275,21 @@ def sum_to(x: Operand, *, target: Shape) -> Operand:
     return shape.reshape(shape.broadcast_to(sum(x, axes, True) if axes else x, padded), target)
 
 
-def _reduce_as_rule(x: Spec, *, target: Shape) -> Spec:
+def _check_target(x: Spec, *, target: Shape) -> None:
     if not may_broadcast_to(target, x.shape):
         raise invalid_argument(
             f"got a target of shape {list(target)}, expected one that broadcasts to {list(x.shape)}"
         )
+
+
+def _reduce_as_rule(x: Spec, *, target: Shape) -> Spec:
     is_wide = x.dtype.is_inexact or x.dtype.itemsize == 8
     return Spec(target, x.dtype if is_wide else dtypes.int64)
 
 
 @composite(
     dtypes=dtypes.ALL,
+    normalize=_check_target,
     rule=_reduce_as_rule,
     gradient=lambda g, out, x, *, target: g,
     samples=[Sample((2, 3, 4), target=(3, 1)), Sample((), target=()), Sample((0, 3), target=(3,))],

@@ -18,7 +18,7 @@ from .logic import isfinite
 from .random import KEY, creation_samples, random_bits, require_kind, unit, unit_reference
 from .reduction import cumsum, sum
 from .samples import Input, Sample
-from .search import argsort, searchsorted, top_positions
+from .search import argsort, searchsorted, sort, top_positions
 from .shape import WHOLE, slice, zeros_of
 from .sizes import Shape, broadcast_shapes, is_known
 from .spec import Spec
@@ -63,11 +63,15 @@ def bernoulli(key: Operand, x: Operand) -> Operand:
     creates=True,
     operand_dtypes=KEY,
     normalize=normalize_creation,
+    rule=lambda key, *, shape, dtype: Spec(shape, dtype),
     samples=[Sample(7, shape=(count,), dtype="int32") for count in (19, 0)],
     reference=lambda key, shape, dtype: np.argsort(unit_reference(key, shape)),
 )
 def randperm(key: Operand, *, shape: Shape, dtype: DType) -> Operand:
-    return cast(argsort(random_bits(key, iota(shape), 63)), dtype)
+    """Sorts words that hold random bits above a position."""
+    positions, width = iota(shape), shape[0].bit_length()
+    words = random_bits(key, positions, 63 - width) * 2**width + positions
+    return cast(sort(words) & (2**width - 1), dtype)
 
 
 @composite(
@@ -273,12 +277,12 @@ def gamma_slope(xp: Any, alpha: Array, x: Array) -> Array:
     """How a gamma sample moves with `alpha` at a fixed quantile, to about eight digits.
 
     That is the slope of the distribution function in `alpha`, over the density (Figurnov, Mohamed
-    and Mnih, 2018). The slope is a central difference of the smaller tail.
+    and Mnih, 2018). The slope is a central difference of a tail that is not near 1.
     """
     functions, dtype, shape = special(xp), x.dtype, x.shape
     alpha, x = (z.astype(xp.float64).reshape(-1) for z in (alpha, x))
     step, slope = 1e-5 * xp.minimum(alpha, xp.sqrt(alpha)), xp.empty_like(x)
-    is_upper = x > alpha
+    is_upper = x > alpha + 1
     for side, tail, sign in (is_upper, functions.gammaincc, 1), (~is_upper, functions.gammainc, -1):
         a, z, h = alpha[side], x[side], step[side]
         slope[side] = sign * (tail(a + h, z) - tail(a - h, z)) / (2 * h)

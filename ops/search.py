@@ -12,7 +12,7 @@ from .conversion import copy
 from .creation import iota
 from .indexing import scatter, take_along_axis
 from .promotion import Promotion
-from .reduction import ORDERED
+from .reduction import ORDERED, argmax
 from .samples import Input, Sample
 from .shape import zeros_of
 from .sizes import is_known, may_match
@@ -149,8 +149,8 @@ def _top_by_partition(rows: np.ndarray, k: int, largest: bool) -> np.ndarray:
             beyond &= ~np.isnan(edge)
         room = k - np.count_nonzero(beyond, 1, keepdims=True)
         found = np.flatnonzero(beyond | (tied & (np.cumsum(tied, 1) <= room)))
-    found = found.reshape(-1, k)
-    return np.take_along_axis(found, stable_order(np, rows.take(found), largest), 1) % rows.shape[1]
+    best = found.reshape(-1, k)
+    return np.take_along_axis(best, stable_order(np, rows.take(best), largest), 1) % rows.shape[1]
 
 
 def _top_rule(x: Spec, *, k: int, axis: int, largest: bool) -> Spec:
@@ -186,7 +186,8 @@ def top_positions(xp: Any, x: Array, *, k: int, axis: int = -1, largest: bool = 
     ),
 )
 def topk(x: Operand, *, k: int, axis: int = -1, largest: bool = True) -> tuple[Operand, Operand]:
-    positions = top_positions(x, k, axis, largest)
+    is_argmax = k == 1 and largest
+    positions = argmax(x, axis, True) if is_argmax else top_positions(x, k, axis, largest)
     return picked(x, positions, axis), positions
 
 

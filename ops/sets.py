@@ -45,18 +45,20 @@ def _unique_reference(x: np.ndarray, consecutive: bool = False, details: bool = 
     reference=_unique_reference,
 )
 def unique(xp: Any, x: Array, *, consecutive: bool = False, details: bool = False) -> Any:
-    """The distinct slices along axis 0. The details are each one's first position, which one each
-    slice of `x` is, and how often each occurs."""
+    """The distinct slices along axis 0.
+
+    The details are each one's first position, which one each slice of `x` is, and their counts.
+    """
     size, width = len(x), math.prod(x.shape[1:])
-    rows, order = x.reshape(size, width), None
-    if not consecutive and rows.size:
-        if width > 1:
-            order = xp.lexsort(rows.T[::-1])
-        elif details:
-            order = stable_order(xp, xp.ascontiguousarray(rows.T))[0]
-        rows = xp.sort(rows, 0) if width == 1 else rows[order]
-    is_first = xp.ones(size, xp.bool_)
-    is_first[1:] = (rows[1:] != rows[:-1]).any(1)
+    rows, order = x.reshape(size) if width == 1 else x.reshape(size, width), None
+    if not consecutive and width == 1:
+        order = stable_order(xp, xp.ascontiguousarray(rows[None]))[0] if details else None
+        rows = xp.sort(rows)
+    elif not consecutive and rows.size:
+        order = xp.lexsort(rows.T[::-1])
+        rows = rows[order]
+    is_first, changes = xp.ones(size, xp.bool_), rows[1:] != rows[:-1]
+    is_first[1:] = changes if width == 1 else changes.any(1)
     starts = xp.flatnonzero(is_first)
     values = rows.take(starts, 0).reshape(len(starts), *x.shape[1:])
     if not details:

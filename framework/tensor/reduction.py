@@ -73,7 +73,7 @@ def sum(
     if dtype is None and (axis is None or type(axis) is int):
         return ops.sum.__call__(x, axis, keepdim)
     if type(dtype) is bool:  # PyTorch's order
-        dtype, keepdim = keepdim or None, dtype  # type: ignore[assignment]
+        dtype, keepdim = keepdim or None, dtype
     return in_dtype(ops.sum, x, dtype, reduced_axes(axis), keepdim)
 
 

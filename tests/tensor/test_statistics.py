@@ -202,7 +202,10 @@ def test_large_input_is_ordered_as_small_input_is(dtype, spread):
     for order, descending in (rising, False), (falling, True):
         np.testing.assert_array_equal(x.argsort(1, descending), order)
         np.testing.assert_array_equal(x.T.argsort(0, descending), order.T)
-        np.testing.assert_array_equal(x.topk(7, 1, descending).indices, order[:, :7])
+        for k in 1, 7:
+            np.testing.assert_array_equal(x.topk(k, 1, descending).indices, order[:, :k])
+    np.testing.assert_array_equal(x.cummin(1)[0], np.minimum.accumulate(array, 1))
+    np.testing.assert_array_equal(x.cummax(0)[0], np.maximum.accumulate(array, 0))
     for k in 1, 20, 40:
         np.testing.assert_array_equal(x.kthvalue(k)[1], rising[:, k - 1])
     expected = np.unique(array.ravel(), True, True, True, equal_nan=False)
@@ -211,9 +214,10 @@ def test_large_input_is_ordered_as_small_input_is(dtype, spread):
     np.testing.assert_array_equal(x.isin(x[2:5]), np.isin(array, array[2:5]))
 
 
-@pytest.mark.parametrize(
-    "name", ["sum", "prod", "mean", "max", "min", "any", "all", "std", "var", "argmax", "cumsum", "cumprod", "argsort", "median"]
-)
+NUMPY_NAMES = "sum prod mean max min any all std var argmax cumsum cumprod argsort median"
+
+
+@pytest.mark.parametrize("name", NUMPY_NAMES.split())
 def test_numpy_functions_take_tensors(name):
     function, array = getattr(np, name), np.array([[1.0, 5, 2], [4, 3, 6]])
     for keywords in {}, {"axis": 0}:
@@ -241,7 +245,7 @@ def test_numpy_functions_take_tensors(name):
         (lambda x: (-x[0]).bincount(), ValueError, "value -3"),
         (lambda x: x.histogram(0), ValueError, "0 bins"),
         (lambda x: x.histogram(3, 2, 1), ValueError, "in order"),
-        (lambda x: x.histogramdd([x[0]] * 4), ValueError, "edge 2"),
+        (lambda x: x.histogramdd([x[0]] * 4)[0], ValueError, "edge 2"),
     ],
 )
 def test_bad_calls_are_refused(run, function, error, message):
