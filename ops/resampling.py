@@ -14,13 +14,14 @@ import numpy as np
 from ..devices import dtypes
 from ..devices.errors import invalid_argument
 from .arithmetic import clip, round
+from .axes import along
 from .conversion import convert, copy
 from .creation import Data, constant
 from .indexing import take
 from .logic import where
 from .reduction import sum
 from .samples import Input, Sample
-from .shape import reshape
+from .shape import reshape, slice, stack
 from .sizes import Shape, is_known
 from .spec import Spec
 from .table import Operand, composite
@@ -90,9 +91,22 @@ def _matrix(old: int, new: int, scale: tuple[int, int] | None, **options: Any) -
     return _Matrix(rows, columns, np.bincount(cell_of, weights[weights != 0]), new)
 
 
+def _picked(x: Operand, axis: int, columns: np.ndarray) -> Operand:
+    """`take`. Whole factors give even steps or repeats, which need no look-up."""
+    count, size = columns.size, x.dims[axis]
+    if columns.ndim == 1:
+        start, step, repeats = int(columns[0]), size // count, count // size
+        if step and (columns == start + step * np.arange(count)).all():
+            return slice(x, along(axis, x.ndim, (start, start + step * count, step)))
+        if repeats <= _UNROLLED and np.array_equal(columns, np.arange(size).repeat(repeats)):
+            shape = (*x.dims[:axis], count, *x.dims[axis + 1 :])
+            return reshape(stack(*[x] * repeats, axis=axis + 1), shape)
+    return take(x, constant(Data(columns)), axis)
+
+
 def _multiply(x: Operand, axis: int, matrix: _Matrix) -> Operand:
     def term(columns: np.ndarray, weights: np.ndarray) -> Operand:
-        picked = take(x, constant(Data(columns)), axis)
+        picked = _picked(x, axis, columns)
         if (weights == 1).all():
             return picked
         factors = constant(Data(weights.astype(x.dtype.numpy)))
@@ -168,7 +182,7 @@ def _reference(x: Any, shape: Shape, method: str, align: str = "centres") -> Any
         for version in ("", "_v2")
     ],
     samples=[
-        Sample((2, 5, 3), shape=(2, 2, 7), method="nearest"),
+        Sample((2, 5, 3), shape=(4, 2, 7), method="nearest"),
         Sample(Input((5, 2), 0, 9), shape=(3, 19), method="linear"),
         Sample((27, 5), shape=(3, 1), method="area"),
         Sample((0, 3), shape=(0, 4), method="linear", align="corners"),

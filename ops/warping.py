@@ -20,7 +20,7 @@ from .products import matmul
 from .promotion import promote_types
 from .samples import Input, Sample
 from .shape import broadcast_to, concat, reshape, slice, stack, swap_last_axes
-from .sizes import Shape, may_match
+from .sizes import Shape, is_known, may_match
 from .spec import Spec
 from .table import Operand, composite
 
@@ -86,7 +86,7 @@ def _grid_reference(
     legacy_names=["grid_sampler"],
     samples=[
         Sample((2, 3, 4, 5), Input((2, 3, 2, 2), -1.3, 1.3)),
-        Sample((1, 2, 4, 3), (1, 2, 5, 2), padding="reflection", align_corners=False),
+        Sample((1, 16, 2, 3), (1, 2, 5, 2), padding="reflection", align_corners=False),
         Sample((2, 1, 2, 3, 4), (2, 1, 2, 3, 3), mode="nearest", padding="border"),
         Sample((0, 2, 3, 3), (0, 2, 2, 2)),
     ],
@@ -102,26 +102,30 @@ def grid_sample(
 ) -> Operand:
     (batch, channels, *sizes), points = x.dims, math.prod(grid.dims[1:-1])
     pixels, rank, shape = math.prod(sizes), len(sizes), (batch, channels, *grid.dims[1:-1])
-    # A row of channels for each pixel, and a last row of zeros for whatever lies outside.
-    table = swap_last_axes(reshape(x, (batch, channels, pixels)))
-    table = concat(table, full(0, (batch, 1, channels), x.dtype), axis=1)
-    table = reshape(table, (batch * (pixels + 1), channels))
-    grid = reshape(convert(grid, promote_types(x.dtype, grid.dtype)), (batch, points, rank))
+    # Each pixel is a row of a table, which ends in a row of zeros for whatever lies outside. Many
+    # channels share a row; a few have a table each, since short rows are slow to work on.
+    tables, width = (1, channels) if is_known(channels) and channels >= 16 else (channels, 1)
+    table = swap_last_axes(reshape(x, (batch * tables, width, pixels)))
+    table = concat(table, full(0, (batch * tables, 1, width), x.dtype), axis=1)
+    table = reshape(table, (batch * tables * (pixels + 1), width))
+    grid = reshape(convert(grid, promote_types(x.dtype, grid.dtype)), (batch, 1, points, rank))
     choices = []
     for axis, size in enumerate(sizes):
-        coordinate = slice(grid, along(2, 3, rank - 1 - axis))
+        coordinate = slice(grid, along(3, 4, rank - 1 - axis))
         taps = []
         for pixel, weight in _neighbours(_position(coordinate, size, padding, align_corners), mode):
             inside = (pixel >= 0) & (pixel < size)
             offset = convert(where(inside, pixel, 0), dtypes.int64) * math.prod(sizes[axis + 1 :])
             taps.append((where(inside, offset, pixels), weight))
         choices.append(taps)
-    first, terms = iota((batch, 1)) * (pixels + 1), []
+    first, terms = iota((batch, tables, 1)) * (pixels + 1), []
     for corner in itertools.product(*choices):
         offsets, weights = zip(*corner, strict=True)
         row = functools.reduce(operator.add, offsets)
         values = gather(table, first + where(row < pixels, row, pixels))
-        terms.append(values * reshape(functools.reduce(operator.mul, weights), (batch, points, 1)))
+        terms.append(
+            values * reshape(functools.reduce(operator.mul, weights), (batch, 1, points, 1))
+        )
     return reshape(convert(swap_last_axes(functools.reduce(operator.add, terms)), x.dtype), shape)
 
 

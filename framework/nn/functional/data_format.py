@@ -26,6 +26,6 @@ def require_rank(layer: object, x: Any, ranks: tuple[int, ...]) -> None:
     """Refuse an input that a layer for sequences, images or volumes is not meant for."""
     if x.ndim not in ranks:
         raise invalid_argument(
-            f"{type(layer).__name__}: got shape {x.shape}, expected "
+            f"{type(layer).__name__}: got shape {list(x.shape)}, expected "
             f"{' or '.join(map(str, ranks))} axes"
         )

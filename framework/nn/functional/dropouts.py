@@ -30,14 +30,14 @@ def _may_drop(p: Any) -> bool:
         if isinstance(p, Operand):
             return True
         raise invalid_type(f"got a {type(p).__name__} as p, expected a number or a Tensor")
-    if not 0 <= p <= 1:
+    if not 0 <= float(p) <= 1:
         raise invalid_argument(f"got p {p}, expected a probability from 0 to 1")
     return p != 0
 
 
 def _channel_axes(x: Tensor, rank: int, data_format: str) -> tuple[int, int]:
     if x.ndim != rank:
-        raise invalid_argument(f"got shape {x.shape}, expected {rank} axes")
+        raise invalid_argument(f"got shape {list(x.shape)}, expected {rank} axes")
     return 0, rank - 1 if is_channels_last(data_format, rank) else 1
 
 

@@ -31,7 +31,7 @@ _MODES = {
     "area": ("area", (3, 4, 5)),
 }
 # A Program can plan only by integers, so a scale in a tensor is read as a count of these parts.
-_PARTS = 10**7
+_PARTS = 2**32
 
 
 def _per_axis(value: Any, count: int, what: str) -> list[Any]:
@@ -58,7 +58,8 @@ def _fraction(scale: Any) -> tuple[Any, int]:
 
 
 def _scaled(size: int, numerator: int, denominator: int) -> int:
-    return int(size * (numerator / denominator))
+    exact = size * (numerator / denominator)
+    return int(np.float32(exact) if denominator == _PARTS else exact)  # a float32 0.7 is below 0.7
 
 
 @public
@@ -84,7 +85,7 @@ def interpolate(
     if x.ndim not in ranks:
         fitting = [key for key, (_, ranks) in _MODES.items() if x.ndim in ranks]
         expected = f"one of {fitting}" if fitting else "3, 4 or 5 axes"
-        raise invalid_argument(f"got mode {mode!r} for shape {x.shape}, expected {expected}")
+        raise invalid_argument(f"got mode {mode!r} for shape {list(x.shape)}, expected {expected}")
     if (size is None) == (scale_factor is None) or (size is not None and recompute_scale_factor):
         raise invalid_argument("expected either a size, or a scale_factor that may be recomputed")
     if (align_corners and mode == "nearest") or align_mode not in (0, 1):

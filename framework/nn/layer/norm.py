@@ -92,7 +92,8 @@ class GroupNorm(Layer):
         is_channels_last(data_format)
         self._num_groups, self._num_channels = num_groups, num_channels
         self._epsilon, self._data_format = epsilon, data_format
-        self._weight_attr, self._bias_attr = (weight_attr, bias_attr) if affine else (False, False)
+        self._weight_attr = weight_attr if affine else False
+        self._bias_attr = bias_attr if affine else False
         shape, ones = [num_channels], Constant(1.0)
         self.weight = self.create_parameter(shape, self._weight_attr, dtype, False, ones, device)
         self.bias = self.create_parameter(shape, self._bias_attr, dtype, True, device=device)
