@@ -6,6 +6,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ..devices import Array, dtypes
 from ..devices.errors import invalid_argument
 from ..devices.ir.elementary import elementary
@@ -80,15 +82,28 @@ floor_divide = elementwise(
     samples=binary(-9, 9, right=(1, 4)),
     reference=at_each(operator.floordiv),
 )
-remainder = elementwise(
-    "remainder",
-    lambda xp, x, y: elementary(xp).remainder(x, _divisor(xp, "remainder", y)),
-    dtypes=dtypes.REAL,
-    gradient=lambda g, out, x, y: (g, -g * floor_divide(x, y)),
+
+
+def _remainder_reference(x: Any, y: Any) -> Any:
+    return x - y * np.round(x / y) if np.iscomplexobj(x + y) else np.mod(x, y)
+
+
+@primitive(
+    elementwise=True,
+    dtypes=dtypes.NUMBER,
+    gradient=lambda g, out, x, y: (
+        g,
+        -g * ((x - out) / y if out.dtype.kind == "c" else floor_divide(x, y)),
+    ),
     legacy_names=["elementwise_mod"],
     samples=binary(-9, 9, right=(1, 4)),
-    reference=at_each(operator.mod),
+    reference=_remainder_reference,
 )
+def remainder(xp: Any, x: Array, y: Array) -> Array:
+    """For complex numbers, it is what the nearest multiple by a Gaussian integer leaves."""
+    if x.dtype.kind == "c":
+        return x - y * xp.rint(x / y)
+    return elementary(xp).remainder(x, _divisor(xp, "remainder", y))
 
 
 @composite(

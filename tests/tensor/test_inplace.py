@@ -10,11 +10,15 @@ from paddle.testing.running import run_eagerly, run_recorded
 
 X, Y = np.random.default_rng(0).uniform(0.1, 0.9, (2, 3, 4))
 PAIRWISE = "add subtract multiply divide floor_divide remainder mod floor_mod pow equal not_equal "
-PAIRWISE += "less_than less_equal greater_than greater_equal logical_and logical_or logical_xor"
+PAIRWISE += "less_than less_equal greater_than greater_equal logical_and logical_or logical_xor "
+PAIRWISE += "sub mul div less copysign hypot ldexp gammainc gammaincc"
 ARGUMENTS = {
     **dict.fromkeys(PAIRWISE.split(), lambda y: [y]),
     "scale": lambda y: [2, 1],
     "clip": lambda y: [0.3, 0.6],
+    "lerp": lambda y: [y, 0.3],
+    "polygamma": lambda y: [1],
+    "multigammaln": lambda y: [1],
     "cumsum": lambda y: [1],
     "masked_fill": lambda y: [y > 0.5, 7],
     "scatter": lambda y: [paddle.to_tensor([2, 0, 2]), y],
@@ -23,7 +27,8 @@ ARGUMENTS = {
 UNARY = (
     "abs neg square sqrt rsqrt reciprocal floor ceil trunc round exp expm1 log log1p log2 log10 "
 )
-UNARY += "sin cos tan asin acos atan sinh cosh tanh sigmoid erf logical_not tril triu"
+UNARY += "sin cos tan asin acos atan sinh cosh tanh sigmoid erf logical_not tril triu "
+UNARY += "asinh atanh frac nan_to_num lgamma gammaln digamma erfinv i0 logit sinc"
 TWINS = [*ARGUMENTS, *UNARY.split()]
 
 
@@ -51,6 +56,47 @@ def test_twin_has_the_values_and_gradients_of_its_function(name, tracked, run):
 def test_bitwise_twins(run):
     (result,) = run(lambda x: x.clone().bitwise_or_(1).bitwise_xor_(x).bitwise_not_(), np.arange(3))
     assert result.tolist() == [-2, -1, -2]
+
+
+def test_integer_twins(run):
+    def chain(x):
+        x = x.clone()
+        x.bitwise_left_shift_(3).bitwise_right_shift_(1).gcd_(6).lcm_(4).bitwise_invert_()
+        return x
+
+    assert run(chain, np.arange(3))[0].tolist() == [-13, -5, -5]
+
+
+def test_keywords_of_twins(run):
+    def chain(x):
+        x = x.clone()
+        x.add_(x, alpha=2).sub_(other=1, alpha=3).div_(2, rounding_mode="trunc").clamp_(max=1)
+        return x
+
+    assert run(chain, np.arange(4.0))[0].tolist() == [-1, 0, 1, 1]
+
+
+def test_a_predicate_makes_its_target_a_mask(run):
+    def masks(x):
+        x, mask = x.clone(), x > 0
+        mask[1:].logical_not_()
+        x.greater_than_(1)
+        return x, mask
+
+    x, mask = run(masks, np.arange(3.0))
+    assert (x.dtype, x.tolist(), mask.tolist()) == (bool, [False, False, True], [False] * 3)
+    with pytest.raises(ValueError, match="equal_: got values of shape"):
+        paddle.ones([1]).equal_(paddle.ones([2]))
+
+
+def test_increment(run):
+    def count(x):
+        x = x.clone()
+        assert paddle.increment(paddle.increment(x), 2) is x
+        return x
+
+    assert run(count, np.array([2**62]))[0].tolist() == [2**62 + 3]
+    assert paddle.increment(paddle.ones([], requires_grad=True)).item() == 2
 
 
 def test_backward_sees_the_old_values():
