@@ -1,5 +1,6 @@
 """Functions that combine elements along axes. `math` has them too, as in Paddle."""
 
+import functools
 from typing import Any
 
 from paddle import ops
@@ -9,8 +10,8 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.ops import Op
 
 from .arguments import Ints, one_axis, reduced_axes, scalar, single
-from .conventions import public, public_with
-from .twins import in_place
+from .conventions import F, public, public_with
+from .twins import in_place, rebinding
 
 __all__ = [
     "count_nonzero",
@@ -45,6 +46,18 @@ def in_dtype(op: Op, x: Tensor, dtype: DTypeLike | None, *attrs: Any) -> Tensor:
     if dtype is None:
         return op(x, *attrs)
     return ops.convert(op(ops.convert(x, as_dtype(dtype)), *attrs), as_dtype(dtype))
+
+
+def called_by_numpy(function: F) -> F:
+    """`np.max(x)` calls `x.max`, with None for an `out` or a `dtype` that this one lacks."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if kwargs:
+            kwargs = {k: v for k, v in kwargs.items() if v is not None or k not in ("out", "dtype")}
+        return function(*args, **kwargs)
+
+    return call  # type: ignore[return-value]
 
 
 def as_positions(positions: Tensor, dtype: DTypeLike) -> Tensor:
@@ -90,8 +103,26 @@ def prod(
     return in_dtype(ops.prod, x, dtype, reduced_axes(axis), keepdim)
 
 
+@called_by_numpy
 @public
 def max(
+    x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+) -> Tensor:
+    """The largest element along the axes, or of all. Ties share the gradient."""
+    return ops.max(x, reduced_axes(axis), keepdim)
+
+
+@called_by_numpy
+@public
+def min(
+    x: Tensor, axis: Ints | None = None, keepdim: bool = False, name: str | None = None
+) -> Tensor:
+    """The smallest element along the axes, or of all. Ties share the gradient."""
+    return ops.min(x, reduced_axes(axis), keepdim)
+
+
+@public
+def amax(
     x: Tensor,
     axis: Ints | None = None,
     keepdim: bool = False,
@@ -104,7 +135,7 @@ def max(
 
 
 @public
-def min(
+def amin(
     x: Tensor,
     axis: Ints | None = None,
     keepdim: bool = False,
@@ -173,9 +204,9 @@ def cumsum(
 def cumprod(
     x: Tensor,
     dim: int | None = None,
+    *,
     dtype: DTypeLike | None = None,
     name: str | None = None,
-    *,
     out: Tensor | None = None,
 ) -> Tensor:
     """The running product along an axis, or along all elements in a row."""
@@ -307,5 +338,28 @@ def cumulative_trapezoid(
     return ops.trapezoid(y, _widths(y, x, dx, axis), axis, True)
 
 
-amax, amin = max, min
-cumprod_, cumsum_, renorm_ = in_place(cumprod), in_place(cumsum), in_place(renorm)
+renorm_ = in_place(renorm)
+_CUMSUM_TWINS = in_place(cumsum), rebinding(cumsum)
+_CUMPROD_TWINS = in_place(cumprod), rebinding(cumprod)
+
+
+def _scan_in_place(twins: Any, x: Tensor, axis: int | None, dtype: DTypeLike | None) -> Tensor:
+    changes_shape = axis is None and x.ndim != 1
+    changes_dtype = dtype is not None and as_dtype(dtype) is not x.dtype
+    return twins[changes_shape or changes_dtype](x, axis, dtype=dtype)
+
+
+@public
+def cumsum_(
+    x: Tensor, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
+    """`cumsum`, written to `x`, which takes the result's shape and any `dtype` that is given."""
+    return _scan_in_place(_CUMSUM_TWINS, x, axis, dtype)
+
+
+@public
+def cumprod_(
+    x: Tensor, dim: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
+    """`cumprod`, written to `x`, which takes the result's shape and any `dtype` that is given."""
+    return _scan_in_place(_CUMPROD_TWINS, x, dim, dtype)

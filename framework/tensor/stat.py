@@ -14,7 +14,7 @@ from paddle.engine.eager.tensor import Tensor
 from .arguments import Ints, reduced_axes, scalar, single
 from .conventions import F, public, public_with
 from .creation import to_tensor
-from .reduction import in_dtype
+from .reduction import called_by_numpy, in_dtype
 
 __all__ = ["median", "nanmedian", "quantile", "nanquantile", "mean", "numel", "std", "var"]
 
@@ -35,12 +35,7 @@ def mean(
     return in_dtype(ops.mean, x, dtype, reduced_axes(axis), keepdim)
 
 
-def _correction(unbiased: bool | None, correction: float) -> float:
-    if unbiased is not None and correction != 1:
-        raise invalid_argument("got both unbiased and correction, expected one of them")
-    return correction if unbiased is None else int(unbiased)
-
-
+@called_by_numpy
 @public_with(ddof="correction")
 def var(
     x: Tensor,
@@ -50,29 +45,30 @@ def var(
     name: str | None = None,
     *,
     correction: float = 1,
-    dtype: DTypeLike | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """The variance along the axes. It divides by N - `correction`, or by N if not `unbiased`."""
-    correction = _correction(unbiased, correction)
-    return in_dtype(ops.var, x, dtype, reduced_axes(axis), keepdim, correction)
+    if unbiased is not None:
+        if correction != 1:
+            raise invalid_argument("got both unbiased and correction, expected one of them")
+        correction = int(unbiased)
+    return ops.var(x, reduced_axes(axis), keepdim, correction)
 
 
-@public_with(ddof="correction")
+@called_by_numpy
+@public_with(ddof="unbiased", correction="unbiased")
 def std(
     x: Tensor,
     axis: Ints | None = None,
     unbiased: bool = True,
     keepdim: bool = False,
     name: str | None = None,
-    *,
-    correction: float = 1,
-    dtype: DTypeLike | None = None,
-    out: Tensor | None = None,
 ) -> Tensor:
-    """The standard deviation along the axes. Where it is 0, so is its gradient."""
-    correction = _correction(None if unbiased else False, correction)
-    return in_dtype(ops.std, x, dtype, reduced_axes(axis), keepdim, correction)
+    """The standard deviation along the axes. It divides by N - `unbiased`.
+
+    Where it is 0, so is its gradient.
+    """
+    return ops.std(x, reduced_axes(axis), keepdim, float(unbiased))
 
 
 def _median(x: Tensor, axis: Any, keepdim: bool, mode: str, skip_nan: bool) -> Any:

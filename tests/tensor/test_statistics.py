@@ -56,6 +56,11 @@ CASES = {
         [np.array([BIG, BIG - 1, BIG - 1]), np.int32([0, 1, 1])],
     ),
     "cumprod keeps int32": (lambda x: x.cumprod(), [np.int32([[2], [3]])], [np.int32([2, 6])]),
+    "scans in place": (
+        lambda x: ((x + 0).cumprod_(), (x + 0).cumsum_(0, "float32"), (x + 0).cumsum_(0)),
+        [np.int32([[2], [3]])],
+        [np.int32([2, 6]), f32([[2], [5]]), np.int32([[2], [5]])],
+    ),
     "cumprod at zeros": (gradient(paddle.cumprod), [[2.0, 0, 3, 0, 5]], [[1, 8, 0, 0, 0]]),
     "cumprod twice at zeros": (gradient(gradient(paddle.cumprod)), [[0.0, 0, 3]], [[4, 4, 0]]),
     "cumprod overflows after 0": (
