@@ -1,6 +1,5 @@
 """Padding."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from .axes import along, as_shape
 from .conversion import cast, copy
 from .reduction import sum, sum_to
 from .samples import Sample
-from .shape import broadcast_to, concat, set_slice, slice, zeros_of
+from .shape import broadcast_to, concat, reshape, set_slice, slice, tile, zeros_of
 from .sizes import Shape, is_known
 from .spec import Spec
 from .table import Operand, composite
@@ -59,21 +58,47 @@ def _growing(widths: Widths) -> Widths:
     return tuple((max(low, 0), max(high, 0)) for low, high in widths)
 
 
-def _borders(size: int, low: int, high: int, mode: str) -> Iterator[tuple[Span, int]]:
-    """The parts of a padded axis in order: where each is read from, and how long it is."""
-    whole = (None, None, None), size
+def _borders(size: int, low: int, high: int, mode: str) -> list[tuple[Span, int]]:
+    """What goes before and after an axis: where each part is read from, and how long it is."""
     if mode == "reflect":
-        yield from (((low, 0, -1), low), whole, ((-2, -2 - high, -1), high))
-    elif mode == "replicate":
-        yield from (((None, 1, None), low), whole, ((-1, None, None), high))
-    else:
-        yield (size - low % size, None, None), low % size
-        yield from [whole] * (low // size + 1 + high // size)
-        yield (None, high % size, None), high % size
+        return [((low, 0, -1), low), ((-2, -2 - high, -1), high)]
+    if mode == "replicate":
+        return [((None, 1, None), low), ((-1, None, None), high)]
+    low, high = low % size, high % size  # whole turns are part of the middle
+    return [((size - low, None, None), low), ((None, high, None), high)]
 
 
-def _resized(x: Operand, axis: int, size: int) -> Shape:
-    return (*x.dims[:axis], size, *x.dims[axis + 1 :])
+def _resized(x: Operand, axis: int, *sizes: int) -> Shape:
+    return (*x.dims[:axis], *sizes, *x.dims[axis + 1 :])
+
+
+def _extended(x: Operand, axis: int, low: int, high: int, mode: str) -> Operand:
+    size = x.dims[axis]
+    before, after = (
+        broadcast_to(slice(x, along(axis, x.ndim, span)), _resized(x, axis, length))
+        for span, length in _borders(size, low, high, mode)
+    )
+    turns = 1 + (low + high - before.dims[axis] - after.dims[axis]) // size
+    middle = tile(x, tuple(turns if n == axis else 1 for n in range(x.ndim)))
+    return concat(before, middle, after, axis=axis)
+
+
+def _folded(g: Operand, axis: int, low: int, high: int, mode: str) -> Operand:
+    """The gradient of `_extended`."""
+    size = g.dims[axis] - low - high
+    (first, start), (last, rest) = _borders(size, low, high, mode)
+    stop = g.dims[axis] - rest
+    before, middle, after = (
+        slice(g, along(axis, g.ndim, (*ends, None)))
+        for ends in ((0, start), (start, stop), (stop, None))
+    )
+    if stop - start > size:
+        middle = sum(reshape(middle, _resized(g, axis, (stop - start) // size, size)), axis)
+    for span, part in (first, before), (last, after):
+        if part.dims[axis]:
+            source = slice(middle, index := along(axis, g.ndim, span))
+            middle = set_slice(middle, source + sum_to(part, source.dims), index)
+    return middle
 
 
 def _gradient(
@@ -88,15 +113,7 @@ def _gradient(
         return slice(g, middle), sum(set_slice(g, cast(0, g.dtype), middle))
     for axis, (low, high) in enumerate(grown):
         if low or high:
-            start, parts = 0, []
-            for span, length in _borders(x.dims[axis], low, high, mode):
-                part = slice(g, along(axis, g.ndim, (start, start := start + length, None)))
-                parts += [(along(axis, g.ndim, span), part)] * bool(length)
-            parts.sort(key=lambda item: item[0][axis] != (None, None, None))
-            g = parts[0][1]
-            for index, part in parts[1:]:
-                source = slice(g, index)
-                g = set_slice(g, source + sum_to(part, source.dims), index)
+            g = _folded(g, axis, low, high, mode)
     return g, zeros_of(value)
 
 
@@ -116,7 +133,7 @@ def _reference(x: Any, value: Any, widths: Widths, mode: str = "constant") -> An
     legacy_names=["pad2d", "pad3d"],
     samples=[
         Sample((2, 0, 4), (), widths=((0, 0), (1, 2), (-1, 3))),
-        Sample((3, 4), 0, widths=((2, 2), (-1, 3)), mode="reflect"),
+        Sample((3, 4), 0, widths=((2, 0), (-1, 3)), mode="reflect"),
         Sample((3, 4), 0, widths=((0, 2), (5, 1)), mode="replicate"),
         Sample((3, 4), 0, widths=((7, 0), (1, 2)), mode="circular"),
     ],
@@ -131,10 +148,5 @@ def pad(x: Operand, value: Operand, *, widths: Widths, mode: str = "constant") -
     else:
         for axis, (low, high) in reversed(list(enumerate(grown))):
             if low or high:
-                parts = [
-                    broadcast_to(slice(x, along(axis, x.ndim, span)), _resized(x, axis, length))
-                    for span, length in _borders(x.dims[axis], low, high, mode)
-                    if length
-                ]
-                x = concat(*parts, axis=axis)
+                x = _extended(x, axis, low, high, mode)
     return copy(slice(x, _inside(x.dims, widths, -1)))

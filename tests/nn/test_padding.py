@@ -52,6 +52,13 @@ def test_values_are_exact_and_negative_widths_cut():
     assert F.zeropad2d(x[None], [1, 0, 0, 1]).tolist() == [[[[0, 1, 2, 3], [0, 0, 0, 0]]]]
 
 
+def test_a_circle_may_go_round_many_times():
+    x = paddle.to_tensor([[[1.0, 2.0]]], stop_gradient=False)
+    y = F.pad(x, [100_001, 4], "circular")
+    y.sum().backward()
+    assert (y[0, 0, :3].tolist(), x.grad.tolist()) == ([2, 1, 2], [[[50_003, 50_004]]])
+
+
 def test_widths_may_follow_unknown_sizes():
     paddle.enable_static()
     x = paddle.static.data("x", [None, 3, None, None], "float64")
