@@ -54,9 +54,16 @@ def frac(x: Operand) -> Operand:
     reference=lambda x, y: x * 2.0**y,
 )
 def ldexp(xp: Any, x: Array, y: Array) -> Array:
-    y = xp.clip(y, -4096, 4096)
+    """By three powers of 2, which span all floats. The furthest from 1 go last, to round once."""
+    info = np.finfo(x.dtype)
+    most = -info.minexp
+    y = xp.clip(y, -3 * most, 3 * most)
     whole = xp.trunc(y)
-    return xp.ldexp(x, whole.astype(xp.int32)) * xp.exp2(y - whole)
+    one, two = (xp.clip(whole, -n * most, n * most) for n in (1, 2))
+    for part in whole - two, two - one, one:
+        exponent = (part + (info.maxexp - 1)).astype(f"i{x.dtype.itemsize}")
+        x = x * (exponent << info.nmant).view(x.dtype)
+    return x * xp.exp((y - whole) * math.log(2))
 
 
 @primitive(

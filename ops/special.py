@@ -72,7 +72,7 @@ def _cot_derivative(n: int) -> list[float]:
     series = np.polynomial.Polynomial([0, 1])
     for k in range(1, n + 1):
         series = series.deriv() * [1 / k, 0, 1 / k]
-    return series.coef.tolist()
+    return series.coef.astype(float).tolist()
 
 
 @primitive(

@@ -108,3 +108,12 @@ def test_error_of_a_function_of_two(name, dtype, ulps):
     assert_within(ulps, got, expected, x, y)
     if dtype != "float16":  # where NumPy's nextafter(0, -0) departs from C's
         assert (np.signbit(got) == np.signbit(expected))[expected == 0].all()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_ldexp_is_exact(dtype):
+    x, reach = spread(dtype), 4 * np.finfo(dtype).maxexp
+    n = np.random.default_rng(0).integers(-reach, reach, x.size, "int32")
+    with np.errstate(all="ignore"):
+        expected = np.ldexp(x, n)
+    assert_within(0, paddle.ldexp(paddle.to_tensor(x), paddle.to_tensor(n)).numpy(), expected, x, n)
