@@ -1,0 +1,232 @@
+"""Norms of vectors and matrices, distances, and covariances."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..devices import Array, dtypes
+from ..devices.errors import invalid_argument, invalid_type
+from ..devices.portable import refuse
+from .arithmetic import abs, clip, maximum, sqrt
+from .axes import as_axes, as_axis, reduced_shape
+from .conversion import convert, detach, imag, real
+from .creation import full
+from .logic import isfinite, isinf, where
+from .matrices import adjoint, matrices, on_diagonal, real_part, squares
+from .matrix_solvers import inverse
+from .matrix_spectra import svdvals
+from .measures import vector_norm
+from .products import matmul
+from .promotion import promote_types, real_of
+from .reduction import Axes, count, max, min, normalize_axes, sum
+from .samples import Input, Sample
+from .shape import reshape, swap_last_axes, transpose
+from .sizes import broadcast_shapes, may_equal
+from .spec import Spec
+from .table import Operand, composite, primitive
+
+_MODES = (
+    "use_mm_for_euclid_dist_if_necessary",
+    "use_mm_for_euclid_dist",
+    "donot_use_mm_for_euclid_dist",
+)
+_FEW_POINTS = 25  # up to which the first mode takes no matrix product
+
+
+def _norm_rule(x: Spec, *, p: Any, axis: Any, keepdim: bool) -> Spec:
+    return Spec(reduced_shape(x.shape, axis, keepdim), real_of(x.dtype))
+
+
+def _normalize_vector(x: Spec, *, p: Any, **attrs: Any) -> dict[str, Any]:
+    if type(p) not in (int, float):
+        raise invalid_type(f"got p {p!r}, expected a number")
+    return normalize_axes(x, **attrs)
+
+
+@composite(
+    dtypes=dtypes.INEXACT,
+    widens=True,
+    normalize=_normalize_vector,
+    rule=_norm_rule,
+    amp="black",
+    legacy_names=["p_norm", "frobenius_norm"],
+    samples=[
+        Sample((2, 3, 4), axis=(0, 2), keepdim=True),
+        Sample((3, 4), p=-3, axis=1),
+        Sample((), p=1),
+        Sample((0, 3), axis=0),
+    ],
+    reference=lambda x, p=2, axis=None, keepdim=False: np.linalg.vector_norm(
+        x, ord=p, axis=axis, keepdims=keepdim
+    ),
+)
+def scaled_norm(x: Operand, *, p: float = 2, axis: Axes = None, keepdim: bool = False) -> Operand:
+    """`vector_norm`, whose powers cannot overflow or underflow unless the result does."""
+    size = abs(x) if x.dtype.kind == "c" else x
+    if not count(x, axis):
+        return sum(size, axis, keepdim) + (0 if p >= 0 else math.inf)
+    if p in (0, 1) or math.isinf(p):
+        return vector_norm(size, p, axis, keepdim)
+    if p == 2 and size.dtype is dtypes.float32:  # in one pass
+        return convert(vector_norm(convert(size, dtypes.float64), p, axis, keepdim), size.dtype)
+    scale = (max if p > 0 else min)(abs(detach(size)), axis, True)
+    scale = where(isfinite(scale) & (scale > 0), scale, 1)
+    norms = vector_norm(size / scale, p, axis, True) * scale
+    return reshape(norms, reduced_shape(x.dims, axis, keepdim))
+
+
+def _normalize_matrix(x: Spec, *, p: Any, axis: Any, keepdim: Any) -> dict[str, Any]:
+    matrices(x)
+    if p not in ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf):
+        raise invalid_argument(
+            f"got p {p!r} for a matrix, expected 'fro', 'nuc', 1, -1, 2, -2, inf or -inf"
+        )
+    if len(as_axes(axis, x.ndim)) != 2:
+        raise invalid_argument(f"got axis {axis}, expected two axes")
+    return {"axis": tuple(as_axis(n, x.ndim) for n in axis), "keepdim": bool(keepdim)}
+
+
+def _extreme(sizes: Operand, p: float) -> Operand:
+    return ((max if p > 0 else min) if sizes.dims[-1] else sum)(sizes, -1)
+
+
+@composite(
+    dtypes=dtypes.INEXACT,
+    widens=True,
+    normalize=_normalize_matrix,
+    rule=_norm_rule,
+    amp="black",
+    samples=[
+        Sample((2, 3, 4), p=1, axis=(2, 0), keepdim=True),
+        *(Sample((2, 3), p=p) for p in ("nuc", -2, -math.inf)),
+    ],
+    reference=lambda x, p, axis=(-2, -1), keepdim=False: np.linalg.norm(x, p, axis, keepdim),
+)
+def matrix_norm(x: Operand, *, p: Any = "fro", axis: Any = (-2, -1), keepdim: bool = False) -> Any:
+    if p == "fro":
+        return scaled_norm(x, 2, axis, keepdim)
+    last = transpose(x, (*(n for n in range(x.ndim) if n not in axis), *axis))
+    sizes = svdvals(last) if p in ("nuc", 2, -2) else sum(abs(last), -2 if p in (1, -1) else -1)
+    norms = sum(sizes, -1) if p == "nuc" else _extreme(sizes, p)
+    return reshape(norms, reduced_shape(x.dims, axis, keepdim))
+
+
+@composite(
+    dtypes=dtypes.INEXACT,
+    widens=True,
+    normalize=matrices,
+    rule=lambda x, *, p: Spec(x.shape[:-2], real_of(x.dtype)),
+    legacy_names=["cond"],
+    samples=[Sample((2, 4, 2)), Sample((2, 2), p=-2), Sample((2, 2, 2), p="fro")],
+    reference=lambda x, p=2: np.linalg.cond(x, p).real,
+)
+def condition_number(x: Operand, *, p: Any = 2) -> Operand:
+    """Infinite for a singular matrix, except that p=-2 gives the reciprocal."""
+    if p in (2, -2):
+        values = svdvals(x)
+        if not values.dims[-1]:
+            return sum(values, -1)
+        large, small = values[..., 0], values[..., -1]
+        return where(large == 0, math.inf, large / small) if p == 2 else small / large
+    squares(x._spec)
+    inverted = inverse(x, strict=False)
+    singular = sum(isinf(inverted), (-2, -1)) > 0
+    inverted = where(singular[..., None, None], 0, inverted)
+    return where(singular, math.inf, matrix_norm(x, p) * matrix_norm(inverted, p))
+
+
+def _cdist_rule(x: Spec, y: Spec, *, p: Any, mode: str) -> Spec:
+    if x.ndim < 2 or y.ndim < 2 or not may_equal(x.shape[-1], y.shape[-1]):
+        raise invalid_argument(
+            f"got shapes {list(x.shape)} and {list(y.shape)}, expected [..., P, M] and [..., R, M]"
+        )
+    if not p >= 0 or mode not in _MODES:
+        raise invalid_argument(
+            f"got p {p} and compute_mode {mode!r}, expected p >= 0 and one of {_MODES}"
+        )
+    batch = broadcast_shapes(x.shape[:-2], y.shape[:-2])
+    return Spec((*batch, x.shape[-2], y.shape[-2]), promote_types(x.dtype, y.dtype))
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    widens=True,
+    rule=_cdist_rule,
+    samples=[
+        Sample((2, 3, 4), (5, 4), p=3),
+        Sample((3, 2), (2, 4, 2), mode=_MODES[1]),
+        Sample((2, 0), (3, 0)),
+    ],
+    reference=lambda x, y, p=2, mode=None: np.linalg.norm(
+        x[..., None, :] - y[..., None, :, :], p, axis=-1
+    ),
+)
+def cdist(x: Operand, y: Operand, *, p: float = 2, mode: str = _MODES[0]) -> Operand:
+    result = _cdist_rule(x._spec, y._spec, p=p, mode=mode)
+    is_large = any(size > _FEW_POINTS for size in result.shape[-2:])
+    if p != 2 or mode == _MODES[2] or (mode == _MODES[0] and not is_large):
+        return scaled_norm(x[..., None, :] - y[..., None, :, :], p, -1)
+    # The three terms cancel for near points, which would leave no digits in single precision.
+    x, y = convert(x, dtypes.float64), swap_last_axes(convert(y, dtypes.float64))
+    squared = sum(x * x, -1, True) + sum(y * y, -2, True) + matmul(x * -2, y)
+    return convert(where(squared <= 0, 0, sqrt(where(squared <= 0, 1, squared))), result.dtype)
+
+
+@primitive(
+    dtypes=dtypes.ALL,
+    operand_dtypes={"bad": dtypes.BOOL},
+    gradient=lambda g, out, x, bad, *, message: (g, None),
+    samples=[Sample((2, 3), Input((3,), 0, 0, "bool"), message="")],
+    reference=lambda x, bad, message: x,
+)
+def unless(xp: Any, x: Array, bad: Array, *, message: str) -> Array:
+    """The same values, once it is sure that none of `bad` holds."""
+    refuse(xp, "unless", bad, bad.view(xp.uint8), invalid_argument, message)
+    return x.copy()
+
+
+def _weights(weights: Operand, name: str, x: Operand) -> Operand:
+    if weights.ndim != 1 or not may_equal(weights.dims[0], x.dims[1]):
+        raise invalid_argument(
+            f"got {name} of shape {list(weights.dims)}, expected one for each of {x.dims[1]} "
+            "observations"
+        )
+    message = f"got negative {name}, expected none below 0"
+    return convert(unless(weights, weights < 0, message), real_of(x.dtype))
+
+
+@composite(
+    dtypes=dtypes.INEXACT,
+    operand_dtypes={"fweights": dtypes.REAL, "aweights": dtypes.REAL},
+    widens=True,
+    samples=[
+        Sample((3, 5)),
+        Sample((2, 4), Input((4,), 1, 3, "int64"), Input((4,), 1, 2, "float64"), ddof=1),
+    ],
+    reference=lambda x, f=None, a=None, ddof=1: np.cov(x, ddof=ddof, fweights=f, aweights=a),
+)
+def cov(x: Operand, fweights: Operand = None, aweights: Operand = None, *, ddof: int = 1) -> Any:
+    """Each row of `x` is a variable."""
+    if fweights is not None and fweights.dtype.is_inexact:
+        fweights = unless(fweights, fweights % 1 != 0, "got fractions as fweights, expected counts")
+    ones = full(1, x.dims[1:], real_of(x.dtype))
+    frequency = ones if fweights is None else _weights(fweights, "fweights", x)
+    importance = ones if aweights is None else _weights(aweights, "aweights", x)
+    weights = frequency * importance
+    total = sum(weights)
+    centred = x - sum(x * weights, 1, True) / total
+    freedom = maximum(total - ddof * (sum(weights * importance) / total), 0)
+    return matmul(centred * weights, adjoint(centred)) / freedom
+
+
+@composite(
+    dtypes=dtypes.INEXACT, widens=True, samples=[Sample((3, 5))], reference=np.corrcoef
+)
+def corrcoef(x: Operand) -> Operand:
+    covariance = cov(x)
+    spread = sqrt(sum(where(on_diagonal(covariance), real_part(covariance), 0), 0))
+    ratio = covariance / spread / spread[:, None]
+    if ratio.dtype.kind == "c":
+        return clip(real(ratio), -1, 1) + 1j * clip(imag(ratio), -1, 1)
+    return clip(ratio, -1, 1)
