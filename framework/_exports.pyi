@@ -47,6 +47,8 @@ from paddle.nn.functional import adaptive_avg_pool1d
 from paddle.tensor.math import add
 from paddle.tensor.math import add_
 from paddle.tensor.math import add_n
+from paddle.tensor.linalg import addmm
+from paddle.tensor.linalg import addmm_
 from paddle.tensor.reduction import all
 from paddle.tensor.logic import allclose
 from paddle.tensor.reduction import amax
@@ -77,6 +79,8 @@ from paddle.tensor.reshaping import atleast_1d
 from paddle.tensor.reshaping import atleast_2d
 from paddle.tensor.reshaping import atleast_3d
 from paddle.amp import autocast
+from paddle.tensor.linalg import baddbmm
+from paddle.tensor.linalg import baddbmm_
 from paddle.io.batch import batch
 from paddle.tensor.random import bernoulli
 from paddle.tensor.random import bernoulli_
@@ -108,8 +112,10 @@ from paddle.tensor.reshaping import cast
 from paddle.tensor.reshaping import cast_
 from paddle.tensor.joining import cat
 from paddle.tensor.random import cauchy_
+from paddle.tensor.norms import cdist
 from paddle.tensor.unary import ceil
 from paddle.tensor.unary import ceil_
+from paddle.tensor.decompositions import cholesky
 from paddle.tensor.splitting import chunk
 from paddle.tensor.math import clamp
 from paddle.tensor.math import clamp_
@@ -136,6 +142,7 @@ from paddle.tensor.reduction import count_nonzero
 from paddle.nn.parameter import create_parameter
 from paddle.tensor.creation import create_tensor
 from paddle.tensor.slicing import crop
+from paddle.tensor.linalg import cross
 from paddle.tensor.reduction import cummax
 from paddle.tensor.reduction import cummin
 from paddle.tensor.reduction import cumprod
@@ -152,6 +159,7 @@ from paddle.tensor.diagonals import diagonal_scatter
 from paddle.tensor.reduction import diff
 from paddle.tensor.special import digamma
 from paddle.tensor.special import digamma_
+from paddle.tensor.norms import dist
 from paddle.tensor.math import div
 from paddle.tensor.math import div_
 from paddle.tensor.math import divide
@@ -159,6 +167,8 @@ from paddle.tensor.math import divide_
 from paddle.tensor.linalg import dot
 from paddle.tensor.splitting import dsplit
 from paddle.tensor.joining import dstack
+from paddle.tensor.decompositions import eigvalsh
+from paddle.tensor.einsum import einsum
 from paddle.tensor.creation import empty
 from paddle.tensor.creation import empty_like
 from paddle.tensor.logic import eq
@@ -210,6 +220,7 @@ from paddle.tensor.bitwise import gcd
 from paddle.tensor.bitwise import gcd_
 from paddle.tensor.logic import ge
 from paddle.tensor.random import geometric_
+from paddle.tensor.linalg import ger
 from paddle.amp import get_autocast_cpu_dtype
 from paddle.amp import get_autocast_dtype
 from paddle.amp import get_autocast_gpu_dtype
@@ -245,6 +256,8 @@ from paddle.tensor.scattering import index_put
 from paddle.tensor.scattering import index_put_
 from paddle.tensor.search import index_sample
 from paddle.tensor.search import index_select
+from paddle.tensor.linalg import inner
+from paddle.tensor.solvers import inverse
 from paddle.amp import is_autocast_enabled
 from paddle.device import is_compiled_with_cinn
 from paddle.device import is_compiled_with_cuda
@@ -266,6 +279,7 @@ from paddle.tensor.floats import isnan
 from paddle.tensor.floats import isneginf
 from paddle.tensor.floats import isposinf
 from paddle.tensor.complex_numbers import isreal
+from paddle.tensor.linalg import kron
 from paddle.tensor.search import kthvalue
 from paddle.nn.functional import layer_norm
 from paddle.tensor.bitwise import lcm
@@ -316,6 +330,7 @@ from paddle.tensor.scattering import masked_scatter
 from paddle.tensor.scattering import masked_scatter_
 from paddle.tensor.search import masked_select
 from paddle.tensor.linalg import matmul
+from paddle.tensor.linalg import matrix_transpose
 from paddle.tensor.reduction import max
 from paddle.tensor.math import maximum
 from paddle.tensor.stat import mean
@@ -337,6 +352,7 @@ from paddle.tensor.random import multinomial
 from paddle.tensor.joining import multiplex
 from paddle.tensor.math import multiply
 from paddle.tensor.math import multiply_
+from paddle.tensor.linalg import mv
 from paddle.tensor.floats import nan_to_num
 from paddle.tensor.floats import nan_to_num_
 from paddle.tensor.reduction import nanmean
@@ -350,7 +366,7 @@ from paddle.tensor.unary import neg_
 from paddle.tensor.unary import negative
 from paddle.tensor.floats import nextafter
 from paddle.tensor.search import nonzero
-from paddle.tensor.linalg import norm
+from paddle.tensor.norms import norm
 from paddle.tensor.random import normal
 from paddle.tensor.random import normal_
 from paddle.tensor.logic import not_equal
@@ -360,6 +376,7 @@ from paddle.tensor.creation import ones
 from paddle.tensor.creation import ones_like
 from paddle.tensor.math import outer
 from paddle.nn.functional import pdist
+from paddle.tensor.linalg import permute
 from paddle.tensor.random import poisson
 from paddle.tensor.complex_numbers import polar
 from paddle.tensor.special import polygamma
@@ -452,7 +469,10 @@ from paddle.tensor.math import subtract
 from paddle.tensor.math import subtract_
 from paddle.tensor.reduction import sum
 from paddle.hapi import summary
+from paddle.tensor.linalg import swapaxes
+from paddle.tensor.linalg import swapdims
 from paddle.tensor.linalg import t
+from paddle.tensor.linalg import t_
 from paddle.tensor.indexing import take
 from paddle.tensor.indexing import take_along_axis
 from paddle.tensor.indexing import take_along_dim
@@ -461,13 +481,16 @@ from paddle.tensor.unary import tan_
 from paddle.tensor.unary import tanh
 from paddle.tensor.unary import tanh_
 from paddle.tensor.splitting import tensor_split
+from paddle.tensor.linalg import tensordot
 from paddle.tensor.rearranging import tile
 from paddle.utils.dlpack import to_dlpack
 from paddle.tensor.sources import to_tensor
 from paddle.tensor.reshaping import tolist
 from paddle.tensor.search import top_p_sampling
 from paddle.tensor.search import topk
+from paddle.tensor.linalg import trace
 from paddle.tensor.linalg import transpose
+from paddle.tensor.linalg import transpose_
 from paddle.tensor.reduction import trapezoid
 from paddle.tensor.diagonals import tril
 from paddle.tensor.diagonals import tril_
@@ -490,6 +513,7 @@ from paddle.tensor.reshaping import unsqueeze_
 from paddle.tensor.splitting import unstack
 from paddle.tensor.sequences import vander
 from paddle.tensor.stat import var
+from paddle.tensor.linalg import vecdot
 from paddle.tensor.reshaping import view
 from paddle.tensor.reshaping import view_as
 from paddle.tensor.reshaping import view_as_complex
@@ -528,6 +552,8 @@ __all__ = [
     "add",
     "add_",
     "add_n",
+    "addmm",
+    "addmm_",
     "all",
     "allclose",
     "amax",
@@ -559,6 +585,8 @@ __all__ = [
     "atleast_2d",
     "atleast_3d",
     "autocast",
+    "baddbmm",
+    "baddbmm_",
     "base",
     "batch",
     "bernoulli",
@@ -592,8 +620,10 @@ __all__ = [
     "cast_",
     "cat",
     "cauchy_",
+    "cdist",
     "ceil",
     "ceil_",
+    "cholesky",
     "chunk",
     "clamp",
     "clamp_",
@@ -620,6 +650,7 @@ __all__ = [
     "create_parameter",
     "create_tensor",
     "crop",
+    "cross",
     "cummax",
     "cummin",
     "cumprod",
@@ -637,6 +668,7 @@ __all__ = [
     "diff",
     "digamma",
     "digamma_",
+    "dist",
     "distribution",
     "div",
     "div_",
@@ -645,6 +677,8 @@ __all__ = [
     "dot",
     "dsplit",
     "dstack",
+    "eigvalsh",
+    "einsum",
     "empty",
     "empty_like",
     "eq",
@@ -697,6 +731,7 @@ __all__ = [
     "gcd_",
     "ge",
     "geometric_",
+    "ger",
     "get_autocast_cpu_dtype",
     "get_autocast_dtype",
     "get_autocast_gpu_dtype",
@@ -733,6 +768,8 @@ __all__ = [
     "index_put_",
     "index_sample",
     "index_select",
+    "inner",
+    "inverse",
     "io",
     "is_autocast_enabled",
     "is_compiled_with_cinn",
@@ -755,6 +792,7 @@ __all__ = [
     "isneginf",
     "isposinf",
     "isreal",
+    "kron",
     "kthvalue",
     "layer_norm",
     "lcm",
@@ -806,6 +844,7 @@ __all__ = [
     "masked_scatter_",
     "masked_select",
     "matmul",
+    "matrix_transpose",
     "max",
     "maximum",
     "mean",
@@ -828,6 +867,7 @@ __all__ = [
     "multiplex",
     "multiply",
     "multiply_",
+    "mv",
     "nan_to_num",
     "nan_to_num_",
     "nanmean",
@@ -853,6 +893,7 @@ __all__ = [
     "optimizer",
     "outer",
     "pdist",
+    "permute",
     "pir",
     "pir_utils",
     "poisson",
@@ -950,7 +991,10 @@ __all__ = [
     "subtract_",
     "sum",
     "summary",
+    "swapaxes",
+    "swapdims",
     "t",
+    "t_",
     "take",
     "take_along_axis",
     "take_along_dim",
@@ -959,6 +1003,7 @@ __all__ = [
     "tanh",
     "tanh_",
     "tensor_split",
+    "tensordot",
     "testing",
     "tile",
     "to_dlpack",
@@ -966,7 +1011,9 @@ __all__ = [
     "tolist",
     "top_p_sampling",
     "topk",
+    "trace",
     "transpose",
+    "transpose_",
     "trapezoid",
     "tril",
     "tril_",
@@ -990,6 +1037,7 @@ __all__ = [
     "utils",
     "vander",
     "var",
+    "vecdot",
     "view",
     "view_as",
     "view_as_complex",

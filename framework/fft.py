@@ -36,9 +36,13 @@ def _axes_and_sizes(x: Tensor, s: Any, axes: Any, count: int | None) -> tuple[An
         raise invalid_argument(f"got axes {list(ints(axes))}, expected {count}")
     axes = tuple(as_axis(n, x.ndim) for n in ints(axes))
     if not as_axes(axes, x.ndim):
-        raise invalid_argument(f"got shape {x.shape} and axes {list(axes)}, expected some axes")
+        raise invalid_argument(
+            f"got shape {list(x.dims)} and axes {list(axes)}, expected some axes"
+        )
     if sizes is not None and len(sizes) != len(axes):
-        raise invalid_argument(f"got sizes {list(sizes)}, expected one for each of {len(axes)} axes")
+        raise invalid_argument(
+            f"got sizes {list(sizes)}, expected one for each of {len(axes)} axes"
+        )
     return axes, sizes
 
 
@@ -53,7 +57,9 @@ def _transform(kind: str, x: Any, s: Any, axes: Any, norm: str, count: int | Non
     if kind in ("irfft", "hfft"):
         size = sizes[-1] if given else 2 * (sizes[-1] - 1)
         if is_known(size) and size < 1:
-            raise invalid_argument(f"got shape {x.shape}, expected two frequencies or more, or n")
+            raise invalid_argument(
+                f"got shape {list(x.dims)}, expected two frequencies or more, or n"
+            )
         x = resized(x, axes, (*sizes[:-1], size // 2 + 1)) if given else x
         return ops.fft_c2r(x if inverse else conjugated(x), axes, size, scaling)
     x = resized(x, axes, sizes) if given else x
@@ -64,109 +70,253 @@ def _transform(kind: str, x: Any, s: Any, axes: Any, norm: str, count: int | Non
 
 
 @public
-def fft(x: Tensor, n: int | None = None, axis: int = -1, norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def fft(
+    x: Tensor,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The discrete Fourier transform along one axis."""
     return _transform("fft", x, n, axis, norm, 1)
 
 
 @public
-def ifft(x: Tensor, n: int | None = None, axis: int = -1, norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def ifft(
+    x: Tensor,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The inverse discrete Fourier transform along one axis."""
     return _transform("ifft", x, n, axis, norm, 1)
 
 
 @public
-def rfft(x: Tensor, n: int | None = None, axis: int = -1, norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def rfft(
+    x: Tensor,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The half spectrum of a real signal along one axis."""
     return _transform("rfft", x, n, axis, norm, 1)
 
 
 @public
-def irfft(x: Tensor, n: int | None = None, axis: int = -1, norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def irfft(
+    x: Tensor,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The real signal that has a half spectrum along one axis."""
     return _transform("irfft", x, n, axis, norm, 1)
 
 
 @public
-def hfft(x: Tensor, n: int | None = None, axis: int = -1, norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def hfft(
+    x: Tensor,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The real spectrum of a Hermitian signal, given its half, along one axis."""
     return _transform("hfft", x, n, axis, norm, 1)
 
 
 @public
-def ihfft(x: Tensor, n: int | None = None, axis: int = -1, norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def ihfft(
+    x: Tensor,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """Half of the Hermitian signal that has a real spectrum along one axis."""
     return _transform("ihfft", x, n, axis, norm, 1)
 
 
 @public
-def fft2(x: Tensor, s: Ints | None = None, axes: Ints | None = (-2, -1), norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def fft2(
+    x: Tensor,
+    s: Ints | None = None,
+    axes: Ints | None = (-2, -1),
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The discrete Fourier transform over two axes."""
     return _transform("fft", x, s, axes, norm, 2)
 
 
 @public
-def ifft2(x: Tensor, s: Ints | None = None, axes: Ints | None = (-2, -1), norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def ifft2(
+    x: Tensor,
+    s: Ints | None = None,
+    axes: Ints | None = (-2, -1),
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The inverse discrete Fourier transform over two axes."""
     return _transform("ifft", x, s, axes, norm, 2)
 
 
 @public
-def rfft2(x: Tensor, s: Ints | None = None, axes: Ints | None = (-2, -1), norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def rfft2(
+    x: Tensor,
+    s: Ints | None = None,
+    axes: Ints | None = (-2, -1),
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The half spectrum of a real signal over two axes."""
     return _transform("rfft", x, s, axes, norm, 2)
 
 
 @public
-def irfft2(x: Tensor, s: Ints | None = None, axes: Ints | None = (-2, -1), norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def irfft2(
+    x: Tensor,
+    s: Ints | None = None,
+    axes: Ints | None = (-2, -1),
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The real signal that has a half spectrum over two axes."""
     return _transform("irfft", x, s, axes, norm, 2)
 
 
 @public
-def hfft2(x: Tensor, s: Ints | None = None, axes: Ints | None = (-2, -1), norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def hfft2(
+    x: Tensor,
+    s: Ints | None = None,
+    axes: Ints | None = (-2, -1),
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The real spectrum of a Hermitian signal, given its half, over two axes."""
     return _transform("hfft", x, s, axes, norm, 2)
 
 
 @public
-def ihfft2(x: Tensor, s: Ints | None = None, axes: Ints | None = (-2, -1), norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def ihfft2(
+    x: Tensor,
+    s: Ints | None = None,
+    axes: Ints | None = (-2, -1),
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """Half of the Hermitian signal that has a real spectrum over two axes."""
     return _transform("ihfft", x, s, axes, norm, 2)
 
 
 @public
-def fftn(x: Tensor, s: Ints | None = None, axes: Ints | None = None, norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def fftn(
+    x: Tensor,
+    s: Ints | None = None,
+    axes: Ints | None = None,
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The discrete Fourier transform over several axes, or all."""
     return _transform("fft", x, s, axes, norm)
 
 
 @public
-def ifftn(x: Tensor, s: Ints | None = None, axes: Ints | None = None, norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def ifftn(
+    x: Tensor,
+    s: Ints | None = None,
+    axes: Ints | None = None,
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The inverse discrete Fourier transform over several axes, or all."""
     return _transform("ifft", x, s, axes, norm)
 
 
 @public
-def rfftn(x: Tensor, s: Ints | None = None, axes: Ints | None = None, norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def rfftn(
+    x: Tensor,
+    s: Ints | None = None,
+    axes: Ints | None = None,
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The half spectrum of a real signal over several axes, or all."""
     return _transform("rfft", x, s, axes, norm)
 
 
 @public
-def irfftn(x: Tensor, s: Ints | None = None, axes: Ints | None = None, norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def irfftn(
+    x: Tensor,
+    s: Ints | None = None,
+    axes: Ints | None = None,
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The real signal that has a half spectrum over several axes, or all."""
     return _transform("irfft", x, s, axes, norm)
 
 
 @public
-def hfftn(x: Tensor, s: Ints | None = None, axes: Ints | None = None, norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def hfftn(
+    x: Tensor,
+    s: Ints | None = None,
+    axes: Ints | None = None,
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """The real spectrum of a Hermitian signal, given its half, over several axes, or all."""
     return _transform("hfft", x, s, axes, norm)
 
 
 @public
-def ihfftn(x: Tensor, s: Ints | None = None, axes: Ints | None = None, norm: str = "backward", name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def ihfftn(
+    x: Tensor,
+    s: Ints | None = None,
+    axes: Ints | None = None,
+    norm: str = "backward",
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """Half of the Hermitian signal that has a real spectrum over several axes, or all."""
     return _transform("ihfft", x, s, axes, norm)
 
@@ -179,13 +329,31 @@ def _frequencies(n: Any, d: Any, onesided: bool, dtype: DTypeLike | None) -> Ten
 
 
 @public
-def fftfreq(n: int, d: float = 1.0, dtype: DTypeLike | None = None, name: str | None = None, *, device: PlaceLike | None = None, out: Tensor | None = None, requires_grad: bool = False) -> Tensor:
+def fftfreq(
+    n: int,
+    d: float = 1.0,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+    out: Tensor | None = None,
+    requires_grad: bool = False,
+) -> Tensor:
     """The frequency of each element of the `fft` of `n` samples that are `d` apart."""
     return create(lambda: _frequencies(n, d, False, dtype), device, requires_grad)
 
 
 @public
-def rfftfreq(n: int, d: float = 1.0, dtype: DTypeLike | None = None, name: str | None = None, *, device: PlaceLike | None = None, out: Tensor | None = None, requires_grad: bool = False) -> Tensor:
+def rfftfreq(
+    n: int,
+    d: float = 1.0,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: PlaceLike | None = None,
+    out: Tensor | None = None,
+    requires_grad: bool = False,
+) -> Tensor:
     """The frequency of each element of the `rfft` of `n` samples that are `d` apart."""
     return create(lambda: _frequencies(n, d, True, dtype), device, requires_grad)
 

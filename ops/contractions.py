@@ -12,8 +12,6 @@ from ..devices import dtypes
 from ..devices.errors import invalid_argument
 from .axes import along, as_axis
 from .conversion import convert, copy
-from .creation import iota
-from .indexing import gather
 from .logic import where
 from .matrices import conjugated
 from .products import batched_matmul, matmul
@@ -22,6 +20,7 @@ from .reduction import sum
 from .samples import Sample
 from .shape import broadcast_to, concat, reshape, slice, transpose
 from .sizes import Shape, broadcast_shapes, is_known, may_broadcast_to, may_equal
+from .strided import diagonal
 from .table import Operand, composite
 
 Labels = Sequence[Hashable]
@@ -59,10 +58,8 @@ class _Term(NamedTuple):
         for label in self.labels:
             axes = [n for n, other in enumerate(self.labels) if other == label]
             if len(axes) > 1:
-                rest = [n for n in range(len(self.labels)) if n not in axes]
-                steps = [iota(self.shape([label]))] * len(axes)
-                value = gather(transpose(self.value, (*axes, *rest)), *steps)
-                return _Term(value, [label, *(self.labels[n] for n in rest)]).without_repeats()
+                rest = [other for n, other in enumerate(self.labels) if n not in axes[:2]]
+                return _Term(diagonal(self.value, 0, *axes[:2]), [*rest, label]).without_repeats()
         return self
 
 
@@ -152,7 +149,9 @@ def _parse(equation: str, xs: tuple[Operand, ...]) -> tuple[list[_Term], list[An
     terms = list(map(_Term, xs, map(_labels, parts, counts)))
     for part, (x, labels) in zip(parts, terms, strict=True):
         if len(labels) != x.ndim:
-            raise invalid_argument(f"got {part!r} for shape {list(x.dims)}, expected a label an axis")
+            raise invalid_argument(
+                f"got {part!r} for shape {list(x.dims)}, expected a label an axis"
+            )
     letters = list(filter(str.isalpha, output))
     if len({*letters}) < len(letters) or not {*letters} <= {*inputs}:
         raise invalid_argument(f"got the result {output!r}, expected operands' labels, each once")

@@ -13,7 +13,7 @@ from .axes import as_axes, as_axis, reduced_shape
 from .conversion import convert, detach, imag, real
 from .creation import full
 from .logic import isfinite, isinf, where
-from .matrices import adjoint, matrices, on_diagonal, real_part, squares
+from .matrices import adjoint, matrices, real_part, squares
 from .matrix_solvers import inverse
 from .matrix_spectra import svdvals
 from .measures import vector_norm
@@ -24,6 +24,7 @@ from .samples import Input, Sample
 from .shape import reshape, swap_last_axes, transpose
 from .sizes import broadcast_shapes, may_equal
 from .spec import Spec
+from .strided import diagonal
 from .table import Operand, composite, primitive
 
 _MODES = (
@@ -220,12 +221,10 @@ def cov(x: Operand, fweights: Operand = None, aweights: Operand = None, *, ddof:
     return matmul(centred * weights, adjoint(centred)) / freedom
 
 
-@composite(
-    dtypes=dtypes.INEXACT, widens=True, samples=[Sample((3, 5))], reference=np.corrcoef
-)
+@composite(dtypes=dtypes.INEXACT, widens=True, samples=[Sample((3, 5))], reference=np.corrcoef)
 def corrcoef(x: Operand) -> Operand:
     covariance = cov(x)
-    spread = sqrt(sum(where(on_diagonal(covariance), real_part(covariance), 0), 0))
+    spread = sqrt(real_part(diagonal(covariance)))
     ratio = covariance / spread / spread[:, None]
     if ratio.dtype.kind == "c":
         return clip(real(ratio), -1, 1) + 1j * clip(imag(ratio), -1, 1)

@@ -10,6 +10,7 @@ from . import bitwise as _bitwise
 from . import compat_softmax as _compat_softmax
 from . import complex_numbers as _complex_numbers
 from . import creation as _creation
+from . import decompositions as _decompositions
 from . import diagonals as _diagonals
 from . import floats as _floats
 from . import indexing as _indexing
@@ -18,6 +19,7 @@ from . import linalg as _linalg
 from . import logic as _logic
 from . import math as _math
 from . import members as _members
+from . import norms as _norms
 from . import random as _random
 from . import rearranging as _rearranging
 from . import reduction as _reduction
@@ -26,7 +28,9 @@ from . import scattering as _scattering
 from . import search as _search
 from . import sequences as _sequences
 from . import sets as _sets
+from . import short_time as _short_time
 from . import slicing as _slicing
+from . import solvers as _solvers
 from . import sources as _sources
 from . import special as _special
 from . import splitting as _splitting
@@ -51,6 +55,8 @@ class TensorMethods:
     add = _math.add
     add_ = _math.add_
     add_n = _math.add_n
+    addmm = _linalg.addmm
+    addmm_ = _linalg.addmm_
     all = _reduction.all
     allclose = _logic.allclose
     amax = _reduction.amax
@@ -77,6 +83,8 @@ class TensorMethods:
     atleast_1d = _reshaping.atleast_1d
     atleast_2d = _reshaping.atleast_2d
     atleast_3d = _reshaping.atleast_3d
+    baddbmm = _linalg.baddbmm
+    baddbmm_ = _linalg.baddbmm_
     bernoulli_ = _random.bernoulli_
     bincount = _binning.bincount
     bitwise_and = _bitwise.bitwise_and
@@ -103,8 +111,12 @@ class TensorMethods:
     cast = _reshaping.cast
     cast_ = _reshaping.cast_
     cauchy_ = _random.cauchy_
+    cdist = _norms.cdist
     ceil = _unary.ceil
     ceil_ = _unary.ceil_
+    cholesky = _decompositions.cholesky
+    cholesky_inverse = _solvers.cholesky_inverse
+    cholesky_solve = _solvers.cholesky_solve
     chunk = _splitting.chunk
     clamp = _math.clamp
     clamp_ = _math.clamp_
@@ -113,18 +125,22 @@ class TensorMethods:
     clone = _sources.clone
     combinations = _sequences.combinations
     concat = _joining.concat
+    cond = _norms.cond
     conj = _complex_numbers.conj
     contiguous = _members.contiguous
     copy_ = _members.copy_
     copysign = _floats.copysign
     copysign_ = _floats.copysign_
+    corrcoef = _norms.corrcoef
     cos = _unary.cos
     cos_ = _unary.cos_
     cosh = _unary.cosh
     cosh_ = _unary.cosh_
     count_nonzero = _reduction.count_nonzero
+    cov = _norms.cov
     cpu = _members.cpu
     create_tensor = _creation.create_tensor
+    cross = _linalg.cross
     cuda = _members.cuda
     cummax = _reduction.cummax
     cummin = _reduction.cummin
@@ -143,12 +159,16 @@ class TensorMethods:
     digamma = _special.digamma
     digamma_ = _special.digamma_
     dim = _members.dim
+    dist = _norms.dist
     div = _math.div
     div_ = _math.div_
     divide = _math.divide
     divide_ = _math.divide_
     dot = _linalg.dot
     dsplit = _splitting.dsplit
+    eig = _decompositions.eig
+    eigvals = _decompositions.eigvals
+    eigvalsh = _decompositions.eigvalsh
     element_size = _members.element_size
     eq = _logic.eq
     equal = _logic.equal
@@ -195,6 +215,7 @@ class TensorMethods:
     gcd_ = _bitwise.gcd_
     ge = _logic.ge
     geometric_ = _random.geometric_
+    ger = _linalg.ger
     gradient = _members.gradient
     greater = _logic.greater
     greater_equal = _logic.greater_equal
@@ -206,6 +227,7 @@ class TensorMethods:
     histogram = _binning.histogram
     histogram_bin_edges = _binning.histogram_bin_edges
     histogramdd = _binning.histogramdd
+    householder_product = _decompositions.householder_product
     hsplit = _splitting.hsplit
     hypot = _math.hypot
     hypot_ = _math.hypot_
@@ -224,6 +246,8 @@ class TensorMethods:
     index_put_ = _scattering.index_put_
     index_sample = _search.index_sample
     index_select = _search.index_select
+    inner = _linalg.inner
+    inverse = _solvers.inverse
     is_complex = _attribute.is_complex
     is_empty = _logic.is_empty
     is_floating_point = _attribute.is_floating_point
@@ -237,6 +261,8 @@ class TensorMethods:
     isneginf = _floats.isneginf
     isposinf = _floats.isposinf
     isreal = _complex_numbers.isreal
+    istft = _short_time.istft
+    kron = _linalg.kron
     kthvalue = _search.kthvalue
     lcm = _bitwise.lcm
     lcm_ = _bitwise.lcm_
@@ -275,13 +301,18 @@ class TensorMethods:
     logit = _special.logit
     logit_ = _special.logit_
     logsumexp = _reduction.logsumexp
+    lstsq = _solvers.lstsq
     lt = _logic.lt
+    lu = _decompositions.lu
+    lu_unpack = _decompositions.lu_unpack
     masked_fill = _scattering.masked_fill
     masked_fill_ = _scattering.masked_fill_
     masked_scatter = _scattering.masked_scatter
     masked_scatter_ = _scattering.masked_scatter_
     masked_select = _search.masked_select
     matmul = _linalg.matmul
+    matrix_power = _solvers.matrix_power
+    matrix_transpose = _linalg.matrix_transpose
     max = _reduction.max
     maximum = _math.maximum
     mean = _stat.mean
@@ -296,12 +327,14 @@ class TensorMethods:
     msort = _search.msort
     mul = _math.mul
     mul_ = _math.mul_
+    multi_dot = _linalg.multi_dot
     multigammaln = _special.multigammaln
     multigammaln_ = _special.multigammaln_
     multinomial = _random.multinomial
     multiplex = _joining.multiplex
     multiply = _math.multiply
     multiply_ = _math.multiply_
+    mv = _linalg.mv
     nan_to_num = _floats.nan_to_num
     nan_to_num_ = _floats.nan_to_num_
     nanmean = _reduction.nanmean
@@ -320,13 +353,17 @@ class TensorMethods:
     new_zeros = _creation.new_zeros
     nextafter = _floats.nextafter
     nonzero = _search.nonzero
-    norm = _linalg.norm
+    norm = _norms.norm
     normal_ = _random.normal_
     not_equal = _logic.not_equal
     not_equal_ = _logic.not_equal_
     numel = _stat.numel
+    ormqr = _decompositions.ormqr
     outer = _math.outer
+    pca_lowrank = _decompositions.pca_lowrank
+    permute = _linalg.permute
     pin_memory = _members.pin_memory
+    pinv = _solvers.pinv
     polar = _complex_numbers.polar
     polygamma = _special.polygamma
     polygamma_ = _special.polygamma_
@@ -336,6 +373,7 @@ class TensorMethods:
     prod = _reduction.prod
     put_along_axis = _scattering.put_along_axis
     put_along_axis_ = _scattering.put_along_axis_
+    qr = _decompositions.qr
     quantile = _stat.quantile
     rad2deg = _unary.rad2deg
     random_ = _random.random_
@@ -388,7 +426,9 @@ class TensorMethods:
     sinh_ = _unary.sinh_
     slice = _slicing.slice
     slice_scatter = _slicing.slice_scatter
+    slogdet = _solvers.slogdet
     softmax = _compat_softmax.softmax
+    solve = _solvers.solve
     sort = _search.sort
     split = _splitting.split
     split_with_sizes = _splitting.split_with_sizes
@@ -401,13 +441,18 @@ class TensorMethods:
     stack = _joining.stack
     stanh = _special.stanh
     std = _stat.std
+    stft = _short_time.stft
     strided_slice = _slicing.strided_slice
     sub = _math.sub
     sub_ = _math.sub_
     subtract = _math.subtract
     subtract_ = _math.subtract_
     sum = _reduction.sum
+    svd_lowrank = _decompositions.svd_lowrank
+    swapaxes = _linalg.swapaxes
+    swapdims = _linalg.swapdims
     t = _linalg.t
+    t_ = _linalg.t_
     take = _indexing.take
     take_along_axis = _indexing.take_along_axis
     take_along_dim = _indexing.take_along_dim
@@ -416,12 +461,16 @@ class TensorMethods:
     tanh = _unary.tanh
     tanh_ = _unary.tanh_
     tensor_split = _splitting.tensor_split
+    tensordot = _linalg.tensordot
     tile = _rearranging.tile
     to = _members.to
     top_p_sampling = _search.top_p_sampling
     topk = _search.topk
+    trace = _linalg.trace
     transpose = _linalg.transpose
+    transpose_ = _linalg.transpose_
     trapezoid = _reduction.trapezoid
+    triangular_solve = _solvers.triangular_solve
     tril = _diagonals.tril
     tril_ = _diagonals.tril_
     triu = _diagonals.triu
@@ -440,6 +489,7 @@ class TensorMethods:
     unstack = _splitting.unstack
     vander = _sequences.vander
     var = _stat.var
+    vecdot = _linalg.vecdot
     view = _reshaping.view
     view_as = _reshaping.view_as
     view_as_complex = _reshaping.view_as_complex

@@ -103,7 +103,9 @@ def svd_lowrank(
     most = shorter_side(x.dims)
     rank = apply(min, _USUAL_RANK, most) if q is None else q
     if niter < 0 or (is_known(rank, most) and not 0 <= rank <= most):
-        raise invalid_argument(f"got q {q} and niter {niter}, expected 0 <= q <= {most}, niter >= 0")
+        raise invalid_argument(
+            f"got q {q} and niter {niter}, expected 0 <= q <= {most}, niter >= 0"
+        )
     probe = randn([x.dims[-1], rank], real_of(x.dtype), device=x._spec.place)
     return ops.svd_lowrank(x if M is None else x - M, probe, niter)
 

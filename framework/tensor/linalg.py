@@ -3,17 +3,49 @@
 from typing import Any
 
 from paddle import ops
-from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
-from paddle.ops.axes import as_axis, as_shape
+from paddle.ops.axes import as_shape
 from paddle.ops.matrices import matrices
 from paddle.ops.shape import swap_last_axes
 from paddle.ops.sizes import may_equal, may_match
 
-from . import decompositions, norms, solvers
 from .arguments import Ints, ints, one_axis, single, tensors
 from .conventions import public, public_with
+from .decompositions import (  # noqa: F401
+    cholesky,
+    eig,
+    eigh,
+    eigvals,
+    eigvalsh,
+    householder_product,
+    lu,
+    lu_unpack,
+    matrix_rank,
+    ormqr,
+    pca_lowrank,
+    qr,
+    svd,
+    svd_lowrank,
+    svdvals,
+)
+from .diagonals import diagonal
+from .math import outer
+from .norms import cdist, cond, corrcoef, cov, dist, matrix_norm, norm, vector_norm  # noqa: F401
+from .solvers import (  # noqa: F401
+    cholesky_inverse,
+    cholesky_solve,
+    det,
+    lstsq,
+    lu_solve,
+    matrix_exp,
+    matrix_power,
+    pinv,
+    slogdet,
+    solve,
+    triangular_solve,
+)
 from .twins import in_place, rebinding
 
 __all__ = [
@@ -24,13 +56,6 @@ __all__ = [
 METHODS = ["multi_dot"]
 
 _FIRST_OF_THREE = 9  # Paddle's default axis for `cross`
-
-
-def __getattr__(name: str) -> Any:
-    for module in decompositions, norms, solvers:
-        if not name.startswith("_") and name.islower() and hasattr(module, name):
-            return getattr(module, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 @public
@@ -49,7 +74,7 @@ def matmul(
 
 def _require(fits: bool, x: Tensor, y: Tensor, expected: str) -> None:
     if not fits:
-        raise invalid_argument(f"got shapes {x.shape} and {y.shape}, expected {expected}")
+        raise invalid_argument(f"got shapes {list(x.dims)} and {list(y.dims)}, expected {expected}")
 
 
 def _require_batches(x: Tensor, y: Tensor) -> None:
@@ -92,12 +117,6 @@ def inner(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
         return ops.multiply(x, y)
     _require(may_equal(x.dims[-1], y.dims[-1]), x, y, "equal last axes")
     return ops.tensordot(x, y, (-1,), (-1,))
-
-
-@public
-def ger(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
-    """The product of each element of `x` with each of `y`, as a matrix."""
-    return outer(x, y)
 
 
 def _factor(number: Any) -> Any:
@@ -204,7 +223,7 @@ def permute(input: Tensor, dims: Ints) -> Tensor:
 def t(input: Tensor, name: str | None = None) -> Tensor:
     """A transposed view of a matrix. A vector or a 0-D tensor keeps its shape."""
     if len(input.dims) > 2:
-        raise invalid_argument(f"got shape {input.shape}, expected two axes at most")
+        raise invalid_argument(f"got shape {list(input.dims)}, expected two axes at most")
     return ops.transpose(input, tuple(range(input.ndim))[::-1])
 
 
@@ -215,6 +234,7 @@ def matrix_transpose(x: Tensor, name: str | None = None) -> Tensor:
     return swap_last_axes(x)
 
 
+ger = outer
 swapaxes = swapdims = transpose
 addmm_, baddbmm_ = in_place(addmm), in_place(baddbmm)
 t_, transpose_ = rebinding(t), rebinding(transpose)

@@ -94,7 +94,7 @@ def cdist(
 def _between_variables(op: Any, x: Tensor, rowvar: bool, *rest: Any) -> Tensor:
     """A single variable gives a 0-D result."""
     if x.ndim not in (1, 2):
-        raise invalid_argument(f"got shape {x.shape}, expected one axis or two")
+        raise invalid_argument(f"got shape {list(x.dims)}, expected one axis or two")
     result = op(x[None] if x.ndim == 1 else x if rowvar else ops.transpose(x, (1, 0)), *rest)
     return ops.reshape(result, ()) if result.dims == (1, 1) else result
 
