@@ -147,6 +147,30 @@ def softsign(x: Operand) -> Operand:
     return where(isinf(x), sign(x), x / (1 + abs(x)))
 
 
+@activation(lambda x, threshold=0.5: x * (abs(x) > threshold), legacy_names=["hard_shrink"])
+def hardshrink(x: Operand, *, threshold: float = 0.5) -> Operand:
+    return where(abs(x) <= threshold, 0, x)
+
+
+@activation(lambda x, threshold=0.5: x - sorted((-threshold, x, threshold))[1])
+def softshrink(x: Operand, *, threshold: float = 0.5) -> Operand:
+    if threshold < 0:
+        raise invalid_argument(f"got threshold {threshold}, expected at least 0")
+    return where(abs(x) <= threshold, 0, where(x > 0, x - threshold, x + threshold))
+
+
+@activation(lambda x: x - math.tanh(x), legacy_names=["tanh_shrink"], amp="black")
+def tanhshrink(x: Operand) -> Operand:
+    return x - tanh(x)
+
+
+@activation(
+    lambda x, threshold, value: x if x > threshold else value, {"threshold": 1, "value": -0.5}
+)
+def thresholded_relu(x: Operand, *, threshold: float = 1.0, value: float = 0.0) -> Operand:
+    return where(x <= threshold, value, x)
+
+
 def _mish_gradient(g: Operand, out: Operand, x: Operand) -> Operand:
     gate = tanh(softplus(x))
     return g * (gate + gated(x, (1 - gate * gate) * sigmoid(x)))
@@ -210,6 +234,14 @@ probit = elementwise(
 )
 
 
+def halves(x: Operand, axis: int) -> list[Operand]:
+    axis = as_axis(axis, x.ndim)
+    if not x.ndim or not may_equal(x.dims[axis] // 2 * 2, x.dims[axis]):
+        raise invalid_argument(f"got shape {list(x.dims)}, expected an even size on axis {axis}")
+    pair = reshape(x, (*x.dims[:axis], 2, x.dims[axis] // 2, *x.dims[axis + 1 :]))
+    return [slice(pair, along(axis, pair.ndim, n)) for n in range(2)]
+
+
 def _glu_reference(x: np.ndarray, axis: int = -1) -> np.ndarray:
     values, gates = np.split(x, 2, axis)
     return values / (1 + np.exp(-gates))
@@ -223,11 +255,7 @@ def _glu_reference(x: np.ndarray, axis: int = -1) -> np.ndarray:
 )
 def glu(x: Operand, *, axis: int = -1) -> Operand:
     """The first half along an axis, gated by the sigmoid of the second half."""
-    axis = as_axis(axis, x.ndim)
-    if not x.ndim or not may_equal(x.dims[axis] // 2 * 2, x.dims[axis]):
-        raise invalid_argument(f"got shape {list(x.dims)}, expected an even size on axis {axis}")
-    halves = reshape(x, (*x.dims[:axis], 2, x.dims[axis] // 2, *x.dims[axis + 1 :]))
-    values, gates = (slice(halves, along(axis, halves.ndim, n)) for n in range(2))
+    values, gates = halves(x, axis)
     return gated(values, sigmoid(gates))
 
 

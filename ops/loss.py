@@ -1,25 +1,28 @@
-"""Loss functions."""
+"""What losses share, and the commonest ones: L1, L2 and cross-entropy."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..devices import dtypes
+from ..devices import Array, dtypes
 from ..devices.errors import invalid_argument
+from ..devices.portable import refuse
 from .activation import gated, log_sigmoid, log_softmax, softmax_reference
 from .arithmetic import square
 from .axes import as_axis, reduced_shape
-from .conversion import convert
+from .conversion import convert, detach
 from .creation import iota
+from .gates import along_axis
 from .indexing import INDEX, checked, positions
-from .logic import where
+from .logic import isfinite, where
+from .reduction import any as any_of
 from .reduction import mean, sum
 from .samples import Input, Sample
 from .shape import reshape
-from .sizes import may_broadcast_to, may_match
+from .sizes import Shape, may_broadcast_to, may_match
 from .spec import Spec
-from .table import Op, Operand, composite, register_op
+from .table import Op, Operand, composite, primitive, register_op
 from .transcendental import log
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -37,6 +40,70 @@ def reduce_loss(losses: Operand, reduction: str) -> Operand:
 
 def _reduced(losses: np.ndarray, reduction: str) -> np.ndarray:
     return losses if reduction == "none" else getattr(losses, reduction)()
+
+
+def loss(
+    reference: Callable[..., np.ndarray], *samples: Sample, **facts: Any
+) -> Callable[[Callable[..., Any]], Op]:
+    """Register a composition that has a `reduction`. Its `reference` gives unreduced losses."""
+    defaults = {
+        "dtypes": dtypes.FLOAT,
+        "operand_dtypes": {"label": (*dtypes.FLOAT, *INDEX, dtypes.bool_)},
+        "widens": True,
+        "amp": "black",
+    }
+    return composite(
+        samples=samples,
+        reference=lambda *arrays, reduction="mean", **attrs: _reduced(
+            reference(*arrays, **attrs), reduction
+        ),
+        **defaults | facts,
+    )
+
+
+def require_axes(x: Operand, *counts: int) -> None:
+    if x.ndim not in counts:
+        expected = " or ".join(map(str, counts))
+        raise invalid_argument(f"got shape {list(x.dims)}, expected {expected} axes")
+
+
+def require_shape(x: Operand, shape: Shape, what: str) -> None:
+    if not may_match(x.dims, shape):
+        raise invalid_argument(f"got {what} of shape {list(x.dims)}, expected {list(shape)}")
+
+
+def require_weights(weight: Operand, shape: Shape, what: str = "weights") -> None:
+    if weight is not None and not may_broadcast_to(weight.dims, shape):
+        raise invalid_argument(
+            f"got {what} of shape {list(weight.dims)} for an input of shape {list(shape)}"
+        )
+
+
+def weighted(losses: Operand, weight: Operand) -> Operand:
+    """A weight of 0 shuts out an infinite loss too."""
+    return losses if weight is None else gated(losses, convert(weight, losses.dtype))
+
+
+def steeper(x: Operand, factor: Operand) -> Operand:
+    """The same values, with the gradient multiplied by a factor."""
+    return where(isfinite(x), detach(x) + (x - detach(x)) * factor, x)
+
+
+@primitive(
+    dtypes=[dtypes.bool_],
+    samples=[Sample(Input((), 0, 0), message="")],
+    reference=lambda bad, message: False,
+)
+def refusal(xp: Any, bad: Array, *, message: str) -> Array:
+    """False, once it is sure that `bad` is."""
+    flags = bad.reshape(-1)
+    refuse(xp, "refusal", flags, flags.astype(xp.int64), invalid_argument, message)
+    return bad.copy()
+
+
+def guarded(x: Operand, bad: Operand, message: str) -> Operand:
+    """`x`, once it is sure that none of `bad` holds."""
+    return where(refusal(any_of(bad), message), 0, x)
 
 
 def _distance(name: str, measure: Callable[[Operand], Operand], power: int) -> Op:
@@ -105,7 +172,7 @@ def binary_cross_entropy_with_logits(
 ) -> Operand:
     positive = label if pos_weight is None else label * pos_weight
     losses = gated(-log_sigmoid(x), positive) + gated(-log_sigmoid(-x), 1 - label)
-    return reduce_loss(losses if weight is None else losses * weight, reduction)
+    return reduce_loss(weighted(losses, weight), reduction)
 
 
 def _normalize(
@@ -129,16 +196,11 @@ def _normalize(
     return {"axis": axis}
 
 
-def _class_shape(x: Operand, axis: int) -> tuple[Any, ...]:
-    """The shape in which one number for each class broadcasts against `x`."""
-    return (x.dims[axis], *(1,) * (x.ndim - 1 - axis))
-
-
 def _hits(x: Operand, label: Operand, axis: int, ignore_index: int) -> tuple[Operand, Operand]:
     """Class numbers as one-hot rows, and 1 for each label that is not ignored."""
     label = checked(label, x.dims[axis], "label", ignore_index)
     label = reshape(label, reduced_shape(x.dims, (axis,), True))
-    return convert(label == iota(_class_shape(x, axis)), x.dtype), convert(
+    return convert(label == iota(along_axis(x, axis)), x.dtype), convert(
         label != ignore_index, x.dtype
     )
 
@@ -148,7 +210,7 @@ def _weigh(
 ) -> Operand:
     """Reduce losses, each by its share times the weight of its target. Either may be None."""
     if weight is not None:
-        weight = reshape(convert(weight, losses.dtype), _class_shape(target, axis))
+        weight = reshape(convert(weight, losses.dtype), along_axis(target, axis))
         weights = sum(target * weight, axis, True)
         shares = weights if shares is None else shares * weights
     if shares is not None:
