@@ -40,3 +40,23 @@ class ParamAttr:
             f"create_parameter: got the attr {attr!r}, expected a ParamAttr, a name, an "
             "initializer or a regularizer"
         )
+
+
+class WeightNormParamAttr(ParamAttr):
+    """A weight that is trained as a length and a direction, as by `nn.utils.weight_norm`."""
+
+    def __init__(
+        self,
+        dim: int | None = None,
+        name: str | None = None,
+        initializer: Any = None,
+        learning_rate: float = 1.0,
+        regularizer: Any = None,
+        trainable: bool = True,
+        do_model_average: bool = False,
+        need_clip: bool = True,
+    ) -> None:
+        super().__init__(
+            name, initializer, learning_rate, regularizer, trainable, do_model_average, need_clip
+        )
+        self.dim = dim

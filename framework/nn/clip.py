@@ -1,6 +1,5 @@
 """Limits on gradients, for an optimizer's `grad_clip`."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,7 +20,7 @@ class ClipGradBase:
                 chosen = dict(zip(chosen, self._clip(list(chosen.values())), strict=True))
         return [(p, chosen.get(p, grad)) for p, grad in pairs]
 
-    def _clip(self, grads: list[Any]) -> list[Any]:
+    def _clip(self, grads: list[Any]) -> Sequence[Any]:
         raise NotImplementedError
 
 
@@ -35,8 +34,8 @@ class ClipGradByValue(ClipGradBase):
                 f"ClipGradByValue: got min {self.min} and max {max}, expected min to be the lower"
             )
 
-    def _clip(self, grads: list[Any]) -> list[Any]:
-        return [ops.clip(grad, self.min, self.max) for grad in grads]
+    def _clip(self, grads: list[Any]) -> Sequence[Any]:
+        return ops.clip_each(self.min, self.max, *grads)
 
 
 class _NormClip(ClipGradBase):
@@ -47,17 +46,12 @@ class _NormClip(ClipGradBase):
                 f"{type(self).__name__}: got clip_norm {clip_norm}, expected a positive number"
             )
 
-    def _shrink(self, grads: list[Any]) -> list[Any]:
-        norm = ops.sqrt(functools.reduce(ops.add, map(ops.squared_l2_norm, grads)))
-        factor = ops.minimum(self.clip_norm / norm, 1)
-        return [ops.convert(grad * factor, grad.dtype) for grad in grads]
-
 
 class ClipGradByNorm(_NormClip):
     """Scales each gradient down to an L2 norm of at most `clip_norm`."""
 
-    def _clip(self, grads: list[Any]) -> list[Any]:
-        return [self._shrink([grad])[0] for grad in grads]
+    def _clip(self, grads: list[Any]) -> Sequence[Any]:
+        return ops.clip_by_norm(self.clip_norm, *grads, jointly=False)
 
 
 class ClipGradByGlobalNorm(_NormClip):
@@ -69,5 +63,5 @@ class ClipGradByGlobalNorm(_NormClip):
         super().__init__(clip_norm)
         self.group_name, self.auto_skip_clip = group_name, auto_skip_clip
 
-    def _clip(self, grads: list[Any]) -> list[Any]:
-        return self._shrink(grads)
+    def _clip(self, grads: list[Any]) -> Sequence[Any]:
+        return ops.clip_by_norm(self.clip_norm, *grads, jointly=True)

@@ -4,15 +4,21 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from paddle.base.param_attr import ParamAttr
+from paddle import ops
+from paddle.base.param_attr import ParamAttr, WeightNormParamAttr
 from paddle.devices import DTypeLike, PlaceLike, as_place
 from paddle.devices.errors import invalid_argument
-from paddle.engine import variables
+from paddle.engine import mode, variables
+from paddle.engine.eager import tensor
 from paddle.engine.graph.names import unique_name
+from paddle.engine.graph.operand import Operand, Trainable
 from paddle.ops import Spec
 from paddle.ops.promotion import default_float
+from paddle.tensor.creation import to_tensor
 
 from .initializer import XavierUniform
+from .initializer.initializer import GLOBAL
+from .initializer.lazy_init import initialize_or_defer
 
 
 def new_parameter(
@@ -35,11 +41,12 @@ def new_parameter(
     parameter = variables.filled(0, spec, name, parameter=True, trainable=attr.trainable)
     parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip
     parameter.learning_rate = attr.learning_rate
-    initializer = attr.initializer or default_initializer
+    initializer = attr.initializer or GLOBAL["bias" if is_bias else "weight"] or default_initializer
     if initializer is None and not is_bias and spec.dtype.kind == "f":
         initializer = XavierUniform()
-    if initializer is not None:
-        initializer(parameter, None)
+    initialize_or_defer(parameter, initializer)
+    if isinstance(attr, WeightNormParamAttr):
+        parameter._weight_norm = attr
     return parameter
 
 
@@ -53,4 +60,39 @@ def create_parameter(
 ) -> Any:
     """A tensor to train. By default a bias starts at zero, and a weight as `XavierUniform`."""
     owner, attr = name or unique_name("create_parameter"), ParamAttr(name) if attr is None else attr
-    return new_parameter(owner, shape, attr, dtype, is_bias, default_initializer)
+    parameter = new_parameter(owner, shape, attr, dtype, is_bias, default_initializer)
+    if not isinstance(attr, WeightNormParamAttr):
+        return parameter
+    from .layer import Layer  # which makes its parameters here
+
+    holder = Layer()
+    holder.add_parameter("weight", parameter)
+    return holder.get_buffer("weight")
+
+
+def copy_as_parameter(data: Any, name: str, trainable: bool) -> Any:
+    """A new parameter that starts with the values of a tensor."""
+    data = variables.lasting(data)
+    spec = data._spec.on(None)
+    return mode.create_variable(lambda: ops.copy(data), spec, name, True, trainable)
+
+
+class _AnyParameter(type):
+    def __instancecheck__(cls, instance: Any) -> bool:
+        if cls is Parameter:
+            return isinstance(instance, Trainable)
+        return super().__instancecheck__(instance)
+
+
+class Parameter(tensor.Parameter, metaclass=_AnyParameter):
+    """A parameter that starts as a copy of `data`. Every parameter, in either mode, is one."""
+
+    def __new__(cls, data: Any = None, requires_grad: bool = True) -> Any:
+        data = data if isinstance(data, Operand) else to_tensor([] if data is None else data)
+        parameter = copy_as_parameter(data, unique_name("parameter"), requires_grad)
+        if cls is not Parameter and isinstance(parameter, tensor.Parameter):
+            parameter.__class__ = cls
+        return parameter
+
+    def __init__(self, data: Any = None, requires_grad: bool = True) -> None:
+        """`__new__` has done it all."""

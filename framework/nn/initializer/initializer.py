@@ -21,6 +21,8 @@ _GAINS = {
     "selu": 3 / 4,
 }
 
+GLOBAL: dict[str, Any] = {"weight": None, "bias": None}
+
 
 class Initializer:
     """Gives a parameter its first values. A subclass defines `values`."""
@@ -58,3 +60,14 @@ def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
             f"calculate_gain: got {nonlinearity!r}, expected one of {[*_GAINS, 'leaky_relu']}"
         )
     return _GAINS[nonlinearity]
+
+
+def set_global_initializer(weight_init: Any, bias_init: Any = None) -> None:
+    """Replace each layer's own default for new weights and biases. None brings that back."""
+    for initializer in weight_init, bias_init:
+        if not isinstance(initializer, Initializer | None):
+            raise invalid_type(
+                f"set_global_initializer: got a {type(initializer).__name__}, expected an "
+                "Initializer or None"
+            )
+    GLOBAL.update(weight=weight_init, bias=bias_init)

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
+from paddle.tensor.conventions import public
 
 from .. import functional as F
 from ..functional.activation import SELU_ALPHA, SELU_SCALE
+from ..initializer import Constant
 from .layers import Layer
 
 __all__ = [
@@ -14,13 +17,17 @@ __all__ = [
     "ELU",
     "GELU",
     "GLU",
+    "Hardshrink",
     "Hardsigmoid",
     "Hardswish",
     "Hardtanh",
     "LeakyReLU",
     "LogSigmoid",
     "LogSoftmax",
+    "Maxout",
     "Mish",
+    "PReLU",
+    "RReLU",
     "ReLU",
     "ReLU6",
     "SELU",
@@ -28,10 +35,14 @@ __all__ = [
     "Sigmoid",
     "Silu",
     "Softmax",
+    "Softmax2D",
     "Softplus",
+    "Softshrink",
     "Softsign",
     "Swish",
     "Tanh",
+    "Tanhshrink",
+    "ThresholdedReLU",
 ]
 
 
@@ -165,6 +176,7 @@ class Hardtanh(_Activation, function=F.hardtanh):
 class Softmax(_Activation, function=F.softmax):
     """Applies `functional.softmax`."""
 
+    @public
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__()
         self._options = {"axis": axis}
@@ -173,6 +185,7 @@ class Softmax(_Activation, function=F.softmax):
 class LogSoftmax(_Activation, function=F.log_softmax):
     """Applies `functional.log_softmax`."""
 
+    @public
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__()
         self._options = {"axis": axis}
@@ -181,9 +194,87 @@ class LogSoftmax(_Activation, function=F.log_softmax):
 class GLU(_Activation, function=F.glu):
     """Applies `functional.glu`."""
 
+    @public
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__()
         self._options = {"axis": axis}
+
+
+class Tanhshrink(_Activation, function=F.tanhshrink):
+    """Applies `functional.tanhshrink`."""
+
+
+class Hardshrink(_Activation, function=F.hardshrink):
+    """Applies `functional.hardshrink`."""
+
+    def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
+        super().__init__()
+        self._options = {"threshold": threshold}
+
+
+class Softshrink(_Activation, function=F.softshrink):
+    """Applies `functional.softshrink`."""
+
+    def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
+        super().__init__()
+        self._options = {"threshold": threshold}
+
+
+class ThresholdedReLU(_Activation, function=F.thresholded_relu):
+    """Applies `functional.thresholded_relu`."""
+
+    def __init__(self, threshold: float = 1.0, value: float = 0.0, name: str | None = None) -> None:
+        super().__init__()
+        self._options = {"threshold": threshold, "value": value}
+
+
+class Maxout(_Activation, function=F.maxout):
+    """Applies `functional.maxout`."""
+
+    def __init__(self, groups: int, axis: int = 1, name: str | None = None) -> None:
+        super().__init__()
+        self._options = {"groups": groups, "axis": axis}
+
+
+class RReLU(_Activation, function=F.rrelu):
+    """Applies `functional.rrelu`."""
+
+    def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3, name: str | None = None) -> None:
+        super().__init__()
+        self._options = {"lower": lower, "upper": upper}
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.rrelu(x, **self._options, training=self.training)
+
+
+class Softmax2D(_Activation):
+    """`functional.softmax` over the channels of an image, or of a batch of them."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.ndim not in (3, 4):
+            raise invalid_argument(f"Softmax2D: got shape {x.shape}, expected 3 or 4 axes")
+        return F.softmax(x, -3)
+
+
+class PReLU(_Activation):
+    """`functional.prelu`, with slopes that are trained and start at `init`."""
+
+    def __init__(
+        self,
+        num_parameters: int = 1,
+        init: float = 0.25,
+        weight_attr: Any = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        self._options = {"num_parameters": num_parameters, "data_format": data_format, "init": init}
+        self._weight = self.create_parameter(
+            [num_parameters], weight_attr, default_initializer=Constant(init)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.prelu(x, self._weight, self._options["data_format"])
 
 
 SiLU = Silu

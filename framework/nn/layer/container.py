@@ -7,11 +7,22 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from paddle.devices.errors import invalid_type, out_of_range
+from paddle.tensor.conventions import public_with
 
 from .layers import Layer
 from .members import PARAMETER, SUBLAYER, Members
 
-__all__ = ["LayerDict", "LayerList", "ParameterList", "Sequential"]
+__all__ = [
+    "LayerDict",
+    "LayerList",
+    "ModuleDict",
+    "ModuleList",
+    "ParameterDict",
+    "ParameterList",
+    "Sequential",
+]
+
+_any_member = public_with(sublayer="member", module="member", parameter="member")
 
 
 class _List(Layer):
@@ -55,6 +66,7 @@ class _List(Layer):
         for position, (name, member) in enumerate(items):
             self._set_member(self._kind, str(position) if name.isdigit() else name, member)
 
+    @_any_member
     def append(self, member: Any) -> Self:
         """Add one at the end."""
         position = len(self)
@@ -63,6 +75,7 @@ class _List(Layer):
         self._set_member(self._kind, str(position), member)
         return self
 
+    @public_with(sublayers="members", sequential="members")
     def extend(self, members: Iterable[Any]) -> Self:
         """Add several at the end."""
         for member in list(members):
@@ -71,6 +84,7 @@ class _List(Layer):
 
     __iadd__ = extend
 
+    @_any_member
     def insert(self, index: int, member: Any) -> Self:
         """Add one before a position."""
         *items, last = self.append(member)._members[self._kind].items()
@@ -114,6 +128,7 @@ class Sequential(_List):
 class LayerList(_List):
     """A list whose layers are sublayers."""
 
+    @public_with(modules="sublayers")
     def __init__(self, sublayers: Iterable[Layer] | None = None) -> None:
         super().__init__()
         self.extend(() if sublayers is None else sublayers)
@@ -138,47 +153,75 @@ class ParameterList(_List):
         return ParameterList(members)
 
 
-class LayerDict(Layer):
-    """A dict whose layers are sublayers."""
+class _Dict(Layer):
+    """Members by key."""
 
-    def __init__(self, sublayers: Any = None) -> None:
-        super().__init__()
-        self.update(() if sublayers is None else sublayers)
+    _kind = SUBLAYER
 
-    def __getitem__(self, key: str) -> Layer:
-        return self._members[SUBLAYER][key]
+    def __getitem__(self, key: str) -> Any:
+        return self._members[self._kind][key]
 
-    def __setitem__(self, key: str, sublayer: Layer) -> None:
-        self.add_sublayer(key, sublayer)
+    def __setitem__(self, key: str, member: Any) -> None:
+        self._set_member(self._kind, key, member)
 
     def __delitem__(self, key: str) -> None:
-        del self._sub_layers[key]
+        del Members(self, self._kind)[key]
 
     def __len__(self) -> int:
-        return len(self._members[SUBLAYER])
+        return len(self._members[self._kind])
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._members[SUBLAYER])
+        return iter(self._members[self._kind])
 
     def __contains__(self, key: str) -> bool:
-        return key in self._members[SUBLAYER]
+        return key in self._members[self._kind]
 
     def keys(self) -> Iterable[str]:
-        return self._members[SUBLAYER].keys()
+        return self._members[self._kind].keys()
 
-    def values(self) -> Iterable[Layer]:
-        return self._members[SUBLAYER].values()
+    def values(self) -> Iterable[Any]:
+        return self._members[self._kind].values()
 
-    def items(self) -> Iterable[tuple[str, Layer]]:
-        return self._members[SUBLAYER].items()
+    def items(self) -> Iterable[tuple[str, Any]]:
+        return self._members[self._kind].items()
 
-    def pop(self, key: str) -> Layer:
-        return self._sub_layers.pop(key)
+    def pop(self, key: str) -> Any:
+        return Members(self, self._kind).pop(key)
 
     def clear(self) -> None:
-        self._sub_layers.clear()
+        Members(self, self._kind).clear()
+
+    def _add(self, members: Any) -> None:
+        for key, member in dict(() if members is None else members).items():
+            self[key] = member
+
+
+class LayerDict(_Dict):
+    """A dict whose layers are sublayers."""
+
+    @public_with(modules="sublayers")
+    def __init__(self, sublayers: Any = None) -> None:
+        super().__init__()
+        self._add(sublayers)
 
     def update(self, sublayers: Any) -> None:
         """Add the layers of a mapping, or of (key, layer) pairs."""
-        for key, layer in dict(sublayers).items():
-            self[key] = layer
+        self._add(sublayers)
+
+
+class ParameterDict(_Dict):
+    """A dict whose parameters are members."""
+
+    _kind = PARAMETER
+
+    def __init__(self, parameters: Any = None) -> None:
+        super().__init__()
+        self._add(parameters)
+
+    def update(self, parameters: Any) -> None:
+        """Add the parameters of a mapping, or of (key, parameter) pairs."""
+        self._add(parameters)
+
+
+ModuleList = LayerList
+ModuleDict = LayerDict

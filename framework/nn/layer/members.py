@@ -44,3 +44,6 @@ class Members(MutableMapping[str, Any]):
 
     def __repr__(self) -> str:
         return repr(self._members)
+
+    def copy(self) -> dict[str, Any]:
+        return self._members.copy()

@@ -1,1 +1,6 @@
-"""Utilities."""
+"""Tools that work on a layer's parameters and their gradients."""
+
+from .clip_grad import clip_grad_norm_, clip_grad_value_
+from .spectral_norm_hook import spectral_norm
+from .transform_parameters import parameters_to_vector, vector_to_parameters
+from .weight_norm_hook import remove_weight_norm, weight_norm
