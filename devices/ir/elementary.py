@@ -1,5 +1,6 @@
 """Elementary functions as formulas that fuse. They have NumPy's names and special values."""
 
+import itertools
 import math
 import sys
 from typing import Any
@@ -66,9 +67,30 @@ def hypot(x: Expr, y: Expr) -> Expr:
     return where(xp.isinf(x) | xp.isinf(y), np.inf, scaled(xp.sqrt(a * a + b * b), reach**2))
 
 
+def _halves(x: Expr) -> tuple[Expr, Expr]:
+    """Two parts of a float64 that are short enough to be multiplied exactly."""
+    high = ((x.view(np.int64) + (1 << 26)) & -(1 << 27)).view(np.float64)
+    return high, x - high
+
+
+def _floor_of_doubles(x: Expr, y: Expr) -> Expr:
+    """Where x / y has rounded up to a whole number, the exact remainder shows it."""
+    quotient = x / y
+    room = where(abs(x) > 1e300, 0.25, xp.ones_like(x))
+    rest = x * room
+    for digits, part in itertools.product(_halves(quotient), _halves(y * room)):
+        rest = rest - digits * part
+    rest, whole = where(quotient == 0, x, rest), xp.floor(quotient)
+    is_above = (whole == quotient) & (abs(whole) < 2.0**53) & (rest * xp.sign(y) < 0)
+    return where(is_above, whole - 1, whole)
+
+
 def floor_divide(x: Expr, y: Expr) -> Expr:
-    quotient = xp.floor(as_double(x) / as_double(y)).astype(x.dtype)
-    quotient = where(xp.isinf(y) & (x * y < 0), -1, quotient)
+    if x.dtype == np.float64:
+        quotient = _floor_of_doubles(x, y)
+    else:
+        quotient = xp.floor(as_double(x) / as_double(y)).astype(x.dtype)
+        quotient = where(xp.isinf(y) & (x * y < 0), -1, quotient)
     return where(xp.isinf(x) & (y != 0), np.nan, quotient)
 
 

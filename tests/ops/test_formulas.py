@@ -95,6 +95,7 @@ def test_polygamma_of_negative_numbers(n, size):
         *(("nextafter", dtype, 0) for dtype in ("float16", "float32", "float64")),
         ("remainder", "float32", 0),
         ("floor_divide", "float32", 0.5),
+        ("floor_divide", "float64", 2),
     ],
 )
 def test_error_of_a_function_of_two(name, dtype, ulps):
@@ -117,3 +118,12 @@ def test_ldexp_is_exact(dtype):
     with np.errstate(all="ignore"):
         expected = np.ldexp(x, n)
     assert_within(0, paddle.ldexp(paddle.to_tensor(x), paddle.to_tensor(n)).numpy(), expected, x, n)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_floor_divide_where_the_quotient_rounds_to_a_whole_number(dtype):
+    y = spread(dtype)
+    with np.errstate(all="ignore"):
+        x = y * np.random.default_rng(0).integers(-9999, 9999, y.size).astype(dtype)
+        expected = x // y
+    assert_within(0, (paddle.to_tensor(x) // paddle.to_tensor(y)).numpy(), expected, x, y)
