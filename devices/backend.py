@@ -7,7 +7,7 @@ import numpy as np
 
 from .dtypes import DType
 from .ir.nest import Extent, Nest
-from .layout import Layout
+from .layout import Layout, Runs
 
 
 class Region(NamedTuple):
@@ -18,6 +18,8 @@ class Region(NamedTuple):
     layout: Layout
     #: The buffer is a Python number, which reaches the kernel through `Backend.number`.
     is_number: bool = False
+    #: If set, the walk along each axis, in place of its stride. See `Backend.follows_runs`.
+    runs: tuple[Runs, ...] = ()
 
 
 class Launch(NamedTuple):
@@ -47,6 +49,9 @@ class Backend(Protocol):
     #: with its arrays and its numbers. The first `passing` arrays are new at each call.
     replay: Any
 
+    #: Whether the left operand of a product may have axes that are made of several runs.
+    follows_runs: bool
+
     def supports(self, dtype: DType) -> bool:
         """Whether generated code can load and store this type."""
 
@@ -63,11 +68,18 @@ class Backend(Protocol):
     ) -> DType | None:
         """The type in which `generate` computes this op, or None if it has no kernel for it."""
 
+    def transposes(self, source: Layout, target: Layout) -> bool:
+        """Whether `generate("transpose", ...)` makes this copy faster than a loop would."""
+
     def can_read(self, op: str, layout: Layout) -> bool:
         """Whether `generate` takes an operand as it lies. Others are copied first."""
 
     def generate(self, op: str, inputs: Sequence[Region], output: Region) -> Launch:
-        """Run an op that fusion cannot derive, with a kernel written for it."""
+        """Run an op that fusion cannot derive, with a kernel written for it.
+
+        Besides the ops' names, there are "transpose", "scatter_add" and "accumulate_" with a way
+        to combine. `engine/compiler/lower.py` shows the operands of each.
+        """
 
     def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
         """A function of a tuple of arrays that runs the launches in order."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -34,6 +35,19 @@ def refine(runs: Runs, shape: Iterable[int]) -> tuple[int, ...] | None:
         if length > size:
             pending.append((length // size, stride * size))
     return tuple(reversed(strides))
+
+
+def section(runs: Runs, size: int, stride: int) -> Runs | None:
+    """The part of a walk that one axis of its dense copy covers, if that is a walk of its own."""
+    part, below = [], 1
+    for length, step in reversed(runs):
+        low, high = max(stride, below), min(stride * size, below * length)
+        if low < high:
+            if low % below or high % low or below * length % high:
+                return None
+            part.append((high // low, step * (low // below)))
+        below *= length
+    return tuple(reversed(part)) if math.prod(n for n, _ in part) == size else None
 
 
 class Layout(NamedTuple):

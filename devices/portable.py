@@ -39,11 +39,13 @@ def refuse(
 def require_range(xp: Any, op: str, index: Array, low: int, size: int, what: str = "index") -> None:
     if not size and index.size:
         raise out_of_range(f"got an {what} for an axis that has no elements")
+    if xp is np and (not index.size or low <= index.min() <= index.max() < size):
+        return
     index = index.astype(xp.int64, copy=False)
     message = f"got {what} {{}}, expected {low} to {size - 1}"
     refuse(xp, op, (index < low) | (index >= size), index, out_of_range, message)
 
 
-def require_indices(xp: Any, op: str, x: Array, indices: Sequence[Array]) -> None:
-    for index, size in zip(indices, x.shape, strict=False):
+def require_indices(xp: Any, op: str, shape: Sequence[int], indices: Sequence[Array]) -> None:
+    for index, size in zip(indices, shape, strict=False):
         require_range(xp, op, index, -size, size)

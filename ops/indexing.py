@@ -42,13 +42,39 @@ def checked(xp: Any, index: Array, *, size: int, what: str = "index", ignored: A
     return index.copy()
 
 
-def _gathered_shape(x: Spec, indices: tuple[Spec, ...]) -> Shape:
-    if not 0 < len(indices) <= x.ndim:
+@primitive(
+    operand_dtypes={"index": INDEX},
+    rule=lambda index, *, size: Spec((0,), dtypes.bool_),
+    samples=[Sample(positions((7,), 3), size=3)],
+    reference=lambda index, size: np.zeros(0),
+)
+def indexing(xp: Any, index: Array, *, size: int) -> Array:
+    """Nothing, if each index is within an axis. Generated code clamps them, and runs this too."""
+    require_range(xp, "indexing", index, -size, size)
+    return xp.zeros(0, xp.bool_)
+
+
+def _gathered_shape(x: Spec, indices: tuple[Spec, ...], axis: int = 0) -> Shape:
+    if not 0 < len(indices) <= x.ndim - axis:
         raise out_of_range(f"got {len(indices)} indices for a tensor of shape {list(x.shape)}")
-    return broadcast_shapes(*(index.shape for index in indices)) + x.shape[len(indices) :]
+    points = broadcast_shapes(*(index.shape for index in indices))
+    return x.shape[:axis] + points + x.shape[axis + len(indices) :]
 
 
-def _gather_reference(x: np.ndarray, *indices: np.ndarray) -> np.ndarray:
+def _gather_gradient(g: Operand, out: Operand, x: Operand, *indices: Operand, axis: int) -> Operand:
+    def swapped(y: Operand, first: int, second: int) -> Operand:
+        """With its first axes and as many after those in each other's place."""
+        edge = first + second
+        return transpose(y, (*range(first, edge), *range(first), *range(edge, y.ndim)))
+
+    count = len(indices)
+    g, zeros = swapped(g, axis, g.ndim - x.ndim + count), swapped(zeros_of(x), axis, count)
+    return swapped(scatter(zeros, g, *indices, accumulate=True), count, axis)
+
+
+def _gather_reference(x: np.ndarray, *indices: np.ndarray, axis: int = 0) -> np.ndarray:
+    if axis:
+        return np.array([_gather_reference(row, *indices, axis=axis - 1) for row in x])
     points = np.broadcast(*indices, 0)
     rows = [x[point[:-1]] for point in points]
     return np.array(rows).reshape(points.shape + x.shape[len(indices) :])
@@ -58,20 +84,22 @@ def _gather_reference(x: np.ndarray, *indices: np.ndarray) -> np.ndarray:
     dtypes=dtypes.ALL,
     operand_dtypes={"indices": INDEX},
     widens=False,
-    rule=lambda x, *indices: x.like(_gathered_shape(x, indices)),
-    gradient=lambda g, out, x, *indices: scatter(zeros_of(x), g, *indices, accumulate=True),
+    rule=lambda x, *indices, axis: x.like(_gathered_shape(x, indices, axis)),
+    gradient=_gather_gradient,
     samples=[
         Sample((4, 3), positions((2, 5), 4)),
-        Sample((4, 3, 2), positions((2, 1), 4), positions((5,), 3)),
+        Sample((2, 4, 3, 2), positions((2, 1), 4), positions((5,), 3), axis=1),
         Sample((4,), positions((), 4)),
         Sample((4, 3), positions((0,), 4)),
     ],
     reference=_gather_reference,
 )
-def gather(xp: Any, x: Array, *indices: Array) -> Array:
-    """`x[indices]`: index tensors for the leading axes, broadcast together."""
-    require_indices(xp, "gather", x, indices)
-    return x[indices] if indices[1:] or not x.flags.c_contiguous else x.take(indices[0], 0)
+def gather(xp: Any, x: Array, *indices: Array, axis: int = 0) -> Array:
+    """`x[indices]`: index tensors for the axes from `axis` on, broadcast together."""
+    require_indices(xp, "gather", x.shape[axis:], indices)
+    if indices[1:] or not x.flags.c_contiguous:
+        return x[(slice(None),) * axis + indices]
+    return x.take(indices[0], axis)
 
 
 def _scatter_rule(x: Spec, value: Spec, *indices: Spec, accumulate: bool) -> Spec:
@@ -122,7 +150,7 @@ def _scatter_reference(x: Any, value: Any, *indices: np.ndarray, accumulate: boo
 )
 def scatter(xp: Any, x: Array, value: Array, *indices: Array, accumulate: bool = False) -> Array:
     """A copy of `x` with `value` written, or added, where `gather` would read."""
-    require_indices(xp, "scatter", x, indices)
+    require_indices(xp, "scatter", x.shape, indices)
     out = x.copy()
     if not accumulate:
         out[indices] = value
@@ -179,9 +207,7 @@ def _normalize_axis(x: Spec, index: Spec, *, axis: Any) -> dict[str, Any]:
     reference=lambda x, index, axis=0: np.take(x, index, axis),
 )
 def take(x: Operand, index: Operand, *, axis: int = 0) -> Operand:
-    picked = gather(transpose(x, (axis, *(n for n in range(x.ndim) if n != axis))), index)
-    before = range(index.ndim, index.ndim + axis)
-    return transpose(picked, (*before, *range(index.ndim), *range(before.stop, picked.ndim)))
+    return gather(x, index, axis=axis)
 
 
 @composite(

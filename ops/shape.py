@@ -1,8 +1,9 @@
-"""Ops that move elements without changing them. The first four are views."""
+"""Ops that move elements without changing them. Many are views."""
 
 import builtins
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from .promotion import Promotion
 from .samples import Sample
 from .sizes import Shape, is_known, may_broadcast_to, may_equal
 from .spec import Spec
-from .table import Op, Operand, composite, primitive
+from .table import TABLE, Op, Operand, composite, primitive, register_op
 
 WHOLE = (None, None, None)
 
@@ -82,6 +83,27 @@ def transpose(xp: Any, x: Array, *, perm: tuple[int, ...]) -> Array:
 
 def swap_last_axes(x: Operand) -> Operand:
     return transpose(x, (*range(x.ndim - 2), x.ndim - 1, x.ndim - 2))
+
+
+def _reordering(name: str, inverse: str, perm: Callable[[int], tuple[int, ...]]) -> Op:
+    """A transposition that the compiler knows by name; see `engine/compiler/channels.py`."""
+    return register_op(
+        name,
+        kernel=lambda xp, x: x.transpose(perm(x.ndim)),
+        dtypes=dtypes.ALL,
+        rule=lambda x: x.like(x.shape[axis] for axis in perm(x.ndim)),
+        view=lambda layout: layout.transpose(perm(len(layout.shape))),
+        unview=lambda x, new: TABLE[inverse](new),
+        gradient=lambda g, out, x: TABLE[inverse](g),
+        samples=[Sample((2, 3, 4, 5))],
+        reference=lambda x: np.moveaxis(x, *((-1, 1) if "first" in name else (1, -1))),
+    )
+
+
+channels_first = _reordering(
+    "channels_first", "channels_last", lambda n: (0, n - 1, *range(1, n - 1))
+)
+channels_last = _reordering("channels_last", "channels_first", lambda n: (0, *range(2, n), 1))
 
 
 def _normalize_broadcast(x: Spec, *, shape: Any) -> dict[str, Any]:
@@ -269,6 +291,23 @@ def concat_indices(shapes: list[Shape], axis: int) -> list[tuple[Any, ...]]:
 )
 def concat(xp: Any, *xs: Array, axis: int = 0) -> Array:
     return xp.concatenate(xs, axis)
+
+
+@primitive(
+    dtypes=dtypes.ALL,
+    promotion=Promotion.COMMON,
+    widens=False,
+    rule=lambda *parts, shape, indices: parts[0].like(shape),
+    gradient=lambda g, out, *parts, shape, indices: [slice(g, index) for index in indices],
+    samples=[Sample((2, 3), (), shape=(2, 5), indices=[(WHOLE, (n, None, 2)) for n in (0, 1)])],
+    reference=lambda x, gap, **_: np.insert(x, [1, 2], gap, 1),
+)
+def assemble(xp: Any, *parts: Array, shape: Shape, indices: tuple[Any, ...]) -> Array:
+    """A tensor from parts, broadcast to slices that cover it and do not overlap."""
+    out = xp.zeros(shape, parts[0].dtype)
+    for part, index in zip(parts, indices, strict=True):
+        out[as_subscript(index)] = part
+    return out
 
 
 def _normalize_stack(*xs: Spec, axis: Any) -> dict[str, Any]:

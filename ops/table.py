@@ -60,6 +60,8 @@ class Facts:
     elementwise: bool = False
     #: The kernel combines elements along `axis` with this `xp` function, so it can be fused.
     reduces: str | None = None
+    #: The kernel gives running totals along `axis` with this `xp` function, so it can be generated.
+    accumulates: str | None = None
     #: The result shares the operand's memory; `view(layout, **attrs)` says how.
     view: Callable[..., Any] | None = None
     #: `unview(x, new, **attrs)` is what `x` becomes when `new` is written to its view.

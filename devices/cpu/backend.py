@@ -1,5 +1,6 @@
 """The CPU's code generator: its kernels, and sequences of them as single native calls."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from ..backend import Launch, Locator, Region
 from ..dtypes import DType
 from ..ir.nest import Extent, Nest
 from ..layout import Layout
-from . import gemm, jit, loops, memory, pool
+from . import gemm, jit, loops, memory, ordered, pool, transpose
 from .convention import encode
 from .threads import thread_count
 
@@ -38,6 +39,7 @@ def _calls(launches: Sequence[Launch], locate: Locator) -> Iterator[list[pool.Jo
 
 class CPUBackend:
     replay = None  # a sequence is one native call already
+    follows_runs = True
 
     def supports(self, dtype: DType) -> bool:
         if dtype is dtypes.float16:  # its conversions need the processor's help
@@ -56,16 +58,27 @@ class CPUBackend:
     def operand_dtype(
         self, op: str, shapes: Sequence[tuple[int, ...]], dtype: DType
     ) -> DType | None:
+        if op.startswith(("accumulate", "scatter")):
+            return dtype if op == "scatter" else dtype.widened
         if op != "batched_matmul" or dtype.kind != "f" or not gemm.AVAILABLE:
             return None
         depth, columns = shapes[1][-2:]
         # The tile's vectors run along the columns, so BLAS is better at long inner products.
         return None if columns == 1 and depth > 256 else dtype.widened
 
+    def transposes(self, source: Layout, target: Layout) -> bool:
+        return math.prod(source.shape) >= 2048 and transpose.split(source, target) is not None
+
     def can_read(self, op: str, layout: Layout) -> bool:
-        return True
+        return op == "batched_matmul" or layout.is_dense
 
     def generate(self, op: str, inputs: Sequence[Region], output: Region) -> Launch:
+        if op == "transpose":
+            return transpose.launch(inputs[0], output)
+        if op.startswith("accumulate"):
+            return ordered.accumulate(op.removeprefix("accumulate_"), inputs[0], output)
+        if op.startswith("scatter"):
+            return ordered.scatter(op == "scatter_add", inputs[0], inputs[1], output)
         return gemm.launch(inputs[0], inputs[1], output)
 
     def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:

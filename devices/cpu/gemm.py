@@ -14,17 +14,19 @@ import numpy as np
 
 from ..backend import Launch, Region
 from ..ir import xp
-from ..ir.expr import Expr, fma
-from ..layout import Layout
+from ..ir.expr import BOOL, Expr, fma
+from ..layout import Layout, Runs
 from . import jit
 from .convention import KernelFunction, dot
 from .llvm import Pointer
+from .offsets import SLACK, Walk, as_words, transposed
 from .threads import thread_count
 
 _WIDE = "avx512f" in jit.FEATURES
 AVAILABLE = _WIDE or {"avx2", "fma"} <= jit.FEATURES
 _REGISTER_BYTES, _MOST_VECTORS = (64, 4) if _WIDE else (32, 2)
 _LONGEST_TASK = 20_000_000  # nanoseconds; Ctrl-C is seen only between tasks
+_HEIGHT = 1024  # rows of a task, roughly
 _DEPTH = 384  # terms summed in registers before C is updated
 _SLAB_BYTES = 1 << (19 if _WIDE else 18)  # half of a typical second-level cache
 
@@ -40,6 +42,8 @@ class Variant(NamedTuple):
     #: Which axis of B is adjacent in memory: "rows", "columns", or "neither". "direct" is "rows"
     #: with no copy, for a B that is used once or is small enough to stay in cache as it lies.
     b_order: str
+    #: If not 0, each axis of A is up to this many runs, and is walked through a table of offsets.
+    a_rank: int = 0
 
     @property
     def lanes(self) -> int:
@@ -60,7 +64,10 @@ class _Printer:
         for _ in "abc":
             self.starts.append(fn.pointer(fn.next_address(), variant.dtype))
             self.strides.append(fn.next_words(variant.batch_rank + 2))
-        self.gathered = fn.pointer(fn.scratch, variant.dtype)
+        self.walks = [Walk(fn, variant.a_rank) for _ in "mk" if variant.a_rank]
+        self.terms = fn.pointer(fn.scratch)
+        self.rows = self.terms + (_DEPTH + SLACK)
+        self.gathered = fn.pointer(fn.scratch + _table_bytes(variant), variant.dtype)
         self.panels = self.gathered + _gathered_size(variant)
 
     def print(self) -> str:
@@ -76,12 +83,17 @@ class _Printer:
             rows = xp.minimum(self.height, self.m - top)
             columns = xp.minimum(self.breadth, self.n - left)
             a_strides, b_strides, c_strides = (strides[-2:] for strides in self.strides)
+            if self.walks:
+                self.walks[0].fill(self.rows, top, rows)
             with fn.loop(0, self.k, self.depth) as k:
+                depth = xp.minimum(self.depth, self.k - k)
+                if self.walks:
+                    self.walks[1].fill(self.terms, k, depth)
                 self._block(
-                    a + dot([top, k], a_strides),
+                    a if self.walks else a + dot([top, k], a_strides),
                     b + dot([k, left], b_strides),
                     c + dot([top, left], c_strides),
-                    (rows, columns, xp.minimum(self.depth, self.k - k)),
+                    (rows, columns, depth),
                     k > 0,
                 )
         return fn.source()
@@ -95,7 +107,7 @@ class _Printer:
     def _block(self, a: Pointer, b: Pointer, c: Pointer, sizes: Sequence[Expr], adds: Expr) -> None:
         fn, variant = self.fn, self.variant
         rows, columns, depth = sizes
-        (a_down, a_along), (b_down, b_along), (c_down, _) = (s[-2:] for s in self.strides)
+        (b_down, b_along), (c_down, _) = (strides[-2:] for strides in self.strides[1:])
         direct = variant.b_order == "direct"
         if not direct:
             pack = self._pack_transposed if variant.b_order == "columns" else self._pack
@@ -104,34 +116,51 @@ class _Printer:
         with fn.loop(0, rows, variant.rows) as i:
             live = xp.minimum(rows - i, variant.rows)
             if variant.gather_a:
-                self._gather(a + i * a_down, live, depth)
-                sources, step = [self.gathered + r for r in range(variant.rows)], fn.constant(8)
+                self._gather(a, i, live, depth)
+                sources = [self.gathered + r for r in range(variant.rows)]
             else:  # rows past the edge repeat the last one, and are not stored
-                sources = [a + (i + xp.minimum(r, live - 1)) * a_down for r in range(variant.rows)]
-                step = a_along
+                sources = [a + self._row(i + xp.minimum(r, live - 1)) for r in range(variant.rows)]
             with fn.loop(0, columns, variant.width) as j:
                 masks = self._masks(columns - j)
                 if direct:
-                    sums = self._tile(sources, step, b + j, b_down, masks, depth)
+                    sums = self._tile(sources, b + j, b_down, masks, depth)
                 else:
                     unmasked = [None] * variant.vectors
-                    sums = self._tile(sources, step, self._panel(j), variant.width, unmasked, depth)
+                    sums = self._tile(sources, self._panel(j), variant.width, unmasked, depth)
+                # Some processors take many times longer over a store that has a mask.
+                is_whole = (columns - j >= variant.width) & (live == variant.rows)
+                with fn.when(is_whole):
+                    for r, row in enumerate(sums):
+                        self._store(c + ((i + r) * c_down + j), row, None, adds)
                 for r, row in enumerate(sums):
-                    with fn.when(live > r):
+                    with fn.when(~is_whole & (live > r)):
                         self._store(c + ((i + r) * c_down + j), row, masks, adds)
+
+    def _row(self, i: Expr) -> Expr:
+        return self.rows[i] if self.walks else i * self.strides[0][-2]
+
+    def _term(self, k: Expr) -> Expr:
+        return self.terms[k] if self.walks else k * self.strides[0][-1]
 
     def _panel(self, column: Expr) -> Pointer:
         return self.panels + column * self.depth
 
-    def _gather(self, a: Pointer, rows: Expr, depth: Expr) -> None:
-        mask = self.fn.first_lanes(rows, 8)
-        with self.fn.loop(0, depth) as k:
-            (self.gathered + k * 8).store((a + k * self.strides[0][-1]).load(8, mask))
+    def _gather(self, a: Pointer, first: Expr, rows: Expr, depth: Expr) -> None:
+        fn, start = self.fn, self._row(first)
+        mask = fn.first_lanes(rows, 8)
+        is_scattered = fn.constant(False, BOOL)
+        if self.walks:
+            offsets = (self.rows + first).load(8)
+            is_scattered = fn.any(mask & (offsets != start + fn.lane_numbers(8)))
+            with fn.when(is_scattered), fn.loop(0, depth) as k:
+                (self.gathered + k * 8).store((a + self._term(k)).gather(offsets, mask))
+        with fn.when(~is_scattered), fn.loop(0, depth) as k:
+            (self.gathered + k * 8).store((a + (start + self._term(k))).load(8, mask))
 
     def _pack(self, b: Pointer, panel: Pointer, columns: Expr, depth: Expr) -> None:
         lanes, masks = self.variant.lanes, self._masks(columns)
         down, along = self.strides[1][-2:]
-        step = along if self.variant.b_order == "neither" else None
+        step = along if self.variant.b_order == "neither" else 1
         with self.fn.loop(0, depth) as k:
             for n, mask in enumerate(masks):
                 vector = (b + (k * down + n * lanes * along)).load(lanes, mask, step)
@@ -139,23 +168,17 @@ class _Printer:
 
     def _pack_transposed(self, b: Pointer, panel: Pointer, columns: Expr, depth: Expr) -> None:
         fn, lanes, width = self.fn, self.variant.lanes, self.variant.width
-        along, half = self.strides[1][-1], lanes // 2
-        low = [n // 2 + n % 2 * lanes for n in range(lanes)]
-        halves = low, [n + half for n in low]
+        along = self.strides[1][-1]
         with fn.loop(0, width, lanes) as j, fn.loop(0, depth, lanes) as k:
             mask = fn.first_lanes(depth - k, lanes)
             starts = (b + (xp.minimum(j + n, columns - 1) * along + k) for n in range(lanes))
             square = [start.load(lanes, mask) for start in starts]
-            for _ in range(lanes.bit_length() - 1):  # repeated riffles transpose a square
-                pairs = zip(square[:half], square[half:], strict=True)
-                square = [fn.shuffle(x, y, picks) for x, y in pairs for picks in halves]
-            for n, vector in enumerate(square):
+            for n, vector in enumerate(transposed(square)):
                 (panel + ((k + n) * width + j)).store(vector)
 
     def _tile(
         self,
         sources: list[Pointer],
-        a_step: Expr,
         b: Pointer,
         b_step: Expr | int,
         masks: Sequence[Expr | None],
@@ -165,7 +188,7 @@ class _Printer:
         zero = fn.splat(fn.constant(0, self.variant.dtype), lanes)
         sums = [[fn.variable(zero) for _ in masks] for _ in sources]
         with fn.loop(0, depth) as k:
-            line, offset = b + k * b_step, k * a_step
+            line, offset = b + k * b_step, k * 8 if self.variant.gather_a else self._term(k)
             vectors = [(line + n * lanes).load(lanes, mask) for n, mask in enumerate(masks)]
             for source, row in zip(sources, sums, strict=True):
                 factor = fn.splat(source[offset], lanes)
@@ -173,10 +196,15 @@ class _Printer:
                     total.set(fma(factor, vector, total.get()))
         return [[total.get() for total in row] for row in sums]
 
-    def _store(self, c: Pointer, row: list[Expr], masks: list[Expr], adds: Expr) -> None:
-        for n, (vector, mask) in enumerate(zip(row, masks, strict=True)):
-            at = c + n * vector.lanes
-            at.store(vector + at.load(vector.lanes, mask & adds), mask)
+    def _store(self, c: Pointer, row: list[Expr], masks: list[Expr] | None, adds: Expr) -> None:
+        for n, vector in enumerate(row):
+            at, mask = c + n * vector.lanes, None if masks is None else masks[n]
+            old = self.fn.splat(adds, vector.lanes) if masks is None else masks[n] & adds
+            at.store(vector + at.load(vector.lanes, old), mask)
+
+
+def _table_bytes(variant: Variant) -> int:
+    return 8 * (_DEPTH + _HEIGHT + 3 * SLACK) if variant.a_rank else 0
 
 
 def _gathered_size(variant: Variant) -> int:
@@ -194,7 +222,7 @@ def _even_part(size: int, most: int, multiple: int) -> int:
     return -(-size // (parts * multiple)) * multiple
 
 
-def _choose(a: Layout, b: Layout, dtype: np.dtype) -> Variant:
+def _choose(a: Layout, runs: Sequence[Runs], b: Layout, dtype: np.dtype) -> Variant:
     (m, k), n = a.shape[-2:], b.shape[-1]
     lanes = _REGISTER_BYTES // dtype.itemsize
     vectors = _even_part(-(-n // lanes), _MOST_VECTORS, 1)
@@ -206,18 +234,22 @@ def _choose(a: Layout, b: Layout, dtype: np.dtype) -> Variant:
         order = "columns" if b.strides[-2] == 1 else "neither"
     scattered = k * abs(a.strides[-1]) * dtype.itemsize > 1 << 14
     gather_a = rows > 1 and a.strides[-2] == 1 and scattered and n > lanes * vectors
-    return Variant(dtype, rows, vectors, max(len(a.shape) - 2, 1), gather_a, order)
+    a_rank = max(3, *map(len, runs)) if runs else 0
+    return Variant(dtype, rows, vectors, max(len(a.shape) - 2, 1), gather_a, order, a_rank)
 
 
 def launch(a: Region, b: Region, c: Region) -> Launch:
-    """The three regions have the same batch axes, and C's rows are dense."""
-    variant = _choose(a.layout, b.layout, c.dtype.numpy)
+    """The three regions have the same batch axes, and C's rows are dense.
+
+    Where A has `runs`, its strides are those of each axis's last run.
+    """
+    variant = _choose(a.layout, a.runs[-2:], b.layout, c.dtype.numpy)
     *batch, m, n = c.layout.shape
     k, count, itemsize = a.layout.shape[-1], math.prod(batch), c.dtype.itemsize
     cost = count * (m + 8) * (n + variant.lanes) * k * itemsize / 400
     depth = _even_part(k, _DEPTH, variant.lanes)
     breadth = _even_part(n, _SLAB_BYTES // (depth * itemsize), variant.width)
-    height = _even_part(m, 1024, variant.rows)
+    height = _even_part(m, _HEIGHT, variant.rows)
 
     def tasks() -> int:
         return count * -(-n // breadth) * -(-m // height)
@@ -233,6 +265,8 @@ def launch(a: Region, b: Region, c: Region) -> Launch:
     arguments: list[int | Region] = [m, n, k, height, breadth, depth, *(batch or [1])]
     for region in (a, b, c):
         arguments += [region, *([] if batch else [0]), *region.layout.strides]
+    for runs in a.runs[-2:]:
+        arguments += as_words(runs, variant.a_rank)
     panels = 0 if variant.b_order == "direct" else breadth * depth
-    scratch = (_gathered_size(variant) + panels) * itemsize
+    scratch = _table_bytes(variant) + (_gathered_size(variant) + panels) * itemsize
     return Launch(_compile(variant), arguments, tasks(), cost, scratch)

@@ -251,32 +251,49 @@ class Pointer:
     def address(self) -> Expr:
         return self.function.value(f"ptrtoint ptr {self.ref} to i64", WORD)
 
-    def _masked(self, lanes: int, mask: Expr | None, step: Expr | None) -> str:
+    def _masked(self, lanes: int, mask: Expr | None, offsets: Expr | None = None) -> str:
         fn = self.function
         mask = fn.splat(fn.constant(True, BOOL), lanes) if mask is None else mask
-        if step is None:
+        if offsets is None:
             return f"ptr align 1 {self.ref}, {typed(mask)}"
-        return (
-            f"<{lanes} x ptr> align 1 {(self + fn.lane_numbers(lanes) * step).ref}, {typed(mask)}"
-        )
+        return f"<{lanes} x ptr> align 1 {(self + offsets).ref}, {typed(mask)}"
 
-    def load(self, lanes: int = 1, mask: Expr | None = None, step: Expr | None = None) -> Expr:
-        """Elements that are adjacent, or `step` apart. Lanes outside the mask read as zero."""
-        vector = type_of(self._stored, lanes)
-        if mask is None and step is None:
-            text = f"load {vector}, ptr {self.ref}, align 1"
-        else:
-            name, where_ = "load" if step is None else "gather", self._masked(lanes, mask, step)
-            text = f"call {vector} @llvm.masked.{name}({where_}, {vector} zeroinitializer)"
+    def _every_other(self, lanes: int, mask: Expr | None) -> Expr:
+        """A mask of twice the lanes, for the elements that a step of 2 reaches."""
+        fn = self.function
+        mask = fn.splat(fn.constant(True, BOOL), lanes) if mask is None else mask
+        none = fn.splat(fn.constant(False, BOOL), lanes)
+        return fn.shuffle(mask, none, [lanes if n % 2 else n // 2 for n in range(2 * lanes)])
+
+    def _read(self, how: str, lanes: int, mask: Expr | None, offsets: Expr | None = None) -> Expr:
+        vector, where_ = type_of(self._stored, lanes), self._masked(lanes, mask, offsets)
+        text = f"call {vector} @llvm.masked.{how}({where_}, {vector} zeroinitializer)"
         return self.function.value(text, self._stored, lanes).astype(self.dtype)
 
-    def store(self, value: Expr, mask: Expr | None = None, step: Expr | None = None) -> None:
-        value = value.astype(self._stored)
-        if mask is None and step is None:
-            self.function.do(f"store {typed(value)}, ptr {self.ref}, align 1")
-        else:
-            name, where_ = (
-                "store" if step is None else "scatter",
-                self._masked(value.lanes, mask, step),
+    def gather(self, offsets: Expr, mask: Expr | None = None) -> Expr:
+        return self._read("gather", offsets.lanes, mask, offsets)
+
+    def load(self, lanes: int = 1, mask: Expr | None = None, step: Expr | int = 1) -> Expr:
+        """Elements that are `step` apart. Lanes outside the mask read as zero."""
+        fn = self.function
+        if isinstance(step, Expr) or (step == 2 and self._stored.itemsize < 4):
+            return self.gather(fn.lane_numbers(lanes) * step, mask)
+        if step == 2:
+            both = self._read("load", 2 * lanes, self._every_other(lanes, mask))
+            return fn.shuffle(both, both, range(0, 2 * lanes, 2))
+        if mask is not None:
+            return self._read("load", lanes, mask)
+        text = f"load {type_of(self._stored, lanes)}, ptr {self.ref}, align 1"
+        return fn.value(text, self._stored, lanes).astype(self.dtype)
+
+    def store(self, value: Expr, mask: Expr | None = None, step: Expr | int = 1) -> None:
+        fn, value = self.function, value.astype(self._stored)
+        if isinstance(step, Expr) or step != 1:
+            where_ = self._masked(value.lanes, mask, fn.lane_numbers(value.lanes) * step)
+            fn.do(f"call void @llvm.masked.scatter({typed(value)}, {where_})")
+        elif mask is not None:
+            fn.do(
+                f"call void @llvm.masked.store({typed(value)}, {self._masked(value.lanes, mask)})"
             )
-            self.function.do(f"call void @llvm.masked.{name}({typed(value)}, {where_})")
+        else:
+            fn.do(f"store {typed(value)}, ptr {self.ref}, align 1")

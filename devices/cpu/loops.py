@@ -73,7 +73,7 @@ class _Printer:
             self.addresses.append(fn.next_address())
             *strides, along = fn.next_words(nest.rank + 1)
             self.strides.append(strides)
-            self.steps.append(along if step is None else None)
+            self.steps.append(along if step is None else step)
         for n, instruction in enumerate(self.code):
             if instruction.opcode == "scalar":
                 self.values[n] = fn.next_scalar(instruction.dtype)
@@ -91,14 +91,24 @@ class _Printer:
             self.left = self.tile_number * self.tile
             self.right = xp.minimum(self.left + self.tile, self.columns)
             self._start_block()
-            with fn.loop(first, last) as row:
-                coordinates = fn.unravel(row, self.sizes)
-                self.offsets = [dot(coordinates, strides) for strides in self.strides]
-                for stage, body in enumerate(self.sweeps.bodies):
-                    self._run_scalars(Level.ROW, stage)
-                    if body:
-                        self._sweep(body)
+            row = fn.variable(first)
+            with fn.repeat() as while_:  # once for each stretch of rows that have one stride
+                while_(row.get() < last)
+                coordinates = fn.unravel(row.get(), self.sizes)
+                starts = [dot(coordinates, strides) for strides in self.strides]
+                count = xp.minimum(self.sizes[-1] - coordinates[-1], last - row.get())
+                with fn.loop(0, count) as n:
+                    pairs = zip(starts, self.strides, strict=True)
+                    self.offsets = [start + n * strides[-1] for start, strides in pairs]
+                    self._row()
+                row.set(row.get() + count)
         return fn.source()
+
+    def _row(self) -> None:
+        for stage, body in enumerate(self.sweeps.bodies):
+            self._run_scalars(Level.ROW, stage)
+            if body:
+                self._sweep(body)
 
     def _pointer(self, region: int, dtype: np.dtype) -> Pointer:
         return self.fn.pointer(self.addresses[region], dtype) + self.offsets[region]
@@ -133,6 +143,8 @@ class _Printer:
                     self.values[n] = self.fn.constant(value, step.dtype)
                 case "load":
                     self.values[n] = self._pointer(step.parameter, step.dtype).load()
+                case "pick":
+                    self.values[n] = self._pointer(step.parameter, step.dtype)[operands[0]]
                 case "position":
                     self.values[n] = self.offsets[step.parameter]
                 case "store":
@@ -175,10 +187,9 @@ class _Printer:
                 values[n] = (self._spill(n) + column).load(LANES)
             return fn.splat(values[n], LANES)
 
-        def element(step: Instruction) -> tuple[Pointer, Expr | None]:
+        def element(step: Instruction) -> tuple[Pointer, Expr | int]:
             along = self.steps[step.parameter]
-            start = self._pointer(step.parameter, step.dtype)
-            return start + (column if along is None else column * along), along
+            return self._pointer(step.parameter, step.dtype) + column * along, along
 
         for n in body:
             step = self.code[n]
@@ -190,11 +201,16 @@ class _Printer:
                 case "store":
                     at, along = element(step)
                     at.store(operands[0], mask, along)
+                case "pick":
+                    (at, along), index = element(step), step.operands[0]
+                    if self.code[index].level is Level.ELEMENT:
+                        offsets = operands[0] + fn.lane_numbers(LANES) * along
+                        values[n] = at.gather(offsets, mask)
+                    else:
+                        values[n] = (at + values[index]).load(LANES, mask, along)
                 case "position":
                     along, index = self.steps[step.parameter], column + fn.lane_numbers(LANES)
-                    values[n] = self.offsets[step.parameter] + index * (
-                        1 if along is None else along
-                    )
+                    values[n] = self.offsets[step.parameter] + index * along
                 case "across":
                     old = totals[n].get()
                     new = getattr(xp, step.parameter)(old, operands[0])
@@ -212,7 +228,12 @@ class _Printer:
 def _compile(nest: Nest) -> tuple[Kernel, int, float]:
     """The kernel, how many rows it spills, and roughly its nanoseconds for one element."""
     sweeps = _Sweeps(nest.code)
-    weights = dict.fromkeys(maths.FUNCTIONS, 0.2) | {"load": 0.05, "store": 0.08, "down": 0.05}
+    weights = dict.fromkeys(maths.FUNCTIONS, 0.2) | {
+        "load": 0.05,
+        "pick": 0.3,
+        "store": 0.08,
+        "down": 0.05,
+    }
     cost = sum(weights.get(step.opcode, 0.01) for step in nest.code if step.level is Level.ELEMENT)
     return Kernel(_Printer(nest, sweeps).print()), len(sweeps.spills), cost + nest.steps.count(None)
 

@@ -46,6 +46,8 @@ class _Encoded:
 
 
 class CUDABackend:
+    follows_runs = False
+
     def supports(self, dtype: DType) -> bool:
         return dtype.kind != "c"
 
@@ -65,6 +67,9 @@ class CUDABackend:
             return None
         sizes = math.prod(shapes[0][:-2]), shapes[0][-2], *shapes[1][-2:]
         return dtype if max(sizes) <= cublas.LARGEST else None
+
+    def transposes(self, source: Layout, target: Layout) -> bool:
+        return False
 
     def can_read(self, op: str, layout: Layout) -> bool:
         return cublas.describe(layout) is not None

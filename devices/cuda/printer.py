@@ -233,7 +233,7 @@ class _Printer:
         return f"({_TYPES[step.dtype.name]}*)p{region}"
 
     def _step(self, region: int) -> str:
-        return "1" if self.nest.steps[region] is not None else f"s{region}_{self.nest.rank}"
+        return "1" if self.nest.steps[region] == 1 else f"s{region}_{self.nest.rank}"
 
     def _operands(self, step: Instruction) -> list[Expr]:
         return [
@@ -259,6 +259,8 @@ class _Printer:
                     value = f"pun<{kind}>(scalar{k})"
                 case "position":
                     value = offset
+                case "pick":
+                    value = f"({self._pointer(step, k)})[{offset} + v{step.operands[0]}]"
                 case "load":
                     value = f"({self._pointer(step, k)})[{offset}]"
                     if k in self.variant.numbers:
@@ -298,6 +300,12 @@ class _Printer:
                 case "store":
                     work.append(f"v{n}[i] = {operands[0].ref};")
                     stores.append(f"store<{width}>({at}, v{n} + base, {self._step(k)}, count);")
+                case "pick":
+                    at = f"o{k} + (column + j) * {self._step(k)} + {operands[0].ref}"
+                    nothing = f"pun<{_TYPES[step.dtype.name]}>(0LL)"
+                    work.append(
+                        f"v{n}[i] = j < count ? ({self._pointer(step, k)})[{at}] : {nothing};"
+                    )
                 case "position":
                     work.append(f"v{n}[i] = o{k} + (column + j) * {self._step(k)};")
                 case "down":

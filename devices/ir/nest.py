@@ -29,6 +29,7 @@ class Instruction(NamedTuple):
     constant      the value's bytes
     scalar        the position of a number given at launch
     load, store   the position of a region
+    pick          the same, and loads as many elements further on as its operand says
     position      the same, but gives the element's offset in the region and touches no memory
     across        how to combine; reduces the operand over the columns of a row, or of a tile of it
     down          how to combine, and a region; reduces the operand over a block of rows into it
@@ -44,7 +45,7 @@ class Instruction(NamedTuple):
 class Nest(NamedTuple):
     #: How many axes index the rows.
     rank: int
-    #: For each region, its stride along a row: 0, 1, or None for any other.
+    #: For each region, its stride along a row: 0, 1, 2, or None for any other.
     steps: tuple[int | None, ...]
     code: tuple[Instruction, ...]
 

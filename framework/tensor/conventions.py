@@ -122,7 +122,7 @@ def _conventional(function: F, spreads: str | None, own: Mapping[str, str]) -> F
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         try:
-            if len(args) <= most:
+            if len(args) <= most or not (out_at or _is_integer(args[most])):
                 if not kwargs:
                     return function(*args)
                 if plain.issuperset(kwargs):
@@ -136,7 +136,7 @@ def _conventional(function: F, spreads: str | None, own: Mapping[str, str]) -> F
 
 
 def _is_integer(value: Any) -> bool:
-    return hasattr(value, "__index__") and not isinstance(value, bool)
+    return hasattr(type(value), "__index__") and not isinstance(value, bool)
 
 
 def public(function: F) -> F:

@@ -10,7 +10,7 @@ from paddle.devices.layout import collapse
 from ..graph.nodes import Var
 from .fuse import Group
 from .regions import Regions
-from .steps import KernelStep, Step
+from .steps import Access, KernelStep, Step
 
 
 class Buffers:
@@ -86,5 +86,5 @@ def _is_safe_in_place(step: Step, buffer: Var, old: Var) -> bool:
     return (
         not step.across
         and step.writes[buffer].size == step.size
-        and all(access.runs == dense and not access.offset for _, access in step.reads[old])
+        and all(access == Access(old, access.dtype, dense) for _, access in step.reads[old])
     )

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from paddle.devices.layout import collapse
 
 from ..graph.nodes import Var
-from .lower import ROW_LIMIT
+from .reductions import ROW_LIMIT
 from .steps import Access, KernelStep, Loop, Reduction, Step
 
 MOST_LOOPS = 256  # in a group; longer kernels run out of registers and compile slowly
@@ -73,7 +73,7 @@ class Group(Step):
 
     def _can_pass(self, producer: Loop, consumer: Loop, access: Access, columns: int) -> bool:
         """Whether a loop reads, at each step, just what another has computed at that step."""
-        if producer.is_partial or access.offset:
+        if producer.is_partial or access.offset or access.is_indirect:
             return False
         times = columns if producer.reduction or producer.size < self.size else 1
         expected = collapse([(self.size // times, 1), (times, 0)])

@@ -1,179 +1,231 @@
 """Turns each op into loops that can be fused, into a generated kernel, or into a kernel call."""
 
 import functools
-import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 from paddle import ops
 from paddle.devices import Device, DType, dtypes
 from paddle.devices.backend import Backend, Region
+from paddle.devices.ir import xp
 from paddle.devices.ir.expr import Expr
-from paddle.devices.layout import Layout, collapse
+from paddle.devices.layout import Layout, section
 from paddle.ops import Spec
 from paddle.ops.shape import concat_indices
+from paddle.ops.sizes import broadcast_shapes
 
 from ..graph.nodes import Node, Var
+from ..graph.recorder import resolve
 from .kernels import is_fusable, on_elements
+from .reductions import reduction_loops
 from .regions import Regions
-from .steps import Access, GeneratedStep, KernelStep, Loop, Reduction, Step
-
-#: The longest row that one task reduces whole. It stays in cache, and its sum stays accurate.
-ROW_LIMIT = 1 << 14
-TILE = 1 << 12
+from .steps import Access, GeneratedStep, KernelStep, Loop, Step, copy_loop
 
 
-def _buffer(size: int, dtype: DType) -> Access:
-    return Access(Var(Spec((size,), dtype)), dtype, collapse([(size, 1)]))
+def _fresh(shape: tuple[int, ...], dtype: DType) -> Region:
+    return Region(Var(Spec(shape, dtype)), dtype, Layout.dense(shape))
 
 
-def _same(x: Expr) -> Expr:
-    return x
+def _spread(region: Region, shape: tuple[int, ...]) -> Region:
+    return region._replace(layout=region.layout.broadcast_to(shape))
 
 
-def _copy(size: int, source: Access, target: Access, **flags: Any) -> Loop:
-    return Loop(size, [source], target, _same, **flags)
+def _number(value: int) -> Access:
+    return Access(Var(Spec((), dtypes.int64), value), dtypes.int64, ())
 
 
-def lower(regions: Regions, device: Device, backend: Backend | None) -> Iterator[Loop | Step]:
-    for node in regions.work:
-        specs = [var.spec for var in node.inputs + node.outputs if var]
-        is_plain = (
-            backend is None
-            or node.call.op.stateful
-            or node.outputs[0].spec.weak
-            or not all(spec.size and backend.supports(spec.dtype) for spec in specs)
-        )
-        lowered = None if is_plain or not backend else _lower(node, regions, device, backend)
-        yield from lowered or [
-            KernelStep(node, (regions[var].buffer for var in node.inputs if var))
-        ]
+def _distance(*values: Expr) -> Expr:
+    """From an index, a size and a stride for each axis. A bad index is kept within its axis."""
+    terms = []
+    for index, size, stride in zip(values[::3], values[1::3], values[2::3], strict=True):
+        index = index.astype(xp.int64)
+        terms.append(xp.clip(xp.where(index < 0, index + size, index), 0, size - 1) * stride)
+    return functools.reduce(xp.add, terms)
 
 
-def _lower(node: Node, regions: Regions, device: Device, backend: Backend) -> list[Any] | None:
-    call, op = node.call, node.call.op
-    inputs, output = [regions[var] for var in node.inputs if var], regions[node.outputs[0]]
-    shape, size, target = output.layout.shape, node.outputs[0].spec.size, Access.of(output)
+class _Lowering:
+    def __init__(self, regions: Regions, device: Device, backend: Backend) -> None:
+        self.regions, self.device, self.backend = regions, device, backend
+        self.steps: list[Any] = []
+        self._converted: dict[Any, Region] = {}
+        self._iotas: set[Any] = set()
 
-    def spread(region: Region, layout: Layout) -> Access:
-        return Access.of(region._replace(layout=region.layout.broadcast_to(layout.shape)))
+    def add(self, node: Node) -> bool:
+        """False if the op has to run its own kernel."""
+        call, op, backend = node.call, node.call.op, self.backend
+        inputs = [self.regions[var] for var in node.inputs if var]
+        output = self.regions[node.outputs[0]]
+        shape, size, target = output.layout.shape, node.outputs[0].spec.size, Access.of(output)
+        shapes = [x.layout.shape for x in inputs]
+        name = f"accumulate_{op.accumulates}" if op.accumulates else op.name
+        name += "_add" * (op is ops.scatter and call.attrs["accumulate"])
+        if op.is_built_in and (dtype := backend.operand_dtype(name, shapes, output.dtype)):
+            if op is ops.scatter:
+                self._scatter(name, node, dtype)
+            elif op.accumulates:
+                self._accumulate(name, inputs[0], output, call.attrs["axis"], dtype)
+            else:
+                self._generate(name, inputs, output, dtype)
+        elif op.name in self.device.overrides:
+            return False
+        elif op is ops.copy:
+            self._copy(inputs[0], output)
+        elif op.elementwise and is_fusable(call):
+            accesses = [Access.of(_spread(self._in_order(x), shape)) for x in inputs]
+            self.steps.append(Loop(size, accesses, target, functools.partial(on_elements, call)))
+        elif op.reduces and op.is_built_in and (handed := call.handed[0]):
+            axes = call.attrs["axis"]
+            self.steps += reduction_loops(inputs[0], axes, op.reduces, handed, target, backend)
+        elif op is ops.iota:
+            self._iotas.add(output.buffer)
+            self.steps.append(copy_loop(size, Access(None, dtypes.int64, target.runs), target))
+        elif op is ops.gather:
+            self._gather(node, inputs[0], output)
+        elif op in (ops.concat, ops.assemble):
+            indices = call.attrs.get("indices") or concat_indices(shapes, call.attrs["axis"])
+            for part, index in zip(inputs, indices, strict=True):
+                self._fill(part, output, index)
+        elif op is ops.set_slice:
+            self._copy(inputs[0], output, is_partial=True)
+            self._fill(inputs[1], output, call.attrs["index"], overwrites=True)
+        else:
+            return False
+        return True
 
-    def fill(region: Region, index: tuple[Any, ...], **flags: Any) -> Loop:
-        part = output.layout.slice(index)
-        access = Access.of(output._replace(layout=part))
-        return _copy(math.prod(part.shape), spread(region, part), access, is_partial=True, **flags)
-
-    if dtype := backend.operand_dtype(op.name, [x.layout.shape for x in inputs], output.dtype):
-        return _generate(op.name, inputs, output, dtype, backend)
-    if op.name in device.overrides:
-        return None
-    if op.elementwise and is_fusable(call):
-        accesses = [spread(region, output.layout) for region in inputs]
-        return [Loop(size, accesses, target, functools.partial(on_elements, call))]
-    if op.reduces and op.is_built_in and call.handed[0]:
-        return _reduce(inputs[0], call.attrs["axis"], op.reduces, call.handed[0], target, backend)
-    if op is ops.iota:
-        return [_copy(size, Access(None, dtypes.int64, Layout.dense(shape).runs), target)]
-    if op is ops.concat:
-        indices = concat_indices([x.layout.shape for x in inputs], call.attrs["axis"])
-        return list(map(fill, inputs, indices))
-    if op is ops.set_slice:
-        rest = _copy(size, Access.of(inputs[0]), target, is_partial=True)
-        patch = fill(inputs[1], call.attrs["index"], overwrites=True)
-        return [rest, patch] if patch.size else [rest]
-    return None
-
-
-def _generate(
-    op: str, inputs: list[Region], output: Region, dtype: DType, backend: Backend
-) -> list[Any]:
-    """A generated kernel, between the loops that convert what it cannot read or write."""
-    steps: list[Any] = []
-
-    def stand_in(region: Region) -> Region:
-        shape = region.layout.shape
-        return Region(Var(Spec(shape, dtype)), dtype, Layout.dense(shape))
-
-    def convert(source: Region, target: Region) -> Region:
-        steps.append(_copy(math.prod(source.layout.shape), Access.of(source), Access.of(target)))
+    def _copy(self, source: Region, target: Region, **flags: bool) -> Region:
+        is_plain = source.dtype is target.dtype and not flags.get("overwrites")
+        if is_plain and self.backend.transposes(source.layout, target.layout):
+            self.steps.append(GeneratedStep("transpose", [source], target))
+        elif size := math.prod(target.layout.shape):
+            self.steps.append(copy_loop(size, Access.of(source), Access.of(target), **flags))
         return target
 
-    def is_ready(x: Region) -> bool:
-        return x.dtype is dtype and not Access.of(x).is_constant and backend.can_read(op, x.layout)
+    def _fill(self, part: Region, whole: Region, index: tuple[Any, ...], **flags: bool) -> None:
+        target = whole._replace(layout=whole.layout.slice(index))
+        self._copy(_spread(part, target.layout.shape), target, is_partial=True, **flags)
 
-    operands = [x if is_ready(x) else convert(x, stand_in(x)) for x in inputs]
-    result = output if output.dtype is dtype else stand_in(output)
-    steps.append(GeneratedStep(op, operands, result))
-    if result is not output:
-        convert(result, output)
-    return steps
+    def _dense(self, x: Region, dtype: DType) -> Region:
+        """A dense copy, made once however many ops want it."""
+        if (x, dtype) not in self._converted:
+            self._converted[x, dtype] = self._copy(x, _fresh(x.layout.shape, dtype))
+        return self._converted[x, dtype]
 
+    def _in_order(self, x: Region) -> Region:
+        """A loop reads a transposed operand far more slowly than a kernel can transpose it."""
+        is_transposed = self.backend.transposes(x.layout, Layout.dense(x.layout.shape))
+        return self._dense(x, x.dtype) if is_transposed else x
 
-def _in_memory_order(
-    layout: Layout, axes: tuple[int, ...]
-) -> tuple[Layout, list[tuple[int, bool]]]:
-    """The layout to walk, with each axis's size and whether it is reduced.
+    def _readable(self, op: str, x: Region, dtype: DType) -> Region:
+        is_ready = x.dtype is dtype and not Access.of(x).is_constant
+        return x if is_ready and self.backend.can_read(op, x.layout) else self._dense(x, dtype)
 
-    Reduced axes may move, to follow memory, as long as the others stay in the result's order.
-    """
-    long = [n for n, size in enumerate(layout.shape) if size > 1]
-    order = sorted(long, key=lambda n: -abs(layout.strides[n]))
-    kept = [n for n in order if n not in axes]
-    order = order if kept == sorted(kept) and all(layout.strides[n] for n in long) else long
-    return layout.transpose(tuple(order)), [(layout.shape[n], n in axes) for n in order]
+    def _uncopied(self, x: Region, dtype: DType) -> Region | None:
+        """A reshaped operand, such as the windows of a convolution, where it lay before that."""
+        source = self.regions.copied.get(x.buffer)
+        if not source or x.layout.offset or not self.backend.follows_runs:
+            return None
+        axes = zip(x.layout.shape, x.layout.strides, strict=True)
+        runs: Any = tuple(section(source.layout.runs, *axis) for axis in axes)
+        whole = self.regions[source.buffer]  # type: ignore[index]
+        if None in runs or any(len(each) > 1 for each in runs[:-2]) or Access.of(whole).is_constant:
+            return None
+        if source.dtype is not dtype:
+            if not whole.layout.is_dense:
+                return None
+            whole = self._dense(whole, dtype)
+        strides = tuple(each[-1][1] if each else 0 for each in runs)
+        layout = Layout(x.layout.shape, strides, source.layout.offset)
+        return Region(whole.buffer, dtype, layout, runs=runs)
 
+    def _generate(self, op: str, inputs: list[Region], output: Region, dtype: DType) -> None:
+        """A generated kernel, between the loops that convert what it cannot read or write."""
+        first = self._uncopied(inputs[0], dtype) if op == "batched_matmul" else None
+        operands = [first or self._readable(op, inputs[0], dtype)]
+        operands += [self._readable(op, x, dtype) for x in inputs[1:]]
+        result = output if output.dtype is dtype else _fresh(output.layout.shape, dtype)
+        self.steps.append(GeneratedStep(op, operands, result))
+        if result is not output:
+            self._copy(result, output)
 
-def _trailing(dims: list[tuple[int, bool]]) -> list[int]:
-    """Remove the last axes, as many as are all reduced or all kept, and give their sizes."""
-    sizes, reduced = [], dims[-1][1]
-    while dims and dims[-1][1] == reduced:
-        sizes.append(dims.pop()[0])
-    return sizes
+    def _accumulate(self, op: str, x: Region, output: Region, axis: int, dtype: DType) -> None:
+        shape, x = x.layout.shape or (1,), self._readable(op, x, dtype)
+        layout = Layout.dense((math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])))
+        source = x._replace(layout=layout._replace(offset=x.layout.offset))
+        self._generate(op, [source], output._replace(layout=layout), dtype)
 
+    def _located(
+        self, node: Node, indices: Sequence[Any], among: Layout, shape: tuple[int, ...], rest: int
+    ) -> list[Access]:
+        """The inputs of `_distance`, for a loop whose last `rest` axes the indices do not have."""
+        accesses = []
+        for var, size, stride in zip(indices, among.shape, among.strides, strict=False):
+            index: Any = self.regions[var]
+            if index.buffer not in self._iotas or index.buffer.spec.size > size:
+                call = resolve(ops.indexing, (var.spec,), {"size": size})
+                check = Node(call, (var,), (Var(call.outputs[0]),), origin=node.origin)
+                self.steps.append(KernelStep(check, [index.buffer]))
+            own = index.layout
+            layout = Layout(own.shape + (1,) * rest, own.strides + (0,) * rest, own.offset)
+            accesses += [Access.of(_spread(index._replace(layout=layout), shape))]
+            accesses += [_number(size), _number(stride)]
+        return accesses
 
-def _across(dims: list[tuple[int, bool]]) -> dict[str, int]:
-    """Reduce the last axes. Long ones go in stages, starting with rows that others may share."""
-    products = list(itertools.accumulate(_trailing(dims), int.__mul__))
-    total = columns = tile = products[-1]
-    if total > ROW_LIMIT:
-        columns = next((n for n in products if 64 <= n <= ROW_LIMIT), total)
-        tile = columns if columns <= ROW_LIMIT else TILE
-    dims.append((total // columns * -(-columns // tile), True))
-    return {"columns": columns, "tile": tile}
+    def _gather(self, node: Node, x: Region, output: Region) -> None:
+        if Access.of(x).is_constant:
+            x = self._dense(x, x.dtype)
+        (sizes, strides, offset), shape = x.layout, output.layout.shape
+        first = node.call.attrs["axis"]
+        last = first + len(node.inputs) - 1
+        rest = len(sizes) - last
+        still = (0,) * (len(shape) - first - rest)
+        walk = Layout(shape, strides[:first] + still + strides[last:], offset)
+        indexed = Layout(sizes[first:last], strides[first:last])
+        inputs = [Access.of(x._replace(layout=walk))._replace(is_indirect=True)]
+        inputs += self._located(node, node.inputs[1:], indexed, shape, rest)
 
+        def compute(pick: Any, *values: Expr) -> Expr:
+            return pick(_distance(*values))
 
-def _down(dims: list[tuple[int, bool]], size: int, backend: Backend) -> dict[str, int]:
-    """Reduce the axes before the last ones, in blocks that threads can share."""
-    columns, segment = math.prod(_trailing(dims)), math.prod(_trailing(dims))
-    block = -(-segment // -(-segment // backend.block_rows(segment, size)))
-    dims += [(-(-segment // block), True), (columns, False)]
-    return {"columns": columns, "block": block, "segment": segment}
+        self.steps.append(Loop(math.prod(shape), inputs, Access.of(output), compute))
 
-
-def _reduce(
-    region: Region,
-    axes: tuple[int, ...],
-    combine: str,
-    dtype: DType,
-    target: Access,
-    backend: Backend,
-) -> list[Loop]:
-    layout, dims = _in_memory_order(region.layout, axes)
-    source, size = Access.of(region._replace(layout=layout)), math.prod(layout.shape)
-    loops = []
-    while any(reduced for _, reduced in dims):
-        reduction = Reduction(
-            combine, dtype.numpy, **_across(dims) if dims[-1][1] else _down(dims, size, backend)
+    def _scatter(self, op: str, node: Node, dtype: DType) -> None:
+        """The kernel gets the numbers of rows, a matrix of values and the result as a matrix."""
+        variables: Any = node.inputs
+        (x, value), output = (
+            (self.regions[var] for var in variables[:2]),
+            self.regions[node.outputs[0]],
         )
-        if any(
-            steps % reduction.columns for steps in source.breaks()
-        ):  # a row must have one stride
-            loops.append(_copy(size, source, source := _buffer(size, source.dtype)))
-        dims = [dim for dim in dims if dim[0] > 1]
-        left = math.prod(length for length, _ in dims)
-        is_last = not any(reduced for _, reduced in dims) and dtype is target.dtype
-        result = target if is_last else _buffer(left, dtype)
-        loops.append(Loop(size, [source], result, _same, reduction, not reduction.completes_rows))
-        source, size = result, left
-    return loops if source is target else [*loops, _copy(size, source, target)]
+        indices, whole = variables[2:], output.layout.shape
+        points = broadcast_shapes(*(var.spec.shape for var in indices))
+        indexed, rest = whole[: len(indices)], whole[len(indices) :]
+        rows, count, columns = _fresh(points, dtypes.int64), math.prod(points), math.prod(rest)
+        inputs = self._located(node, indices, Layout.dense(indexed), points, 0)
+        self.steps.append(Loop(count, inputs, Access.of(rows), _distance))
+        value = self._readable(op, _spread(value, points + rest), dtype)
+        value = value._replace(layout=Layout((count, columns), (columns, 1), value.layout.offset))
+        result = output if output.dtype is dtype else _fresh(whole, dtype)
+        self._copy(x, result, is_partial=True)
+        matrix = result._replace(layout=Layout.dense((math.prod(indexed), columns)))
+        self.steps.append(GeneratedStep(op, [rows, value], matrix, overwrites=True))
+        if result is not output:
+            self._copy(result, output)
+
+
+def _reads(step: Loop | Step) -> list[Any]:
+    return [x.buffer for x in step.inputs] if isinstance(step, Loop) else list(step.reads)
+
+
+def lower(regions: Regions, device: Device, backend: Backend | None) -> list[Loop | Step]:
+    lowering = _Lowering(regions, device, backend) if backend else None
+    steps = lowering.steps if lowering else []
+    for node in regions.work:
+        specs = [var.spec for var in node.inputs + node.outputs if var]
+        is_plain = node.call.op.stateful or node.outputs[0].spec.weak
+        fits = backend and all(spec.size and backend.supports(spec.dtype) for spec in specs)
+        if is_plain or not (fits and lowering and lowering.add(node)):
+            steps.append(KernelStep(node, (regions[var].buffer for var in node.inputs if var)))
+    # A copy is not needed if every product that wanted it has read its source instead.
+    read = {regions[var].buffer for var in regions.outputs}.union(*map(_reads, steps))
+    unread = regions.copied.keys() - read
+    return [x for x in steps if isinstance(x, KernelStep) or x.output.buffer not in unread]

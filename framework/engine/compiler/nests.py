@@ -11,9 +11,10 @@ from paddle.devices.layout import Layout, collapse, refine
 
 from ..graph.nodes import Var
 from .fuse import Group
-from .lower import TILE
+from .reductions import TILE
 from .steps import Access, Loop
 
+_SHORT = 4
 _SQUARE = 64  # the side of the blocks in which a transposed operand is walked, to stay in cache
 
 
@@ -27,19 +28,32 @@ class _Writer:
         columns = group.columns or min(group.breaks, default=group.size)
         edges = sorted(group.breaks | {columns, group.size}, reverse=True)
         rows = [outer // inner for outer, inner in itertools.pairwise(edges)]
-        self.shape = (*(rows or [1]), columns)
+        self._grid = (*(rows or [1]), columns)
+        # Vectors along a row of a few elements would be mostly empty, so a longer axis is the row.
+        self._order = list(range(len(self._grid)))
+        longer = [n for n, size in enumerate(rows) if size >= 4 * columns]
+        if columns <= _SHORT and longer and not group.columns:
+            self._order.append(self._order.pop(longer[-1]))
+        self.shape = tuple(self._grid[n] for n in self._order)
 
     def region(self, access: Access) -> tuple[int, Level]:
-        strides = refine(access.runs, self.shape)
-        assert strides is not None
+        refined = refine(access.runs, self._grid)
+        assert refined is not None
+        strides = tuple(refined[n] for n in self._order)
         layout = Layout(self.shape, strides, access.offset)
         is_number = bool(access.buffer and access.buffer.spec.weak)
         self.regions.setdefault(access, Region(access.buffer, access.dtype, layout, is_number))
         level = Level.ELEMENT if strides[-1] else Level.ROW if any(strides) else Level.KERNEL
         return list(self.regions).index(access), level
 
-    def read(self, access: Access, times: int) -> Expr:
+    def read(self, access: Access, times: int) -> Any:
         dtype = access.dtype.numpy
+        if access.is_indirect:
+            region, level = self.region(access.repeated(times))
+            code = self.builder.code
+            return lambda by: self.builder.add(
+                "pick", dtype, region, max(level, code[by.ref].level), by
+            )
         if (
             access.is_constant
         ):  # an argument, so that another batch size or rate needs no new kernel
@@ -87,6 +101,6 @@ def launch(group: Group, stored: Container[Var], backend: Backend) -> Launch:
         writer.add(loop, loop.output.buffer in stored)
     regions = list(writer.regions.values())
     strides = [region.layout.strides[-1] for region in regions]
-    steps = tuple(stride if stride in (0, 1) else None for stride in strides)
+    steps = tuple(stride if stride in (0, 1, 2) else None for stride in strides)
     nest = Nest(len(writer.shape) - 1, steps, tuple(writer.builder.code))
     return backend.loops(nest, writer.extent(None in steps), regions, writer.scalars)

@@ -23,6 +23,8 @@ class Regions:
         self.work: list[Node] = []
         #: The node that makes each view, for when a kernel wants it as an array.
         self.views: dict[Var, Node] = {}
+        #: What each copy that only a reshape needs is a copy of.
+        self.copied: dict[Any, Region] = {}
         self._regions = {
             var: Region(var, var.spec.dtype, layout)
             for var, layout in zip(graph.inputs, layouts, strict=True)
@@ -67,7 +69,9 @@ class Regions:
             return
         layout = view(self[source].layout, **node.call.attrs)
         if layout is None:  # no strides give this shape
-            self._add(node._replace(inputs=(self._copy(source),)))
+            copy = self._copy(source)
+            self.copied[copy] = self[source]
+            self._add(node._replace(inputs=(copy,)))
         else:
             self._regions[node.outputs[0]] = self[source]._replace(layout=layout)
             self.views[node.outputs[0]] = node

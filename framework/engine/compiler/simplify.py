@@ -7,7 +7,7 @@ from paddle import ops
 from paddle.devices import Device
 from paddle.devices.device import QUIET
 from paddle.devices.layout import Layout
-from paddle.ops import Spec
+from paddle.ops import Op, Spec
 from paddle.ops.promotion import RECORDED_FLOAT
 from paddle.ops.signature import fingerprint
 from paddle.ops.sizes import Symbol, evaluate
@@ -15,6 +15,7 @@ from paddle.ops.sizes import Symbol, evaluate
 from ..graph.nodes import Call, Graph, Node, Origin, Var, prune
 from ..graph.recorder import resolve
 from ..graph.state import setting
+from .channels import Channels, is_reordered
 from .kernels import fold
 
 Inputs = tuple[Any, ...]  # of Var, and None for an operand that was left out
@@ -52,6 +53,18 @@ class _Simplifier:
         self.device = device
         self.nodes: list[Node] = []
         self._seen: dict[Any, Any] = {}
+        self._channels, self._origin = Channels(self._apply), None
+
+    def _apply(self, op: Op, *inputs: Var, **attrs: Any) -> Var:
+        call = resolve(op, tuple(var.spec for var in inputs), attrs)
+        return self.add(call, inputs, self._origin)[0]
+
+    def _with_channels_last(self, call: Call, inputs: Inputs, origin: Any) -> Var | None:
+        if self._channels.under.keys().isdisjoint(inputs):
+            return None
+        self._origin = origin
+        with setting(RECORDED_FLOAT, call.default_float):
+            return self._channels.rewrite(call, inputs)
 
     def constant(self, spec: Spec, value: Any) -> Var:
         return self._seen.setdefault((spec, repr(value)), Var(spec, value))
@@ -89,11 +102,15 @@ class _Simplifier:
                 results = self.inline(call.expansion, present, None, origin)
                 if any(node.call.op.stateful for node in call.expansion.nodes):
                     return results
-            elif known := self._known_result(call, inputs):
+            elif known := self._known_result(call, inputs) or self._with_channels_last(
+                call, inputs, origin
+            ):
                 results = [known]
             else:
                 results = [Var(spec) for spec in call.outputs]
                 self.nodes.append(Node(call, inputs, tuple(results), origin=origin))
+                if op is ops.channels_first and is_reordered(results[0]):
+                    self._channels.under[results[0]] = inputs[0]
             self._seen[key] = results
         return self._seen[key]
 

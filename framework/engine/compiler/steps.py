@@ -27,6 +27,8 @@ class Access(NamedTuple):
     dtype: DType
     runs: Runs
     offset: int = 0
+    #: The loop gets a function that reads this buffer at a distance from where the walk is.
+    is_indirect: bool = False
 
     @staticmethod
     def of(region: Region) -> Access:
@@ -78,6 +80,14 @@ class Loop:
     overwrites: bool = False
 
 
+def same(x: Expr) -> Expr:
+    return x
+
+
+def copy_loop(size: int, source: Access, target: Access, **flags: Any) -> Loop:
+    return Loop(size, [source], target, same, **flags)
+
+
 class Step:
     """Something to run, with the buffers that it reads and writes."""
 
@@ -107,6 +117,9 @@ class KernelStep(Step):
 class GeneratedStep(Step):
     """A kernel that the back end has for one op."""
 
-    def __init__(self, op: str, inputs: list[Region], output: Region) -> None:
-        super().__init__([region.buffer for region in inputs], [output.buffer])
+    def __init__(
+        self, op: str, inputs: list[Region], output: Region, overwrites: bool = False
+    ) -> None:
+        reads = [*inputs, output] if overwrites else inputs
+        super().__init__([region.buffer for region in reads], [output.buffer])
         self.op, self.inputs, self.output = op, inputs, output

@@ -303,8 +303,8 @@ def _resolve(
     with signature.naming(op.name):
         attrs = signature.check(op, specs, dict(items))
         given = symbols((*(spec.shape for spec in specs if spec), *attrs.values()))
-        if op.composition and op.rule and given:
-            results = op.rule(*specs, **attrs)
+        results = op.rule(*specs, **attrs) if op.composition and op.rule else None  # it checks too
+        if results and given:
             several = not isinstance(results, Spec)
             return Call(op, specs, attrs, as_tuple(results), several, default, is_deferred=True)
         if op.composition:

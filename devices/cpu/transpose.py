@@ -1,0 +1,108 @@
+"""A copy whose source and target are adjacent in memory along different axes.
+
+Those axes make a matrix, which is transposed in registers, one small square at a time.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..backend import Launch, Region
+from ..ir import xp
+from ..layout import Layout, collapse
+from . import jit
+from .convention import KernelFunction, dot
+from .offsets import SLACK, Walk, as_words, transposed
+
+_SIDE, _BLOCK = 8, 128
+_RANK = 3  # at least, so that few kernels serve all layouts
+
+Axes = list[tuple[int, int, int]]  # sizes, with their strides in the source and in the target
+
+
+class Variant(NamedTuple):
+    itemsize: int
+    rank: int
+    #: Whether the axis that is adjacent in the source, or in the target, is shorter than a square.
+    short_read: bool
+    short_write: bool
+
+
+def _take_adjacent(axes: Axes, side: int) -> Axes:
+    """Remove the axes that make one gapless run on one side, short of the other side's last."""
+    run: Axes = []
+    length = 1
+    while found := next((a for a in axes if a[side] == length and a[3 - side] != 1), None):
+        axes.remove(found)
+        run.insert(0, found)
+        length *= found[0]
+        if length >= _BLOCK:
+            break
+    return run
+
+
+def split(source: Layout, target: Layout) -> tuple[Axes, Axes, Axes] | None:
+    """The other axes, those read together and those written together, if there are such."""
+    axes = [a for a in zip(source.shape, source.strides, target.strides, strict=True) if a[0] > 1]
+    if not all(axis[1] for axis in axes):
+        return None
+    written, read = _take_adjacent(axes, 2), _take_adjacent(axes, 1)
+    return (sorted(axes, key=lambda a: -abs(a[2])), read, written) if read and written else None
+
+
+@functools.cache
+def _compile(variant: Variant) -> jit.Kernel:
+    fn, rank = KernelFunction(), variant.rank
+    dtype = np.dtype(f"{'f' if variant.itemsize >= 4 else 'u'}{variant.itemsize}")
+    reads, writes = fn.next_words(2)
+    source, target = (fn.pointer(fn.next_address(), dtype) for _ in range(2))
+    sizes, *strides = (fn.next_words(rank) for _ in range(3))
+    in_target, in_source = Walk(fn, rank), Walk(fn, rank)
+    targets = fn.pointer(fn.scratch)
+    sources = targets + (_BLOCK + _SIDE + SLACK)
+    read_mask = fn.first_lanes(reads, _SIDE) if variant.short_read else None
+    write_mask = fn.first_lanes(writes, _SIDE) if variant.short_write else None
+    grid = [fn.ceil_div(reads, _BLOCK), fn.ceil_div(writes, _BLOCK)]
+    with fn.loop(fn.begin, fn.end) as task:
+        *batch, down, across = fn.unravel(task, sizes + grid)
+        # A block or a square that would stick out is moved back over its neighbour.
+        top = xp.maximum(xp.minimum(down * _BLOCK, reads - _SIDE), 0)
+        left = xp.maximum(xp.minimum(across * _BLOCK, writes - _SIDE), 0)
+        rows, columns = xp.minimum(reads - top, _BLOCK), xp.minimum(writes - left, _BLOCK)
+        in_target.fill(targets, top, rows)
+        in_source.fill(sources, left, columns)
+        start, end = (
+            source + (dot(batch, strides[0]) + top),
+            target + (dot(batch, strides[1]) + left),
+        )
+        with fn.loop(0, rows, _SIDE) as i, fn.loop(0, columns, _SIDE) as j:
+            i = xp.maximum(xp.minimum(i, rows - _SIDE), 0)
+            j = xp.maximum(xp.minimum(j, columns - _SIDE), 0)
+            lines = [
+                xp.minimum(n, columns - 1) if variant.short_write else j + n for n in range(_SIDE)
+            ]
+            square = [(start + (sources[n] + i)).load(_SIDE, read_mask) for n in lines]
+            for n, vector in enumerate(transposed(square)):
+                with fn.when(rows > n if variant.short_read else fn.constant(True, np.dtype(bool))):
+                    (end + (targets[i + n] + j)).store(vector, write_mask)
+    return jit.Kernel(fn.source())
+
+
+def launch(source: Region, target: Region) -> Launch:
+    found = split(source.layout, target.layout)
+    assert found
+    batch, read, written = found
+    reads, writes = (math.prod(axis[0] for axis in axes) for axes in (read, written))
+    rank = max(_RANK, *map(len, found))
+    batch = [(1, 0, 0)] * (rank - len(batch)) + batch
+    arguments: list[int | Region] = [reads, writes, source, target]
+    arguments += [axis[n] for n in range(3) for axis in batch]
+    arguments += as_words(collapse((size, stride) for size, _, stride in read), rank)
+    arguments += as_words(collapse((size, stride) for size, stride, _ in written), rank)
+    kernel = _compile(Variant(source.dtype.itemsize, rank, reads < _SIDE, writes < _SIDE))
+    count = math.prod(axis[0] for axis in batch)
+    tasks = count * -(-reads // _BLOCK) * -(-writes // _BLOCK)
+    cost = count * max(reads, _SIDE) * max(writes, _SIDE) * 0.3
+    return Launch(kernel, arguments, tasks, cost, 16 * (_BLOCK + _SIDE + SLACK))

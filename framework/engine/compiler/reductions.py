@@ -1,0 +1,89 @@
+"""A reduction as loops: stages across rows, or down blocks of rows."""
+
+import itertools
+import math
+
+from paddle.devices import DType
+from paddle.devices.backend import Backend, Region
+from paddle.devices.layout import Layout, collapse
+from paddle.ops import Spec
+
+from ..graph.nodes import Var
+from .steps import Access, Loop, Reduction, copy_loop, same
+
+#: The longest row that one task reduces whole. It stays in cache, and its sum stays accurate.
+ROW_LIMIT = 1 << 14
+TILE = 1 << 12
+
+
+def _buffer(size: int, dtype: DType) -> Access:
+    return Access(Var(Spec((size,), dtype)), dtype, collapse([(size, 1)]))
+
+
+def _in_memory_order(
+    layout: Layout, axes: tuple[int, ...]
+) -> tuple[Layout, list[tuple[int, bool]]]:
+    """The layout to walk, with each axis's size and whether it is reduced.
+
+    Reduced axes may move, to follow memory, as long as the others stay in the result's order.
+    """
+    long = [n for n, size in enumerate(layout.shape) if size > 1]
+    order = sorted(long, key=lambda n: -abs(layout.strides[n]))
+    kept = [n for n in order if n not in axes]
+    order = order if kept == sorted(kept) and all(layout.strides[n] for n in long) else long
+    return layout.transpose(tuple(order)), [(layout.shape[n], n in axes) for n in order]
+
+
+def _trailing(dims: list[tuple[int, bool]]) -> list[int]:
+    """Remove the last axes, as many as are all reduced or all kept, and give their sizes."""
+    sizes, reduced = [], dims[-1][1]
+    while dims and dims[-1][1] == reduced:
+        sizes.append(dims.pop()[0])
+    return sizes
+
+
+def _across(dims: list[tuple[int, bool]]) -> dict[str, int]:
+    """Reduce the last axes. Long ones go in stages, starting with rows that others may share."""
+    products = list(itertools.accumulate(_trailing(dims), int.__mul__))
+    total = columns = tile = products[-1]
+    if total > ROW_LIMIT:
+        columns = next((n for n in products if 64 <= n <= ROW_LIMIT), total)
+        tile = columns if columns <= ROW_LIMIT else TILE
+    dims.append((total // columns * -(-columns // tile), True))
+    return {"columns": columns, "tile": tile}
+
+
+def _down(dims: list[tuple[int, bool]], size: int, backend: Backend) -> dict[str, int]:
+    """Reduce the axes before the last ones, in blocks that threads can share."""
+    columns, segment = math.prod(_trailing(dims)), math.prod(_trailing(dims))
+    block = -(-segment // -(-segment // backend.block_rows(segment, size)))
+    dims += [(-(-segment // block), True), (columns, False)]
+    return {"columns": columns, "block": block, "segment": segment}
+
+
+def reduction_loops(
+    region: Region,
+    axes: tuple[int, ...],
+    combine: str,
+    dtype: DType,
+    target: Access,
+    backend: Backend,
+) -> list[Loop]:
+    layout, dims = _in_memory_order(region.layout, axes)
+    source, size = Access.of(region._replace(layout=layout)), math.prod(layout.shape)
+    loops = []
+    while any(reduced for _, reduced in dims):
+        reduction = Reduction(
+            combine, dtype.numpy, **_across(dims) if dims[-1][1] else _down(dims, size, backend)
+        )
+        if any(
+            steps % reduction.columns for steps in source.breaks()
+        ):  # a row must have one stride
+            loops.append(copy_loop(size, source, source := _buffer(size, source.dtype)))
+        dims = [dim for dim in dims if dim[0] > 1]
+        left = math.prod(length for length, _ in dims)
+        is_last = not any(reduced for _, reduced in dims) and dtype is target.dtype
+        result = target if is_last else _buffer(left, dtype)
+        loops.append(Loop(size, [source], result, same, reduction, not reduction.completes_rows))
+        source, size = result, left
+    return loops if source is target else [*loops, copy_loop(size, source, target)]
