@@ -46,6 +46,6 @@ def require_range(xp: Any, op: str, index: Array, low: int, size: int, what: str
     refuse(xp, op, (index < low) | (index >= size), index, out_of_range, message)
 
 
-def require_indices(xp: Any, op: str, shape: Sequence[int], indices: Sequence[Array]) -> None:
-    for index, size in zip(indices, shape, strict=False):
+def require_indices(xp: Any, op: str, x: Array, indices: Sequence[Array], axis: int = 0) -> None:
+    for index, size in zip(indices, x.shape[axis:], strict=False):
         require_range(xp, op, index, -size, size)

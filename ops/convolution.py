@@ -147,8 +147,8 @@ def _contributions(
 
 def _reference(x: Any, weight: Any, bias: Any = None, last: bool = False, **window: Any) -> Any:
     x = np.moveaxis(x, -1, 1) if last else x
-    specs = (Spec(y.shape, y.dtype) for y in (x, weight))
-    out = np.zeros(_rule(*specs, None, last=False, **window).shape)  # type: ignore[call-arg]
+    left, right = (Spec(y.shape, y.dtype) for y in (x, weight))
+    out = np.zeros(_rule(left, right, None, last=False, **window).shape)
     for read, tap, made in _contributions(x.shape[2:], weight.shape, **window):
         out[made] += x[read] @ weight[tap].T
     out = np.moveaxis(out, 1, -1) + (0 if bias is None else bias)

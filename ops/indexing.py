@@ -48,9 +48,9 @@ def checked(xp: Any, index: Array, *, size: int, what: str = "index", ignored: A
     samples=[Sample(positions((7,), 3), size=3)],
     reference=lambda index, size: np.zeros(0),
 )
-def indexing(xp: Any, index: Array, *, size: int) -> Array:
+def index_check(xp: Any, index: Array, *, size: int) -> Array:
     """Nothing, if each index is within an axis. Generated code clamps them, and runs this too."""
-    require_range(xp, "indexing", index, -size, size)
+    require_range(xp, "index_check", index, -size, size)
     return xp.zeros(0, xp.bool_)
 
 
@@ -96,7 +96,7 @@ def _gather_reference(x: np.ndarray, *indices: np.ndarray, axis: int = 0) -> np.
 )
 def gather(xp: Any, x: Array, *indices: Array, axis: int = 0) -> Array:
     """`x[indices]`: index tensors for the axes from `axis` on, broadcast together."""
-    require_indices(xp, "gather", x.shape[axis:], indices)
+    require_indices(xp, "gather", x, indices, axis)
     if indices[1:] or not x.flags.c_contiguous:
         return x[(slice(None),) * axis + indices]
     return x.take(indices[0], axis)
@@ -150,7 +150,7 @@ def _scatter_reference(x: Any, value: Any, *indices: np.ndarray, accumulate: boo
 )
 def scatter(xp: Any, x: Array, value: Array, *indices: Array, accumulate: bool = False) -> Array:
     """A copy of `x` with `value` written, or added, where `gather` would read."""
-    require_indices(xp, "scatter", x.shape, indices)
+    require_indices(xp, "scatter", x, indices)
     out = x.copy()
     if not accumulate:
         out[indices] = value

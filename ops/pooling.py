@@ -161,12 +161,14 @@ def unpool_max(
     """Add each window's value at the position of its maximum."""
     g, positions, shape = in_order(g, last), in_order(positions, last), ordered_shape(shape, last)
     axes, numbers = sliding(shape[2:], **window), _numbers(shape[2:])
+    count = math.prod(shape[2:])
+    g = where(positions < count, g, 0)  # which also gives `g` the layout of the positions
     if _has_few_taps(axes):
         spread = add_up_taps(
             [g, positions], axes, lambda _, spans, y, at: where(at == cut(numbers, spans), y, 0)
         )
         return as_given(spread, last)
-    count, planes = math.prod(shape[2:]), iota(shape[:2] + (1,) * len(axes))
+    planes = iota(shape[:2] + (1,) * len(axes))
     zeros = broadcast_to(cast(0, g.dtype), (planes.size, count + 1))
     spread = scatter(zeros, g, planes, positions, accumulate=True)
     return as_given(reshape(spread[:, :count], shape), last)

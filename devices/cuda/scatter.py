@@ -34,7 +34,7 @@ def _totals(xp: Any, values: Array, slots: Array) -> Array:
 
 
 def scatter(xp: Any, x: Array, value: Array, *indices: Array, accumulate: bool) -> Array:
-    require_indices(xp, "scatter", x.shape, indices)
+    require_indices(xp, "scatter", x, indices)
     leading, width = x.shape[: len(indices)], math.prod(x.shape[len(indices) :])
     flat: Any = 0
     for index, size in zip(indices, leading, strict=True):

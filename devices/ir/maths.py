@@ -169,6 +169,6 @@ def pow(x: Expr, y: Expr) -> Expr:
 
 
 FUNCTIONS: dict[str, Callable[..., Expr]] = {
-    function.__name__: function  # type: ignore[misc]
+    function.__name__: function
     for function in (exp, expm1, tanh, log, log1p, erf, erfc, sin, cos, atan2, pow)
 }

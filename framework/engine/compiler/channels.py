@@ -56,7 +56,7 @@ class Channels:
             kept = self._apply(op, self.under[inputs[0]], axis=axes, keepdim=True)
             return self._apply(ops.reshape, self._apply(ops.channels_first, kept), shape=shape)
         if op is ops.reshape and len(shape) > 2 and shape[:2] == viewed[0][:2]:
-            changes = {"shape": _last(shape)}
+            changes: dict[str, Any] = {"shape": _last(shape)}
         elif len(shape) != rank:
             return None
         elif op.elementwise and op.is_built_in and shape in viewed:
