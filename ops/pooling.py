@@ -22,12 +22,12 @@ from .sliding import (
     Ints,
     Padding,
     add_up_taps,
+    add_windows,
     as_given,
     cut,
     given_shape,
     in_order,
     ordered_shape,
-    overlap_add,
     padded,
     sliding,
     sliding_windows,
@@ -180,7 +180,7 @@ def _sum_gradient(g: Operand, out: Operand, x: Operand, *, last: bool, **window:
         return as_given(add_up_taps([g], axes, lambda _, spans, part: part), last)
     spread = broadcast_to(reshape(g, g.dims + (1,) * len(axes)), g.dims + window["kernel"])
     size = tuple(axis.size + axis.before + axis.after for axis in axes)
-    whole = overlap_add(spread, size, window["stride"], window["dilation"])
+    whole = add_windows(spread, size, window["stride"], window["dilation"])
     return as_given(surround(whole, [(-axis.before, -axis.after) for axis in axes]), last)
 
 

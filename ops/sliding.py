@@ -225,7 +225,7 @@ def _windows_reference(x: np.ndarray, **window: Ints) -> np.ndarray:
     dtypes=dtypes.ALL,
     rule=_windows_rule,
     view=_windows_layout,
-    gradient=lambda g, out, x, *, kernel, stride, dilation: overlap_add(
+    gradient=lambda g, out, x, *, kernel, stride, dilation: add_windows(
         g, x.dims[2:], stride, dilation
     ),
     samples=[
@@ -261,7 +261,7 @@ def _overlap_reference(x: np.ndarray, size: Ints, **window: Ints) -> np.ndarray:
     ],
     reference=_overlap_reference,
 )
-def overlap_add(x: Operand, *, size: Ints, stride: Ints, dilation: Ints) -> Operand:
+def add_windows(x: Operand, *, size: Ints, stride: Ints, dilation: Ints) -> Operand:
     """Add windows, shaped as `sliding_windows` gives them, into the places that they came from."""
     rank = len(size)
     kernel = x.dims[-rank:]
