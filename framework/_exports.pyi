@@ -36,7 +36,6 @@ from paddle.tensor.sources import MmapStorage
 from paddle.hapi import Model
 from paddle.base import ParamAttr
 from paddle.tensor.constructors import ShortTensor
-from paddle.tensor.attribute import Size
 from paddle.tensor.unary import abs
 from paddle.tensor.unary import abs_
 from paddle.tensor.unary import acos
@@ -541,7 +540,6 @@ __all__ = [
     "Model",
     "ParamAttr",
     "ShortTensor",
-    "Size",
     "abs",
     "abs_",
     "acos",

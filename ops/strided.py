@@ -58,6 +58,10 @@ def _diagonal_layout(layout: Layout, *, offset: int, axis1: int, axis2: int) -> 
 
 
 def _diagonal_view(xp: Any, x: Array, offset: int, axis1: int, axis2: int) -> Array:
+    if xp is np:  # several times quicker, but read-only at first
+        view = x.diagonal(offset, axis1, axis2)
+        view.flags.writeable = x.flags.writeable
+        return view
     corner = x[(*(slice(None),) * (axis2 if offset > 0 else axis1), slice(abs(offset), None))]
     return _restrided(xp, corner, _diagonal_layout, offset=0, axis1=axis1, axis2=axis2)
 

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from paddle import ops
+from paddle.devices import PlaceLike, as_place
 from paddle.devices.errors import invalid_type
 from paddle.devices.layout import Layout
 from paddle.devices.places import CPUPlace
 
+from .eager.autograd import _leaf
 from .eager.dispatcher import EAGER
 from .eager.tape import _is_orphan, edge_of
 from .eager.tensor import DETACHED, Tensor
@@ -55,6 +57,27 @@ def sharing(array: np.ndarray) -> Any:
     return EAGER.constant(typed_array(array.view(np.ndarray)), CPUPlace()).detach()
 
 
+class DenseTensor:
+    """The elements of a tensor, with the interface of a scope's variable."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self._tensor = tensor
+
+    def shape(self) -> list[int]:
+        return list(self._tensor.dims)
+
+    def set(self, array: Any, place: PlaceLike | None = None) -> None:
+        """Give the tensor a copy of an array, with its shape and dtype."""
+        where = self._tensor.place if place is None else as_place(place)
+        self._tensor.data = EAGER.constant(host_array(array), where)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return self._tensor.__array__(dtype, copy)
+
+    def __repr__(self) -> str:
+        return f"DenseTensor({self._tensor._spec} on {self._tensor.place})"
+
+
 class MemoryMethods:
     """Added to `Tensor` below."""
 
@@ -67,7 +90,7 @@ class MemoryMethods:
     @property
     def offset(self: Any) -> int:
         """How many bytes the first element lies from that of the tensor which this one views."""
-        return self.data_ptr() - _root(self).data_ptr() if self.size else 0
+        return self.data_ptr() - _root(self).data_ptr() if self._spec.size else 0
 
     def get_strides(self: Any) -> list[int]:
         """For each axis, how many elements apart in memory its neighbours are."""
@@ -104,6 +127,15 @@ class MemoryMethods:
             storage,
             edge,
         )
+
+    def reconstruct_from_(self: Any, other: Tensor) -> None:
+        """Become another handle on the memory, the history and the gradient of `other`."""
+        self.data = other
+        self._edge, vars(self)["_leaf"] = edge_of(other), _leaf(other)
+
+    def get_tensor(self: Any) -> DenseTensor:
+        """The elements alone, which can be read and set unseen by gradients."""
+        return DenseTensor(self)
 
     def detach_(self: Any) -> Tensor:
         """Cut this tensor off from its history, and return it."""

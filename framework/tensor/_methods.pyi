@@ -7,6 +7,7 @@ from paddle.engine.eager.tensor import Tensor
 from . import attribute as _attribute
 from . import binning as _binning
 from . import bitwise as _bitwise
+from . import casts as _casts
 from . import compat_softmax as _compat_softmax
 from . import complex_numbers as _complex_numbers
 from . import creation as _creation
@@ -42,6 +43,20 @@ class TensorMethods:
     def T(self) -> Tensor: ...
     @property
     def mT(self) -> Tensor: ...
+    @property
+    def device(self) -> Tensor: ...
+    @property
+    def is_cuda(self) -> Tensor: ...
+    @property
+    def itemsize(self) -> Tensor: ...
+    @property
+    def layout(self) -> Tensor: ...
+    @property
+    def num_shard(self) -> Tensor: ...
+    @property
+    def placements(self) -> Tensor: ...
+    @property
+    def process_mesh(self) -> Tensor: ...
     __lshift__ = _bitwise.__lshift__
     __rlshift__ = _bitwise.__rlshift__
     __rrshift__ = _bitwise.__rrshift__
@@ -63,6 +78,8 @@ class TensorMethods:
     amin = _reduction.amin
     angle = _complex_numbers.angle
     any = _reduction.any
+    apply = _members.apply
+    apply_ = _members.apply_
     argmax = _search.argmax
     argmin = _search.argmin
     argsort = _search.argsort
@@ -86,6 +103,7 @@ class TensorMethods:
     baddbmm = _linalg.baddbmm
     baddbmm_ = _linalg.baddbmm_
     bernoulli_ = _random.bernoulli_
+    bfloat16 = _casts.bfloat16
     bincount = _binning.bincount
     bitwise_and = _bitwise.bitwise_and
     bitwise_and_ = _bitwise.bitwise_and_
@@ -103,17 +121,22 @@ class TensorMethods:
     bitwise_xor_ = _bitwise.bitwise_xor_
     block_diag = _joining.block_diag
     bmm = _linalg.bmm
+    bool = _casts.bool
     broadcast_shape = _math.broadcast_shape
     broadcast_shapes = _math.broadcast_shapes
     broadcast_tensors = _joining.broadcast_tensors
     broadcast_to = _rearranging.broadcast_to
     bucketize = _search.bucketize
+    byte = _casts.byte
     cast = _reshaping.cast
     cast_ = _reshaping.cast_
     cauchy_ = _random.cauchy_
     cdist = _norms.cdist
+    cdouble = _casts.cdouble
     ceil = _unary.ceil
     ceil_ = _unary.ceil_
+    cfloat = _casts.cfloat
+    char = _casts.char
     cholesky = _decompositions.cholesky
     cholesky_inverse = _solvers.cholesky_inverse
     cholesky_solve = _solvers.cholesky_solve
@@ -124,6 +147,8 @@ class TensorMethods:
     clip_ = _math.clip_
     clone = _sources.clone
     combinations = _sequences.combinations
+    complex128 = _casts.complex128
+    complex64 = _casts.complex64
     concat = _joining.concat
     cond = _norms.cond
     conj = _complex_numbers.conj
@@ -165,6 +190,7 @@ class TensorMethods:
     divide = _math.divide
     divide_ = _math.divide_
     dot = _linalg.dot
+    double = _casts.double
     dsplit = _splitting.dsplit
     eig = _decompositions.eig
     eigvals = _decompositions.eigvals
@@ -192,6 +218,10 @@ class TensorMethods:
     flatten = _reshaping.flatten
     flatten_ = _reshaping.flatten_
     flip = _rearranging.flip
+    float = _casts.float
+    float16 = _casts.float16
+    float32 = _casts.float32
+    float64 = _casts.float64
     floor = _unary.floor
     floor_ = _unary.floor_
     floor_divide = _math.floor_divide
@@ -216,6 +246,7 @@ class TensorMethods:
     ge = _logic.ge
     geometric_ = _random.geometric_
     ger = _linalg.ger
+    get_device = _members.get_device
     gradient = _members.gradient
     greater = _logic.greater
     greater_equal = _logic.greater_equal
@@ -223,6 +254,7 @@ class TensorMethods:
     greater_than = _logic.greater_than
     greater_than_ = _logic.greater_than_
     gt = _logic.gt
+    half = _casts.half
     heaviside = _math.heaviside
     histogram = _binning.histogram
     histogram_bin_edges = _binning.histogram_bin_edges
@@ -247,11 +279,19 @@ class TensorMethods:
     index_sample = _search.index_sample
     index_select = _search.index_select
     inner = _linalg.inner
+    int = _casts.int
+    int16 = _casts.int16
+    int32 = _casts.int32
+    int64 = _casts.int64
+    int8 = _casts.int8
     inverse = _solvers.inverse
     is_complex = _attribute.is_complex
+    is_dense = _members.is_dense
+    is_dist = _members.is_dist
     is_empty = _logic.is_empty
     is_floating_point = _attribute.is_floating_point
     is_integer = _attribute.is_integer
+    is_selected_rows = _members.is_selected_rows
     is_tensor = _logic.is_tensor
     isclose = _logic.isclose
     isfinite = _floats.isfinite
@@ -301,6 +341,7 @@ class TensorMethods:
     logit = _special.logit
     logit_ = _special.logit_
     logsumexp = _reduction.logsumexp
+    long = _casts.long
     lstsq = _solvers.lstsq
     lt = _logic.lt
     lu = _decompositions.lu
@@ -389,6 +430,7 @@ class TensorMethods:
     renorm_ = _reduction.renorm_
     repeat = _rearranging.repeat
     repeat_interleave = _rearranging.repeat_interleave
+    requires_grad_ = _members.requires_grad_
     reshape = _reshaping.reshape
     reshape_ = _reshaping.reshape_
     resize_ = _reshaping.resize_
@@ -414,6 +456,7 @@ class TensorMethods:
     set_value = _members.set_value
     sgn = _complex_numbers.sgn
     shard_index = _indexing.shard_index
+    short = _casts.short
     sigmoid = _unary.sigmoid
     sigmoid_ = _unary.sigmoid_
     sign = _unary.sign
@@ -478,6 +521,8 @@ class TensorMethods:
     true_divide = _math.true_divide
     trunc = _unary.trunc
     trunc_ = _unary.trunc_
+    type_as = _members.type_as
+    uint8 = _casts.uint8
     unbind = _splitting.unbind
     unflatten = _reshaping.unflatten
     unfold = _slicing.unfold
@@ -487,6 +532,7 @@ class TensorMethods:
     unsqueeze = _reshaping.unsqueeze
     unsqueeze_ = _reshaping.unsqueeze_
     unstack = _splitting.unstack
+    value = _members.value
     vander = _sequences.vander
     var = _stat.var
     vecdot = _linalg.vecdot

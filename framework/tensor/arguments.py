@@ -126,7 +126,8 @@ def target_place(device: PlaceLike | None, pin_memory: bool = False) -> Place | 
 
 def as_leaf(x: Any, requires_grad: bool) -> Any:
     """A new tensor, cut off from the history of those that it was made from."""
-    x.stop_gradient = True
+    if x.requires_grad:
+        x.stop_gradient = True
     if requires_grad:
         x.stop_gradient = False
     return x

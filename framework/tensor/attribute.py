@@ -8,13 +8,11 @@ from paddle import ops
 from paddle.devices import DTypeLike, as_dtype, dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.shape import Size
 
 from .conventions import public
 from .sources import to_tensor
 
 __all__ = [
-    "Size",
     "finfo",
     "iinfo",
     "imag",
@@ -25,7 +23,7 @@ __all__ = [
     "real",
     "shape",
 ]
-NOT_METHODS = ["Size", "finfo", "iinfo", "shape"]
+NOT_METHODS = ["finfo", "iinfo", "shape"]
 
 
 @public

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from paddle import ops
-from paddle.devices import DTypeLike, PlaceLike, dtypes
+from paddle.devices import DTypeLike, PlaceLike, current_place, dtypes
+from paddle.engine.eager.creating import from_numbers
 from paddle.engine.eager.tensor import Tensor
 from paddle.ops.promotion import default_float
 from paddle.ops.spec import SCALARS
@@ -43,6 +44,10 @@ def _fill_value(value: Any) -> Any:
     return float(value) if isinstance(value, str) else scalar(value)
 
 
+def _place(x: Tensor, device: PlaceLike | None) -> PlaceLike | None:
+    return x._spec.place if device is None else device
+
+
 def _filled(
     value: Any,
     shape: Ints,
@@ -52,8 +57,9 @@ def _filled(
     pin_memory: bool,
 ) -> Tensor:
     dims = ints(shape)
-    if device is None and type(value) in SCALARS and not (requires_grad or pin_memory):
-        return ops.full.__call__(value, dims, dtype)
+    is_here = device is None or device == current_place()
+    if is_here and type(value) in SCALARS and not (requires_grad or pin_memory):
+        return from_numbers(ops.full, dims, dtype, value)
     return create(
         lambda: ops.full(_fill_value(value), dims, dtype), device, requires_grad, pin_memory
     )
@@ -123,8 +129,9 @@ def full_like(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of one value, with the shape of `x`, and its dtype and place unless given."""
-    value = _fill_value(fill_value)
-    return create(lambda: ops.full_like(x, value, dtype), device, requires_grad, pin_memory)
+    return _filled(
+        fill_value, x.dims, dtype or x.dtype, _place(x, device), requires_grad, pin_memory
+    )
 
 
 @public
@@ -138,7 +145,7 @@ def zeros_like(
     pin_memory: bool = False,
 ) -> Tensor:
     """Zeros with the shape of `x`, and its dtype and place unless given."""
-    return create(lambda: ops.full_like(x, 0, dtype), device, requires_grad, pin_memory)
+    return _filled(0, x.dims, dtype or x.dtype, _place(x, device), requires_grad, pin_memory)
 
 
 @public
@@ -152,7 +159,7 @@ def ones_like(
     pin_memory: bool = False,
 ) -> Tensor:
     """Ones with the shape of `x`, and its dtype and place unless given."""
-    return create(lambda: ops.full_like(x, 1, dtype), device, requires_grad, pin_memory)
+    return _filled(1, x.dims, dtype or x.dtype, _place(x, device), requires_grad, pin_memory)
 
 
 empty_like = zeros_like
@@ -170,8 +177,7 @@ def new_full(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of one value, with the dtype and place of `x` unless given."""
-    place = x._spec.place if device is None else device
-    return _filled(fill_value, size, dtype or x.dtype, place, requires_grad, pin_memory)
+    return _filled(fill_value, size, dtype or x.dtype, _place(x, device), requires_grad, pin_memory)
 
 
 @public_with(spreads="size", shape="size")
@@ -185,8 +191,7 @@ def new_zeros(
     pin_memory: bool = False,
 ) -> Tensor:
     """Zeros, with the dtype and place of `x` unless given."""
-    place = x._spec.place if device is None else device
-    return _filled(0, size, dtype or x.dtype, place, requires_grad, pin_memory)
+    return _filled(0, size, dtype or x.dtype, _place(x, device), requires_grad, pin_memory)
 
 
 @public_with(spreads="size", shape="size")
@@ -200,8 +205,7 @@ def new_ones(
     pin_memory: bool = False,
 ) -> Tensor:
     """Ones, with the dtype and place of `x` unless given."""
-    place = x._spec.place if device is None else device
-    return _filled(1, size, dtype or x.dtype, place, requires_grad, pin_memory)
+    return _filled(1, size, dtype or x.dtype, _place(x, device), requires_grad, pin_memory)
 
 
 new_empty = new_zeros

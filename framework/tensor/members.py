@@ -1,13 +1,15 @@
 """The methods and properties of tensors that are not also functions of `paddle`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from paddle import ops
 from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, current_place
-from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace
+from paddle.engine.eager import history  # noqa: F401 (adds `grad_fn`)
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.hostdata import host_array
 from paddle.engine.graph.operand import Operand, current_mode, write_in_place
@@ -18,6 +20,8 @@ from .arguments import moved, target_place
 from .conventions import is_trained_leaf, public, stored
 
 METHODS = [
+    "apply",
+    "apply_",
     "astype",
     "contiguous",
     "copy_",
@@ -25,11 +29,18 @@ METHODS = [
     "cuda",
     "dim",
     "element_size",
+    "get_device",
     "gradient",
+    "is_dense",
+    "is_dist",
+    "is_selected_rows",
     "ndimension",
     "pin_memory",
+    "requires_grad_",
     "set_value",
     "to",
+    "type_as",
+    "value",
 ]
 
 
@@ -62,6 +73,12 @@ def transposed_matrices(x: Tensor) -> Tensor:
 def astype(x: Tensor, dtype: DTypeLike) -> Tensor:
     """A copy in another dtype, or this tensor itself if it has that dtype."""
     return ops.convert(x, as_dtype(dtype))
+
+
+@public
+def type_as(x: Tensor, other: Tensor) -> Tensor:
+    """`astype` with the dtype of `other`."""
+    return ops.convert(x, other._spec.dtype)
 
 
 def contiguous(x: Tensor) -> Tensor:
@@ -153,4 +170,68 @@ def gradient(x: Tensor) -> np.ndarray | None:
     return None if grad is None else grad.numpy()
 
 
-PROPERTIES = {"T": reversed_axes, "mT": transposed_matrices}
+def requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
+    """Set `requires_grad`, and return this tensor."""
+    x.stop_gradient = not requires_grad
+    return x
+
+
+def apply(x: Tensor, func: Callable[[Tensor], Tensor]) -> Tensor:
+    """What a function gives for this whole tensor, which must not require a gradient."""
+    if x.requires_grad:
+        raise precondition_not_met("apply: got a tensor that requires a gradient; detach it first")
+    return func(x)
+
+
+@public
+def apply_(x: Tensor, func: Callable[[Tensor], Tensor]) -> Tensor:
+    """`apply`, written to this tensor, which is returned."""
+    return stored(apply(x, func), x)
+
+
+def value(x: Tensor) -> Tensor:
+    """This tensor itself."""
+    return x
+
+
+def is_dense(x: Tensor) -> bool:
+    """True: every tensor stores all its elements."""
+    return True
+
+
+def is_dist(x: Tensor) -> bool:
+    """False: every tensor is whole, and on one device."""
+    return False
+
+
+is_selected_rows = is_dist
+
+
+def _place(x: Tensor) -> Place:
+    """For a recorded value, the place that new tensors go to."""
+    return x._spec.place or current_place()
+
+
+def device(x: Tensor) -> str:
+    """The `paddle.device.Device` that the tensor is on."""
+    from paddle.device import Device
+
+    return Device("cpu" if _place(x).is_cuda_pinned_place() else _place(x))
+
+
+def get_device(x: Tensor) -> int:
+    """The number of the tensor's device, or -1 for the host."""
+    place = _place(x)
+    return -1 if place.is_cpu_place() or place.is_cuda_pinned_place() else place.index
+
+
+PROPERTIES = {
+    "T": reversed_axes,
+    "mT": transposed_matrices,
+    "device": device,
+    "is_cuda": lambda x: _place(x).is_gpu_place(),
+    "itemsize": element_size,
+    "layout": lambda x: "NCHW",  # Paddle's name for axes that are stored in their own order
+    # Only a tensor that is spread over processes has these.
+    **dict.fromkeys(("num_shard", "placements", "process_mesh"), lambda x: None),
+}

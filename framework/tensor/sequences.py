@@ -8,6 +8,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, PlaceLike, dtypes
 from paddle.devices.errors import invalid_argument
+from paddle.engine.eager.creating import from_numbers
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
 from paddle.ops import sizes
@@ -33,7 +34,10 @@ NOT_METHODS = set(__all__) - {"combinations", "vander"}
 
 
 def _bounds(start: Any, end: Any, step: Any) -> list[Any]:
-    return [single(n) for n in ((0, start, step) if end is None else (start, end, step))]
+    return [
+        n if type(n) is float else single(n)
+        for n in ((0, start, step) if end is None else (start, end, step))
+    ]
 
 
 def _range_length(start: float, end: float, step: float) -> int:
@@ -65,7 +69,10 @@ def arange(
     shape = (sizes.apply(_range_length, *bounds),)
     dtype = dtype or (default_float() if float in map(type, bounds) else dtypes.int64)
     return create(
-        lambda: ops.arange(bounds[0], bounds[2], shape, dtype), device, requires_grad, pin_memory
+        lambda: from_numbers(ops.arange, shape, dtype, bounds[0], bounds[2]),
+        device,
+        requires_grad,
+        pin_memory,
     )
 
 

@@ -11,7 +11,7 @@ from paddle.engine.memory import owner
 from paddle.ops import sizes
 from paddle.ops.axes import along, as_axes, as_axis, as_shape
 from paddle.ops.shape import WHOLE
-from paddle.ops.sizes import may_equal
+from paddle.ops.sizes import is_known, may_equal
 
 from .arguments import Ints, flat, ints, of_dtype, real_axis, single, with_size
 from .conventions import public, public_with
@@ -77,17 +77,18 @@ def select_scatter(
     return ops.set_slice(x, of_dtype(x, values), along(real_axis(x, axis), x.ndim, single(index)))
 
 
-def _span_start(size: int, start: int, length: int) -> int:
-    first = start + size if start < 0 else start
-    if not 0 <= first <= first + length <= size:
-        raise invalid_argument(
-            f"got {length} elements from position {start}, expected them within an axis of {size}"
-        )
-    return first
+def _span_start(size: int, start: int) -> int:
+    """A start that is out of range leaves no elements, which a Program refuses when it runs."""
+    return start if start >= 0 else start + size if start >= -size else size
 
 
 def _narrowed(x: Tensor, axis: int, start: Any, length: Any) -> Tensor:
-    first = sizes.apply(_span_start, x.dims[axis], start, length)
+    size, (length,) = x.dims[axis], as_shape((length,))
+    first = sizes.apply(_span_start, size, start)
+    if is_known(first, length, size) and first + length > size:
+        raise invalid_argument(
+            f"got {length} elements from position {start}, expected them within an axis of {size}"
+        )
     return with_size(ops.slice(x, along(axis, x.ndim, (first, first + length, None))), axis, length)
 
 

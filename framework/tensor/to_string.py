@@ -1,5 +1,6 @@
 """Tensors as text."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -42,44 +43,59 @@ def set_printoptions(
 
 def _element(value: Any) -> str:
     digits = f".{_options['precision']}{'e' if _options['sci_mode'] else 'f'}"
-    if isinstance(value, np.complexfloating):
-        return f"({complex(value):{digits}})"
-    if not isinstance(value, np.floating):
+    if isinstance(value, complex):
+        return f"({value:{digits}})"
+    if not isinstance(value, float):
         return str(value)
-    number = float(value)
-    return format(number, "#.0f" if number.is_integer() and not _options["sci_mode"] else digits)
+    is_whole = value.is_integer() or math.isinf(value)
+    return f"{value:.0f}." if is_whole and not _options["sci_mode"] else format(value, digits)
+
+
+def _shown(array: np.ndarray, edge: int) -> Any:
+    """Nested lists of numbers, with an ellipsis for those left out."""
+    if not array.ndim:
+        return array.item()
+    if len(array) <= 2 * edge:
+        return [_shown(array[n, ...], edge) for n in range(len(array))]
+    ends = array[:edge], array[len(array) - edge :]
+    return [*_shown(ends[0], edge), ..., *_shown(ends[1], edge)]
+
+
+def _numbers(item: Any) -> list[Any]:
+    if isinstance(item, list):
+        return [number for each in item for number in _numbers(each)]
+    return [] if item is ... else [item]
 
 
 def _elements(array: np.ndarray) -> str:
-    """Laid out twice: the first time finds the width of the widest element that is shown."""
-    width = 0
+    """As in Paddle, the elements at the edges alone set the width of the columns."""
+    edges = _shown(array, _options["edgeitems"])
+    shown = edges if array.size > _options["threshold"] else array.tolist()
+    width = max((len(_element(number)) for number in _numbers(edges)), default=0)
+    is_signed = any(number.real < 0 for number in _numbers(edges))
 
-    def padded(value: Any) -> str:
-        nonlocal width
-        text = _element(value).ljust(width)
-        width = len(text)
-        return text
+    def cell(number: Any) -> str:
+        text = _element(number)
+        has_room = is_signed and len(text) < width and not number.real < 0
+        return (" " * has_room + text).ljust(width)
 
-    def layout() -> str:
-        return np.array2string(
-            array,
-            max_line_width=_options["linewidth"] + 1,
-            separator=", ",
-            prefix=_INDENT,
-            formatter={"all": padded},
-            threshold=_options["threshold"],
-            edgeitems=_options["edgeitems"],
-            legacy=False,
-        )
+    def laid_out(item: Any, ndim: int, indent: int) -> str:
+        if item is ... or not ndim:
+            return "..." if item is ... else cell(item)
+        parts = [laid_out(each, ndim - 1, indent + 1) for each in item]
+        if ndim == 1:
+            count = max((_options["linewidth"] - indent) // (width + 2), 1)
+            parts = [", ".join(parts[n : n + count]) for n in range(0, len(parts), count)]
+        gap = "," + "\n" * max(ndim - 1, 1) + " " * (indent + 1)
+        return f"[{gap.join(parts)}]"
 
-    layout()
-    return layout()
+    return laid_out(shown, array.ndim, len(_INDENT))
 
 
 def tensor_to_string(x: Tensor) -> str:
     array = x._host().astype(x.dtype.widened.numpy, copy=False)
     title = "Parameter containing:\n" if isinstance(x, Parameter) else ""
     return (
-        f"{title}Tensor(shape={x.shape}, dtype={x.dtype.label}, place={x.place}, "
+        f"{title}Tensor(shape={list(x.dims)}, dtype={x.dtype.label}, place={x.place}, "
         f"stop_gradient={x.stop_gradient},\n{_INDENT}{_elements(array)})"
     )

@@ -40,7 +40,7 @@ CASES = [
     (NotImplementedError, "norm", lambda x: x.norm(2, [0, 1])),
     (ValueError, "reshape", lambda x: x.reshape([4])),
     (ValueError, "reshape", lambda x: x.reshape([2, 3, 0])),
-    (TypeError, "reshape", lambda x: x.reshape(-1, 1)),
+    (TypeError, "reshape", lambda x: x.reshape(-1, 1.0)),
     (TypeError, "flatten", lambda x: paddle.flatten([1, 2])),
     (ValueError, "flatten", lambda x: x.flatten(1, 0)),
     (ValueError, "squeeze", lambda x: x.squeeze(2)),

@@ -102,13 +102,17 @@ def test_limits_of_dtypes():
         ([0.5j], {"precision": 1}, "[(0.0+0.5j)]"),
         ([1, 999, 3], {"threshold": 2, "edgeitems": 1}, "[1, ..., 3]"),
         ([], {}, "[]"),
+        ([-1.0, 2.0, float("inf")], {}, "[-1. ,  2. , inf.]"),
+        ([[], []], {}, "[[],\n        []]"),
+        ([1, 2, 3], {"linewidth": 13}, "[1, 2,\n        3]"),
     ],
 )
 def test_printing(data, options, text, monkeypatch):
     monkeypatch.setattr(to_string, "_options", dict(to_string._options))
     paddle.set_printoptions(**options)
     x = paddle.to_tensor(data, place="cpu")
-    header = f"Tensor(shape={x.shape}, dtype={x.dtype.label}, place=Place(cpu), stop_gradient=True,"
+    header = f"Tensor(shape={list(x.shape)}, dtype={x.dtype.label}, place=Place(cpu), "
+    header += "stop_gradient=True,"
     assert repr(x) == str(x) == f"{header}\n       {text})"
 
 

@@ -7,7 +7,9 @@ import numpy as np
 from paddle.devices import DType, as_dtype, dtypes
 from paddle.devices.device import QUIET
 from paddle.devices.errors import invalid_argument
-from paddle.ops.promotion import default_of
+from paddle.ops.promotion import default_float, default_of
+
+_ONLY_FLOAT = frozenset({float})
 
 
 def typed_array(array: np.ndarray) -> np.ndarray:
@@ -25,8 +27,16 @@ def _has_dtype(data: Any) -> bool:
     return hasattr(data, "dtype")
 
 
+def _is_plain_floats(data: Any) -> bool:
+    if type(data) is list:
+        return bool(data) and type(data[0]) is float and _ONLY_FLOAT.issuperset(map(type, data))
+    return type(data) is float
+
+
 def host_array(data: Any, dtype: DType | None = None) -> np.ndarray:
     """A new dense array. Python floats get the default dtype, and arrays keep their own."""
+    if (dtype is None or dtype.kind == "f") and _is_plain_floats(data):
+        return QUIET.copy().run(np.array, data, (dtype or default_float()).numpy)
     try:
         array = np.array(data, order="C")
     except ValueError as error:

@@ -29,8 +29,10 @@ class Subscript(NamedTuple):
 
 
 def _bound(value: Any) -> Any:
-    if hasattr(value, "_spec") and value.size == 1:
+    if hasattr(value, "_spec") and value._spec.size == 1:
         value = freeze("a bound", ops.reshape(value, ()))
+    if not (value is None or hasattr(value, "__index__")):
+        raise invalid_type(f"got a {type(value).__name__} in a slice, expected an integer or None")
     return value if value is None or isinstance(value, Size) else operator.index(value)
 
 
@@ -49,7 +51,9 @@ def _item(item: Any, as_tensor: AsTensor) -> Any:
             f"got a {getattr(item, 'dtype', type(item).__name__)} as an index, expected an "
             "integer, a slice, None, an ellipsis, or integers or bools in a list or tensor"
         )
-    return item
+    # An integer that can be read now makes a view. A Program gathers instead of being planned anew.
+    is_integer = not item.ndim and item._spec.place and not _is_mask(item)
+    return _bound(item) if is_integer else item
 
 
 def _is_mask(item: Any) -> bool:

@@ -1,0 +1,37 @@
+"""`Tensor.grad_fn`: a read-only look at the tape."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .tape import OpStep, TapeStep, edge_of
+from .tensor import Tensor
+
+
+class GradNode(NamedTuple):
+    """A step that `backward` would take."""
+
+    step: TapeStep
+
+    def name(self) -> str:
+        """The op that the step differentiates, or else its kind, such as "Leaf"."""
+        if isinstance(self.step, OpStep):
+            return self.step.prepared.call.op.name
+        return type(self.step).__name__.lstrip("_")
+
+    @property
+    def next_functions(self) -> list[GradNode]:
+        """The steps that it passes gradients to."""
+        return [GradNode(edge[0]) for edge in self.step.sources if edge]
+
+    def __repr__(self) -> str:
+        return f"GradNode({self.name()})"
+
+
+def _grad_fn(self: Tensor) -> GradNode | None:
+    """The last step of this tensor's history, or None if it stops gradients."""
+    edge = edge_of(self)
+    return edge and GradNode(edge[0])
+
+
+Tensor.grad_fn = property(_grad_fn)  # type: ignore[attr-defined]
