@@ -1,0 +1,22 @@
+"""Tensors from NumPy arrays that nothing else uses, whatever the mode."""
+
+import numpy as np
+
+from paddle.devices import Place, as_dtype
+from paddle.engine.eager.tensor import Tensor, wrap
+from paddle.engine.graph.hostdata import typed_array
+from paddle.ops import Spec
+
+
+def fits_tensor(array: np.ndarray) -> bool:
+    try:
+        as_dtype(array.dtype)
+    except TypeError:
+        return False
+    return True
+
+
+def adopt(array: np.ndarray, place: Place) -> Tensor:
+    """A tensor that takes over an array's memory if it can."""
+    dense = typed_array(np.require(array, requirements=["C", "A", "W", "E"]))
+    return wrap(place.device.from_host(dense), Spec(dense.shape, dense.dtype, place))
