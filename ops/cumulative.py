@@ -118,6 +118,7 @@ def _cumprod_gradient(g: Operand, out: Operand, x: Operand, *, axis: int) -> Ope
     dtypes=dtypes.NUMBER,
     normalize=normalize_axis,
     gradient=_cumprod_gradient,
+    accumulates="multiply",
     amp="black",
     samples=_SAMPLES,
     reference=_running(operator.mul),
@@ -126,18 +127,25 @@ def cumprod(xp: Any, x: Array, *, axis: int = -1) -> Array:
     return xp.cumprod(xp.atleast_1d(x), axis, x.dtype).reshape(x.shape)
 
 
-@primitive(
-    dtypes=ORDERED,
-    normalize=normalize_axis,
-    gradient=False,
-    samples=[*_SAMPLES[1:], Sample((3, 7), largest=False)],
-    reference=lambda x, axis=-1, largest=True: _running(max if largest else min)(x, axis),
-)
-def running_extreme(xp: Any, x: Array, *, axis: int = -1, largest: bool = True) -> Array:
-    extreme = xp.maximum if largest else xp.minimum
-    if xp is np and x.ndim and axis == x.ndim - 1 and x.shape[axis] > 16:  # quick along memory only
-        return extreme.accumulate(x, axis)
-    return _scan(xp, lambda earlier, later: [extreme(*earlier, *later)], axis, x)
+def _running_extreme(name: str, combine: str, pick: Callable[..., Any]) -> Op:
+    def kernel(xp: Any, x: Array, *, axis: int = -1) -> Array:
+        extreme = getattr(xp, combine)  # CuPy's has no `accumulate`
+        return _scan(xp, lambda earlier, later: [extreme(*earlier, *later)], axis, x)
+
+    return register_op(
+        name,
+        kernel=kernel,
+        accumulates=combine,
+        dtypes=ORDERED,
+        normalize=normalize_axis,
+        gradient=False,
+        samples=_SAMPLES,
+        reference=_running(pick),
+    )
+
+
+running_max = _running_extreme("running_max", "maximum", max)
+running_min = _running_extreme("running_min", "minimum", min)
 
 
 def steps_along(x: Operand, axis: int) -> Operand:
@@ -145,11 +153,11 @@ def steps_along(x: Operand, axis: int) -> Operand:
     return iota(tuple(size if n == axis else 1 for n, size in enumerate(x.dims)))
 
 
-def _cumulative_extreme(name: str, pick: Callable[..., Any]) -> Op:
+def _cumulative_extreme(name: str, running: Op, pick: Callable[..., Any]) -> Op:
     def composition(x: Operand, *, axis: int = -1) -> tuple[Operand, Operand]:
-        values = running_extreme(x, axis, pick is max)
+        values = running(x, axis)
         records = where((x == values) | isnan(x), steps_along(x, axis), 0)
-        return values, running_extreme(records, axis)
+        return values, running_max(records, axis)
 
     def latest_positions(row: np.ndarray) -> list[int]:
         return [pick(range(n, -1, -1), key=row.__getitem__) for n in range(len(row))]
@@ -168,8 +176,8 @@ def _cumulative_extreme(name: str, pick: Callable[..., Any]) -> Op:
     )
 
 
-cummax = _cumulative_extreme("cummax", max)
-cummin = _cumulative_extreme("cummin", min)
+cummax = _cumulative_extreme("cummax", running_max, max)
+cummin = _cumulative_extreme("cummin", running_min, min)
 
 
 @composite(
@@ -182,7 +190,7 @@ cummin = _cumulative_extreme("cummin", min)
 def logcumsumexp(x: Operand, *, axis: int = -1) -> Operand:
     """Each sum is kept relative to the largest element so far."""
     limit = float(np.finfo(x.dtype.numpy).max)
-    peak = minimum(maximum(running_extreme(detach(x), axis), -limit), limit)
+    peak = minimum(maximum(running_max(detach(x), axis), -limit), limit)
     total = recurrence(exp(_previous(peak, axis, -limit) - peak), exp(x - peak), axis)
     return where(total == 0, -math.inf, log(where(total == 0, 1, total)) + peak)
 

@@ -12,7 +12,7 @@ from .arithmetic import ceil, floor, maximum
 from .axes import as_axes, reduced_shape
 from .conversion import cast, convert, detach
 from .creation import full
-from .cumulative import running_extreme, steps_along
+from .cumulative import running_max, steps_along
 from .guards import validated
 from .indexing import take_along_axis
 from .logic import isfinite, isnan, where
@@ -148,7 +148,7 @@ def mode(x: Operand, *, axis: Axes = None, keepdim: bool = False) -> Any:
     rows = _rows(x, axis)
     ordered, steps = sort(detach(rows)), steps_along(rows, 1)
     before = concat(*(slice(ordered, (WHOLE, (None, stop, None))) for stop in (1, -1)), axis=1)
-    run_starts = running_extreme(where(ordered != before, steps, 0))
+    run_starts = running_max(where(ordered != before, steps, 0))
     rank = argmax(steps - run_starts, 1, True)
     return _chosen(rows, position_of_rank(rows, rank), x, axis, keepdim)
 

@@ -8,7 +8,7 @@ from paddle.devices import DType, DTypeLike, PlaceLike, as_dtype, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand, write_in_place
-from paddle.ops.promotion import common_dtype, complex_of, default_float
+from paddle.ops.promotion import common_dtype, complex_of, default_float, promote_types
 from paddle.ops.random import Generator
 from paddle.ops.sizes import broadcast_shapes
 
@@ -305,9 +305,11 @@ def log_normal_(x: Tensor, mean: float = 1.0, std: float = 2.0, name: str | None
 
 @public
 def bernoulli_(x: Tensor, p: float | Tensor = 0.5, name: str | None = None) -> Tensor:
-    """Fill `x` with ones, each with the probability `p`, and otherwise zeros, and return it."""
-    dtype = p.dtype if isinstance(p, Operand) else dtypes.float32
-    return _filled(x, lambda: ops.bernoulli(ops.next_key(), ops.full(p, x.dims, dtype)))
+    """Fill `x` with ones, each with the probability `p`, and otherwise zeros, and return it.
+
+    As in Paddle, a `p` outside 0 to 1 counts as the nearer end.
+    """
+    return _filled(x, lambda: _uniform(x.dims, promote_types(x.dtype, dtypes.float32), 0.0, 1.0) < p)
 
 
 @public_with(lambd="lam")
