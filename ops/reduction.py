@@ -342,6 +342,7 @@ def reverse(x: Operand, axis: int) -> Operand:
     promotion=Promotion.WIDE,
     normalize=normalize_axis,
     gradient=lambda g, out, x, *, axis: reverse(cumsum(reverse(g, axis), axis), axis),
+    accumulates="add",
     amp="black",
     samples=[Sample((3, 4), axis=0), Sample((), axis=0), Sample((0, 3), axis=0)],
     reference=lambda x, axis: np.tri(len(x), dtype=int) @ x if x.ndim else x,

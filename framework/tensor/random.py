@@ -309,7 +309,9 @@ def bernoulli_(x: Tensor, p: float | Tensor = 0.5, name: str | None = None) -> T
 
     As in Paddle, a `p` outside 0 to 1 counts as the nearer end.
     """
-    return _filled(x, lambda: _uniform(x.dims, promote_types(x.dtype, dtypes.float32), 0.0, 1.0) < p)
+    return _filled(
+        x, lambda: _uniform(x.dims, promote_types(x.dtype, dtypes.float32), 0.0, 1.0) < p
+    )
 
 
 @public_with(lambd="lam")

@@ -256,3 +256,13 @@ def test_numpy_functions_take_tensors(name):
 def test_bad_calls_are_refused(run, function, error, message):
     with pytest.raises(error, match=message):
         run(function, [B], paddle.CPUPlace())
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_long_scans_stay_accurate(axis):
+    array = np.moveaxis(np.full((200_000, 2), 0.1, np.float32), 0, axis)
+    x, exact = paddle.to_tensor(array), array.astype(float)
+    np.testing.assert_allclose(x.cumsum(axis), exact.cumsum(axis), rtol=1e-6)
+    np.testing.assert_allclose(x.logcumsumexp(axis), np.log(np.exp(exact).cumsum(axis)), rtol=1e-5)
+    x[((5, 1), (1, 5))[axis]] = nan
+    np.testing.assert_array_equal(x.cummin(axis)[0], np.minimum.accumulate(x.numpy(), axis))
