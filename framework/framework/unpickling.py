@@ -1,0 +1,280 @@
+"""Reading a pickle as data. Nothing that it names is imported or called.
+
+Python's unpickler trusts declared sizes and lets a file set any object's state, so this module
+interprets the opcodes itself. Large arrays are read straight into their own memory.
+"""
+
+import math
+import pickletools
+import re
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import numpy as np
+
+MAX_DEPTH = 100
+#: The most values in one dict key or set member, since hashing it visits them all.
+MAX_KEY_ITEMS = 1000
+ARRAY_KINDS = "biufcSU"
+_LARGE = 1 << 12
+
+
+class Refused(ValueError):
+    """The file may be whole, but it holds more than plain data or is past a limit."""
+
+
+class Pair(tuple[Any, ...]):
+    """A tuple that was saved as one, though it looks like a tensor's name and array."""
+
+
+class Source:
+    """The rest of a file. It refuses a size that the file does not have before allocating it."""
+
+    def __init__(self, file: BinaryIO, size: int) -> None:
+        self._file, self.left = file, size
+
+    def read(self, size: int) -> Any:
+        """Bytes, or if there are many, a view of new memory."""
+        if not 0 <= size <= self.left:
+            raise EOFError(f"it is truncated: {size} more bytes are due, and {self.left} are left")
+        self.left -= size
+        if size < _LARGE:
+            return self._file.read(size)
+        view, done = np.empty(size, np.uint8).data, 0
+        while done < size:
+            count = self._file.readinto(view[done:])  # type: ignore[attr-defined]
+            if not count:
+                raise EOFError("it is truncated")
+            done += count
+        return view
+
+    def readline(self) -> bytes:
+        line = self._file.readline(_LARGE)
+        self.left -= len(line)
+        return line
+
+
+@dataclass(eq=False)
+class Unfinished:
+    """A name from the file, or an array or dtype that waits for its state."""
+
+    name: str
+    code: str = ""
+    memo_key: int | None = None
+
+
+def checked_key(key: Any) -> Any:
+    pending, seen = [key], 0
+    while pending:
+        item, seen = pending.pop(), seen + 1
+        if isinstance(item, tuple | frozenset):
+            pending += item
+        if seen + len(pending) > MAX_KEY_ITEMS:
+            raise Refused(f"a key has more than {MAX_KEY_ITEMS} parts")
+    return bytes(key) if isinstance(key, memoryview) else key
+
+
+def _expect(value: Any, kind: Any) -> Any:
+    if not isinstance(value, kind):
+        raise ValueError(f"a {type(value).__name__} is out of place")
+    return value
+
+
+def _dtype(code: Any, *_flags: Any) -> Unfinished:
+    if not re.fullmatch(rf"[{ARRAY_KINDS}]\d{{1,9}}", _expect(code, str)):
+        raise Refused(f"it has an array of type {code[:20]!r}, expected numbers or strings")
+    return Unfinished("dtype", code)
+
+
+def array_from(data: Any, dtype: np.dtype, shape: tuple[int, ...], order: Any = "C") -> np.ndarray:
+    """An array of exactly these bytes."""
+    data = data.encode("latin-1") if isinstance(data, str) else data  # as Python 2 wrote them
+    sizes = [_expect(size, int) for size in _expect(shape, tuple)[:65]]
+    if not all(0 <= size < 1 << 63 for size in sizes):
+        raise ValueError("an array has an impossible shape")
+    if math.prod(sizes) * _expect(dtype, np.dtype).itemsize != len(data):
+        raise ValueError(f"an array of shape {sizes} and type {dtype} has {len(data)} bytes")
+    flat = np.frombuffer(_expect(data, bytes | bytearray | memoryview), dtype)
+    if dtype.kind == "b" and flat.view(np.uint8).max(initial=0) > 1:
+        flat = flat.view(np.uint8) != 0
+    if dtype.kind == "U" and flat.view(f"{dtype.byteorder}u4").max(initial=0) > 0x10FFFF:
+        raise ValueError("an array of strings has an impossible character")
+    return (flat if isinstance(data, memoryview) else flat.copy()).reshape(sizes, order=order)
+
+
+def _scalar(dtype: Any, data: Any) -> Any:
+    return array_from(data, dtype, ())[()] if _expect(dtype, np.dtype).itemsize else dtype.type()
+
+
+def _encoded(text: Any, encoding: Any) -> bytes:
+    if encoding not in ("latin1", "latin-1"):
+        raise ValueError("bytes have an unknown encoding")
+    return _expect(text, str).encode("latin-1")
+
+
+def _bytes(data: Any = b"", encoding: Any = None) -> bytes:
+    return _encoded(data, encoding) if encoding else bytes(_expect(data, bytes | memoryview))
+
+
+def _members(items: Any = ()) -> Iterable[Any]:
+    return map(checked_key, _expect(items, list | tuple))
+
+
+def _entries(items: Any = ()) -> dict[Any, Any]:
+    pairs = items.items() if isinstance(items, dict) else _expect(items, list | tuple)
+    return {checked_key(key): value for key, value in pairs}
+
+
+def _looked_up(expression: Any, names: Any = None) -> np.ndarray:
+    """Paddle writes a static variable as the expression "data", and a dict that defines it."""
+    if expression != "data" or not isinstance(names, dict):
+        raise Refused("it asks to run builtins.eval, and only data is loaded")
+    return _expect(names["data"], np.ndarray)
+
+
+_FACTORIES = {f"builtins.{kind.__name__}": kind for kind in (list, dict, set, int, float)}
+_BUILDERS: dict[str, Callable[..., Any]] = {
+    "builtins.tuple": lambda items: Pair(items) if type(items) is list else _expect(items, tuple),
+    "builtins.set": lambda *items: set(_members(*items)),
+    "builtins.frozenset": lambda *items: frozenset(_members(*items)),
+    "builtins.bytes": _bytes,
+    "builtins.bytearray": lambda *parts: bytearray(_bytes(*parts)),
+    "builtins.complex": lambda real, imag: complex(_expect(real, float), _expect(imag, float)),
+    "builtins.range": lambda *bounds: range(*(_expect(bound, int) for bound in bounds)),
+    "builtins.eval": _looked_up,
+    "_codecs.encode": _encoded,
+    "collections.OrderedDict": lambda *items: OrderedDict(_entries(*items)),
+    "collections.Counter": lambda *items: Counter(_entries(*items)),
+    "collections.defaultdict": lambda kind=None: defaultdict(kind and _FACTORIES[kind.name]),
+    "collections.deque": lambda items=(), most=None: deque(_expect(items, list | tuple), most),
+    "numpy.dtype": _dtype,
+    "numpy.core.multiarray._reconstruct": lambda *_: Unfinished("array"),
+    "numpy.core.multiarray.scalar": _scalar,
+    "numpy.core.numeric._frombuffer": array_from,
+}
+_OTHER_SPELLINGS = {"builtins.xrange": "builtins.range", "builtins.long": "builtins.int"}
+
+
+def _named(module: Any, name: Any) -> Unfinished:
+    home = _expect(module, str)[:200].replace("__builtin__", "builtins").replace("._core", ".core")
+    full = f"{home}.{_expect(name, str)[:200]}"
+    full = _OTHER_SPELLINGS.get(full, full)
+    if full not in (*_BUILDERS, *_FACTORIES, "numpy.ndarray"):
+        cause = "it was written by PyTorch" if home.startswith("torch") else "only data is loaded"
+        raise Refused(f"it names {full!r}, and {cause}")
+    return Unfinished(full)
+
+
+_CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
+_EMPTY = {"EMPTY_LIST": list, "EMPTY_DICT": dict, "EMPTY_SET": set}
+_TUPLES = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
+_LITERALS = {
+    *("INT", "LONG", "BININT", "BININT1", "BININT2", "LONG1", "LONG4", "BINFLOAT"),
+    *("SHORT_BINUNICODE", "BINUNICODE", "BINUNICODE8", "SHORT_BINSTRING", "BINSTRING"),
+    *("SHORT_BINBYTES", "BINBYTES", "BINBYTES8", "BYTEARRAY8"),
+}
+
+
+class _Machine:
+    def __init__(self, source: Source) -> None:
+        self.source, self.size = source, source.left
+        self.stack: list[Any] = []
+        self.outer: list[list[Any]] = []
+        self.memo: dict[int, Any] = {}
+        self.built = 0
+
+    def run(self) -> Any:
+        for opcode, argument, _ in pickletools.genops(self.source):  # type: ignore[arg-type]
+            if opcode.name in _LITERALS:
+                self.stack.append(argument)
+            else:
+                self.step(opcode.name, argument)
+        (result,) = self.stack
+        return result
+
+    def marked(self) -> list[Any]:
+        items, self.stack = self.stack, self.outer.pop()
+        return items
+
+    def last(self, count: int) -> list[Any]:
+        return [self.stack.pop() for _ in range(count)][::-1]
+
+    def charge(self, parts: tuple[Any, ...]) -> None:
+        """Keep the work in step with the file's size, however often it reuses a value."""
+        self.built += sum(len(part) for part in parts if hasattr(part, "__len__"))
+        if self.built > 8 * self.size + (1 << 20):
+            raise Refused("it expands to more than 8 times its size")
+
+    def step(self, name: str, argument: Any) -> None:
+        match name:
+            case "MEMOIZE" | "BINPUT" | "LONG_BINPUT":
+                key = len(self.memo) if argument is None else argument
+                self.memo[key] = top = self.stack[-1]
+                if isinstance(top, Unfinished):
+                    top.memo_key = key
+            case "BINGET" | "LONG_BINGET":
+                self.stack.append(self.memo[argument])
+            case "MARK":
+                self.outer.append(self.stack)
+                self.stack = []
+            case "APPEND" | "APPENDS":
+                items = self.last(1) if name == "APPEND" else self.marked()
+                _expect(self.stack[-1], list | deque).extend(items)
+            case "SETITEM" | "SETITEMS":
+                items = self.last(2) if name == "SETITEM" else self.marked()
+                target = _expect(self.stack[-1], dict)
+                for key, value in zip(items[::2], items[1::2], strict=True):
+                    target[checked_key(key)] = value
+            case "ADDITEMS":
+                items = self.marked()
+                _expect(self.stack[-1], set).update(_members(items))
+            case "BUILD":
+                self.finish(*self.last(2))
+            case "PROTO" | "FRAME" | "STOP" | "READONLY_BUFFER":
+                pass
+            case _:
+                value = self.value(name, argument)
+                self.stack.append(value)
+
+    def value(self, name: str, argument: Any) -> Any:
+        if name in _CONSTANTS:
+            return _CONSTANTS[name]
+        if name in _EMPTY:
+            return _EMPTY[name]()
+        if name in _TUPLES:
+            return tuple(self.last(_TUPLES[name]))
+        match name:
+            case "TUPLE":
+                return tuple(self.marked())
+            case "FROZENSET":
+                return frozenset(_members(self.marked()))
+            case "GLOBAL":
+                return _named(*argument.split(" ", 1))
+            case "STACK_GLOBAL":
+                return _named(*self.last(2))
+            case "REDUCE":
+                function, arguments = self.last(2)
+                self.charge(_expect(arguments, tuple))
+                return _BUILDERS[_expect(function, Unfinished).name](*arguments)
+        raise ValueError(f"the opcode {name} is out of place")
+
+    def finish(self, target: Any, state: Any) -> None:
+        self.charge(_expect(state, tuple))
+        result: Any
+        if _expect(target, Unfinished).name == "dtype" and state[1] in ("<", ">", "|", "="):
+            result = np.dtype(state[1] + target.code)
+        elif target.name == "array":
+            shape, dtype, is_fortran, data = state[-4:]
+            result = array_from(data, dtype, shape, "F" if is_fortran else "C")
+        else:
+            raise ValueError("a state is out of place")
+        if target.memo_key is not None:
+            self.memo[target.memo_key] = result
+        self.stack.append(result)
+
+
+def read_pickle(source: Source) -> Any:
+    """The next pickle's value. Long bytes are still memoryviews, and depth is not yet checked."""
+    return _Machine(source).run()
