@@ -45,7 +45,7 @@ def linspace(start: Operand, stop: Operand, *, shape: Shape, dtype: DType) -> Op
     creates=True,
     normalize=normalize_creation,
     samples=[Sample(-1, 2.5, 2, shape=(count,), dtype="float32") for count in (19, 1, 0)],
-    reference=lambda start, stop, base, shape, dtype: np.logspace(start, stop, *shape, base=base),
+    reference=lambda start, stop, base, shape, dtype: base ** np.linspace(start, stop, *shape),
 )
 def logspace(
     start: Operand, stop: Operand, base: Operand, *, shape: Shape, dtype: DType

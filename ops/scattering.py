@@ -70,11 +70,11 @@ def _product_gradient(
 
     is_zero = value == 0
     factors = where(is_zero, 1, value)
-    others = gather(g * scatter_product(x, index, factors), index) / factors
+    others = gather(g * multiply_at(x, index, factors), index) / factors
     # One other zero stays a factor, for the sake of the second gradient.
     count, zero = total(cast(is_zero, dtypes.int64)), total(where(is_zero, value, 0))
     others = where(count == 0, others, where(count == 1, others * zero, 0))
-    return scatter_product(g, index, value), None, others
+    return multiply_at(g, index, value), None, others
 
 
 _VECTORS = Sample((4,), positions((7,), 4), (7,)), Sample((3,), positions((0,), 3), (0,))
@@ -88,9 +88,9 @@ _VECTORS = Sample((4,), positions((7,), 4), (7,)), Sample((3,), positions((0,), 
     samples=_VECTORS,
     reference=functools.partial(_put_along_axis_reference, reduce="mul"),
 )
-def scatter_product(xp: Any, x: Array, index: Array, value: Array) -> Array:
+def multiply_at(xp: Any, x: Array, index: Array, value: Array) -> Array:
     """A vector in which the element at each index has been multiplied by the value beside it."""
-    require_indices(xp, "scatter_product", x, [index])
+    require_indices(xp, "multiply_at", x, [index])
     return _combine_at(xp, np.multiply, x.copy(), index, value)
 
 
@@ -112,11 +112,11 @@ def _extreme_gradient(
     promotion=Promotion.COMMON,
     gradient=_extreme_gradient,
     samples=[*_VECTORS, Sample(*_VECTORS[0].operands, largest=False, include_self=False)],
-    reference=lambda *arrays, largest=True, **attrs: _put_along_axis_reference(
-        *arrays, reduce="amax" if largest else "amin", **attrs
+    reference=lambda x, index, value, largest=True, **attrs: _put_along_axis_reference(
+        x, index, value, reduce="amax" if largest else "amin", **attrs
     ),
 )
-def scatter_extreme(
+def extreme_at(
     xp: Any,
     x: Array,
     index: Array,
@@ -126,7 +126,7 @@ def scatter_extreme(
     include_self: bool = True,
 ) -> Array:
     """A vector with the largest or the smallest of the values that each index is given."""
-    require_indices(xp, "scatter_extreme", x, [index])
+    require_indices(xp, "extreme_at", x, [index])
     out = x.copy()
     if not include_self:
         out[index] = value
@@ -204,11 +204,11 @@ def put_along_axis(
     if not include_self and reduce in ("add", "mul", "mean"):
         flat = scatter(flat, cast(int(reduce == "mul"), x.dtype), index)
     if reduce == "mul":
-        flat = scatter_product(flat, index, value)
+        flat = multiply_at(flat, index, value)
     elif reduce == "mean":
         flat = _mean_at(flat, index, value, include_self)
     elif reduce in ("amax", "amin"):
-        flat = scatter_extreme(flat, index, value, reduce == "amax", include_self)
+        flat = extreme_at(flat, index, value, reduce == "amax", include_self)
     else:
         flat = scatter(flat, value, index, accumulate=reduce == "add")
     return reshape(flat, x.dims)

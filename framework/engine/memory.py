@@ -60,7 +60,7 @@ def sharing(array: np.ndarray) -> Any:
 class DenseTensor:
     """The elements of a tensor, with the interface of a scope's variable."""
 
-    def __init__(self, tensor: Tensor) -> None:
+    def __init__(self, tensor: Any) -> None:
         self._tensor = tensor
 
     def shape(self) -> list[int]:

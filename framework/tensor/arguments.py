@@ -1,6 +1,7 @@
 """The forms that the arguments of public functions come in."""
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -104,6 +105,17 @@ def or_dim_first(form: Callable[..., Any], **aliases: str) -> Callable[[F], F]:
         return call  # type: ignore[return-value]
 
     return decorate
+
+
+def also_here(*names: str) -> Callable[[str], Any]:
+    """A module's `__getattr__`, for functions that Paddle keeps there and we define elsewhere."""
+
+    def find(name: str) -> Any:
+        if name not in names:
+            raise AttributeError(f"the module has no attribute {name!r}")
+        return getattr(sys.modules["paddle"], name)
+
+    return find
 
 
 def tensors(values: Any) -> list[Any] | tuple[Any, ...]:

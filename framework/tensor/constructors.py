@@ -75,7 +75,7 @@ def _initialize(
         self.persistable = True
 
 
-Tensor.__init__ = _initialize  # type: ignore[method-assign]
+Tensor.__init__ = _initialize  # type: ignore[assignment]
 
 
 def _constructor(name: str, dtype: DType) -> Callable[..., Tensor]:

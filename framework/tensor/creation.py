@@ -11,7 +11,7 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.ops.promotion import default_float
 from paddle.ops.spec import SCALARS
 
-from .arguments import Ints, Number, create, ints, scalar
+from .arguments import Ints, Number, also_here, create, ints, scalar
 from .constructors import *  # noqa: F403
 from .conventions import public, public_with
 from .diagonals import *  # noqa: F403
@@ -32,6 +32,7 @@ __all__ = [
 ]
 METHODS = ["new_empty", "new_full", "new_ones", "new_zeros"]
 NOT_METHODS = set(__all__) - {"create_tensor"}
+__getattr__ = also_here("cauchy_", "complex", "create_parameter", "geometric_", "polar")
 
 _FILL_DTYPES = {
     **dict.fromkeys((bool, np.bool_), dtypes.bool_),

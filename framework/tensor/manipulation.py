@@ -2,6 +2,7 @@
 
 # ruff: noqa: F403
 
+from .arguments import also_here
 from .diagonals import *
 from .indexing import *
 from .joining import *
@@ -10,3 +11,5 @@ from .reshaping import *
 from .scattering import *
 from .slicing import *
 from .splitting import *
+
+__getattr__ = also_here("tensordot", "unique", "unique_consecutive")

@@ -205,7 +205,7 @@ def view_as_real(input: Tensor) -> Tensor:
     return ops.as_real(input)
 
 
-def with_axes(x: Tensor, least: int) -> Tensor:
+def with_axes(x: Any, least: int) -> Tensor:
     """`x` with at least so many axes. The first two are added in front, and the third behind."""
     dims = (1,) * (min(least, 2) - len(x.dims)) + x.dims
     return x if x.ndim >= least else ops.reshape(x, dims + (1,) * (least - len(dims)))

@@ -108,3 +108,11 @@ def test_methods_named_after_dtypes():
     labels = "uint8 int8 int16 int32 int64 bool float64 complex64"
     assert [y.dtype.label for y in made] == labels.split()
     assert x.float() is x and described(x.type_as(made[0])) == ("uint8", [1])
+
+
+def test_functions_are_where_paddle_keeps_them():
+    from paddle.tensor.creation import diag_embed, polar
+    from paddle.tensor.manipulation import gather, unique
+
+    assert [diag_embed, polar] == [paddle.diag_embed, paddle.polar]
+    assert [gather, unique] == [paddle.gather, paddle.unique]

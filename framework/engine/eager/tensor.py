@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from paddle.devices import Array, Place, as_dtype, as_place, current_place
+from paddle.devices import Array, Place, as_place
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.ops import Spec
 
-from ..graph.hostdata import host_array
 from ..graph.names import unique_name
 from ..graph.operand import Operand, Trainable
 
@@ -61,10 +60,9 @@ class Tensor(Operand, TensorMethods):
     #: The storage's `rewrites` when this tensor last changed its shape in place.
     _reshaped = 0
 
-    def __init__(self, data: Any = (), dtype: Any = None, place: Place | None = None) -> None:
-        place = place or current_place()
-        array = host_array(data, dtype and as_dtype(dtype))
-        self._hold(place.device.from_host(array), Spec(array.shape, array.dtype, place))
+    if TYPE_CHECKING:  # `paddle.tensor.constructors` has it
+
+        def __init__(self, *sizes_or_data: Any, **options: Any) -> None: ...
 
     def _hold(self, array: Array, spec: Spec) -> None:
         self._array, self._spec = array, spec

@@ -29,6 +29,11 @@ class Size(list):
     def __radd__(self, other: Any) -> Any:
         return Size([*other, *self]) if isinstance(other, list | tuple) else NotImplemented
 
+    def __mul__(self, times: Any) -> Any:
+        return Size(list.__mul__(self, times))
+
+    __rmul__ = __mul__
+
     def __repr__(self) -> str:
         return f"paddle.Size({self})"
 
