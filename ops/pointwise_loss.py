@@ -30,7 +30,7 @@ from .transcendental import exp, log, log1p, sigmoid
 
 def _samples(x: tuple[float, float], label: tuple[float, float], *variants: Any) -> list[Sample]:
     """Pairs from two ranges. The first variant of the attributes is unreduced, the second 0-D."""
-    plain, other = (*variants, {}, {})[:2]
+    plain, other = [*variants, {}, {}][:2]
     calls = ((3, 19), plain, "none"), ((), other, "mean"), ((0, 2), plain, "sum")
     return [
         Sample(Input(shape, *x), Input(shape, *label), **attrs, reduction=reduction)

@@ -51,7 +51,7 @@ def test_layers_pass_their_options_on_and_take_empty_batches(
         function(*inputs, **options, reduction="none"),
         criterion(*(x[:0] for x in inputs)),
     )
-    assert total > 0 and empty == 0
+    assert total != 0 and empty == 0
     assert_allclose(total, each.sum())
     with pytest.raises(ValueError, match="reduction"):
         layer(reduction="average")

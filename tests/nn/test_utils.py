@@ -161,7 +161,7 @@ def test_members_are_found_and_replaced_by_path():
 
 def test_strict_loading_is_all_or_nothing():
     layer, state = linear(), {"weight": paddle.zeros([2, 3], "float64"), "extra": 1}
-    with pytest.raises(RuntimeError, match="(?s)Missing key 'bias'.*Unexpected key 'extra'"):
+    with pytest.raises(RuntimeError, match=r"(?s)Missing key 'bias'.*Unexpected key 'extra'"):
         layer.load_state_dict(state)
     assert layer.weight.numpy().any()
     assert layer.load_state_dict(state, strict=False, assign=True) == (["bias"], ["extra"])
