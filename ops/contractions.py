@@ -26,6 +26,7 @@ from .table import Operand, composite
 Labels = Sequence[Hashable]
 _TYPICAL = 64  # what an unknown size counts as when an order is chosen
 _MOST_LABELS = 52  # as many as NumPy's search for an order takes
+_MOST_ORDERED = 64  # operands in one search, whose cost grows with their cube
 _SUBSCRIPTS = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 
 
@@ -86,7 +87,7 @@ def _estimate(size: Any) -> int:
 
 def _cheap_order(terms: list[_Term], result: Labels, sizes: dict[Any, Any]) -> list[Any]:
     """Positions to multiply. Each product goes to the end of the list of terms."""
-    if len(terms) < 3 or len(sizes) > _MOST_LABELS:
+    if not 3 <= len(terms) <= _MOST_ORDERED or len(sizes) > _MOST_LABELS:
         return [range(len(terms))]
     numbers = {label: n for n, label in enumerate(sizes)}
     arguments: list[Any] = []
@@ -227,6 +228,8 @@ def multi_dot(*xs: Operand) -> Operand:
             f"got shapes {[list(x.dims) for x in xs]}, expected two matrices or more, of which "
             "the first and the last may be vectors"
         )
+    if len(xs) > _MOST_ORDERED:
+        return matmul(multi_dot(*xs[: len(xs) // 2]), multi_dot(*xs[len(xs) // 2 :]))
     sizes = math.prod(xs[0].dims[:-1]), *(x.dims[0] for x in xs[1:]), math.prod(xs[-1].dims[1:])
     splits = _cheapest_splits(list(map(_estimate, sizes)))
 

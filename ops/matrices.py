@@ -1,4 +1,4 @@
-"""What the ops of linear algebra share: shapes, gradients' building blocks and calls to LAPACK."""
+"""What the ops of linear algebra share: checks of shapes, and the parts of gradients."""
 
 import functools
 import math
@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..devices import Array
 from ..devices.errors import invalid_argument
 from . import sizes
 from .conversion import conj, convert, real
@@ -86,19 +85,6 @@ def with_adjoints(rule: Callable[..., Any]) -> Callable[..., Any]:
         return _each(conjugated, rule(*values, **attrs))
 
     return gradient
-
-
-def linalg(xp: Any, name: str, *arrays: Array, failure: str = "", **options: Any) -> Any:
-    """A routine of `xp.linalg`. `failure` says what kind of matrix makes it fail."""
-    try:
-        return getattr(xp.linalg, name)(*arrays, **options)
-    except np.linalg.LinAlgError as error:
-        raise invalid_argument(failure or str(error)) from None
-
-
-def flattened(x: Array) -> Array:
-    """An array of matrices with exactly one batch axis."""
-    return x.reshape(math.prod(x.shape[:-2]), *x.shape[-2:])
 
 
 def hermitian_of(x: np.ndarray, upper: bool = False) -> np.ndarray:

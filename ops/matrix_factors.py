@@ -1,5 +1,6 @@
 """The Cholesky, QR and LU factorizations, and what is done with their factors."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,12 @@ from ..devices.portable import on_host, refuse, require_range
 from .conversion import convert
 from .creation import iota, triangle
 from .indexing import INDEX, take_along_axis
+from .lapack import blas_threads, flattened, linalg
 from .logic import where
 from .matrices import (
     adjoint,
     conjugated,
-    flattened,
     hermitian_of,
-    linalg,
     matrices,
     mirrored,
     on_diagonal,
@@ -34,6 +34,7 @@ from .spec import Spec
 from .table import Operand, composite, primitive
 
 _INDEFINITE = "got a matrix that is not positive definite, expected one that is"
+_SMALL = 12  # the side up to which a batch is eliminated at once
 
 
 @with_adjoints
@@ -241,23 +242,33 @@ def _lu_gradient(g: Any, out: Any, x: Operand, *, pivot: bool) -> Operand:
     return _rows(to_x, argsort(pivot_order(out[1], x.dims[-2])))
 
 
-def _with_pivoting(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _one_by_one(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     from scipy.linalg import get_lapack_funcs
 
     getrf = get_lapack_funcs("getrf", (x,))
     packed, pivots = np.empty(x.shape, x.dtype), np.empty((len(x), min(x.shape[1:])), np.int32)
-    for n, matrix in enumerate(x):
-        packed[n], pivots[n], _ = getrf(matrix)
+    with blas_threads(x):
+        for n, matrix in enumerate(x):
+            packed[n], pivots[n], _ = getrf(matrix)
     return packed, pivots + 1
 
 
-def _without_pivoting(xp: Any, x: Array) -> tuple[Array, Array]:
-    packed, size = x.copy(), min(x.shape[1:])
+def _all_at_once(xp: Any, x: Array, pivot: bool) -> tuple[Array, Array]:
+    """Gaussian elimination with the batch innermost, which suits many small matrices."""
+    packed, size = xp.array(x.transpose(1, 2, 0), order="C"), min(x.shape[1:])
+    pivots = xp.tile(xp.arange(size, dtype=xp.int32), (len(x), 1))
+    positions = xp.arange(math.prod(packed.shape[1:])).reshape(packed.shape[1:])
     for n in range(size):
-        column = packed[:, n + 1 :, n : n + 1]
-        column /= xp.where(column == 0, 1, packed[:, n : n + 1, n : n + 1])
-        packed[:, n + 1 :, n + 1 :] -= column * packed[:, n : n + 1, n + 1 :]
-    return packed, xp.tile(xp.arange(1, size + 1, dtype=xp.int32), (len(x), 1))
+        column = packed[n:, n]
+        if pivot:
+            best = n + (abs(column.real) + abs(column.imag)).argmax(0)
+            row, flat = positions + best * positions.size, packed.reshape(-1)
+            pivots[:, n], chosen = best, flat.take(row)
+            flat[row] = packed[n].copy()
+            packed[n] = chosen
+        column[1:] /= xp.where(column[1:] == 0, 1, column[0])
+        packed[n + 1 :, n + 1 :] -= column[1:, None] * packed[n, n + 1 :]
+    return packed.transpose(2, 0, 1), pivots + 1
 
 
 def _lu_reference(x: np.ndarray, pivot: bool = True) -> tuple[np.ndarray, ...]:
@@ -276,18 +287,19 @@ def _lu_reference(x: np.ndarray, pivot: bool = True) -> tuple[np.ndarray, ...]:
     dtypes=dtypes.INEXACT,
     rule=_lu_rule,
     gradient=_lu_gradient,
-    samples=[Sample((2, 4, 3)), Sample((2, 4)), Sample((2, 2), pivot=False), Sample((0, 2))],
+    samples=[Sample((2, 4, 3)), Sample((25, 2, 3)), Sample((2, 2), pivot=False), Sample((0, 2))],
     reference=_lu_reference,
 )
 def lu(xp: Any, x: Array, *, pivot: bool = True) -> tuple[Array, ...]:
     """L and U in one matrix, the pivots, and where U's diagonal is first zero; both from 1."""
     flat, batch, size = flattened(x), x.shape[:-2], min(x.shape[-2:])
-    packed, pivots = (
-        on_host(xp, _with_pivoting, flat) if pivot and x.size else _without_pivoting(xp, flat)
-    )
-    is_zero = packed.diagonal(0, 1, 2) == 0
-    before = (xp.cumsum(is_zero, 1) == 0).sum(1)
-    info = xp.where(before == size, 0, before + 1).astype(xp.int32)
+    is_crowd = max(x.shape[-2:]) <= _SMALL and len(flat) > _SMALL * size
+    if pivot and x.size and not is_crowd:
+        packed, pivots = on_host(xp, _one_by_one, flat)
+    else:
+        packed, pivots = _all_at_once(xp, flat, pivot)
+    no_zero = xp.zeros((len(flat), 1), bool)  # which `argmax` finds, if nothing else
+    info = xp.concatenate([no_zero, packed.diagonal(0, 1, 2) == 0], 1).argmax(1).astype(xp.int32)
     return packed.reshape(x.shape), pivots.reshape(*batch, size), info.reshape(batch)
 
 

@@ -9,8 +9,9 @@ from ..devices import Array, dtypes
 from .arithmetic import abs
 from .axes import as_shape
 from .conversion import copy, detach
+from .lapack import blas_threads, flattened
 from .logic import where
-from .matrices import adjoint, flattened, squares, with_adjoints
+from .matrices import adjoint, squares, with_adjoints
 from .matrix_solvers import SQUARES, identity_like, inverse
 from .products import matmul
 from .reduction import sum
@@ -82,7 +83,8 @@ def matrix_exp(xp: Any, x: Array) -> Array:
     flat = flattened(x)
     norms = xp.abs(flat).sum(1, dtype=xp.float64).max(1)
     halvings = xp.ceil(xp.log2(xp.where(xp.isfinite(norms) & (norms > 1), norms, 1)))[:, None, None]
-    power = _taylor(xp, flat * xp.exp2(-halvings).astype(x.real.dtype))
-    for done in range(int(halvings.max())):
-        power = xp.where(halvings > done, power @ power, power)
+    with blas_threads(x):
+        power = _taylor(xp, flat * xp.exp2(-halvings).astype(x.real.dtype))
+        for done in range(int(halvings.max())):
+            power = xp.where(halvings > done, power @ power, power)
     return power.reshape(x.shape)

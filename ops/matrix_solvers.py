@@ -10,11 +10,10 @@ from ..devices import Array, dtypes
 from ..devices.errors import invalid_argument
 from .conversion import convert, imag
 from .creation import triangle
+from .lapack import blas_threads, flattened, linalg
 from .matrices import (
     adjoint,
     conjugated,
-    flattened,
-    linalg,
     on_diagonal,
     squares,
     through_columns,
@@ -90,8 +89,9 @@ def _substitute_each(x: np.ndarray, y: np.ndarray, upper: bool, unit: bool) -> N
     from scipy.linalg import get_blas_funcs
 
     trsm = get_blas_funcs("trsm", (y,))
-    for matrix, right in zip(x, y, strict=True):
-        trsm(1, matrix.T, right.T, side=1, lower=upper, diag=unit, overwrite_b=True)
+    with blas_threads(x):
+        for matrix, right in zip(x, y, strict=True):
+            trsm(1, matrix.T, right.T, side=1, lower=upper, diag=unit, overwrite_b=True)
 
 
 @with_adjoints

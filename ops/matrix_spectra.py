@@ -9,12 +9,12 @@ from ..devices.errors import invalid_argument
 from ..devices.portable import on_host, refuse
 from .arithmetic import abs, maximum
 from .conversion import convert, detach
+from .lapack import linalg
 from .logic import where
 from .matrices import (
     adjoint,
     conjugated,
     hermitian_of,
-    linalg,
     matrices,
     mirrored,
     on_diagonal,

@@ -11,6 +11,7 @@ from .fourier import fft_c2c, fft_c2r, fft_r2c, resized
 from .matrices import conjugated, real_part
 from .matrix_norms import unless
 from .padding import pad
+from .promotion import promote_types
 from .reduction import sum
 from .samples import Input, Sample
 from .shape import broadcast_to, reshape, swap_last_axes, transpose
@@ -139,7 +140,7 @@ def _istft_reference(x: Any, window: Any, size: int, hop: int, **attrs: Any) -> 
             onesided=False,
             real=False,
         ),
-        Sample((2, 3), Input((3,), 1, 2, "float32"), size=3, hop=1, onesided=True),
+        Sample((2, 3), Input((3,), 1, 2, "float64"), size=3, hop=1, onesided=True),
     ],
     reference=lambda *xs, **attrs: _istft_reference(*xs, **{"trim": 0, "length": None} | attrs),
 )
@@ -159,6 +160,7 @@ def istft(
     bins = size // 2 + 1 if onesided else size
     if not may_equal(x.dims[-2], bins):
         raise invalid_argument(f"got shape {list(x.dims)}, expected {bins} frequencies a frame")
+    x = convert(x, promote_types(x.dtype, window.dtype))
     spectra, axes, window = swap_last_axes(x), (x.ndim - 1,), _centred(window, size)
     if real:
         frames = fft_c2r(spectra[..., : size // 2 + 1], axes, size, scaling)
