@@ -107,7 +107,7 @@ def grid_sample(
     tables, width = (1, channels) if is_known(channels) and channels >= 16 else (channels, 1)
     table = swap_last_axes(reshape(x, (batch * tables, width, pixels)))
     table = concat(table, full(0, (batch * tables, 1, width), x.dtype), axis=1)
-    table = reshape(table, (batch * tables * (pixels + 1), width))
+    table = reshape(table, (batch, tables, pixels + 1, width))
     grid = reshape(convert(grid, promote_types(x.dtype, grid.dtype)), (batch, 1, points, rank))
     choices = []
     for axis, size in enumerate(sizes):
@@ -118,11 +118,11 @@ def grid_sample(
             offset = convert(where(inside, pixel, 0), dtypes.int64) * math.prod(sizes[axis + 1 :])
             taps.append((where(inside, offset, pixels), weight))
         choices.append(taps)
-    first, terms = iota((batch, tables, 1)) * (pixels + 1), []
+    which, terms = (iota((batch, 1, 1)), iota((tables, 1))), []
     for corner in itertools.product(*choices):
         offsets, weights = zip(*corner, strict=True)
         row = functools.reduce(operator.add, offsets)
-        values = gather(table, first + where(row < pixels, row, pixels))
+        values = gather(table, *which, where(row < pixels, row, pixels))
         terms.append(
             values * reshape(functools.reduce(operator.mul, weights), (batch, 1, points, 1))
         )
