@@ -38,7 +38,7 @@ def _composition(step: Callable[..., Any], count: int) -> Callable[..., Any]:
         if l2 is not None:
             grad = grad + value * l2
         widened = [x if x is None or not x.dtype.is_inexact else convert(x, wide) for x in state]
-        value, *new = step(value, grad, convert(rate, wide), *rest[:count], *widened, **attrs)
+        value, *new = step(value, grad, rate, *rest[:count], *widened, **attrs)
         pairs = zip((param, master, *state), (value, value, *new), strict=True)
         return tuple(convert(new, old.dtype) for old, new in pairs if old is not None)
 

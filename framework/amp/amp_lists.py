@@ -12,16 +12,6 @@ from paddle.ops.table import CACHES, TABLE, find_ops
 LEVELS = ("OD", "O1", "O2")
 _HALVES = {"float16": float16, "bfloat16": bfloat16}
 
-#: Ops that Paddle keeps in float32 and that have no entry yet. An entry with such a legacy name
-#: and amp="always_black" takes its name's place here.
-_NOT_IN_THE_TABLE = (
-    "bicubic_interp_v2",
-    "bilinear_interp_v2",
-    "linear_interp_v2",
-    "nearest_interp_v2",
-    "trilinear_interp_v2",
-)
-
 OpNames = Collection[str] | None
 
 
@@ -77,12 +67,9 @@ CACHES.append(_policy.cache_clear)
 
 def names_on(wanted: str | None, policy: Policy) -> set[str]:
     """Every name, new or legacy, on a policy's "white" list, its "black" list or neither."""
-    lists: dict[str, str | None] = dict.fromkeys(
-        _NOT_IN_THE_TABLE, None if policy.level == "OD" else "black"
-    )
     entries = list(TABLE.values())
     # A name that several ops go by belongs to the one that has it as its own, else to the first.
-    lists |= {name: policy.list_of(op) for op in reversed(entries) for name in op.legacy_names}
+    lists = {name: policy.list_of(op) for op in reversed(entries) for name in op.legacy_names}
     lists |= {op.name: policy.list_of(op) for op in entries}
     lists |= dict.fromkeys(policy.white, "white") | dict.fromkeys(policy.black, "black")
     return {name for name, listed in lists.items() if listed == wanted}

@@ -70,3 +70,6 @@ def is_float16_supported(device: PlaceLike | None = None) -> bool:
 def is_bfloat16_supported(device: PlaceLike | None = None) -> bool:
     """Always true, for the same reason as `is_float16_supported`."""
     return True
+
+
+get_autocast_cpu_dtype = get_autocast_gpu_dtype = get_autocast_dtype

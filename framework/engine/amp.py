@@ -54,17 +54,17 @@ class Policy:
         return next(iter(given)) if len(given) == 1 else float32
 
     def cast(self, op: Op, operands: tuple[Any, ...]) -> Sequence[Any]:
-        casts = _casts(self, op, *[getattr(x, "_spec", None) for x in operands])
-        if not casts:
+        changes = casts(self, op, *[getattr(x, "_spec", None) for x in operands])
+        if not changes:
             return operands
         converted = list(operands)
-        for position, dtype in casts:
+        for position, dtype in changes:
             converted[position] = ops.cast(operands[position], dtype)
         return converted
 
 
 @functools.lru_cache(maxsize=8192)
-def _casts(policy: Policy, op: Op, *specs: Spec) -> list[tuple[int, DType]]:
+def casts(policy: Policy, op: Op, *specs: Spec) -> list[tuple[int, DType]]:
     """Each operand to cast, and its new dtype."""
     floats = {
         position: specs[position].dtype
@@ -80,4 +80,4 @@ def _casts(policy: Policy, op: Op, *specs: Spec) -> list[tuple[int, DType]]:
     return [(n, target) for n, dtype in floats.items() if target and dtype is not target]
 
 
-CACHES.append(_casts.cache_clear)
+CACHES.append(casts.cache_clear)

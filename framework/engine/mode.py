@@ -79,6 +79,15 @@ def set_static(static: bool) -> None:
 set_static(False)
 
 
+def divert(mode: Mode, apply: Callable[..., Any] | None) -> None:
+    """Send a mode's op calls to a function, past their shortcuts, or with None stop doing so."""
+    vars(mode).pop("apply", None)
+    if apply:
+        vars(mode)["apply"] = apply
+        mode.prepared.clear()
+    vars(PROCESS)["apply"] = PROCESS.mode.apply
+
+
 def is_eager() -> bool:
     return current_mode() is EAGER
 

@@ -117,8 +117,8 @@ class LBFGS(Optimizer):
             return self._descend(as_called, [p for p in self._group_of if not p.stop_gradient])
 
     def _descend(self, closure: Callable[[], Any], trained: list[Any]) -> Any:
-        fresh = {"func_evals": 0, "n_iter": 0, "H_diag": 1.0} | {name: [] for name in _HISTORY}
-        state = self.state = fresh | self.state
+        fresh: dict[str, Any] = {"func_evals": 0, "n_iter": 0, "H_diag": 1.0}
+        state = self.state = fresh | {name: [] for name in _HISTORY} | self.state
         budget = state["func_evals"] + self.max_eval
         ends = list(itertools.accumulate(p.size for p in trained))
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from paddle.devices import dtypes
 from paddle.engine import variables
+from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.names import unique_name
 from paddle.ops import Spec
@@ -78,7 +79,7 @@ class Setting:
 
 def repeated(p: Any, value: Any) -> Tensor:
     """One number in the shape of a parameter, which is how Paddle's files hold some."""
-    return Tensor(np.full(p.dims, np.reshape(value, ())), p.dtype.widened)
+    return EAGER.constant(np.full(p.dims, np.reshape(value, ()), p.dtype.widened.numpy))
 
 
 def steps_from(saved: Mapping[str, np.ndarray], bases: Mapping[str, Any]) -> dict[str, Any]:

@@ -163,10 +163,6 @@ def test_the_lists_follow_the_table(register):
     assert "frail" in lists.unsupported_list
 
 
-def test_no_name_waits_for_an_entry_that_exists():
-    assert not ops.table.find_ops(amp.amp_lists._NOT_IN_THE_TABLE)
-
-
 def test_a_decorated_function_may_be_called_again(make):
     @amp.amp_guard(dtype="bfloat16")
     def square(x):

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from paddle.amp.amp_lists import OpNames, half_dtype, make_policy, names_on
 from paddle.devices import DType, DTypeLike
+from paddle.engine.amp import Policy
 from paddle.ops import TABLE
 
 
@@ -45,6 +46,14 @@ class AutoMixedPrecisionLists:
             for name in (op.name, *op.legacy_names)
         }
         self.black_varnames = None if custom_black_varnames is None else set(custom_black_varnames)
+        self._custom = policy
+
+    def policy(self, dtype: DTypeLike, level: str, promote: bool) -> Policy:
+        """For any level. Names that were added to the two lists since count as custom ones."""
+        custom = self._custom
+        white = custom.white | (self.white_list - names_on("white", custom))
+        black = custom.black | (self.black_list - names_on("black", custom))
+        return make_policy(type(self).__name__, dtype, level, white, black, promote)
 
 
 CustomOpLists = AutoMixedPrecisionLists

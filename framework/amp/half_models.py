@@ -1,0 +1,109 @@
+"""Keeping a model's parameters in half precision, for level O2."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+from paddle import ops
+from paddle.devices import DType, DTypeLike, as_dtype
+from paddle.devices.dtypes import float32
+from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine import mode, variables
+from paddle.engine.eager.tape import Leaf
+from paddle.engine.eager.tensor import Tensor
+
+from .amp_lists import LEVELS, half_dtype
+
+#: Layers that compute in float32 whatever their input, by the names of their classes.
+_NORMS = "BatchNorm", "InstanceNorm", "LayerNorm"
+
+
+class _WideLeaf(Leaf):
+    """Holds the gradient of a half parameter, and adds to it, in float32."""
+
+    __slots__ = ()
+
+    @Leaf.grad.setter  # type: ignore[attr-defined]
+    def grad(self, value: Tensor | None) -> None:
+        wide = value if value is None else ops.convert(value, value.dtype.widened)
+        self._grad, self._zeros = wide, None
+
+
+def _listed(items: Any) -> list[Any]:
+    return [] if items is None else list(items) if isinstance(items, list | tuple) else [items]
+
+
+def _tensors(layer: Any, deep: bool = True) -> list[Any]:
+    return [*layer.parameters(deep), *layer.buffers(deep)]
+
+
+def _kept(model: Any, excluded: list[Any]) -> Iterator[Any]:
+    """The tensors that stay in float32."""
+    for layer in model.sublayers(include_self=True):
+        own = [
+            kind.__name__ for kind in type(layer).__mro__ if kind.__module__.startswith("paddle.")
+        ]
+        is_norm = any(norm in name for name in own for norm in _NORMS)
+        if is_norm or any(
+            layer is x or (isinstance(x, type) and isinstance(layer, x)) for x in excluded
+        ):
+            yield from _tensors(layer)
+
+
+def _saved_as(dtype: DType, state: dict[str, Any]) -> dict[str, Any]:
+    for key, tensor in state.items():
+        if isinstance(tensor, Tensor) and tensor.dtype.kind == "f" and tensor.dtype is not dtype:
+            with mode.scope(amp=None):
+                state[key] = ops.cast(tensor.detach(), dtype)
+            state[key].name = tensor.name
+    return state
+
+
+def decorate(
+    models: Any,
+    optimizers: Any = None,
+    level: str = "O1",
+    dtype: DTypeLike = "float16",
+    master_weight: bool | None = None,
+    save_dtype: DTypeLike | None = None,
+    master_grad: bool = False,
+    excluded_layers: Any = None,
+) -> Any:
+    """At level "O2", convert layers to `dtype` in place. Gives back the models and any optimizers.
+
+    Norms and `excluded_layers` (layers or their classes) stay float32. The optimizers keep float32
+    copies unless `master_weight` is False, and with `master_grad` gradients are float32 too.
+    `state_dict` gives floats in `save_dtype`. A Program's parameters stay their own float32 copies.
+    """
+    from paddle.nn import Layer
+
+    half, excluded = half_dtype("decorate", dtype), _listed(excluded_layers)
+    if level not in ("O0", *LEVELS):
+        raise invalid_argument(f"decorate: got level {level!r}, expected O0, OD, O1 or O2")
+    for x in [*_listed(models), *(x for x in excluded if not isinstance(x, type))]:
+        if not isinstance(x, Layer):
+            raise invalid_type(f"decorate: got a {type(x).__name__}, expected a Layer")
+    for x in _listed(optimizers):
+        if not hasattr(x, "_multi_precision"):
+            raise invalid_type(f"decorate: got a {type(x).__name__}, expected an Optimizer")
+    saved = None if save_dtype is None else as_dtype(save_dtype)
+    if saved and saved.kind != "f":
+        raise invalid_argument(f"decorate: got save_dtype {save_dtype!r}, expected a float type")
+
+    if level == "O2":
+        kept = {x for model in _listed(models) for x in _kept(model, excluded)}
+        for x in (x for model in _listed(models) for x in _tensors(model)):
+            if isinstance(x, Tensor) and x.dtype is float32 and x not in kept:
+                variables.converted(x, half, None)
+            if master_grad and isinstance(x, Tensor) and "_leaf" in vars(x):
+                leaf = vars(x)["_leaf"]
+                leaf.__class__, leaf.grad = _WideLeaf, leaf.grad
+        for optimizer in _listed(optimizers):
+            optimizer._multi_precision = master_weight is not False
+    if saved:
+        for model in _listed(models):
+            model.register_state_dict_hook(functools.partial(_saved_as, saved))
+    return models if optimizers is None else (models, optimizers)
+
+
+amp_decorate = decorate

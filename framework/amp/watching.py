@@ -1,0 +1,54 @@
+"""Seeing every eager op and its gradient. It costs nothing while nobody watches."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from paddle.engine import mode
+from paddle.engine.eager.dispatcher import EAGER, Eager
+from paddle.engine.eager.tape import OpStep
+from paddle.engine.graph.recorder import as_tuple
+from paddle.ops import Op
+
+#: Gets the op, "" or "_grad", the operands and the results. It must call no op itself.
+Watcher = Callable[[Op, str, Sequence[Any], Sequence[Any]], None]
+
+_watchers: dict[str, Watcher] = {}
+
+
+def _tell(op: Op, suffix: str, operands: Sequence[Any], results: Sequence[Any]) -> None:
+    for watcher in list(_watchers.values()):
+        watcher(op, suffix, operands, results)
+
+
+class _WatchedStep(OpStep):
+    __slots__ = ()
+
+    def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
+        pulled = list(super().pull(grads, needed))
+        _tell(self.prepared.call.op, "_grad", grads, [grad for _, grad in pulled])
+        return pulled
+
+
+@functools.cache
+def _runner() -> Eager:
+    """Runs the watched calls, so that their shortcuts are not where ops look for them."""
+    return Eager()
+
+
+def _watched_apply(op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
+    results = _runner().apply(op, operands, attrs)
+    for x in as_tuple(results):
+        if x._edge and type(x._edge[0]) is OpStep:
+            x._edge[0].__class__ = _WatchedStep
+    _tell(op, "", operands, as_tuple(results))
+    return results
+
+
+def watch(role: str, watcher: Watcher | None) -> Watcher | None:
+    """Set or remove the watcher that has a role, for the whole process. Gives the one before."""
+    previous = _watchers.pop(role, None)
+    if watcher is not None:
+        _watchers[role] = watcher
+    mode.divert(EAGER, _watched_apply if _watchers else None)
+    return previous
