@@ -1,0 +1,148 @@
+"""Layers that pool to a given size."""
+
+from typing import Any
+
+from paddle.engine.eager.tensor import Tensor
+from paddle.tensor.arguments import Ints
+from paddle.tensor.conventions import public, public_with
+
+from .. import functional as F
+from .layers import Layer
+
+
+class _SizedPool(Layer):
+    def extra_repr(self) -> str:
+        return f"output_size={self._output_size}"
+
+    @property
+    def output_size(self) -> Any:
+        return self._output_size
+
+
+class AdaptiveAvgPool1D(_SizedPool):
+    """`functional.adaptive_avg_pool1d`."""
+
+    @public
+    def __init__(self, output_size: Ints, name: str | None = None) -> None:
+        super().__init__()
+        self._output_size, self._name = output_size, name
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.adaptive_avg_pool1d(x, self._output_size)
+
+
+class AdaptiveAvgPool2D(_SizedPool):
+    """`functional.adaptive_avg_pool2d`."""
+
+    @public
+    def __init__(
+        self, output_size: Ints, data_format: str = "NCHW", name: str | None = None
+    ) -> None:
+        super().__init__()
+        self._output_size, self._data_format, self._name = output_size, data_format, name
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.adaptive_avg_pool2d(x, self._output_size, self._data_format)
+
+
+class AdaptiveAvgPool3D(_SizedPool):
+    """`functional.adaptive_avg_pool3d`."""
+
+    @public
+    def __init__(
+        self, output_size: Ints, data_format: str = "NCDHW", name: str | None = None
+    ) -> None:
+        super().__init__()
+        self._output_size, self._data_format, self._name = output_size, data_format, name
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.adaptive_avg_pool3d(x, self._output_size, self._data_format)
+
+
+class AdaptiveMaxPool1D(_SizedPool):
+    """`functional.adaptive_max_pool1d`."""
+
+    @public_with(return_indices="return_mask")
+    def __init__(
+        self, output_size: Ints, return_mask: bool = False, name: str | None = None
+    ) -> None:
+        super().__init__()
+        self._output_size, self._return_mask, self._name = output_size, return_mask, name
+
+    def forward(self, x: Tensor) -> Any:
+        return F.adaptive_max_pool1d(x, self._output_size, self._return_mask)
+
+
+class AdaptiveMaxPool2D(_SizedPool):
+    """`functional.adaptive_max_pool2d`."""
+
+    @public_with(return_indices="return_mask")
+    def __init__(
+        self, output_size: Ints, return_mask: bool = False, name: str | None = None
+    ) -> None:
+        super().__init__()
+        self._output_size, self._return_mask, self._name = output_size, return_mask, name
+
+    def forward(self, x: Tensor) -> Any:
+        return F.adaptive_max_pool2d(x, self._output_size, self._return_mask)
+
+
+class AdaptiveMaxPool3D(_SizedPool):
+    """`functional.adaptive_max_pool3d`."""
+
+    @public_with(return_indices="return_mask")
+    def __init__(
+        self, output_size: Ints, return_mask: bool = False, name: str | None = None
+    ) -> None:
+        super().__init__()
+        self._output_size, self._return_mask, self._name = output_size, return_mask, name
+
+    def forward(self, x: Tensor) -> Any:
+        return F.adaptive_max_pool3d(x, self._output_size, self._return_mask)
+
+
+class FractionalMaxPool2D(_SizedPool):
+    """`functional.fractional_max_pool2d`."""
+
+    @public_with(return_indices="return_mask")
+    def __init__(
+        self,
+        output_size: Ints,
+        kernel_size: Ints | None = None,
+        random_u: float | None = None,
+        return_mask: bool = False,
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        self._output_size, self._kernel_size, self._random_u = output_size, kernel_size, random_u
+        self._return_mask, self._name = return_mask, name
+
+    def forward(self, x: Tensor) -> Any:
+        window = self._output_size, self._kernel_size, self._random_u
+        return F.fractional_max_pool2d(x, *window, self._return_mask)
+
+
+class FractionalMaxPool3D(_SizedPool):
+    """`functional.fractional_max_pool3d`."""
+
+    @public_with(return_indices="return_mask")
+    def __init__(
+        self,
+        output_size: Ints,
+        kernel_size: Ints | None = None,
+        random_u: float | None = None,
+        return_mask: bool = False,
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        self._output_size, self._kernel_size, self._random_u = output_size, kernel_size, random_u
+        self._return_mask, self._name = return_mask, name
+
+    def forward(self, x: Tensor) -> Any:
+        window = self._output_size, self._kernel_size, self._random_u
+        return F.fractional_max_pool3d(x, *window, self._return_mask)
+
+
+AdaptiveMaxPool1d = AdaptiveMaxPool1D
+AdaptiveMaxPool2d = AdaptiveMaxPool2D
+AdaptiveMaxPool3d = AdaptiveMaxPool3D
