@@ -74,8 +74,8 @@ def _product(x: _Term, y: _Term, kept: Collection[Hashable]) -> _Term:
     if not (inner and (rows or columns)):
         labels, wide = [*x.labels, *columns], x.value.dtype.widened
         value = convert(x.spread(labels), wide) * convert(y.spread(labels), wide)
-        value, labels = _Term(value, labels).summed_to(kept)
-        return _Term(convert(value, x.value.dtype), labels)
+        total = _Term(value, labels).summed_to(kept)
+        return _Term(convert(total.value, x.value.dtype), total.labels)
     stacks = [[label] for label in batch]
     value = batched_matmul(x.arranged(*stacks, rows, inner), y.arranged(*stacks, inner, columns))
     return _Term(reshape(value, x.shape(batch + rows) + y.shape(columns)), batch + rows + columns)

@@ -28,7 +28,7 @@ Axes = tuple[int, ...]
 _THREADED = 1 << 15  # elements from which more threads pay
 
 
-def _norm(scaling: float, inverse: bool) -> str:
+def _norm(scaling: float, inverse: bool) -> Any:
     return {0: "backward", 0.5: "ortho", 1: "forward"}[1 - scaling if inverse else scaling]
 
 
@@ -133,7 +133,7 @@ def fft_c2r(xp: Any, x: Array, *, axes: Axes, size: int, scaling: float = 1) -> 
     if not math.prod(shape):
         return xp.zeros(shape, x.real.dtype)
     if xp is not np:  # cuFFT's result is undefined unless the unpaired frequencies are real
-        x = fft_c2c.kernel(xp, x, axes=axes[:-1], inverse=True, scaling=scaling)
+        x = fft_c2c.definition(xp, x, axes=axes[:-1], inverse=True, scaling=scaling)
         axes = axes[-1:]
         frequencies = xp.moveaxis(x, axes[0], 0)
         for n in {0, 0 if size % 2 else size // 2}:

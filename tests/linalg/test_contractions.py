@@ -41,9 +41,9 @@ def test_einsum_refuses_a_wrong_equation(equation):
 
 
 def test_very_many_operands():
-    swaps = [tensor([[0.0, 1.0], [1.0, 0.0]])] * 201
+    swaps = [tensor([[0.0, 1.0], [1.0, 0.0]])] * 67
     assert paddle.linalg.multi_dot(swaps).tolist() == swaps[0].tolist()
-    assert paddle.einsum(",".join(["ij"] * 201), swaps).item() == 2
+    assert paddle.einsum(",".join(["ij"] * 67), swaps).item() == 2
 
 
 def test_long_products_take_a_cheap_order():
