@@ -176,7 +176,7 @@ class AmpScaler:
 
     def set_init_loss_scaling(self, new_init_loss_scaling: float) -> None:
         """Go on from this scale."""
-        self._init_loss_scaling: float = _above("init_loss_scaling", new_init_loss_scaling, 0)
+        self._init_loss_scaling = float(_above("init_loss_scaling", new_init_loss_scaling, 0))
         if "_variables" in vars(self):
             variables.load(self._scale, np.array([new_init_loss_scaling]))
 

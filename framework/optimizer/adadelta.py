@@ -23,8 +23,8 @@ class Adadelta(Optimizer):
         grad_clip: Any = None,
         name: str | None = None,
     ) -> None:
-        settings = {"epsilon": epsilon, "rho": rho}
-        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
+        self._defaults = {"epsilon": epsilon, "rho": rho}
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
 
     def _slots(self, p: Any, group: Group) -> Slots:
         own = {"_avg_squared_grad": moment(p), "_avg_squared_update": moment(p)}

@@ -24,8 +24,8 @@ class Adagrad(Optimizer):
         initial_accumulator_value: float = 0.0,
     ) -> None:
         first = self._number("initial_accumulator_value", initial_accumulator_value)
-        settings = {"epsilon": epsilon, "initial_accumulator_value": first}
-        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
+        self._defaults = {"epsilon": epsilon, "initial_accumulator_value": first}
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
 
     def _slots(self, p: Any, group: Group) -> Slots:
         return super()._slots(p, group) | {"moment": moment(p, group["initial_accumulator_value"])}

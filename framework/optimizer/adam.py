@@ -33,8 +33,13 @@ class Adam(Optimizer):
         amsgrad: bool = False,
         name: str | None = None,
     ) -> None:
-        settings = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon, "lazy_mode": lazy_mode}
-        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
+        self._defaults = {
+            "beta1": beta1,
+            "beta2": beta2,
+            "epsilon": epsilon,
+            "lazy_mode": lazy_mode,
+        }
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
         self._multi_precision, self._amsgrad = multi_precision, amsgrad
 
     def _slots(self, p: Any, group: Group) -> Slots:

@@ -24,8 +24,8 @@ class Adamax(Optimizer):
         grad_clip: Any = None,
         name: str | None = None,
     ) -> None:
-        settings = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon}
-        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
+        self._defaults = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon}
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
 
     def _slots(self, p: Any, group: Group) -> Slots:
         own = {"moment": moment(p), "inf_norm": moment(p)}

@@ -30,9 +30,9 @@ class Lamb(Optimizer):
         always_adapt: bool = False,
         name: str | None = None,
     ) -> None:
-        settings = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon}
-        settings["lamb_weight_decay"] = self._number("lamb_weight_decay", lamb_weight_decay)
-        super().__init__(learning_rate, parameters, None, grad_clip, name, **settings)
+        self._defaults = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon}
+        self._defaults["lamb_weight_decay"] = self._number("lamb_weight_decay", lamb_weight_decay)
+        super().__init__(learning_rate, parameters, None, grad_clip, name)
         self._exclude_from_weight_decay_fn = exclude_from_weight_decay_fn
         self._multi_precision, self.always_adapt = multi_precision, always_adapt
 

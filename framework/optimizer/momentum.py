@@ -27,8 +27,8 @@ class Momentum(Optimizer):
         name: str | None = None,
     ) -> None:
         scale = None if rescale_grad == 1 else rescale_grad
-        settings = {"momentum": momentum, "use_nesterov": use_nesterov, "rescale_grad": scale}
-        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
+        self._defaults = {"momentum": momentum, "use_nesterov": use_nesterov, "rescale_grad": scale}
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
         self._multi_precision = multi_precision
 
     def _slots(self, p: Any, group: Group) -> Slots:

@@ -48,7 +48,8 @@ class Optimizer:
     `parameters` holds tensors, or groups: dicts with "params" and settings of their own, in which
     "learning_rate" is a factor of the optimizer's. A number as `weight_decay` is an `L2Decay`.
 
-    A subclass names its entry of the op table, and gives that entry's state and settings.
+    A subclass names its entry of the op table, and gives that entry's state and settings. It
+    puts the settings that groups may override in `_defaults`, before it calls `__init__`.
     """
 
     _rule: Op
@@ -68,15 +69,12 @@ class Optimizer:
         weight_decay: float | WeightDecayRegularizer | None = None,
         grad_clip: Callable[[Pairs], Pairs] | None = None,
         name: str | None = None,
-        **defaults: Any,
     ) -> None:
         if not isinstance(learning_rate, LRScheduler):
             learning_rate = self._number("learning_rate", learning_rate)
         self._rate, self._grad_clip, self._name = _Rate(learning_rate), grad_clip, name
         self._sets: set[int] = set()
-        # A subclass may have set a `Setting` already.
-        self._defaults: Group = vars(self).get("_defaults", {})
-        self._defaults |= {"weight_decay": weight_decay, **defaults}
+        self._defaults: Group = vars(self).get("_defaults", {}) | {"weight_decay": weight_decay}
         self._check(self._defaults | {"grad_clip": grad_clip})
         self._param_groups: list[Group] = []
         self._group_of: dict[Any, Group] = {}

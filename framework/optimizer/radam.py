@@ -26,8 +26,8 @@ class RAdam(Optimizer):
         grad_clip: Any = None,
         name: str | None = None,
     ) -> None:
-        settings = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon}
-        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
+        self._defaults = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon}
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
 
     def _slots(self, p: Any, group: Group) -> Slots:
         own = {"moment1": moment(p), "moment2": moment(p), "step": COUNT}

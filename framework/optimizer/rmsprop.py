@@ -25,8 +25,13 @@ class RMSProp(Optimizer):
         grad_clip: Any = None,
         name: str | None = None,
     ) -> None:
-        settings = {"rho": rho, "epsilon": epsilon, "momentum": momentum, "centered": centered}
-        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
+        self._defaults = {
+            "rho": rho,
+            "epsilon": epsilon,
+            "momentum": momentum,
+            "centered": centered,
+        }
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
 
     def _slots(self, p: Any, group: Group) -> Slots:
         return super()._slots(p, group) | {

@@ -28,8 +28,8 @@ class Rprop(Optimizer):
         multi_precision: bool = False,
         name: str | None = None,
     ) -> None:
-        settings = {"learning_rate_range": learning_rate_range, "etas": etas}
-        super().__init__(learning_rate, parameters, None, grad_clip, name, **settings)
+        self._defaults = {"learning_rate_range": learning_rate_range, "etas": etas}
+        super().__init__(learning_rate, parameters, None, grad_clip, name)
         self._multi_precision = multi_precision
 
     def _check(self, settings: Group) -> None:

@@ -265,3 +265,18 @@ def test_decorate_spares_layers_keeps_state_and_saves_in_another_dtype():
 def test_bad_settings_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("level", ["O1", "O2"])
+def test_recasting_takes_indexing_norms_and_data_dependent_shapes(level):
+    x, y = feeds()
+    hidden = nn.Linear(8, 8)(x) + nn.Embedding(2, 8)(y)
+    hidden = nn.BatchNorm1D(16)(paddle.concat([hidden, x], 1))
+    hidden = paddle.where(hidden > 0, hidden, x[:, :1]).cumsum(1) / 16
+    loss = hidden[y == 1].square().mean() + F.softmax(hidden @ hidden.T).max()
+    exact = static.default_main_program().clone()
+    static.amp.decorate(SGD(0.05), level=level, init_loss_scaling=8).minimize(loss)
+    start()
+    expected, losses = run(loss, program=exact)[0], [run(loss)[0] for _ in range(3)]
+    assert_allclose(losses[0], expected, rtol=0.01)
+    assert losses[2] < losses[0]

@@ -182,3 +182,12 @@ def test_lbfgs_minimizes_the_penalty_too_and_backs_away_from_nan():
 def test_bad_settings_are_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_program_takes_a_parameter_as_a_setting():
+    expected = train(O.Adam(0.1, 0.5, parameters=[p := parameter()]), p, 2)
+    paddle.enable_static()
+    p, beta = parameter(), paddle.create_parameter([1], "float32", attr=Assign([0.5]))
+    O.Adam(0.1, beta, parameters=[p]).minimize((p**4).sum())
+    static.Executor().run(static.default_startup_program())
+    assert_allclose([static.Executor().run(fetch_list=p) for _ in "12"][1][0], expected, rtol=1e-6)

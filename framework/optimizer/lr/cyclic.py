@@ -99,12 +99,10 @@ class OneCycleLR(LRScheduler):
     def get_lr(self) -> float:
         now = self.last_epoch
         self._require(now <= self.total_steps, f"step {now}", f"at most {self.total_steps}")
-        for (begin, start), (end, stop) in itertools.pairwise(self._corners):
-            if now <= end:
-                return self.anneal_func(
-                    start, stop, (now - begin) / (end - begin) if end > begin else 1
-                )
-        return self._corners[-1][1]
+        phases = list(itertools.pairwise(self._corners))
+        (begin, start), (end, stop) = next((x for x in phases if now <= x[1][0]), phases[-1])
+        rate = self.anneal_func(start, stop, (now - begin) / (end - begin) if end > begin else 1)
+        return max(rate, min(start, stop))  # a line that goes on past the last step could cross 0
 
 
 class CyclicLR(LRScheduler):
