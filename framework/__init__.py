@@ -50,15 +50,16 @@ __version__ = "3.3.1"
 
 # Imported on first use, which keeps `import paddle` quick.
 _NAMESPACES = (
-    *("amp", "base", "callbacks", "device", "distribution", "fft", "hapi", "io", "linalg"),
-    *("metric", "nn", "optimizer", "pir", "pir_utils", "regularizer", "signal", "static"),
-    *("testing", "utils", "vision"),
+    *("amp", "base", "callbacks", "device", "distributed", "distribution", "fft", "hapi"),
+    *("inference", "io", "jit", "linalg", "metric", "nn", "onnx", "optimizer", "pir", "pir_utils"),
+    *("profiler", "regularizer", "signal", "static", "testing", "utils", "vision"),
 )
 _LAZY = {
     "amp": (
         *("autocast", "is_autocast_enabled", "get_autocast_dtype", "get_autocast_cpu_dtype"),
         "get_autocast_gpu_dtype",
     ),
+    "distributed.parallel": ("DataParallel",),
     "framework.io": ("save", "load"),
     "hapi": ("Model", "summary", "flops"),
     "io.batch": ("batch",),

@@ -6,16 +6,21 @@ import paddle.amp as amp
 import paddle.base as base
 import paddle.callbacks as callbacks
 import paddle.device as device
+import paddle.distributed as distributed
 import paddle.distribution as distribution
 import paddle.fft as fft
 import paddle.hapi as hapi
+import paddle.inference as inference
 import paddle.io as io
+import paddle.jit as jit
 import paddle.linalg as linalg
 import paddle.metric as metric
 import paddle.nn as nn
+import paddle.onnx as onnx
 import paddle.optimizer as optimizer
 import paddle.pir as pir
 import paddle.pir_utils as pir_utils
+import paddle.profiler as profiler
 import paddle.regularizer as regularizer
 import paddle.signal as signal
 import paddle.static as static
@@ -26,6 +31,7 @@ from paddle.tensor.constructors import BFloat16Tensor
 from paddle.tensor.constructors import BoolTensor
 from paddle.tensor.constructors import ByteTensor
 from paddle.tensor.constructors import CharTensor
+from paddle.distributed.parallel import DataParallel
 from paddle.tensor.constructors import DoubleTensor
 from paddle.tensor.constructors import FloatTensor
 from paddle.tensor.constructors import HalfTensor
@@ -530,6 +536,7 @@ __all__ = [
     "BoolTensor",
     "ByteTensor",
     "CharTensor",
+    "DataParallel",
     "DoubleTensor",
     "FloatTensor",
     "HalfTensor",
@@ -667,6 +674,7 @@ __all__ = [
     "digamma",
     "digamma_",
     "dist",
+    "distributed",
     "distribution",
     "div",
     "div_",
@@ -766,6 +774,7 @@ __all__ = [
     "index_put_",
     "index_sample",
     "index_select",
+    "inference",
     "inner",
     "inverse",
     "io",
@@ -790,6 +799,7 @@ __all__ = [
     "isneginf",
     "isposinf",
     "isreal",
+    "jit",
     "kron",
     "kthvalue",
     "layer_norm",
@@ -888,6 +898,7 @@ __all__ = [
     "numel",
     "ones",
     "ones_like",
+    "onnx",
     "optimizer",
     "outer",
     "pdist",
@@ -902,6 +913,7 @@ __all__ = [
     "pow",
     "pow_",
     "prod",
+    "profiler",
     "put_along_axis",
     "put_along_axis_",
     "quantile",
