@@ -15,6 +15,7 @@ from .creation import iota
 from .indexing import gather
 from .logic import where
 from .loss import cross_entropy, loss, reduce_loss, require_axes, require_shape
+from .matrix_norms import cdist
 from .measures import vector_norm
 from .products import matmul
 from .reduction import mean, sum
@@ -47,7 +48,7 @@ def pairwise_distance(
 
 
 @composite(
-    samples=[Sample((5, 3)), Sample((3, 4), p=3), Sample((1, 2)), Sample((0, 2))],
+    samples=[Sample((27, 3)), Sample((3, 4), p=3), Sample((1, 2)), Sample((0, 2))],
     reference=lambda x, p=2: np.array(
         [np.linalg.norm(a - b, p) for a, b in itertools.combinations(x, 2)]
     ),
@@ -56,10 +57,10 @@ def pairwise_distance(
 def pdist(x: Operand, *, p: float = 2.0) -> Operand:
     """The upper triangle of the distances between rows, row by row."""
     require_axes(x, 2)
-    if p < 0:
-        raise invalid_argument(f"got p {p}, expected at least 0")
-    rows, width = x.dims
-    distances = vector_norm(reshape(x, (rows, 1, width)) - x, p, -1)
+    rows = x.dims[0]
+    # A product in double precision is exact enough for narrower types alone.
+    is_double = x.dtype is dtypes.float64
+    distances = cdist(x, x, p, "donot_use_mm_for_euclid_dist") if is_double else cdist(x, x, p)
     count = rows * (rows - 1) // 2
     pair = iota((count,))
     # From the end, the triangle's rows have 1, 2, 3, ... pairs.

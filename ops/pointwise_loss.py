@@ -28,12 +28,13 @@ from .table import Operand, composite
 from .transcendental import exp, log, log1p, sigmoid
 
 
-def _samples(x: tuple[float, float], label: tuple[float, float], *variants: Any) -> list[Sample]:
-    """Pairs from two ranges. The first variant of the attributes is unreduced, the second 0-D."""
-    plain, other = [*variants, {}, {}][:2]
+def _samples(
+    x: tuple[float, float], label: tuple[float, float], plain: Any = None, other: Any = None
+) -> list[Sample]:
+    """Pairs from two ranges, with the attributes `plain`, and for the 0-D pair, `other`."""
     calls = ((3, 19), plain, "none"), ((), other, "mean"), ((0, 2), plain, "sum")
     return [
-        Sample(Input(shape, *x), Input(shape, *label), **attrs, reduction=reduction)
+        Sample(Input(shape, *x), Input(shape, *label), **attrs or {}, reduction=reduction)
         for shape, attrs, reduction in calls
     ]
 

@@ -225,3 +225,9 @@ def test_sizes_that_come_from_data(evaluate):
     assert mask.tolist() == [[1, 0, 0], [1, 1, 1]] and empty.shape == (0, 0)
     assert_array_equal(hot, np.eye(4)[[1, 3]])
     assert centers[remapped].tolist() == [1, 3] and len(set(centers)) == 4
+
+
+def test_softmax_in_place_takes_the_dtype(evaluate):
+    x = tensor([0.0, 0.0])
+    assert F.softmax_(x, dtype="float64") is x and x.dtype == paddle.float64
+    assert evaluate(x)[0].tolist() == [0.5, 0.5]

@@ -260,10 +260,18 @@ def gumbel_softmax(
     return ops.gumbel_softmax(x, ops.next_key(), temperature, hard, axis)
 
 
+@public
+def softmax_(
+    x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
+    """`softmax`, written to `x`, which is returned. `x` first takes `dtype`, if one is given."""
+    return _softmax_in_place(x if dtype is None else x.cast_(dtype), axis)
+
+
+_softmax_in_place = in_place(softmax)
 logsigmoid = log_sigmoid
 relu_ = in_place(relu)
 elu_ = in_place(elu)
 hardtanh_ = in_place(hardtanh)
 leaky_relu_ = in_place(leaky_relu)
-softmax_ = in_place(softmax)
 thresholded_relu_ = in_place(thresholded_relu)

@@ -180,8 +180,12 @@ class Stateful(Tree):
         return self._move(self.sublayers(include_self=True), place, wanted)
 
     def astype(self, dtype: DTypeLike | None = None) -> Self:
-        """Cast all float parameters and buffers in place."""
-        return self.to(dtype=dtype)
+        """Cast all float parameters and buffers in place, or to an integer dtype, all of them."""
+        return (
+            self.to(dtype=dtype)
+            if dtype is None or as_dtype(dtype).is_inexact
+            else self.type(dtype)
+        )
 
     def _cast_except(self, dtype: DType, excluded: Classes) -> Self:
         kinds = tuple(excluded) if isinstance(excluded, Sequence) else excluded or ()
