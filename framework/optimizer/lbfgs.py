@@ -118,7 +118,8 @@ class LBFGS(Optimizer):
 
     def _descend(self, closure: Callable[[], Any], trained: list[Any]) -> Any:
         fresh: dict[str, Any] = {"func_evals": 0, "n_iter": 0, "H_diag": 1.0}
-        state = self.state = fresh | {name: [] for name in _HISTORY} | self.state
+        fresh.update({name: [] for name in _HISTORY})
+        state = self.state = fresh | self.state
         budget = state["func_evals"] + self.max_eval
         ends = list(itertools.accumulate(p.size for p in trained))
 

@@ -146,15 +146,18 @@ def _decorate_by_level(
         use_dynamic_loss_scaling = half_dtype("decorate", dtype) is float16
     if level == "O2" and master_weight is not False:  # for parameters that were made half
         optimizer._multi_precision = True
-    scaling = init_loss_scaling, bool(use_dynamic_loss_scaling)
-    steps: Any = incr_every_n_steps, decr_every_n_nan_or_inf, incr_ratio, decr_ratio
+    is_dynamic = bool(use_dynamic_loss_scaling)
     return OptimizerWithMixedPrecision(
         optimizer,
         amp_lists,
         level,
         dtype,
-        *scaling,
-        *steps,
+        init_loss_scaling,
+        is_dynamic,
+        incr_every_n_steps,
+        decr_every_n_nan_or_inf,
+        incr_ratio,
+        decr_ratio,
         use_amp_guard,
         master_grad,
         use_promote,
@@ -177,10 +180,20 @@ def _decorate_by_flags(
 ) -> OptimizerWithMixedPrecision:
     level, dtype = "O2" if use_pure_fp16 else "O1", bfloat16 if use_bf16 else float16
     guard = use_pure_fp16 and use_fp16_guard is not False
-    scaling = init_loss_scaling, use_dynamic_loss_scaling and not use_bf16
-    steps: Any = incr_every_n_steps, decr_every_n_nan_or_inf, incr_ratio, decr_ratio
+    is_dynamic = use_dynamic_loss_scaling and not use_bf16
     return OptimizerWithMixedPrecision(
-        optimizer, amp_lists, level, dtype, *scaling, *steps, guard, use_promote=use_promote
+        optimizer,
+        amp_lists,
+        level,
+        dtype,
+        init_loss_scaling,
+        is_dynamic,
+        incr_every_n_steps,
+        decr_every_n_nan_or_inf,
+        incr_ratio,
+        decr_ratio,
+        guard,
+        use_promote=use_promote,
     )
 
 
