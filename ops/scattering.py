@@ -133,16 +133,12 @@ def extreme_at(
     return _combine_at(xp, np.maximum if largest else np.minimum, out, index, value)
 
 
-def _flat_positions(x: Operand, index: Operand, axis: int) -> Operand:
-    """Where in the flattened `x` each index points. Its other coordinates are its own."""
-    size, index = x.dims[axis], convert(index, dtypes.int64)
+def _flat_positions(x: Operand, points: list[Operand], axis: int) -> Operand:
+    """Where in the flattened `x` the coordinates point. Those along `axis` are a user's."""
+    size, index = x.dims[axis], convert(points[axis], dtypes.int64)
     index = checked(where((index < 0) & (index >= -size), index + size, index), size)
-    found = index * math.prod(x.dims[axis + 1 :])
-    for n, length in enumerate(index.dims):
-        if n != axis:
-            line = iota((length, *(1,) * (x.ndim - 1 - n)))
-            found = found + line * math.prod(x.dims[n + 1 :])
-    return _flat(found)
+    lines = enumerate([*points[:axis], index, *points[axis + 1 :]])
+    return _flat(sum(line * math.prod(x.dims[n + 1 :]) for n, line in lines))
 
 
 def _normalize_put(x: Spec, index: Spec, value: Spec, *, reduce: str, **attrs: Any) -> Any:
@@ -164,13 +160,13 @@ def require_inside(shape: tuple[Any, ...], index: tuple[Any, ...], axis: int | N
         )
 
 
-def _mean_at(flat: Operand, index: Operand, value: Operand, include_self: bool) -> Operand:
-    wide = flat.dtype if flat.dtype.is_inexact else dtypes.int64
-    counts = full(int(include_self), flat.dims, dtypes.int64)
-    counts = scatter(counts, cast(1, dtypes.int64), index, accumulate=True)
+def _mean_at(x: Operand, points: list[Operand], value: Operand, include_self: bool) -> Operand:
+    wide = x.dtype if x.dtype.is_inexact else dtypes.int64
+    counts = full(int(include_self), x.dims, dtypes.int64)
+    counts = scatter(counts, cast(1, dtypes.int64), *points, accumulate=True)
     counts = where(counts == 0, 1, counts)
-    sums = scatter(convert(flat, wide), convert(value, wide), index, accumulate=True)
-    return sums / counts if wide.is_inexact else cast(sums // counts, flat.dtype)
+    sums = scatter(convert(x, wide), convert(value, wide), *points, accumulate=True)
+    return sums / counts if wide.is_inexact else cast(sums // counts, x.dtype)
 
 
 _DOUBLES = Input((2, 3), dtype="float64"), positions((2, 5), 3), Input((2, 5), dtype="float64")
@@ -199,19 +195,19 @@ def put_along_axis(
     reduce: str = "assign",
     include_self: bool = True,
 ) -> Operand:
-    flat, value = _flat(x), _flat(broadcast_to(convert(value, x.dtype), index.dims))
-    index = _flat_positions(x, index, axis)
+    value = broadcast_to(convert(value, x.dtype), index.dims)
+    points = [iota((size, *(1,) * (x.ndim - 1 - n))) for n, size in enumerate(index.dims)]
+    points[axis] = index
     if not include_self and reduce in ("add", "mul", "mean"):
-        flat = scatter(flat, cast(int(reduce == "mul"), x.dtype), index)
+        x = scatter(x, cast(int(reduce == "mul"), x.dtype), *points)
+    if reduce in ("assign", "add"):
+        return scatter(x, value, *points, accumulate=reduce == "add")
+    if reduce == "mean":
+        return _mean_at(x, points, value, include_self)
+    vectors = _flat(x), _flat_positions(x, points, axis), _flat(value)
     if reduce == "mul":
-        flat = multiply_at(flat, index, value)
-    elif reduce == "mean":
-        flat = _mean_at(flat, index, value, include_self)
-    elif reduce in ("amax", "amin"):
-        flat = extreme_at(flat, index, value, reduce == "amax", include_self)
-    else:
-        flat = scatter(flat, value, index, accumulate=reduce == "add")
-    return reshape(flat, x.dims)
+        return reshape(multiply_at(*vectors), x.dims)
+    return reshape(extreme_at(*vectors, reduce == "amax", include_self), x.dims)
 
 
 def put_slices(x: Operand, index: Operand, value: Operand, axis: int, accumulate: bool) -> Operand:
@@ -232,6 +228,11 @@ def _index_add_reference(x: Any, index: Any, value: Any, axis: int = 0) -> np.nd
     dtypes=dtypes.ALL,
     operand_dtypes={"index": INDEX},
     normalize=_normalize_axis,
+    gradient=lambda g, out, x, index, value, *, axis: (
+        g,
+        None,
+        reshape(gather(g, _flat(index), axis=axis), value.dims),
+    ),
     samples=[
         Sample((2, 4, 3), positions((5,), 4), (2, 5, 3), axis=-2),
         Sample((3,), positions((0,), 3), (0,)),

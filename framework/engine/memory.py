@@ -92,6 +92,9 @@ class MemoryMethods:
         """How many bytes the first element lies from that of the tensor which this one views."""
         return self.data_ptr() - _root(self).data_ptr() if self._spec.size else 0
 
+    def _is_shared_buffer_with(self: Any, other: Tensor) -> bool:
+        return self._shared_storage() is other._shared_storage()
+
     def get_strides(self: Any) -> list[int]:
         """For each axis, how many elements apart in memory its neighbours are."""
         if self.is_contiguous():

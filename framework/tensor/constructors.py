@@ -57,10 +57,12 @@ def _initialize(
 ) -> None:
     """Zeros of the sizes given, or a copy of the data. Lists get the default float dtype.
 
-    A place may follow the data. With `zero_copy`, the tensor shares an array's memory.
+    A dtype and a place may follow the data. With `zero_copy`, the tensor shares an array's memory.
     """
     if arguments and isinstance(arguments[-1], Place):
         arguments, place = arguments[:-1], arguments[-1]
+    if arguments[1:] and isinstance(arguments[-1], DType | str | np.dtype | type):
+        arguments, dtype = arguments[:-1], arguments[-1]
     arguments += () if value is None else (value,)
     with naming("Tensor"), mode.scope(fixed=mode.EAGER):
         if zero_copy:

@@ -145,6 +145,13 @@ class MmapStorage:
     def get_slice(
         self, dtype: DTypeLike = "uint8", start: int = 0, stop: int = -1, step: int = 1
     ) -> Tensor:
-        """A vector on a slice of the bytes, read as `dtype`. A `stop` of -1 is the end."""
-        chosen = self._bytes[start : None if stop == -1 else stop : step]
-        return sharing(np.ascontiguousarray(chosen).view(as_dtype(dtype).numpy))
+        """Every `step`th of `stop - start` elements from the byte `start`. -1 takes them all."""
+        kind = as_dtype(dtype).numpy
+        most = (len(self._bytes) - start) // kind.itemsize
+        count = most if stop == -1 else stop - start
+        if start < 0 or not 0 <= count <= most:
+            raise invalid_argument(
+                f"get_slice: got {count} elements of {kind} from byte {start}, expected them "
+                f"within {len(self._bytes)} bytes"
+            )
+        return sharing(self._bytes[start : start + count * kind.itemsize].view(kind)[::step])

@@ -15,6 +15,7 @@ def test_constructors():
     assert described(paddle.Tensor(2, 1)) == ("float32", [[0], [0]])
     assert described(paddle.Tensor([2, 1])) == ("float32", [2, 1])
     assert described(paddle.Tensor(np.int8([2]), paddle.CPUPlace())) == ("int8", [2])
+    assert described(paddle.Tensor([2], "int8")) == ("int8", [2])
     assert described(paddle.LongTensor([1.5])) == ("int64", [1])
     assert described(paddle.BoolTensor(1, 2)) == ("bool", [[False, False]])
     assert described(paddle.FloatTensor(np.ones(1))) == ("float32", [1])
@@ -60,7 +61,7 @@ def test_what_cannot_be_shared_is_copied_or_refused():
 def test_a_mapped_file_is_never_written(tmp_path):
     path = tmp_path / "numbers"
     path.write_bytes(data := np.arange(4, dtype="float32").tobytes())
-    x = paddle.MmapStorage(path, 16).get_slice("float32", 4, 12)
+    x = paddle.MmapStorage(path, 16).get_slice("float32", 4, 6)
     assert x.scale_(2).tolist() == [2, 4] and path.read_bytes() == data
     with pytest.raises(ValueError, match="17 bytes"):
         paddle.MmapStorage(path, 17)
@@ -71,6 +72,7 @@ def test_where_the_elements_lie():
     y = x[1:, ::2].T
     assert (y.strides, y.stride(-1), y.offset, y.itemsize) == ([2, 4], 4, 16, 4)
     assert y.as_strided(y.shape, y.strides, y.offset).data_ptr() == x.data_ptr() + 16
+    assert y._is_shared_buffer_with(x) and not y._is_shared_buffer_with(x.clone())
     assert (x.device, x.device.type, x.get_device(), x.is_cuda) == ("cpu", "cpu", -1, False)
 
 
