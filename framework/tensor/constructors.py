@@ -77,7 +77,7 @@ def _initialize(
         self.persistable = True
 
 
-Tensor.__init__ = _initialize  # type: ignore[assignment]
+Tensor.__init__ = _initialize  # type: ignore[method-assign]
 
 
 def _constructor(name: str, dtype: DType) -> Callable[..., Tensor]:
