@@ -1,0 +1,5 @@
+"""Hooks into `Model.fit`, `evaluate` and `predict`."""
+
+from .base import Callback, CallbackList
+from .control import EarlyStopping, LRScheduler, ModelCheckpoint, ReduceLROnPlateau
+from .loggers import ProgBarLogger, VisualDL, WandbCallback

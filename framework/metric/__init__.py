@@ -1,0 +1,3 @@
+"""Measures of a model's quality that add up over batches."""
+
+from .metrics import Accuracy, Auc, Metric, Precision, Recall, accuracy
