@@ -105,4 +105,4 @@ def read_binary(source: Source) -> np.ndarray:
     fields = re.findall(rb"[\x08\x10]([\x80-\xff]*[\x00-\x7f])", source.read(size))
     code, *shape = (sum((byte & 127) << 7 * n for n, byte in enumerate(f)) for f in fields)
     dtype = np.dtype(_BINARY_TYPES[code])
-    return array_from(source.read(math.prod(shape) * dtype.itemsize), dtype, tuple(shape))
+    return array_from(source.read_block(math.prod(shape) * dtype.itemsize), dtype, tuple(shape))

@@ -76,7 +76,8 @@ def save(obj: Any, path: Target, protocol: int = 4, **configs: Any) -> None:
     `safetensors=True` writes a flat dict in that format, and `use_binary_format=True` one tensor.
     """
     write = _saver(obj, path, protocol, configs, snapshot=False)
-    clear_async_save_task_queue()  # or an older state might land last
+    for task in list(_pending):  # or an older state might land last
+        task.exception()
     write()
 
 
@@ -102,9 +103,10 @@ def async_save(
 
 
 def clear_async_save_task_queue() -> None:
-    """Wait for the saves in the background. `save` does this too."""
-    while _pending:
-        _pending.pop(0).exception()
+    """Wait for the saves in the background, and raise the error of the first that failed."""
+    errors = [_pending.pop(0).exception() for _ in list(_pending)]
+    if any(errors):
+        raise next(filter(None, errors))
 
 
 def _forget_background() -> None:
@@ -133,7 +135,7 @@ def _opened(path: Any) -> Iterator[Any]:
 
 
 def _read(file: Any, return_numpy: bool, keep_name_table: bool) -> Any:
-    if not file.seekable():
+    if not (hasattr(file, "readinto") and file.seekable()):
         file = io.BytesIO(file.read())
     start, head = file.tell(), file.read(formats.HEAD_BYTES)
     if not head:

@@ -16,7 +16,7 @@ import numpy as np
 
 MAX_DEPTH = 100
 #: The most values in one dict key or set member, since hashing it visits them all.
-MAX_KEY_ITEMS = 1000
+MAX_KEY_ITEMS = 256
 ARRAY_KINDS = "biufcSU"
 _LARGE = 1 << 12
 
@@ -35,14 +35,20 @@ class Source:
     def __init__(self, file: BinaryIO, size: int) -> None:
         self._file, self.left = file, size
 
-    def read(self, size: int) -> Any:
-        """Bytes, or if there are many, a view of new memory."""
+    def _claim(self, size: int) -> int:
         if not 0 <= size <= self.left:
             raise EOFError(f"it is truncated: {size} more bytes are due, and {self.left} are left")
         self.left -= size
+        return size
+
+    def read(self, size: int) -> bytes:
+        return self._file.read(self._claim(size))
+
+    def read_block(self, size: int) -> bytes | memoryview:
+        """Bytes, or if there are many, a view of new memory that an array can take over."""
         if size < _LARGE:
-            return self._file.read(size)
-        view, done = np.empty(size, np.uint8).data, 0
+            return self.read(size)
+        view, done = np.empty(self._claim(size), np.uint8).data, 0
         while done < size:
             count = self._file.readinto(view[done:])  # type: ignore[attr-defined]
             if not count:
@@ -173,7 +179,12 @@ _TUPLES = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
 _LITERALS = {
     *("INT", "LONG", "BININT", "BININT1", "BININT2", "LONG1", "LONG4", "BINFLOAT"),
     *("SHORT_BINUNICODE", "BINUNICODE", "BINUNICODE8", "SHORT_BINSTRING", "BINSTRING"),
-    *("SHORT_BINBYTES", "BINBYTES", "BINBYTES8", "BYTEARRAY8"),
+    *("SHORT_BINBYTES", "BYTEARRAY8"),
+}
+_BLOCKS = {"BINBYTES": 4, "BINBYTES8": 8}  # with the width of their length
+_OPCODES: dict[bytes, tuple[str, Any]] = {
+    opcode.code.encode("latin-1"): (opcode.name, opcode.arg and opcode.arg.reader)
+    for opcode in pickletools.opcodes
 }
 
 
@@ -186,11 +197,18 @@ class _Machine:
         self.built = 0
 
     def run(self) -> Any:
-        for opcode, argument, _ in pickletools.genops(self.source):  # type: ignore[arg-type]
-            if opcode.name in _LITERALS:
-                self.stack.append(argument)
+        source: Any = self.source
+        while (code := source.read(1)) != b".":
+            if code not in _OPCODES:
+                raise ValueError(f"the byte {code!r} is out of place")
+            name, read_argument = _OPCODES[code]
+            if name in _BLOCKS:
+                size = int.from_bytes(source.read(_BLOCKS[name]), "little")
+                self.stack.append(source.read_block(size))
+            elif name in _LITERALS:
+                self.stack.append(read_argument(source))
             else:
-                self.step(opcode.name, argument)
+                self.step(name, read_argument and read_argument(source))
         (result,) = self.stack
         return result
 
@@ -232,7 +250,7 @@ class _Machine:
                 _expect(self.stack[-1], set).update(_members(items))
             case "BUILD":
                 self.finish(*self.last(2))
-            case "PROTO" | "FRAME" | "STOP" | "READONLY_BUFFER":
+            case "PROTO" | "FRAME" | "READONLY_BUFFER":
                 pass
             case _:
                 value = self.value(name, argument)

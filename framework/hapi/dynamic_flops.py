@@ -33,6 +33,8 @@ def _count(layer: nn.Layer, x: Any, y: Any) -> int:
             return _convolution(layer, x, y)
         case nn.BatchNorm() | nn.BatchNorm1D() | nn.BatchNorm2D() | nn.BatchNorm3D():
             return 2 * element_count(x)
+        case nn.SyncBatchNorm():
+            return 2 * element_count(x)
         case nn.LeakyReLU() | nn.AvgPool1D() | nn.AvgPool2D() | nn.AvgPool3D():
             return element_count(y)
         case nn.AdaptiveAvgPool1D() | nn.AdaptiveAvgPool2D() | nn.AdaptiveAvgPool3D():

@@ -212,7 +212,9 @@ class Model:
         if save_dir:
             defaults.append(ModelCheckpoint(save_freq, save_dir))
         params = {"epochs": epochs, "steps": _steps(loader, num_iters), "save_dir": save_dir}
-        events = self._callbacks(callbacks, defaults, batch_size=sizes[0], verbose=verbose, **params)
+        events = self._callbacks(
+            callbacks, defaults, batch_size=sizes[0], verbose=verbose, **params
+        )
         self.stop_training, left = False, num_iters
         logs: dict[str, Any] = {}
         events.call("on_train_begin", logs)
@@ -274,7 +276,11 @@ class Model:
         if not training:
             self._export(os.fspath(path))
             return
-        parts = {"pdparams": self.network, "pdopt": self._optimizer, "pdscaler": self._runner.scaler}
+        parts = {
+            "pdparams": self.network,
+            "pdopt": self._optimizer,
+            "pdscaler": self._runner.scaler,
+        }
         for suffix, part in parts.items():
             if part is not None:
                 paddle.save(part.state_dict(), f"{path}.{suffix}")
@@ -285,7 +291,9 @@ class Model:
 
     def _export(self, path: str) -> None:
         if not (self._inputs or self._seen):
-            raise precondition_not_met("Model.save: give the Model its inputs, or run a batch first")
+            raise precondition_not_met(
+                "Model.save: give the Model its inputs, or run a batch first"
+            )
         specs = self._inputs or [
             paddle.static.InputSpec([None, *shape[1:]][: len(shape)], dtype)
             for shape, dtype in self._seen

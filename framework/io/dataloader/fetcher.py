@@ -8,6 +8,8 @@ import numpy as np
 
 from paddle.engine import mode
 from paddle.engine.eager.dispatcher import EAGER
+from paddle.engine.eager.tensor import Tensor
+from paddle.framework.arrays import fits_tensor
 
 from ..batch import chunks
 from .collate import default_collate_fn, default_convert_fn
@@ -22,8 +24,15 @@ def eagerly() -> AbstractContextManager[None]:
     return mode.scope(fixed=EAGER, amp=None)
 
 
+def _is_table(dataset: Any) -> bool:
+    """Whether indexing the dataset with an array gives what collating its samples would."""
+    return type(dataset) is TensorDataset and all(
+        isinstance(x, Tensor) or (type(x) is np.ndarray and fits_tensor(x)) for x in dataset.tensors
+    )
+
+
 class Fetcher:
-    """Gives the batch for a task: indices, one index if there is no batching, or a stream's None."""
+    """Gives the batch for a task: a list of indices, a single index, or for a stream None."""
 
     def __init__(self, loader: Any) -> None:
         self.dataset, self.batched = loader.dataset, loader.auto_collate_batch
@@ -32,6 +41,7 @@ class Fetcher:
         self.collate = loader.collate_fn or default
         #: Whether nothing else refers to the arrays of a batch.
         self.owns_arrays = self.collate is default_collate_fn
+        self._gathers = self.owns_arrays and _is_table(self.dataset)
         self.restart()
 
     def restart(self) -> None:
@@ -46,7 +56,7 @@ class Fetcher:
     def _at(self, task: Any) -> Any:
         if not self.batched:
             return self.collate(self.dataset[task])
-        if type(self.dataset) is TensorDataset and self.collate is default_collate_fn:
+        if self._gathers:
             return self.dataset[np.array(task)]
         return self.collate([self.dataset[index] for index in task])
 

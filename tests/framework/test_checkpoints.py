@@ -1,0 +1,239 @@
+import collections
+import errno
+import io
+import os
+import pickle
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import paddle
+from paddle.framework import layout
+from paddle.framework.io import async_save, clear_async_save_task_queue
+
+protocols = pytest.mark.parametrize("protocol", [2, 3, 4])
+
+
+def saved(obj, **options):
+    paddle.save(obj, buffer := io.BytesIO(), **options)
+    return buffer.getvalue()
+
+
+def loaded(data, **options):
+    return paddle.load(io.BytesIO(data), **options)
+
+
+def assert_same(got, expected):
+    assert type(got) is type(expected)
+    if isinstance(expected, paddle.Tensor | np.ndarray):
+        assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
+        assert got.tolist() == expected.tolist()
+    elif isinstance(expected, dict):
+        assert_same(list(got.items()), list(expected.items()))
+    elif isinstance(expected, list | tuple):
+        for pair in zip(got, expected, strict=True):
+            assert_same(*pair)
+    else:
+        assert got == expected
+
+
+def tensors():
+    made = {dtype.label: paddle.arange(3).astype(dtype) for dtype in paddle.devices.dtypes.ALL}
+    strided = paddle.arange(2000).reshape([40, 50]).T
+    return made | {"0-D": paddle.ones([]), "empty": paddle.ones([0, 2]), "strided": strided}
+
+
+@protocols
+def test_what_is_saved_comes_back(protocol):
+    plain = [None, True, -(2**70), 0.5, 1j, "é\n" * 3000, b"", b"\xff" * 5000, bytearray(b"ab")]
+    plain += [{1, (2, 3)}, frozenset("a"), range(3), np.float32(2), np.bool_(True), (), {(1, 2): 3}]
+    plain += [collections.OrderedDict(a=1), collections.Counter("aab"), collections.deque([1], 4)]
+    plain += [collections.defaultdict(list, a=[1]), collections.defaultdict(int)]
+    arrays = [np.array(["a", "bc"]), np.ones((2, 3), order="F"), ("name", np.arange(2, dtype="u2"))]
+    for obj in tensors(), paddle.ones([2]), {"t": tensors(), "p": plain, "a": arrays}, plain, {}:
+        assert_same(loaded(saved(obj, protocol=protocol)), obj)
+
+
+def test_files_have_paddles_layout():
+    layer = paddle.nn.Linear(1, 1).astype("bfloat16")
+    state = pickle.loads(saved(layer.state_dict()))
+    assert state["StructuredToParameterName@@"] == {
+        k: x.name for k, x in layer.state_dict().items()
+    }
+    assert state["bias"].dtype == np.uint16
+    name, array = pickle.loads(saved([layer.bias]))[0]
+    assert name == layer.bias.name and array.tolist() == [0]
+    back = loaded(saved(layer.state_dict()), keep_name_table=True)
+    assert back["bias"].name == layer.bias.name and "StructuredToParameterName@@" in back
+    assert loaded(saved(back), return_numpy=True)["bias"].dtype.name == "bfloat16"
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+def test_a_plain_pickle_of_arrays_gives_writable_tensors(protocol):
+    arrays = {"small": np.arange(3, dtype=">i4"), "large": np.ones((50, 50), order="F")}
+    state = loaded(pickle.dumps(arrays, protocol))
+    assert state["small"].add_(state["small"]).tolist() == [0, 2, 4]
+    assert state["large"].add_(state["large"]).sum().item() == 5000
+
+
+def test_arrays_as_python_2_wrote_them():
+    array = np.arange(2000, dtype="float32")
+    size = array.nbytes.to_bytes(4, "little")
+    old = pickle.dumps(array, 3).replace(pickle.BINBYTES + size, pickle.BINSTRING + size)
+    assert loaded(old.replace(b"._core", b".core")).tolist() == array.tolist()
+
+
+def test_old_protocols_slice_large_arrays(monkeypatch):
+    monkeypatch.setattr(layout, "SLICE_BYTES", 33)
+    state = {"w": paddle.arange(10).reshape([2, 5])}
+    table = pickle.loads(data := saved(state, protocol=2))["UnpackBigParamInfor@@"]
+    assert table == {"w": {"OriginShape": (2, 5), "slices": ["w@@.0", "w@@.1", "w@@.2"]}}
+    assert_same(loaded(data), state)
+
+
+def test_other_formats():
+    state = {key: x for key, x in sorted(tensors().items()) if key != "complex128"}
+    assert_same(loaded(saved(state, safetensors=True)), state)
+    for key in "bfloat16", "0-D", "empty", "strided":
+        assert_same(loaded(saved(state[key], use_binary_format=True)), state[key])
+
+
+def test_several_objects_in_one_stream():
+    stream = io.BytesIO(saved([1]) + saved([2]))
+    assert [paddle.load(stream), paddle.load(stream)] == [[1], [2]]
+    with pytest.raises(ValueError, match="seek"):
+        paddle.load(stream)
+
+
+def test_a_programs_variables():
+    paddle.enable_static()
+    layer = paddle.nn.Linear(2, 2)
+    paddle.static.Executor().run(paddle.static.default_startup_program())
+    expected = np.array(paddle.static.global_scope().find_var(layer.weight.name))
+    assert loaded(saved(layer.state_dict()))["weight"].tolist() == expected.tolist()
+
+
+def nested(depth):
+    obj = 1
+    for _ in range(depth):
+        obj = [obj]
+    return obj
+
+
+def test_save_refuses_what_load_could_not_give():
+    for obj in print, np.array([None]), {paddle.ones([1]): 1}, np.ma.array([1]):
+        with pytest.raises(TypeError, match=r"obj\['x'\]"):
+            saved({"x": obj})
+    with pytest.raises(ValueError, match="state_dict"):
+        saved(paddle.nn.Linear(1, 1))
+    assert loaded(saved(nested(100))) == nested(100)
+    with pytest.raises(ValueError, match="100 deep"):
+        saved(nested(101))
+
+
+class Reduces:
+    def __init__(self, *recipe):
+        self.recipe = recipe
+
+    def __reduce__(self):
+        return self.recipe
+
+
+def array_with(*state):
+    return Reduces(*np.ones(1).__reduce__()[:2], (1, *state))
+
+
+@pytest.mark.parametrize(
+    ("obj", "cause"),
+    [
+        (Reduces(print, ("called",)), "builtins.print"),
+        (Reduces(eval, ("print('called')",)), "builtins.eval"),
+        (np.array([None]), "type 'O8'"),
+        (array_with((1 << 40,), np.dtype("f4"), False, b"1234"), "damaged"),
+        (array_with((1,), "f4", False, b"1234"), "damaged"),
+        (Reduces(bytes, (1 << 40,)), "damaged"),
+        (nested(150), "100 deep"),
+        ({tuple(range(2000)): 1}, "256 parts"),
+    ],
+)
+def test_load_builds_data_only(obj, cause, capsys):
+    with pytest.raises(ValueError, match=cause):
+        loaded(pickle.dumps(obj))
+    assert not capsys.readouterr().out
+
+
+def test_a_static_variable_as_paddle_writes_it():
+    assert loaded(pickle.dumps(Reduces(eval, ("data", {"data": np.ones(1)})))).tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "damaged .it is empty"),
+        (bytes(500), "damaged"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
+        (b"\n<!DOCTYPE html>", "HTML"),
+        (b"PK\x03\x04", "PyTorch"),
+        (pickle.dumps(0x1950A86A20F9469CFC6C, 2), "PyTorch"),
+    ],
+)
+def test_other_files_are_named_with_the_cause(tmp_path, content, cause):
+    (path := tmp_path / "model.pdparams").write_bytes(content)
+    with pytest.raises(ValueError, match=f"model.pdparams.*{cause}"):
+        paddle.load(path)
+    with pytest.raises(ValueError, match="directory"):
+        paddle.load(tmp_path)
+    with pytest.raises(ValueError, match=r"not exist, but .*model\.pdparams"):
+        paddle.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("options", [{"protocol": 2}, {}, {"safetensors": True}])
+def test_damage_is_a_clear_error(options):
+    data, random = saved({"a": paddle.ones([2]), "b": paddle.arange(2)}, **options), np.random
+    for size in range(len(data)):
+        with pytest.raises(ValueError, match="damaged"):
+            loaded(data[:size])
+    for at, bit in enumerate(random.default_rng(0).integers(8, size=len(data)).tolist()):
+        try:
+            loaded(data[:at] + bytes([data[at] ^ 1 << bit]) + data[at + 1 :])
+        except ValueError as error:
+            assert "load: " in str(error)
+
+
+def test_a_save_follows_links_and_keeps_permissions(tmp_path):
+    paddle.save([1], real := tmp_path / "new" / "real")
+    real.chmod(0o640)
+    (link := tmp_path / "link").symlink_to(real)
+    paddle.save([2], link)
+    assert link.is_symlink() and paddle.load(real) == [2] and real.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_full_disk_keeps_the_old_file(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    paddle.save([1], path := tmp_path / "state")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match=r"No space.*state"):
+        paddle.save([2], path)
+    assert paddle.load(path) == [1] and os.listdir(tmp_path) == ["state"]
+
+
+def test_a_killed_save_keeps_the_old_file(tmp_path):
+    paddle.save([1], path := tmp_path / "state")
+    code = "import os, sys, paddle\nos.fsync = lambda _: os.kill(os.getpid(), 9)\n"
+    child = subprocess.run([sys.executable, "-c", code + "paddle.save([2], sys.argv[1])", path])
+    assert child.returncode == -signal.SIGKILL and paddle.load(path) == [1]
+
+
+def test_a_background_save_has_the_values_of_its_call(tmp_path):
+    async_save({"x": (x := paddle.zeros([100_000]))}, tmp_path / "state")
+    x += 1
+    clear_async_save_task_queue()
+    assert not paddle.load(tmp_path / "state")["x"].any()
+    async_save([1], tmp_path / "state" / "below a file")
+    with pytest.raises(OSError):
+        clear_async_save_task_queue()
