@@ -63,6 +63,10 @@ class Size:
     def unknown(name: str) -> Size:
         return _of(Symbol(name))
 
+    @staticmethod
+    def of(symbol: Symbol) -> Size:
+        return _of(symbol)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Size) and self.terms == other.terms
 
@@ -160,8 +164,8 @@ def _atoms(value: Any) -> list[Symbol | Applied]:
     return [atom for item in value for atom in _atoms(item)] if type(value) is tuple else []
 
 
-def evaluate(value: Any, sizes: dict[Any, int]) -> Any:
-    """Put numbers for the symbols in a size, or in nested tuples that hold sizes.
+def evaluate(value: Any, sizes: dict[Any, Any]) -> Any:
+    """Put numbers, or other sizes, for the symbols in a size, or in nested tuples that hold sizes.
 
     `sizes` has each symbol's number, and keeps those of the applications that are worked out.
     """
@@ -180,11 +184,18 @@ def evaluate(value: Any, sizes: dict[Any, int]) -> Any:
             pending += inner
         else:
             applied = pending.pop()
-            sizes[applied] = applied.function(*evaluate(arguments, sizes))
+            sizes[applied] = apply(applied.function, *evaluate(arguments, sizes))
     return sum(
-        coefficient * math.prod(sizes[atom] ** power for atom, power in monomial)
+        coefficient * math.prod(sizes[atom] for atom, power in monomial for _ in range(power))
         for monomial, coefficient in value.terms.items()
     )
+
+
+def bind_sizes(shape: Shape, real: Iterable[Dim], sizes: dict[Any, Any]) -> None:
+    """Note what each size of a shape that is a single symbol stands for."""
+    for size, number in zip(shape, real, strict=True):
+        if isinstance(symbol := atom_of(size), Symbol):
+            sizes.setdefault(symbol, number)
 
 
 def symbols(value: Any) -> set[Symbol]:

@@ -68,8 +68,9 @@ class Facts:
     unview: Callable[..., Any] | None = None
     #: The op makes a tensor from numbers alone.
     creates: bool = False
-    #: Two equal calls may differ, so none is dropped, merged or reordered.
-    stateful: bool = False
+    #: Two equal calls may differ, so none is dropped, merged or reordered. Where that depends on
+    #: the attributes, a function of them.
+    stateful: bool | Callable[..., bool] = False
     #: The kernel gets the device instead of its array module, because it runs other ops.
     takes_device: bool = False
     #: `work(*specs)`, where that is far more than the number of elements.

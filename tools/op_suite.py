@@ -25,8 +25,9 @@ def check(name: str, place: str, wanted: list[str] | None) -> str | None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    sampled = [name for name, op in ops.TABLE.items() if op.samples]
     parser.add_argument("place")
-    parser.add_argument("--ops", nargs="+", default=list(ops.TABLE), metavar="OP")
+    parser.add_argument("--ops", nargs="+", default=sampled, metavar="OP")
     parser.add_argument("--dtypes", nargs="+", help="of those that each op accepts; by default all")
     parser.add_argument("--seconds", type=float, default=1e6, help="ops not done by then fail")
     options = parser.parse_args()

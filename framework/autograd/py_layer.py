@@ -8,6 +8,7 @@ from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.state import setting
+from paddle.engine.graph.structure import leaves, mapped
 from paddle.ops.sizes import may_broadcast_to
 
 
@@ -50,23 +51,8 @@ class PyLayerContext:
         self.grad_in_dtype_consistent = flag
 
 
-def _leaves(items: Any) -> list[Any]:
-    if isinstance(items, list | tuple):
-        return [leaf for item in items for leaf in _leaves(item)]
-    return [items]
-
-
-def _tensors(items: Any) -> list[Any]:
-    return [leaf for leaf in _leaves(items) if isinstance(leaf, Operand)]
-
-
-def _mapped(function: Callable[[Any], Any], items: Any, kind: type) -> Any:
-    """Nested lists and tuples, with the function applied to each item of a kind."""
-    if isinstance(items, kind):
-        return function(items)
-    if isinstance(items, list | tuple):
-        return getattr(items, "_make", type(items))([_mapped(function, x, kind) for x in items])
-    return items
+def _tensors(nest: Any) -> list[Any]:
+    return [leaf for leaf in leaves(nest) if isinstance(leaf, Operand)]
 
 
 class _Slot:
@@ -89,7 +75,7 @@ class _Call:
     def forward(self, args: Any, kwargs: Any) -> list[Any]:
         context = self.context
         returned = self.layer.forward(context, *args, **kwargs)
-        self.form, results = _mapped(_Slot, returned, Operand), _tensors(returned)
+        self.form, results = mapped(_Slot, returned, Operand), _tensors(returned)
         positions = {y: n for n, y in enumerate(results)}
         given = vars(context).pop("_given", ())
         context._kept = [self._keep(x, positions) for x in given]
@@ -124,10 +110,10 @@ class _Call:
             return grad
 
         form = self.form if isinstance(self.form, list | tuple) else [self.form]
-        given = [x for x in form if any(isinstance(leaf, _Slot) for leaf in _leaves(x))]
+        given = [x for x in form if any(isinstance(leaf, _Slot) for leaf in leaves(x))]
         self._as_result.append(as_result)
         try:
-            found = _leaves(self.layer.backward(self.context, *_mapped(gradient, given, _Slot)))
+            found = list(leaves(self.layer.backward(self.context, *mapped(gradient, given, _Slot))))
         finally:
             self._as_result.pop()
         return self._checked(found)
@@ -168,13 +154,13 @@ class PyLayer:
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Call `forward`, and have `backward` give the gradient."""
-        leaves = _leaves([*args, *kwargs.values()])
-        call, inputs = _Call(cls, leaves), _tensors(leaves)
+        arguments = list(leaves((args, kwargs)))
+        call, inputs = _Call(cls, arguments), _tensors(arguments)
         results = iter(
             current_mode().with_gradient(lambda: call.forward(args, kwargs), inputs, call)
         )
         call.context._constant = ()
-        return _mapped(lambda _: next(results), call.form, _Slot)
+        return mapped(lambda _: next(results), call.form, _Slot)
 
 
 Function = PyLayer

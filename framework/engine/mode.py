@@ -16,7 +16,7 @@ from paddle.ops import Op, Spec
 from paddle.ops.interpreter import CURRENT, PROCESS, Interpreter
 
 from .amp import Policy
-from .compiler import scan  # noqa: F401 (adds an op)
+from .compiler import branching, scan  # noqa: F401 (each adds ops)
 from .eager import autograd, slicing  # noqa: F401 (each adds methods to Tensor)
 from .eager.dispatcher import EAGER
 from .eager.tensor import Parameter, Tensor

@@ -9,7 +9,7 @@ from paddle.engine.graph.program import Program
 from paddle.engine.graph.value import Value as Variable
 from paddle.utils.unique_name import name_scope
 
-from . import amp
+from . import amp, nn
 from .backward import append_backward, gradients
 from .executor import Executor, global_scope, scope_guard
 from .program import data, default_main_program, default_startup_program, program_guard

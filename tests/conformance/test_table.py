@@ -19,5 +19,5 @@ def make_test(op, place):
 
 
 for op in TABLE.values():
-    for place in get_places() if op.is_built_in else ():
+    for place in get_places() if op.is_built_in and op.samples else ():
         setattr(TestTable, f"test_{op.name}_on_{place.kind}", make_test(op, place))

@@ -10,7 +10,9 @@ from paddle.engine.compiler import emit
 from paddle.engine.compiler.kernels import bind
 from paddle.testing.running import run_recorded
 
-BUILT_IN = [op for op in ops.TABLE.values() if op.is_built_in]
+# Their attributes are recorded blocks; tests/static/test_control_flow.py has their tests.
+CONTROL_FLOW = ("choose", "repeat", "repeat_gradient")
+BUILT_IN = [op for op in ops.TABLE.values() if op.is_built_in and op.name not in CONTROL_FLOW]
 
 
 @pytest.mark.parametrize("op", BUILT_IN, ids=lambda op: op.name)

@@ -146,7 +146,7 @@ def fuse(items: Iterable[Loop | Step]) -> list[Step]:
         for buffer in reads:
             for writer in writers[buffer]:
                 step.follow(find(writer))
-        if isinstance(step, KernelStep) and step.node.call.op.stateful:
+        if isinstance(step, KernelStep) and step.node.call.is_stateful:
             if last_stateful:
                 step.follow(last_stateful)
             last_stateful = step

@@ -97,7 +97,8 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
     promises that the operands are dense, which saves some checks.
     """
     op, spec = call.op, call.outputs[0]
-    device = CPUPlace().device if spec.weak else device  # numbers are worked out on the host
+    # Numbers are worked out on the host.
+    device = CPUPlace().device if spec.weak and not op.takes_device else device
     xp = device.xp
     if op.elementwise and op.is_built_in and spec.size == 0:
         return lambda *_: device.empty(spec.shape, spec.dtype.numpy)

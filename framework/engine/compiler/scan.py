@@ -42,7 +42,7 @@ def _step_call(specs: Sequence[Spec], step: Op, attrs: Any, carried: int, sliced
         raise invalid_argument(f"got sequences {list(sequences)}, expected one length for all")
     slices = (x.like(x.shape[1:]) for x in sequences)
     call = resolve(step, (*states, *slices, *constants), dict(attrs))
-    if call.is_dynamic or step.stateful or (step.composition and not call.is_repeatable):
+    if call.is_dynamic or call.is_stateful or (step.composition and not call.is_repeatable):
         raise invalid_argument(f"got the step {step.name}, expected a pure op of fixed shapes")
     following = call.outputs[:carried]
     if len(following) < carried or not all(

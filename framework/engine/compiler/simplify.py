@@ -96,11 +96,11 @@ class _Simplifier:
             call = resolve(ops.reshape, call.specs, call.attrs)  # whose result can be written to
         op = call.op
         key = op, inputs, tuple(call.attrs.items()), call.outputs, fingerprint(call.attrs)
-        if key not in self._seen or op.stateful:
+        if key not in self._seen or call.is_stateful:
             if call.expansion and op.name not in self.device.overrides:
                 present = [var for var in inputs if var]
                 results = self.inline(call.expansion, present, None, origin)
-                if any(node.call.op.stateful for node in call.expansion.nodes):
+                if any(node.call.is_stateful for node in call.expansion.nodes):
                     return results
             elif known := self._known_result(call, inputs) or self._with_channels_last(
                 call, inputs, origin

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from paddle.devices import Device
-from paddle.ops.sizes import Symbol, atom_of, evaluate, symbols
+from paddle.ops.sizes import Symbol, bind_sizes, evaluate, symbols
 
 from ..graph.nodes import Graph, Node, Var
 from .function import Function
@@ -17,12 +17,6 @@ from .replay import replayed
 from .simplify import simplify, specialize
 
 PLANS = 64  # kept for each stage; kernels are cached apart from them, and serve every size
-
-
-def bind_sizes(shape: Sequence[Any], real: Sequence[int], sizes: dict[Symbol, int]) -> None:
-    for size, number in zip(shape, real, strict=True):
-        if isinstance(symbol := atom_of(size), Symbol):
-            sizes.setdefault(symbol, number)
 
 
 def symbols_in(graph: Graph) -> list[Symbol]:
@@ -94,7 +88,7 @@ class Stages:
 
     def _run_dynamic(self, node: Node, values: dict[Var, Any], sizes: dict[Symbol, int]) -> None:
         operands: list[Any] = [
-            x and values.get(x, evaluate(x.constant, sizes)) for x in node.inputs
+            x and (values[x] if x in values else evaluate(x.constant, sizes)) for x in node.inputs
         ]
         known = [
             var if not var or var.spec.weak else Var(var.spec.like(array.shape))
@@ -105,7 +99,7 @@ class Stages:
         for var, array in zip(
             node.outputs, result if call.returns_tuple else [result], strict=True
         ):
-            bind_sizes(var.spec.shape, array.shape, sizes)
+            bind_sizes(var.spec.shape, getattr(array, "shape", ()), sizes)
             values[var] = array
 
 

@@ -26,7 +26,7 @@ from ..graph.recorder import as_tuple, compose, resolve
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
 from .custom import keep, with_gradient
-from .prepared import Prepared, prepare
+from .prepared import Prepared, prepare, settled
 from .tape import RESHAPE, OpStep, become, rewrite_history, track
 from .tensor import Tensor, wrap
 from .transfer import is_pinned, transfer, unpinned
@@ -39,11 +39,11 @@ def _any_call(prepared: Prepared) -> Callable[..., Any]:
 
     def run(*operands: Any) -> Any:
         arrays = prepared.forward([x._array if isinstance(x, Tensor) else x for x in operands])
-        specs = prepared.outputs
+        ran = prepared
         if call.is_dynamic:
-            specs = [Spec(array.shape, array.dtype, prepared.place) for array in arrays]
-        results = tuple(map(wrap, arrays, specs))
-        track(prepared, operands, results)
+            ran = settled(prepared, tuple([getattr(array, "shape", ()) for array in arrays]))
+        results = tuple(map(wrap, arrays, ran.outputs))
+        track(ran, operands, results)
         return results if call.returns_tuple else results[0]
 
     return run
@@ -173,6 +173,8 @@ def _resolve(
 
 
 class Eager(Mode):
+    runs_at_once = True
+
     def __init__(self) -> None:
         super().__init__()
         self._updates: dict[Any, Function] = {}

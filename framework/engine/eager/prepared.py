@@ -1,5 +1,6 @@
 """One call, ready to run on one device: forward, backward and in place."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -25,7 +26,9 @@ class _Reads(dict[int, Sequence[int]]):
         call = self.call
         needed = tuple(bool(mask >> n & 1) for n in range(len(call.specs)))
         try:
-            reads = pullback(call, needed, tuple(x.dtype.is_inexact for x in call.outputs)).reads
+            reads = pullback(
+                call, needed, tuple(x.dtype.is_inexact and not x.weak for x in call.outputs)
+            ).reads
         except Exception:  # it fails again, and is reported, if backward ever gets here
             reads = ()
         return self.setdefault(mask, [n for n in reads if n < len(needed) + len(call.outputs)])
@@ -39,7 +42,9 @@ class Prepared:
         self._has_gaps = None in call.specs
         self._backward: dict[Any, tuple[Pullback, Function]] = {}
         self._updates: dict[Any, Function] = {}
-        self.inexact_outputs = [n for n, spec in enumerate(call.outputs) if spec.dtype.is_inexact]
+        self.inexact_outputs = [
+            n for n, spec in enumerate(call.outputs) if spec.dtype.is_inexact and not spec.weak
+        ]
         #: The operands that a gradient can flow to.
         self.flows = [
             n
@@ -117,6 +122,14 @@ def prepare(call: Call, place: Place) -> Prepared:
     if place not in call.derived:
         call.derived[place] = Prepared(call, place)
     return call.derived[place]
+
+
+@functools.lru_cache(maxsize=256)
+def settled(prepared: Prepared, shapes: tuple[tuple[int, ...], ...]) -> Prepared:
+    """A call whose shapes depend on data, with those that it turned out to have: for backward."""
+    call = prepared.call
+    outputs = tuple(x if x.weak else x.like(n) for x, n in zip(call.outputs, shapes, strict=True))
+    return Prepared(dataclasses.replace(call, outputs=outputs, derived={}), prepared.place)
 
 
 def prepare_for(op: Op, specs: Sequence[Spec], **attrs: Any) -> Prepared:

@@ -42,6 +42,11 @@ class Call:
     derived: dict[Any, Any] = field(default_factory=dict)
 
     @property
+    def is_stateful(self) -> bool:
+        stateful = self.op.stateful
+        return stateful(**self.attrs) if callable(stateful) else stateful
+
+    @property
     def is_repeatable(self) -> bool:
         """For a composition: whether it is traced once, instead of being run at every call."""
         return bool(self.expansion) or self.is_deferred
@@ -87,7 +92,9 @@ class Graph(NamedTuple):
     outputs: Sequence[Var]
 
 
-def prune(nodes: Sequence[Node], outputs: Sequence[Var]) -> tuple[list[Node], set[Var | None]]:
+def prune(
+    nodes: Sequence[Node], outputs: Sequence[Var], effects: bool = True
+) -> tuple[list[Node], set[Var | None]]:
     """The nodes that the outputs need or that have state, and every value that is then used."""
     used: set[Var | None] = set(outputs)
     # A node may be needed only for a size that its data decides.
@@ -97,7 +104,7 @@ def prune(nodes: Sequence[Node], outputs: Sequence[Var]) -> tuple[list[Node], se
     for node in reversed(nodes):
         call = node.call
         gives_size = call.is_dynamic and sizes & symbols(tuple(x.spec.shape for x in node.outputs))
-        if call.op.stateful or gives_size or not used.isdisjoint(node.outputs):
+        if (effects and call.is_stateful) or gives_size or not used.isdisjoint(node.outputs):
             kept.append(node)
             used.update(node.inputs)
             sizes |= node.symbols() if has_dynamic else set()

@@ -38,6 +38,8 @@ class CustomBackward(Protocol):
 class Mode(Interpreter):
     """An interpreter with the few things that a mode does besides applying ops."""
 
+    runs_at_once = False
+
     def constant(self, array: np.ndarray, place: Place | None = None) -> Any:
         """A tensor of the values in an array, which the caller gives up."""
         raise NotImplementedError

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from paddle.ops.creation import Data
 from paddle.ops.interpreter import CURRENT
 from paddle.ops.promotion import default_float, default_of
 from paddle.ops.signature import fingerprint
-from paddle.ops.sizes import evaluate, symbols
+from paddle.ops.sizes import Size, bind_sizes, evaluate, symbols
 from paddle.ops.spec import SCALARS
 from paddle.ops.table import CACHES
 
@@ -44,6 +45,11 @@ class _TypicalSizes(dict[Any, int]):
         return 5040  # neither 0 nor 1, and with many divisors
 
 
+class _SameSizes(dict[Any, Any]):
+    def __missing__(self, symbol: Any) -> Size:
+        return Size.of(symbol)
+
+
 class Recorder(Mode):
     keeps_symbols = False
     why_unreadable = ""
@@ -67,6 +73,10 @@ class Recorder(Mode):
 
     def origin(self) -> Origin | None:
         return None
+
+    def branching(self) -> AbstractContextManager[Any]:
+        """Surrounds the recording of code that a run may skip or repeat."""
+        return nullcontext()
 
     def new_input(self, spec: Spec, stop_gradient: bool = True) -> Value:
         var = Var(spec, stop_gradient=stop_gradient)
@@ -124,7 +134,8 @@ class Recorder(Mode):
             and any(var and not var.stop_gradient and var.spec.dtype.is_inexact for var in inputs)
         )
         outputs = tuple(
-            Var(x, stop_gradient=not (tracked and x.dtype.is_inexact)) for x in call.outputs
+            Var(x, stop_gradient=x.weak or not (tracked and x.dtype.is_inexact))
+            for x in call.outputs
         )
         self.known.update(outputs)
         self.nodes.append(Node(call, inputs, outputs, tracked, self.origin()))
@@ -288,7 +299,7 @@ def _expand(
     changes_operands = any(var in tracer.latest for var in graph.inputs)
     unrepeatable = tracer.captures or changes_operands or any(call.is_dynamic for call in calls)
     if op.gradient is None:  # backward runs the composition again, which must not draw new numbers
-        return None if unrepeatable or any(call.op.stateful for call in calls) else graph, results
+        return None if unrepeatable or any(call.is_stateful for call in calls) else graph, results
     if unrepeatable:
         raise invalid_argument(
             "a composition with a gradient of its own must take every tensor as an operand, leave "
@@ -335,14 +346,20 @@ def resolve(op: Op, specs: tuple[Spec | None, ...], attrs: dict[str, Any]) -> Ca
     )  # each such call has unknown sizes of its own
 
 
-def replay(graph: Graph, operands: Sequence[Any]) -> list[Any]:
-    """Call a graph's ops on tensors of the current mode."""
+def replay(graph: Graph, operands: Sequence[Any], resizes: bool = False) -> list[Any]:
+    """Call a graph's ops on tensors of the current mode.
+
+    With `resizes`, the graph's unknown sizes become those of the operands.
+    """
+    sizes = _SameSizes()
+    for var, x in zip(graph.inputs, operands, strict=True) if resizes else ():
+        bind_sizes(var.spec.shape, getattr(x, "dims", ()), sizes)
     values: dict[Var | None, Any] = dict(zip(graph.inputs, operands, strict=True))
     mode = CURRENT.get().mode  # AMP has had its say on the op that the graph belongs to
 
     def read(var: Var | None) -> Any:
         if var is None or var.constant is not None:
-            return var and var.constant
+            return var and evaluate(var.constant, sizes)
         value = values[var]
         return (
             ops.detach(value)
@@ -352,6 +369,13 @@ def replay(graph: Graph, operands: Sequence[Any]) -> list[Any]:
 
     for node in graph.nodes:
         inputs = [mode.number(x) if type(x) in SCALARS else x for x in map(read, node.inputs)]
-        results = mode.apply(node.call.op, tuple(inputs), node.call.attrs)
-        values.update(zip(node.outputs, as_tuple(results), strict=True))
+        attrs = (
+            {k: evaluate(v, sizes) for k, v in node.call.attrs.items()}
+            if sizes
+            else node.call.attrs
+        )
+        results = as_tuple(mode.apply(node.call.op, tuple(inputs), attrs))
+        values.update(zip(node.outputs, results, strict=True))
+        for var, x in zip(node.outputs, results, strict=True) if node.call.is_dynamic else ():
+            bind_sizes(var.spec.shape, x.dims, sizes)
     return [read(var) for var in graph.outputs]

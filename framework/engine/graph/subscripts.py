@@ -46,6 +46,8 @@ def _item(item: Any, as_tensor: AsTensor) -> Any:
     if isinstance(item, bool | np.bool_ | list | tuple | range | np.ndarray):
         array = np.asarray(item)
         item = as_tensor(array if array.size or array.dtype == bool else array.astype(np.int64))
+    if hasattr(item, "_spec") and item._spec.weak and not item.dtype.is_inexact:
+        item = ops.cast(item, item.dtype)
     if not hasattr(item, "_spec") or item.dtype.is_inexact:
         raise invalid_type(
             f"got a {getattr(item, 'dtype', type(item).__name__)} as an index, expected an "

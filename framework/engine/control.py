@@ -1,0 +1,196 @@
+"""Branches and loops on the values of tensors. Eager mode runs them; a recorder makes blocks.
+
+A block's functions may use outer tensors, write to them in place and change tensor arrays. Such
+*cells* become results of the block's op too.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from paddle.devices.errors import invalid_argument
+from paddle.ops import Spec
+from paddle.ops.sizes import Size, Symbol, symbols
+
+from . import mode
+from .compiler.branching import choose, repeat
+from .graph.blocks import Block, BlockRecorder
+from .graph.nodes import Graph, Var
+from .graph.operand import current_mode
+from .graph.recorder import Recorder
+from .graph.structure import mapped
+from .graph.value import Value
+from .joining import EMPTY, Form, common_form, conformed, join, realized
+from .tensor_array import TensorArray
+
+MOST_TRACES = 32  # of a loop's body, each of which may find that more of the state changes
+
+Cell = Var | TensorArray
+
+
+class _Way:
+    """One function, recorded as a block."""
+
+    def __init__(self, outer: Recorder) -> None:
+        self.recorder = BlockRecorder(outer)
+        self._arrays: dict[TensorArray, Any] = {}
+
+    def run(self, function: Callable[[], Any]) -> Any:
+        try:
+            with mode.scope(fixed=self.recorder), self.recorder.outer.branching():
+                return function()
+        finally:
+            for array, before in self.recorder.arrays.items():
+                self._arrays[array], array.stacked = array.stacked, before
+
+    def cells(self) -> list[Cell]:
+        return [*self.recorder.written(), *self._arrays]
+
+    def content(self, cell: Cell, otherwise: Any) -> Any:
+        if isinstance(cell, TensorArray):
+            return self._arrays.get(cell, otherwise)
+        own = self.recorder.captured.get(cell)
+        return (
+            Value(self.recorder.latest[own], self.recorder)
+            if own in self.recorder.latest
+            else otherwise
+        )
+
+    def plainly(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        with mode.scope(fixed=self.recorder, amp=None):
+            return function(*arguments)
+
+    def outputs(self, items: Sequence[Any], forms: Sequence[Form]) -> list[Var]:
+        tensors = [self.plainly(conformed, *pair) for pair in zip(items, forms, strict=True)]
+        return [self.recorder.current(self.recorder.identify(x)) for x in tensors]
+
+
+def _content(cell: Cell, outer: Recorder) -> Any:
+    if isinstance(cell, TensorArray):
+        return EMPTY if cell.stacked is None else cell.stacked
+    return Value(cell, outer)
+
+
+def _store(cells: Sequence[Cell], contents: Sequence[Any], outer: Recorder) -> None:
+    for cell, content in zip(cells, contents, strict=True):
+        if isinstance(cell, TensorArray):
+            cell.hold(content)
+        else:
+            outer.write(Value(cell, outer), content)
+
+
+def _sizes(graphs: Sequence[Graph], inner: set[Symbol]) -> list[Symbol]:
+    """The unknown sizes that blocks take from outside."""
+    used: set[Symbol] = set()
+    for inputs, nodes, outputs in graphs:
+        used |= symbols((*(x.spec.shape for x in inputs), *(x.constant for x in outputs)))
+        used = used.union(*(node.symbols() for node in nodes))
+    return list(used - inner)
+
+
+def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
+    """The result of the branch that a 0-D tensor numbers. Any other number stands for the last."""
+    outer = current_mode()
+    if not isinstance(outer, Recorder):
+        number = int(index)
+        return branches[number if 0 <= number < len(branches) else -1]()
+    index = outer.snapshot(outer.current(outer.identify(index)))
+    ways = [_Way(outer) for _ in branches]
+    results = [way.run(branch) for way, branch in zip(ways, branches, strict=True)]
+    cells = list(dict.fromkeys(cell for way in ways for cell in way.cells()))
+    before = [_content(cell, outer) for cell in cells]
+    after = [list(map(way.content, cells, before)) for way in ways]
+    slots: list[Sequence[Any]] = []
+    build = join(list(zip(results, after, strict=True)), slots)
+    items = [[way.plainly(realized, slot[n]) for slot in slots] for n, way in enumerate(ways)]
+    inner = set().union(*(way.recorder.own_symbols() for way in ways))
+    forms = [common_form(slot, inner) for slot in zip(*items, strict=True)]
+    # An op needs a result, also where it runs only for what its blocks print.
+    spare = [] if forms else [Form((), index.dtype, False)]
+    outputs = [
+        way.outputs(own or [EMPTY], forms + spare) for way, own in zip(ways, items, strict=True)
+    ]
+    captured = list(dict.fromkeys(var for way in ways for var in way.recorder.captured))
+    graphs = [way.recorder.graph([], captured, own) for way, own in zip(ways, outputs, strict=True)]
+    sizes = _sizes(graphs, inner)
+    with mode.scope(amp=None):
+        values = choose(
+            index,
+            *(Value(var, outer) for var in captured),
+            blocks=tuple(Block(graph, sizes) for graph in graphs),
+            sizes=tuple(map(Size.of, sizes)),
+            results=tuple(map(tuple, forms + spare)),
+        )
+        result, contents = build(iter(values))
+        _store(cells, contents, outer)
+    return result
+
+
+def _input_spec(form: Form) -> Spec:
+    shape = (Size.unknown("size") if size is None else size for size in form.shape)
+    return Spec(shape, form.dtype, weak=form.weak)
+
+
+def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> Any:
+    """The state once `goes_on, state = body(state)` has been repeated while `goes_on` holds."""
+    outer = current_mode()
+    if not isinstance(outer, Recorder):
+        while goes_on:
+            goes_on, state = body(state)
+        return state
+    goes_on = outer.snapshot(outer.current(outer.identify(goes_on)))
+    # Tracing shows what changes from turn to turn. That becomes an input of the next trace, until
+    # a trace shows nothing new.
+    cells: list[Cell] = []
+    forms: list[Form] = []
+    build: Any = lambda _: (state, [])  # noqa: E731
+    for _ in range(MOST_TRACES):
+        way = _Way(outer)
+        recorder = way.recorder
+        inputs = [recorder.new_input(_input_spec(f), not f.dtype.is_inexact) for f in forms]
+        entering, contents = build(iter(inputs))
+        for cell, content in zip(cells, contents, strict=True):
+            recorder.carry(cell, content)
+        again, leaving = way.run(functools.partial(body, mapped(lambda x: x, entering)))
+        cells = list(dict.fromkeys([*cells, *way.cells()]))
+        first = [_content(cell, outer) for cell in cells]
+        contents = [*contents, *first[len(contents) :]]
+        slots: list[Sequence[Any]] = []
+        last = list(map(way.content, cells, contents))
+        build = join([(state, first), (entering, contents), (leaving, last)], slots)
+        with mode.scope(amp=None):
+            starts = [realized(slot[0]) for slot in slots]
+        items = [[way.plainly(realized, x) for x in slot[1:]] for slot in slots]
+        inner = recorder.own_symbols() | {
+            symbol
+            for x, form in zip(inputs, forms, strict=True)
+            for size, said in zip(x.dims, form.shape, strict=True)
+            for symbol in symbols(size if said is None else ())
+        }
+        found = [common_form([x, *rest], inner) for x, rest in zip(starts, items, strict=True)]
+        if found == forms and all(x is own[0] for x, own in zip(inputs, items, strict=True)):
+            break
+        forms = found
+    else:
+        raise invalid_argument("the state of a loop takes another form at every turn")
+    again = way.plainly(realized, again)
+    outputs = [recorder.current(recorder.identify(again))]
+    outputs += way.outputs([own[1] for own in items], forms)
+    carried = {x._var for x in inputs}
+    captured = [var for var, own in recorder.captured.items() if own not in carried]
+    graph = recorder.graph([x._var for x in inputs], captured, outputs)
+    sizes = _sizes([graph], inner)
+    if not forms:
+        raise invalid_argument("the body of a loop changes nothing, so it would never end")
+    with mode.scope(amp=None):
+        values = repeat(
+            goes_on,
+            *map(conformed, starts, forms),
+            *(Value(var, outer) for var in captured),
+            body=Block(graph, sizes),
+            sizes=tuple(map(Size.of, sizes)),
+            results=tuple(map(tuple, forms)),
+        )
+        result, contents = build(iter(values))
+        _store(cells, contents, outer)
+    return result

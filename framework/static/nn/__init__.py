@@ -1,0 +1,3 @@
+"""Layers as functions, and control flow."""
+
+from .control_flow import *
