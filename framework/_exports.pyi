@@ -65,6 +65,9 @@ from paddle.tensor.search import argmax
 from paddle.tensor.search import argmin
 from paddle.tensor.search import argsort
 from paddle.tensor.search import argwhere
+from paddle.tensor.array import array_length
+from paddle.tensor.array import array_read
+from paddle.tensor.array import array_write
 from paddle.tensor.reshaping import as_complex
 from paddle.tensor.reshaping import as_real
 from paddle.tensor.slicing import as_strided
@@ -144,6 +147,7 @@ from paddle.tensor.unary import cos_
 from paddle.tensor.unary import cosh
 from paddle.tensor.unary import cosh_
 from paddle.tensor.reduction import count_nonzero
+from paddle.tensor.array import create_array
 from paddle.nn.parameter import create_parameter
 from paddle.tensor.creation import create_tensor
 from paddle.tensor.slicing import crop
@@ -571,6 +575,9 @@ __all__ = [
     "argmin",
     "argsort",
     "argwhere",
+    "array_length",
+    "array_read",
+    "array_write",
     "as_complex",
     "as_real",
     "as_strided",
@@ -652,6 +659,7 @@ __all__ = [
     "cosh",
     "cosh_",
     "count_nonzero",
+    "create_array",
     "create_parameter",
     "create_tensor",
     "crop",

@@ -58,7 +58,7 @@ class CPUBackend:
     def operand_dtype(
         self, op: str, shapes: Sequence[tuple[int, ...]], dtype: DType
     ) -> DType | None:
-        if op.startswith(("accumulate", "scatter")):
+        if op in ("scatter", "scatter_add") or op.startswith("accumulate_"):
             return dtype if op == "scatter" else dtype.widened
         if op != "batched_matmul" or dtype.kind != "f" or not gemm.AVAILABLE:
             return None

@@ -6,6 +6,7 @@ cut into bands, and each runs single-threaded on the pool.
 
 import functools
 import math
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +26,8 @@ _limit: Any = None
 
 
 @functools.cache
-def _libraries() -> Any:
+def _libraries(has_scipy: bool) -> Any:
+    """SciPy brings a BLAS of its own, so they are looked for again once it is loaded."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -37,7 +39,7 @@ def single_threaded() -> Iterator[None]:
     global _users, _limit
     with _lock:
         if not _users:
-            _limit = _libraries().limit(limits=1)
+            _limit = _libraries("scipy.linalg" in sys.modules).limit(limits=1)
         _users += 1
     try:
         yield

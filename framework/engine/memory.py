@@ -10,9 +10,9 @@ from paddle.devices.errors import invalid_type
 from paddle.devices.layout import Layout
 from paddle.devices.places import CPUPlace
 
-from .eager.autograd import _leaf
+from .eager.autograd import leaf_of
 from .eager.dispatcher import EAGER
-from .eager.tape import _is_orphan, edge_of
+from .eager.tape import edge_of, is_orphan
 from .eager.tensor import DETACHED, Tensor
 from .graph.hostdata import host_array, typed_array
 from .graph.operand import current_mode
@@ -26,7 +26,7 @@ def is_view(x: Any) -> bool:
 def _root(x: Any) -> Any:
     if isinstance(x, Value):
         return Value(x._recorder._views[x._var].root, x._recorder) if is_view(x) else x
-    while x._view and x._view[0] is not None and not _is_orphan(x):
+    while x._view and x._view[0] is not None and not is_orphan(x):
         x = x._view[0]
     return x
 
@@ -134,7 +134,7 @@ class MemoryMethods:
     def reconstruct_from_(self: Any, other: Tensor) -> None:
         """Become another handle on the memory, the history and the gradient of `other`."""
         self.data = other
-        self._edge, vars(self)["_leaf"] = edge_of(other), _leaf(other)
+        self._edge, vars(self)["_leaf"] = edge_of(other), leaf_of(other)
 
     def get_tensor(self: Any) -> DenseTensor:
         """The elements alone, which can be read and set unseen by gradients."""

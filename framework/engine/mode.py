@@ -107,7 +107,7 @@ def create_variable(
 
     In static mode `make` is recorded in the startup Program, and the scope keeps the values.
     """
-    main = current_mode()
+    main = current_mode().outermost
     maker = programs().startup if isinstance(main, Program) else EAGER
     with scope(fixed=maker, amp=None), setting(GRAD_ENABLED, False):
         first = ops.cast(make(), spec.dtype)
@@ -150,7 +150,9 @@ def gradients(
             )
             for y, grad in zip(outputs, grads, strict=True)
         ]
-        return differentiate(recorder, seeds, inputs, blocked)
+        found = differentiate(recorder, seeds, inputs, blocked)
+        has_history = create_graph or not recorder.imitates
+        return [x if x is None or has_history else ops.detach(x) for x in found]
 
 
 def parameter_gradients(
@@ -162,16 +164,13 @@ def parameter_gradients(
     for all of the Program's parameters.
     """
     program = current_mode()
-    if loss is None and program is not EAGER:
+    has_leaves = program is EAGER or program.keeper
+    if loss is None and not has_leaves:
         raise precondition_not_met("step() needs eager mode; in static mode call minimize(loss)")
-    if isinstance(program, Program):
-        program.begin_training()
-        parameters = program.all_parameters() if parameters is None else parameters
+    if isinstance(main := program.outermost, Program):
+        main.begin_training()
+        parameters = main.all_parameters() if parameters is None else parameters
     stopped = set(blocked)
     trained = [p for p in parameters or () if not p.stop_gradient and p not in stopped]
-    grads = (
-        [p.grad for p in trained]
-        if program is EAGER
-        else gradients([loss], trained, [None], blocked)
-    )
+    grads = [p.grad for p in trained] if has_leaves else gradients([loss], trained, [None], blocked)
     return [(p, grad) for p, grad in zip(trained, grads, strict=True) if grad is not None]

@@ -1,8 +1,9 @@
 """Neural-network layers."""
 
-from . import functional, initializer, utils
+from . import functional, init, initializer, utils
 from .clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
 from .decode import *
+from .layer import loss
 from .layer.activation import *
 from .layer.common import *
 from .layer.container import *
@@ -16,3 +17,4 @@ from .layer.pooling import *
 from .layer.rnn import *
 from .layer.transformer import *
 from .layer.vision import *
+from .utils import spectral_norm

@@ -323,7 +323,8 @@ class Optimizer:
         ops, and each parameter with its gradient.
         """
         pairs = self.backward(loss, startup_program, parameters, no_grad_set)
-        with recording(loss, startup_program):
+        is_in_branch = current_mode().outermost is not current_mode()
+        with nullcontext() if is_in_branch else recording(loss, startup_program):
             return self.apply_gradients(pairs), pairs
 
     # Saving
@@ -368,5 +369,6 @@ def recording(loss: Any, startup: static.Program | None) -> AbstractContextManag
     """The guard of the Program that a loss belongs to, if it belongs to one."""
     if not isinstance(loss, Operand):
         raise invalid_type(f"minimize: got a {type(loss).__name__} as the loss, expected a Tensor")
-    is_recorded = isinstance(loss, static.Variable)
-    return static.program_guard(loss._recorder, startup) if is_recorded else nullcontext()
+    program = getattr(loss, "_recorder", None)
+    is_recorded = isinstance(program, static.Program)
+    return static.program_guard(program, startup) if is_recorded else nullcontext()

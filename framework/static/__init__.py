@@ -12,6 +12,7 @@ from paddle.utils.unique_name import name_scope
 from . import amp, nn
 from .backward import append_backward, gradients
 from .executor import Executor, global_scope, scope_guard
+from .input import InputSpec
 from .program import data, default_main_program, default_startup_program, program_guard
 
 # Imported on first use, since their modules import this one.

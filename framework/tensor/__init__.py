@@ -8,12 +8,14 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from . import creation
-from .methods import FUNCTIONS
+from .methods import FUNCTIONS, METHODS
 
 if TYPE_CHECKING:
     from .._exports import *
 else:
     __all__ = sorted(FUNCTIONS)
+    for _name, _module in (METHODS | FUNCTIONS).items():
+        globals().setdefault(_name, getattr(_module, _name))
     globals().update({name: getattr(module, name) for name, module in FUNCTIONS.items()})
 
 

@@ -162,3 +162,14 @@ def test_ways_that_cannot_be_joined_are_refused():
             cond(x[0] > 0, lambda: x, lambda: None)
         with pytest.raises(ValueError, match="one element"):
             cond(x > 0, lambda: x, lambda: x)
+
+
+def test_an_optimizer_in_a_branch_steps_only_when_it_is_taken():
+    main, startup = static.Program(), static.Program()
+    with static.program_guard(main, startup), static.scope_guard(static.Scope()):
+        weight, flag = paddle.create_parameter([], "float32"), static.data("flag", [], "bool")
+        loss = weight * 2
+        cond(flag, lambda: paddle.optimizer.SGD(0.5).minimize(loss) and None)
+        (executor := static.Executor()).run(startup)
+        seen = [executor.run(main, {"flag": on}, [weight])[0] for on in (False, False, True)]
+    assert_allclose(np.diff(seen), [0, -1])

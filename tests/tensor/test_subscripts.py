@@ -30,9 +30,7 @@ def subscripts(draw):
         if kind == "ellipsis":
             item, used, has_ellipsis = ..., draw(st.integers(0, len(shape) - axis)), True
         elif kind == "slice":
-            item = slice(
-                draw(bound), draw(bound), draw(st.sampled_from([None, 2, -1, -2]))
-            )
+            item = slice(draw(bound), draw(bound), draw(st.sampled_from([None, 2, -1, -2])))
         elif kind == "mask":
             used = draw(st.integers(1, min(2, len(shape) - axis)))
             item = draw(arrays.arrays(bool, shape[axis : axis + used], fill=st.nothing()))

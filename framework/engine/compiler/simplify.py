@@ -6,6 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import Device
 from paddle.devices.device import QUIET
+from paddle.devices.dtypes import float32
 from paddle.devices.layout import Layout
 from paddle.ops import Op, Spec
 from paddle.ops.promotion import RECORDED_FLOAT
@@ -48,11 +49,13 @@ def _unchanged_operand(call: Call, inputs: Inputs) -> Var | None:
     return inputs[0] if op in (ops.copy, ops.cast) else None
 
 
-class _Simplifier:
+class Simplifier:
     def __init__(self, device: Device) -> None:
         self.device = device
         self.nodes: list[Node] = []
         self._seen: dict[Any, Any] = {}
+        #: The half value that each float32 one is an exact copy of.
+        self._widened: dict[Var, Var] = {}
         self._channels, self._origin = Channels(self._apply), None
 
     def _apply(self, op: Op, *inputs: Var, **attrs: Any) -> Var:
@@ -78,18 +81,29 @@ class _Simplifier:
     ) -> list[Var]:
         """Add a graph's nodes. Without `sizes`, its calls already have the right shapes."""
         values: dict[Var | None, Any] = {None: None, **dict(zip(graph.inputs, inputs, strict=True))}
+        return self.extend(graph.nodes, graph.outputs, values, sizes, origin)
+
+    def extend(
+        self,
+        nodes: Sequence[Node],
+        outputs: Sequence[Var],
+        values: dict[Var | None, Any],
+        sizes: dict[Symbol, int] | None,
+        origin: Origin | None,
+    ) -> list[Var]:
+        """`values` has what each value so far has become, and gets the new ones."""
 
         def read(var: Any) -> Any:
             if var in values:
                 return values[var]
             return self.constant(var.spec, evaluate(var.constant, sizes or {}))
 
-        for node in graph.nodes:
+        for node in nodes:
             operands = tuple(map(read, node.inputs))
             call = node.call if sizes is None else specialize(node, operands, sizes)
             results = self.add(call, operands, node.origin or origin)
             values.update(zip(node.outputs, results, strict=True))
-        return [read(var) for var in graph.outputs]
+        return [read(var) for var in outputs]
 
     def add(self, call: Call, inputs: Inputs, origin: Origin | None) -> Sequence[Var]:
         if call.op is ops.broadcast_to and call.outputs[0].size == inputs[0].spec.size:
@@ -109,6 +123,12 @@ class _Simplifier:
             else:
                 results = [Var(spec) for spec in call.outputs]
                 self.nodes.append(Node(call, inputs, tuple(results), origin=origin))
+                if (
+                    op is ops.cast
+                    and inputs[0].spec.dtype.is_half
+                    and results[0].spec.dtype is float32
+                ):
+                    self._widened[results[0]] = inputs[0]
                 if op is ops.channels_first and is_reordered(results[0]):
                     self._channels.under[results[0]] = inputs[0]
             self._seen[key] = results
@@ -120,6 +140,8 @@ class _Simplifier:
             return None
         if unchanged := _unchanged_operand(call, inputs):
             return unchanged
+        if op is ops.cast and (half := self._widened.get(inputs[0])) and half.spec is spec:
+            return half
         if not (op.view or op.elementwise) or any(var.constant is None for var in inputs):
             return None
         numbers = [var.constant for var in inputs]
@@ -135,7 +157,7 @@ def simplify(
     graph: Graph, device: Device, specs: Sequence[Spec], sizes: dict[Symbol, int] | None = None
 ) -> Graph:
     """The same computation in primitives, for inputs of these specs."""
-    simplifier = _Simplifier(device)
+    simplifier = Simplifier(device)
     inputs = [Var(spec) for spec in specs]
     outputs = simplifier.inline(graph, inputs, sizes, None)
     return Graph(inputs, prune(simplifier.nodes, outputs)[0], outputs)

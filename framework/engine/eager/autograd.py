@@ -17,6 +17,8 @@ from .tape import Edge, Leaf, TapeStep, edge_of
 from .tensor import DETACHED, Tensor
 from .transfer import transfer
 
+_current = CURRENT.get
+
 
 def _steps_behind(edges: Iterable[Edge], blocked: set[Edge | None]) -> list[TapeStep]:
     seen = {edge[0] for edge in edges}
@@ -62,6 +64,9 @@ def run_backward(
     for x in (*outputs, *(inputs or ()), *blocked):
         if not isinstance(x, Tensor):
             raise invalid_type(f"backward: got a {type(x).__name__}, expected a Tensor")
+    if inputs is None and (keeper := _current().mode.keeper):
+        keeper.backward(outputs, grads, retain_graph)
+        return []
     with setting(CURRENT, EAGER), setting(GRAD_ENABLED, create_graph):
         pairs = zip(outputs, grads, strict=True)
         seeds = [(edge, _seed(y, grad)) for y, grad in pairs if (edge := edge_of(y))]
@@ -84,7 +89,7 @@ class HookHandle:
         return self._hooks.pop(self._key, None) is not None
 
 
-def _leaf(x: Tensor) -> Leaf:
+def leaf_of(x: Tensor) -> Leaf:
     """What holds a tensor's gradient. It outlives changes of `stop_gradient`."""
     attributes = vars(x)
     return attributes.get("_leaf") or attributes.setdefault("_leaf", Leaf())
@@ -101,7 +106,7 @@ class GradientMethods:
     @stop_gradient.setter
     def stop_gradient(self: Any, value: bool) -> None:
         if bool(value) != self.stop_gradient:
-            self._edge = None if value else (_leaf(self), 0)
+            self._edge = None if value else (leaf_of(self), 0)
             self._view = self._view and DETACHED
 
     @property
@@ -112,16 +117,20 @@ class GradientMethods:
     @property
     def grad(self: Any) -> Tensor | None:
         """The sum of what `backward` has found for this leaf since it was last cleared."""
+        if keeper := _current().mode.keeper:
+            return keeper.grad_of(self)
         leaf = vars(self).get("_leaf")
         return leaf and leaf.grad
 
     @grad.setter
     def grad(self: Any, value: Tensor | None) -> None:
+        if keeper := _current().mode.keeper:
+            return keeper.set_grad(self, value)
         if value is not None and getattr(value, "_spec", None) is not self._spec:
             got = getattr(value, "_spec", type(value).__name__)
             raise invalid_argument(f"grad: got {got}, expected {self._spec} on {self.place}")
         with setting(CURRENT, EAGER), setting(GRAD_ENABLED, False):
-            _leaf(self).grad = value if value is None else ops.copy(value)
+            leaf_of(self).grad = value if value is None else ops.copy(value)
 
     def backward(
         self: Any,
@@ -136,8 +145,9 @@ class GradientMethods:
 
     def clear_gradient(self: Any, set_to_zero: bool = True) -> None:
         """Set `grad` to zeros, or to None."""
-        leaf = vars(self).get("_leaf")
-        if leaf:
+        if keeper := _current().mode.keeper:
+            keeper.clear_grad(self, bool(set_to_zero))
+        elif leaf := vars(self).get("_leaf"):
             leaf.clear(set_to_zero)
 
     clear_grad = clear_gradient
@@ -154,7 +164,7 @@ class GradientMethods:
     def retain_grads(self: Any) -> None:
         """Keep this tensor's gradient in `grad`, although it is not a leaf."""
         if not (self.is_leaf or "_leaf" in vars(self)):
-            leaf = _leaf(self)
+            leaf = leaf_of(self)
             self.register_hook(lambda grad: leaf.accumulate(grad.detach()))
 
 

@@ -67,7 +67,9 @@ class Prepared:
 
     def _compile(self, graph: Graph, **options: Any) -> Function:
         simple = simplify(graph, self.device, [var.spec for var in graph.inputs])
-        return Function(simple, self.device, repays_compiling(simple, self.device), **options)
+        # A copy leaves no node, but may have a transposed operand.
+        native = repays_compiling(simple if simple.nodes else graph, self.device)
+        return Function(simple, self.device, native, **options)
 
     def _present(self, arrays: Sequence[Any]) -> Sequence[Any]:
         return [array for array in arrays if array is not None] if self._has_gaps else arrays

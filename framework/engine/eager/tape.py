@@ -157,8 +157,8 @@ class Leaf(TapeStep):
     def grad(self, value: Tensor | None) -> None:
         self._grad, self._zeros = value, None
 
-    def clear(self, to_zeros: bool) -> None:
-        spec = self._zeros if self._grad is None else self._grad._spec
+    def clear(self, to_zeros: bool, spec: Spec | None = None) -> None:
+        spec = spec or (self._zeros if self._grad is None else self._grad._spec)
         self._grad, self._zeros = None, spec if to_zeros else None
 
     def accumulate(self, grad: Tensor) -> None:
@@ -189,7 +189,7 @@ def view_call(view: Tensor) -> Prepared:
     )
 
 
-def _is_orphan(view: Tensor) -> bool:
+def is_orphan(view: Tensor) -> bool:
     """Whether the parent has changed its shape or dtype in place since the view was made."""
     parent, _, seen = view._view  # type: ignore[misc]
     return parent._storage is not view._storage or seen < parent._reshaped
@@ -206,7 +206,7 @@ def edge_of(tensor: Any) -> Edge | None:
     """Where a tensor's gradient goes. After a write to their memory, views are derived again."""
     stale = []
     while (view := tensor._view) and view[0] is not None and view[2] != tensor._storage.rewrites:
-        if _is_orphan(tensor):
+        if is_orphan(tensor):
             if view[2] < tensor._storage.written:
                 raise _orphan_error(tensor)
             break
@@ -268,7 +268,7 @@ def rewrite_history(target: Tensor, value: Tensor) -> None:
     if not (edge or root._edge):
         return
     _refuse_leaf(root)
-    if orphans := list(filter(_is_orphan, views)):
+    if orphans := list(filter(is_orphan, views)):
         raise _orphan_error(orphans[0])
     edge = edge and (OpStep(prepare_for(ops.copy, [value._spec]), [edge]), 0)
     for view in views:

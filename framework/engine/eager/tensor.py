@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from paddle import ops
 from paddle.devices import Array, Place, as_place
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.ops import Spec
+from paddle.ops.interpreter import CURRENT
 
 from ..graph.names import unique_name
 from ..graph.operand import Operand, Trainable
@@ -97,6 +99,8 @@ class Tensor(Operand, TensorMethods):
 
     def detach(self) -> Tensor:
         """A tensor that shares this one's memory, through which no gradient flows."""
+        if CURRENT.get().mode.imitates:
+            return ops.detach(self)
         detached = wrap(self._array, self._spec)
         detached._storage, detached._view = self._shared_storage(), DETACHED
         return detached

@@ -17,6 +17,7 @@ from paddle.ops.spec import SCALARS
 
 from .backward import differentiate
 from .nodes import Graph, Origin, Var, prune
+from .operand import Mode
 from .recorder import Recorder, Tracer
 from .state import GRAD_ENABLED, setting
 from .value import Value
@@ -75,7 +76,7 @@ class BlockRecorder(Recorder):
     def __init__(self, outer: Recorder) -> None:
         super().__init__()
         self.outer, self.keeps_symbols = outer, outer.keeps_symbols
-        self.why_unreadable = outer.why_unreadable
+        self.why_unreadable, self.imitates = outer.why_unreadable, outer.imitates
         self.turn = self.new_input(SCALARS[int])
         #: The input that stands for each value of the outer recorder.
         self.captured: dict[Var, Var] = {}
@@ -86,6 +87,18 @@ class BlockRecorder(Recorder):
 
     def origin(self) -> Origin | None:
         return self.outer.origin()
+
+    @property
+    def outermost(self) -> Mode:
+        return self.outer.outermost
+
+    @property
+    def keeper(self) -> Any:  # type: ignore[override]
+        if self.outer.keeper:
+            raise invalid_argument("a branch or a loop on a tensor cannot use the leaves' grad")
+
+    def defer(self, method: Callable[..., Any], *arguments: Any) -> None:
+        raise invalid_argument(f"a branch or a loop on a tensor cannot call {method.__qualname__}")
 
     def branching(self) -> AbstractContextManager[Any]:
         return self.outer.branching()

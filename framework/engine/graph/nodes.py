@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from types import FrameType
 from typing import Any, NamedTuple
 
+import paddle.devices
+import paddle.ops
 from paddle.devices import DType
 from paddle.ops import Op, Spec
 from paddle.ops.sizes import Symbol, symbols
@@ -63,6 +68,23 @@ class Origin(NamedTuple):
 
     def __str__(self) -> str:
         return f'File "{self.file}", line {self.line}'
+
+
+_PACKAGE = tuple(
+    str(Path(file).parents[depth] / "_")[:-1]
+    for file, depth in ((__file__, 2), (paddle.ops.__file__, 0), (paddle.devices.__file__, 0))
+)
+
+
+def is_ours(file: str) -> bool:
+    return file.startswith((*_PACKAGE, "<op entry>")) or file == contextlib.__file__
+
+
+def user_line(frame: FrameType) -> Origin:
+    """The innermost line of a stack that is not the framework's."""
+    while frame.f_back and is_ours(frame.f_code.co_filename):
+        frame = frame.f_back
+    return Origin(frame.f_code.co_filename, frame.f_lineno)
 
 
 class Node(NamedTuple):

@@ -39,6 +39,19 @@ class Mode(Interpreter):
     """An interpreter with the few things that a mode does besides applying ops."""
 
     runs_at_once = False
+    #: For a recorder of eager code: the class that its values pass for.
+    imitates: Any = None
+    #: For the same: what holds the leaves' gradients in place of the tape.
+    keeper: Any = None
+
+    @property
+    def outermost(self) -> Mode:
+        """The mode around any branches and loops that are being recorded."""
+        return self
+
+    def defer(self, method: Callable[..., Any], *arguments: Any) -> None:
+        """Call a method that changes its Python object: now, or at each run of compiled code."""
+        method(*arguments)
 
     def constant(self, array: np.ndarray, place: Place | None = None) -> Any:
         """A tensor of the values in an array, which the caller gives up."""

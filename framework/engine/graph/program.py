@@ -5,24 +5,16 @@ from __future__ import annotations
 import copy
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import paddle.devices
-import paddle.ops
 from paddle.devices.errors import invalid_argument
 from paddle.ops import Spec
 from paddle.ops.sizes import Size
 
-from .nodes import Node, Origin, Var
+from .nodes import Graph, Node, Origin, Var, user_line
 from .operand import Trainable
 from .recorder import Recorder, resolve
 from .value import Value
-
-_PACKAGE = tuple(
-    str(Path(file).parents[depth] / "_")[:-1]
-    for file, depth in ((__file__, 2), (paddle.ops.__file__, 0), (paddle.devices.__file__, 0))
-)
 
 
 class Program(Recorder):
@@ -43,6 +35,19 @@ class Program(Recorder):
         self._captured: dict[Any, Var] = {}
         # The nodes and the written values as they were before the first gradient or update.
         self._forward: tuple[int, dict[Var, Var], dict[Var, Any]] | None = None
+
+    @staticmethod
+    def of(graph: Graph) -> Program:
+        """A graph as a Program, with the feeds x0, x1, ... and the results out0, out1, ..."""
+        program = Program()
+        program.nodes = list(graph.nodes)
+        program.makers = {var: node for node in graph.nodes for var in node.outputs}
+        program.known = {*graph.inputs, *program.makers}
+        for n, var in enumerate(graph.inputs):
+            program.feeds[f"x{n}"] = Value(var, program)
+            program.feeds[f"x{n}"].name = f"x{n}"
+        program.named |= {f"out{n}": var for n, var in enumerate(graph.outputs)}
+        return program
 
     def add_feed(self, name: str, shape: list[int | None], dtype: Any) -> Value:
         sizes = [
@@ -89,10 +94,7 @@ class Program(Recorder):
         self.latest[self.identify(variable)] = self.current(self.identify(value))
 
     def origin(self) -> Origin:
-        frame = sys._getframe(1)
-        while frame.f_back and frame.f_code.co_filename.startswith((*_PACKAGE, "<op entry>")):
-            frame = frame.f_back
-        return Origin(frame.f_code.co_filename, frame.f_lineno)
+        return user_line(sys._getframe(1))
 
     def begin_training(self) -> None:
         """Mark where the parameters' gradients begin: `clone(for_test=True)` stops there."""

@@ -42,6 +42,8 @@ class _View(NamedTuple):
 
 class _TypicalSizes(dict[Any, int]):
     def __missing__(self, symbol: Any) -> int:
+        if symbol.name == "below":  # of a tensor that is used as a size; see `ops.as_size`
+            return 0
         return 5040  # neither 0 nor 1, and with many divisors
 
 

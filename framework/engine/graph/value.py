@@ -11,7 +11,7 @@ from paddle.ops.sizes import is_known
 from .contents import as_sizes
 from .names import unique_name
 from .nodes import Var
-from .operand import Operand, Trainable
+from .operand import Operand, Trainable, current_mode
 from .shapes import Size
 
 
@@ -66,6 +66,28 @@ class Value(Operand):
             self._var.stop_gradient = bool(value)
         else:
             self._recorder.set_stop_gradient(self._var, bool(value))
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """In eager code that is being recorded, `isinstance(x, paddle.Tensor)` holds."""
+        return getattr(vars(self).get("_recorder"), "imitates", None) or type(self)
+
+    def _captured(self, name: str) -> Any:
+        if not self._recorder.imitates:
+            raise AttributeError(f"a Program's Value has no {name}; use paddle.static.gradients")
+        return current_mode().keeper
+
+    @property
+    def place(self) -> Any:
+        """Only in eager code that is being recorded. A Program runs where its Executor is."""
+        return self._recorder.outermost.place
+
+    @property
+    def grad(self) -> Any:
+        return self._captured("grad").grad_of(self)
+
+    def backward(self, grad_tensor: Any = None, retain_graph: bool = False) -> None:
+        self._captured("backward").backward([self], [grad_tensor], retain_graph)
 
     def is_contiguous(self) -> bool:
         """Whether the elements would lie in memory in order, with no gaps, in eager mode."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine.graph.operand import current_mode
 
 
 class LRScheduler:
@@ -40,6 +41,9 @@ class LRScheduler:
 
     def step(self, epoch: int | None = None) -> None:
         """Go to the next epoch, or to the given one."""
+        current_mode().defer(self._step, epoch)
+
+    def _step(self, epoch: int | None) -> None:
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self._announce(self.get_lr())
 

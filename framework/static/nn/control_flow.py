@@ -25,7 +25,7 @@ def _single(x: Any, what: str) -> Any:
         raise invalid_type(f"got a {type(x).__name__} as {what}, expected a Tensor")
     if not may_equal(x._spec.size, 1):
         raise invalid_argument(f"got {what} of shape {x.shape}, expected one element")
-    return ops.reshape(x, ())
+    return ops.reshape(x, ()) if x.ndim else x
 
 
 def _truth(x: Any, what: str) -> Any:

@@ -1,0 +1,144 @@
+"""What a traced function returns and changes in Python, as recipes that each call follows."""
+
+import copy
+import types
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ..eager.tensor import Tensor
+from ..graph.nodes import Var
+from ..graph.structure import children, rebuilt
+from ..graph.value import Value
+from ..tensor_array import TensorArray
+from .recorder import Capture
+from .refusal import Unrecordable
+from .state import MISSING, content, differs, is_immutable, refill
+
+#: Takes the things that the guard gave, the run's results, and what has been built in this call.
+Recipe = Callable[[Sequence[Any], Sequence[Any], dict[int, Any]], Any]
+
+
+class Recipes:
+    def __init__(self, capture: Capture) -> None:
+        self.capture, self.state = capture, capture.state
+        #: The things that the guard has to give, and the values that the run has to, by position.
+        self.things = {self.state.numbers[id(x)]: n for n, x in enumerate(capture.inputs)}
+        self.outputs: dict[Var, int] = {}
+        self._recipes: dict[int, Any] = {}
+        self._owners = {var: x for x, var in capture.inputs.items()}
+
+    def thing(self, number: int) -> Recipe:
+        position = self.things.setdefault(number, len(self.things))
+        return lambda things, results, built: things[position]
+
+    def output(self, var: Var) -> int:
+        return self.outputs.setdefault(var, len(self.outputs))
+
+    def of(self, item: Any) -> Recipe:
+        if id(item) in self.state.numbers:
+            return self.thing(self.state.numbers[id(item)])
+        if isinstance(item, Value):
+            return self._of_value(item._var)
+        if is_immutable(item) or isinstance(item, type):
+            return lambda *_: item
+        key = id(item)
+        if key not in self._recipes:
+            self._recipes[key] = None
+            self._recipes[key] = self._of_container(item), item
+        if not self._recipes[key]:
+            raise Unrecordable("makes an object that holds itself")
+        make = self._recipes[key][0]
+
+        def once(things: Any, results: Any, built: dict[int, Any]) -> Any:
+            return (
+                built[key] if key in built else built.setdefault(key, make(things, results, built))
+            )
+
+        return once
+
+    def _of_value(self, var: Var) -> Recipe:
+        """A view is made again from its base, so that the two share memory as in eager mode."""
+        capture = self.capture
+        if var in self._owners:
+            return self.of(self._owners[var])
+        if var.constant is not None:
+            return lambda *_: var.constant
+        if var not in capture.known:
+            raise Unrecordable("lets a tensor out of a branch or a loop by a side way")
+        view = capture._views.get(var)
+        if view is None or view.is_detached:
+            position = self.output(capture.current(var))
+            return lambda things, results, built: results[position]
+        parent, op, attrs = self._of_value(view.parent), view.call.op, view.call.attrs
+        if capture.current(var).stop_gradient:
+            return lambda *given: op(parent(*given).detach(), **attrs)
+        return lambda *given: op(parent(*given), **attrs)
+
+    def _of_container(self, item: Any) -> Recipe:
+        if isinstance(item, TensorArray):
+            stacked = self.of(item.stacked)
+            return lambda *given: list(() if item.stacked is None else stacked(*given))
+        if (parts := children(item)) is not None:
+            recipes = [self.of(part) for part in parts.values()]
+            return lambda *given: rebuilt(item, [recipe(*given) for recipe in recipes])
+        is_plain = type(item).__new__ is object.__new__ or type(item) is types.SimpleNamespace
+        if not (is_plain and hasattr(item, "__dict__")) or isinstance(item, Tensor):
+            raise Unrecordable(f"makes a {type(item).__name__} that outlives the call")
+        attributes = self.of(dict(vars(item)))
+
+        def make(*given: Any) -> Any:
+            twin = copy.copy(item)
+            vars(twin).update(attributes(*given))
+            return twin
+
+        return make
+
+    def changes(self) -> list[Recipe]:
+        """A recipe for each change that the function has made to a Python object."""
+        recipes = []
+        for number, store, before in self.state.holders:
+            if differs(before, after := content(store)):
+                recipes.append(self._of_change(self.thing(number), store, before, after))
+        return recipes
+
+    def _of_change(self, owner: Recipe, store: Any, before: Any, after: Any) -> Recipe:
+        if isinstance(after, list):
+            items = self.of(after)
+            return lambda *given: refill(owner(*given), items(*given))
+        if not isinstance(store, dict):
+            raise Unrecordable("changes a NumPy array, a class or a slot")
+        gone = self.of([key for key in before if key not in after])
+        changed = self.of(
+            [item for item in after.items() if before.get(item[0], MISSING) is not item[1]]
+        )
+
+        def change(*given: Any) -> None:
+            target = owner(*given)
+            for key in gone(*given):
+                del target[key]
+            target.update(changed(*given))
+
+        return change
+
+
+def roll_back(capture: Capture) -> None:
+    """Undo what a trace has done to Python objects and to tensors' flags."""
+    state = capture.state
+    for number, store, before in state.holders:
+        if not differs(before, after := content(store)):
+            continue
+        if isinstance(store, dict):  # in place, since it may be a module that other threads use
+            for key in after.keys() - before.keys():
+                del store[key]
+            store.update(before)
+            if list(store) != list(before):
+                refill(store, before)
+        elif isinstance(store, Mapping):
+            owner = state.things[number]
+            for key in after.keys() | before.keys():
+                if (value := before.get(key, MISSING)) is not after.get(key, MISSING):
+                    delattr(owner, key) if value is MISSING else setattr(owner, key, value)
+        else:
+            refill(store, before)
+    for x, fields in state.tensors.items():
+        x._edge, x._view, x._array, x._spec = fields

@@ -1,0 +1,16 @@
+"""How a trace ends early."""
+
+import sys
+from types import FrameType
+
+from ..graph.nodes import Origin, user_line
+
+
+class Unrecordable(BaseException):
+    """The function does something that a program cannot. Its own handlers must not catch this."""
+
+    def __init__(self, what: str, frame: FrameType | None = None, is_passing: bool = False) -> None:
+        """`is_passing` says that a later call may not do it."""
+        super().__init__(what)
+        self.what, self.is_passing = what, is_passing
+        self.origin: Origin = user_line(frame or sys._getframe(1))

@@ -1,0 +1,3 @@
+"""From eager code to a compiled program, and to a file."""
+
+from .api import enable_to_static, set_verbosity, to_static
