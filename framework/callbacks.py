@@ -1,7 +1,23 @@
 """Hooks into `Model.fit`, `evaluate` and `predict`."""
 
+from .hapi.callbacks import (
+    Callback,
+    EarlyStopping,
+    LRScheduler,
+    ModelCheckpoint,
+    ProgBarLogger,
+    ReduceLROnPlateau,
+    VisualDL,
+    WandbCallback,
+)
 
 __all__ = [
-    *("Callback", "EarlyStopping", "LRScheduler", "ModelCheckpoint", "ProgBarLogger"),
-    *("ReduceLROnPlateau", "VisualDL", "WandbCallback"),
+    "Callback",
+    "EarlyStopping",
+    "LRScheduler",
+    "ModelCheckpoint",
+    "ProgBarLogger",
+    "ReduceLROnPlateau",
+    "VisualDL",
+    "WandbCallback",
 ]

@@ -42,7 +42,7 @@ class Runner:
 
     def __init__(self, network: Any, optimizer: Any, loss: Any, amp_configs: Any) -> None:
         self.network, self.optimizer, self.loss = network, optimizer, loss
-        configs = {"level": amp_configs} if isinstance(amp_configs, str) else amp_configs or {}
+        configs: Any = {"level": amp_configs} if isinstance(amp_configs, str) else amp_configs or {}
         self.level = configs.get("level", "O1" if configs else "O0")
         unknown = sorted(configs.keys() - {"level", *_CASTING, *_SCALING})
         if unknown or self.level not in ("O0", "O1", "O2"):

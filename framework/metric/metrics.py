@@ -76,6 +76,9 @@ def accuracy(
 class Accuracy(Metric):
     """The share of samples whose label is among the best `k` classes, for each `k` in `topk`."""
 
+    total: list[float]
+    count: list[int]
+
     def __init__(
         self, topk: Sequence[int] = (1,), name: str | None = None, *args: Any, **kwargs: Any
     ) -> None:

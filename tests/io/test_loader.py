@@ -158,6 +158,11 @@ def test_the_seed_fixes_different_numbers_for_each_worker_and_epoch(persistent):
     assert values(loader) + values(loader) == first and len(np.unique(first)) == 48
 
 
+def test_workers_run_compiled_ops_after_the_parent_has():
+    samples = Samples(lambda i: paddle.full([500, 500], i).tanh().sum(), 4)
+    assert values(DataLoader(samples)) == values(DataLoader(samples, num_workers=2))
+
+
 def test_persistent_workers_stay():
     loader = DataLoader(Samples(lambda i: os.getpid()), num_workers=2, persistent_workers=True)
     assert values(loader) == values(loader)
@@ -168,7 +173,9 @@ import multiprocessing, os, sys, time, paddle
 multiprocessing.set_start_method(sys.argv[1])
 class Slow(paddle.io.Dataset):
     __len__ = lambda self: 9
-    __getitem__ = lambda self, i: time.sleep(60 * (i > 1)) or paddle.full([2000], os.getpid(), "int64")
+    def __getitem__(self, i):
+        time.sleep(60 * (i > 1))
+        return paddle.full([2000], os.getpid(), "int64")
 for batch in paddle.io.DataLoader(Slow(), num_workers=2):
     print(batch[0, -1].item(), flush=True)
 """

@@ -10,6 +10,6 @@ def require(condition: Any, message: str) -> None:
 
 
 def count(owner: str, name: str, value: Any, least: int = 1) -> int:
-    is_valid = isinstance(value, numbers.Integral) and value >= least
+    is_valid = isinstance(value, numbers.Integral) and int(value) >= least
     require(is_valid, f"{owner}: got {name} {value!r}, expected an integer from {least}")
     return int(value)

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paddle.devices import set_current_place
-from paddle.devices.cpu import threads
 from paddle.engine import mode
 from paddle.ops.random import GENERATOR
 
@@ -67,15 +66,13 @@ class Job:
 
 
 def _unpickled_job(pickled: bytes) -> Job:
-    _keep_to_one_core()
+    _keep_to_the_cpu()
     return Job(**pickle.loads(pickled))
 
 
-def _keep_to_one_core() -> None:
+def _keep_to_the_cpu() -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     set_current_place("cpu")
-    os.environ[threads.VARIABLES[0]] = "1"  # the workers are the parallelism
-    threads.thread_count.cache_clear()
 
 
 def _begin(job: Job, info: WorkerInfo, epoch: Epoch, is_first: bool) -> None:
@@ -115,7 +112,7 @@ def work(job: Job, number: int, connection: Any, shared: SharedFile | None) -> N
     """Answer each task with a parcel or a failure, until an empty message comes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the loader ends its workers
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    _keep_to_one_core()
+    _keep_to_the_cpu()
     mode.set_static(False)
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     outbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
