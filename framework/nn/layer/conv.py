@@ -61,7 +61,7 @@ class _ConvNd(Layer):
         super().__init__(dtype=dtype or default_float())
         if groups < 1 or in_channels % groups or out_channels % groups:
             raise invalid_argument(
-                f"got {in_channels} and {out_channels} channels, which {groups} groups should divide"
+                f"got {in_channels} and {out_channels} channels, expected multiples of {groups}"
             )
         if padding_mode not in _PADDING_MODES:
             raise invalid_argument(

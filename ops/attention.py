@@ -1,0 +1,183 @@
+"""Attention. Queries, keys and values are [batch, length, heads, size].
+
+Several query heads in a row may share one key and value head.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..devices import dtypes
+from ..devices.errors import invalid_argument
+from . import random
+from .activation import dropout
+from .arithmetic import rsqrt
+from .conversion import cast, convert, copy
+from .creation import iota
+from .logic import where
+from .products import batched_matmul
+from .promotion import promote_types
+from .reduction import peak, sum
+from .samples import Input, Sample
+from .shape import reshape, transpose
+from .sizes import may_broadcast_to, may_equal, may_match
+from .spec import Spec
+from .table import Operand, composite
+from .transcendental import exp, tanh
+
+_HEADS_FIRST = (0, 2, 1, 3)
+
+
+def _weights_reference(x: Any) -> Any:
+    powers = np.exp(x)
+    return powers / np.maximum(powers.sum(-1, keepdims=True), 1e-300)
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    widens=True,
+    amp="black",
+    gradient=lambda g, out, x: out * (g - sum(g * out, -1, True)),
+    samples=[Sample((3, 19)), Sample((3, 0))],
+    reference=_weights_reference,
+)
+def attention_weights(x: Operand) -> Operand:
+    """`softmax` of the last axis, except that a row which is all minus infinity gives zeros."""
+    top = peak(x, (x.ndim - 1,))
+    powers = exp(x - (top if isinstance(top, int) else where(top == -np.inf, 0, top)))
+    total = sum(powers, -1, True)
+    return powers * where(total == 0, 0, 1 / total)
+
+
+def _check(query: Spec, key: Spec, value: Spec, mask: Spec | None) -> None:
+    q, k, v = query.shape, key.shape, value.shape
+    if not (
+        len(q) == len(k) == len(v) == 4
+        and may_match(k[:3], v[:3])
+        and may_match(q[::3], k[::3])
+        and k[2] != 0
+        and may_equal(q[2] % k[2], 0)
+    ):
+        raise invalid_argument(
+            f"got a query {list(q)}, key {list(k)} and value {list(v)}, expected [B, L, H * G, D], "
+            "[B, S, H, D] and [B, S, H, E]"
+        )
+    if mask and not may_broadcast_to(mask.shape, scores := (q[0], q[2], q[1], k[1])):
+        raise invalid_argument(
+            f"got a mask of shape {list(mask.shape)}, expected it to broadcast to {list(scores)}"
+        )
+
+
+def _grouped_product(x: Operand, y: Operand) -> Operand:
+    """For each batch and head. The heads of `x` that share one of `y` are one tall matrix."""
+    (batch, heads, rows, inner), shared = x.dims, y.dims[1]
+    dtype = promote_types(x.dtype, y.dtype)
+    tall = reshape(convert(x, dtype), (batch, shared, heads // shared * rows, inner))
+    return reshape(batched_matmul(tall, convert(y, dtype)), (batch, heads, rows, y.dims[3]))
+
+
+def _scores_reference(
+    query: Any, key: Any, mask: Any = None, scale: Any = None, diagonal: Any = None, cap: float = 0
+) -> Any:
+    key = key.repeat(query.shape[2] // key.shape[2], 2)
+    scores = np.einsum("blhd,bshd->bhls", query, key) * (scale or query.shape[3] ** -0.5)
+    scores = cap * np.tanh(scores / cap) if cap else scores
+    if mask is not None:
+        scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask
+    if diagonal is None:
+        return scores
+    return np.where(np.tri(*scores.shape[2:], diagonal, bool), scores, -np.inf)
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    operand_dtypes={"mask": dtypes.BOOL + dtypes.REAL},
+    widens=True,
+    normalize=lambda query, key, mask, *_, **__: _check(query, key, key, mask),
+    samples=[Sample((2, 3, 4, 2), (2, 5, 2, 2), Input((3, 5), dtype="float64"), 0.5, cap=2)],
+    reference=_scores_reference,
+)
+def attention_scores(
+    query: Operand,
+    key: Operand,
+    mask: Operand = None,
+    scale: Operand = None,
+    *,
+    diagonal: Any = None,
+    cap: float = 0,
+) -> Operand:
+    """Scaled products of shape [batch, heads, queries, keys], with minus infinity where hidden.
+
+    A float mask is added, and any other hides where it is 0. Query i sees no key after
+    i + `diagonal`. A `cap` squashes the products to within it.
+    """
+    scores = _grouped_product(transpose(query, _HEADS_FIRST), transpose(key, (0, 2, 3, 1)))
+    scores = scores * (rsqrt(cast(query.dims[3], scores.dtype)) if scale is None else scale)
+    if cap:
+        scores = tanh(scores / cap) * cap
+    if mask is not None and mask.dtype.is_inexact:
+        scores = scores + convert(mask, scores.dtype)
+    elif mask is not None:
+        scores = where(convert(mask, dtypes.bool_), scores, -np.inf)
+    if diagonal is not None:
+        rows, columns = (cast(iota(s), dtypes.int32) for s in ((query.dims[1], 1), key.dims[1:2]))
+        scores = where(columns <= rows + diagonal, scores, -np.inf)
+    return scores
+
+
+def _reference(
+    query: Any,
+    key: Any,
+    value: Any,
+    mask: Any = None,
+    scale: Any = None,
+    seed: Any = None,
+    p: float = 0,
+    with_weights: bool = False,
+    **options: Any,
+) -> Any:
+    weights = _weights_reference(_scores_reference(query, key, mask, scale, **options))
+    if seed is not None:
+        weights = weights * (random.unit_reference(seed, weights.shape) >= p) / (1 - p)
+    out = np.einsum("bhls,bshd->blhd", weights, value.repeat(query.shape[2] // key.shape[2], 2))
+    return (out, weights) if with_weights else out
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    operand_dtypes={"mask": dtypes.BOOL + dtypes.REAL, "seed": random.KEY["key"]},
+    widens=True,
+    normalize=lambda query, key, value, mask, *_, **__: _check(query, key, value, mask),
+    amp="white",
+    legacy_names=["flash_attn", "memory_efficient_attention"],
+    samples=[
+        Sample(
+            (2, 3, 4, 2), (2, 5, 2, 2), (2, 5, 2, 3), Input((2, 1, 3, 5), 0, 1, "bool"), diagonal=-1
+        ),
+        Sample((1, 3, 2, 4), (1, 5, 2, 4), (1, 5, 2, 4), None, 0.5, 7, 0.25, with_weights=True),
+        Sample((2, 3, 1, 2), (2, 0, 1, 2), (2, 0, 1, 2)),
+    ],
+    reference=_reference,
+)
+def attention(
+    query: Operand,
+    key: Operand,
+    value: Operand,
+    mask: Operand = None,
+    scale: Operand = None,
+    seed: Operand = None,
+    p: Operand = None,
+    *,
+    diagonal: Any = None,
+    cap: float = 0,
+    with_weights: bool = False,
+) -> Any:
+    """The values, weighted by the softmax of `attention_scores`. With a seed, weights drop out.
+
+    A query that sees no key gives zeros. Backward keeps no weights, and works them out again.
+    """
+    weights = attention_weights(attention_scores(query, key, mask, scale, diagonal, cap))
+    if seed is not None:
+        weights = dropout(weights, seed, p)
+    out = copy(transpose(_grouped_product(weights, transpose(value, _HEADS_FIRST)), _HEADS_FIRST))
+    return (out, weights) if with_weights else out
