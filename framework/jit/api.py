@@ -1,15 +1,18 @@
 """Compiling eager code."""
 
 import functools
+import inspect
 import logging
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
 from paddle.devices.errors import invalid_type
 from paddle.engine.capture.cache import LOG
 from paddle.nn import Layer
 
+from .rewriting.settings import CODE_LOG, LEFT_ALONE
 from .static_function import ENABLED, StaticFunction
 
 
@@ -48,8 +51,32 @@ def enable_to_static(enable_to_static_bool: bool) -> None:
     ENABLED[0] = enable_to_static_bool
 
 
+def not_to_static(func: Any = None) -> Any:
+    """Keep a function's source from being rewritten. Its ops are still recorded."""
+    if func is None:
+        return not_to_static
+    LEFT_ALONE.add(inspect.unwrap(func).__code__)
+    return func
+
+
+def ignore_module(modules: Sequence[ModuleType]) -> None:
+    """Keep the source of these modules and packages from being rewritten."""
+    if not isinstance(modules, list | tuple) or not all(map(inspect.ismodule, modules)):
+        raise invalid_type(f"ignore_module: got {modules!r}, expected a list of modules")
+    LEFT_ALONE.update(module.__name__ for module in modules)
+
+
+def _show(log: logging.Logger, level: int, also_to_stdout: bool) -> None:
+    log.setLevel(logging.INFO if level > 0 else logging.WARNING)
+    streams = [sys.stderr, *[sys.stdout] * also_to_stdout] if level > 0 else []
+    log.handlers = [logging.StreamHandler(stream) for stream in streams]
+
+
 def set_verbosity(level: int = 0, also_to_stdout: bool = False) -> None:
     """From level 1, log why a function runs eagerly."""
-    LOG.setLevel(logging.INFO if level > 0 else logging.NOTSET)
-    streams = [sys.stderr, *[sys.stdout] * also_to_stdout] if level > 0 else []
-    LOG.handlers = [logging.StreamHandler(stream) for stream in streams]
+    _show(LOG, level, also_to_stdout)
+
+
+def set_code_level(level: int = 100, also_to_stdout: bool = False) -> None:
+    """From level 1, log each function's source when it is rewritten."""
+    _show(CODE_LOG, level, also_to_stdout)

@@ -1,0 +1,11 @@
+"""What users can say about rewriting."""
+
+import logging
+from types import CodeType
+
+#: The code of functions, and the names of modules and packages, that run as they are written.
+LEFT_ALONE: set[CodeType | str] = set()
+#: Gets each function's source as it has been rewritten.
+CODE_LOG = logging.getLogger("paddle.jit.code")
+CODE_LOG.propagate = False
+CODE_LOG.setLevel(logging.WARNING)
