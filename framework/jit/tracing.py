@@ -1,0 +1,203 @@
+"""Records a layer or a function once, for all inputs that fit a description, to be exported."""
+
+import collections
+import inspect
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from paddle.devices import current_place
+from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine import mode
+from paddle.engine.capture.state import content, differs, is_library, refill
+from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.nodes import Graph, Var, prune
+from paddle.engine.graph.operand import Operand
+from paddle.engine.graph.program import Program
+from paddle.engine.graph.state import GRAD_ENABLED, setting
+from paddle.engine.graph.structure import children, mapped, rebuilt
+from paddle.engine.graph.value import Value
+from paddle.nn import Layer
+from paddle.ops import Spec
+from paddle.ops.sizes import Size
+from paddle.static.input import InputSpec
+
+from .rewriting import rewritten
+from .static_function import StaticFunction
+
+
+@dataclass
+class Traced:
+    """A pruned Program, with names for all that goes in and comes out."""
+
+    #: Its `feeds` are the inputs, in order. Their unknown sizes are symbols.
+    program: Program
+    fetches: dict[str, Value]
+    #: What the Program reads besides its feeds, by the names that `state_dict` gives.
+    tensors: dict[str, Any]
+    #: The positional arguments and the result, as nests whose tensors are feeds and fetches.
+    arguments: Sequence[Any]
+    results: Any
+
+    @property
+    def updates(self) -> dict[str, Var]:
+        """What a run leaves in each of the tensors that it writes to."""
+        held = {name: self.program.identify(x) for name, x in self.tensors.items()}
+        latest = self.program.latest
+        return {name: latest[var] for name, var in held.items() if var in latest}
+
+    @property
+    def graph(self) -> Graph:
+        """From the feeds and then the tensors, to the fetches and then the updates."""
+        program = self.program
+        inputs = map(program.identify, [*program.feeds.values(), *self.tensors.values()])
+        outputs = [*(x._var for x in self.fetches.values()), *self.updates.values()]
+        return Graph(list(inputs), program.nodes, outputs)
+
+
+def eager_program() -> Program:
+    """A Program that records code written for eager mode."""
+    program: Any = Program()
+    program.keeps_symbols, program.imitates, program.place = True, Tensor, current_place()
+    program.why_unreadable = "a model is exported once for all inputs"
+    return program
+
+
+@contextmanager
+def recording(program: Program) -> Iterator[None]:
+    programs = mode.Programs(program, Program())
+    with mode.scope(fixed=program, programs=programs, amp=None), setting(GRAD_ENABLED, True):
+        yield
+
+
+def pruned(
+    program: Program, arguments: Sequence[Any], results: Any, names: dict[Any, str]
+) -> Traced:
+    """Cut a Program down, in place, to what its results need. `names` has those of tensors."""
+    fetches: dict[str, Value] = {}
+
+    def fetch(x: Any) -> Value:
+        value = Value(program.current(program.identify(x)), program)
+        return fetches.setdefault(f"fetch_name_{len(fetches)}", value)
+
+    results = mapped(fetch, results, Operand | Size)
+    written = [var for var in program.state if var in program.latest]
+    outputs = [*(x._var for x in fetches.values()), *(program.latest[var] for var in written)]
+    program.nodes, used = prune(program.nodes, outputs)
+    program.state = {var: x for var, x in program.state.items() if var in used or var in written}
+    state, taken = set(program.state.values()), set(names.values())
+    tensors = {name: x for x, name in names.items() if x in state}
+    spare = (name for n in range(len(state) + len(taken)) if (name := f"tensor_{n}") not in taken)
+    tensors |= {next(spare): x for x in program.state.values() if x not in names}
+    return Traced(program, fetches, tensors, arguments, results)
+
+
+def trace(source: Any, input_spec: Sequence[Any] | None = None) -> Traced:
+    """Record a layer or a function in eval mode, and leave it as it was.
+
+    `input_spec` has an item for each positional argument: an InputSpec, an example tensor, a nest
+    of them, or another value, which is fixed. It defaults to that of `to_static`, and then to the
+    shapes of the last compiled call.
+    """
+    if not callable(source) or not isinstance(input_spec, list | tuple | None):
+        raise invalid_type(
+            f"got a {type(source).__name__} and a {type(input_spec).__name__}, expected a Layer or "
+            "a function, and a list of InputSpecs"
+        )
+    function = source.forward if isinstance(source, Layer) else source
+    plain = function.__wrapped__ if isinstance(function, StaticFunction) else function
+    owner = source if isinstance(source, Layer) else getattr(plain, "__self__", None)
+    layer = owner if isinstance(owner, Layer) else Layer()
+    before = layer.to_static_state_dict(use_hook=False)
+    program = eager_program()
+    specs = _described(function) if input_spec is None else input_spec
+    pairs = zip(specs, _parameter_names(plain, len(specs)), strict=True)
+    arguments = [_declare(program, spec, name) for spec, name in pairs]
+    handles = mapped(lambda x: Value(x._var, program), arguments, Value)  # the code may change them
+    with _unchanged(layer), recording(program):
+        layer.eval()
+        results = rewritten(source if isinstance(source, Layer) else plain)(*handles)
+        _note_replaced(program, before, layer.to_static_state_dict(use_hook=False))
+        names: dict[Any, str] = {}
+        for name, x in before.items():
+            names.setdefault(x, name)
+        traced = pruned(program, arguments, results, names)
+    if made := [x.name for x in traced.tensors.values() if isinstance(x, Value)]:
+        raise invalid_argument(f"the model makes {made} while it runs; make them in __init__")
+    return traced
+
+
+def _described(function: Any) -> Sequence[Any]:
+    if isinstance(function, StaticFunction):
+        if function.input_spec is not None:
+            return function.input_spec
+        cache = function._cache
+        for (_, _, *specs), entries in cache.entries.items():
+            if cache.latest in entries and all(specs):
+                return specs
+    needs = inspect.signature(function).parameters.values()
+    if not needs:
+        return []
+    raise invalid_argument(
+        "got no input_spec, and the function has not run under to_static on tensors alone"
+    )
+
+
+def _parameter_names(function: Any, count: int) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    names = [x.name for x in parameters if x.kind <= x.POSITIONAL_OR_KEYWORD][:count]
+    return names + [f"x{n}" for n in range(len(names), count)]
+
+
+def _declare(program: Program, spec: Any, name: str) -> Any:
+    """An argument, with a feed for each tensor in it."""
+    if (parts := children(spec)) is not None:
+        return rebuilt(spec, [_declare(program, x, f"{name}_{key}") for key, x in parts.items()])
+    if not isinstance(spec, InputSpec | Spec | Operand | np.ndarray):
+        return spec
+    name = spec.name or name if isinstance(spec, InputSpec) else name
+    if name in program.feeds:
+        raise invalid_argument(f"got two inputs named {name!r}, expected distinct names")
+    feed = program.add_feed(name, [None if n == -1 else n for n in spec.shape], spec.dtype)
+    feed.stop_gradient = not feed.dtype.is_inexact
+    return feed
+
+
+def _note_replaced(program: Program, before: dict[str, Any], after: dict[str, Any]) -> None:
+    """A buffer that is read, and then assigned anew, carries its values to the next run."""
+    read = set(program.state.values())
+    changed = [name for name, x in before.items() if x in read and after.get(name, x) is not x]
+    values = [program.snapshot(program.current(program.identify(after[name]))) for name in changed]
+    for name, new in zip(changed, values, strict=True):
+        if new._spec is not before[name]._spec.on(None):
+            raise invalid_argument(
+                f"the model replaces {name!r}, of {before[name]._spec}, with {new._spec}; a tensor "
+                "that lasts from run to run has to keep its shape and dtype"
+            )
+        with setting(GRAD_ENABLED, False):
+            program.write(before[name], new)
+
+
+@contextmanager
+def _unchanged(layer: Layer) -> Iterator[None]:
+    """Put back what a layer, its containers and the user's objects in it hold."""
+    held: dict[int, tuple[Any, Any]] = {}
+    pending: list[Any] = [layer]
+    while pending:
+        thing = pending.pop()
+        is_users = not (is_library(type(thing).__module__) or isinstance(thing, Operand))
+        store = getattr(thing, "__dict__", thing) if isinstance(thing, Layer) or is_users else thing
+        if isinstance(store, tuple):
+            pending += store
+        elif isinstance(store, dict | list | set | collections.deque) and id(store) not in held:
+            held[id(store)] = store, content(store)
+            pending += store.values() if isinstance(store, dict) else store
+    try:
+        yield
+    finally:
+        for store, before in held.values():
+            if differs(before, content(store)):
+                refill(store, before)

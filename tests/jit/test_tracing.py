@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+import paddle
+from paddle import nn
+from paddle.engine.graph.recorder import replay
+from paddle.jit.tracing import trace
+from paddle.static import InputSpec
+
+
+class Net(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Sequential(nn.Linear(4, 3), nn.BatchNorm1D(3), nn.Dropout(0.5))
+        self.unused = nn.Linear(2, 2)
+        self.seen = []
+
+    def forward(self, x, scale=1):
+        assert isinstance(x, paddle.Tensor)
+        self.last = self.body(x.reshape([x.shape[0], -1])) * scale
+        self.seen.append(self.last)
+        return {"y": self.last, "more": (x + 1, "text")}
+
+
+def test_a_layer_is_recorded_in_eval_mode_for_any_batch_and_left_unchanged():
+    net = Net()
+    traced = trace(net, [InputSpec([None, 2, 2]), 3])
+    assert net.training and net.body[2].training and not net.seen and not hasattr(net, "last")
+    assert list(traced.program.feeds) == ["x"] and traced.results["more"][1] == "text"
+    assert list(traced.tensors) == [name for name in net.state_dict() if name.startswith("body")]
+    x = paddle.randn([5, 2, 2])
+    got = replay(traced.graph, [x, *traced.tensors.values()], resizes=True)
+    np.testing.assert_allclose(got[0], net.eval()(x, 3)["y"], rtol=1e-5, atol=1e-6)
+
+
+def test_inputs_default_to_those_of_the_last_compiled_call():
+    net = paddle.jit.to_static(nn.Linear(4, 3))
+    with pytest.raises(ValueError, match="input_spec"):
+        trace(net)
+    net(paddle.ones([2, 4])), net(paddle.ones([5, 4]))
+    assert [x.shape for x in trace(net).program.feeds.values()] == [[5, 4]]
+
+
+def test_a_buffer_that_is_assigned_anew_is_an_update():
+    class Counter(nn.Layer):
+        def forward(self, x):
+            self.total = self.total + x
+            return self.total
+
+    net = Counter()
+    net.register_buffer("total", paddle.zeros([2]))
+    assert list(trace(net, [InputSpec([2])]).updates) == ["total"]
+    assert net.total.tolist() == [0, 0]
