@@ -33,7 +33,9 @@ $(PEERS)/installed:
 peers: $(PEERS)/installed
 
 bench: .venv/installed peers
-	$(BIN)/python tools/bench/run.py --peers $(PEERS)/bin/python $(ARGS)
+	$(BIN)/pip install --quiet matplotlib
+	mkdir -p build
+	$(BIN)/python tools/bench/run.py --peers $(PEERS)/bin/python --chart build/speed.svg $(ARGS)
 
 build/nvrtc/installed: | .venv/installed
 	$(BIN)/pip install --quiet --target build/nvrtc nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96

@@ -21,10 +21,10 @@ MODELS = """
 import side_paddle, workloads
 for dtype in "float16", "bfloat16", "float32", "float64":
     dtype = getattr(side_paddle.paddle, dtype).numpy
-    for model in workloads.MODELS.values():
+    for model in workloads.TRAINING.values():
         for mode in side_paddle.eager, side_paddle.static:
             side_paddle.paddle.disable_static()
-            mode(model._replace(device="gpu", dtype=dtype))()
+            mode(model._replace(device="gpu", dtype=dtype.name))()
 """
 
 

@@ -1,6 +1,7 @@
 """Times Twinblade beside PaddlePaddle, PyTorch and JAX, and prints Markdown tables.
 
-Each side has its own process. They take turns, round after round, and the median counts.
+Each side has a new process for each model. They take turns, round after round, and the median
+counts.
 """
 
 import argparse
@@ -16,10 +17,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from workloads import MODELS, ODD_MODELS, SMALL_OPS, Model
+from limits import least_seconds
+from workloads import PARTS, SMALL_OPS, Model
 
 SIDES = {
     "Twinblade static": ("side_paddle", "static"),
+    "Twinblade to_static, step": ("side_paddle", "compiled_step"),
+    "Twinblade to_static, model": ("side_paddle", "compiled_model"),
     "Twinblade eager": ("side_paddle", "eager"),
     "Paddle static": ("side_paddle", "static"),
     "Paddle eager": ("side_paddle", "eager"),
@@ -27,27 +31,43 @@ SIDES = {
     "torch.compile": ("side_torch", "compiled"),
     "jax.jit": ("side_jax", "jit"),
 }
-PAUSE = 0.25  # seconds for the last side's threads to stop spinning
+#: Each ratio is the time of the best peer that has a word in its name, over that of our side.
+RATIOS = {
+    "static / best peer": ("static", ""),
+    "step / best peer": ("to_static, step", ""),
+    "model / torch.compile": ("to_static, model", "compile"),
+    "eager / PyTorch eager": ("eager", "pytorch"),
+    "static / best PyTorch": ("static", "torch"),
+    "static / best Paddle": ("static", "paddle"),
+    "eager / best Paddle": ("eager", "paddle"),
+}
+PAUSE = 0.15  # seconds for the last side's threads to stop spinning
 
 
 class Worker:
-    def __init__(self, name: str, python: str) -> None:
+    def __init__(self, name: str, peers: str, cache: str) -> None:
         self.name = name
         self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         # Every library picks its own threads, and its own kernels for this processor.
         environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
+        environment["TORCHINDUCTOR_CACHE_DIR"] = cache
+        python = sys.executable if "Twinblade" in name else peers
         command = [python, str(Path(__file__).with_name("worker.py")), *SIDES[name]]
         pipe = subprocess.PIPE
         self.process: Any = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=self.log, text=True, env=environment
         )
 
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
     def ask(self, *request: Any) -> Any:
         print(json.dumps(request), file=self.process.stdin, flush=True)
         reply = self.process.stdout.readline()
         if not reply:
             self.log.seek(0)
-            sys.exit(f"{self.log.read()}\n{self.name} stopped on {request}")
+            raise ChildProcessError(f"{self.name} stopped on {request}: {self.log.read()[-600:]}")
         return json.loads(reply)
 
 
@@ -60,49 +80,78 @@ def race(workers: Sequence[Worker], rounds: int, seconds: float) -> dict[str, fl
     return {name: statistics.median(values) for name, values in times.items()}
 
 
-def print_table(title: str, columns: dict[str, dict[str, float]]) -> None:
+Columns = dict[str, dict[str, float]]
+
+
+def print_table(title: str, columns: Columns) -> None:
     print(f"\n| {title} | {' | '.join(columns)} |\n| --- |{' ---: |' * len(columns)}")
-    for row in next(iter(columns.values())):
-        cells = (f"{float(f'{column[row]:.3g}'):g}" for column in columns.values())
+    for row in max(columns.values(), key=len):
+        cells = (f"{float(f'{x[row]:.3g}'):g}" if row in x else "" for x in columns.values())
         print(f"| {row} | {' | '.join(cells)} |", flush=True)
 
 
-def with_ratios(times: dict[str, float], unit: float, *pairs: tuple[str, str]) -> dict[str, float]:
-    """Each pair names one of our sides, and a word in the names of the peers to compare it with."""
-    rows = {name: seconds / unit for name, seconds in times.items()}
-    for ours, word in pairs:
+def ratios(times: dict[str, float]) -> dict[str, float]:
+    found = {}
+    for title, (ours, word) in RATIOS.items():
         peers = [t for name, t in times.items() if "Twinblade" not in name and word in name.lower()]
-        if peers and ours in times:
-            rows[f"**{ours.split()[1]} / best of {word or 'all'}**"] = min(peers) / times[ours]
-    return rows
+        if peers and f"Twinblade {ours}" in times:
+            found[title] = min(peers) / times[f"Twinblade {ours}"]
+    return found
 
 
-def training(workers: Sequence[Worker], models: dict[str, Model], rounds: int) -> dict[str, Any]:
-    steps, firsts = {}, {}
+def start(workers: Sequence[Worker], title: str, model: Model) -> dict[Worker, Any]:
+    """The sides that run the model, with their first step's seconds. A peer may refuse it."""
+    started, expected = {}, None
+    for worker in workers:
+        worker.ask("ready")
+    for worker in workers:
+        try:
+            started[worker], results = worker.ask("model", model)
+        except ChildProcessError as error:
+            if "Twinblade" in worker.name:
+                raise
+            print(f"{title}: {error}", file=sys.stderr)
+            continue
+        expected = expected or results
+        tolerance = 0.2 if model.amp else 5e-3
+        pairs = zip(results, expected, strict=True)
+        if not all(math.isclose(*pair, rel_tol=tolerance, abs_tol=tolerance) for pair in pairs):
+            sys.exit(f"{title}: {worker.name} gives {results}, but {workers[0].name} {expected}")
+    return started
+
+
+def compare(models: dict[str, Model], new_workers: Any, rounds: int) -> dict[str, Columns]:
+    tables: dict[str, Columns] = {name: {} for name in ("ms", "ratios", "first", "memory")}
     for title, model in models.items():
-        started = {worker.name: worker.ask("model", model) for worker in workers}
-        expected = started[workers[0].name][1]
-        for name, (_, losses) in started.items():
-            if not all(
-                math.isclose(*pair, rel_tol=2e-3) for pair in zip(losses, expected, strict=True)
-            ):
-                sys.exit(f"{title}: {name} has losses {losses}, but {workers[0].name} {expected}")
-        pairs = [("Twinblade static", word) for word in ("paddle", "torch", "")]
-        times = race(workers, rounds, 0.3)
-        steps[title] = with_ratios(times, 1e-3, *pairs, ("Twinblade eager", "pytorch"))
-        firsts[title] = {name: first for name, (first, _) in started.items()}
-    print_table("ms a step, and speed ratios", steps)
-    print_table("seconds for the first step", firsts)
-    return steps
+        workers = new_workers()
+        started = start(workers, title, model)
+        times = race(list(started), rounds, 0.25)
+        tables["ms"][title] = {name: 1e3 * seconds for name, seconds in times.items()}
+        tables["ratios"][title] = ratios(times)
+        if model.device == "cpu" and "Twinblade static" in times:
+            share = least_seconds(model) / times["Twinblade static"]
+            tables["ratios"][title]["static's share of the machine's limit"] = share
+        tables["first"][title] = {worker.name: seconds for worker, seconds in started.items()}
+        tables["memory"][title] = {worker.name: worker.ask("memory") for worker in started}
+        for worker in workers:
+            worker.close()
+    every = tables["ratios"].values()
+    shared = [row for row in next(iter(every)) if all(row in column for column in every)]
+    means = {row: statistics.geometric_mean(column[row] for column in every) for row in shared}
+    print_table("ms a step", tables["ms"])
+    print_table("times as fast", tables["ratios"] | {"geometric mean": means})
+    print_table("seconds for the first step", tables["first"])
+    print_table("peak MiB above the imports", tables["memory"])
+    return tables
 
 
 def small_ops(workers: Sequence[Worker], rounds: int, requires_grad: bool) -> None:
-    workers, columns = [worker for worker in workers if "eager" in worker.name], {}
+    columns = {}
     for title, statement in SMALL_OPS.items():
         for worker in workers:
             worker.ask("op", statement, requires_grad)
         times = race(workers, 3 * rounds, 0.02)
-        columns[title] = with_ratios(times, 1e-6, ("Twinblade eager", "pytorch"))
+        columns[title] = {name: 1e6 * seconds for name, seconds in times.items()} | ratios(times)
     print_table("µs a call" + ", recording gradients" * requires_grad, columns)
 
 
@@ -121,30 +170,45 @@ def main() -> None:
     parser.add_argument("--peers", required=True, help="the Python that has the peers installed")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--sides", nargs="+", choices=SIDES, default=list(SIDES))
-    parts = ["training", "odd", "ops", "import"]
-    parser.add_argument("--parts", nargs="*", choices=parts, default=["training", "ops", "import"])
-    parser.add_argument("--model", nargs="+", metavar="ITEM", help="one more: KIND BATCH WIDTH...")
+    parts = [*PARTS, "ops", "import"]
+    usual = ["training", "inference", "ops", "import"]
+    parser.add_argument("--parts", nargs="*", choices=parts, default=usual)
+    parser.add_argument("--only", nargs="+", metavar="MODEL", help="of the parts' models")
+    parser.add_argument("--model", nargs="+", metavar="ITEM", help="one more: KIND BATCH SIZE...")
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="for the models")
-    parser.add_argument("--json", type=Path, help="also write the models' table here")
+    parser.add_argument("--cache", help="a folder for torch.compile; by default a new one")
+    parser.add_argument("--json", type=Path, help="also write the models' tables here")
+    parser.add_argument("--chart", type=Path, help="draw the training steps here")
     options = parser.parse_args()
-    workers = [
-        Worker(name, sys.executable if "Twinblade" in name else options.peers)
-        for name in options.sides
-    ]
-    models = (MODELS if "training" in options.parts else {}) | (
-        ODD_MODELS if "odd" in options.parts else {}
-    )
+    groups = {part: PARTS[part] for part in options.parts if part in PARTS}
     if options.model:
-        kind, batch, *widths = options.model
-        models[" ".join(options.model)] = Model(kind, int(batch), tuple(map(int, widths)))
-    if models:
-        placed = {title: model._replace(device=options.device) for title, model in models.items()}
-        steps = training(workers, placed, options.rounds)
-        if options.json:
-            options.json.write_text(json.dumps(steps))
-    if "ops" in options.parts:
-        small_ops(workers, options.rounds, requires_grad=False)
-        small_ops(workers, options.rounds, requires_grad=True)
+        kind, batch, *sizes = options.model
+        groups["own"] = {" ".join(options.model): Model(kind, int(batch), tuple(map(int, sizes)))}
+    results = {}
+    with tempfile.TemporaryDirectory() as cache:
+
+        def new_workers(word: str = "") -> list[Worker]:
+            names = [name for name in options.sides if word in name]
+            return [Worker(name, options.peers, options.cache or cache) for name in names]
+
+        for part, models in groups.items():
+            chosen = {
+                title: model._replace(device=options.device)
+                for title, model in models.items()
+                if title in (options.only or models)
+            }
+            print(f"\n## {part}")
+            results[part] = chosen and compare(chosen, new_workers, options.rounds)
+        if "ops" in options.parts:
+            workers = new_workers("eager")
+            small_ops(workers, options.rounds, requires_grad=False)
+            small_ops(workers, options.rounds, requires_grad=True)
+    if options.json:
+        options.json.write_text(json.dumps(results))
+    if options.chart and "training" in results:
+        from chart import draw
+
+        draw(results["training"]["ms"], options.chart)
     if "import" in options.parts:
         import_time(options.rounds)
 

@@ -1,77 +1,152 @@
 """The workloads in Paddle's interface. Twinblade and PaddlePaddle both run this file."""
 
+import contextlib
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from models import Builder
 from workloads import LEARNING_RATE, WEIGHT_DECAY, Model
 
 import paddle
 import paddle.nn.functional as F
+from paddle import nn
+from paddle.nn.initializer import Assign
 
 lib = paddle
+Step = Callable[[], float]
 
 
 def tensor(array: np.ndarray, requires_grad: bool) -> Any:
     return paddle.to_tensor(array, place=paddle.CPUPlace(), stop_gradient=not requires_grad)
 
 
-class Net(paddle.nn.Layer):
+def _start(array: np.ndarray | None) -> Any:
+    return False if array is None else paddle.ParamAttr(initializer=Assign(array))
+
+
+class Kit:
+    tanh, relu, gelu, sigmoid = map(staticmethod, (F.tanh, F.relu, F.gelu, F.sigmoid))
+    hardswish, hardsigmoid = map(staticmethod, (F.hardswish, F.hardsigmoid))
+    cross_entropy = staticmethod(F.cross_entropy)
+    attention = staticmethod(F.scaled_dot_product_attention)
+    max_pool, global_pool, flatten = nn.MaxPool2D, nn.AdaptiveAvgPool2D(1), nn.Flatten()
+
     def __init__(self, model: Model) -> None:
-        super().__init__()
-        self.kind, self.dtype = model.kind, model.dtype
-        self.groups = [list(map(self.parameter_from, layer)) for layer in model.weights()]
+        paddle.set_default_dtype(model.dtype)
+        self.layers = nn.LayerList()
+        self.forward, self.batch = Builder(model, self).build()
+        self.layers.train() if model.trains else self.layers.eval()
+        self.amp: Any = contextlib.nullcontext
+        if model.amp:
+            self.amp = functools.partial(paddle.amp.auto_cast, dtype="bfloat16")
 
-    def parameter_from(self, array: np.ndarray) -> Any:
-        return self.create_parameter(array.shape, paddle.nn.initializer.Assign(array), self.dtype)
+    def _add(self, layer: nn.Layer) -> Any:
+        return self.layers.append(layer)[-1]
 
-    def forward(self, x: Any, label: Any) -> Any:
-        if self.kind == "gating":
-            for weight, bias, scale, shift in self.groups:
-                normed = F.layer_norm(x, weight.shape, weight, bias)
-                x = x + F.gelu(normed) * F.sigmoid(x * scale + shift)
-            return (x * x).mean()
-        for weight, bias in self.groups[:-1]:
-            x = getattr(F, self.kind)(F.linear(x, weight, bias))
-        return F.cross_entropy(F.linear(x, *self.groups[-1]), label)
+    def parameter(self, array: np.ndarray) -> Any:
+        made = self.layers.create_parameter(array.shape, _start(array), array.dtype.name)
+        self._add(nn.ParameterList([made]))
+        return lambda: made
+
+    def linear(self, weight: np.ndarray, bias: np.ndarray) -> Any:
+        return self._add(nn.Linear(*weight.shape, _start(weight), _start(bias)))
+
+    def conv(self, weight: np.ndarray, bias: Any, groups: int, **options: Any) -> Any:
+        options |= {"groups": groups, "weight_attr": _start(weight), "bias_attr": _start(bias)}
+        outputs, inputs, kernel, _ = weight.shape
+        return self._add(nn.Conv2D(inputs * groups, outputs, kernel, **options))
+
+    def batch_norm(self, channels: int) -> Any:
+        return self._add(nn.BatchNorm2D(channels))
+
+    def layer_norm(self, width: int) -> Any:
+        return self._add(nn.LayerNorm(width))
+
+    def embedding(self, table: np.ndarray) -> Any:
+        return self._add(nn.Embedding(*table.shape, weight_attr=_start(table)))
+
+    def lstm(self, weights: list[list[np.ndarray]]) -> Any:
+        width = weights[0][0].shape[1]
+        layer = self._add(nn.LSTM(width, width, len(weights)))
+        for p, array in zip(layer.parameters(), (x for each in weights for x in each), strict=True):
+            Assign(array)(p, None if paddle.in_dynamic_mode() else _startup_block())
+        return lambda x: layer(x)[0]
+
+    def join(self, old: Any, new: Any) -> Any:
+        return paddle.concat([old, new], 1)
+
+    def optimizer(self) -> Any:
+        parameters = [p for p in self.layers.parameters() if not p.stop_gradient]
+        return paddle.optimizer.AdamW(
+            LEARNING_RATE, parameters=parameters, weight_decay=WEIGHT_DECAY
+        )
 
 
-def _optimizer(net: Net) -> Any:
-    parameters = [p for layer in net.groups for p in layer]
-    return paddle.optimizer.AdamW(LEARNING_RATE, parameters=parameters, weight_decay=WEIGHT_DECAY)
+def _startup_block() -> Any:
+    return paddle.static.default_startup_program().global_block()
 
 
-def eager(model: Model) -> Callable[[], float]:
+def _eager(model: Model, wrap_model: Any, wrap_step: Any) -> Step:
+    paddle.disable_static()
     paddle.set_device(model.device)
-    net, batch = Net(model), [paddle.to_tensor(array) for array in model.data()]
-    optimizer = _optimizer(net)
+    kit = Kit(model)
+    forward, batch = wrap_model(kit.forward), [paddle.to_tensor(array) for array in kit.batch]
+    optimizer = kit.optimizer()
 
-    def step() -> float:
-        loss = net(*batch)
+    @wrap_step
+    def train(*batch: Any) -> Any:
+        with kit.amp():
+            loss = forward(*batch)
         loss.backward()
         optimizer.step()
         optimizer.clear_grad()
-        return loss.item()
+        return loss
 
-    return step
+    if model.trains:
+        return lambda: train(*batch).item()
+    infer = paddle.no_grad()(wrap_step(forward))
+    return lambda: infer(*batch).numpy().flat[0].item()
 
 
-def static(model: Model) -> Callable[[], float]:
+def _plain(function: Any) -> Any:
+    return function
+
+
+def _compiled(function: Any) -> Any:
+    return paddle.jit.to_static(function, full_graph=True)
+
+
+def eager(model: Model) -> Step:
+    return _eager(model, _plain, _plain)
+
+
+def compiled_model(model: Model) -> Step:
+    return _eager(model, _compiled, _plain)
+
+
+def compiled_step(model: Model) -> Step:
+    return _eager(model, _plain, _compiled)
+
+
+def static(model: Model) -> Step:
     paddle.disable_static()
-    place, batch = (
-        paddle.set_device(model.device),
-        dict(zip(("x", "label"), model.data(), strict=True)),
-    )
-    # On a GPU the batch is there already, as it is for the peers.
-    feed = (
-        batch if model.device == "cpu" else {name: paddle.to_tensor(x) for name, x in batch.items()}
-    )
+    place = paddle.set_device(model.device)
     paddle.enable_static()
     main, startup = paddle.static.Program(), paddle.static.Program()
     with paddle.static.program_guard(main, startup):
-        net = Net(model)
-        loss = net(*(paddle.static.data(name, x.shape, x.dtype.name) for name, x in batch.items()))
-        _optimizer(net).minimize(loss)
+        kit = Kit(model)
+        feed = {f"x{n}": array for n, array in enumerate(kit.batch)}
+        with kit.amp():
+            out = kit.forward(
+                *(paddle.static.data(n, x.shape, x.dtype.name) for n, x in feed.items())
+            )
+        if model.trains:
+            kit.optimizer().minimize(out)
+    if model.device != "cpu":  # the batch is there already, as it is for the peers
+        with paddle.base.dygraph.guard(place):
+            feed = {name: paddle.to_tensor(x) for name, x in feed.items()}
     executor = paddle.static.Executor(place)
     executor.run(startup)
-    return lambda: executor.run(main, feed, [loss])[0].item()
+    return lambda: executor.run(main, feed, [out])[0].flat[0].item()

@@ -1,4 +1,4 @@
-"""The workloads in PyTorch, with its fused AdamW, eagerly and under torch.compile."""
+"""The workloads in PyTorch, with its fused AdamW and channels-last images."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,37 +6,82 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
+from models import Builder
+from torch import nn
 from workloads import LEARNING_RATE, WEIGHT_DECAY, Model
 
 lib = torch
 
 
 def tensor(array: np.ndarray, requires_grad: bool, device: str = "cpu") -> Any:
-    return torch.tensor(array, requires_grad=requires_grad, device=device.replace("gpu", "cuda"))
+    made = torch.tensor(array, requires_grad=requires_grad, device=device)
+    return (
+        made.to(memory_format=torch.channels_last)
+        if made.ndim == 4 and made.shape[1] == 3
+        else made
+    )
 
 
-def _training(model: Model, wrap: Callable[[Any], Any]) -> Callable[[], float]:
-    # F.linear keeps its weight as (out, in).
-    layers = [
-        [tensor(array.T.copy(), True, model.device) for array in layer] for layer in model.weights()
-    ]
-    parameters = [p for layer in layers for p in layer]
+class Kit:
+    tanh, relu, gelu, sigmoid = map(staticmethod, (F.tanh, F.relu, F.gelu, F.sigmoid))
+    hardswish, hardsigmoid = map(staticmethod, (F.hardswish, F.hardsigmoid))
+    cross_entropy = staticmethod(F.cross_entropy)
+    max_pool, global_pool, flatten = nn.MaxPool2d, nn.AdaptiveAvgPool2d(1), nn.Flatten()
+
+    def __init__(self) -> None:
+        self.layers = nn.ModuleList()
+
+    def _add(self, layer: nn.Module, *arrays: Any) -> Any:
+        for p, array in zip(layer.parameters(), arrays, strict=False):
+            p.data.copy_(torch.from_numpy(array))
+        return self.layers.append(layer)[-1]
+
+    def parameter(self, array: np.ndarray) -> Any:
+        held = self._add(nn.ParameterList([torch.tensor(array)]))[0]
+        return lambda: held
+
+    def linear(self, weight: np.ndarray, bias: np.ndarray) -> Any:
+        return self._add(nn.Linear(*weight.shape), weight.T, bias)
+
+    def conv(self, weight: np.ndarray, bias: Any, groups: int, **options: Any) -> Any:
+        outputs, inputs, kernel, _ = weight.shape
+        options |= {"groups": groups, "bias": bias is not None}
+        return self._add(nn.Conv2d(inputs * groups, outputs, kernel, **options), weight, bias)
+
+    def batch_norm(self, channels: int) -> Any:
+        return self._add(nn.BatchNorm2d(channels))
+
+    def layer_norm(self, width: int) -> Any:
+        return self._add(nn.LayerNorm(width))
+
+    def embedding(self, table: np.ndarray) -> Any:
+        return self._add(nn.Embedding(*table.shape), table)
+
+    def lstm(self, weights: list[list[np.ndarray]]) -> Any:
+        width, arrays = weights[0][0].shape[1], (x for each in weights for x in each)
+        layer = self._add(nn.LSTM(width, width, len(weights), batch_first=True), *arrays)
+        return lambda x: layer(x)[0]
+
+    def attention(self, *tensors: Any) -> Any:
+        return F.scaled_dot_product_attention(*(x.transpose(1, 2) for x in tensors)).transpose(1, 2)
+
+    def join(self, old: Any, new: Any) -> Any:
+        return torch.cat([old, new], 1)
+
+
+def _step(model: Model, wrap: Callable[[Any], Any]) -> Callable[[], float]:
+    kit, device = Kit(), model.device.replace("gpu", "cuda")
+    forward, arrays = Builder(model, kit).build()
+    kit.layers.to(device, memory_format=torch.channels_last).train(model.trains)
+    forward, batch = wrap(forward), [tensor(array, False, device) for array in arrays]
+    if not model.trains:
+        return torch.inference_mode()(lambda: forward(*batch).flatten()[0].item())
+    parameters = kit.layers.parameters()
     optimizer = torch.optim.AdamW(parameters, LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
-    batch = [tensor(array, False, model.device) for array in model.data()]
-
-    @wrap
-    def forward(x: Any, label: Any) -> Any:
-        if model.kind == "gating":
-            for weight, bias, scale, shift in layers:
-                normed = F.layer_norm(x, weight.shape, weight, bias)
-                x = x + F.gelu(normed) * torch.sigmoid(x * scale + shift)
-            return (x * x).mean()
-        for weight, bias in layers[:-1]:
-            x = getattr(torch, model.kind)(F.linear(x, weight, bias))
-        return F.cross_entropy(F.linear(x, *layers[-1]), label)
 
     def step() -> float:
-        loss = forward(*batch)
+        with torch.autocast(device, torch.bfloat16, model.amp):
+            loss = forward(*batch)
         loss.backward()
         optimizer.step()
         optimizer.zero_grad()
@@ -46,10 +91,9 @@ def _training(model: Model, wrap: Callable[[Any], Any]) -> Callable[[], float]:
 
 
 def eager(model: Model) -> Callable[[], float]:
-    return _training(model, lambda forward: forward)
+    return _step(model, lambda forward: forward)
 
 
 def compiled(model: Model) -> Callable[[], float]:
-    torch.compiler.reset()
     mode = "default" if model.device == "cpu" else "reduce-overhead"  # which uses CUDA graphs
-    return _training(model, lambda forward: torch.compile(forward, mode=mode))
+    return _step(model, lambda forward: torch.compile(forward, mode=mode))

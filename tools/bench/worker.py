@@ -7,34 +7,45 @@ import os
 import sys
 import time
 import timeit
+from pathlib import Path
 
 import numpy as np
 from workloads import Model
 
-CHECKED_STEPS = 5
+CHECKED_STEPS = 3
+
+
+def mebibytes(kind: str) -> float:
+    """VmRSS or VmHWM: the memory that this process has now, or had at most."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(kind)) / 1024
 
 
 def main(module: str, mode: str) -> None:
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # whatever a framework prints must not look like a reply
     side = importlib.import_module(module)
+    imported = mebibytes("VmRSS")
     for line in sys.stdin:
         reply: object = None
         match json.loads(line):
             case ["model", model]:
                 step = getattr(side, mode)(Model(*model))
                 start = time.perf_counter()
-                losses = [step()]
-                first = time.perf_counter() - start
-                reply = first, losses + [step() for _ in range(CHECKED_STEPS - 1)]
+                results = [step() for _ in range(CHECKED_STEPS)]
+                cold = time.perf_counter() - start  # a side may put off compiling for a step or two
                 timer = timeit.Timer(step, gc.enable)
+                reply = cold - (CHECKED_STEPS - 1) * timer.timeit(1), results
+            case ["memory"]:
+                reply = mebibytes("VmHWM") - imported
             case ["op", statement, requires_grad]:
                 x, y = (side.tensor(np.ones((8, 8), np.float32), requires_grad) for _ in "xy")
                 timer = timeit.Timer(statement, globals={"lib": side.lib, "x": x, "y": y})
             case ["time", seconds]:
-                timer.timeit(1)
-                number = max(int(seconds / (timer.timeit(2) / 2)), 3)
-                reply = timer.timeit(number) / number
+                reply = timer.timeit(1)
+                if reply < seconds:
+                    number = max(int(seconds / timer.timeit(1)), 1)
+                    reply = timer.timeit(number) / number
         print(json.dumps(reply), file=replies)
 
 

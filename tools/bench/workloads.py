@@ -1,6 +1,5 @@
-"""What is timed. Every side starts from the same weights and batch, so their losses must agree."""
+"""What is timed. Every side starts from the same weights and batch, so their results must agree."""
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -9,47 +8,47 @@ LEARNING_RATE, WEIGHT_DECAY = 1e-3, 1e-2
 
 
 class Model(NamedTuple):
-    """A perceptron with this activation, or with "gating" a chain of normalised, gated blocks.
-
-    A gating block is x + gelu(layer_norm(x)) * sigmoid(x * scale + shift), and its loss is the
-    mean square. A perceptron's loss is the cross entropy. All train with AdamW.
-    """
+    """`kind` names a function of `models.py`, which says what the sizes mean."""
 
     kind: str
     batch: int
-    widths: tuple[int, ...]
+    sizes: tuple[int, ...]
+    trains: bool = True
+    amp: bool = False
     device: str = "cpu"
     dtype: str = "float32"
 
-    def data(self) -> tuple[np.ndarray, np.ndarray]:
-        random = np.random.default_rng(0)
-        inputs = random.standard_normal((self.batch, self.widths[0])).astype(self.dtype)
-        return inputs, random.integers(0, self.widths[-1], self.batch)
 
-    def weights(self) -> list[list[np.ndarray]]:
-        """For each layer: [weight (in, out), bias], or [norm weight, norm bias, scale, shift]."""
-        random = np.random.default_rng(1)
-
-        def draw(*shape: int) -> np.ndarray:
-            return (random.standard_normal(shape) * shape[0] ** -0.5).astype(self.dtype)
-
-        if self.kind == "gating":
-            return [[1 + draw(n), draw(n), 1 + draw(n), draw(n)] for n in self.widths]
-        return [[draw(n, m), draw(m)] for n, m in itertools.pairwise(self.widths)]
-
-
-MODELS = {
+TRAINING = {
     "small MLP": Model("tanh", 32, (32, 32, 32, 10)),
     "MLP": Model("relu", 128, (784, 256, 256, 10)),
+    "LeNet": Model("lenet", 64, (28,)),
+    "ResNet": Model("resnet", 64, (32, 64, 2)),
+    "Transformer": Model("transformer", 8, (64, 256, 4, 4)),
+    "LSTM": Model("lstm", 32, (32, 128, 2)),
     "gating": Model("gating", 4096, (1024, 1024)),
 }
-#: Sizes that nothing was tuned for.
-ODD_MODELS = {
-    "batch 1": Model("tanh", 1, (77, 50, 3)),
-    "odd MLP": Model("relu", 100, (500, 333, 129, 17)),
-    "wide MLP": Model("relu", 1024, (1500, 2000, 1000, 100)),
-    "narrow gating": Model("gating", 20_000, (37, 37, 37)),
-    "wide gating": Model("gating", 50, (30_001,)),
+PARTS = {
+    "training": TRAINING,
+    "inference": {
+        "ResNet 224": Model("resnet", 1, (224, 64, 2), trains=False),
+        "MobileNetV3": Model("mobilenet", 1, (224,), trains=False),
+        "GPT-2 token": Model("decoder", 1, (127, 768, 12, 6), trains=False),
+    },
+    "amp": {
+        f"{name}, AMP": TRAINING[name]._replace(amp=True) for name in ("ResNet", "Transformer")
+    },
+    # Sizes that nothing was tuned for.
+    "odd": {
+        "batch 1": Model("tanh", 1, (77, 50, 3)),
+        "odd MLP": Model("relu", 100, (500, 333, 129, 17)),
+        "wide MLP": Model("relu", 1024, (1500, 2000, 1000, 100)),
+        "odd LeNet": Model("lenet", 37, (45,)),
+        "odd ResNet": Model("resnet", 9, (35, 44, 1)),
+        "long Transformer": Model("transformer", 2, (500, 120, 3, 2)),
+        "odd LSTM": Model("lstm", 7, (101, 75, 2)),
+        "narrow gating": Model("gating", 20_000, (37, 37, 37)),
+    },
 }
 
 #: Statements on 8x8 tensors `x` and `y`, with `lib` the framework's module.
@@ -61,3 +60,19 @@ SMALL_OPS = {
     "slice": "x[1:3]",
     "matmul": "x @ y",
 }
+
+
+class Draws:
+    """The numbers of one model, and the least work that a forward pass has to do."""
+
+    def __init__(self, model: Model) -> None:
+        self.random, self.dtype = np.random.default_rng(0), model.dtype
+        self.multiply_adds = self.elements = 0
+
+    def normal(self, *shape: int, fan_in: float = 1) -> np.ndarray:
+        values = self.random.standard_normal(shape, np.float32) * fan_in**-0.5
+        self.elements += values.size
+        return values.astype(self.dtype)
+
+    def integers(self, count: int, *shape: int) -> np.ndarray:
+        return self.random.integers(0, count, shape)
