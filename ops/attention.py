@@ -19,13 +19,16 @@ from .products import batched_matmul
 from .promotion import promote_types
 from .reduction import peak, sum
 from .samples import Input, Sample
-from .shape import reshape, transpose
+from .shape import broadcast_to, concat, reshape, transpose
 from .sizes import may_broadcast_to, may_equal, may_match
 from .spec import Spec
 from .table import Operand, composite
 from .transcendental import exp, tanh
 
 _HEADS_FIRST = (0, 2, 1, 3)
+#: Long sequences go in bands of queries, which hold fewer scores at once and skip the keys that
+#: causality hides. These are a band's fewest rows without and with causality.
+_LEAST_ROWS, _MOST_BANDS = (512, 64), 8
 
 
 def _weights_reference(x: Any) -> Any:
@@ -125,6 +128,33 @@ def attention_scores(
     return scores
 
 
+def _attend(
+    query: Operand,
+    key: Operand,
+    value: Operand,
+    mask: Operand,
+    scale: Operand,
+    seed: Operand,
+    p: Operand,
+    *options: Any,
+) -> tuple[Operand, Operand]:
+    weights = attention_weights(attention_scores(query, key, mask, scale, *options))
+    if seed is not None:
+        weights = dropout(weights, seed, p)
+    out = _grouped_product(weights, transpose(value, _HEADS_FIRST))
+    return transpose(out, _HEADS_FIRST), weights
+
+
+def _rule(query: Spec, key: Spec, value: Spec, *_: Any, with_weights: bool, **__: Any) -> Any:
+    batch, length, heads, _size = query.shape
+    weights = promote_types(query.dtype, key.dtype)
+    dtype = promote_types(weights, value.dtype)
+    if query.dtype.is_half:  # as `widens` rounds the results
+        dtype, weights = (d if d is dtypes.float64 else query.dtype for d in (dtype, weights))
+    out = Spec((batch, length, heads, value.shape[3]), dtype)
+    return (out, Spec((batch, heads, length, key.shape[1]), weights)) if with_weights else out
+
+
 def _reference(
     query: Any,
     key: Any,
@@ -148,6 +178,7 @@ def _reference(
     operand_dtypes={"mask": dtypes.BOOL + dtypes.REAL, "seed": random.KEY["key"]},
     widens=True,
     normalize=lambda query, key, value, mask, *_, **__: _check(query, key, value, mask),
+    rule=_rule,
     amp="white",
     legacy_names=["flash_attn", "memory_efficient_attention"],
     samples=[
@@ -176,8 +207,19 @@ def attention(
 
     A query that sees no key gives zeros. Backward keeps no weights, and works them out again.
     """
-    weights = attention_weights(attention_scores(query, key, mask, scale, diagonal, cap))
-    if seed is not None:
-        weights = dropout(weights, seed, p)
-    out = copy(transpose(_grouped_product(weights, transpose(value, _HEADS_FIRST)), _HEADS_FIRST))
-    return (out, weights) if with_weights else out
+    length, count = query.dims[1], key.dims[1]
+    rows = max(_LEAST_ROWS[diagonal is not None], -(-length // _MOST_BANDS))
+    if with_weights or length <= rows:
+        out, weights = _attend(query, key, value, mask, scale, seed, p, diagonal, cap)
+        return (copy(out), weights) if with_weights else copy(out)
+    if mask is not None:
+        mask = broadcast_to(mask, (*mask.dims[:-2], length, count))
+    bands = []
+    for start in range(0, length, rows):
+        band, shifted = slice(start, start + rows), None if diagonal is None else diagonal + start
+        seen = slice(count if shifted is None else max(shifted + rows, 0))
+        tensors = query[:, band], key[:, seen], value[:, seen]
+        part = None if mask is None else mask[..., band, seen]
+        own_seed = None if seed is None else seed ^ start
+        bands.append(_attend(*tensors, part, scale, own_seed, p, shifted, cap)[0])
+    return concat(*bands, axis=1)

@@ -49,6 +49,29 @@ def _scan(
     )
 
 
+def _dense_transpose(x: Operand) -> Operand:
+    """Laid out once, so that products read it along its rows."""
+    return None if x is None else reshape(reshape(swap_last_axes(x), (x.size,)), x.dims[::-1])
+
+
+def _fills_tiles(state: Operand) -> bool:
+    """Whether the batch can be a product's columns, so that no step has to pack the weight."""
+    return state.dims[0] % 32 == 0
+
+
+def _step_weight(weight: Operand, state: Operand) -> Operand:
+    """The same matrix, lying in memory as `_step_product` reads it."""
+    if _fills_tiles(state):
+        return swap_last_axes(_dense_transpose(weight))
+    return _dense_transpose(swap_last_axes(weight))
+
+
+def _step_product(x: Operand, weight: Operand) -> Operand:
+    if _fills_tiles(x):
+        return swap_last_axes(batched_matmul(swap_last_axes(weight), swap_last_axes(x)))
+    return batched_matmul(x, weight)
+
+
 def _advanced(
     h: Any,
     c: Any,
@@ -87,7 +110,7 @@ def recurrent_step(*values: Operand, cell: str, present: tuple[bool, ...]) -> tu
     """The next states and `z`. Rows that are not live keep their states."""
     h, c, given, live, weight, bias_ih, bias_hh, projection = _spread(values, present)
     kind, old = CELLS[cell], _present(h, c)
-    z = kind.mix(given + bias_ih, batched_matmul(h, weight) + bias_hh)
+    z = kind.mix(given + bias_ih, _step_product(h, weight) + bias_hh)
     new = list(kind.forward(z, *old))
     if projection is not None:
         new[0] = batched_matmul(new[0], projection)
@@ -129,16 +152,11 @@ def recurrent_step_back(
         extra, grads[0] = [kind.forward(z, *old)[0], grads[0]], batched_matmul(grads[0], projection)
     parts, direct = kind.backward(z, old, grads)
     by_z = concat(*(a + b for a, b in zip(parts, blocks(own_z, len(parts)), strict=True)), axis=1)
-    by_h = batched_matmul(by_z[:, : weight.dims[0]], weight)
+    by_h = _step_product(by_z[:, : weight.dims[0]], weight)
     earlier = [by_h if isinstance(direct[0], int) else by_h + direct[0], *direct[1:]]
     if live is not None:
         earlier = [a + where(live, 0, b) for a, b in zip(earlier, total, strict=True)]
     return *earlier, by_z, *extra
-
-
-def _dense_transpose(x: Operand) -> Operand:
-    """Laid out once, so that no step has to transpose it."""
-    return None if x is None else reshape(reshape(swap_last_axes(x), (x.size,)), x.dims[::-1])
 
 
 def _alike(*values: Operand) -> list[Operand]:
@@ -151,7 +169,8 @@ def _rows(x: Operand) -> Operand:
 
 
 def _summed_products(x: Operand, y: Operand) -> Operand:
-    return batched_matmul(swap_last_axes(_rows(x)), _rows(y))
+    """x' y over every step. It is `y`, the narrower, that gets transposed."""
+    return swap_last_axes(batched_matmul(_dense_transpose(_rows(y)), _rows(x)))
 
 
 def _before(first: Operand, stacked: Operand, reverse: bool) -> Operand:
@@ -169,7 +188,7 @@ def _gradient(g: Operands, out: Operands, *operands: Operand, cell: str, reverse
         recurrent_step_back,
         [*g[:count], *absent],
         [*g[count:-1], *absent, g[-1], *before, *absent, out[-1], operands[-1]],
-        [weight_hh, _dense_transpose(projection)],
+        [_step_weight(weight_hh, h), _dense_transpose(projection)],
         cell,
         not reverse,
     )
@@ -260,5 +279,5 @@ def recurrent_layer(
         x, weight_ih, weight_hh, bias_ih, bias_hh, h, c, projection
     )
     given = matmul(x, weight_ih, transpose_y=True)
-    constants = _dense_transpose(weight_hh), bias_ih, bias_hh, projection
+    constants = _step_weight(swap_last_axes(weight_hh), h), bias_ih, bias_hh, projection
     return _scan(recurrent_step, [h, c], [given, live], constants, cell, reverse)

@@ -8,9 +8,10 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.structure import leaves
 from paddle.ops.promotion import default_float
 
-from .nests import leaves, map_nested, where_rows
+from .nests import collect, map_nested, where_rows
 
 __all__ = ["BeamSearchDecoder", "dynamic_decode"]
 
@@ -29,7 +30,7 @@ class Decoder:
         raise NotImplementedError
 
     def finalize(self, outputs: Any, final_states: Any, sequence_lengths: Any) -> tuple[Any, Any]:
-        """The final outputs and states, from time-major outputs. By default, they as they are."""
+        """The final outputs and states, from time-major outputs. By default, unchanged."""
         return outputs, final_states
 
     @property
@@ -88,7 +89,7 @@ class BeamSearchDecoder(Decoder):
         return tokens if self.embedding_fn is None else self.embedding_fn(tokens)
 
     def initialize(self, initial_cell_states: Any) -> tuple[Any, Any, Tensor]:
-        shape = leaves(initial_cell_states)[0].dims[0], self.beam_size
+        shape = next(leaves(initial_cell_states)).dims[0], self.beam_size
         cell_states = map_nested(lambda x: _for_each_beam(x, self.beam_size), initial_cell_states)
         # All beams start alike, so only the first may be continued.
         log_probs = ops.where(
@@ -143,12 +144,10 @@ def dynamic_decode(
     It gives the outputs, the last states and with `return_length` the lengths. With
     `impute_finished`, a finished sequence keeps its states.
     """
-    inputs, states, finished = decoder.initialize(inits)
-    lengths, steps = ops.full(0, finished.dims, dtypes.int64), []
-    while not steps or not (
-        ops.all(finished) or (max_step_num is not None and len(steps) > max_step_num)
-    ):
-        time = ops.full(len(steps), (1,), dtypes.int64)
+
+    def step(n: Any, carried: tuple[Any, ...]) -> tuple[Any, Any, Any]:
+        inputs, states, finished, lengths = carried
+        time = ops.full(n, (1,), dtypes.int64)
         output, following, inputs, ended = decoder.step(time, inputs, states, **kwargs)
         if decoder.tracks_own_finished:
             lengths = getattr(following, "lengths", lengths + ~finished)
@@ -156,9 +155,13 @@ def dynamic_decode(
             lengths, ended = lengths + ~finished, ended | finished
             if impute_finished:
                 following = map_nested(functools.partial(where_rows, finished), states, following)
-        states, finished = following, ended
-        steps.append(output)
-    outputs, states = decoder.finalize(map_nested(ops.stack, *steps), states, lengths)
+        goes_on = ~ops.all(ended if max_step_num is None else ended | (time >= max_step_num))
+        return goes_on, output, (inputs, following, ended, lengths)
+
+    inputs, states, finished = decoder.initialize(inits)
+    first = inputs, states, finished, ops.full(0, finished.dims, dtypes.int64)
+    outputs, (_, states, _, lengths) = collect(step, first)
+    outputs, states = decoder.finalize(outputs, states, lengths)
     if not output_time_major:
         outputs = map_nested(lambda x: ops.transpose(x, (1, 0, *range(2, x.ndim))), outputs)
     return (outputs, states, lengths) if return_length else (outputs, states)

@@ -1,32 +1,46 @@
-"""Tensors nested in lists, tuples and dicts, as the states of recurrent cells are."""
+"""Loops over tensors that are nested in containers, as the states of recurrent cells are."""
 
 from collections.abc import Callable
 from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
+from paddle.engine import control
 from paddle.engine.eager.tensor import Tensor
-
-
-def leaves(nest: Any) -> list[Any]:
-    if isinstance(nest, dict):
-        nest = list(nest.values())
-    return [x for item in nest for x in leaves(item)] if isinstance(nest, list | tuple) else [nest]
+from paddle.engine.graph.structure import children, leaves, mapped, rebuilt
+from paddle.tensor.array import create_array
 
 
 def map_nested(function: Callable[..., Any], *nests: Any) -> Any:
     """Call a function on the corresponding leaves of nests, and nest the results as the first."""
-    first = nests[0]
-    if not isinstance(first, dict | list | tuple):
+    parts: list[Any] = list(map(children, nests))
+    if parts[0] is None:
         return function(*nests)
-    if any(not isinstance(nest, dict | list | tuple) or len(nest) != len(first) for nest in nests):
+    if any(each is None or each.keys() != parts[0].keys() for each in parts):
         raise invalid_argument("got states or outputs that are not all nested alike")
-    if isinstance(first, dict):
-        return {key: map_nested(function, *(nest[key] for nest in nests)) for key in first}
-    items = [map_nested(function, *each) for each in zip(*nests, strict=True)]
-    return getattr(first, "_make", type(first))(items)
+    items = [map_nested(function, *(each[key] for each in parts)) for key in parts[0]]
+    return rebuilt(nests[0], items)
 
 
 def where_rows(chosen: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """`where`, for a condition on the first axes."""
     return ops.where(ops.reshape(chosen, chosen.dims + (1,) * (x.ndim - chosen.ndim)), x, y)
+
+
+def collect(step: Callable[[Any, Any], tuple[Any, Any, Any]], state: Any) -> tuple[Any, Any]:
+    """Run `goes_on, output, state = step(n, state)` for n from 0, until `goes_on` is false.
+
+    It gives the stacked outputs and the last state.
+    """
+    goes_on, first, state = step(0, state)
+    arrays = [create_array(x.dtype, [x]) for x in leaves(first)]
+
+    def turn(carried: tuple[Any, Any]) -> tuple[Any, Any]:
+        goes_on, output, state = step(*carried)
+        for array, x in zip(arrays, leaves(output), strict=True):
+            array.append(x)
+        return goes_on, (carried[0] + 1, state)
+
+    _, state = control.loop(goes_on, turn, (1, state))
+    stacked = (ops.stack(*array) if isinstance(array, list) else array.stacked for array in arrays)
+    return mapped(lambda _: next(stacked), first), state

@@ -11,12 +11,11 @@ from .layers import Layer
 
 
 class _SizedPool(Layer):
-    def extra_repr(self) -> str:
-        return f"output_size={self._output_size}"
+    """The attributes have Paddle's names, which differ with the rank."""
 
-    @property
-    def output_size(self) -> Any:
-        return self._output_size
+    def extra_repr(self) -> str:
+        size = self._output_size if hasattr(self, "_output_size") else self.output_size
+        return f"output_size={size}"
 
 
 class AdaptiveAvgPool1D(_SizedPool):
@@ -25,10 +24,10 @@ class AdaptiveAvgPool1D(_SizedPool):
     @public
     def __init__(self, output_size: Ints, name: str | None = None) -> None:
         super().__init__()
-        self._output_size, self._name = output_size, name
+        self.output_size, self.name = output_size, name
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.adaptive_avg_pool1d(x, self._output_size)
+        return F.adaptive_avg_pool1d(x, self.output_size)
 
 
 class AdaptiveAvgPool2D(_SizedPool):
@@ -67,10 +66,10 @@ class AdaptiveMaxPool1D(_SizedPool):
         self, output_size: Ints, return_mask: bool = False, name: str | None = None
     ) -> None:
         super().__init__()
-        self._output_size, self._return_mask, self._name = output_size, return_mask, name
+        self.output_size, self.return_mask, self.name = output_size, return_mask, name
 
     def forward(self, x: Tensor) -> Any:
-        return F.adaptive_max_pool1d(x, self._output_size, self._return_mask)
+        return F.adaptive_max_pool1d(x, self.output_size, self.return_mask)
 
 
 class AdaptiveMaxPool2D(_SizedPool):

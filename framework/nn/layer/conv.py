@@ -90,6 +90,16 @@ class _ConvNd(Layer):
         )
         self.bias = self.create_parameter([out_channels], bias_attr, is_bias=True, device=device)
 
+    @property
+    def _updated_padding(self) -> list[int]:
+        """The padding in use, which programs set to change a layer that is already built."""
+        pairs = self._pairs or ((0, 0),) * len(self._stride)
+        return [a for a, _ in pairs] if all(a == b for a, b in pairs) else list(sum(pairs, ()))
+
+    @_updated_padding.setter
+    def _updated_padding(self, padding: Any) -> None:
+        self._pairs = padding_pairs(padding, len(self._stride), self._last)
+
     def extra_repr(self) -> str:
         ones = [1] * len(self._stride)
         options = [
@@ -123,7 +133,7 @@ class _ConvTranspose(_ConvNd):
     @public
     def forward(self, x: Tensor, output_size: Ints | None = None) -> Tensor:
         extra = self.output_padding if output_size is None else 0
-        options = self._stride, self._padding, self._dilation, self._data_format
+        options = self._stride, self._pairs or "SAME", self._dilation, self._data_format
         rank = len(self._stride)
         return conv_transpose(
             rank, x, self.weight, self.bias, self._groups, extra, output_size, *options

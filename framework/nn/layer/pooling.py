@@ -51,12 +51,11 @@ __all__ = [
 
 
 class _Pool(Layer):
-    def extra_repr(self) -> str:
-        return f"kernel_size={self.ksize}, stride={self.stride}, padding={self.padding}"
+    """The attributes have Paddle's names, which differ with the rank."""
 
-    @property
-    def kernel_size(self) -> Any:
-        return self.ksize
+    def extra_repr(self) -> str:
+        kernel = self.ksize if hasattr(self, "ksize") else self.kernel_size
+        return f"kernel_size={kernel}, stride={self.stride}, padding={self.padding}"
 
 
 class MaxPool1D(_Pool):
@@ -73,11 +72,11 @@ class MaxPool1D(_Pool):
         name: str | None = None,
     ) -> None:
         super().__init__()
-        self.ksize, self.stride, self.padding = kernel_size, stride, padding
+        self.kernel_size, self.stride, self.padding = kernel_size, stride, padding
         self.return_mask, self.ceil_mode, self.name = return_mask, ceil_mode, name
 
     def forward(self, x: Tensor) -> Any:
-        window = self.ksize, self.stride, self.padding
+        window = self.kernel_size, self.stride, self.padding
         return F.max_pool1d(x, *window, self.return_mask, self.ceil_mode)
 
 
@@ -143,11 +142,11 @@ class AvgPool1D(_Pool):
         name: str | None = None,
     ) -> None:
         super().__init__()
-        self.ksize, self.stride, self.padding = kernel_size, stride, padding
+        self.kernel_size, self.stride, self.padding = kernel_size, stride, padding
         self.exclusive, self.ceil_mode, self.name = exclusive, ceil_mode, name
 
     def forward(self, x: Tensor) -> Tensor:
-        window = self.ksize, self.stride, self.padding
+        window = self.kernel_size, self.stride, self.padding
         return F.avg_pool1d(x, *window, self.exclusive, self.ceil_mode)
 
 

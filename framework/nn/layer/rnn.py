@@ -6,13 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 from paddle import ops
+from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.structure import leaves
 from paddle.ops.sizes import is_known, may_match
 from paddle.tensor.conventions import public
 
 from .. import functional as F
-from ..nests import leaves, map_nested, where_rows
+from ..nests import collect, map_nested, where_rows
 from .container import LayerList
 from .layers import Layer
 from .rnn_cells import GatedCell, GRUCell, LSTMCell, RNNCellBase, SimpleRNNCell
@@ -64,18 +66,28 @@ def _fused(cell: GatedCell, x: Tensor, first: Any, live: Any, reverse: bool) -> 
 
 
 def _stepwise(cell: Callable[..., Any], inputs: Any, states: Any, live: Any, reverse: bool) -> Any:
-    length, outputs = leaves(inputs)[0].dims[0], []
-    if not is_known(length) or not length:
-        raise invalid_argument(
-            f"got {length} steps, but a cell of your own needs a known, positive number of them"
-        )
-    for n in range(length)[:: -1 if reverse else 1]:
-        output, new = cell(map_nested(operator.itemgetter(n), inputs), states)
+    length = next(leaves(inputs)).dims[0]
+    if length == 0:
+        raise invalid_argument("got no steps, so the shape of the cell's outputs is unknown")
+
+    def step(n: Any, states: Any) -> tuple[Any, Any]:
+        at = -1 - n if reverse else n
+        output, new = cell(map_nested(operator.itemgetter(at), inputs), states)
         if live is not None:
-            new = map_nested(functools.partial(where_rows, live[n, :, 0]), new, states)
-        outputs.append(output)
-        states = new
-    return map_nested(ops.stack, *outputs[:: -1 if reverse else 1]), states
+            new = map_nested(functools.partial(where_rows, live[at][:, 0]), new, states)
+        return output, new
+
+    if is_known(length):
+        outputs = []
+        for n in range(length):
+            output, states = step(n, states)
+            outputs.append(output)
+        stacked = map_nested(ops.stack, *outputs)
+    else:
+        stacked, states = collect(
+            lambda n, old: (ops.cast(n + 1, dtypes.int64) < length, *step(n, old)), states
+        )
+    return map_nested(lambda x: x[::-1], stacked) if reverse else stacked, states
 
 
 def rnn(
@@ -91,7 +103,7 @@ def rnn(
     inputs = inputs if time_major else map_nested(_swapped, inputs)
     if initial_states is None:
         initial_states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1)
-    live = _live(leaves(inputs)[0], sequence_length)
+    live = _live(next(leaves(inputs)), sequence_length)
     if _is_plain(cell) and not kwargs:
         outputs, states = _fused(cell, inputs, initial_states, live, is_reverse)
     else:
@@ -220,7 +232,7 @@ class RNNBase(LayerList):
         count = self.num_layers * self.num_directions
         if given is None:
             return [next(self[0].children()).get_initial_states(x, batch_dim_idx=1)] * count
-        parts = leaves(given)
+        parts = tuple(leaves(given))
         if len(parts) != self.state_components or not all(
             may_match(part.dims[:-2], (count,)) for part in parts
         ):

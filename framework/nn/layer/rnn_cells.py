@@ -7,12 +7,12 @@ from paddle import ops
 from paddle.base.param_attr import ParamAttr
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.structure import leaves
 from paddle.ops.cells import CELLS
 from paddle.ops.promotion import default_float
 from paddle.tensor.conventions import public
 
 from ..initializer import Constant, Uniform
-from ..nests import leaves
 from .layers import Layer
 
 
@@ -41,7 +41,7 @@ class RNNCellBase(Layer):
         batch_dim_idx: int = 0,
     ) -> Any:
         """States filled with `init_value`, for the batch of `batch_ref`."""
-        batch = leaves(batch_ref)[0].dims[batch_dim_idx]
+        batch = next(leaves(batch_ref)).dims[batch_dim_idx]
         shape = self.state_shape if shape is None else shape
         return _filled(shape, self.state_dtype if dtype is None else dtype, batch, init_value)
 
