@@ -2,6 +2,7 @@
 
 import importlib
 from math import e, inf, nan, pi
+from types import ModuleType as _Module
 from typing import TYPE_CHECKING, Any
 
 from . import tensor
@@ -27,17 +28,23 @@ from .devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace, CustomPlace, I
 from .engine.eager.tensor import Tensor
 from .engine.graph.shapes import Size
 from .framework import (
+    Generator,
+    disable_signal_handler,
     disable_static,
     enable_static,
     get_cuda_rng_state,
     get_default_dtype,
+    get_flags,
     get_rng_state,
     in_dynamic_mode,
+    manual_seed,
     seed,
     set_cuda_rng_state,
     set_default_dtype,
+    set_flags,
     set_rng_state,
 )
+from .framework.flags import read_environment as _read_flags
 from .ops import register_op
 from .tensor import *
 
@@ -52,7 +59,7 @@ __version__ = "3.3.1"
 _NAMESPACES = (
     *("amp", "base", "callbacks", "device", "distributed", "distribution", "fft", "hapi"),
     *("inference", "io", "jit", "linalg", "metric", "nn", "onnx", "optimizer", "pir", "pir_utils"),
-    *("profiler", "regularizer", "signal", "static", "testing", "utils", "vision"),
+    *("profiler", "regularizer", "signal", "static", "testing", "utils", "version", "vision"),
 )
 _LAZY = {
     "amp": (
@@ -69,6 +76,7 @@ _LAZY = {
     ),
     "nn.initializer.lazy_init": ("LazyGuard",),
     "base": ("core", "ParamAttr"),
+    "base.data_feeder": ("check_shape",),
     "device": (
         *("get_device", "set_device", "is_compiled_with_cinn", "is_compiled_with_cuda"),
         *("is_compiled_with_custom_device", "is_compiled_with_distribute", "is_compiled_with_ipu"),
@@ -82,6 +90,11 @@ _HOMES = {name: module for module, names in _LAZY.items() for name in names}
 if TYPE_CHECKING:
     from ._exports import *
 else:
+    __all__ = sorted(
+        {name for name, x in globals().items() if name[0] != "_" and not isinstance(x, _Module)}
+        - {"Any", "TYPE_CHECKING"}
+        | {"tensor", *_HOMES}
+    )
 
     def __getattr__(name: str) -> Any:
         if name in _NAMESPACES:
@@ -93,3 +106,6 @@ else:
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *_NAMESPACES, *_HOMES})
+
+
+_read_flags()

@@ -1,5 +1,8 @@
 """Paddle's older home for names that now live elsewhere."""
 
+from typing import Any
+
+from paddle import static
 from paddle.devices.places import (
     CPUPlace,
     CUDAPinnedPlace,
@@ -8,20 +11,35 @@ from paddle.devices.places import (
     IPUPlace,
     XPUPlace,
 )
+from paddle.engine.eager.tensor import Tensor
 from paddle.static import Executor, Scope, append_backward, global_scope, gradients, scope_guard
 from paddle.utils import unique_name
 
-from . import core, dygraph, framework
+from . import backward, core, data_feeder, dygraph, executor, framework
+from .dygraph import disable_dygraph, enable_dygraph
 from .framework import (
     Program,
     Variable,
     cpu_places,
     default_main_program,
     default_startup_program,
+    get_flags,
     in_dygraph_mode,
+    in_dynamic_or_pir_mode,
+    in_pir_mode,
+    is_compiled_with_cinn,
     is_compiled_with_cuda,
+    is_compiled_with_rocm,
     is_compiled_with_xpu,
     name_scope,
     program_guard,
+    require_version,
+    set_flags,
 )
-from .param_attr import ParamAttr
+from .param_attr import ParamAttr, WeightNormParamAttr
+
+
+def __getattr__(name: str) -> Any:
+    if name not in ("BuildStrategy", "CompiledProgram", "cuda_places", "device_guard"):
+        raise AttributeError(f"module 'paddle.base' has no attribute {name!r}")
+    return getattr(static, name)

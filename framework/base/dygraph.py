@@ -8,8 +8,11 @@ from paddle.device import device_guard
 from paddle.devices import PlaceLike
 from paddle.engine import mode
 from paddle.engine.eager.dispatcher import EAGER
+from paddle.framework import disable_static as enable_dygraph
+from paddle.framework import enable_static as disable_dygraph
+from paddle.framework import in_dynamic_mode as enabled
 
-__all__ = ["grad", "guard", "no_grad"]
+__all__ = ["disable_dygraph", "enable_dygraph", "enabled", "grad", "guard", "no_grad"]
 
 
 @contextmanager

@@ -2,13 +2,25 @@
 
 # ruff: noqa: F401
 
-from paddle.device import is_compiled_with_cuda, is_compiled_with_xpu
+from paddle.device import (
+    is_compiled_with_cinn,
+    is_compiled_with_cuda,
+    is_compiled_with_rocm,
+    is_compiled_with_xpu,
+)
 from paddle.devices import as_dtype as convert_np_dtype_to_dtype_
 from paddle.devices import current_place as _current_expected_place
 from paddle.engine.eager.tensor import Parameter as EagerParamBase
 from paddle.engine.graph.value import ParameterValue as Parameter
+from paddle.framework import (
+    disable_signal_handler,
+    get_flags,
+    in_dynamic_or_pir_mode,
+    in_pir_mode,
+    set_flags,
+    use_pir_api,
+)
 from paddle.framework import in_dynamic_mode as in_dygraph_mode
-from paddle.framework import in_dynamic_or_pir_mode, in_pir_mode, use_pir_api
 from paddle.static import (
     Program,
     Variable,
@@ -18,3 +30,4 @@ from paddle.static import (
     name_scope,
     program_guard,
 )
+from paddle.utils import require_version

@@ -5,15 +5,42 @@ from types import ModuleType
 
 from paddle.devices import PlaceLike, register_device
 from paddle.devices.places import CPUPlace, CUDAPlace, CustomPlace, IPUPlace, XPUPlace
+from paddle.tensor.constructors import (
+    BFloat16Tensor,
+    BoolTensor,
+    ByteTensor,
+    CharTensor,
+    DoubleTensor,
+    FloatTensor,
+    HalfTensor,
+    IntTensor,
+    LongTensor,
+    ShortTensor,
+)
 
 from . import cuda
+from .cuda import (
+    get_device_capability,
+    get_device_name,
+    get_device_properties,
+    ipc_collect,
+    max_memory_allocated,
+    max_memory_reserved,
+    memory_allocated,
+    memory_reserved,
+    reset_max_memory_allocated,
+    reset_max_memory_reserved,
+    reset_peak_memory_stats,
+)
 from .discovery import (
     device_count,
     get_all_custom_device_type,
     get_all_device_type,
     get_available_custom_device,
     get_available_device,
+    get_cudnn_version,
     is_available,
+    is_bf16_supported,
     is_compiled_with_cinn,
     is_compiled_with_cuda,
     is_compiled_with_custom_device,
@@ -22,8 +49,26 @@ from .discovery import (
     is_compiled_with_rocm,
     is_compiled_with_xpu,
 )
-from .selection import Device, device_guard, empty_cache, get_device, set_device, synchronize
-from .streams import Event, Stream, current_stream, set_stream, stream_guard
+from .random import get_rng_state, manual_seed, manual_seed_all, set_rng_state
+from .selection import (
+    Device,
+    device,
+    device_guard,
+    empty_cache,
+    get_device,
+    set_device,
+    synchronize,
+)
+from .streams import (
+    Event,
+    Stream,
+    StreamContext,
+    current_stream,
+    get_stream_from_external,
+    is_current_stream_capturing,
+    set_stream,
+    stream_guard,
+)
 
 
 class _CallableModule(ModuleType):

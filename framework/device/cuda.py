@@ -27,6 +27,8 @@ __all__ = [
     "max_memory_reserved",
     "reset_max_memory_allocated",
     "reset_max_memory_reserved",
+    "reset_peak_memory_stats",
+    "ipc_collect",
 ]
 
 
@@ -128,3 +130,13 @@ def reset_max_memory_allocated(device: DeviceLike = None) -> None:
 def reset_max_memory_reserved(device: DeviceLike = None) -> None:
     """Measure the peak of `memory_reserved` from now on."""
     _device(device).memory_use("reserved", reset=True)
+
+
+def reset_peak_memory_stats(device: DeviceLike = None) -> None:
+    """Measure both peaks from now on."""
+    reset_max_memory_allocated(device)
+    reset_max_memory_reserved(device)
+
+
+def ipc_collect() -> None:
+    """There is nothing to free: no GPU memory is lent to other processes."""

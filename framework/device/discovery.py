@@ -1,5 +1,7 @@
 """What this process can use. Nothing is compiled in: every answer comes from the registry."""
 
+from typing import Any
+
 from paddle.devices import Place, PlaceLike, current_place, registry
 from paddle.devices.places import is_custom_kind
 
@@ -90,3 +92,14 @@ def is_compiled_with_cinn() -> bool:
 def is_compiled_with_distribute() -> bool:
     """False: there is no `paddle.distributed`."""
     return False
+
+
+def get_cudnn_version() -> None:
+    """None: cuDNN is not used."""
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """Whether bfloat16 works here. On the CPU it is emulated: sums and products use float32."""
+    place = current_place()
+    device: Any = place.device
+    return including_emulation or (place.is_gpu_place() and device.properties()[1] >= 8)

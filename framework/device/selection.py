@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, Token
 from typing import Any
 
@@ -80,6 +80,11 @@ def device_guard(device: PlaceLike | int | None) -> Iterator[None]:
     """Choose where new tensors go, in this thread or task, until the block ends."""
     with setting(SCOPED_PLACE, place_of(device)):
         yield
+
+
+def device(device: PlaceLike | int | None = None) -> AbstractContextManager[None]:
+    """`device_guard`, for which None or a negative number changes nothing."""
+    return device_guard(None if isinstance(device, int) and device < 0 else device)
 
 
 def synchronize(device: PlaceLike | int | None = None) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 from paddle.devices import Place, PlaceLike
@@ -107,6 +108,20 @@ def current_stream(device: DeviceLike = None) -> Stream:
     return Stream(place, stream_base=place.device.run(_streams(place).current))
 
 
+def get_stream_from_external(data_ptr: int, device: DeviceLike = None) -> Stream:
+    """The stream that has another library's handle. That library must keep it alive."""
+    place = place_of(device)
+    adopt = type(current_stream(place)._stream).from_external
+    handle = SimpleNamespace(__cuda_stream__=lambda: (0, data_ptr))
+    return Stream(place, stream_base=place.device.run(adopt, handle))
+
+
+def is_current_stream_capturing() -> bool:
+    """Whether this thread's ops are being captured in a CUDA graph."""
+    device = place_of(None).device
+    return bool(device.streams) and device.run(lambda: device.streams.current().is_capturing())
+
+
 def set_stream(stream: Stream) -> Stream:
     """Send this thread's ops on the stream's device to it. Gives the stream that they went to."""
     previous = current_stream(stream.device)
@@ -124,3 +139,6 @@ def stream_guard(stream: Stream | None = None) -> Iterator[None]:
             yield
     finally:
         set_stream(previous)
+
+
+StreamContext = stream_guard

@@ -1,11 +1,25 @@
-"""Process-wide settings: the mode, the default dtype and the random seed."""
+"""Process-wide settings: the mode, the default dtype, the random seed and the flags."""
+
+import sys
+from typing import Any
 
 from paddle.devices import DTypeLike, PlaceLike, as_dtype, dtypes, set_current_place
 from paddle.devices.errors import invalid_type
+from paddle.devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace, CustomPlace, XPUPlace
 from paddle.engine import mode
 from paddle.ops import promotion
-from paddle.ops.random import GENERATOR, Generator
 from paddle.ops.table import drop_caches
+
+from .flags import get_flags, set_flags
+from .random import (
+    Generator,
+    get_cuda_rng_state,
+    get_rng_state,
+    manual_seed,
+    seed,
+    set_cuda_rng_state,
+    set_rng_state,
+)
 
 
 def enable_static() -> None:
@@ -54,19 +68,12 @@ def set_default_dtype(d: DTypeLike) -> None:
         drop_caches()
 
 
-def seed(seed: int) -> Generator:
-    """Fix every random number to come, in both modes and on all devices."""
-    return GENERATOR.manual_seed(seed)
+def disable_signal_handler() -> None:
+    """There is nothing to do: Twinblade installs no signal handler."""
 
 
-def get_rng_state(device: PlaceLike | None = None) -> list[tuple[int, int]]:
-    """The state of the random generator, which all devices share."""
-    return [GENERATOR.get_state()]
-
-
-def set_rng_state(state_list: list[tuple[int, int]], device: PlaceLike | None = None) -> None:
-    """Go on from a state that `get_rng_state` gave."""
-    GENERATOR.set_state(state_list[0])
-
-
-get_cuda_rng_state, set_cuda_rng_state = get_rng_state, set_rng_state
+def __getattr__(name: str) -> Any:
+    """Names that Paddle keeps here too, from modules that import this one."""
+    if name not in ("ParamAttr", "core", "grad", "load", "no_grad", "save"):
+        raise AttributeError(f"module 'paddle.framework' has no attribute {name!r}")
+    return getattr(sys.modules["paddle"], name)

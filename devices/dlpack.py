@@ -1,0 +1,86 @@
+"""DLPack capsules of arrays. NumPy has no bfloat16 there, so its bits travel and are relabelled."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+
+from .device import Array
+from .dtypes import bfloat16
+from .errors import invalid_type
+
+_UNSIGNED, _BFLOAT = 1, 4  # DLDataTypeCode
+
+
+class _Header(ctypes.Structure):
+    """The start of dlpack.h's DLTensor."""
+
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("device", ctypes.c_int32 * 2),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+    )
+
+
+#: Where each kind of capsule has its DLTensor: a version, two pointers and flags may come first.
+_OFFSETS = {b"dltensor": 0, b"dltensor_versioned": 16 + 2 * ctypes.sizeof(ctypes.c_void_p)}
+_signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+_pointer = _signature(("PyCapsule_GetPointer", ctypes.pythonapi))
+
+
+def _header(capsule: Any) -> _Header:
+    for name, offset in _OFFSETS.items():
+        try:
+            return _Header.from_address(_pointer(capsule, name) + offset)
+        except ValueError:
+            continue
+    raise invalid_type(
+        f"from_dlpack: got a {type(capsule).__name__}, expected an array that has __dlpack__, or a "
+        "DLPack capsule that has not been used"
+    )
+
+
+def export(array: Array, **options: Any) -> Any:
+    """`array.__dlpack__`, of a copy if it runs backwards in memory, which PyTorch cannot take."""
+    if min(array.strides, default=0) < 0 and options.get("copy") is not False:
+        array = array.copy()
+    if not isinstance(array, np.ndarray) or array.dtype.name != "bfloat16":
+        return array.__dlpack__(**options)
+    capsule = array.view(np.uint16).__dlpack__(**options)
+    _header(capsule).code = _BFLOAT
+    return capsule
+
+
+class Source:
+    """Another library's array, or a bare capsule, in the form that array libraries take."""
+
+    def __init__(self, source: Any) -> None:
+        self._source, self._is_bare = source, not hasattr(source, "__dlpack__")
+        self.device = tuple(_header(source).device if self._is_bare else source.__dlpack_device__())
+        self._is_for_numpy = False
+
+    def __dlpack_device__(self) -> tuple[int, ...]:
+        return self.device
+
+    def __dlpack__(self, **options: Any) -> Any:
+        capsule = self._source if self._is_bare else self._source.__dlpack__(**options)
+        header = _header(capsule)
+        if header.bits == 16 and header.code == _UNSIGNED and type(self._source) is not np.ndarray:
+            raise invalid_type(
+                "from_dlpack: got dtype uint16, which Paddle lacks; convert it first"
+            )
+        if header.bits == 16 and header.code == _BFLOAT and self._is_for_numpy:
+            header.code = _UNSIGNED
+        return capsule
+
+    def read(self, xp: Any, may_copy: bool) -> Array:
+        """An array of this module on the same memory, unless that is read-only or misaligned."""
+        self._is_for_numpy = xp is np
+        array = xp.from_dlpack(self)
+        if xp is np and not array.flags.behaved:
+            if not may_copy:
+                raise BufferError("from_dlpack: got copy=False, but the memory cannot be shared")
+            array = array.copy()
+        return array.view(bfloat16.numpy) if array.dtype == np.uint16 else array

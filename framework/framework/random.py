@@ -1,0 +1,28 @@
+"""The random generator, which both modes and all devices share."""
+
+from paddle.devices import PlaceLike
+from paddle.ops import random
+from paddle.ops.random import GENERATOR
+
+
+def Generator(device: PlaceLike | None = None) -> random.Generator:
+    """The generator that ops draw from. As in Paddle, it is not a new one."""
+    return GENERATOR
+
+
+def seed(seed: int) -> random.Generator:
+    """Fix every random number to come, in both modes and on all devices."""
+    return GENERATOR.manual_seed(seed)
+
+
+def get_rng_state(device: PlaceLike | None = None) -> list[tuple[int, int]]:
+    """The state of the random generator, which all devices share."""
+    return [GENERATOR.get_state()]
+
+
+def set_rng_state(state_list: list[tuple[int, int]], device: PlaceLike | None = None) -> None:
+    """Go on from a state that `get_rng_state` gave."""
+    GENERATOR.set_state(state_list[0])
+
+
+manual_seed, get_cuda_rng_state, set_cuda_rng_state = seed, get_rng_state, set_rng_state

@@ -1,0 +1,31 @@
+"""The version of PaddlePaddle whose interface this is, and the libraries that are usable."""
+
+from paddle import __version__ as full_version
+from paddle.device import is_compiled_with_cuda
+from paddle.devices.places import CUDAPlace
+
+major, minor, patch = full_version.split(".")
+rc = "0"
+
+
+def cuda() -> str:
+    """The version of the CUDA runtime, such as "12.4". As in Paddle, "False" with no GPU."""
+    if not is_compiled_with_cuda():
+        return "False"
+    number = CUDAPlace(0).device.xp.cuda.runtime.runtimeGetVersion()
+    return f"{number // 1000}.{number % 1000 // 10}"
+
+
+def cudnn() -> str:
+    """Paddle's word for a library that is not used."""
+    return "False"
+
+
+cinn = xpu = cudnn
+
+
+def show() -> None:
+    """Print the versions."""
+    parts = {"full_version": full_version, "major": major, "minor": minor, "patch": patch, "rc": rc}
+    for name, value in (parts | {"cuda": cuda(), "cudnn": cudnn()}).items():
+        print(f"{name}: {value}")
