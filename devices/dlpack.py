@@ -1,6 +1,7 @@
 """DLPack capsules of arrays. NumPy has no bfloat16 there, so its bits travel and are relabelled."""
 
 import ctypes
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -26,16 +27,19 @@ class _Header(ctypes.Structure):
 
 #: Where each kind of capsule has its DLTensor: a version, two pointers and flags may come first.
 _OFFSETS = {b"dltensor": 0, b"dltensor_versioned": 16 + 2 * ctypes.sizeof(ctypes.c_void_p)}
-_signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-_pointer = _signature(("PyCapsule_GetPointer", ctypes.pythonapi))
+_pointer, _is_named = (
+    ctypes.PYFUNCTYPE(result, ctypes.py_object, ctypes.c_char_p)((name, ctypes.pythonapi))
+    for name, result in (
+        ("PyCapsule_GetPointer", ctypes.c_void_p),
+        ("PyCapsule_IsValid", ctypes.c_int),
+    )
+)
 
 
 def _header(capsule: Any) -> _Header:
     for name, offset in _OFFSETS.items():
-        try:
+        if _is_named(capsule, name):
             return _Header.from_address(_pointer(capsule, name) + offset)
-        except ValueError:
-            continue
     raise invalid_type(
         f"from_dlpack: got a {type(capsule).__name__}, expected an array that has __dlpack__, or a "
         "DLPack capsule that has not been used"
@@ -51,6 +55,12 @@ def export(array: Array, **options: Any) -> Any:
     capsule = array.view(np.uint16).__dlpack__(**options)
     _header(capsule).code = _BFLOAT
     return capsule
+
+
+def _writable(array: np.ndarray) -> np.ndarray:
+    """NumPy takes a capsule with no version as read-only, but `to_dlpack` means it to be shared."""
+    interface = array.__array_interface__ | {"data": (array.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
 
 
 class Source:
@@ -78,7 +88,10 @@ class Source:
     def read(self, xp: Any, may_copy: bool) -> Array:
         """An array of this module on the same memory, unless that is read-only or misaligned."""
         self._is_for_numpy = xp is np
+        is_plain_capsule = self._is_bare and _is_named(self._source, b"dltensor")
         array = xp.from_dlpack(self)
+        if xp is np and is_plain_capsule:
+            array = _writable(array)
         if xp is np and not array.flags.behaved:
             if not may_copy:
                 raise BufferError("from_dlpack: got copy=False, but the memory cannot be shared")

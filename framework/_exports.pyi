@@ -26,6 +26,7 @@ import paddle.signal as signal
 import paddle.static as static
 import paddle.testing as testing
 import paddle.utils as utils
+import paddle.version as version
 import paddle.vision as vision
 from paddle.tensor.constructors import BFloat16Tensor
 from paddle.tensor.constructors import BoolTensor
@@ -123,6 +124,7 @@ from paddle.tensor.random import cauchy_
 from paddle.tensor.norms import cdist
 from paddle.tensor.unary import ceil
 from paddle.tensor.unary import ceil_
+from paddle.base.data_feeder import check_shape
 from paddle.tensor.decompositions import cholesky
 from paddle.tensor.splitting import chunk
 from paddle.tensor.math import clamp
@@ -635,6 +637,7 @@ __all__ = [
     "cdist",
     "ceil",
     "ceil_",
+    "check_shape",
     "cholesky",
     "chunk",
     "clamp",
@@ -1056,6 +1059,7 @@ __all__ = [
     "vander",
     "var",
     "vecdot",
+    "version",
     "view",
     "view_as",
     "view_as_complex",

@@ -48,8 +48,8 @@ class Categorical(Distribution):
         """The probabilities of categories, which are given as for `log_prob`."""
         return self.prob(value)
 
-    def _sample_log_prob(self, value: Tensor) -> Tensor:
-        return self._look_up(value.unsqueeze(-1)).squeeze(-1)
+    def _sample_log_prob(self, value: Data) -> Tensor:
+        return self._look_up(self._counts(value).unsqueeze(-1)).squeeze(-1)
 
     def _look_up(self, x: Tensor) -> Tensor:
         logs = ops.log_softmax(self.logits)

@@ -108,11 +108,10 @@ class Distribution:
             return value  # type: ignore[return-value]
         return as_tensor(value, self.dtype, self._place)
 
-    def _counts(self, value: Data) -> Tensor:
+    def _counts(self, value: Any) -> Tensor:
         """Like `_value`, but integer tensors stay exact."""
-        return (
-            value if isinstance(value, Operand) and value.dtype.kind == "i" else self._value(value)
-        )  # type: ignore[return-value]
+        is_exact = isinstance(value, Operand) and value.dtype.kind == "i"
+        return value if is_exact else self._value(value)
 
     def _batched(self, x: Tensor) -> Tensor:
         return batched(x, self._batch_shape)
@@ -125,6 +124,6 @@ class Distribution:
         key = Generator(seed).next_key() if seed else ops.next_key()
         return create(lambda: op(key, *numbers, self._extend_shape(shape), self.dtype), self._place)
 
-    def _sample_log_prob(self, value: Tensor) -> Tensor:
+    def _sample_log_prob(self, value: Data) -> Tensor:
         """`log_prob` of a value that is laid out as samples are."""
         return self.log_prob(value)

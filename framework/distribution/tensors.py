@@ -29,7 +29,7 @@ def _is_array(x: Any) -> bool:
     return hasattr(x, "dtype") and not isinstance(x, Operand)
 
 
-def as_tensor(x: Data, dtype: DType, place: Any) -> Tensor:
+def as_tensor(x: Any, dtype: DType, place: Any) -> Any:
     if isinstance(x, Operand):
         return x if x.dtype is dtype else ops.cast(x, dtype)
     if x is None or isinstance(x, str | bytes):
