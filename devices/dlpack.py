@@ -69,6 +69,8 @@ class Source:
     def __init__(self, source: Any) -> None:
         self._source, self._is_bare = source, not hasattr(source, "__dlpack__")
         self.device = tuple(_header(source).device if self._is_bare else source.__dlpack_device__())
+        #: As elsewhere in Paddle, NumPy's uint16 means the bits of a bfloat16.
+        self._has_bfloat_bits = isinstance(source, np.ndarray)
         self._is_for_numpy = False
 
     def __dlpack_device__(self) -> tuple[int, ...]:
@@ -76,13 +78,8 @@ class Source:
 
     def __dlpack__(self, **options: Any) -> Any:
         capsule = self._source if self._is_bare else self._source.__dlpack__(**options)
-        header = _header(capsule)
-        if header.bits == 16 and header.code == _UNSIGNED and type(self._source) is not np.ndarray:
-            raise invalid_type(
-                "from_dlpack: got dtype uint16, which Paddle lacks; convert it first"
-            )
-        if header.bits == 16 and header.code == _BFLOAT and self._is_for_numpy:
-            header.code = _UNSIGNED
+        if self._is_for_numpy and (header := _header(capsule)).code == _BFLOAT:
+            header.code, self._has_bfloat_bits = _UNSIGNED, True
         return capsule
 
     def read(self, xp: Any, may_copy: bool) -> Array:
@@ -96,4 +93,8 @@ class Source:
             if not may_copy:
                 raise BufferError("from_dlpack: got copy=False, but the memory cannot be shared")
             array = array.copy()
-        return array.view(bfloat16.numpy) if array.dtype == np.uint16 else array
+        if array.dtype != np.uint16:
+            return array
+        if not self._has_bfloat_bits:
+            raise invalid_type("from_dlpack: got uint16, which Paddle lacks; convert it first")
+        return array.view(bfloat16.numpy)
