@@ -89,7 +89,7 @@ def _scores_reference(
         scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask
     if diagonal is None:
         return scores
-    return np.where(np.tri(*scores.shape[2:], diagonal, bool), scores, -np.inf)
+    return np.where(np.tri(query.shape[1], key.shape[1], diagonal, bool), scores, -np.inf)
 
 
 @composite(
@@ -202,11 +202,13 @@ def attention(
     diagonal: Any = None,
     cap: float = 0,
     with_weights: bool = False,
+    training: bool = True,
 ) -> Any:
     """The values, weighted by the softmax of `attention_scores`. With a seed, weights drop out.
 
     A query that sees no key gives zeros. Backward keeps no weights, and works them out again.
     """
+    seed = seed if training else None
     length, count = query.dims[1], key.dims[1]
     rows = max(_LEAST_ROWS[diagonal is not None], -(-length // _MOST_BANDS))
     if with_weights or length <= rows:

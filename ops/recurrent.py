@@ -220,10 +220,10 @@ def _check(x: Spec, weight_ih: Spec, weight_hh: Spec, *rest: Any, cell: str, **_
             )
 
 
-def _reference(*arrays: Any, cell: str, reverse: bool = False) -> tuple[Any, ...]:
-    x, weight_ih, weight_hh, bias_ih, bias_hh, h, c, projection, live = (*arrays, None, None, None)[
-        :9
-    ]
+def _reference(
+    x: Any, weight_ih: Any, weight_hh: Any, *rest: Any, cell: str, reverse: bool = False
+) -> Any:
+    bias_ih, bias_hh, h, c, projection, live = (*rest, None, None, None)[:6]
     states = _present(h, c)
     z = np.zeros((*x.shape[:2], len(weight_ih) * (4 if cell == "gru" else 3) // 3))
     stacked = [np.zeros((len(x), *state.shape)) for state in states]

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import paddle
 import paddle.nn.functional as F
-from paddle import nn
+from paddle import nn, static
 from paddle.nn.functional.flash_attention import flash_attention, flash_attn_unpadded
 
 attend = F.scaled_dot_product_attention
@@ -56,6 +56,13 @@ def test_backward_drops_what_forward_dropped():
     assert_close((paddle.grad(out.sum(), v)[0] * v).sum(), out.sum())  # it is linear in v
     seed = paddle.to_tensor([1, 2])
     assert_array_equal(*(flash_attention(q, k, v, 0.5, fixed_seed_offset=seed)[0] for _ in "ab"))
+
+
+def test_a_program_cloned_for_testing_drops_nothing():
+    with static.program_guard(program := static.Program()):
+        x = paddle.ones([1, 8, 1, 2])
+        out = attend(x, x, x, dropout_p=0.5)
+    assert_close(static.Executor().run(program.clone(for_test=True), fetch_list=[out])[0], 1)
 
 
 @pytest.mark.parametrize("before", [False, True])

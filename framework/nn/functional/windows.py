@@ -68,7 +68,7 @@ def _same_total(size: int, reach: int, stride: int) -> int:
 
 def same_padding(sizes: Shape, kernel: Shape, stride: Shape, dilation: Shape) -> Padding:
     """The least that gives ceil(size / stride) steps. An odd element goes after."""
-    totals = [
+    totals: list[Any] = [
         apply(_same_total, size, (k - 1) * d + 1, s)
         for size, k, s, d in zip(sizes, kernel, stride, dilation, strict=True)
     ]

@@ -13,6 +13,8 @@ from .layers import Layer
 class _SizedPool(Layer):
     """The attributes have Paddle's names, which differ with the rank."""
 
+    output_size: Ints
+
     def extra_repr(self) -> str:
         size = self._output_size if hasattr(self, "_output_size") else self.output_size
         return f"output_size={size}"

@@ -10,6 +10,11 @@ from .layers import Layer
 
 
 class _Folding(Layer):
+    kernel_sizes: Ints
+    dilations: Ints
+    paddings: Ints
+    strides: Ints
+
     def extra_repr(self) -> str:
         return (
             f"kernel_size={self.kernel_sizes}, dilation={self.dilations}, "

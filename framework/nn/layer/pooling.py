@@ -53,6 +53,10 @@ __all__ = [
 class _Pool(Layer):
     """The attributes have Paddle's names, which differ with the rank."""
 
+    kernel_size: Ints
+    stride: Ints | None
+    padding: Any
+
     def extra_repr(self) -> str:
         kernel = self.ksize if hasattr(self, "ksize") else self.kernel_size
         return f"kernel_size={kernel}, stride={self.stride}, padding={self.padding}"

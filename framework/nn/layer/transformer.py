@@ -39,6 +39,11 @@ class _Block(Layer):
     """Attentions and then a feed-forward network, each with a residual connection and a norm."""
 
     _attentions: tuple[str, ...]
+    self_attn: MultiHeadAttention
+    norm1: Layer
+    norm2: Layer
+    dropout1: Layer
+    dropout2: Layer
 
     @public
     def __init__(
@@ -128,6 +133,9 @@ class TransformerDecoderLayer(_Block):
     """Self-attention, attention to a memory and a feed-forward network."""
 
     _attentions = ("self_attn", "cross_attn")
+    cross_attn: MultiHeadAttention
+    norm3: Layer
+    dropout3: Layer
 
     def forward(
         self,
