@@ -36,10 +36,17 @@ def refuse(
         raise error(message.format(values[bad].item(0)))
 
 
+def is_within(index: np.ndarray, low: int, size: int) -> bool:
+    if index.size > 100:
+        return low <= index.min() and index.max() < size
+    values = index.ravel().tolist()  # quicker than setting up two reductions
+    return not values or (low <= min(values) and max(values) < size)
+
+
 def require_range(xp: Any, op: str, index: Array, low: int, size: int, what: str = "index") -> None:
     if not size and index.size:
         raise out_of_range(f"got an {what} for an axis that has no elements")
-    if xp is np and (not index.size or low <= index.min() <= index.max() < size):
+    if xp is np and is_within(index, low, size):
         return
     index = index.astype(xp.int64, copy=False)
     message = f"got {what} {{}}, expected {low} to {size - 1}"

@@ -79,6 +79,30 @@ def detach(xp: Any, x: Array) -> Array:
     return x
 
 
+@primitive(
+    dtypes=dtypes.ALL,
+    view=lambda layout: layout,
+    gradient=lambda g, out, x: g,
+    samples=unary()[:1],
+    reference=lambda x: x,
+)
+def afresh(xp: Any, x: Array) -> Array:
+    """The same tensor. What is computed from it is not merged with the same work done earlier."""
+    return x
+
+
+@primitive(
+    dtypes=dtypes.ALL,
+    view=lambda layout: layout if layout.is_dense else None,
+    gradient=lambda g, out, x: g,
+    samples=unary()[:1],
+    reference=lambda x: x,
+)
+def packed(xp: Any, x: Array) -> Array:
+    """The same tensor, dense in memory. The compiler would drop a plain copy."""
+    return x if x.flags.c_contiguous else x.copy()
+
+
 conj = elementwise(
     "conj",
     "conjugate",

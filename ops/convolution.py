@@ -14,13 +14,23 @@ import numpy as np
 
 from ..devices import dtypes
 from ..devices.errors import invalid_argument
+from . import winograd
 from .arithmetic import add
-from .conversion import convert
+from .conversion import convert, packed
 from .products import batched_matmul
 from .promotion import promote_types
 from .reduction import sum
 from .samples import Sample
-from .shape import WHOLE, channels_first, channels_last, reshape, slice, stack, transpose
+from .shape import (
+    WHOLE,
+    channels_first,
+    channels_last,
+    reshape,
+    slice,
+    stack,
+    swap_last_axes,
+    transpose,
+)
 from .sizes import Shape, may_equal, may_match
 from .sliding import (
     FEW_TAPS,
@@ -31,14 +41,16 @@ from .sliding import (
     add_up_taps,
     as_given,
     by_phase,
+    cut,
     given_shape,
     in_order,
     ordered_shape,
     padded,
     sliding,
-    sliding_windows,
+    surround,
     taps,
     window_positions,
+    windows_of,
 )
 from .spec import Spec
 from .table import Operand, composite
@@ -49,31 +61,59 @@ def _alike(x: Operand, y: Operand) -> tuple[Operand, Operand]:
     return convert(x, dtype), convert(y, dtype)
 
 
-def _patches(x: Operand, kernel: Ints, stride: Ints, dilation: Ints, groups: int) -> Operand:
-    """For each group, a matrix with a row for each step and a column for each tap and channel."""
-    seen, rank = sliding_windows(x, kernel, stride, dilation), len(kernel)
+def _with_channels_last(x: Operand) -> Operand:
+    return channels_first(packed(channels_last(x)))
+
+
+def _trimmed(weight: Operand, axes: Sequence[Axis]) -> tuple[Operand, Sequence[Axis]]:
+    """On an input smaller than the kernel, some taps never see any of it."""
+    axes, spans = zip(*(axis.trimmed() for axis in axes), strict=True)
+    return packed(cut(weight, spans)), axes
+
+
+def _patches(
+    x: Operand, axes: Sequence[Axis], groups: int, by_tap: bool = True, flipped: bool = False
+) -> Operand:
+    """For each group, a matrix with a row for each step and a column for each tap and channel.
+
+    The columns go through the channels `by_tap`, or else through the taps of each channel.
+    """
+    seen, rank = windows_of(x, axes), len(axes)
+    if flipped:
+        seen = cut(seen, [WHOLE] * rank + [(None, None, -1)] * rank)
     batch, channels, *rest = seen.dims
     seen = reshape(seen, (batch, groups, channels // groups, *rest))
-    seen = transpose(seen, (1, 0, *range(3, 3 + 2 * rank), 2))
-    return reshape(
-        seen, (groups, batch * math.prod(rest[:rank]), math.prod(kernel) * channels // groups)
-    )
+    steps, kernel = range(3, 3 + rank), range(3 + rank, 3 + 2 * rank)
+    seen = transpose(seen, (1, 0, *steps, *((*kernel, 2) if by_tap else (2, *kernel))))
+    columns = math.prod(rest[rank:]) * channels // groups
+    return reshape(seen, (groups, _rows(x, axes), columns))
 
 
-def _product(x: Operand, weight: Operand, stride: Ints, dilation: Ints) -> Operand:
+def _rows(x: Operand, axes: Sequence[Axis]) -> int:
+    return x.dims[0] * math.prod(axis.steps for axis in axes)
+
+
+def _takes_tiles(x: Operand, axes: Sequence[Axis], groups: int, outputs: int) -> bool:
+    is_plain = [(a.kernel, a.stride, a.dilation) for a in axes] == [(3, 1, 1)] * 2 and groups == 1
+    return is_plain and not x.dtype.is_half and winograd.pays(_rows(x, axes), x.dims[1], outputs)
+
+
+def _as_images(product: Operand, batch: int, axes: Sequence[Axis]) -> Operand:
+    groups, _, outputs = product.dims
+    shape = batch, *(axis.steps for axis in axes), groups * outputs
+    return channels_first(reshape(transpose(product, (1, 0, 2)), shape))
+
+
+def _product(x: Operand, weight: Operand, axes: Sequence[Axis], flipped: bool = False) -> Operand:
     """Of a padded tensor and a weight of shape [groups, *kernel, inputs, outputs]."""
     groups, *kernel, inputs, outputs = weight.dims
-    steps = [axis.steps for axis in sliding(x.dims[2:], tuple(kernel), stride, dilation)]
-    rows = _patches(x, tuple(kernel), stride, dilation, groups)
+    if _takes_tiles(x, axes, groups, outputs):
+        filters = list(reshape(packed(weight), (9, inputs, outputs)))
+        return winograd.convolve(x, filters[::-1] if flipped else filters)
     matrix = reshape(weight, (groups, math.prod(kernel) * inputs, outputs))
-    product = transpose(batched_matmul(rows, matrix), (1, 0, 2))
-    return channels_first(reshape(product, (x.dims[0], *steps, groups * outputs)))
-
-
-def _with_channels_last(x: Operand) -> Operand:
-    """The same tensor, which a reshape lays out in memory with its channels last."""
-    moved = channels_last(x)
-    return channels_first(reshape(reshape(moved, (moved.size,)), moved.dims))
+    return _as_images(
+        batched_matmul(_patches(x, axes, groups, True, flipped), matrix), len(x), axes
+    )
 
 
 def _is_depthwise(shape: Shape, groups: int) -> bool:
@@ -85,8 +125,7 @@ def _filters(weight: Operand) -> Operand:
     """Depthwise weights as [*kernel, channels, 1, ...], with each tap's adjacent in memory."""
     channels, _, *kernel = weight.dims
     moved = transpose(reshape(weight, (channels, math.prod(kernel))), (1, 0))
-    flat = reshape(convert(moved, weight.dtype.widened), (weight.size,))
-    return reshape(flat, (*kernel, channels, *[1] * len(kernel)))
+    return reshape(packed(_wide(moved)), (*kernel, channels, *[1] * len(kernel)))
 
 
 def _wide(x: Operand) -> Operand:
@@ -188,15 +227,20 @@ def conv(
     last: bool = False,
 ) -> Operand:
     x, weight = _alike(in_order(x, last), weight)
-    outputs, inputs, *kernel = weight.dims
-    axes = sliding(x.dims[2:], tuple(kernel), stride, dilation, padding)
+    outputs, _, *kernel = weight.dims
+    axes: Sequence[Axis] = sliding(x.dims[2:], tuple(kernel), stride, dilation, padding)
     if _is_depthwise(weight.dims, groups):
         filters, seen = _filters(weight), taps(padded(x, axes), axes)
         terms = (_wide(y) * filters[tap] for y, tap in zip(seen, np.ndindex(*kernel), strict=True))
         return _with_bias(functools.reduce(add, terms), bias, x.dtype, last)
-    grouped = reshape(weight, (groups, outputs // groups, inputs, *kernel))
-    grouped = transpose(grouped, (0, *range(3, grouped.ndim), 2, 1))
-    result = _product(_padded_for_product(x, axes), grouped, stride, dilation)
+    weight, axes = _trimmed(weight, axes)
+    x, grouped = _padded_for_product(x, axes), (groups, outputs // groups, *weight.dims[1:])
+    if _rows(x, axes) <= grouped[1]:  # the weight is the larger matrix, so it stays as it lies
+        matrix = swap_last_axes(reshape(weight, (*grouped[:2], math.prod(grouped[2:]))))
+        result = _as_images(batched_matmul(_patches(x, axes, groups, False), matrix), len(x), axes)
+    else:
+        order = 0, *range(3, len(grouped)), 2, 1
+        result = _product(x, transpose(reshape(weight, grouped), order), axes)
     return _with_bias(result, bias, x.dtype, last)
 
 
@@ -257,20 +301,21 @@ def conv_transposed(
     """The gradient of `conv` for an input of this size. Each phase is a convolution of its own."""
     x, weight = _alike(in_order(x, last), weight)
     inputs, outputs, *kernel = weight.dims
-    axes = sliding(size, tuple(kernel), stride, dilation, padding)
+    axes: Sequence[Axis] = sliding(size, tuple(kernel), stride, dilation, padding)
     if _is_depthwise(weight.dims, groups):
         filters = _filters(weight)
         result = add_up_taps([_wide(x)], axes, lambda tap, _, part: part * filters[tap])
         return _with_bias(result, bias, x.dtype, last)
-    grouped = reshape(weight, (groups, inputs // groups, outputs, *kernel))
-    grouped = transpose(grouped, (0, *range(3, grouped.ndim), 1, 2))
+    weight, axes = _trimmed(weight, axes)
+    grouped = reshape(weight, (groups, inputs // groups, *weight.dims[1:]))
     # Laid out once, so that each phase only copies whole rows.
-    grouped = reshape(reshape(grouped, (weight.size,)), grouped.dims)
+    grouped = packed(transpose(grouped, (0, *range(3, grouped.ndim), 1, 2)))
 
     def make(phases: Sequence[Phase], part: Operand) -> Operand:
-        chosen = [(phase.taps.start, None, phase.taps.step) for phase in phases]
-        flipped = slice(grouped, (WHOLE, *chosen, WHOLE, WHOLE))
-        return _product(part, flipped, (1,) * len(axes), tuple(p.steps.step for p in phases))
+        chosen = [(phase.taps[-1], None, -phase.taps.step) for phase in phases]
+        pairs = zip(part.dims[2:], phases, strict=True)
+        own = [Axis(size, len(phase.taps), 1, phase.steps.step) for size, phase in pairs]
+        return _product(part, slice(grouped, (WHOLE, *chosen, WHOLE, WHOLE)), own, flipped=True)
 
     result = by_phase([_with_channels_last(x)], axes, outputs * groups, make)
     return _with_bias(result, bias, x.dtype, last)
@@ -314,17 +359,24 @@ def conv_weight(
 ) -> Operand:
     """The gradient of `conv` for its weight, given the gradient `g` of its result."""
     x, g = _alike(in_order(x, last), in_order(g, last))
-    axes = sliding(x.dims[2:], kernel, stride, dilation, padding)
+    axes: Sequence[Axis] = sliding(x.dims[2:], kernel, stride, dilation, padding)
     shape = outputs, inputs, *_ = (g.dims[1], x.dims[1] // groups, *kernel)
     if _is_depthwise(shape, groups):
         others = (0, *range(2, g.ndim))
         totals = [sum(_wide(y) * _wide(g), others) for y in taps(padded(x, axes), axes)]
         return convert(reshape(stack(*totals, axis=1), shape), x.dtype)
-    patches = _patches(_padded_for_product(x, axes), kernel, stride, dilation, groups)
-    rows = reshape(
-        channels_last(_with_channels_last(g)), (patches.dims[1], groups, outputs // groups)
-    )
-    product = batched_matmul(transpose(patches, (0, 2, 1)), transpose(rows, (1, 0, 2)))
-    product = reshape(product, (groups, *kernel, inputs, outputs // groups))
-    rank = len(kernel)
-    return reshape(transpose(product, (0, rank + 2, rank + 1, *range(1, rank + 1))), shape)
+    axes, spans = zip(*(axis.trimmed() for axis in axes), strict=True)
+    x, g, rank = _padded_for_product(x, axes), _with_channels_last(g), len(axes)
+    rows = reshape(channels_last(g), (_rows(x, axes), groups, outputs // groups))
+    rows, kept = transpose(rows, (1, 0, 2)), tuple(axis.kernel for axis in axes)
+    if _rows(x, axes) <= outputs // groups:
+        product = batched_matmul(swap_last_axes(rows), _patches(x, axes, groups, False))
+    else:
+        if _takes_tiles(x, axes, groups, outputs):
+            product = winograd.filter_gradient(x, g)
+        else:
+            product = batched_matmul(swap_last_axes(_patches(x, axes, groups)), rows)
+        product = reshape(product, (groups, *kept, inputs, outputs // groups))
+        product = transpose(product, (0, rank + 2, rank + 1, *range(1, rank + 1)))
+    unseen = [(first, size - stop) for (first, stop, _), size in zip(spans, kernel, strict=True)]
+    return surround(reshape(product, (outputs, inputs, *kept)), unseen)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..devices import Array, dtypes
 from ..devices.errors import invalid_argument, out_of_range
-from ..devices.portable import require_indices, require_range
+from ..devices.portable import is_within, require_indices, require_range
 from .axes import as_axis
 from .conversion import cast, convert
 from .creation import full, iota
@@ -37,8 +37,9 @@ def positions(shape: tuple[int, ...], size: int, low: int | None = None) -> Inpu
 )
 def checked(xp: Any, index: Array, *, size: int, what: str = "index", ignored: Any = None) -> Array:
     """The same indices, once it is sure that each is from 0 to `size` - 1 or equals `ignored`."""
-    counted = index if ignored is None else xp.where(index.astype(xp.int64) == ignored, 0, index)
-    require_range(xp, "checked", counted, 0, size, what)
+    if not (xp is np and is_within(index, 0, size)):
+        kept = index if ignored is None else xp.where(index.astype(xp.int64) == ignored, 0, index)
+        require_range(xp, "checked", kept, 0, size, what)
     return index.copy()
 
 

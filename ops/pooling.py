@@ -30,10 +30,10 @@ from .sliding import (
     ordered_shape,
     padded,
     sliding,
-    sliding_windows,
     surround,
     taps,
     window_positions,
+    windows_of,
 )
 from .spec import Spec
 from .table import Op, Operand, composite
@@ -53,14 +53,10 @@ def _has_few_taps(axes: Sequence[Axis]) -> bool:
     return all(size <= FEW_TAPS for size in sizes)
 
 
-def _windows(x: Operand, axes: Sequence[Axis]) -> Operand:
-    return sliding_windows(x, *zip(*((a.kernel, a.stride, a.dilation) for a in axes), strict=True))
-
-
 def _pooled(x: Operand, axes: Sequence[Axis], combine: Op, reduce: Op) -> Operand:
     if _has_few_taps(axes):
         return functools.reduce(combine, taps(x, axes))
-    return reduce(_windows(x, axes), tuple(range(-len(axes), 0)))
+    return reduce(windows_of(x, axes), tuple(range(-len(axes), 0)))
 
 
 def _largest(x: Operand, axes: Sequence[Axis]) -> tuple[Operand, Operand]:
@@ -80,8 +76,8 @@ def _positions(x: Operand, axes: Sequence[Axis]) -> Operand:
     count = math.prod(x.dims[2:])
     numbers, (x, largest) = padded(_numbers(x.dims[2:]), axes, count), _largest(x, axes)
     if not _has_few_taps(axes):
-        seen, largest = _windows(x, axes), reshape(largest, largest.dims + (1,) * len(axes))
-        found = where((seen == largest) | isnan(seen), _windows(numbers, axes), count)
+        seen, largest = windows_of(x, axes), reshape(largest, largest.dims + (1,) * len(axes))
+        found = where((seen == largest) | isnan(seen), windows_of(numbers, axes), count)
         return min(found, tuple(range(-len(axes), 0)))
     first: Any = count
     for seen, number in reversed(list(zip(taps(x, axes), taps(numbers, axes), strict=True))):

@@ -48,6 +48,15 @@ class Axis(NamedTuple):
     def steps(self) -> int:
         return (self.size + self.before + self.after - self.reach) // self.stride + 1
 
+    def trimmed(self) -> tuple["Axis", tuple[int, int, None]]:
+        """Without the taps at either end that see only padding, and the slice of those left."""
+        first = max(-(((self.steps - 1) * self.stride - self.before) // self.dilation), 0)
+        stop = min((self.before + self.size - 1) // self.dilation + 1, self.kernel)
+        first, stop = (first, stop) if first < stop else (0, self.kernel)
+        before = self.before - first * self.dilation
+        after = self.after - (self.kernel - stop) * self.dilation
+        return self._replace(kernel=stop - first, before=before, after=after), (first, stop, None)
+
 
 def sliding(
     sizes: Shape, kernel: Shape, stride: Ints, dilation: Ints, padding: Padding = ()
@@ -239,6 +248,10 @@ def sliding_windows(xp: Any, x: Array, *, kernel: Ints, stride: Ints, dilation: 
     layout = Layout(x.shape, x.strides)
     shape, strides, _ = _windows_layout(layout, kernel=kernel, stride=stride, dilation=dilation)
     return xp.lib.stride_tricks.as_strided(x, shape, strides)
+
+
+def windows_of(x: Operand, axes: Sequence[Axis]) -> Operand:
+    return sliding_windows(x, *zip(*((a.kernel, a.stride, a.dilation) for a in axes), strict=True))
 
 
 def _overlap_reference(x: np.ndarray, size: Ints, **window: Ints) -> np.ndarray:

@@ -11,7 +11,7 @@ from ..backend import Launch, Locator, Region
 from ..dtypes import DType
 from ..ir.nest import Extent, Nest
 from ..layout import Layout
-from . import gemm, jit, loops, memory, ordered, pool, transpose
+from . import gemm, gemv, jit, loops, memory, ordered, pool, transpose
 from .convention import encode
 from .threads import thread_count
 
@@ -64,7 +64,11 @@ class CPUBackend:
             return None
         depth, columns = shapes[1][-2:]
         # The tile's vectors run along the columns, so BLAS is better at long inner products.
-        return None if columns == 1 and depth > 256 else dtype.widened
+        return (
+            None
+            if columns == 1 and depth > 256 and shapes[0][-2] > gemv.MOST_ROWS
+            else dtype.widened
+        )
 
     def transposes(self, source: Layout, target: Layout) -> bool:
         return math.prod(source.shape) >= 2048 and transpose.split(source, target) is not None
@@ -79,7 +83,7 @@ class CPUBackend:
             return ordered.accumulate(op.removeprefix("accumulate_"), inputs[0], output)
         if op.startswith("scatter"):
             return ordered.scatter(op == "scatter_add", inputs[0], inputs[1], output)
-        return gemm.launch(inputs[0], inputs[1], output)
+        return (gemv if gemv.applies(*inputs) else gemm).launch(inputs[0], inputs[1], output)
 
     def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
         stride = max(launch.scratch for launch in launches)

@@ -227,6 +227,10 @@ def _choose(a: Layout, runs: Sequence[Runs], b: Layout, dtype: np.dtype) -> Vari
     lanes = _REGISTER_BYTES // dtype.itemsize
     vectors = _even_part(-(-n // lanes), _MOST_VECTORS, 1)
     rows = 1 if m == 1 else 6 if vectors == _MOST_VECTORS else 8
+    if rows == 6:  # or a tile of as many registers, in another shape, if its edges waste less
+        shapes = (6, vectors), (8, 3) if _WIDE else (4, 3)
+        work = [-(-m // r) * r * -(-n // (v * lanes)) * v for r, v in shapes]
+        rows, vectors = shapes[work[1] < 0.93 * work[0]]
     if b.strides[-1] == 1 or n == 1:
         stays_in_cache = k * abs(b.strides[-2]) * dtype.itemsize <= 1 << 14
         order = "direct" if m <= rows or stays_in_cache else "rows"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from ..ir import maths
 from ..ir.expr import BOOL, COMPARISONS, Expr, unify, where
+from .jit import FEATURES
 
 WORD, BYTE, SINGLE = np.dtype(np.int64), np.dtype(np.uint8), np.dtype(np.float32)
 _FLOATS = {2: "half", 4: "float", 8: "double"}
@@ -39,6 +40,8 @@ class Function:
         self._variables: list[str] = []
         self._lines: list[str] = []
         self._serial = itertools.count()
+        #: For each mask that `first_lanes` has made, its count.
+        self.counts: dict[str, Expr] = {}
 
     def source(self) -> str:
         header = f"define void @kernel({', '.join(map(typed, self.parameters))}) nounwind {{"
@@ -70,7 +73,23 @@ class Function:
 
     def first_lanes(self, count: Expr, lanes: int) -> Expr:
         """A mask of the first `count` lanes, for a count within the range of int32."""
-        return self.lane_numbers(lanes, np.dtype(np.int32)) < count.astype(np.int32)
+        mask = self.lane_numbers(lanes, np.dtype(np.int32)) < count.astype(np.int32)
+        self.counts[mask.ref] = count
+        return mask
+
+    def vectors(self, count: Expr, lanes: int) -> Iterator[tuple[Expr, Expr | None]]:
+        """Iterating prints a loop over a row's whole vectors, then code for a last, masked one."""
+        whole = count & -lanes
+        with self.loop(0, whole, lanes) as column:
+            yield column, None
+        with self.when(whole < count):
+            yield whole, self.first_lanes(count - whole, lanes)
+
+    def across(self, combine: Callable[[Expr, Expr], Expr], x: Expr) -> Expr:
+        """A vector's lanes combined, in a fixed order."""
+        while half := x.lanes // 2:
+            x = combine(self.shuffle(x, x, range(half)), self.shuffle(x, x, range(half, 2 * half)))
+        return x
 
     def splat(self, x: Expr, lanes: int) -> Expr:
         if x.lanes == lanes:
@@ -286,11 +305,27 @@ class Pointer:
         text = f"load {type_of(self._stored, lanes)}, ptr {self.ref}, align 1"
         return fn.value(text, self._stored, lanes).astype(self.dtype)
 
+    def _store_first(self, value: Expr, count: Expr) -> None:
+        """In halves and quarters, since masked stores are slow or missing before AVX-512."""
+        fn = self.function
+        with fn.when(count >= value.lanes):
+            self.store(value)
+        with fn.when((count < value.lanes) & (count > 0)):
+            bits = np.dtype(f"u{value.dtype.itemsize}")
+            at, value = Pointer(fn, bits, self.ref), value.view(bits)
+            while half := value.lanes // 2:
+                low, high = (fn.shuffle(value, value, range(n, n + half)) for n in (0, half))
+                with fn.when((count & half) != 0):
+                    at.store(low)
+                at, value = at + (count & half), where((count & half) != 0, high, low)
+
     def store(self, value: Expr, mask: Expr | None = None, step: Expr | int = 1) -> None:
         fn, value = self.function, value.astype(self._stored)
         if isinstance(step, Expr) or step != 1:
             where_ = self._masked(value.lanes, mask, fn.lane_numbers(value.lanes) * step)
             fn.do(f"call void @llvm.masked.scatter({typed(value)}, {where_})")
+        elif mask is not None and mask.ref in fn.counts and "avx512f" not in FEATURES:
+            self._store_first(value, fn.counts[mask.ref])
         elif mask is not None:
             fn.do(
                 f"call void @llvm.masked.store({typed(value)}, {self._masked(value.lanes, mask)})"

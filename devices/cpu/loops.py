@@ -30,6 +30,7 @@ class _Sweeps:
         self.stages = stages(code)
         self.bodies: list[list[int]] = []
         self.spills: dict[int, int] = {}
+        self.downs = [n for n, step in enumerate(code) if step.opcode == "down"]
         computed: set[int] = set()
         for stage in range(max(self.stages) + 1):
             pending = [
@@ -53,6 +54,8 @@ class _Sweeps:
             computed |= {n for n in body if code[n].level is Level.ELEMENT}
             # Stores come last, since a region may be overwritten in place.
             self.bodies.append(sorted(body, key=lambda n: (code[n].opcode == "store", n)))
+        #: Rows of scratch memory: the spilled values, then the totals of each reduction down.
+        self.rows = {n: row for row, n in enumerate([*self.spills, *self.downs])}
 
 
 def _spill_pitch(columns: Any) -> Any:
@@ -102,6 +105,7 @@ class _Printer:
                     self.offsets = [start + n * strides[-1] for start, strides in pairs]
                     self._row()
                 row.set(row.get() + count)
+            self._end_block()
         return fn.source()
 
     def _row(self) -> None:
@@ -118,19 +122,25 @@ class _Printer:
         return start + self.block_number * self.columns
 
     def _spill(self, n: int) -> Pointer:
-        address = self.fn.scratch + self.sweeps.spills[n] * _spill_pitch(self.columns)
-        return self.fn.pointer(address, self.code[n].dtype)
+        address = self.fn.scratch + self.sweeps.rows[n] * _spill_pitch(self.tile)
+        return self.fn.pointer(address, self.code[n].dtype) + (0 - self.left)
 
     def _identity(self, combine: str, dtype: np.dtype) -> Expr:
         return self.fn.splat(self.fn.constant(identity(combine, dtype), dtype), LANES)
 
     def _start_block(self) -> None:
-        for step in self.code:
-            if step.opcode == "down":
-                with self.fn.loop(self.left, self.right, LANES) as column:
-                    mask = self.fn.first_lanes(self.right - column, LANES)
-                    start = self._identity(step.parameter[0], step.dtype)
-                    (self._totals(step) + column).store(start, mask)
+        for n in self.sweeps.downs:
+            start = self._identity(self.code[n].parameter[0], self.code[n].dtype)
+            with self.fn.loop(self.left, self.right, LANES) as column:
+                (self._spill(n) + column).store(start)
+
+    def _end_block(self) -> None:
+        for n in self.sweeps.downs:
+            with self.fn.loop(self.left, self.right, LANES) as column:
+                mask = self.fn.first_lanes(self.right - column, LANES)
+                (self._totals(self.code[n]) + column).store(
+                    (self._spill(n) + column).load(LANES), mask
+                )
 
     def _run_scalars(self, level: Level, stage: int) -> None:
         for n, step in enumerate(self.code):
@@ -171,11 +181,7 @@ class _Printer:
         with fn.when(whole < self.right):
             self._run_vectors(body, totals, whole, fn.first_lanes(self.right - whole, LANES))
         for n, total in totals.items():
-            lanes, combine = total.get(), getattr(xp, self.code[n].parameter)
-            while half := lanes.lanes // 2:
-                low, high = range(half), range(half, 2 * half)
-                lanes = combine(fn.shuffle(lanes, lanes, low), fn.shuffle(lanes, lanes, high))
-            self.values[n] = lanes
+            self.values[n] = fn.across(getattr(xp, self.code[n].parameter), total.get())
 
     def _run_vectors(
         self, body: list[int], totals: dict[int, Variable], column: Expr, mask: Expr | None
@@ -216,8 +222,8 @@ class _Printer:
                     new = getattr(xp, step.parameter)(old, operands[0])
                     totals[n].set(new if mask is None else xp.where(mask, new, old))
                 case "down":
-                    at, combine = self._totals(step) + column, getattr(xp, step.parameter[0])
-                    at.store(combine(at.load(LANES, mask), operands[0]), mask)
+                    at, combine = self._spill(n) + column, getattr(xp, step.parameter[0])
+                    at.store(combine(at.load(LANES), operands[0]))
                 case _:
                     values[n] = fn.emit(step.opcode, step.dtype, *operands)
             if n in self.sweeps.spills:
@@ -235,7 +241,7 @@ def _compile(nest: Nest) -> tuple[Kernel, int, float]:
         "down": 0.05,
     }
     cost = sum(weights.get(step.opcode, 0.01) for step in nest.code if step.level is Level.ELEMENT)
-    return Kernel(_Printer(nest, sweeps).print()), len(sweeps.spills), cost + nest.steps.count(None)
+    return Kernel(_Printer(nest, sweeps).print()), len(sweeps.rows), cost + nest.steps.count(None)
 
 
 def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]) -> Launch:
@@ -247,4 +253,4 @@ def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Seque
     rows, columns = extent.rows, extent.shape[-1]
     tasks = rows // extent.segment * -(-extent.segment // extent.block) * -(-columns // extent.tile)
     total = rows * (2 + cost * max(columns, LANES))
-    return Launch(kernel, arguments, tasks, total, spills * _spill_pitch(columns))
+    return Launch(kernel, arguments, tasks, total, spills * _spill_pitch(extent.tile))

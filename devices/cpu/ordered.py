@@ -1,28 +1,17 @@
 """Kernels in which the order of the work matters: running totals, and writes at given rows."""
 
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
 from ..backend import Launch, Region
 from ..ir import xp
-from ..ir.expr import Expr
 from ..ir.nest import identity
 from . import jit
 from .convention import KernelFunction
 from .threads import thread_count
 
 _BAND = 512  # columns whose running totals one task keeps
-
-
-def _each_vector(fn: KernelFunction, count: Expr, body: Callable[..., None]) -> None:
-    """Call `body(column, mask)` over a row. Only the last vector, if it is short, has a mask."""
-    whole = count & -jit.LANES
-    with fn.loop(0, whole, jit.LANES) as column:
-        body(column, None)
-    with fn.when(whole < count):
-        body(whole, fn.first_lanes(count - whole, jit.LANES))
 
 
 @functools.cache
@@ -41,18 +30,14 @@ def _accumulator(combine: str, dtype: np.dtype, is_narrow: bool) -> jit.Kernel:
                 (totals + column).store(fn.splat(start, lanes))
         with fn.loop(0, length) as row:
             at = first + row * columns
-
-            def add_vector(column: Expr, mask: Expr | None) -> None:
+            if is_narrow:
+                total.set(getattr(xp, combine)(total.get(), source[at].astype(wide)))
+                target[at] = total.get().astype(dtype)
+            for column, mask in () if is_narrow else fn.vectors(count, lanes):
                 value = (source + (at + column)).load(lanes, mask).astype(wide)
                 value = getattr(xp, combine)((totals + column).load(lanes), value)
                 (totals + column).store(value)
                 (target + (at + column)).store(value.astype(dtype), mask)
-
-            if is_narrow:
-                total.set(getattr(xp, combine)(total.get(), source[at].astype(wide)))
-                target[at] = total.get().astype(dtype)
-            else:
-                _each_vector(fn, count, add_vector)
     return jit.Kernel(fn.source())
 
 
@@ -75,16 +60,13 @@ def _scatterer(adds: bool, dtype: np.dtype, is_narrow: bool) -> jit.Kernel:
     with fn.loop(0, count) as n:
         row = rows[n]
         with fn.when((row >= fn.begin * share) & (row < fn.end * share)):
-
-            def write(column: Expr | int, mask: Expr | None, lanes: int = jit.LANES) -> None:
+            lanes = 1 if is_narrow else jit.LANES
+            for column, mask in (
+                [(fn.constant(0), None)] if is_narrow else fn.vectors(columns, lanes)
+            ):
                 value = (values + (n * columns + column)).load(lanes, mask)
                 at = target + (row * columns + column)
                 at.store(value + at.load(lanes, mask) if adds else value, mask)
-
-            if is_narrow:
-                write(0, None, 1)
-            else:
-                _each_vector(fn, columns, write)
     return jit.Kernel(fn.source())
 
 

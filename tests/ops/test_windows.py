@@ -30,9 +30,27 @@ def draw(seed):
 def test_convolution_and_its_gradients(seed):
     random, sizes, kernel, window = draw(seed)
     groups, inputs, outputs = [(1, 3, 20), (1, 37, 70), (2, 5, 9), (19, 1, 1), (3, 1, 2)][seed % 5]
-    window["groups"] = groups
     x = random.normal(size=(3, groups * inputs, *sizes))
     weight = random.normal(size=(groups * outputs, inputs, *kernel))
+    check_convolution(
+        x, weight, window | {"groups": groups}, run_recorded if seed % 2 else run_eagerly
+    )
+
+
+@pytest.mark.parametrize("run", [run_eagerly, run_recorded])
+@pytest.mark.parametrize(
+    ("shape", "outputs", "stride"),
+    [((2, 48, 8, 8), 50, 1), ((3, 49, 7, 6), 48, 1), ((2, 20, 1, 1), 30, 1), ((2, 9, 2, 4), 30, 2)],
+)
+def test_convolution_by_tiles_and_on_tiny_images(shape, outputs, stride, run):
+    random = np.random.default_rng(0)
+    window = {"stride": (stride,) * 2, "padding": ((1, 1),) * 2, "dilation": (1, 1), "groups": 1}
+    weight = random.normal(size=(outputs, shape[1], 3, 3))
+    check_convolution(random.normal(size=shape), weight, window, run)
+
+
+def check_convolution(x, weight, window, run):
+    sizes, kernel = x.shape[2:], weight.shape[2:]
     y = ops.conv.reference(x, weight, **window)
     expected = [
         y,
@@ -45,11 +63,10 @@ def test_convolution_and_its_gradients(seed):
         y = ops.conv(x, weight, **window)
         return y, *paddle.grad((y * y).sum() / 2, [x, weight])
 
-    run = run_recorded if seed % 2 else run_eagerly
     for got, want in zip(
         run(slopes, [np.float32(x), np.float32(weight)], CPU), expected, strict=True
     ):
-        assert_allclose(got, want, atol=1e-5 * abs(want).max())
+        assert_allclose(got, want, atol=2e-6 * abs(want).max())
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -43,7 +43,10 @@ class Buffers:
             and index > fallible
             and self.last_read.get(updates[buffer], -1) <= index
             and regions[updates[buffer]].layout.is_dense
-            and _is_safe_in_place(step, buffer, updates[buffer])
+            and (
+                (fallible < 0 and updates[buffer] not in self.last_read)
+                or _is_safe_in_place(step, buffer, updates[buffer])
+            )
         }
         self.offsets: dict[Var, int] = {}
         self.arena_size = 0

@@ -59,7 +59,7 @@ class Channels:
             changes: dict[str, Any] = {"shape": _last(shape)}
         elif len(shape) != rank:
             return None
-        elif op.elementwise and op.is_built_in and shape in viewed:
+        elif (op.elementwise or op is ops.afresh) and op.is_built_in and shape in viewed:
             changes = {}
         elif op in (ops.slice, ops.set_slice) and _keeps_axes(attrs["index"]):
             changes = {"index": _last(attrs["index"])}

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from paddle.devices import Device
-from paddle.devices.backend import Backend
+from paddle.devices.backend import Backend, Launch
 
 from ..graph.nodes import Node, Var
 from . import nests
@@ -37,6 +37,7 @@ class Emitter:
         self.names = {var: f"v{n}" for n, var in enumerate(regions.inputs)}
         self.lines = [f"def run({', '.join(self.names.values())}):", "  try:"]
         self.namespace: dict[str, Any] = {}
+        self.launches: list[Launch] = []
         self._serial = itertools.count(len(self.names))
         self._nodes: dict[int, Node] = {}
         #: The local names that keep each buffer alive.
@@ -114,6 +115,7 @@ class Emitter:
             for step in steps
             if isinstance(step, GeneratedStep | Group)
         ]
+        self.launches += launches
         run = self._global(backend.sequence(launches, locate))
         self.lines.append(f"    {run}(({', '.join(positions)},))")
 

@@ -2,9 +2,11 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from paddle.devices import Device
+from paddle.devices.backend import Launch
 
 from ..graph.nodes import Graph
 
@@ -23,11 +25,23 @@ def repays_compiling(graph: Graph, device: Device) -> bool:
     return len(calls) >= LONG or work >= device.least_compiled
 
 
+@dataclass(eq=False)
+class Native:
+    """A plan that is launches alone, and that writes every result to an input."""
+
+    launches: Sequence[Launch]
+    #: The input that each buffer is, or else its offset in the arena.
+    inputs: Mapping[Any, int]
+    offsets: Mapping[Any, int]
+    arena_size: int
+
+
 class Plan(NamedTuple):
     #: Takes the inputs' arrays and gives a tuple. Call it through `Device.run`.
     run: Callable[..., tuple]
     #: For each output, whether it is dense and shares its memory with nothing.
     owned: tuple[bool, ...]
+    native: Native | None
 
 
 class Function:

@@ -1,12 +1,14 @@
 """An op's kernel as a function of arrays, with the conversions and checks that all need."""
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from types import MethodType
 from typing import Any
 
 import numpy as np
 
+from paddle import ops
 from paddle.devices import Array, Device, DType, dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.devices.ir import xp as ir
@@ -16,8 +18,12 @@ from paddle.devices.places import CPUPlace
 from paddle.ops import Spec
 from paddle.ops.signature import add_name
 from paddle.ops.sizes import may_match
+from paddle.ops.spec import SCALARS
 
 from ..graph.nodes import Call
+
+#: For these, Python's own arithmetic is NumPy's.
+_ON_FLOATS = {ops.add: operator.add, ops.subtract: operator.sub, ops.multiply: operator.mul}
 
 
 def _definition(call: Call, xp: Any, override: Any = None) -> Callable[..., Any]:
@@ -97,6 +103,10 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
     promises that the operands are dense, which saves some checks.
     """
     op, spec = call.op, call.outputs[0]
+    if spec is SCALARS[float] and op in _ON_FLOATS and all(x and x.weak for x in call.specs):
+        return _ON_FLOATS[op]
+    if spec.weak and op.stateful is True and op.is_built_in:
+        return _definition(call, np)
     # Numbers are worked out on the host.
     device = CPUPlace().device if spec.weak and not op.takes_device else device
     xp = device.xp

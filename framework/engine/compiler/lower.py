@@ -84,8 +84,7 @@ class _Lowering:
             self._gather(node, inputs[0], output)
         elif op in (ops.concat, ops.assemble):
             indices = call.attrs.get("indices") or concat_indices(shapes, call.attrs["axis"])
-            for part, index in zip(inputs, indices, strict=True):
-                self._fill(part, output, index)
+            self._assemble(inputs, indices, output)
         elif op is ops.set_slice:
             self._copy(inputs[0], output, is_partial=True)
             self._fill(inputs[1], output, call.attrs["index"], overwrites=True)
@@ -104,6 +103,24 @@ class _Lowering:
     def _fill(self, part: Region, whole: Region, index: tuple[Any, ...], **flags: bool) -> None:
         target = whole._replace(layout=whole.layout.slice(index))
         self._copy(_spread(part, target.layout.shape), target, is_partial=True, **flags)
+
+    def _assemble(self, parts: Sequence[Region], indices: Sequence[Any], whole: Region) -> None:
+        """Where one number fills slices that have gaps, it is quicker to write it everywhere."""
+        runs = [whole.layout.slice(index).runs for index in indices]
+        gapped = [
+            x for x, r in zip(parts, runs, strict=True) if r and (r[-1][0] < 8 or r[-1][1] > 1)
+        ]
+        ground = next((x for x in gapped if Access.of(x).is_constant), None)
+        if ground and math.prod(whole.layout.shape) > 2 * sum(
+            math.prod(x.layout.shape) for x in parts
+        ):
+            flat = ground._replace(layout=Layout((), ()))
+            self._copy(_spread(flat, whole.layout.shape), whole, is_partial=True)
+        else:
+            ground = None
+        for part, index in zip(parts, indices, strict=True):
+            if not ground or part.buffer is not ground.buffer:
+                self._fill(part, whole, index, overwrites=bool(ground))
 
     def _dense(self, x: Region, dtype: DType) -> Region:
         """A dense copy, made once however many ops want it."""

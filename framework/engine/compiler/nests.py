@@ -15,6 +15,7 @@ from .reductions import TILE
 from .steps import Access, Loop
 
 _SHORT = 4
+_TASK = 1 << 10  # elements; threads take several tasks at a time if they are cheap
 _SQUARE = 64  # the side of the blocks in which a transposed operand is walked, to stay in cache
 
 
@@ -91,7 +92,7 @@ class _Writer:
             tile = min(columns, _SQUARE if is_strided and rows > 1 else TILE)
         if group.down:
             return Extent(self.shape, tile, group.down.block, group.down.segment)
-        return Extent(self.shape, tile, min(max(TILE // tile, 1), rows), rows)
+        return Extent(self.shape, tile, min(max(_TASK // tile, 1), rows), rows)
 
 
 def launch(group: Group, stored: Container[Var], backend: Backend) -> Launch:

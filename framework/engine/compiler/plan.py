@@ -1,20 +1,19 @@
 """The passes, in order: from a simplified graph to a Python function."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from paddle.devices.layout import Layout
 
 from ..graph.nodes import Var
 from .buffers import Buffers
 from .emit import Emitter
+from .function import Function, Native
 from .fuse import fuse
 from .lower import lower
 from .regions import Regions
 from .schedule import schedule
-
-if TYPE_CHECKING:
-    from .function import Function
+from .steps import KernelStep
 
 
 def _layout(var: Var, strides: Any) -> Layout:
@@ -25,8 +24,8 @@ def _layout(var: Var, strides: Any) -> Layout:
 
 
 def make_plan(
-    function: "Function", strides: Sequence[tuple[int, ...]] | None
-) -> tuple[Callable[..., tuple], tuple[bool, ...]]:
+    function: Function, strides: Sequence[tuple[int, ...]] | None
+) -> tuple[Callable[..., tuple], tuple[bool, ...], Native | None]:
     """`strides` has each input's, in bytes. None says that all are dense."""
     graph, device = function.graph, function.device
     layouts = [_layout(var, strides and strides[n]) for n, var in enumerate(graph.inputs)]
@@ -39,4 +38,12 @@ def make_plan(
     backend = device.backend() if function.native else None
     order = schedule(fuse(lower(regions, device, backend)), updates)
     emitter = Emitter(regions, Buffers(regions, order, updates), device, backend)
-    return emitter.function(order, function.updates), regions.owned
+    run, buffers = emitter.function(order, function.updates), emitter.buffers
+    is_native = not regions.data and not any(isinstance(step, KernelStep) for step in order)
+    in_place = len(buffers.overwrites) == len(graph.outputs)
+    native = None
+    if backend and is_native and in_place:
+        inputs = {var: n for n, var in enumerate(graph.inputs)}
+        inputs |= {buffer: inputs[var] for buffer, var in buffers.overwrites.items()}
+        native = Native(emitter.launches, inputs, buffers.offsets, buffers.arena_size)
+    return run, regions.owned, native

@@ -70,7 +70,8 @@ class Regions:
         layout = view(self[source].layout, **node.call.attrs)
         if layout is None:  # no strides give this shape
             copy = self._copy(source)
-            self.copied[copy] = self[source]
+            if node.call.op is ops.reshape:
+                self.copied[copy] = self[source]
             self._add(node._replace(inputs=(copy,)))
         else:
             self._regions[node.outputs[0]] = self[source]._replace(layout=layout)

@@ -42,7 +42,7 @@ def _unchanged_operand(call: Call, inputs: Inputs) -> Var | None:
         return next((x for x, y in pairs if y.constant == 1 and x.spec is spec), None)
     if not inputs or not inputs[0] or inputs[0].spec is not spec:
         return None
-    if op.view:
+    if op.view and op not in (ops.afresh, ops.packed):
         layout = Layout.dense(spec.shape)
         viewed = op.view(layout, **call.attrs)
         return inputs[0] if viewed.runs == layout.runs and not viewed.offset else None

@@ -1,0 +1,126 @@
+"""Products with so few rows that reading B is the whole cost. B is read once, as it lies."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..backend import Launch, Region
+from ..ir import xp
+from ..ir.expr import Expr, fma
+from . import jit
+from .convention import KernelFunction, dot
+from .llvm import Pointer
+from .threads import thread_count
+
+MOST_ROWS = 3
+_STREAMS = 8  # rows or columns of B that are read side by side
+_DEPTH = 512  # terms that are summed on their own first, for accuracy
+
+
+class Variant(NamedTuple):
+    dtype: np.dtype
+    rows: int
+    batch_rank: int
+    #: Whether B's columns are adjacent in memory, and not its rows.
+    by_columns: bool
+
+
+def applies(a: Region, b: Region) -> bool:
+    (m, k), n = a.layout.shape[-2:], b.layout.shape[-1]
+    by_columns = b.layout.strides[-2] == a.layout.strides[-1] == 1 and k >= jit.LANES
+    by_rows = b.layout.strides[-1] == 1 and n >= 64 and k * n >= 1 << 14
+    return m <= MOST_ROWS and not a.runs and (by_columns or by_rows)
+
+
+class _Printer:
+    def __init__(self, variant: Variant) -> None:
+        self.variant, self.fn = variant, KernelFunction()
+        self.zero = self.fn.splat(self.fn.constant(0, variant.dtype), jit.LANES)
+
+    def print(self) -> str:
+        fn, variant = self.fn, self.variant
+        n, self.k, band = fn.next_words(3)
+        sizes, starts, strides = fn.next_words(variant.batch_rank), [], []
+        for _ in "abc":
+            starts.append(fn.pointer(fn.next_address(), variant.dtype))
+            strides.append(fn.next_words(variant.batch_rank + 2))
+        (a_down, self.a_along), (self.b_down, self.b_along), (c_down, _) = (x[-2:] for x in strides)
+        with fn.loop(fn.begin, fn.end) as task:
+            *batch, across = fn.unravel(task, [*sizes, fn.ceil_div(n, band)])
+            a, b, c = (x + dot(batch, s[:-2]) for x, s in zip(starts, strides, strict=True))
+            left, rows = across * band, range(variant.rows)
+            (self._by_columns if variant.by_columns else self._by_rows)(
+                [a + r * a_down for r in rows],
+                b + left * self.b_along,
+                [c + (r * c_down + left) for r in rows],
+                xp.minimum(band, n - left),
+            )
+        return fn.source()
+
+    def _by_rows(self, a: list[Pointer], b: Pointer, c: list[Pointer], count: Expr) -> None:
+        """Add multiples of B's rows to totals that stay in the nearest cache."""
+        fn, lanes = self.fn, jit.LANES
+        pitch = (count + (lanes - 1)) & -lanes
+        totals = [fn.pointer(fn.scratch, self.variant.dtype) + r * pitch for r in range(len(a))]
+        with fn.loop(0, self.k, _DEPTH) as first:
+            last = xp.minimum(first + _DEPTH, self.k)
+            whole = last - ((last - first) & (_STREAMS - 1))
+            with fn.loop(0, pitch * len(a), lanes) as j:
+                (totals[0] + j).store(self.zero)
+            for start, stop, streams in (first, whole, _STREAMS), (whole, last, 1):
+                with fn.loop(start, stop, streams) as k:
+                    lines = [b + (k + n) * self.b_down for n in range(streams)]
+                    factors = [[x[(k + n) * self.a_along] for n in range(streams)] for x in a]
+                    for j, mask in fn.vectors(count, lanes):
+                        vectors = [(line + j).load(lanes, mask) for line in lines]
+                        for own, total in zip(factors, totals, strict=True):
+                            value = (total + j).load(lanes)
+                            for factor, vector in zip(own, vectors, strict=True):
+                                value = fma(factor, vector, value)
+                            (total + j).store(value)
+            for j, mask in fn.vectors(count, lanes):
+                for total, result in zip(totals, c, strict=True):
+                    so_far = xp.where(first > 0, (result + j).load(lanes, mask), 0)
+                    (result + j).store(so_far + (total + j).load(lanes), mask)
+
+    def _by_columns(self, a: list[Pointer], b: Pointer, c: list[Pointer], count: Expr) -> None:
+        """Inner products, several at a time. Columns past the edge repeat the last one."""
+        fn, lanes, streams = self.fn, jit.LANES, _STREAMS // 2
+        with fn.loop(0, count, streams) as j:
+            columns = [xp.minimum(j + n, count - 1) for n in range(streams)]
+            lines = [b + column * self.b_along for column in columns]
+            totals = [fn.variable(self.zero) for _ in a for _ in lines]
+            with fn.loop(0, self.k, _DEPTH * lanes) as first:
+                sums = [fn.variable(self.zero) for _ in totals]
+                for k, mask in fn.vectors(xp.minimum(self.k - first, _DEPTH * lanes), lanes):
+                    left, right = (
+                        [(x + (first + k)).load(lanes, mask) for x in xs] for xs in (a, lines)
+                    )
+                    pairs = ((x, y) for x in left for y in right)
+                    for part, pair in zip(sums, pairs, strict=True):
+                        part.set(fma(*pair, part.get()))
+                for total, part in zip(totals, sums, strict=True):
+                    total.set(total.get() + part.get())
+            places = (result + column for result in c for column in columns)
+            for place, total in zip(places, totals, strict=True):
+                place.store(fn.across(xp.add, total.get()))
+
+
+@functools.cache
+def _compile(variant: Variant) -> jit.Kernel:
+    return jit.Kernel(_Printer(variant).print())
+
+
+def launch(a: Region, b: Region, c: Region) -> Launch:
+    *batch, m, n = c.layout.shape
+    k, count = a.layout.shape[-1], math.prod(batch)
+    by_columns = b.layout.strides[-2] == a.layout.strides[-1] == 1 and k >= jit.LANES
+    band = 32 if by_columns else min(-(-n // (thread_count() * 16)) * 16, 2048)
+    arguments: list[int | Region] = [n, k, band, *(batch or [1])]
+    for region in (a, b, c):
+        arguments += [region, *([] if batch else [0]), *region.layout.strides]
+    kernel = _compile(Variant(c.dtype.numpy, m, max(len(batch), 1), by_columns))
+    tasks, scratch = count * -(-n // band), m * band * c.dtype.itemsize
+    return Launch(kernel, arguments, tasks, count * n * k * 0.1, scratch)
