@@ -1,8 +1,10 @@
 """Records a layer or a function once, for all inputs that fit a description, to be exported."""
 
 import collections
+import functools
 import inspect
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +24,7 @@ from paddle.engine.graph.structure import children, mapped, rebuilt
 from paddle.engine.graph.value import Value
 from paddle.nn import Layer
 from paddle.ops import Spec
-from paddle.ops.sizes import Size
+from paddle.ops.sizes import Size, may_match
 from paddle.static.input import InputSpec
 
 from .rewriting import rewritten
@@ -57,6 +59,48 @@ class Traced:
         outputs = [*(x._var for x in self.fetches.values()), *self.updates.values()]
         return Graph(list(inputs), program.nodes, outputs)
 
+    def keeping(self, wanted: Sequence[Any]) -> "Traced":
+        """With only some fetches, each given by its position, or by a tensor that only it fits."""
+        fetches, kept = list(self.fetches.values()), []
+        for item in wanted:
+            if isinstance(item, Operand):
+                found = [
+                    x for x in fetches if x.dtype is item.dtype and may_match(x.dims, item.dims)
+                ]
+            else:
+                found = [x for n, x in enumerate(fetches) if n == item]
+            if len(found) != 1:
+                raise invalid_argument(
+                    f"an item of output_spec fits {len(found)} of the results, expected one; give "
+                    f"a position from 0 to {len(fetches) - 1}"
+                )
+            kept += found
+        names = {x: name for name, x in self.tensors.items()}
+        return pruned(self.program, self.arguments, kept, names)
+
+
+def _in_order(function: Callable[[str, Any], Any], nest: Any, name: str = "") -> Any:
+    """Map a nest's leaves and their names, visiting the keys of a dict in sorted order."""
+    if (parts := children(nest)) is None:
+        return function(name, nest)
+    keys = (
+        sorted(parts, key=lambda key: (isinstance(key, str), key))
+        if isinstance(nest, dict)
+        else parts
+    )
+    made = {
+        key: _in_order(function, parts[key], key if isinstance(key, str) else f"{name}_{key}")
+        for key in keys
+    }
+    return rebuilt(nest, [made[key] for key in parts])
+
+
+def flattened(nest: Any, kind: Any) -> list[Any]:
+    """A nest's leaves of a kind, in the order that a saved model has its inputs and outputs in."""
+    found: list[Any] = []
+    _in_order(lambda _, x: found.append(x), nest)
+    return [x for x in found if isinstance(x, kind)]
+
 
 def eager_program() -> Program:
     """A Program that records code written for eager mode."""
@@ -83,24 +127,24 @@ def pruned(
         value = Value(program.current(program.identify(x)), program)
         return fetches.setdefault(f"fetch_name_{len(fetches)}", value)
 
-    results = mapped(fetch, results, Operand | Size)
+    results = _in_order(lambda _, x: fetch(x) if isinstance(x, Operand | Size) else x, results)
     written = [var for var in program.state if var in program.latest]
     outputs = [*(x._var for x in fetches.values()), *(program.latest[var] for var in written)]
     program.nodes, used = prune(program.nodes, outputs)
     program.state = {var: x for var, x in program.state.items() if var in used or var in written}
     state, taken = set(program.state.values()), set(names.values())
     tensors = {name: x for x, name in names.items() if x in state}
-    spare = (name for n in range(len(state) + len(taken)) if (name := f"tensor_{n}") not in taken)
+    spare = (f"tensor_{n}" for n in itertools.count() if f"tensor_{n}" not in taken)
     tensors |= {next(spare): x for x in program.state.values() if x not in names}
     return Traced(program, fetches, tensors, arguments, results)
 
 
-def trace(source: Any, input_spec: Sequence[Any] | None = None) -> Traced:
+def trace(source: Any, input_spec: Sequence[Any] | None = None, owner: Any = None) -> Traced:
     """Record a layer or a function in eval mode, and leave it as it was.
 
     `input_spec` has an item for each positional argument: an InputSpec, an example tensor, a nest
     of them, or another value, which is fixed. It defaults to that of `to_static`, and then to the
-    shapes of the last compiled call.
+    shapes of the last compiled call. `owner` is the layer that a function belongs to.
     """
     if not callable(source) or not isinstance(input_spec, list | tuple | None):
         raise invalid_type(
@@ -109,13 +153,20 @@ def trace(source: Any, input_spec: Sequence[Any] | None = None) -> Traced:
         )
     function = source.forward if isinstance(source, Layer) else source
     plain = function.__wrapped__ if isinstance(function, StaticFunction) else function
-    owner = source if isinstance(source, Layer) else getattr(plain, "__self__", None)
+    if owner is None:
+        owner = source if isinstance(source, Layer) else getattr(plain, "__self__", None)
     layer = owner if isinstance(owner, Layer) else Layer()
     before = layer.to_static_state_dict(use_hook=False)
     program = eager_program()
-    specs = _described(function) if input_spec is None else input_spec
+    specs = default_spec(function) if input_spec is None else input_spec
+    if specs is None:
+        raise invalid_argument(
+            "got no input_spec, and the function has not run under to_static on tensors alone"
+        )
     pairs = zip(specs, _parameter_names(plain, len(specs)), strict=True)
-    arguments = [_declare(program, spec, name) for spec, name in pairs]
+    arguments = [
+        _in_order(functools.partial(_declare, program), spec, name) for spec, name in pairs
+    ]
     handles = mapped(lambda x: Value(x._var, program), arguments, Value)  # the code may change them
     with _unchanged(layer), recording(program):
         layer.eval()
@@ -130,7 +181,8 @@ def trace(source: Any, input_spec: Sequence[Any] | None = None) -> Traced:
     return traced
 
 
-def _described(function: Any) -> Sequence[Any]:
+def default_spec(function: Any) -> Sequence[Any] | None:
+    """What is known of a function's arguments without being told."""
     if isinstance(function, StaticFunction):
         if function.input_spec is not None:
             return function.input_spec
@@ -138,12 +190,9 @@ def _described(function: Any) -> Sequence[Any]:
         for (_, _, *specs), entries in cache.entries.items():
             if cache.latest in entries and all(specs):
                 return specs
-    needs = inspect.signature(function).parameters.values()
-    if not needs:
-        return []
-    raise invalid_argument(
-        "got no input_spec, and the function has not run under to_static on tensors alone"
-    )
+    if described := getattr(getattr(function, "__self__", None), "_input_spec", None):
+        return described()  # a loaded model
+    return None if inspect.signature(function).parameters else []
 
 
 def _parameter_names(function: Any, count: int) -> list[str]:
@@ -152,15 +201,16 @@ def _parameter_names(function: Any, count: int) -> list[str]:
     return names + [f"x{n}" for n in range(len(names), count)]
 
 
-def _declare(program: Program, spec: Any, name: str) -> Any:
-    """An argument, with a feed for each tensor in it."""
-    if (parts := children(spec)) is not None:
-        return rebuilt(spec, [_declare(program, x, f"{name}_{key}") for key, x in parts.items()])
+def _declare(program: Program, name: str, spec: Any) -> Any:
+    """A feed, if `spec` describes a tensor."""
     if not isinstance(spec, InputSpec | Spec | Operand | np.ndarray):
         return spec
-    name = spec.name or name if isinstance(spec, InputSpec) else name
-    if name in program.feeds:
-        raise invalid_argument(f"got two inputs named {name!r}, expected distinct names")
+    chosen = spec.name if isinstance(spec, InputSpec) else None
+    if chosen in program.feeds:
+        raise invalid_argument(f"got two inputs named {chosen!r}, expected distinct names")
+    name = chosen or name
+    while name in program.feeds:
+        name += "_"
     feed = program.add_feed(name, [None if n == -1 else n for n in spec.shape], spec.dtype)
     feed.stop_gradient = not feed.dtype.is_inexact
     return feed

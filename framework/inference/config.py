@@ -1,0 +1,186 @@
+"""Which model a predictor runs, and where."""
+
+from __future__ import annotations
+
+import enum
+import os
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from paddle.devices import Place, as_place
+from paddle.devices.errors import invalid_argument
+from paddle.model_file import files
+from paddle.model_file.reader import Model
+
+
+class PrecisionType(enum.IntEnum):
+    Float32 = 0
+    Int8 = 1
+    Half = 2
+    Bfloat16 = 3
+
+
+class PlaceType(enum.IntEnum):
+    UNK = -1
+    CPU = 0
+    GPU = 1
+    XPU = 2
+    CUSTOM = 4
+
+
+def _hint(*_: Any, **__: Any) -> None:
+    """Accepted, since it cannot change a result. The compiler makes its own choices."""
+
+
+def _switch(name: str, fixed: bool | None = None) -> Callable[..., None]:
+    def switch(self: Config, x: Any = True) -> None:
+        """A tuning hint, which is only remembered."""
+        self._hints[name] = x if fixed is None else fixed
+
+    return switch
+
+
+def _setting(name: str, default: Any) -> Callable[[Config], Any]:
+    return lambda self: self._hints.get(name, default)
+
+
+def _absent(engine: str) -> Callable[..., NoReturn]:
+    def refuse(*_: Any, **__: Any) -> NoReturn:
+        raise NotImplementedError(f"(Unimplemented) Config: Twinblade has no {engine}")
+
+    return refuse
+
+
+def _full_precision(precision: PrecisionType) -> None:
+    if precision != PrecisionType.Float32:
+        _absent("conversion of precision in the predictor; cast the model before saving it")()
+
+
+class Config:
+    """`Config(program_file, params_file)`, `Config(folder, prefix)`, or a folder or a prefix alone."""
+
+    Precision = PrecisionType
+    Float32, Int8, Half, Bfloat16 = PrecisionType
+
+    def __init__(self, model: Config | files.PathLike = "", params: files.PathLike = "") -> None:
+        self._place: Place = as_place("cpu")
+        self._hints: dict[str, Any] = {}
+        self._buffers: tuple[bytes, bytes] | None = None
+        self._folder = self._program = self._params = ""
+        if isinstance(model, Config):
+            vars(self).update(vars(model), _hints=dict(model._hints))
+        elif model:
+            self.set_model(model, params)
+
+    def set_model(self, model: files.PathLike, params: files.PathLike = "") -> None:
+        """Name the files, in any of the ways that the constructor takes."""
+        self._buffers, self._folder = None, os.fspath(model) if os.path.isdir(model) else ""
+        if self._folder or not (params or os.path.isfile(model)):
+            found = files.paths(os.path.join(model, params) if params else model, None, None)
+            model, params = found
+        self._program = os.fspath(model)
+        self._params = os.fspath(params) or f"{os.path.splitext(model)[0]}.pdiparams"
+
+    def set_prog_file(self, path: files.PathLike) -> None:
+        self._program = os.fspath(path)
+
+    def set_params_file(self, path: files.PathLike) -> None:
+        self._params = os.fspath(path)
+
+    def set_model_buffer(
+        self, program: bytes | str, program_size: int, params: bytes, params_size: int
+    ) -> None:
+        """Take the two files' contents from memory."""
+        program = program.encode() if isinstance(program, str) else program
+        self._buffers = program[:program_size], params[:params_size]
+
+    def prog_file(self) -> str:
+        return self._program
+
+    def params_file(self) -> str:
+        return self._params
+
+    def model_dir(self) -> str:
+        return self._folder
+
+    def model_from_memory(self) -> bool:
+        return self._buffers is not None
+
+    def _load(self) -> tuple[Model, files.Arrays]:
+        if self._buffers:
+            return files.load_buffers(*self._buffers)
+        if not self._program:
+            raise invalid_argument("create_predictor: the Config names no model")
+        return files.load_model(self._program, self._params)
+
+    def enable_use_gpu(
+        self,
+        memory_pool_init_size_mb: int,
+        device_id: int = 0,
+        precision_mode: PrecisionType = PrecisionType.Float32,
+    ) -> None:
+        """Run on a GPU. Its memory pool grows by itself."""
+        _full_precision(precision_mode)
+        self._place = as_place(f"gpu:{device_id}")
+        self._hints["memory_pool"] = memory_pool_init_size_mb
+
+    def enable_custom_device(
+        self,
+        device_type: str,
+        device_id: int = 0,
+        precision: PrecisionType = PrecisionType.Float32,
+    ) -> None:
+        """Run on a registered device."""
+        _full_precision(precision)
+        self._place = as_place(f"{device_type}:{device_id}")
+
+    def enable_xpu(self, *hints: Any, **more: Any) -> None:
+        """Run on a device that is registered as "xpu"."""
+        self.enable_custom_device("xpu")
+
+    def disable_gpu(self) -> None:
+        self._place = as_place("cpu")
+
+    def use_gpu(self) -> bool:
+        return self._place.label.startswith("gpu")
+
+    def use_xpu(self) -> bool:
+        return self._place.label.startswith("xpu")
+
+    def gpu_device_id(self) -> int:
+        return int(self._place.label.partition(":")[2]) if self.use_gpu() else 0
+
+    def summary(self) -> str:
+        """The settings, one on each line."""
+        settings = {"model_file": self._program, "params_file": self._params, "place": self._place}
+        return "\n".join(f"{name}: {value}" for name, value in (settings | self._hints).items())
+
+    switch_ir_optim, ir_optim = _switch("ir_optim"), _setting("ir_optim", True)
+    enable_new_ir, new_ir_enabled = _switch("new_ir"), _setting("new_ir", True)
+    switch_use_feed_fetch_ops = _switch("feed_fetch_ops")
+    use_feed_fetch_ops_enabled = _setting("feed_fetch_ops", False)
+    switch_specify_input_names, specify_input_name = _switch("names"), _setting("names", False)
+    disable_glog_info, glog_info_disabled = _switch("quiet"), _setting("quiet", False)
+    set_cpu_math_library_num_threads = _switch("threads")
+    cpu_math_library_num_threads = _setting("threads", 1)
+    memory_pool_init_size_mb = _setting("memory_pool", 100)
+    # oneDNN is PaddlePaddle's default on the CPU, and programs turn it on only to be faster.
+    enable_mkldnn = enable_onednn = _switch("onednn", True)
+    disable_mkldnn = disable_onednn = _switch("onednn", False)
+    mkldnn_enabled = onednn_enabled = _setting("onednn", False)
+
+    enable_memory_optim = enable_new_executor = enable_cinn = set_optimization_level = _hint
+    switch_ir_debug = delete_pass = set_optim_cache_dir = disable_onnxruntime = _hint
+    set_mkldnn_cache_capacity = set_onednn_cache_capacity = set_mkldnn_op = set_onednn_op = _hint
+    disable_mkldnn_fc_passes = disable_onednn_fc_passes = _hint
+
+    enable_tensorrt_engine = enable_tensorrt_dla = set_trt_dynamic_shape_info = _absent("TensorRT")
+    enable_tuned_tensorrt_dynamic_shape = collect_shape_range_info = _absent("TensorRT")
+    enable_tensorrt_memory_optim = enable_tensorrt_varseqlen = _absent("TensorRT")
+    enable_onnxruntime = enable_ort_optimization = _absent("ONNX Runtime engine")
+    enable_openvino_engine, enable_ipu = _absent("OpenVINO engine"), _absent("IPU engine")
+    enable_mkldnn_bfloat16 = enable_onednn_bfloat16 = _absent("oneDNN conversion to bfloat16")
+    enable_mkldnn_int8 = enable_onednn_int8 = _absent("oneDNN conversion to int8")
+    enable_profile = _absent("profile in the predictor; use paddle.profiler")
+    tensorrt_engine_enabled = onnxruntime_enabled = _setting("absent", False)
+    openvino_engine_enabled = mkldnn_int8_enabled = onednn_int8_enabled = _setting("absent", False)

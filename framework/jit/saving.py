@@ -1,0 +1,106 @@
+"""From a layer to a pair of files, and back."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from paddle.devices import current_place
+from paddle.devices.errors import invalid_argument
+from paddle.engine.eager.tensor import Parameter
+from paddle.engine.graph.names import unique_name
+from paddle.engine.graph.operand import Trainable
+from paddle.framework.arrays import adopt
+from paddle.nn import Layer
+from paddle.ops.signature import naming
+
+from .static_function import StaticFunction
+from .tracing import Traced, default_spec, trace
+from .translated_layer import TranslatedLayer
+
+if TYPE_CHECKING:  # the format's modules import this package
+    from paddle.model_file.files import PathLike
+
+#: These choose among PaddlePaddle's encodings of one program.
+_WITHOUT_EFFECT = (
+    *("with_hook", "combine_params", "clip_extra", "input_names_after_prune", "skip_prune_program"),
+    "separate_parameters",
+)
+
+
+def _check_options(given: dict[str, Any], *known: str) -> None:
+    if unknown := sorted(given.keys() - set(known)):
+        raise invalid_argument(f"got the option {unknown[0]!r}, expected one of {known}")
+
+
+def _other_methods(layer: Any) -> dict[str, Traced]:
+    """The methods besides `forward` that are under `to_static`, and whose inputs are known."""
+    if isinstance(layer, TranslatedLayer):
+        specs = {name: layer._input_spec(name) for name in layer._methods if name != "forward"}
+        return {name: trace(getattr(layer, name), specs[name], layer) for name in specs}
+    names = [
+        name
+        for name in (dir(layer) if isinstance(layer, Layer) else ())
+        if name != "forward" and not name.startswith("_")
+        if isinstance(inspect.getattr_static(layer, name, None), StaticFunction)
+    ]
+    methods = {name: getattr(layer, name) for name in names}
+    return {k: trace(x, None, layer) for k, x in methods.items() if default_spec(x) is not None}
+
+
+def _share_names(programs: dict[str, Traced]) -> None:
+    """Give each tensor one name in all methods, also one that is no member of the layer."""
+    names: dict[Any, str] = {}
+    taken: set[str] = set()
+    for traced in programs.values():
+        for name, x in traced.tensors.items():
+            while x not in names and name in taken:
+                name += "_"
+            taken.add(names.setdefault(x, name))
+        traced.tensors = {names[x]: x for x in traced.tensors.values()}
+
+
+def save(
+    layer: Any, path: PathLike, input_spec: Sequence[Any] | None = None, **kwargs: Any
+) -> None:
+    """Write a layer or a function, in eval mode, to `path.json` and `path.pdiparams`.
+
+    `input_spec` describes the arguments, and defaults to what `to_static` knows of them.
+    `output_spec` has the positions of the results to keep, among all tensors that are returned.
+    """
+    from paddle.model_file.files import save_model
+
+    with naming("jit.save"):
+        _check_options(kwargs, "output_spec", "skip_forward", *_WITHOUT_EFFECT)
+        programs = _other_methods(layer)
+        if not kwargs.get("skip_forward"):
+            programs["forward"] = trace(layer, input_spec)
+        if not programs or not all(traced.fetches for traced in programs.values()):
+            raise invalid_argument("the model returns no tensor, so there is nothing to save")
+        if (wanted := kwargs.get("output_spec")) is not None:
+            programs["forward"] = programs["forward"].keeping(wanted)
+        _share_names(programs)
+        save_model(path, programs)
+
+
+def load(path: PathLike, **kwargs: Any) -> TranslatedLayer:
+    """The model at a prefix, as Twinblade or PaddlePaddle 3 saved it.
+
+    `model_filename` and `params_filename` name the files, if `path` is their folder.
+    """
+    from paddle.model_file.files import load_model, paths
+
+    with naming("jit.load"):
+        _check_options(kwargs, "model_filename", "params_filename")
+        names = kwargs.get("model_filename"), kwargs.get("params_filename")
+        model, arrays = load_model(*paths(path, *names))
+    tensors = {}
+    for name, saved in (item for own in model.programs.values() for item in own.tensors.items()):
+        x = tensors[name] = adopt(arrays[name], current_place())
+        if isinstance(saved, Trainable):
+            tensors[name] = object.__new__(Parameter)
+            tensors[name]._hold(x._array, x._spec)
+            tensors[name].stop_gradient = name in model.frozen or not x.dtype.is_inexact
+        tensors[name].name, tensors[name].persistable = unique_name(name), True
+    return TranslatedLayer(model.programs, tensors)

@@ -1,0 +1,175 @@
+"""The pair of files, which is replaced as one.
+
+A program names the digest of its tensors. A save first puts the new tensors beside the old ones,
+under that digest, then replaces the program, and only then the old tensors. Wherever it stops, the
+program that is in place finds its own.
+"""
+
+import contextlib
+import glob
+import hashlib
+import io
+import os
+import stat
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from paddle.devices import dtypes
+from paddle.devices.errors import invalid_argument
+from paddle.devices.places import CPUPlace
+from paddle.engine.graph.hostdata import typed_array
+from paddle.framework.arrays import adopt
+from paddle.framework.atomic import atomic_write
+from paddle.framework.formats import binary_bytes, read_binary
+from paddle.framework.layout import elements
+from paddle.framework.unpickling import Source
+from paddle.jit.tracing import Traced
+from paddle.ops import Spec
+
+from .reader import LEGACY, MOST_BYTES, Model, Refused, read_document, reading
+from .writer import write_document
+
+PathLike = str | os.PathLike[str]
+Arrays = dict[str, np.ndarray]
+
+#: The container has no number for these dtypes, so their bits go as those of others.
+_STORED_AS = {dtypes.uint32: dtypes.int32, dtypes.uint64: dtypes.int64}
+
+
+def write_tensors(tensors: Mapping[str, Any]) -> list[bytes]:
+    """The parts of a `.pdiparams` file, which has no names: it is in their order."""
+    parts = []
+    for _, x in sorted(tensors.items()):
+        array = elements(x).view(_STORED_AS.get(x.dtype, x.dtype).numpy)
+        parts.append(binary_bytes(adopt(array, CPUPlace())))
+    return parts
+
+
+def read_tensors(file: BinaryIO, specs: Mapping[str, Spec]) -> Arrays:
+    source, arrays = Source(file, file.seek(0, os.SEEK_END)), {}
+    file.seek(0)
+    for name, spec in specs.items():
+        array = typed_array(read_binary(source))
+        if array.shape != spec.shape or array.dtype != _STORED_AS.get(spec.dtype, spec.dtype).numpy:
+            found = f"{array.dtype}{list(array.shape)}"
+            raise Refused(f"it has {found} for {name!r}, where the program expects {spec}")
+        arrays[name] = array.view(spec.dtype.numpy)
+    if source.left:
+        raise Refused(f"it has more than the {len(specs)} tensors of the program")
+    return arrays
+
+
+def _waiting(params: PathLike, digest: str) -> Path:
+    target = Path(os.path.realpath(params))
+    return target.with_name(f"{target.name}.{digest[:16]}.new")
+
+
+@contextlib.contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """Keep other saves out of a folder, where the system can lock one."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(ImportError, OSError):
+            import fcntl
+
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+def save_model(prefix: PathLike, programs: Mapping[str, Traced]) -> None:
+    if not isinstance(prefix, str | os.PathLike) or not os.path.basename(prefix):
+        raise invalid_argument(f"got the path {prefix!r}, expected a folder and a file's prefix")
+    parts = write_tensors({k: x for own in programs.values() for k, x in own.tensors.items()})
+    hasher = hashlib.sha256()
+    for part in parts:
+        hasher.update(part)
+    text = write_document(programs, hasher.hexdigest())
+    with reading("the model as it would be saved"):
+        read_document(text)
+    params = Path(os.path.realpath(f"{os.fspath(prefix)}.pdiparams"))
+    waiting = _waiting(params, hasher.hexdigest())
+    params.parent.mkdir(parents=True, exist_ok=True)
+    with _alone_in(params.parent):
+        is_new = not waiting.exists()
+        try:
+            if params.exists():  # whose permissions are to be kept
+                waiting.touch(stat.S_IMODE(params.stat().st_mode))
+            with atomic_write(waiting) as file:
+                file.writelines(parts)
+            with atomic_write(f"{os.fspath(prefix)}.json") as file:
+                file.write(text)
+        except OSError:
+            if is_new:
+                waiting.unlink(missing_ok=True)
+            raise
+        os.replace(waiting, params)
+        for stale in params.parent.glob(f"{glob.escape(params.name)}.{'[0-9a-f]' * 16}.new"):
+            stale.unlink(missing_ok=True)
+
+
+def _program_text(path: Path) -> bytes:
+    if not path.is_file():
+        if path.with_suffix(".pdmodel").is_file():
+            raise Refused(f"there is only {path.with_suffix('.pdmodel').name}, and {LEGACY}")
+        if path.with_suffix("").is_file():
+            raise Refused("it does not exist; give the path without the file's extension")
+        raise Refused("it does not exist")
+    with path.open("rb") as file:
+        return file.read(min(path.stat().st_size, MOST_BYTES) + 1)
+
+
+def _matched_tensors(file: Any, model: Model) -> Arrays | None:
+    if model.params_digest not in (None, model.params_digest and _digest(file)):
+        return None
+    return read_tensors(file, model.specs)
+
+
+def _digest(file: Any) -> str:
+    return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+_MISMATCH = "it is damaged, or was not saved with this program (its checksum does not match)"
+
+
+def load_model(program: PathLike, params: PathLike) -> tuple[Model, Arrays]:
+    with reading(repr(os.fspath(program))):
+        model = read_document(_program_text(Path(program)))
+    if not model.specs:
+        return model, {}
+    with reading(repr(os.fspath(params))):
+        # The waiting file goes first, since a save that is still running will rename it.
+        for path in [_waiting(params, model.params_digest or ""), params]:
+            with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+                if (arrays := _matched_tensors(file, model)) is not None:
+                    return model, arrays
+        raise Refused(_MISMATCH if os.path.exists(params) else "it does not exist")
+
+
+def load_buffers(program: bytes, params: bytes) -> tuple[Model, Arrays]:
+    with reading("the program"):
+        model = read_document(program)
+    with reading("the parameters"):
+        if (arrays := _matched_tensors(io.BytesIO(params), model)) is None:
+            raise Refused(_MISMATCH)
+    return model, arrays
+
+
+def paths(prefix: PathLike, program: str | None, params: str | None) -> tuple[Path, Path]:
+    """The files of a prefix, or those of the given names in a folder."""
+    if not isinstance(prefix, str | os.PathLike):
+        raise invalid_argument(f"got a {type(prefix).__name__}, expected a path")
+    prefix = os.fspath(prefix)
+    if (not (program or params) and os.path.isfile(f"{prefix}.json")) or not os.path.isdir(prefix):
+        folder, stem = os.path.split(prefix)
+    else:
+        found = sorted(x for x in Path(prefix).iterdir() if x.suffix in (".pdiparams", ".pdmodel"))
+        stems = {x.stem for x in found}
+        folder, stem = prefix, stems.pop() if len(stems) == 1 else "model"
+    first = Path(folder, program or f"{stem}.json")
+    if program and not first.is_file():
+        first = first.with_name(f"{first.name.removesuffix('.pdmodel').removesuffix('.json')}.json")
+    return first, Path(folder, params or f"{first.stem}.pdiparams")

@@ -1,0 +1,336 @@
+"""From a document to Programs. Every op is recorded afresh, and so checked as a user's call is."""
+
+import json
+import struct
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from paddle import ops
+from paddle.devices import DType, as_dtype, dtypes
+from paddle.devices.errors import invalid_argument
+from paddle.engine import control, mode
+from paddle.engine.graph.blocks import Block
+from paddle.engine.graph.nodes import Graph, Var
+from paddle.engine.graph.operand import current_mode, write_in_place
+from paddle.engine.graph.recorder import Tracer, as_tuple
+from paddle.engine.graph.state import GRAD_ENABLED, setting
+from paddle.engine.graph.value import ParameterValue, Value
+from paddle.jit.tracing import Traced, eager_program, pruned, recording
+from paddle.ops import Spec
+from paddle.ops.promotion import RECORDED_FLOAT, default_of
+from paddle.ops.sizes import Size, atom_of, evaluate, may_match, symbols
+
+from . import pir
+from .attributes import Decoder, Json, read_type
+from .versions import VERSION, op_of
+from .writer import checksum
+
+MOST_BYTES, MOST_DEPTH = 256 << 20, 32  # of a program's text; and of blocks within blocks
+
+_DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf"}
+_STRUCTURAL = (
+    *("builtin.parameter", "pd_op.data", "pd_op.feed", "pd_op.fetch", "builtin.shadow_output"),
+    *("pd_op.if", "pd_op.while", "cf.yield"),
+)
+_UNSTORED = ".dropout_state__non_persistable"  # scratch memory of PaddlePaddle's RNN op
+_DAMAGE = (
+    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, AssertionError),
+    *(EOFError, RecursionError, MemoryError, struct.error),
+)
+
+
+class Refused(Exception):
+    """A file cannot be read, for a known reason."""
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Report whatever is wrong with a file as an invalid argument."""
+    try:
+        yield
+    except Refused as error:
+        raise invalid_argument(f"cannot load {name}: {error}") from None
+    except _DAMAGE as error:
+        detail = f"{type(error).__name__}: {str(error)[:300]}"
+        raise invalid_argument(f"cannot load {name}: it is damaged ({detail})") from error
+
+
+class Model(NamedTuple):
+    #: "forward" and other methods. Their tensors are variables of a scope, with no values yet.
+    programs: dict[str, Traced]
+    #: What the `.pdiparams` file holds, in order.
+    specs: dict[str, Spec]
+    #: The parameters that are not trained. The Programs let gradients reach them all the same.
+    frozen: set[str]
+    params_digest: str | None
+
+    @property
+    def forward(self) -> Traced:
+        if "forward" not in self.programs:
+            raise invalid_argument(f"the model has no forward, only {list(self.programs)}")
+        return self.programs["forward"]
+
+
+def _name(op: Json) -> str:
+    dialect, _, name = op["#"].partition(".")
+    return "builtin.parameter" if op["#"] == "p" else f"{_DIALECTS.get(dialect, dialect)}.{name}"
+
+
+def _blocks(holder: Json) -> list[Json]:
+    return [block for region in holder.get("regions", ()) for block in region["blocks"]]
+
+
+def _all_ops(holder: Json, depth: int = 0) -> Iterator[Json]:
+    _check_depth(depth)
+    for op in (op for block in _blocks(holder) for op in block["ops"]):
+        yield op
+        if "regions" in op:
+            yield from _all_ops(op, depth + 1)
+
+
+def _check_depth(depth: int) -> None:
+    if depth > MOST_DEPTH:
+        raise Refused(f"its branches and loops nest more than {MOST_DEPTH} deep")
+
+
+def _tensor_spec(value: Json) -> Spec:
+    spec = read_type(value["TT"])
+    if spec is None or min(spec.shape, default=0) < -1:
+        raise Refused(f"it has a value of the type {str(value['TT'])[:200]}, expected a tensor")
+    return spec
+
+
+class _OwnOps:
+    """Records the ops of our dialect, for one graph."""
+
+    def __init__(self, header: Json, depth: int = 0) -> None:
+        self.version = header.get("version")
+        self.values: Any = {0: None}
+        #: What the file's symbols stand for here.
+        self.sizes: dict[Any, Any] = {}
+        self.decode, self.depth = Decoder(header.get("sizes", ()), self._read_block), depth
+
+    def _read_block(self, block: Json) -> Block:
+        _check_depth(self.depth + 1)
+        outer, tracer = (self.values, self.sizes, self.depth), Tracer()
+        given = tuple(self.decode.atoms[n] for n in block["sizes"])
+        shapes = tuple(self.decode(argument["shape"]) for argument in block["args"])
+        self.sizes = {symbol: Size.unknown("size") for symbol in symbols((given, shapes))}
+        self.values, self.depth, inputs = {0: None}, self.depth + 1, []
+        for argument, shape in zip(block["args"], evaluate(shapes, self.sizes), strict=True):
+            spec = Spec(shape, _tensor_spec(argument).dtype, weak=bool(argument["weak"]))
+            self.values[argument["%"]] = tracer.new_input(spec, bool(argument["stop_gradient"]))
+            inputs.append(self.values[argument["%"]]._var)
+        with mode.scope(fixed=tracer):
+            for op in block["ops"]:
+                self.record_own(op)
+            outputs = [self.operand(result)._var for result in block["results"]]
+        outside: Any = map(atom_of, evaluate(given, self.sizes))
+        self.values, self.sizes, self.depth = outer
+        return Block(Graph(inputs, tracer.nodes, outputs), list(outside))
+
+    def operand(self, operand: Json) -> Any:
+        if "AT" not in operand:
+            return self.values[operand["%"]]
+        number = self.decode(operand["AT"])
+        return current_mode().number(evaluate(number, self.sizes))
+
+    def attributes(self, op: Json) -> dict[str, Any]:
+        decoded = {item["N"]: self.decode(item["AT"]) for item in op["A"]}
+        return {name: evaluate(value, self.sizes) for name, value in decoded.items()}
+
+    def define(self, value: Json, x: Any) -> None:
+        self.values[value["%"]] = x
+        for axis, number in value.get("S", ()):
+            self.sizes[atom_of(self.decode.atoms[number])] = x.dims[axis]
+
+    def record_own(self, op: Json) -> None:
+        name = op["#"].removeprefix("twinblade.")
+        if (function := op_of(name, self.version)) is None:
+            raise Refused(f"it has the op {name!r}, which is from a later version of Twinblade")
+        results = as_tuple(function(*map(self.operand, op["I"]), **self.attributes(op)))
+        for value, x in zip(op["O"], results, strict=True):
+            saved = _tensor_spec(value)
+            shape = tuple(Size.unknown("size") if n == -1 else n for n in saved.shape)
+            if x.dtype is not saved.dtype or not may_match(x.dims, shape):
+                raise Refused(f"its op {name!r} gave {saved} when saved, but now gives {x._spec}")
+            self.define(value, x)
+            if value.get("stop_gradient"):
+                x.stop_gradient = True
+
+
+class _ProgramReader(_OwnOps):
+    """Adds what only a whole program has, and PaddlePaddle's ops."""
+
+    def __init__(self, header: Json, source: Json) -> None:
+        super().__init__(header)
+        self.program, self.source = eager_program(), source
+        self.values = ChainMap(self.values)
+        self.fetches: list[tuple[str, Any]] = []
+        self.tensors: dict[str, Value] = {}
+        self.frozen: set[str] = set()
+        #: The values that PaddlePaddle's in-place ops change. No other value may be a view of one.
+        self.written: set[int] = set()
+        unknown = set()
+        for op in _all_ops(source):
+            name = _name(op)
+            if not (name in _STRUCTURAL or name.startswith("twinblade.") or pir.find(name)):
+                unknown.add(name)
+            elif (position := pir.target_of(name)) is not None:
+                self.written |= {op["I"][position]["%"], *(value["%"] for value in op["O"][:1])}
+        if unknown:
+            raise Refused(f"it has ops that are not supported: {', '.join(sorted(unknown))}")
+
+    def read(self) -> Traced:
+        default: DType = as_dtype(self.source.get("default_float", dtypes.float32))
+        with recording(self.program), setting(RECORDED_FLOAT, default):
+            (block,) = _blocks(self.source)
+            self._record_block(block, ())
+            names = {x: name for name, x in self.tensors.items()}
+            results = [x for _, x in self.fetches]
+            traced = pruned(self.program, list(self.program.feeds.values()), results, names)
+        traced.fetches = dict(zip(dict(self.fetches), traced.results, strict=True))
+        for name, x in traced.fetches.items():
+            x.name = name
+        return traced
+
+    def _record_block(self, block: Json, arguments: Sequence[Any]) -> list[Any]:
+        outer, self.values = self.values, self.values.new_child()
+        for argument, x in zip(block["args"], arguments, strict=True):
+            self.values[argument["#"]] = self._unshared(argument["#"], x)
+        results = []
+        for op in block["ops"]:
+            match name := _name(op):
+                case "builtin.parameter":
+                    self._declare_tensor(op)
+                case "pd_op.data" | "pd_op.feed":
+                    self._declare_feed(op)
+                case "pd_op.fetch" | "builtin.shadow_output":
+                    self._fetch(op)
+                case "cf.yield":
+                    results = self._operands(op)
+                case _ if name.startswith("twinblade."):
+                    self.record_own(op)
+                case _:
+                    self._record_foreign(name, op)
+        self.values = outer
+        return results
+
+    def _declare_tensor(self, op: Json) -> None:
+        if op["#"] == "p":
+            (_, is_parameter, _, name), value = op["A"], op["O"]
+            is_frozen = op.get("OA", (1, 0, 1))[1]
+        else:
+            name, (value,) = self.attributes(op)["parameter_name"], op["O"]
+            is_parameter, is_frozen = True, False
+        if self.version is None and name.endswith(_UNSTORED):
+            self.values[value["%"]] = None
+            return
+        if name not in self.tensors:
+            var = Var(_tensor_spec(value), stop_gradient=not is_parameter)
+            if not isinstance(name, str) or -1 in var.spec.shape:
+                raise ValueError(f"it has the tensor {name!r} of {var.spec}")
+            x = self.tensors[name] = (ParameterValue if is_parameter else Value)(var, self.program)
+            self.program.known.add(var)
+            self.program.state[var], x.name, x.persistable = x, name, True
+            self.frozen |= {name} if is_frozen else set()
+        self.values[value["%"]] = self.tensors[name]
+
+    def _declare_feed(self, op: Json) -> None:
+        (value,), name = op["O"], self.attributes(op)["name"]
+        spec = _tensor_spec(value)
+        feed = self.program.add_feed(name, [None if n == -1 else n for n in spec.shape], spec.dtype)
+        feed.stop_gradient = not spec.dtype.is_inexact
+        self.define(value, self._unshared(value["%"], feed))
+
+    def _fetch(self, op: Json) -> None:
+        (x,), attrs = self._operands(op), self.attributes(op)
+        x = ops.cast(x, default_of(x.dtype)) if x._spec.weak else ops.copy(x)
+        self.fetches.append((attrs.get("name") or attrs["output_name"], x))
+
+    def _unshared(self, number: int | None, x: Any) -> Any:
+        return ops.copy(x) if number in self.written and isinstance(x, Value) else x
+
+    def _operands(self, op: Json) -> list[Any]:
+        return [self._unshared(x.get("%"), self.operand(x)) for x in op["I"]]
+
+    def _record_foreign(self, name: str, op: Json) -> None:
+        operands = self._operands(op)
+        if name == "pd_op.if":
+            results = self._branch(_blocks(op), *operands)
+        elif name == "pd_op.while":
+            results = self._loop(_blocks(op), *operands)
+        else:
+            results = self._mapped(name, op, operands)
+        if (position := pir.target_of(name)) is not None:
+            target, new = self.operand(op["I"][position]), results[0]
+            if new.dtype is target.dtype and may_match(new.dims, target.dims):
+                with setting(GRAD_ENABLED, not target.persistable):
+                    write_in_place(target, new)
+                self.values.update({value["%"]: target for value in op["O"][:1]})
+                return
+        for value, x in zip(op["O"], results, strict=False):
+            saved = read_type(value["TT"]) if isinstance(x, Value) else None
+            if saved and saved.dtype.kind == x.dtype.kind:  # some ops declare a wrong kind
+                x = ops.convert(x, saved.dtype)
+            self.values[value["%"]] = self._unshared(value["%"], x)
+
+    def _mapped(self, name: str, op: Json, operands: list[Any]) -> Sequence[Any]:
+        try:
+            return pir.record(name, operands, self.attributes(op))
+        except (ValueError, TypeError, IndexError, NotImplementedError) as error:
+            raise Refused(f"its op {name} cannot be recorded: {error}") from error
+
+    def _branch(self, blocks: list[Json], holds: Any) -> list[Any]:
+        then, otherwise = blocks
+        ways = [lambda way=way: self._record_block(way, ()) for way in (otherwise, then)]
+        return control.select(ops.reshape(holds, ()), ways)
+
+    def _loop(self, blocks: list[Json], goes_on: Any, *state: Any) -> list[Any]:
+        def turn(entering: list[Any]) -> tuple[Any, list[Any]]:
+            again, *leaving = self._record_block(blocks[0], entering)
+            return ops.reshape(again, ()), leaving
+
+        return control.loop(ops.reshape(goes_on, ()), turn, list(state))
+
+
+def _parsed(text: bytes) -> Json:
+    if len(text) > MOST_BYTES:
+        raise Refused(f"its program is larger than {MOST_BYTES >> 20} MiB")
+    if text.startswith(b"\n") and not text.lstrip().startswith(b'{"'):
+        raise Refused(LEGACY)
+    if text.startswith(b"version https://git-lfs"):
+        raise Refused("it is a Git LFS pointer; run `git lfs pull`")
+    document = json.loads(text)
+    if not isinstance(document, dict) or document.get("base_code", {}).get("magic") != "pir":
+        raise Refused("it is JSON, but not a saved program")
+    if header := document.get("twinblade"):
+        if header["version"] > VERSION:
+            raise Refused(
+                f"it has format version {header['version']}, and this version of Twinblade reads "
+                f"up to {VERSION}"
+            )
+        if document["checksum"] != checksum(document):
+            raise Refused("it is damaged (its checksum does not match)")
+        if missing := [name for name in header["requires"] if name not in ops.TABLE]:
+            raise Refused(f"it uses the ops {missing}; call paddle.register_op for them first")
+    return document
+
+
+LEGACY = (
+    "it is a .pdmodel program, in the protobuf format of PaddlePaddle 2, which is not supported; "
+    "export the model again with PaddlePaddle 3 or Twinblade, which write a .json file"
+)
+
+
+def read_document(text: bytes) -> Model:
+    document = _parsed(text)
+    header = document.get("twinblade") or {}
+    sources = {"forward": document["program"], **document.get("methods", {})}
+    readers = {name: _ProgramReader(header, source) for name, source in sources.items() if source}
+    programs = {name: reader.read() for name, reader in readers.items()}
+    specs = {name: x._spec for reader in readers.values() for name, x in reader.tensors.items()}
+    frozen = set().union(*(reader.frozen for reader in readers.values()))
+    return Model(programs, dict(sorted(specs.items())), frozen, header.get("params"))

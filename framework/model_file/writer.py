@@ -1,0 +1,170 @@
+"""From Programs to a document."""
+
+import hashlib
+import itertools
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from paddle import ops
+from paddle.devices.errors import invalid_argument
+from paddle.engine.graph.blocks import Block, wants_gradient
+from paddle.engine.graph.nodes import Node, Var, prune
+from paddle.engine.graph.operand import Trainable
+from paddle.engine.graph.recorder import resolve
+from paddle.jit.tracing import Traced
+from paddle.ops.promotion import default_float
+from paddle.ops.signature import naming
+from paddle.ops.sizes import Symbol, atom_of, symbols
+
+from .attributes import Encoder, Json, write_type
+from .versions import VERSION
+
+_CALLBACKS = {"host_call": "py_func", "host_effect": "Print, py_func or a hook"}
+
+
+def _result(node: Node, value: Var, output: Var, sources: Sequence[Var]) -> Node:
+    """Gives `output` the values of `value`, and refuses a gradient to the sources."""
+    sources = [var for var in sources if var.spec.dtype.is_inexact and not var.spec.weak]
+    op, inputs = ops.unsaved_gradient if sources else ops.copy, (value, *sources)
+    call = resolve(op, tuple(var.spec for var in inputs), {})
+    return node._replace(call=call, inputs=inputs, outputs=(output,))
+
+
+def storable(nodes: Sequence[Node]) -> Iterator[Node]:
+    """The same computation without users' composites, and without gradients that are Python."""
+    for node in nodes:
+        op, graph, operands = node.call.op, node.call.expansion, [x for x in node.inputs if x]
+        if op.is_built_in and op.name in _CALLBACKS:
+            raise invalid_argument(
+                f"the model calls back into Python with {_CALLBACKS[op.name]} ({op.name}, at "
+                f"{node.origin}), and a saved model holds no code"
+            )
+        if op is ops.custom_gradient:
+            values, sources = operands[: len(node.outputs)], operands[len(node.outputs) :]
+        elif graph and not op.is_built_in:
+            own: dict[Any, Any] = dict(zip(graph.inputs, operands, strict=True))
+            for inner in graph.nodes:
+                own |= {x: Var(x.spec, stop_gradient=x.stop_gradient) for x in inner.outputs}
+                inputs, outputs = (tuple(own.get(x, x) for x in part) for part in inner[1:3])
+                yield from storable(
+                    [node._replace(call=inner.call, inputs=inputs, outputs=outputs)]
+                )
+            values = [own.get(var, var) for var in graph.outputs]
+            sources = operands if op.gradient else []
+        else:
+            yield node
+            continue
+        for value, output in zip(values, node.outputs, strict=True):
+            yield _result(node, value, output, sources)
+
+
+class _GraphWriter:
+    def __init__(self, encode: Encoder) -> None:
+        self.encode = encode
+        self._ids: dict[Var, int] = {}
+        self._count = itertools.count(1)
+        self._declared: set[Symbol] = set()
+
+    def define(self, var: Var) -> Json:
+        """A value. "S" has the axes whose sizes first become known here, each with its symbol."""
+        self._ids[var] = next(self._count)
+        value = {"%": self._ids[var], "TT": write_type(var.spec)}
+        for axis, size in enumerate(var.spec.shape):
+            if isinstance(symbol := atom_of(size), Symbol) and symbol not in self._declared:
+                self._declared.add(symbol)
+                value.setdefault("S", []).append([axis, self.encode.number_of(symbol)])
+        return value
+
+    def _attribute(self, value: Any) -> Json:
+        if missing := symbols(value) - self._declared:
+            raise invalid_argument(f"the size {missing.pop()} comes from none of the inputs")
+        return self.encode(value)
+
+    def operand(self, var: Var | None) -> Json:
+        if var is not None and var.constant is not None:
+            return {"AT": self._attribute(var.constant)}
+        return {"%": self._ids[var] if var else 0}
+
+    def op(self, name: str, attrs: dict[str, Any], inputs: Any, outputs: Sequence[Var]) -> Json:
+        return {
+            "#": name,
+            "A": [{"N": key, "AT": self._attribute(value)} for key, value in attrs.items()],
+            "I": list(map(self.operand, inputs)),
+            "O": list(map(self.define, outputs)),
+        }
+
+    def nodes(self, nodes: Sequence[Node]) -> Iterator[Json]:
+        for call, inputs, outputs, *_ in storable(nodes):
+            with naming(call.op.name):
+                op = self.op(
+                    f"twinblade.{self.encode.op_name(call.op)}", call.attrs, inputs, outputs
+                )
+            if any(var and wants_gradient(var) for var in inputs):
+                for value, var in zip(op["O"], outputs, strict=True):
+                    value |= {"stop_gradient": True} if var.stop_gradient else {}
+            yield op
+
+    def block(self, block: Block) -> Json:
+        inputs, nodes, outputs = block.graph
+        self._declared = {*block.sizes, *symbols(tuple(var.spec.shape for var in inputs))}
+        arguments = [
+            self.define(var)
+            | {"shape": self.encode(var.spec.shape), "weak": var.spec.weak}
+            | {"stop_gradient": var.stop_gradient}
+            for var in inputs
+        ]
+        return {
+            "sizes": list(map(self.encode.number_of, block.sizes)),
+            "args": arguments,
+            "ops": list(self.nodes(prune(nodes, outputs)[0])),
+            "results": list(map(self.operand, outputs)),
+        }
+
+    def program(self, traced: Traced) -> Json:
+        (inputs, nodes, outputs), feeds = traced.graph, traced.program.feeds
+        held = dict(zip(traced.tensors, inputs[len(feeds) :], strict=True))
+        body = [
+            {
+                "#": "p",
+                "A": [0, int(isinstance(x, Trainable)), 1, name],
+                "O": self.define(held[name]),
+                "OA": [1, int(x.stop_gradient), int(not x.stop_gradient)],
+            }
+            for name, x in traced.tensors.items()
+        ]
+        body += [self.op("1.data", {"name": name}, [], [x._var]) for name, x in feeds.items()]
+        body += self.nodes(nodes)
+        for name, var in zip(traced.fetches, outputs, strict=False):
+            body.append(self.op("1.fetch", {"name": name}, [var], []))
+        for name, var in traced.updates.items():
+            body.append(self.op("1.assign_out_", {}, [var, held[name]], []))
+        return {
+            "regions": [{"#": "region_0", "blocks": [{"#": "block_0", "args": [], "ops": body}]}],
+            "default_float": (nodes[0].call.default_float if nodes else default_float()).label,
+        }
+
+
+def write_document(programs: Mapping[str, Traced], params_digest: str | None = None) -> bytes:
+    """The program "forward", and a layer's other methods, as the text of a `.json` file."""
+    encode: Encoder = Encoder(lambda block: _GraphWriter(encode).block(block))
+    written = {name: _GraphWriter(encode).program(traced) for name, traced in programs.items()}
+    header = {"version": VERSION, "requires": list(encode.required), "params": params_digest}
+    return sealed(
+        {
+            "base_code": {"magic": "pir", "trainable": True, "version": 4},
+            "twinblade": header | {"sizes": encode.atoms},
+            "program": written.pop("forward", None),
+            "methods": written,
+        }
+    )
+
+
+def checksum(document: Json) -> str:
+    """It does not depend on how the text is laid out."""
+    content = {key: value for key, value in document.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def sealed(document: Json) -> bytes:
+    return json.dumps(document | {"checksum": checksum(document)}, separators=(",", ":")).encode()
