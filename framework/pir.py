@@ -1,6 +1,9 @@
 """Programs and their values, under the names of Paddle's PIR."""
 
-from paddle.engine.graph.program import Program
+from paddle.engine.graph.nodes import Node as Operation
 from paddle.engine.graph.value import Value
+from paddle.static import Program
 
-__all__ = ["Program", "Value"]
+Block = Program
+
+__all__ = ["Block", "Operation", "Program", "Value"]

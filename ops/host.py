@@ -8,7 +8,7 @@ import numpy as np
 from ..devices import Array, Device, dtypes
 from .samples import Sample
 from .sizes import Size
-from .spec import Spec
+from .spec import SCALARS, Spec
 from .table import primitive
 
 
@@ -52,3 +52,15 @@ def host_call(
     pairs = zip(made, results, strict=False)
     converted = [device.from_host(np.array(x, dtype.numpy)) for x, (_, dtype) in pairs]
     return (*converted, *made[len(results) :])
+
+
+@primitive(
+    creates=True,
+    stateful=True,
+    rule=lambda *, source: SCALARS[int],
+    samples=[Sample(source=int)],
+    reference=lambda source: 0,
+)
+def host_key(xp: Any, *, source: Callable[[], int]) -> Array:
+    """`next_key` from another stream, such as that of a Program with a seed of its own."""
+    return source()

@@ -11,15 +11,23 @@ from paddle.utils.unique_name import name_scope
 
 from . import amp, nn
 from .backward import append_backward, gradients
+from .compiler import BuildStrategy, CompiledProgram, device_guard
 from .executor import Executor, global_scope, scope_guard
 from .input import InputSpec
-from .program import data, default_main_program, default_startup_program, program_guard
+from .moving_average import ExponentialMovingAverage
+from .nn import Print, create_global_var, py_func
+from .nn.metric import accuracy, auc
+from .program import cuda_places, data, default_main_program, default_startup_program, program_guard
 
 # Imported on first use, since their modules import this one.
-_HOMES = {"ParamAttr": "paddle.base.param_attr", "create_parameter": "paddle.nn.parameter"}
+_HOMES = {
+    "WeightNormParamAttr": "paddle.base.param_attr",
+    "ParamAttr": "paddle.base.param_attr",
+    "create_parameter": "paddle.nn.parameter",
+}
 
 if TYPE_CHECKING:
-    from paddle.base.param_attr import ParamAttr
+    from paddle.base.param_attr import ParamAttr, WeightNormParamAttr
     from paddle.nn.parameter import create_parameter
 else:
 

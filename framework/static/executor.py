@@ -14,7 +14,9 @@ from paddle.engine.eager.tensor import wrap
 from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.state import setting
-from paddle.ops import Spec
+from paddle.ops import Op, Spec
+
+from .compiler import CompiledProgram
 
 
 def global_scope() -> Scope:
@@ -27,10 +29,10 @@ def scope_guard(scope: Scope) -> AbstractContextManager[None]:
     return setting(SCOPE, scope)
 
 
-def _flatten(fetches: Any, program: Program) -> list[Operand]:
+def _flatten(fetches: Any, program: Program) -> list[Any]:
     if isinstance(fetches, list | tuple):
         return [x for item in fetches for x in _flatten(item, program)]
-    if not isinstance(fetches, Operand | str):
+    if not (isinstance(fetches, Operand | str | Op) or hasattr(fetches, "minimize")):
         raise invalid_type(f"Executor.run: got {fetches!r} to fetch, expected a Value or a name")
     return [program.var(fetches) if isinstance(fetches, str) else fetches]
 
@@ -43,20 +45,26 @@ class Executor:
 
     def run(
         self,
-        program: Program | None = None,
-        feed: Mapping[str, Any] | None = None,
+        program: Program | CompiledProgram | None = None,
+        feed: Mapping[str, Any] | list[Mapping[str, Any]] | None = None,
         fetch_list: Any = None,
         feed_var_name: str = "feed",
         fetch_var_name: str = "fetch",
         scope: Scope | None = None,
         return_numpy: bool = True,
         use_program_cache: bool = False,
+        use_prune: bool = False,
     ) -> list[Any]:
         """Run what the fetches and the Program's updates need, and give the fetched values.
 
-        A Program is compiled on its first run with each set of shapes, and always cached.
+        A Program is compiled on its first run with each set of shapes, and always cached. With
+        `use_prune`, an optimizer runs only if it, or the ops that `minimize` gave, is fetched.
         """
         program, feed = program or mode.programs().main, {} if feed is None else feed
+        if isinstance(program, CompiledProgram):
+            program = program._program
+        if isinstance(feed, list) and len(feed) == 1:  # as a DataLoader gives it
+            (feed,) = feed
         if not isinstance(program, Program) or not isinstance(feed, dict | Mapping):
             raise invalid_type(
                 f"Executor.run: got a {type(program).__name__} and a {type(feed).__name__}, "
@@ -67,7 +75,9 @@ class Executor:
                 f"Executor.run: the Program has no feeds named {sorted(unused)}", stacklevel=2
             )
         fetches = [] if fetch_list is None else _flatten(fetch_list, program)
-        arrays = run_program(program, feed, fetches, scope or SCOPE.get(), self.place)
+        values = [x for x in fetches if isinstance(x, Operand)]
+        trains = not use_prune or len(values) < len(fetches)
+        arrays = run_program(program, feed, values, scope or SCOPE.get(), self.place, trains)
         if return_numpy:
             return list(map(self.place.device.to_host, arrays))
         return [wrap(array, Spec(array.shape, array.dtype, self.place)) for array in arrays]

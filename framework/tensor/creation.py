@@ -6,8 +6,11 @@ import numpy as np
 
 from paddle import ops
 from paddle.devices import DTypeLike, PlaceLike, current_place, dtypes
+from paddle.devices.places import CPUPlace
+from paddle.engine import variables
 from paddle.engine.eager.creating import from_numbers
 from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.names import unique_name
 from paddle.ops.promotion import default_float
 from paddle.ops.spec import SCALARS
 
@@ -218,3 +221,17 @@ def create_tensor(dtype: DTypeLike, name: str | None = None, persistable: bool =
     x = zeros([0], dtype)
     x.name, x.persistable = name or x.name, persistable
     return x
+
+
+@public
+def create_global_var(
+    shape: Ints,
+    value: float,
+    dtype: DTypeLike,
+    persistable: bool = False,
+    force_cpu: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """A tensor that starts as `value`, and keeps what one run of a Program writes for the next."""
+    spec = ops.Spec(ints(shape), dtype, CPUPlace() if force_cpu else None)
+    return variables.filled(value, spec, name or unique_name("global_var"))

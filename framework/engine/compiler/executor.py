@@ -15,6 +15,7 @@ from paddle.ops.table import CACHES
 from ..graph.hostdata import host_array, typed_array
 from ..graph.nodes import Graph, Var, prune
 from ..graph.program import Program
+from ..graph.recorder import resolve
 from ..graph.value import Value
 from .scope import Scope
 from .stages import Stages, symbols_in
@@ -63,11 +64,17 @@ class _Feed:
 class _Runner:
     """A Program as it stands, for one list of fetches and one place."""
 
-    def __init__(self, program: Program, fetches: Sequence[Var], place: Place) -> None:
+    def __init__(
+        self, program: Program, fetches: Sequence[Var], place: Place, trains: bool
+    ) -> None:
         self.place, self.count = place, len(fetches)
-        written = [var for var in program.state if var in program.latest]
-        outputs = [*fetches, *(program.latest[var] for var in written)]
+        latest = program.latest if trains else program.forward_writes()
+        written = [var for var in program.state if var in latest]
+        outputs = [*fetches, *(latest[var] for var in written)]
         nodes, used = prune(program.nodes, outputs)
+        if program.random_seed:
+            own = resolve(ops.host_key, (), {"source": program.next_key})
+            nodes = [x._replace(call=own) if x.call.op is ops.next_key else x for x in nodes]
         # A feed may be needed for its shape alone.
         wanted = set(symbols_in(Graph([], nodes, outputs)))
         feeds = [
@@ -99,7 +106,11 @@ class _Runner:
                 )
         self.feeds = [_Feed(x, not self.written_tensors) for x in feeds]
         inputs = [*(x._var for x in feeds), *state]
-        outputs = [*fetches, *(program.latest[var] for var in fresh + updated)]
+        outputs = [*fetches, *(latest[var] for var in fresh + updated)]
+        unset = used.difference(inputs, *(node.outputs for node in nodes))
+        if unset := {var for var in unset if var and var.constant is None}:
+            names = [name for name, var in program.named.items() if var in unset]
+            raise precondition_not_met(f"Executor.run: nothing gives values to {names}")
         positions = {var: n for n, var in enumerate(inputs)}
         updates = {len(outputs) - len(updated) + n: positions[var] for n, var in enumerate(updated)}
         self.stages = Stages(Graph(inputs, nodes, outputs), place.device, updates, len(feeds))
@@ -136,14 +147,23 @@ def _check_state(x: Any, holder: Any, spec: ops.Spec) -> None:
 
 
 def run_program(
-    program: Program, feed: Mapping[str, Any], fetches: Sequence[Any], scope: Scope, place: Place
+    program: Program,
+    feed: Mapping[str, Any],
+    fetches: Sequence[Any],
+    scope: Scope,
+    place: Place,
+    trains: bool = True,
 ) -> tuple:
-    """The fetched values, as arrays on `place` that the caller owns."""
+    """The fetched values, as arrays on `place` that the caller owns.
+
+    Unless it `trains`, the updates that follow the gradients are left out.
+    """
     variables = tuple([program.current(program.identify(x)) for x in fetches])
-    key = len(program.nodes), len(program.latest), variables, place.device, _definitions[0]
+    version = len(program.nodes), len(program.latest), bool(program.random_seed), _definitions[0]
+    key = version, variables, place.device, trains
     runner = program.compiled.get(key)
     if runner is None:
         if len(program.compiled) >= RUNNERS:
             program.compiled.clear()
-        runner = program.compiled[key] = _Runner(program, variables, place)
+        runner = program.compiled[key] = _Runner(program, variables, place, trains)
     return runner.run(feed, scope)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
 
 from paddle.devices.errors import invalid_argument
 from paddle.ops import Spec
+from paddle.ops.random import Generator
 from paddle.ops.sizes import Size
 
+from .blocks import Block
 from .nodes import Graph, Node, Origin, Var, user_line
 from .operand import Trainable
 from .recorder import Recorder, resolve
@@ -24,6 +27,13 @@ class Program(Recorder):
         "in static mode ops are only recorded. Put the value in the fetch_list of Executor.run, or "
         "call paddle.disable_static() to compute at once"
     )
+
+    #: If not 0, its random numbers follow from this alone, whatever `paddle.seed` says.
+    random_seed = 0
+    _keys_drawn = 0
+    # `paddle.static` adds these, which need a scope.
+    state_dict: ClassVar[Any]
+    set_state_dict: ClassVar[Any]
 
     def __init__(self) -> None:
         super().__init__()
@@ -88,6 +98,27 @@ class Program(Recorder):
         if (name := vars(target).get("_name")) and self.feeds.get(name) is target:
             self.feeds[name] = copy.copy(self.feeds[name])  # the feed stays as declared
         super().become(target, make)
+        if name and name not in self.feeds:
+            self.named[name] = target._var
+
+    def create_var(
+        self, name: str | None = None, shape: Sequence[int | None] = (), dtype: Any = "float32"
+    ) -> Value:
+        """A value with no elements yet, for `py_func` to give them to."""
+        sizes = [Size.unknown("size") if size in (None, -1) else size for size in shape]
+        value = self.new_input(Spec(sizes, dtype))
+        value.name = name or value.name
+        return value
+
+    def global_seed(self, seed: int = 0) -> None:
+        self.random_seed, self._keys_drawn = seed, 0
+
+    def next_key(self) -> int:
+        """The next random key that follows from `random_seed`."""
+        generator = Generator(0)
+        generator.set_state((self.random_seed, self._keys_drawn))
+        self._keys_drawn += 1
+        return generator.next_key()
 
     def initialize(self, variable: Value, value: Value) -> None:
         """Set a persistable value without reading it, as a startup Program does."""
@@ -117,8 +148,40 @@ class Program(Recorder):
         return self.state[var] if var in self.state else self.feeds.get(name, Value(var, self))
 
     def global_block(self) -> Program:
-        """A Program is its own single block."""
+        """A Program is its own outermost block."""
         return self
+
+    current_block = global_block
+
+    @property
+    def program(self) -> Program:
+        return self
+
+    @property
+    def blocks(self) -> list[Program]:
+        """The Program, and then each branch and loop body as a Program to read."""
+        inner = (block for node in self.nodes for block in _blocks(*node.call.attrs.values()))
+        return [self, *(each for block in inner for each in Program.of(block.graph).blocks)]
+
+    @property
+    def num_blocks(self) -> int:
+        return len(self.blocks)
+
+    def block(self, index: int) -> Program:
+        return self.blocks[index]
+
+    def num_ops(self) -> int:
+        return sum(len(block.nodes) for block in self.blocks)
+
+    def has_var(self, name: str) -> bool:
+        return name in self.named
+
+    def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
+        return str(self)
+
+    def forward_writes(self) -> dict[Var, Var]:
+        """What the values that are written to hold before any gradient or update."""
+        return self._forward[1] if self._forward else self.latest
 
     @property
     def ops(self) -> list[Node]:
@@ -139,6 +202,7 @@ class Program(Recorder):
                 twin.nodes, twin.latest, twin._views = self.nodes[:count], dict(latest), dict(views)
                 twin.known -= {var for node in self.nodes[count:] for var in node.outputs}
             twin.nodes, twin._forward = [_for_test(node) for node in twin.nodes], None
+            twin.makers = {var: node for node in twin.nodes for var in node.outputs}
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
@@ -168,8 +232,23 @@ class Program(Recorder):
     __repr__ = __str__
 
 
+def _blocks(*attributes: Any) -> list[Block]:
+    items = (x for each in attributes for x in (each if type(each) is tuple else [each]))
+    return [x for x in items if isinstance(x, Block)]
+
+
+def _attribute_for_test(value: Any) -> Any:
+    if isinstance(value, Block):
+        nodes = list(map(_for_test, value.graph.nodes))
+        return Block(value.graph._replace(nodes=nodes), value.sizes)
+    return tuple(map(_attribute_for_test, value)) if _blocks(value) else value
+
+
 def _for_test(node: Node) -> Node:
     call = node.call
+    if _blocks(*call.attrs.values()):  # not resolved again, which would make new unknown sizes
+        attrs = {name: _attribute_for_test(value) for name, value in call.attrs.items()}
+        return node._replace(call=dataclasses.replace(call, attrs=attrs, derived={}))
     if not call.attrs.get("training"):
         return node
     return node._replace(call=resolve(call.op, call.specs, call.attrs | {"training": False}))
