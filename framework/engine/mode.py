@@ -173,4 +173,14 @@ def parameter_gradients(
     stopped = set(blocked)
     trained = [p for p in parameters or () if not p.stop_gradient and p not in stopped]
     grads = [p.grad for p in trained] if has_leaves else gradients([loss], trained, [None], blocked)
-    return [(p, grad) for p, grad in zip(trained, grads, strict=True) if grad is not None]
+    pairs = {p: grad for p, grad in zip(trained, grads, strict=True) if grad is not None}
+    if not has_leaves:  # where there are leaves, `backward` has averaged over processes
+        for averaging in dict.fromkeys(filter(None, map(averaging_of, pairs))):
+            pairs |= averaging({p: g for p, g in pairs.items() if averaging_of(p) == averaging})
+    return list(pairs.items())
+
+
+def averaging_of(parameter: Any) -> Any:
+    """The function that averages a replicated parameter's gradient over processes, or None."""
+    reducer = autograd.reducer_of(parameter)
+    return reducer.averaging if reducer else vars(parameter).get("_averaging")

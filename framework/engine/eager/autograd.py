@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,14 @@ from paddle.devices.errors import invalid_argument, invalid_type, precondition_n
 from paddle.ops.interpreter import CURRENT
 
 from ..graph.backward import backpropagate
+from ..graph.nodes import prune
 from ..graph.state import GRAD_ENABLED, setting
 from .dispatcher import EAGER
 from .tape import Edge, Leaf, TapeStep, edge_of
 from .tensor import DETACHED, Tensor
 from .transfer import transfer
 
-_current = CURRENT.get
+_current, _reducer = CURRENT.get, attrgetter("reducer")
 
 
 def _steps_behind(edges: Iterable[Edge], blocked: set[Edge | None]) -> list[TapeStep]:
@@ -52,6 +54,36 @@ def _seed(y: Tensor, grad: Tensor | None) -> Tensor:
     return ops.cast(transfer(grad, y.place), y.dtype)  # a new tensor, which a leaf may keep
 
 
+def reducer_of(x: Any) -> Any:
+    """What averages a leaf's gradient over processes, or None."""
+    return (leaf := vars(x).get("_leaf")) and leaf.reducer
+
+
+def _recorded_reducers(keeper: Any, outputs: Sequence[Tensor]) -> list[Any]:
+    """The reducers of the leaves behind values of recorded eager code, oldest first."""
+    leaves = [(x, var) for x, var in keeper.inputs.items() if reducer_of(x)]
+    ends = [keeper.current(keeper.identify(y)) for y in outputs]
+    used = prune([node for node in keeper.nodes if node.tracked], ends, effects=False)[1]
+    found = {reducer_of(x) for x, var in leaves if var in used and not var.stop_gradient}
+    return sorted(found, key=attrgetter("order"))
+
+
+def _backpropagate_and_reduce(steps: list[TapeStep], *arguments: Any, release: bool) -> None:
+    """Each leaf follows its last user, so that its gradient travels while backward goes on."""
+    places: dict[TapeStep, float] = {}
+    for step in steps:
+        for edge in step.sources:
+            if edge and edge[0].reducer:
+                places.setdefault(edge[0], step.order - 0.5)
+    steps.sort(key=lambda step: places.get(step, step.order))
+    reducers = sorted({step.reducer for step in steps} - {None}, key=attrgetter("order"))
+    with ExitStack() as stack:
+        for reducer in reversed(reducers):
+            # Buckets of two reducers could start in another order on another process.
+            stack.enter_context(reducer.during(steps, overlaps=len(reducers) == 1))
+        backpropagate(steps, *arguments, release=release)
+
+
 def run_backward(
     outputs: Sequence[Tensor],
     grads: Sequence[Tensor | None],
@@ -66,12 +98,17 @@ def run_backward(
             raise invalid_type(f"backward: got a {type(x).__name__}, expected a Tensor")
     if inputs is None and (keeper := _current().mode.keeper):
         keeper.backward(outputs, grads, retain_graph)
+        for reducer in _recorded_reducers(keeper, outputs):
+            reducer.after_backward()
         return []
     with setting(CURRENT, EAGER), setting(GRAD_ENABLED, create_graph):
         pairs = zip(outputs, grads, strict=True)
         seeds = [(edge, _seed(y, grad)) for y, grad in pairs if (edge := edge_of(y))]
         stopped = set(map(edge_of, blocked))
         steps = _steps_behind([edge for edge, _ in seeds], stopped)
+        if inputs is None and any(map(_reducer, steps)):
+            _backpropagate_and_reduce(steps, seeds, None, stopped, release=not retain_graph)
+            return []
         keys = [edge_of(x) for x in inputs or ()]
         targets = None if inputs is None else set(keys) - {None}
         found = backpropagate(steps, seeds, targets, stopped, release=not retain_graph)

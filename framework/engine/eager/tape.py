@@ -30,6 +30,8 @@ class TapeStep:
 
     __slots__ = ("hooks", "order", "sources")
     width = 1
+    #: For a leaf: what averages its gradient over processes. See `paddle.distributed.reducer`.
+    reducer: Any = None
 
     def __init__(self, sources: Sequence[Edge | None]) -> None:
         self.sources, self.order = sources, _next_order()
@@ -138,10 +140,11 @@ class OpStep(TapeStep):
 class Leaf(TapeStep):
     """Where a history begins. It holds the gradient of a tensor that the user made."""
 
-    __slots__ = ("_grad", "_zeros")
+    __slots__ = ("_grad", "_zeros", "reducer")
 
     def __init__(self) -> None:
         super().__init__(())
+        self.reducer = None
         self._grad: Tensor | None = None
         #: The spec of a gradient that was cleared to zeros. They are made only if it is read.
         self._zeros: Spec | None = None
@@ -169,6 +172,8 @@ class Leaf(TapeStep):
 
     def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
         self.accumulate(grads[0])
+        if self.reducer:
+            self.reducer.note_complete(self)
         return ()
 
 
