@@ -24,7 +24,9 @@ def _layout(var: Var, strides: Any) -> Layout:
 
 
 def make_plan(
-    function: Function, strides: Sequence[tuple[int, ...]] | None
+    function: Function,
+    strides: Sequence[tuple[int, ...]] | None,
+    writer: Callable[..., Emitter] = Emitter,
 ) -> tuple[Callable[..., tuple], tuple[bool, ...], Native | None]:
     """`strides` has each input's, in bytes. None says that all are dense."""
     graph, device = function.graph, function.device
@@ -37,7 +39,7 @@ def make_plan(
     }
     backend = device.backend() if function.native else None
     order = schedule(fuse(lower(regions, device, backend)), updates)
-    emitter = Emitter(regions, Buffers(regions, order, updates), device, backend)
+    emitter = writer(regions, Buffers(regions, order, updates), device, backend)
     run, buffers = emitter.function(order, function.updates), emitter.buffers
     is_native = not regions.data and not any(isinstance(step, KernelStep) for step in order)
     in_place = len(buffers.overwrites) == len(graph.outputs)

@@ -24,20 +24,27 @@ def symbols_in(graph: Graph) -> list[Symbol]:
     return list(symbols(ends).union(*(node.symbols() for node in graph.nodes)))
 
 
-class _Stage:
-    def __init__(self, graph: Graph, device: Device, make: Callable[[Graph], Any]) -> None:
+class Stage:
+    def __init__(
+        self, graph: Graph, device: Device, make: Callable[[Graph], Any], updates: Mapping[int, int]
+    ) -> None:
+        self.device, self.updates = device, updates
         self.graph, self.symbols, self._run = graph, symbols_in(graph), device.run
 
         @functools.lru_cache(maxsize=PLANS)
         def plan(*numbers: int) -> Any:
-            sizes = dict(zip(self.symbols, numbers, strict=True))
-            specs = [
-                x if x.weak else x.like(evaluate(x.shape, sizes))
-                for x in (var.spec for var in graph.inputs)
-            ]
-            return make(simplify(graph, device, specs, sizes))
+            return make(self.simplified(numbers))
 
         self._plan = plan
+
+    def simplified(self, numbers: Sequence[int]) -> Graph:
+        """The graph in primitives, for these values of its symbols."""
+        sizes = dict(zip(self.symbols, numbers, strict=True))
+        specs = [
+            x if x.weak else x.like(evaluate(x.shape, sizes))
+            for x in (var.spec for var in self.graph.inputs)
+        ]
+        return simplify(self.graph, self.device, specs, sizes)
 
     def run(self, arrays: Sequence[Any], sizes: dict[Symbol, int]) -> tuple:
         return self._run(self._plan(*[sizes[symbol] for symbol in self.symbols]), *arrays)
@@ -61,14 +68,14 @@ class Stages:
         # From the end, so that each stage knows what the later ones need.
         nodes, starts = graph.nodes, [0, *(cut + 1 for cut in cuts)]
         inputs = list(dict.fromkeys([*graph.inputs, *_needs(nodes[starts[-1] :], graph.outputs)]))
-        self._last = _Stage(Graph(inputs, nodes[starts[-1] :], graph.outputs), device, last)
+        self._last = Stage(Graph(inputs, nodes[starts[-1] :], graph.outputs), device, last, updates)
         #: Each stage, the node that ends it, and the values that nothing after them needs.
-        self._earlier: list[tuple[_Stage, Node, list[Var]]] = []
+        self._earlier: list[tuple[Stage, Node, list[Var]]] = []
         live = set(inputs)
         for start, cut in reversed(list(zip(starts, cuts, strict=False))):
             before, node = nodes[start:cut], nodes[cut]
             made = [x for n in before for x in n.outputs if x in live or x in node.inputs]
-            stage = _Stage(Graph(_needs(before, made), before, made), device, early)
+            stage = Stage(Graph(_needs(before, made), before, made), device, early, {})
             touched = {*stage.graph.inputs, *made, *_needs([node], []), *node.outputs}
             self._earlier.append((stage, node, list(touched - live)))
             live |= touched
