@@ -14,6 +14,7 @@ from .backward import append_backward, gradients
 from .compiler import BuildStrategy, CompiledProgram, device_guard
 from .executor import Executor, global_scope, scope_guard
 from .input import InputSpec
+from .io import *
 from .moving_average import ExponentialMovingAverage
 from .nn import Print, create_global_var, py_func
 from .nn.metric import accuracy, auc
