@@ -1,0 +1,88 @@
+"""Reading image files."""
+
+import os
+from typing import Any, BinaryIO
+
+import numpy as np
+
+import paddle
+from paddle.devices.errors import invalid_argument
+
+FilePath = str | os.PathLike[str]
+
+_BACKENDS = ("pil", "cv2", "tensor")
+_backend = "pil"
+
+
+def chosen_backend(backend: str | None) -> str:
+    if backend is not None and backend not in _BACKENDS:
+        raise invalid_argument(f"got the image backend {backend!r}, expected one of {_BACKENDS}")
+    return backend or _backend
+
+
+def set_image_backend(backend: str) -> None:
+    """Choose what images load as: "pil" images, "cv2" HWC arrays, or "tensor" CHW tensors."""
+    global _backend
+    _backend = chosen_backend(backend)
+
+
+def get_image_backend() -> str:
+    """What images load as."""
+    return _backend
+
+
+def decoded(file: BinaryIO, name: FilePath, upright: bool = True) -> Any:
+    """A whole PIL image, turned upright as its EXIF data says."""
+    from PIL import Image, ImageOps, UnidentifiedImageError
+
+    try:
+        image = Image.open(file)
+        image.load()
+        if upright:
+            ImageOps.exif_transpose(image, in_place=True)
+    except UnidentifiedImageError:
+        raise OSError(f"{name} is damaged, or is no image of a format that Pillow reads") from None
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        raise OSError(f"the image {name} is damaged: {error}") from error
+    except Image.DecompressionBombError as error:
+        raise OSError(f"the image {name} is too large: {error}") from error
+    return image
+
+
+def opened(path: FilePath) -> Any:
+    with open(path, "rb") as file:
+        return decoded(file, path)
+
+
+def as_rgb(image: Any) -> Any:
+    """Three channels of 8 bits. Deeper pixels are scaled, where Pillow would clip them."""
+    from PIL import Image
+
+    if image.mode[0] in "IF":
+        pixels = np.nan_to_num(np.asarray(image, np.float32))
+        peak = pixels.max()
+        white = 65535 if ";16" in image.mode or peak > 255 or image.format == "PPM" else 255
+        white = 1 if image.mode == "F" and peak <= 1 else max(white, peak)
+        image = Image.fromarray((pixels.clip(0) * (255 / white)).round().astype(np.uint8))
+    elif "transparency" in image.info:
+        image = image.convert("RGBA")
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def in_backend(image: Any, backend: str) -> Any:
+    """A PIL image as the kind of object that a back end gives."""
+    if backend == "pil":
+        return image
+    pixels = np.array(image)
+    return (
+        pixels if backend == "cv2" else paddle.to_tensor(np.atleast_3d(pixels).transpose(2, 0, 1))
+    )
+
+
+def image_load(path: FilePath, backend: str | None = None) -> Any:
+    """Read an image: "pil" keeps its mode, "cv2" gives a BGR array and "tensor" RGB planes."""
+    backend, image = chosen_backend(backend), opened(path)
+    if backend == "pil":
+        return image
+    pixels = in_backend(as_rgb(image), backend)
+    return pixels[..., ::-1].copy() if backend == "cv2" else pixels
