@@ -237,7 +237,8 @@ def conv(
     x, grouped = _padded_for_product(x, axes), (groups, outputs // groups, *weight.dims[1:])
     if _rows(x, axes) <= grouped[1]:  # the weight is the larger matrix, so it stays as it lies
         matrix = swap_last_axes(reshape(weight, (*grouped[:2], math.prod(grouped[2:]))))
-        result = _as_images(batched_matmul(_patches(x, axes, groups, False), matrix), len(x), axes)
+        patches = packed(_patches(x, axes, groups, by_tap=False))
+        result = _as_images(batched_matmul(patches, matrix), len(x), axes)
     else:
         order = 0, *range(3, len(grouped)), 2, 1
         result = _product(x, transpose(reshape(weight, grouped), order), axes)
@@ -370,7 +371,8 @@ def conv_weight(
     rows = reshape(channels_last(g), (_rows(x, axes), groups, outputs // groups))
     rows, kept = transpose(rows, (1, 0, 2)), tuple(axis.kernel for axis in axes)
     if _rows(x, axes) <= outputs // groups:
-        product = batched_matmul(swap_last_axes(rows), _patches(x, axes, groups, False))
+        patches = packed(_patches(x, axes, groups, by_tap=False))
+        product = batched_matmul(swap_last_axes(rows), patches)
     else:
         if _takes_tiles(x, axes, groups, outputs):
             product = winograd.filter_gradient(x, g)

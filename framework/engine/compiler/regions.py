@@ -68,6 +68,8 @@ class Regions:
             self.work.append(node)
             return
         layout = view(self[source].layout, **node.call.attrs)
+        if node.call.op is ops.packed:  # it is wanted in memory, even by a product
+            self.copied.pop(self[source].buffer, None)
         if layout is None:  # no strides give this shape
             copy = self._copy(source)
             if node.call.op is ops.reshape:
