@@ -67,7 +67,8 @@ class _Printer:
         self.walks = [Walk(fn, variant.a_rank) for _ in "mk" if variant.a_rank]
         self.terms = fn.pointer(fn.scratch)
         self.rows = self.terms + (_DEPTH + SLACK)
-        self.gathered = fn.pointer(fn.scratch + _table_bytes(variant), variant.dtype)
+        self.edge = fn.pointer(fn.scratch + _table_bytes(variant), variant.dtype)
+        self.gathered = self.edge + variant.rows * variant.width
         self.panels = self.gathered + _gathered_size(variant)
 
     def print(self) -> str:
@@ -127,14 +128,7 @@ class _Printer:
                 else:
                     unmasked = [None] * variant.vectors
                     sums = self._tile(sources, self._panel(j), variant.width, unmasked, depth)
-                # Some processors take many times longer over a store that has a mask.
-                is_whole = (columns - j >= variant.width) & (live == variant.rows)
-                with fn.when(is_whole):
-                    for r, row in enumerate(sums):
-                        self._store(c + ((i + r) * c_down + j), row, None, adds)
-                for r, row in enumerate(sums):
-                    with fn.when(~is_whole & (live > r)):
-                        self._store(c + ((i + r) * c_down + j), row, masks, adds)
+                self._store(c + (i * c_down + j), sums, live, columns - j, adds)
 
     def _row(self, i: Expr) -> Expr:
         return self.rows[i] if self.walks else i * self.strides[0][-2]
@@ -196,11 +190,30 @@ class _Printer:
                     total.set(fma(factor, vector, total.get()))
         return [[total.get() for total in row] for row in sums]
 
-    def _store(self, c: Pointer, row: list[Expr], masks: list[Expr] | None, adds: Expr) -> None:
-        for n, vector in enumerate(row):
-            at, mask = c + n * vector.lanes, None if masks is None else masks[n]
-            old = self.fn.splat(adds, vector.lanes) if masks is None else masks[n] & adds
-            at.store(vector + at.load(vector.lanes, old), mask)
+    def _store(
+        self, c: Pointer, sums: list[list[Expr]], rows: Expr, columns: Expr, adds: Expr
+    ) -> None:
+        """A tile at an edge goes through memory, which keeps the code for masks small."""
+        fn, lanes, width, c_down = (
+            self.fn,
+            self.variant.lanes,
+            self.variant.width,
+            self.strides[2][-2],
+        )
+        is_whole, old = (columns >= width) & (rows == len(sums)), fn.splat(adds, lanes)
+        vectors = [(r, n * lanes, x) for r, row in enumerate(sums) for n, x in enumerate(row)]
+        with fn.when(is_whole):
+            for r, column, vector in vectors:
+                at = c + (r * c_down + column)
+                at.store(vector + at.load(lanes, old))
+        with fn.when(~is_whole):
+            for r, column, vector in vectors:
+                (self.edge + (r * width + column)).store(vector)
+            with fn.loop(0, rows) as row, fn.loop(0, xp.minimum(columns, width), lanes) as j:
+                at, mask = c + (row * c_down + j), fn.first_lanes(columns - j, lanes)
+                at.store(
+                    (self.edge + (row * width + j)).load(lanes) + at.load(lanes, mask & old), mask
+                )
 
 
 def _table_bytes(variant: Variant) -> int:
@@ -272,5 +285,8 @@ def launch(a: Region, b: Region, c: Region) -> Launch:
     for runs in a.runs[-2:]:
         arguments += as_words(runs, variant.a_rank)
     panels = 0 if variant.b_order == "direct" else breadth * depth
-    scratch = _table_bytes(variant) + (_gathered_size(variant) + panels) * itemsize
+    scratch = (
+        _table_bytes(variant)
+        + (variant.rows * variant.width + _gathered_size(variant) + panels) * itemsize
+    )
     return Launch(_compile(variant), arguments, tasks(), cost, scratch)

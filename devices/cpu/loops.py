@@ -64,8 +64,8 @@ def _spill_pitch(columns: Any) -> Any:
 
 
 class _Printer:
-    def __init__(self, nest: Nest, sweeps: _Sweeps) -> None:
-        self.code, self.sweeps = nest.code, sweeps
+    def __init__(self, nest: Nest, sweeps: _Sweeps, has_tail: bool) -> None:
+        self.code, self.sweeps, self.has_tail = nest.code, sweeps, has_tail
         self.fn = fn = KernelFunction()
         self.values: dict[int, Expr] = {}
         self.tile, self.block, self.segment, *self.sizes, self.columns = fn.next_words(
@@ -137,7 +137,7 @@ class _Printer:
     def _end_block(self) -> None:
         for n in self.sweeps.downs:
             with self.fn.loop(self.left, self.right, LANES) as column:
-                mask = self.fn.first_lanes(self.right - column, LANES)
+                mask = self.fn.first_lanes(self.right - column, LANES) if self.has_tail else None
                 (self._totals(self.code[n]) + column).store(
                     (self._spill(n) + column).load(LANES), mask
                 )
@@ -178,8 +178,9 @@ class _Printer:
                 self._run_vectors(body, totals | partial, column, None)
             for n in sums:
                 totals[n].set(totals[n].get() + partial[n].get())
-        with fn.when(whole < self.right):
-            self._run_vectors(body, totals, whole, fn.first_lanes(self.right - whole, LANES))
+        if self.has_tail:
+            with fn.when(whole < self.right):
+                self._run_vectors(body, totals, whole, fn.first_lanes(self.right - whole, LANES))
         for n, total in totals.items():
             self.values[n] = fn.across(getattr(xp, self.code[n].parameter), total.get())
 
@@ -231,8 +232,11 @@ class _Printer:
 
 
 @functools.lru_cache(maxsize=2048)
-def _compile(nest: Nest) -> tuple[Kernel, int, float]:
-    """The kernel, how many rows it spills, and roughly its nanoseconds for one element."""
+def _compile(nest: Nest, has_tail: bool) -> tuple[Kernel, int, float]:
+    """The kernel, how many rows it spills, and roughly its nanoseconds for one element.
+
+    Rows of whole vectors need no code for a last, partial one, which halves the time to compile.
+    """
     sweeps = _Sweeps(nest.code)
     weights = dict.fromkeys(maths.FUNCTIONS, 0.2) | {
         "load": 0.05,
@@ -241,11 +245,15 @@ def _compile(nest: Nest) -> tuple[Kernel, int, float]:
         "down": 0.05,
     }
     cost = sum(weights.get(step.opcode, 0.01) for step in nest.code if step.level is Level.ELEMENT)
-    return Kernel(_Printer(nest, sweeps).print()), len(sweeps.rows), cost + nest.steps.count(None)
+    return (
+        Kernel(_Printer(nest, sweeps, has_tail).print()),
+        len(sweeps.rows),
+        cost + nest.steps.count(None),
+    )
 
 
 def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]) -> Launch:
-    kernel, spills, cost = _compile(nest)
+    kernel, spills, cost = _compile(nest, bool((extent.shape[-1] | extent.tile) % LANES))
     arguments: list[int | Region] = [extent.tile, extent.block, extent.segment, *extent.shape]
     for region in regions:
         arguments += [region, *region.layout.strides]

@@ -21,7 +21,7 @@ from ..ir.expr import BOOL, Expr
 from . import jit
 from .convention import data_address
 from .llvm import WORD, Function, Pointer, typed
-from .threads import thread_count
+from .threads import ALONE, thread_count
 
 SPINS = 20_000  # about half a millisecond
 
@@ -209,7 +209,7 @@ _starting = threading.Lock()
 def state() -> int:
     """The address of the pool's state. The first call in a process starts the workers."""
     global _state
-    if not _state:
+    if not (_state or ALONE.is_set()):
         with _starting:
             _state = _state or _start()
     return _state

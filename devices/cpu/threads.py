@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import threading
 from pathlib import Path
 
 from ..errors import invalid_argument
@@ -31,3 +32,7 @@ def thread_count() -> int:
             return max(int(value), 1)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return math.ceil(min(cores or 1, _container_quota()))
+
+
+#: Set in a process whose kernels should stay on their calling threads, since others need the cores.
+ALONE = threading.Event()

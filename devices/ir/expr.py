@@ -29,6 +29,12 @@ class Builder(Protocol):
 
 def unify(*operands: Any) -> list[Expr]:
     """Expressions and numbers as expressions of one type, by NumPy's promotion rules."""
+    first = operands[0]
+    if all(
+        type(x) is type(first) is Expr and x.dtype is first.dtype and x.dtype.char in "fdil"
+        for x in operands
+    ):
+        return list(operands)
     builder = next((x.builder for x in operands if isinstance(x, Expr)), None)
     if builder is None or not all(isinstance(x, Expr | int | float | np.generic) for x in operands):
         raise NotFusable

@@ -1,5 +1,6 @@
 """Runs a Program: feeds in, fetches out, and its state in a scope."""
 
+import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,7 +18,7 @@ from ..graph.nodes import Graph, Var, prune
 from ..graph.program import Program
 from ..graph.recorder import resolve
 from ..graph.value import Value
-from .scope import Scope
+from .scope import Scope, Variable
 from .stages import Stages, symbols_in
 
 RUNNERS = 32  # kept for each Program
@@ -32,7 +33,9 @@ class _Feed:
         self.name, self.shape, self.dtype = value.name, value.shape, value.dtype
         axes = list(enumerate(value.dims))
         self._unknown: Any = [(axis, atom_of(size)) for axis, size in axes if atom_of(size)]
-        self._known = [(axis, size) for axis, size in axes if not atom_of(size)]
+        known = [axis for axis, size in axes if not atom_of(size)]
+        self._known: Any = operator.itemgetter(*known) if known else len
+        self._sizes = self._known(value.dims)
 
     def read(self, feed: Mapping[str, Any], place: Place, sizes: dict[Symbol, int]) -> Array:
         if self.name not in feed:
@@ -49,7 +52,7 @@ class _Feed:
             data = typed_array(np.asarray(data)) if is_typed else host_array(data, self.dtype)
         shape = data.shape
         fits = len(shape) == len(self.shape) and data.dtype == self.dtype.numpy
-        if not fits or any(shape[axis] != size for axis, size in self._known):
+        if not fits or self._known(shape) != self._sizes:
             raise invalid_argument(
                 f"Executor.run: the feed {self.name!r} is {data.dtype.name}{list(shape)}, "
                 f"expected {self.dtype.label}{self.shape}"
@@ -94,6 +97,7 @@ class _Runner:
         self.state = [(program.state[var], var.spec.on(place)) for var in state]
         self.fresh = [program.state[var].name for var in fresh]
         tensors = [x for x, _ in self.state if not isinstance(x, Value)]
+        self.uses_tensors = bool(tensors)
         self.written_tensors = [
             x for var in updated if not isinstance(x := program.state[var], Value)
         ]
@@ -115,9 +119,8 @@ class _Runner:
         updates = {len(outputs) - len(updated) + n: positions[var] for n, var in enumerate(updated)}
         self.stages = Stages(Graph(inputs, nodes, outputs), place.device, updates, len(feeds))
 
-    def run(self, feed: Mapping[str, Any], scope: Scope) -> tuple:
-        sizes: dict[Symbol, int] = {}
-        arrays = [entry.read(feed, self.place, sizes) for entry in self.feeds]
+    def _state_arrays(self, scope: Scope) -> list[Array]:
+        epoch, arrays = Variable.epoch, []
         for x, spec in self.state:
             holder: Any = scope.find_var(x.name) if isinstance(x, Value) else x
             if holder is None or holder._spec is not spec:
@@ -125,7 +128,18 @@ class _Runner:
             array = holder._array
             is_dense = holder is not x or array.flags.c_contiguous
             arrays.append(array if is_dense else self.place.device.run(array.copy))
+        if not self.uses_tensors:
+            scope.found[self] = epoch, arrays
+        return arrays
+
+    def run(self, feed: Mapping[str, Any], scope: Scope) -> tuple:
+        sizes: dict[Symbol, int] = {}
+        arrays = [entry.read(feed, self.place, sizes) for entry in self.feeds]
+        epoch, state = scope.found.get(self, (None, None))
+        arrays += state if epoch is Variable.epoch else self._state_arrays(scope)
         results = self.stages.run(arrays, sizes)
+        if not (self.fresh or self.uses_tensors):
+            return results
         for name, array in zip(self.fresh, results[self.count :], strict=True):
             scope.var(name).hold(array, self.place)
         for tensor in self.written_tensors:

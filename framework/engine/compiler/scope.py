@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextvars import ContextVar
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from ..graph.hostdata import host_array
 
 class Variable:
     """A named, dense array that nothing else shares."""
+
+    #: Replaced whenever any variable gets another array.
+    epoch = object()
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -33,6 +37,7 @@ class Variable:
 
     def hold(self, array: Array, place: Place) -> None:
         self._array, self._spec = array, Spec(array.shape, array.dtype, place)
+        Variable.epoch = object()
 
     def shape(self) -> list[int]:
         return list(self._spec.shape) if self._spec else []
@@ -48,6 +53,8 @@ class Scope:
 
     def __init__(self) -> None:
         self._variables: dict[str, Variable] = {}
+        #: For each user of this scope, an epoch and the arrays that it found then.
+        self.found: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
     def var(self, name: str) -> Variable:
         """The variable of that name, made if need be."""
@@ -62,6 +69,7 @@ class Scope:
     def erase(self, names: list[str]) -> None:
         for name in names:
             self._variables.pop(name, None)
+        self.found.clear()
 
 
 _GLOBAL = Scope()

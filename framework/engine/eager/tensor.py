@@ -125,7 +125,9 @@ class Tensor(Operand, TensorMethods):
         return self._array
 
     def __dlpack__(self, **options: Any) -> Any:
-        return self.place.device.run(functools.partial(self._exported().__dlpack__, **options))
+        from paddle.devices.dlpack import export  # loads ctypes
+
+        return self.place.device.run(functools.partial(export, self._exported(), **options))
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._array.__dlpack_device__()

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paddle.devices import set_current_place
+from paddle.devices.cpu.threads import ALONE
 from paddle.engine import mode
 from paddle.ops.random import GENERATOR
 
@@ -82,6 +83,7 @@ def _begin(job: Job, info: WorkerInfo, epoch: Epoch, is_first: bool) -> None:
         return
     states = np.random.SeedSequence([epoch.key, info.id]).generate_state(6).tolist()
     _info = replace(info, seed=states[0])
+    ALONE.set()
     np.random.seed(states[:2])
     random.seed(states[2] << 32 | states[3])
     GENERATOR.manual_seed(states[4] << 31 | states[5])
