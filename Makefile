@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers
 
-.PHONY: demo test lint bench peers cuda-compile clean
+.PHONY: demo test lint bench peers cuda-compile cuda-double clean
 
 .venv/installed: setup.cfg pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -14,7 +14,7 @@ demo: .venv/installed
 	$(BIN)/python examples/train_digits.py
 
 test: .venv/installed
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto
 
 # mypy and import-linter want the three source folders as the one package that they install as.
 lint: .venv/installed
@@ -43,6 +43,9 @@ build/nvrtc/installed: | .venv/installed
 
 cuda-compile: .venv/installed build/nvrtc/installed
 	$(BIN)/python tools/cuda_compile.py build/nvrtc/nvidia/cu13 $(ARGS)
+
+cuda-double: .venv/installed
+	PYTHONPATH=tests/doubles $(BIN)/python tools/op_suite.py gpu --dtypes float32
 
 clean:
 	rm -rf .venv $(PEERS) build *.egg-info

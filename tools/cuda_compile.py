@@ -1,31 +1,25 @@
 """Compiles with NVRTC, for an H100, every kernel that the op samples and the benchmark generate.
 
-No GPU is needed. The kernels are collected while the op suite runs on the CuPy double, which also
-executes them through its host shim.
+No GPU is needed: the kernels are collected by planning, in each float dtype, for the CuPy double.
 """
 
 import argparse
 import ctypes
+import itertools
 import multiprocessing
 import os
-import subprocess
+import re
 import sys
 import tempfile
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 # Those of devices/cuda/kernels.py, and the one that CuPy adds.
 OPTIONS = ["--std=c++17", "--fmad=false", "-ftz=true", "-arch=sm_90"]
-MODELS = """
-import side_paddle, workloads
-for dtype in "float16", "bfloat16", "float32", "float64":
-    dtype = getattr(side_paddle.paddle, dtype).numpy
-    for model in workloads.TRAINING.values():
-        for mode in side_paddle.eager, side_paddle.static:
-            side_paddle.paddle.disable_static()
-            mode(model._replace(device="gpu", dtype=dtype.name))()
-"""
+FLOATS = "float16", "bfloat16", "float32", "float64"
+BATCH = 64  # kernels in one program, which then parses the headers once
 
 
 @cache
@@ -34,12 +28,10 @@ def nvrtc(toolkit: Path) -> ctypes.CDLL:
     return ctypes.CDLL(str(next(toolkit.glob("lib/libnvrtc.so.*"))))
 
 
-def complaint(toolkit: Path, source: Path) -> str:
-    """NVRTC's log if it refuses a kernel, and otherwise nothing."""
+def complaint(toolkit: Path, source: str) -> str:
+    """NVRTC's log if it refuses a program, and otherwise nothing."""
     library, program = nvrtc(toolkit), ctypes.c_void_p()
-    library.nvrtcCreateProgram(
-        ctypes.byref(program), source.read_bytes(), b"kernel.cu", 0, None, None
-    )
+    library.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None)
     options = [option.encode() for option in (*OPTIONS, f"-I{toolkit / 'include'}")]
     status = library.nvrtcCompileProgram(
         program, len(options), (ctypes.c_char_p * len(options))(*options)
@@ -49,30 +41,100 @@ def complaint(toolkit: Path, source: Path) -> str:
     log = ctypes.create_string_buffer(size.value)
     library.nvrtcGetProgramLog(program, log)
     library.nvrtcDestroyProgram(ctypes.byref(program))
-    return f"{source.read_text()}\nNVRTC status {status}: {log.value.decode()}" if status else ""
+    return f"{source}\nNVRTC status {status}: {log.value.decode()}" if status else ""
 
 
-def collect(folder: str, suite: list[str]) -> None:
-    paths = os.pathsep.join(str(ROOT / path) for path in ("tests/doubles", "tools/bench"))
-    environment = os.environ | {"PYTHONPATH": paths, "CUPY_DOUBLE_SOURCES": folder}
-    command = [sys.executable, str(ROOT / "tools/op_suite.py"), "gpu", *suite]
-    subprocess.run(command, env=environment, check=True)
-    skipping = environment | {"CUPY_DOUBLE_SKIP_KERNELS": "1"}  # too large to execute
-    subprocess.run([sys.executable, "-c", MODELS], env=skipping, check=True)
+def refused(toolkit: Path, sources: list[str]) -> list[str]:
+    """The kernels must have the same headers, so that none gets one that it lacks."""
+    parts = headers(sources[0])
+    for n, source in enumerate(sources):
+        body = re.sub(r"(?m)^#include.*", "", source)
+        parts += [f"namespace n{n} {{", body.replace('extern "C" ', ""), "}"]
+    together = complaint(toolkit, "\n".join(parts))
+    alone = [complaint(toolkit, source) for source in sources] if together else []
+    return list(filter(None, alone)) or [together][: bool(together)]
+
+
+def headers(source: str) -> list[str]:
+    return re.findall(r"(?m)^#include.*", source)
+
+
+def plan_samples(name: str) -> None:
+    """Plan an op's samples, forward and backward. Nothing runs."""
+    from paddle import CUDAPlace, ops
+    from paddle.devices.dtypes import FLOAT
+    from paddle.engine.compiler.function import Function
+    from paddle.engine.compiler.simplify import simplify
+    from paddle.engine.graph.backward import pullback
+    from paddle.engine.graph.recorder import Tracer, as_tuple
+
+    op, device = ops.TABLE[name], CUDAPlace(0).device
+    accepted = op.tested_dtypes or op.dtypes or FLOAT
+    for dtype in [x for x in accepted if x in FLOAT] or accepted[:1]:
+        for sample in op.samples:
+
+            def call(*tensors: Any, sample: Any = sample) -> Any:
+                rest = iter(tensors)
+                given = (next(rest) if isinstance(x, ops.Input) else x for x in sample.operands)
+                return op(*given, **sample.attrs)
+
+            tracer, inputs = Tracer(), [x for x in sample.operands if isinstance(x, ops.Input)]
+            values, results = tracer.run(
+                call, [ops.Spec(x.shape, x.dtype or dtype) for x in inputs]
+            )
+            graphs = [tracer.graph(values, as_tuple(results))]
+            if any(node.call.is_dynamic for node in tracer.nodes):
+                continue  # its kernel is CuPy's own
+            last = tracer.nodes[-1]
+            if last.tracked and (last.call.op.gradient or last.call.op.composition):
+                needed = tuple(bool(x and not x.stop_gradient) for x in last.inputs)
+                given = tuple(x.spec.dtype.is_inexact for x in last.outputs)
+                graphs.append(pullback(last.call, needed, given).graph)
+            for graph in graphs:
+                if not any(node.call.is_dynamic for node in graph.nodes):
+                    simple = simplify(graph, device, [var.spec for var in graph.inputs])
+                    device.run(Function(simple, device, True).plan_for, ())
+
+
+def run_model(title: str, dtype: str) -> None:
+    """The double skips generated kernels here, so the step's results mean nothing."""
+    import side_paddle
+    from workloads import TRAINING
+
+    name = getattr(side_paddle.paddle, dtype).numpy.name
+    for mode in side_paddle.eager, side_paddle.static:
+        mode(TRAINING[title]._replace(device="gpu", dtype=name))()
+
+
+def collect(folder: str, names: list[str] | None) -> None:
+    sys.path[:0] = [str(ROOT / "tests/doubles"), str(ROOT / "tools/bench")]
+    os.environ |= {"CUPY_DOUBLE_SOURCES": folder, "CUPY_DOUBLE_SKIP_KERNELS": "1"}
+    from workloads import TRAINING
+
+    from paddle import ops
+
+    with multiprocessing.get_context("spawn").Pool() as pool:
+        pool.map(plan_samples, names or list(ops.TABLE))
+        pool.starmap(run_model, [] if names else [(m, t) for m in TRAINING for t in FLOATS], 1)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to op_suite.py.")
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("toolkit", type=Path, help="the folder with NVRTC's lib/ and include/")
-    options, suite = parser.parse_known_args()
+    parser.add_argument("--ops", nargs="+", metavar="OP", help="only these, and no models")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        collect(folder, suite)
-        sources = sorted(Path(folder).glob("*.cu"))
-        with multiprocessing.Pool() as pool:
-            refused = list(filter(None, pool.map(partial(complaint, options.toolkit), sources)))
-    print(*refused[:3], sep="\n")
-    print(f"NVRTC: {len(sources) - len(refused)} passed, {len(refused)} failed")
-    return bool(refused) or not sources
+        collect(folder, options.ops)
+        sources = sorted((path.read_text() for path in Path(folder).glob("*.cu")), key=headers)
+    groups = [list(group) for _, group in itertools.groupby(sources, headers)]
+    batches = [group[n : n + BATCH] for group in groups for n in range(0, len(group), BATCH)]
+    with multiprocessing.Pool() as pool:
+        failed = [
+            x for each in pool.map(partial(refused, options.toolkit), batches, 1) for x in each
+        ]
+    print(*failed[:3], sep="\n")
+    print(f"NVRTC: {len(sources) - len(failed)} passed, {len(failed)} failed")
+    return bool(failed) or not sources
 
 
 if __name__ == "__main__":

@@ -135,6 +135,7 @@ class Checker:
             *("--rounds", 3, "--json", "steps.json", "--sides", *sides, "--parts", *models),
         )
         steps = json.loads((self.folder / "steps.json").read_text())
+        steps = next(iter(steps.values()))["ms"]
         for title, times in steps.items():
             yield (
                 f"{title}: ms a step",
