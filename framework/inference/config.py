@@ -57,7 +57,7 @@ def _full_precision(precision: PrecisionType) -> None:
 
 
 class Config:
-    """`Config(program_file, params_file)`, `Config(folder, prefix)`, or a folder or a prefix alone."""
+    """It takes the two files, or a folder and a prefix, or one folder or prefix."""
 
     Precision = PrecisionType
     Float32, Int8, Half, Bfloat16 = PrecisionType

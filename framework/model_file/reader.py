@@ -34,7 +34,6 @@ _STRUCTURAL = (
     *("builtin.parameter", "pd_op.data", "pd_op.feed", "pd_op.fetch", "builtin.shadow_output"),
     *("pd_op.if", "pd_op.while", "cf.yield"),
 )
-_UNSTORED = ".dropout_state__non_persistable"  # scratch memory of PaddlePaddle's RNN op
 _DAMAGE = (
     *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, AssertionError),
     *(EOFError, RecursionError, MemoryError, struct.error),
@@ -221,11 +220,11 @@ class _ProgramReader(_OwnOps):
     def _declare_tensor(self, op: Json) -> None:
         if op["#"] == "p":
             (_, is_parameter, _, name), value = op["A"], op["O"]
-            is_frozen = op.get("OA", (1, 0, 1))[1]
+            is_stored, is_frozen = op.get("OA", (1, 0))[:2]
         else:
             name, (value,) = self.attributes(op)["parameter_name"], op["O"]
-            is_parameter, is_frozen = True, False
-        if self.version is None and name.endswith(_UNSTORED):
+            is_parameter, is_stored, is_frozen = True, True, False
+        if not is_stored:  # scratch memory, as PaddlePaddle's RNN op has
             self.values[value["%"]] = None
             return
         if name not in self.tensors:

@@ -30,7 +30,7 @@ def test_a_layer_is_recorded_in_eval_mode_for_any_batch_and_left_unchanged():
     assert list(traced.tensors) == [name for name in net.state_dict() if name.startswith("body")]
     x = paddle.randn([5, 2, 2])
     got = replay(traced.graph, [x, *traced.tensors.values()], resizes=True)
-    np.testing.assert_allclose(got[0], net.eval()(x, 3)["y"], rtol=1e-5, atol=1e-6)
+    np.testing.assert_allclose(got[1], net.eval()(x, 3)["y"], rtol=1e-5, atol=1e-6)
 
 
 def test_inputs_default_to_those_of_the_last_compiled_call():

@@ -1,0 +1,64 @@
+"""Models that PaddlePaddle exported give its results here."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import paddle
+
+ARCHIVE = zipfile.ZipFile(Path(__file__).with_name("paddle_cases.zip"))
+CASES = sorted(name[:-4] for name in ARCHIVE.namelist() if name.endswith(".npz"))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    ARCHIVE.extractall(path := tmp_path_factory.mktemp("exports"))
+    return path
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_results_match_also_after_saving_again(name, folder, tmp_path):
+    known = np.load(folder / f"{name}.npz")
+    paddle.jit.save(paddle.jit.load(folder / name), tmp_path / name)
+    with paddle.no_grad():
+        results = paddle.jit.load(tmp_path / name)(known["x"])
+    assert len(results) == len(known) - 1
+    for n, y in enumerate(results):
+        np.testing.assert_allclose(y, known[f"arr_{n}"], 1e-4, 1e-4, err_msg=f"{n}", strict=True)
+
+
+def test_another_batch_size_and_training(folder):
+    model, known = paddle.jit.load(folder / "layers"), np.load(folder / "layers.npz")
+    y = model._methods["forward"]([paddle.to_tensor(known["x"][:1])], model.state_dict())[0]
+    np.testing.assert_allclose(y, known["arr_0"][:1], 1e-4, 1e-4)
+    y.sum().backward()
+    assert model.state_dict()["conv2d_0.b_0"].grad.tolist() == [4] * 4
+    assert model.state_dict()["batch_norm2d_0.w_1"].stop_gradient
+
+
+def test_every_unsupported_op_is_named(folder, tmp_path):
+    text = (folder / "control_flow.json").read_text()
+    text = text.replace('"1.add"', '"1.warp_drive"').replace('"1.sum"', '"custom_op.mine"')
+    (tmp_path / "m.json").write_text(text)
+    with pytest.raises(ValueError, match=r"not supported: custom_op\.mine, pd_op\.warp_drive"):
+        paddle.jit.load(tmp_path / "m")
+
+
+def test_an_axis_may_be_an_attribute_as_in_earlier_versions(folder, tmp_path):
+    document = json.loads((folder / "reductions.json").read_text())
+    mean = next(x for x in document["program"]["regions"][0]["blocks"][0]["ops"] if x["#"] == "1.mean")
+    del mean["I"][1]
+    mean["A"].append({"N": "axis", "AT": {"#": "1.a_intarray", "D": [0]}})
+    (tmp_path / "m.json").write_text(json.dumps(document))
+    assert paddle.jit.load(tmp_path / "m")._output_spec()[2].shape == (4, 4, 4)
+
+
+def test_a_legacy_program_is_named_as_the_cause(tmp_path):
+    (tmp_path / "m.pdmodel").write_bytes(b"\n\x9a\x03\x08\x00")
+    with pytest.raises(ValueError, match="PaddlePaddle 2"):
+        paddle.jit.load(tmp_path / "m")
+    with pytest.raises(ValueError, match="PaddlePaddle 2"):
+        paddle.inference.create_predictor(paddle.inference.Config(tmp_path / "m.pdmodel"))
