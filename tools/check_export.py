@@ -57,7 +57,9 @@ def error(got: Any, expected: Any) -> float:
 
 
 def error_in_fresh_process(prefix: Path) -> float:
-    done = subprocess.run([sys.executable, "-c", _RUN_SAVED, prefix], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", _RUN_SAVED, prefix], capture_output=True, text=True
+    )
     assert not done.returncode, done.stderr.strip().splitlines()[-1:]
     return error(*(np.load(f"{prefix}.{end}.npz").values() for end in ("out", "expected")))
 
@@ -99,7 +101,9 @@ def main() -> int:
         export(options.models[0], options.export)
         return 0
     failures = 0
-    print("| Model | Compiled whole | Saved and loaded | From PaddlePaddle |\n" + "| --- " * 4 + "|")
+    print(
+        "| Model | Compiled whole | Saved and loaded | From PaddlePaddle |\n" + "| --- " * 4 + "|"
+    )
     for name in options.models:
         row = check(name, options.peers).values()
         failures += not all(isinstance(x, float) and x <= TOLERANCE for x in row)

@@ -36,7 +36,9 @@ def is_readable(name: str, old: Entry, new: Entry | None) -> bool:
         return True
     if new is None or new["operands"][: len(old["operands"])] != old["operands"]:
         return False
-    names = {key: {*entry["operands"], *entry["attributes"]} for key, entry in enumerate((old, new))}
+    names = {
+        key: {*entry["operands"], *entry["attributes"]} for key, entry in enumerate((old, new))
+    }
     if added := names[1] - names[0]:
         function = ops.TABLE[name].definition if name in ops.TABLE else SIZE_FUNCTIONS[name[5:]]
         parameters = inspect.signature(function).parameters
@@ -47,7 +49,9 @@ def is_readable(name: str, old: Entry, new: Entry | None) -> bool:
 
 def broken(manifest: dict[str, Entry]) -> dict[str, Entry]:
     now = entries()
-    return {name: old for name, old in manifest.items() if not is_readable(name, old, now.get(name))}
+    return {
+        name: old for name, old in manifest.items() if not is_readable(name, old, now.get(name))
+    }
 
 
 if __name__ == "__main__":

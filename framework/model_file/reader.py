@@ -193,6 +193,8 @@ class _ProgramReader(_OwnOps):
         traced.fetches = dict(zip(dict(self.fetches), traced.results, strict=True))
         for name, x in traced.fetches.items():
             x.name = name
+        self.program.keeps_symbols, self.program.imitates = False, None
+        del self.program.why_unreadable
         return traced
 
     def _record_block(self, block: Json, arguments: Sequence[Any]) -> list[Any]:

@@ -135,8 +135,6 @@ def serialize_persistables(
 def _as_static(model: Model) -> Traced:
     traced = model.forward
     program: Any = traced.program
-    program.keeps_symbols, program.imitates = False, None
-    del program.why_unreadable
     program.stored = model.specs  # for `deserialize_persistables`
     for name in model.frozen & traced.tensors.keys():
         traced.tensors[name].stop_gradient = True

@@ -32,7 +32,9 @@ def register():
 
 
 def network():
-    return nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1D(8), nn.Dropout(), nn.GELU(), nn.Linear(8, 2))
+    return nn.Sequential(
+        nn.Linear(4, 8), nn.BatchNorm1D(8), nn.Dropout(), nn.GELU(), nn.Linear(8, 2)
+    )
 
 
 def test_it_runs_compiled_and_trains_as_the_original_does(again):
@@ -94,7 +96,9 @@ def test_branches_loops_and_sizes_that_depend_on_data(again):
     def f(x):
         y = control.cond(x.sum() > 0, lambda: x[x > 0].reshape([-1, 1]), lambda: x[::2, :1] * 2)
         (y,) = control.while_loop(
-            lambda y: paddle.shape(y)[0] < 9, lambda y: [paddle.concat([y, x[:, :1] + y.sum()])], [y]
+            lambda y: paddle.shape(y)[0] < 9,
+            lambda y: [paddle.concat([y, x[:, :1] + y.sum()])],
+            [y],
         )
         return y[1:].flatten(), paddle.nn.functional.interpolate(x[None], scale_factor=1.5)
 

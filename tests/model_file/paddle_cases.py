@@ -41,7 +41,10 @@ def activations(x):
     return [
         *(getattr(F, name)(x * 3) for name in names.split()),
         *(F.gelu(x, True), F.prelu(x, x[0, :, 0, 0]), F.maxout(x, 2), F.hardsigmoid(x, 0.2, 0.4)),
-        *(F.dropout(x, 0.3, training=False, mode=m) for m in ("upscale_in_train", "downscale_in_infer")),
+        *(
+            F.dropout(x, 0.3, training=False, mode=m)
+            for m in ("upscale_in_train", "downscale_in_infer")
+        ),
     ]
 
 
@@ -98,7 +101,7 @@ def indexing(x):
         *(x[0].scatter_nd_add(n[0, 0, :, :1], x[0, :1].tile([4, 1, 1])), F.one_hot(n, 3)),
         *(F.embedding(n, x[0, 0], 1), *n.unique(True, True, True), F.sequence_mask(n, 4)),
         paddle.searchsorted(x[0, 0, 0].sort(), x),
-        paddle.multiplex([x[0, 0], x[0, 1], x[0, 2]], row[:, None]),
+        paddle.multiplex([x[0, 0], x[0, 1], x[0, 2]], row[:, None].astype("int32")),
     ]
 
 
@@ -136,7 +139,11 @@ def products(x):
 
 def pools(x):
     return [
-        *(F.max_pool2d(x, 3, 2, 1), F.max_pool2d(x, 3, 2, ceil_mode=True), F.avg_pool2d(x, 3, 2, 1)),
+        *(
+            F.max_pool2d(x, 3, 2, 1),
+            F.max_pool2d(x, 3, 2, ceil_mode=True),
+            F.avg_pool2d(x, 3, 2, 1),
+        ),
         *(F.avg_pool2d(x, 3, 2, 1, exclusive=False), F.avg_pool2d(x, 3, 2, "SAME")),
         *(F.max_pool2d(x, 2, data_format="NHWC"), *F.max_pool2d(x, 2, return_mask=True)),
         *(F.adaptive_avg_pool2d(x, 3), F.adaptive_max_pool2d(x, 2), F.max_pool1d(x[:, 0], 2)),
@@ -200,13 +207,22 @@ class Layers(nn.Layer):
                 *(nn.Conv2D(4, 4, 3, groups=4), nn.Conv2D(4, 2, 3, padding=[1, 0, 2, 1])),
                 *(nn.Conv2D(4, 2, 3, data_format="NHWC"), nn.Conv2DTranspose(4, 2, 3, 2, 1, 1)),
                 *(nn.Conv2DTranspose(4, 4, 3, 2, groups=4), nn.BatchNorm2D(4), nn.GroupNorm(2, 4)),
-                *(nn.BatchNorm2D(4, data_format="NHWC"), nn.InstanceNorm2D(4), nn.LayerNorm([4, 4])),
+                *(
+                    nn.BatchNorm2D(4, data_format="NHWC"),
+                    nn.InstanceNorm2D(4),
+                    nn.LayerNorm([4, 4]),
+                ),
             ]
         )
         self.volumes = nn.Sequential(nn.Conv3D(1, 2, 2), nn.Conv3DTranspose(2, 2, 2))
         self.sequences = nn.LayerList(
             [
-                *(nn.Conv1D(4, 2, 2), nn.BatchNorm1D(4), nn.LSTM(4, 3, 2, "bidirect"), nn.GRU(4, 3)),
+                *(
+                    nn.Conv1D(4, 2, 2),
+                    nn.BatchNorm1D(4),
+                    nn.LSTM(4, 3, 2, "bidirect"),
+                    nn.GRU(4, 3),
+                ),
                 *(nn.SimpleRNN(4, 3, activation="relu"), nn.RNN(nn.GRUCell(4, 3))),
                 nn.TransformerEncoderLayer(4, 2, 8),
             ]

@@ -19,6 +19,14 @@ def folder(tmp_path_factory):
     return path
 
 
+@pytest.fixture(autouse=True)
+def uncompiled():
+    """Hundreds of kernels would take long to compile."""
+    paddle.jit.enable_to_static(False)
+    yield
+    paddle.jit.enable_to_static(True)
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_results_match_also_after_saving_again(name, folder, tmp_path):
     known = np.load(folder / f"{name}.npz")
@@ -32,7 +40,7 @@ def test_results_match_also_after_saving_again(name, folder, tmp_path):
 
 def test_another_batch_size_and_training(folder):
     model, known = paddle.jit.load(folder / "layers"), np.load(folder / "layers.npz")
-    y = model._methods["forward"]([paddle.to_tensor(known["x"][:1])], model.state_dict())[0]
+    y = model(known["x"][:1])[0]
     np.testing.assert_allclose(y, known["arr_0"][:1], 1e-4, 1e-4)
     y.sum().backward()
     assert model.state_dict()["conv2d_0.b_0"].grad.tolist() == [4] * 4
@@ -49,7 +57,9 @@ def test_every_unsupported_op_is_named(folder, tmp_path):
 
 def test_an_axis_may_be_an_attribute_as_in_earlier_versions(folder, tmp_path):
     document = json.loads((folder / "reductions.json").read_text())
-    mean = next(x for x in document["program"]["regions"][0]["blocks"][0]["ops"] if x["#"] == "1.mean")
+    mean = next(
+        x for x in document["program"]["regions"][0]["blocks"][0]["ops"] if x["#"] == "1.mean"
+    )
     del mean["I"][1]
     mean["A"].append({"N": "axis", "AT": {"#": "1.a_intarray", "D": [0]}})
     (tmp_path / "m.json").write_text(json.dumps(document))

@@ -47,7 +47,9 @@ def test_programs_and_variables_as_bytes(trained, tmp_path):
     text, data = static.load_from_file(tmp_path / "text"), static.serialize_persistables(x, y, exe)
     with static.scope_guard(static.Scope()):
         program = static.deserialize_persistables(static.deserialize_program(text), data, exe)
-        other, *_ = static.load_inference_model(None, exe, model_filename=text, params_filename=data)
+        other, *_ = static.load_inference_model(
+            None, exe, model_filename=text, params_filename=data
+        )
         for each in program, other:
             np.testing.assert_allclose(exe.run(each, {"x": X}, "fetch_name_0")[0], expected, 1e-5)
 

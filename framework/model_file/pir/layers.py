@@ -221,7 +221,7 @@ define(
             x, None if isinstance(max_len, int) and max_len < 0 else max_len, out_dtype
         ),
         "nearest_interp bicubic_interp": _interpolate,
-"linear_interp bilinear_interp trilinear_interp": _interpolate,
+        "linear_interp bilinear_interp trilinear_interp": _interpolate,
         "affine_grid": lambda x, /, shape, align_corners: F.affine_grid(x, shape, align_corners),
         "pad": _pad,
         "pad3d": lambda x, /, paddings, mode, pad_value, data_format: F.pad(
