@@ -66,6 +66,7 @@ def plan_samples(name: str) -> None:
     from paddle.engine.compiler.function import Function
     from paddle.engine.compiler.simplify import simplify
     from paddle.engine.graph.backward import pullback
+    from paddle.engine.graph.blocks import wants_gradient
     from paddle.engine.graph.recorder import Tracer, as_tuple
 
     op, device = ops.TABLE[name], CUDAPlace(0).device
@@ -87,7 +88,7 @@ def plan_samples(name: str) -> None:
                 continue  # its kernel is CuPy's own
             last = tracer.nodes[-1]
             if last.tracked and (last.call.op.gradient or last.call.op.composition):
-                needed = tuple(bool(x and not x.stop_gradient) for x in last.inputs)
+                needed = tuple(bool(x and wants_gradient(x)) for x in last.inputs)
                 given = tuple(x.spec.dtype.is_inexact for x in last.outputs)
                 graphs.append(pullback(last.call, needed, given).graph)
             for graph in graphs:
