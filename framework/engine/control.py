@@ -9,16 +9,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddle.devices.errors import invalid_argument
-from paddle.ops import Spec
+from paddle.ops import Op, Spec
 from paddle.ops.sizes import Size, Symbol, symbols
 
-from . import mode
+from . import aliases, mode
 from .compiler.branching import choose, repeat
 from .graph.blocks import Block, BlockRecorder
 from .graph.nodes import Graph, Var
 from .graph.operand import current_mode
 from .graph.recorder import Recorder
-from .graph.structure import mapped
+from .graph.state import GRAD_ENABLED, setting
 from .graph.value import Value
 from .joining import EMPTY, Form, common_form, conformed, join, realized
 from .tensor_array import TensorArray
@@ -37,7 +37,12 @@ class _Way:
 
     def run(self, function: Callable[[], Any]) -> Any:
         try:
-            with mode.scope(fixed=self.recorder), self.recorder.outer.branching():
+            recorder = self.recorder
+            with (
+                mode.scope(fixed=recorder),
+                recorder.outer.branching(),
+                aliases.following(recorder),
+            ):
                 return function()
         finally:
             for array, before in self.recorder.arrays.items():
@@ -57,8 +62,11 @@ class _Way:
         )
 
     def plainly(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        with mode.scope(fixed=self.recorder, amp=None):
+        with mode.scope(fixed=self.recorder, amp=None), aliases.following(self.recorder):
             return function(*arguments)
+
+    def memory(self, item: Any) -> set[Var]:
+        return self.plainly(aliases.memory, self.recorder, item)
 
     def outputs(self, items: Sequence[Any], forms: Sequence[Form]) -> list[Var]:
         tensors = [self.plainly(conformed, *pair) for pair in zip(items, forms, strict=True)]
@@ -79,6 +87,13 @@ def _store(cells: Sequence[Cell], contents: Sequence[Any], outer: Recorder) -> N
             outer.write(Value(cell, outer), content)
 
 
+def _note_rivals(values: Sequence[Any], memories: Sequence[set[Var]]) -> None:
+    """Each result may be what a way gave for it, and so may be another result."""
+    for x, memory in zip(values, memories, strict=False):
+        others = [y._var for y, own in zip(values, memories, strict=False) if own & memory]
+        aliases.note(x, [*memory, *others])
+
+
 def _sizes(graphs: Sequence[Graph], inner: set[Symbol]) -> list[Symbol]:
     """The unknown sizes that blocks take from outside."""
     used: set[Symbol] = set()
@@ -86,6 +101,16 @@ def _sizes(graphs: Sequence[Graph], inner: set[Symbol]) -> list[Symbol]:
         used |= symbols((*(x.spec.shape for x in inputs), *(x.constant for x in outputs)))
         used = used.union(*(node.symbols() for node in nodes))
     return list(used - inner)
+
+
+def _applied(op: Op, ways: Sequence[Sequence[Any]], *operands: Any, **attrs: Any) -> Any:
+    """Gradients pass where the blocks let them: under `no_grad` too, if a tensor is handed on."""
+    with setting(GRAD_ENABLED, True):
+        values = op(*operands, **attrs)
+    for x, *given in zip(values, *ways, strict=True):
+        if all(y.stop_gradient for y in given):
+            x.stop_gradient = True
+    return values
 
 
 def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
@@ -101,7 +126,9 @@ def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
     before = [_content(cell, outer) for cell in cells]
     after = [list(map(way.content, cells, before)) for way in ways]
     slots: list[Sequence[Any]] = []
-    build = join(list(zip(results, after, strict=True)), slots)
+    build_result = join(results, slots)
+    count, build_contents = len(slots), join(after, slots)
+    memories = [set().union(*map(_Way.memory, ways, slot)) for slot in slots]
     items = [[way.plainly(realized, slot[n]) for slot in slots] for n, way in enumerate(ways)]
     inner = set().union(*(way.recorder.own_symbols() for way in ways))
     forms = [common_form(slot, inner) for slot in zip(*items, strict=True)]
@@ -114,21 +141,50 @@ def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
     graphs = [way.recorder.graph([], captured, own) for way, own in zip(ways, outputs, strict=True)]
     sizes = _sizes(graphs, inner)
     with mode.scope(amp=None):
-        values = choose(
+        values = _applied(
+            choose,
+            outputs,
             index,
             *(Value(var, outer) for var in captured),
             blocks=tuple(Block(graph, sizes) for graph in graphs),
             sizes=tuple(map(Size.of, sizes)),
             results=tuple(map(tuple, forms + spare)),
         )
-        result, contents = build(iter(values))
-        _store(cells, contents, outer)
+        result = build_result(iter(values))
+        _store(cells, build_contents(iter(values[count:])), outer)
+    arrays = [cell.stacked for cell in cells if isinstance(cell, TensorArray)]
+    is_given = [n < count or any(x is y for y in arrays) for n, x in enumerate(values)]
+    _note_rivals(
+        values, [x if given else set() for x, given in zip(memories, is_given, strict=False)]
+    )
     return result
 
 
 def _input_spec(form: Form) -> Spec:
     shape = (Size.unknown("size") if size is None else size for size in form.shape)
     return Spec(shape, form.dtype, weak=form.weak)
+
+
+def _loop_memories(
+    way: _Way, slots: Sequence[Any], inputs: Sequence[Value], contents: Any, cells: Sequence[Cell]
+) -> list[set[Var]]:
+    """What each result of a loop may be. Nothing that a turn writes to may pass to the next."""
+    if not aliases.is_watched():
+        return []
+    recorder, outer = way.recorder, way.recorder.outer
+    written = {id(x): cell for x, cell in zip(contents, cells, strict=True) if type(cell) is Var}
+    memories = [
+        set() if id(x) in written else aliases.memory(outer, first) | way.memory([x, last])
+        for x, (first, _, last) in zip(inputs, slots, strict=True)
+    ]
+    targets = {*written.values(), *(x._var for x in inputs if x._var in recorder.latest)}
+    if any(memory & targets for memory in memories):
+        raise aliases.refusal()
+    carried = {x._var: memory for x, memory in zip(inputs, memories, strict=True)}
+    for _ in inputs:  # a value may pass through every variable in turn
+        for memory in memories:
+            memory.update(*(carried[var] for var in memory & carried.keys()))
+    return memories
 
 
 def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> Any:
@@ -148,10 +204,11 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
         way = _Way(outer)
         recorder = way.recorder
         inputs = [recorder.new_input(_input_spec(f), not f.dtype.is_inexact) for f in forms]
-        entering, contents = build(iter(inputs))
+        entering, contents = way.plainly(build, iter(inputs))
         for cell, content in zip(cells, contents, strict=True):
             recorder.carry(cell, content)
-        again, leaving = way.run(functools.partial(body, mapped(lambda x: x, entering)))
+        own, _ = way.plainly(build, iter(inputs))  # which the body may change
+        again, leaving = way.run(functools.partial(body, own))
         cells = list(dict.fromkeys([*cells, *way.cells()]))
         first = [_content(cell, outer) for cell in cells]
         contents = [*contents, *first[len(contents) :]]
@@ -173,6 +230,7 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
         forms = found
     else:
         raise invalid_argument("the state of a loop takes another form at every turn")
+    memories = _loop_memories(way, slots, inputs, contents, cells)
     again = way.plainly(realized, again)
     outputs = [recorder.current(recorder.identify(again))]
     outputs += way.outputs([own[1] for own in items], forms)
@@ -183,9 +241,12 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
     if not forms:
         raise invalid_argument("the body of a loop changes nothing, so it would never end")
     with mode.scope(amp=None):
-        values = repeat(
+        starts = list(map(conformed, starts, forms))
+        values = _applied(
+            repeat,
+            [starts, outputs[1:]],
             goes_on,
-            *map(conformed, starts, forms),
+            *starts,
             *(Value(var, outer) for var in captured),
             body=Block(graph, sizes),
             sizes=tuple(map(Size.of, sizes)),
@@ -193,4 +254,5 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
         )
         result, contents = build(iter(values))
         _store(cells, contents, outer)
+    _note_rivals(values, memories)
     return result

@@ -15,9 +15,10 @@ from paddle.ops.promotion import common_dtype, default_of
 from paddle.ops.sizes import Symbol, symbols
 from paddle.ops.spec import SCALARS
 
+from . import aliases
 from .graph.operand import Operand, current_mode
 from .graph.structure import children, rebuilt
-from .tensor_array import TensorArray
+from .tensor_array import TensorArray, check_items
 
 
 class _Unset:
@@ -39,7 +40,7 @@ def _is_number(x: Any) -> bool:
 
 def _is_same(x: Any, y: Any) -> bool:
     is_plain = type(x) is type(y) and (type(x) in SCALARS or isinstance(x, str | bytes))
-    return x is y or (is_plain and x == y)
+    return x is y or (is_plain and repr(x) == repr(y) and x == y)  # 0.0 is not -0.0
 
 
 def _as_array(x: Any) -> Any:
@@ -80,6 +81,8 @@ def join(ways: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
 def realized(x: Any) -> Any:
     """A slot's item as a tensor of the current recorder, unless it is UNSET or EMPTY."""
     if type(x) is list:
+        if aliases.is_watched():
+            check_items(x)
         return ops.stack(*(y if isinstance(y, Operand) else ops.full(y, (), _dtype(y)) for y in x))
     return current_mode().number(x) if type(x) in SCALARS else x
 

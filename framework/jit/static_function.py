@@ -19,7 +19,7 @@ from paddle.ops.interpreter import CURRENT
 from paddle.static.input import InputSpec
 from paddle.tensor.sources import to_tensor
 
-from .rewriting import rewritten
+from .rewriting import is_rewriting, rewritten
 
 #: Whether `to_static` functions compile at all.
 ENABLED = [True]
@@ -72,7 +72,8 @@ class StaticFunction:
             args = tuple(to_tensor(x) if type(x) is np.ndarray else x for x in args)
             kwargs = {k: to_tensor(x) if type(x) is np.ndarray else x for k, x in kwargs.items()}
         if mode is not EAGER:  # part of a larger recording
-            return (function if mode.outermost.imitates else rewritten(function))(*args, **kwargs)
+            is_as_written = mode.outermost.imitates and not is_rewriting()
+            return (function if is_as_written else rewritten(function))(*args, **kwargs)
         if self.input_spec:
             _check(self.input_spec, args, self._cache.name)
         return self._cache(function, args, kwargs)

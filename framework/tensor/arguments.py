@@ -15,6 +15,7 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.engine.eager.transfer import transfer
 from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.state import setting
+from paddle.engine.tensor_array import TensorArray
 from paddle.ops.axes import as_axis
 from paddle.ops.signature import freeze
 from paddle.ops.sizes import Shape
@@ -119,6 +120,7 @@ def also_here(*names: str) -> Callable[[str], Any]:
 
 
 def tensors(values: Any) -> list[Any] | tuple[Any, ...]:
+    values = list(values) if type(values) is TensorArray else values
     if not isinstance(values, list | tuple):
         raise invalid_type(f"got a {type(values).__name__}, expected a list of Tensors")
     if not values:

@@ -205,7 +205,7 @@ NUMBERS = iter(range(1000))
         lambda: np.random.default_rng().random(),
         lambda: time.perf_counter_ns() % 99991,
         lambda: next(NUMBERS),
-        lambda: paddle.rand([]).item(),
+        lambda: paddle.rand([]).tolist(),
     ],
 )
 def test_what_the_world_gives_is_never_frozen(draw):

@@ -11,7 +11,7 @@ from paddle.ops.table import CACHES
 from ..eager.saved import SAVE_HOOKS
 from ..graph.nodes import Origin, is_ours
 from .entry import Arguments, Entry, context
-from .refusal import Unrecordable
+from .refusal import Awaiting, Unrecordable
 
 #: Entries are kept for so many sets of argument shapes, and for so many states with each.
 SIGNATURES, STATES = 64, 6
@@ -57,12 +57,12 @@ class Cache:
                 break
         else:
             entry, things = self._trace(key, arguments)
-        if entry and entry.failure and self.is_strict:
+        if entry and entry.failure and self.is_strict and not isinstance(entry.failure, Awaiting):
             self._refuse(entry.failure)
         if things is None or entry.failure or SAVE_HOOKS.get() or not entry.can_run(things):
             return function(*args, **kwargs)
         self.latest = entry
-        return entry.run(things)
+        return entry.run(things, lambda: function(*args, **kwargs))
 
     def _trace(self, key: Any, arguments: Arguments) -> tuple[Any, Any]:
         if self._credit < PRICE or (key not in self.entries and len(self.entries) >= SIGNATURES):

@@ -5,6 +5,8 @@ import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from paddle.ops.sizes import Size, evaluate, symbols
+
 from ..eager.tensor import Tensor
 from ..graph.nodes import Var
 from ..graph.structure import children, rebuilt
@@ -12,15 +14,15 @@ from ..graph.value import Value
 from ..tensor_array import TensorArray
 from .recorder import Capture
 from .refusal import Unrecordable
-from .state import MISSING, content, differs, is_immutable, refill
+from .state import MISSING, differs, is_immutable, refill
 
 #: Takes the things that the guard gave, the run's results, and what has been built in this call.
 Recipe = Callable[[Sequence[Any], Sequence[Any], dict[int, Any]], Any]
 
 
 class Recipes:
-    def __init__(self, capture: Capture) -> None:
-        self.capture, self.state = capture, capture.state
+    def __init__(self, capture: Capture, checked: Callable[[Any], Any]) -> None:
+        self.capture, self.state, self._checked = capture, capture.state, checked
         #: The things that the guard has to give, and the values that the run has to, by position.
         self.things = {self.state.numbers[id(x)]: n for n, x in enumerate(capture.inputs)}
         self.outputs: dict[Var, int] = {}
@@ -38,7 +40,10 @@ class Recipes:
         if id(item) in self.state.numbers:
             return self.thing(self.state.numbers[id(item)])
         if isinstance(item, Value):
-            return self._of_value(item._var)
+            return self._of_value(self._checked(item)._var)
+        if isinstance(item, Size):
+            position = self.output(self.capture.identify(item))
+            return lambda things, results, built: results[position]
         if is_immutable(item) or isinstance(item, type):
             return lambda *_: item
         key = id(item)
@@ -62,7 +67,7 @@ class Recipes:
         if var in self._owners:
             return self.of(self._owners[var])
         if var.constant is not None:
-            return lambda *_: var.constant
+            return self.of(var.constant)
         if var not in capture.known:
             raise Unrecordable("lets a tensor out of a branch or a loop by a side way")
         view = capture._views.get(var)
@@ -70,9 +75,17 @@ class Recipes:
             position = self.output(capture.current(var))
             return lambda things, results, built: results[position]
         parent, op, attrs = self._of_value(view.parent), view.call.op, view.call.attrs
-        if capture.current(var).stop_gradient:
-            return lambda *given: op(parent(*given).detach(), **attrs)
-        return lambda *given: op(parent(*given), **attrs)
+        sizes = {symbol: self.of(Size.of(symbol)) for symbol in symbols(tuple(attrs.values()))}
+        if sizes:  # the run checks them, before anything has changed
+            self.output(capture.current(var))
+        is_detached = capture.current(var).stop_gradient
+
+        def make(*given: Any) -> Any:
+            base, found = parent(*given), {symbol: size(*given) for symbol, size in sizes.items()}
+            real = {name: evaluate(x, found) for name, x in attrs.items()} if sizes else attrs
+            return op(base.detach() if is_detached else base, **real)
+
+        return make
 
     def _of_container(self, item: Any) -> Recipe:
         if isinstance(item, TensorArray):
@@ -96,8 +109,9 @@ class Recipes:
     def changes(self) -> list[Recipe]:
         """A recipe for each change that the function has made to a Python object."""
         recipes = []
-        for number, store, before in self.state.holders:
-            if differs(before, after := content(store)):
+        for holder in self.state.holders:
+            number, store, before = holder
+            if differs(before, after := self.state.now(holder)):
                 recipes.append(self._of_change(self.thing(number), store, before, after))
         return recipes
 
@@ -124,14 +138,17 @@ class Recipes:
 def roll_back(capture: Capture) -> None:
     """Undo what a trace has done to Python objects and to tensors' flags."""
     state = capture.state
-    for number, store, before in state.holders:
-        if not differs(before, after := content(store)):
+    for holder in state.holders:
+        number, store, before = holder
+        if not differs(before, after := state.now(holder)):
             continue
         if isinstance(store, dict):  # in place, since it may be a module that other threads use
             for key in after.keys() - before.keys():
                 del store[key]
-            store.update(before)
-            if list(store) != list(before):
+            store.update(
+                item for item in before.items() if after.get(item[0], MISSING) is not item[1]
+            )
+            if list(store) != list(before) and "__builtins__" not in store:
                 refill(store, before)
         elif isinstance(store, Mapping):
             owner = state.things[number]

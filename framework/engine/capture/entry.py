@@ -11,17 +11,18 @@ from paddle.ops.interpreter import CURRENT
 from paddle.ops.promotion import default_float
 from paddle.ops.random import GENERATOR
 
-from .. import mode
+from .. import aliases, mode
 from ..compiler.stages import Stages
 from ..eager.autograd import leaf_of
 from ..eager.dispatcher import EAGER
 from ..eager.tensor import Tensor
+from ..graph.blocks import Block
 from ..graph.nodes import Graph, Var, prune
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.structure import leaves
 from .effects import Recipe, Recipes, roll_back
 from .recorder import ZEROS, Capture
-from .refusal import Unrecordable
+from .refusal import Raise, Unrecordable
 from .runner import Differentiable, dense, wrapper
 from .state import State
 from .watcher import Watcher
@@ -43,6 +44,16 @@ def _random_states() -> tuple[Any, Any]:
 def _place(arguments: Arguments) -> Place:
     given = (x for x in leaves(arguments[1:]) if isinstance(x, Tensor))
     return next((x.place for x in given), None) or current_place()
+
+
+def _has_effects(graph: Graph) -> bool:
+    """Other than raising an exception."""
+    for call in (node.call for node in graph.nodes if node.call.is_stateful):
+        blocks = [x for x in leaves(call.attrs) if isinstance(x, Block)]
+        is_raise = isinstance(call.attrs.get("action"), Raise)
+        if any(_has_effects(block.graph) for block in blocks) or not (blocks or is_raise):
+            return True
+    return False
 
 
 class Entry:
@@ -73,14 +84,15 @@ class Entry:
     def _trace(self, capture: Capture, run: Callable[..., Any], args: Any, kwargs: Any) -> None:
         state, settings = capture.state, context()
         with mode.scope(fixed=capture):
-            with capture.watcher.watching():
-                returned = run(*args, **kwargs)
+            with aliases.watched(capture) as checked:
+                with capture.watcher.watching():
+                    returned = run(*args, **kwargs)
+                recipes = Recipes(capture, checked)
+                self._result, self._changes = recipes.of(returned), recipes.changes()
             if context() != settings:
                 raise Unrecordable("leaves AMP, gradients, the dtype or the device changed")
             if any(map(state.is_named, capture.deferred)):
                 raise Unrecordable("reads a learning rate that it also changes")
-            recipes = Recipes(capture)
-            self._result, self._changes = recipes.of(returned), recipes.changes()
             self._note_flags(capture, recipes)
             self._grads = [
                 (
@@ -130,7 +142,7 @@ class Entry:
         self._as_tensors = wrapper([var.spec for var in outputs], self.place)
         self._differentiable = None
         if tracked:
-            with capture.watcher.watching():
+            with capture.branching("a PyLayer's backward"), capture.watcher.watching():
                 changed = {inputs[n] for n in written}
                 self._differentiable = Differentiable(capture, self.graph, tracked, changed)
             self.stages = self._differentiable.stages
@@ -138,6 +150,8 @@ class Entry:
             updates = {self._returned + k: n for k, n in enumerate(written)}
             passing = sum(not x.persistable for x in capture.inputs)
             self.stages = Stages(self.graph, self.place.device, updates, passing)
+        #: Whether a run that fails has left no mark, so that eager code can take its place.
+        self._is_harmless = not (_has_effects(self.graph) or (written and not tracked))
 
     def can_run(self, things: Sequence[Any]) -> bool:
         """Whether the tensors are distinct, and none that is written to overlaps another."""
@@ -152,15 +166,25 @@ class Entry:
             for n in self._written
         )
 
-    def run(self, things: Sequence[Any]) -> Any:
+    def run(self, things: Sequence[Any], eagerly: Callable[[], Any]) -> Any:
         tensors, place, sizes = things[: self._count], self.place, {}
         for recipe in self._turned_on:
             recipe(things, (), {}).stop_gradient = False
         arrays = [x._array if x._view is None else dense(x._array, place) for x in tensors]
-        made = self.stages.run(arrays, sizes)
+        made = None
+        try:
+            if self._differentiable:
+                made, ran = self._differentiable.run(arrays, sizes)
+            else:
+                made = self.stages.run(arrays, sizes)
+        except Exception:
+            if not self._is_harmless:
+                raise
+        if made is None:  # it may handle the exception, or have effects before it
+            return eagerly()
         results = self._as_tensors(made)
         if self._differentiable:
-            self._differentiable.track(tensors, results, made[len(results) :], sizes)
+            self._differentiable.track(tensors, results, made[len(results) :], sizes, ran)
             for n, new in zip(self._written, results[self._returned :], strict=True):
                 with setting(GRAD_ENABLED, new._edge is not None):
                     EAGER.write(tensors[n], new)

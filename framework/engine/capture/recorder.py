@@ -13,12 +13,13 @@ from paddle.ops import Op
 from .. import mode
 from ..eager.tensor import Tensor
 from ..graph.backward import differentiate
-from ..graph.nodes import Origin, Var, prune, user_line
+from ..graph.nodes import Call, Origin, Var, prune, user_line
 from ..graph.recorder import Recorder
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
-from .refusal import Unrecordable
-from .state import State, content, differs
+from .reach import has_blocks, reached
+from .refusal import Awaiting, Unrecordable
+from .state import State, differs
 from .watcher import Watcher
 
 
@@ -46,6 +47,10 @@ class Capture(Recorder):
             return super().apply(op, operands, attrs)
         with self.watcher.watching(False):
             return super().apply(op, operands, attrs)
+
+    def _append(self, call: Call, inputs: tuple[Var | None, ...]) -> tuple[Var, ...]:
+        self.keeps_symbols |= call.is_dynamic  # eager code must never see -1 as a size
+        return super()._append(call, inputs)
 
     def adopt(self, x: Any) -> Var:
         if x not in self.state.tensors:
@@ -76,12 +81,15 @@ class Capture(Recorder):
         return var not in self._rewritten
 
     @contextmanager
-    def branching(self) -> Iterator[None]:
-        before = [content(holder.store) for holder in self.state.holders]
+    def branching(self, where: str = "a branch or a loop on a tensor") -> Iterator[None]:
+        holders, now = self.state.holders, self.state.now
+        with self.watcher.watching(False):
+            before = list(map(now, holders))
         yield
-        before += [holder.before for holder in self.state.holders[len(before) :]]
-        if any(map(differs, before, (content(holder.store) for holder in self.state.holders))):
-            raise Unrecordable("changes a Python object in a branch or a loop on a tensor")
+        before += [holder.before for holder in holders[len(before) :]]
+        with self.watcher.watching(False):
+            if any(map(differs, before, map(now, holders))):
+                raise Unrecordable(f"changes a Python object in {where}")
 
     def defer(self, method: Any, *arguments: Any) -> None:
         with self.watcher.watching(False):
@@ -155,6 +163,11 @@ class Capture(Recorder):
         own = [var for var in self.known & used - inputs if self._is_leaf(var)]
         leaves = [*tensors, *(Value(var, self) for var in own)]
         found = mode.gradients(outputs, leaves, grads)
+        if has_blocks(nodes):  # a `grad` that is None stays so, if the run takes another way
+            sure = reached(nodes, ends, None)
+            for x, grad in zip(leaves, found, strict=True):
+                if grad is not None and self.identify(x) not in sure and self.grad_of(x) is None:
+                    raise Awaiting("has a branch or a loop with a tensor that has no gradient yet")
         with mode.scope(amp=None), setting(GRAD_ENABLED, False):
             for x, grad in zip(leaves, found, strict=True):
                 if grad is None:

@@ -1,5 +1,6 @@
 """How a trace ends early."""
 
+import copy
 import sys
 from types import FrameType
 
@@ -14,3 +15,17 @@ class Unrecordable(BaseException):
         super().__init__(what)
         self.what, self.is_passing = what, is_passing
         self.origin: Origin = user_line(frame or sys._getframe(1))
+
+
+class Awaiting(Unrecordable):
+    """Eager calls will bring about a state that can be recorded, so this is never an error."""
+
+
+class Raise:
+    """The action of a `host_effect` that stands for a `raise` statement."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = copy.copy(error)  # without the frames of the trace
+
+    def __call__(self) -> None:
+        raise copy.copy(self.error)

@@ -1,5 +1,7 @@
 """Runs a captured graph on eager tensors, as one step of the tape."""
 
+import itertools
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -9,14 +11,17 @@ from paddle.devices.errors import precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Spec
 
+from ..compiler.branching import blocks_run
 from ..compiler.simplify import Simplifier
 from ..compiler.stages import Stages
 from ..eager.saved import restore, save, saved_array
 from ..eager.tape import Edge, TapeStep, edge_of
 from ..eager.tensor import Tensor, wrap
+from ..graph.blocks import Block
 from ..graph.nodes import Graph, Node, Var, prune
 from ..graph.recorder import replay
 from ..graph.state import GRAD_ENABLED, setting
+from .reach import has_blocks, reached
 from .recorder import Capture
 
 
@@ -77,6 +82,7 @@ class Differentiable:
         self.capture, self.graph, self.tracked, self.place = capture, graph, tracked, capture.place
         self.wanted = [n for n, var in enumerate(graph.inputs) if not var.stop_gradient]
         self._recorded: dict[tuple[bool, ...], tuple[Graph, list[int]]] = {}
+        self._has_blocks = has_blocks(graph.nodes)
         self._compiled: dict[tuple[bool, ...], Any] = {}
         whole, fills = self.recorded((True,) * len(tracked))
         self.wanted = [self.wanted[n] for n in fills]
@@ -102,6 +108,19 @@ class Differentiable:
         self.stages = Stages(
             Graph(graph.inputs, nodes, outputs), self.place.device, {}, len(graph.inputs)
         )
+
+    def run(self, arrays: list[Any], sizes: dict[Any, Any]) -> tuple[Any, Any]:
+        """The results of the forward function, and the blocks that have run if it has any."""
+        if not self._has_blocks:
+            return self.stages.run(arrays, sizes), None
+        with blocks_run() as ran:
+            return self.stages.run(arrays, sizes), ran
+
+    def reaches(self, given: tuple[bool, ...], ran: set[Block]) -> list[bool]:
+        """For each input in `wanted`, whether the tape would bring it a gradient."""
+        inputs, nodes, outputs = self.graph
+        found = reached(nodes, (outputs[n] for n in itertools.compress(self.tracked, given)), ran)
+        return [inputs[n] in found for n in self.wanted]
 
     def recorded(self, given: tuple[bool, ...]) -> tuple[Graph, list[int]]:
         """Backward from some outputs, with the positions in `wanted` that it has gradients for."""
@@ -141,11 +160,11 @@ class Differentiable:
         return self._compiled[given]
 
     def track(
-        self, tensors: Sequence[Tensor], results: Sequence[Any], saved: Any, sizes: Any
+        self, tensors: Sequence[Tensor], results: Sequence[Any], saved: Any, sizes: Any, ran: Any
     ) -> None:
         step = _Step([edge_of(tensors[n]) for n in self.wanted])
         step.function, step.width, step.sizes = self, len(self.tracked), sizes
-        step.saved = list(map(save, tensors)), saved
+        step.saved, step.ran = (list(map(save, tensors)), saved), ran
         for position, n in enumerate(self.tracked):
             results[n]._edge = step, position
 
@@ -154,6 +173,7 @@ class _Step(TapeStep):
     function: Differentiable
     saved: Any
     sizes: Any
+    ran: set[Block] | None
     name = "to_static"
 
     def release(self) -> None:
@@ -167,6 +187,8 @@ class _Step(TapeStep):
             )
         given, grads = tuple([g is not None for g in grads]), [g for g in grads if g is not None]
         pairs = (self._replay if GRAD_ENABLED.get() else self._run)(given, grads)
+        if self.ran is not None:
+            needed = tuple(map(operator.and_, needed, self.function.reaches(given, self.ran)))
         return [pair for pair in pairs if needed[pair[0]]]
 
     def _run(self, given: tuple[bool, ...], grads: list[Tensor]) -> Iterable[tuple[int, Any]]:

@@ -33,6 +33,7 @@ from .refusal import Unrecordable
 MOST_THINGS, MOST_BYTES = 200_000, 1 << 20  # in a guard; and in an array whose values it compares
 
 _VALUES = (int, float, complex, str, bytes, range, np.generic, np.dtype, pathlib.PurePath)
+_FLOATS = float, complex, np.inexact
 _FIXED = (
     *(type(None), bool, type(...), type(NotImplemented), enum.Enum, DType, Op, Spec, np.ufunc),
     *(re.Pattern, logging.Logger, type(threading.Lock()), type(threading.RLock()), type(np.sum)),
@@ -140,15 +141,21 @@ class State:
 
     def follow(self, code: str, value: Any) -> None:
         self._pending.append((code, value))
+        self._settle()
+
+    def _settle(self) -> None:
         while self._pending:
             self._meet(*self._pending.popleft())
 
     def note_names(self, names: Iterable[str]) -> None:
         """Running code may read attributes of these names, on any object."""
+        self._name(names)
+        self._settle()
+
+    def _name(self, names: Iterable[str]) -> None:
         for name in set(names) - self._names:
             self._names.add(name)
-            for code, value in self._unread.pop(name, ()):
-                self.follow(code, value)
+            self._pending += self._unread.pop(name, ())
 
     def note_globals(self, namespace: dict[str, Any], names: Iterable[str]) -> None:
         for name in names:
@@ -158,6 +165,15 @@ class State:
                     self._hold(self._number(self.constant(namespace), namespace), namespace)
                 code = f"{self.variable(namespace)}.get({self.constant(name)}, MISSING)"
                 self.follow(code, namespace.get(name, MISSING))
+
+    def now(self, holder: Holder) -> Any:
+        """What something holds. Other threads may have changed globals that no code here names."""
+        after = content(holder.store)
+        if not (isinstance(holder.store, dict) and "__builtins__" in after):
+            return after
+        named = self._names | {name for key, name in self._globals if key == id(holder.store)}
+        merged = holder.before | {name: after.get(name, MISSING) for name in named}
+        return {name: value for name, value in merged.items() if value is not MISSING}
 
     def is_named(self, name: str) -> bool:
         return name in self._names
@@ -177,7 +193,10 @@ class State:
         kind = type(value)
         if isinstance(value, (*_VALUES, Place)) and not isinstance(value, _FIXED):
             known, same_kind = self.constant(value), f"type(x) is {self.constant(kind)}"
-            self.require(f"(x := {code}) is {known} or {same_kind} and x == {known}")
+            same_sign = f" and repr(x) == repr({known})" * (
+                isinstance(value, _FLOATS) and value == 0
+            )
+            self.require(f"(x := {code}) is {known} or {same_kind} and x == {known}{same_sign}")
         elif isinstance(value, _FIXED) or kind is object:
             self.require(f"{code} is {self.constant(value)}")
         elif id(value) in self.numbers:
@@ -189,6 +208,8 @@ class State:
             is_data = dataclasses.is_dataclass(kind) or kind is types.SimpleNamespace
             if is_data or isinstance(value, (dict, *_SEQUENCES, *_PARTS, *_BY_CONTENT)):
                 self.require(f"type({name}) is {self.constant(kind)}")
+                # They are compared, copied and converted without a name being spelled out.
+                self._name(getattr(value, "__dict__", ()) if is_data else ())
             else:
                 self.require(f"{name} is {self.constant(value)}")
             self._meet_inside(name, value)
@@ -221,6 +242,7 @@ class State:
             and kinds <= {int, float, str}
         ):
             self.require(f"list({code}) == {self.constant(items)}")
+            self.require(f"set(map(type, {code})) == {self.constant(kinds)}")
         elif len(items) > MOST_THINGS:
             raise Unrecordable(f"reads a container of more than {MOST_THINGS} items")
         else:
@@ -285,6 +307,9 @@ class State:
         is_class = isinstance(value, type)
         if is_library(value.__module__ if is_class else value.__name__):
             return
+        # A new name may hide another. Copying an instance adds a harmless one to its class.
+        count = len(vars(value).keys() - {"__slotnames__"})
+        self.require(f"len(x := {name}.__dict__) - ('__slotnames__' in x) == {count}")
         for attribute, item in vars(value).items():
             if not attribute.startswith("__") or isinstance(item, types.FunctionType):
                 code = f"{name}.__dict__[{self.constant(attribute)}]"

@@ -8,13 +8,18 @@ import dis
 import functools
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import CodeType, FrameType, ModuleType
 from typing import Any
+
+from paddle.ops.sizes import Size
 
 from ..eager.dispatcher import Eager
 from ..eager.tensor import Tensor
 from ..eager.transfer import transfer
+from ..graph import shapes
+from ..graph.structure import children
+from ..graph.value import Value
 from ..mode import create_variable
 from .refusal import Unrecordable
 from .state import State, is_library
@@ -33,13 +38,22 @@ _REFUSED = {
     **dict.fromkeys([Tensor._host.__code__, Tensor._exported.__code__], "reads a tensor's values"),
     **dict.fromkeys([Eager.apply.__code__, Eager.write.__code__], "runs an op outside the program"),
     Eager.update.__code__: "runs an op outside the program",
+    Value._unreadable.__code__: "reads a tensor's values",
     Tensor.register_hook.__code__: "registers a hook",
     transfer.__code__: "moves a tensor to another place",
+}
+#: These would answer for the formula, and not for the value.
+_REFUSED_TO_USERS = {
+    Value.__repr__.__code__: "makes text of a tensor",
+    **{
+        method.__code__: "needs a size that depends on a tensor's values"
+        for method in (Size.__eq__, Size.__hash__, Size.__repr__)
+    },
 }
 
 
 @functools.lru_cache(maxsize=4096)
-def _names(code: CodeType) -> tuple[frozenset[str], frozenset[str]]:
+def names_in(code: CodeType) -> tuple[frozenset[str], frozenset[str]]:
     """The attributes and the globals that some code may use."""
     used = [(x.opname, x.argval) for x in dis.get_instructions(code)]
     attributes = {name for op, name in used if op.endswith(("_ATTR", "_METHOD", "_FROM"))}
@@ -54,9 +68,26 @@ def _module(frame: FrameType) -> str:
 
 def _is_for_user(frame: FrameType | None) -> bool:
     """Whether the user's code is running, or standard library code that it has called."""
-    while frame and _module(frame).partition(".")[0] in sys.stdlib_module_names:
+    while frame and (
+        _module(frame).partition(".")[0] in sys.stdlib_module_names
+        or _module(frame) == shapes.__name__
+    ):
         frame = frame.f_back
     return frame is not None and not is_library(_module(frame))
+
+
+@contextmanager
+def _profiling(hook: Any) -> Iterator[None]:
+    before = sys.getprofile()
+    sys.setprofile(hook)
+    try:
+        yield
+    finally:
+        # Profilers that are written in C register an object, and turn themselves on.
+        getattr(before, "enable", lambda: sys.setprofile(before))()
+
+
+unwatched = functools.partial(_profiling, None)
 
 
 class Watcher:
@@ -66,15 +97,8 @@ class Watcher:
         self.refusal: Unrecordable | None = None
         self._import: FrameType | None = None
 
-    @contextmanager
-    def watching(self, on: bool = True) -> Iterator[None]:
-        before = sys.getprofile()
-        sys.setprofile(self._hear if on else None)
-        try:
-            yield
-        finally:
-            # Profilers that are written in C register an object, and turn themselves on.
-            getattr(before, "enable", lambda: sys.setprofile(before))()
+    def watching(self, on: bool = True) -> AbstractContextManager[None]:
+        return _profiling(self._hear if on else None)
 
     def _hear(self, frame: FrameType, event: str, function: Any) -> None:
         try:
@@ -92,6 +116,8 @@ class Watcher:
         code, module = frame.f_code, _module(frame)
         if code in _REFUSED:
             raise Unrecordable(_REFUSED[code])
+        if code in _REFUSED_TO_USERS and _is_for_user(frame.f_back):
+            raise Unrecordable(_REFUSED_TO_USERS[code])
         if code is create_variable.__code__:
             raise Unrecordable("makes a parameter or an optimizer's state", is_passing=True)
         if module.startswith("importlib"):
@@ -99,7 +125,7 @@ class Watcher:
         elif module == "os" and _is_for_user(frame):
             raise Unrecordable("asks the operating system")
         elif not module.startswith(_CORE):
-            attributes, names = _names(code)
+            attributes, names = names_in(code)
             self.state.note_names(attributes)
             if not is_library(module):
                 self.state.note_globals(frame.f_globals, names)
@@ -114,10 +140,21 @@ class Watcher:
 
     def _note_everything(self, frame: FrameType) -> None:
         """The code works out the names of attributes, so it may read any of the objects it has."""
-        owners = [*frame.f_locals.values(), *map(frame.f_globals.get, _names(frame.f_code)[1])]
-        for owner in owners:
-            if not is_library(owner.__name__ if isinstance(owner, ModuleType) else None):
-                self.state.note_names(getattr(owner, "__dict__", ()))
+        attributes, names = names_in(frame.f_code)
+        owners = [*frame.f_locals.values(), *map(frame.f_globals.get, names)]
+        seen = set()
+        while owners:
+            owner = owners.pop()
+            is_namespace = isinstance(owner, ModuleType | type)
+            home = getattr(owner, "__module__", owner.__name__) if is_namespace else None
+            if id(owner) in seen or is_library(home) or isinstance(owner, Value):
+                continue
+            seen.add(id(owner))
+            own = getattr(owner, "__dict__", {})
+            self.state.note_names([*own, *own.get("__slots__", ())])
+            owners += [own[name] for name in attributes if name in own]
+            owners += owner.__bases__ if isinstance(owner, type) else [type(owner)]
+            owners += (children(owner) or {}).values()
 
     def _call(self, frame: FrameType, function: Any) -> None:
         if function in _BY_NAME and not _module(frame).startswith(_CORE):

@@ -4,13 +4,16 @@ Their gradients run the blocks again, so that nothing but operands is kept for b
 """
 
 import itertools
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from paddle.devices import Array, Device, dtypes
 from paddle.devices.errors import precondition_not_met
 from paddle.ops import Spec
 from paddle.ops.sizes import Size, bind_sizes
+from paddle.ops.spec import SCALARS
 from paddle.ops.table import primitive
 
 from ..graph.blocks import Block, wants_gradient
@@ -18,7 +21,26 @@ from ..graph.nodes import prune
 from .stages import Stages
 
 
+class _Log(threading.local):
+    #: Gets each block that this thread runs.
+    blocks: set[Block] | None = None
+
+
+_LOG = _Log()
+
+
+@contextmanager
+def blocks_run() -> Iterator[set[Block]]:
+    before, _LOG.blocks = _LOG.blocks, set()
+    try:
+        yield _LOG.blocks
+    finally:
+        _LOG.blocks = before
+
+
 def _run(block: Block, device: Device, arrays: Sequence[Any], numbers: Sequence[int]) -> tuple:
+    if _LOG.blocks is not None:
+        _LOG.blocks.add(block)
     if device not in block.derived:
         graph = block.graph._replace(nodes=prune(block.graph.nodes, block.graph.outputs)[0])
         block.derived[device] = Stages(graph, device, {}, 0)
@@ -151,4 +173,14 @@ def repeat_gradient(
     return (*grads, *totals)
 
 
-choose.is_built_in = repeat.is_built_in = repeat_gradient.is_built_in = True
+def _item_rule(x: Spec) -> Spec:
+    return SCALARS[{"b": bool, "f": float, "c": complex}.get(x.dtype.widened.kind, int)]
+
+
+@primitive(**_FACTS, rule=_item_rule, gradient=False)
+def item(device: Device, x: Array) -> Any:
+    """A 0-D tensor as a Python number."""
+    return _number(device, x)
+
+
+item.is_built_in = choose.is_built_in = repeat.is_built_in = repeat_gradient.is_built_in = True

@@ -1,8 +1,10 @@
-"""Rewrites a function's source so that its branches and loops on tensors can be recorded."""
+"""Rewrites a function's source so that its branches and loops on tensors can be recorded.
 
-from typing import Any
+`source` finds a function's syntax tree, and `statements` and `expressions` turn its constructs into
+calls of `flow`, `operators` and `calls`. On Python values those do what Python does. On tensors
+they record blocks through `ways`, which refuses whatever a block could not do exactly.
+"""
 
+from .calls import is_rewriting, rewritten
 
-def rewritten(function: Any) -> Any:
-    """A callable that does the same, and rewrites whatever it calls in turn."""
-    return function
+__all__ = ["is_rewriting", "rewritten"]

@@ -113,7 +113,7 @@ def while_loop(
     test = functools.partial(_truth, what="the result of cond")
 
     def turn(state: list[Any]) -> tuple[Any, list[Any]]:
-        result = body(*state)
+        result = body(*mapped(lambda x: x, state))  # it may change the containers
         following = list(result) if isinstance(result, list | tuple) else [result]
         if len(following) != len(state):
             raise invalid_argument(f"body returned {len(following)} values, expected {len(state)}")

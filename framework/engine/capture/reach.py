@@ -1,0 +1,48 @@
+"""Which values a gradient comes to. On the tape, those of a branch that is not taken get none."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from ..compiler.branching import choose, repeat
+from ..graph.blocks import Block
+from ..graph.nodes import Node, Var
+
+
+def has_blocks(nodes: Sequence[Node]) -> bool:
+    return any(node.call.op in (choose, repeat) for node in nodes)
+
+
+def reached(nodes: Sequence[Node], ends: Iterable[Var], ran: Collection[Block] | None) -> set[Var]:
+    """From the ends, in a run of these blocks. With None, in every run."""
+    found = {var for var in ends if not var.stop_gradient}
+    for node in reversed(nodes):
+        results = {n for n, var in enumerate(node.outputs) if var in found}
+        if node.tracked and results:
+            inputs = (node.inputs[n] for n in _operands(node, results, ran))
+            found.update(var for var in inputs if var and not var.stop_gradient)
+    return found
+
+
+def _through(block: Block, results: set[int], ran: Collection[Block] | None) -> set[int]:
+    inputs, nodes, outputs = block.graph
+    found = reached(nodes, (outputs[n] for n in results), ran)
+    return {n for n, var in enumerate(inputs) if var in found}
+
+
+def _operands(node: Node, results: set[int], ran: Collection[Block] | None) -> Iterable[int]:
+    op, attrs = node.call.op, node.call.attrs
+    if op is choose:
+        ways = [_through(x, results, ran) for x in attrs["blocks"] if ran is None or x in ran]
+        return set.intersection(*ways) if ran is None else set().union(*ways)
+    if op is not repeat:
+        return range(len(node.inputs))
+    body, state = attrs["body"], {n + 1 for n in results}
+    if ran is None:  # after any number of turns
+        while not state <= (before := _through(body, state, ran)):
+            state &= before
+        return state
+    if body not in ran:
+        return state
+    carried, found = set(range(1, len(node.outputs) + 1)), set[int]()
+    while not (before := _through(body, state | found & carried, ran)) <= found:
+        found |= before
+    return found

@@ -1,0 +1,123 @@
+"""Built-in functions, for arguments that only a run knows."""
+
+import copy
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from paddle import ops
+from paddle.devices import current_place, dtypes
+from paddle.engine import mode
+from paddle.engine.capture.refusal import Unrecordable
+from paddle.engine.capture.state import is_immutable
+from paddle.engine.eager.dispatcher import EAGER
+from paddle.engine.graph.operand import Operand, current_mode
+from paddle.engine.graph.structure import children, leaves, mapped
+from paddle.engine.tensor_array import TensorArray
+from paddle.ops.sizes import Size
+from paddle.tensor.arguments import single
+from paddle.tensor.joining import concat, stack
+
+from . import sequences
+from .operators import as_number, compare, counted, is_number, is_unknown, pick, truth, weak
+
+
+def _int(x: Any) -> Any:
+    if type(x) is Size or (is_number(x) and not x.dtype.is_inexact):
+        return counted(x)
+    return as_number(ops.cast(x, dtypes.int64))
+
+
+def _extreme(kind: str, *items: Any) -> Any:
+    """The first of the best items, as in Python."""
+
+    def better(best: Any, x: Any) -> Any:
+        return pick(truth(compare(x, kind, best)), lambda: x, lambda: best)
+
+    return functools.reduce(better, items if items[1:] else items[0])
+
+
+def _isinstance(x: Any, kinds: Any) -> bool:
+    if type(x) is TensorArray:
+        return isinstance([], kinds)
+    like = {"b": False, "f": 0.0, "c": 0j}.get(weak(x).dtype.kind, 0)
+    return isinstance(like if is_number(x) else x, kinds)
+
+
+def _type(x: Any) -> Any:
+    if is_number(x):
+        raise Unrecordable("asks for the type of a number that depends on a tensor")
+    return list if type(x) is TensorArray else x.__class__
+
+
+def _print(*items: Any, **options: Any) -> None:
+    if options.get("file"):
+        raise Unrecordable("prints to a file")
+    items = tuple(x if is_unknown(x) or children(x) is not None else str(x) for x in items)
+    if not all(is_unknown(x) or is_immutable(x) for x in leaves(items)):
+        raise Unrecordable("prints a container of objects")
+    values = [weak(x) for x in leaves(items) if is_unknown(x)]
+    form = mapped(lambda x: Ellipsis if is_unknown(x) else copy.copy(x), items)
+    facts = [(x._spec.weak, x.stop_gradient) for x in values]
+    place = getattr(current_mode().outermost, "place", None)
+
+    def shown(array: Any, is_weak: bool, stop_gradient: bool) -> Any:
+        if is_weak:
+            return array.item() if hasattr(array, "item") else array
+        tensor = EAGER.constant(array, place or current_place())
+        tensor.stop_gradient = stop_gradient
+        return tensor
+
+    def action(*arrays: Any) -> None:
+        with mode.scope(fixed=EAGER, amp=None):
+            found = (shown(x, *fact) for x, fact in zip(arrays, facts, strict=True))
+            print(*mapped(lambda x: next(found, x), form, type(Ellipsis)), **options)
+
+    ops.host_effect(*values, action=action)
+
+
+def _where_unknown(function: Any, recorded: Any, count: int | None = 1) -> Callable[..., Any]:
+    """`recorded` stands in if the first argument, or with no count any item, is unknown."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        looked_at = args[:1] if count else leaves(args)
+        is_open = any(is_unknown(x) or type(x) is TensorArray for x in looked_at)
+        applies = is_open and not kwargs and count in (None, len(args))
+        return recorded(*args) if applies else function(*args, **kwargs)
+
+    return call
+
+
+def _joining(function: Any, method: Callable[[TensorArray, int], Any]) -> Callable[..., Any]:
+    def of_array(x: TensorArray, axis: Any = 0, name: str | None = None) -> Any:
+        return method(x, single(axis))
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        is_array = type(args[0] if args else kwargs.get("x")) is TensorArray
+        return (of_array if is_array else function)(*args, **kwargs)
+
+    return call
+
+
+def _len(x: Any) -> Any:
+    return x.__len__() if isinstance(x, Operand | TensorArray) else len(x)
+
+
+STAND_INS: dict[Any, Callable[..., Any]] = {
+    int: _where_unknown(int, _int),
+    float: _where_unknown(float, lambda x: weak(as_number(x)) * 1.0),
+    bool: _where_unknown(bool, lambda x: as_number(truth(x))),
+    abs: _where_unknown(abs, lambda x: abs(counted(weak(x)))),
+    min: _where_unknown(min, functools.partial(_extreme, "Lt"), None),
+    max: _where_unknown(max, functools.partial(_extreme, "Gt"), None),
+    isinstance: _where_unknown(isinstance, _isinstance, 2),
+    type: _where_unknown(type, _type),
+    concat: _joining(concat, TensorArray.concat),
+    stack: _joining(stack, TensorArray.stack),
+    len: _len,
+    print: _print,
+    range: sequences.range_,
+    enumerate: sequences.enumerate_,
+    zip: sequences.zip_,
+    reversed: sequences.reversed_,
+}

@@ -1,0 +1,149 @@
+"""Decides what runs in place of each thing that rewritten code calls."""
+
+import ast
+import functools
+import inspect
+import types
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+from paddle.engine import aliases
+from paddle.engine.capture.state import is_library
+from paddle.engine.capture.watcher import unwatched
+from paddle.engine.graph.operand import Operand, current_mode
+from paddle.engine.graph.state import setting
+
+from . import operators, ways
+from .builtin import STAND_INS
+from .expressions import Calls
+from .flow import Flow
+from .settings import CODE_LOG, LEFT_ALONE
+from .source import RUNTIME, code_of, tree_of
+from .statements import Statements, can_rewrite
+
+_REWRITING = ContextVar("rewriting", default=False)
+is_rewriting = _REWRITING.get
+
+_RESUMES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+#: The methods through which our layers call the user's layers and hooks.
+_PASSAGES = "__call__", "_call_with_hooks", "forward"
+_BY_KEY = "get", "pop", "setdefault", "add", "discard"
+
+
+class _Source:
+    """A function, as a key that depends on its code alone."""
+
+    def __init__(self, function: Any) -> None:
+        self.code, self.namespace = function.__code__, function.__globals__
+
+    def __hash__(self) -> int:
+        return id(self.code)
+
+    def __eq__(self, other: Any) -> bool:
+        return self.code is other.code
+
+
+@functools.lru_cache(maxsize=2048)
+def _code(source: _Source) -> types.CodeType | None:
+    with unwatched():
+        code, found = source.code, tree_of(source.code, source.namespace)
+        if not found or not can_rewrite(function := found[0]):
+            return None
+        if is_library(source.namespace.get("__name__")):
+            function.body = list(map(Calls(function).visit, function.body))
+        else:
+            function.body = Statements(function, code.co_freevars).of_function(function)
+            if CODE_LOG.hasHandlers():
+                text = ast.unparse(ast.fix_missing_locations(function))
+                CODE_LOG.info("# %s\n%s", code.co_qualname, text)
+        return code_of(*found, code)
+
+
+def _is_wanted(function: Any) -> bool:
+    code, module = function.__code__, function.__globals__.get("__name__") or ""
+    packages = (module.rsplit(".", n)[0] for n in range(module.count(".") + 1))
+    if code.co_flags & _RESUMES or code in LEFT_ALONE or not LEFT_ALONE.isdisjoint(packages):
+        return False
+    if not is_library(module):
+        return RUNTIME not in code.co_freevars
+    if module.startswith("paddle.nn.") and code.co_name in _PASSAGES:
+        return True
+    inner = getattr(inspect.unwrap(function), "__globals__", {})  # under a decorator like no_grad
+    return not is_library(inner.get("__name__", module))
+
+
+def _function(function: Any) -> Any:
+    code = _is_wanted(function) and _code(_Source(function))
+    if not code:
+        return function
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    closure = tuple(_HELPERS if name == RUNTIME else cells[name] for name in code.co_freevars)
+    twin = types.FunctionType(code, function.__globals__, None, function.__defaults__, closure)
+    twin.__kwdefaults__ = function.__kwdefaults__
+    return twin
+
+
+def _with_callees(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def changed(x: Any) -> Any:
+        return callee(x) if inspect.isfunction(x) or inspect.ismethod(x) else x
+
+    return function(*map(changed, args), **{name: changed(x) for name, x in kwargs.items()})
+
+
+def _with_key(method: Any, /, *args: Any) -> Any:
+    operators.known(args[:1])
+    return method(*args)
+
+
+def callee(x: Any) -> Any:
+    kind = type(x)
+    if kind is types.FunctionType:
+        takes_blocks = x.__module__ == "paddle.static.nn.control_flow"
+        return (
+            functools.partial(_with_callees, x)
+            if takes_blocks
+            else STAND_INS.get(x) or _function(x)
+        )
+    if kind is types.MethodType:
+        return types.MethodType(callee(x.__func__), x.__self__)
+    if kind is functools.partial:
+        return functools.partial(callee(x.func), *x.args, **x.keywords)
+    if kind is type or kind is types.BuiltinFunctionType:
+        if x is map or x is filter:
+            return functools.partial(_with_callees, x)
+        if type(getattr(x, "__self__", None)) in (dict, set) and x.__name__ in _BY_KEY:
+            return functools.partial(_with_key, x)
+        return STAND_INS.get(x, x)
+    call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
+    return types.MethodType(_function(call), x) if type(call) is types.FunctionType else x
+
+
+def item_of(x: Any) -> Any:
+    """What `x.item` is."""
+    if not (isinstance(x, Operand) and operators.is_unknown(x)):
+        return callee(x.item)
+    return lambda *at: operators.as_number(x[at] if at[1:] else x.flatten()[at] if at else x)
+
+
+_HELPERS = types.CellType(types.ModuleType(__name__))
+vars(_HELPERS.cell_contents).update(
+    vars(operators),
+    Flow=Flow,
+    callee=callee,
+    item_of=item_of,
+    handling=ways.handling,
+    managed=ways.managed,
+)
+
+
+def rewritten(function: Any) -> Callable[..., Any]:
+    """A callable that does the same, and rewrites whatever it calls in turn."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if current_mode().runs_at_once:
+            return function(*args, **kwargs)
+        with setting(_REWRITING, True), aliases.watched(current_mode()) as checked:
+            return checked(callee(function)(*args, **kwargs))
+
+    return functools.update_wrapper(call, function, updated=())

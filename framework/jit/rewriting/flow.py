@@ -1,0 +1,142 @@
+"""Runs the branches, loops and jumps of one call of a rewritten function."""
+
+import operator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import CellType
+from typing import Any
+
+from paddle.engine.capture.refusal import Unrecordable
+from paddle.engine.capture.state import content
+
+from . import ways
+from .names import BREAK, CONTINUE, ONWARD, RETURN
+from .operators import both, truth
+from .sequences import Indexed, indexed
+from .snapshot import Unwatched
+
+#: After a jump that depends on a tensor, so many turns of a Python loop are recorded one by one.
+#: A longer `range` becomes a recorded loop.
+MOST_TURNS, MOST_OF_RANGE = 1024, 32
+
+Block = Callable[..., Any]
+
+
+def _can_look_ahead(items: Any) -> bool:
+    """Whether items that Python would not have asked for can be taken without an effect."""
+    if type(items) in (enumerate, zip):
+        return all(_can_look_ahead(x) for x in items.__reduce__()[1] if type(x) is not int)
+    return (
+        not hasattr(items, "__next__") or operator.length_hint(items, -1) >= 0 or type(items) is map
+    )
+
+
+class Flow(Unwatched):
+    """Methods take variables as the closures of two functions: those read later, and the others."""
+
+    def __init__(self, lasting: Any) -> None:
+        """`lasting` has the variables that may be read after the function has returned."""
+        self._lasting = set(map(id, lasting.__closure__ or ()))
+        self._jump, self._value = CellType(ONWARD), CellType()
+
+    @property
+    def jump(self) -> Any:
+        return self._jump.cell_contents
+
+    @jump.setter
+    def jump(self, kind: Any) -> None:
+        self._jump.cell_contents = kind
+
+    def leave(self, kind: int, value: Any) -> None:
+        self.jump = kind
+        if kind == RETURN:
+            self._value.cell_contents = value
+
+    def result(self) -> Any:
+        (value,) = content(self._value) or [None]
+        return value.value if type(value) is ways.Perhaps else value
+
+    @contextmanager
+    def set_aside(self) -> Iterator[None]:
+        jump, self.jump = self.jump, ONWARD
+        yield
+        self.jump = jump
+
+    def _variables(self, kept: Any, dead: Any) -> ways.Variables:
+        cells = kept.__closure__ or ()
+
+        def spent() -> list[CellType]:
+            has_returned = (self.jump == RETURN) is True
+            return [x for x in cells if has_returned and id(x) not in self._lasting]
+
+        return ways.Variables([self._jump, self._value, *cells], dead.__closure__ or (), spent)
+
+    def branch(self, holds: Any, yes: Block, no: Block, kept: Any, dead: Any) -> None:
+        if type(holds) is bool:
+            yes() if holds else no()
+        else:
+            ways.select(holds, yes, no, self._variables(kept, dead))
+
+    def proceed(
+        self, rest: Block, kept: Any, dead: Any, *given: Any, other: Block = lambda: None
+    ) -> None:
+        """Run a block unless there has been a jump."""
+
+        def onward() -> None:
+            self.jump = ONWARD
+            rest(*given)
+
+        if type(self.jump) is int:
+            other() if self.jump else rest(*given)
+        else:
+            ways.select(self.jump == ONWARD, onward, other, self._variables(kept, dead), [rest])
+
+    def _end(self, kind: int) -> None:
+        self.jump = self.jump * (self.jump != kind)
+
+    def repeat(self, test: Block, body: Block, kept: Any, dead: Any) -> None:
+        def turn(_: None = None) -> tuple[Any, None]:
+            self.jump = ONWARD
+            body()
+            self._end(CONTINUE)
+            return both(self.jump == ONWARD, test), None
+
+        goes_on = test()
+        while goes_on is True:
+            goes_on, _ = turn()
+        if goes_on is not False:
+            ways.loop(goes_on, turn, None, self._variables(kept, dead), [test, body])
+
+    def each(self, items: Any, body: Block, kept: Any, dead: Any) -> None:
+        if (sequence := indexed(items)) is not None and type(sequence.count) is not int:
+            return self._count(sequence, 0, body, kept, dead)
+        unsure = 0
+        for n, item in enumerate(items):
+            self.proceed(body, kept, dead, item)
+            self._end(CONTINUE)
+            if type(self.jump) is int:
+                if self.jump:
+                    break
+            elif type(items) is range and len(items) - n > MOST_OF_RANGE:
+                return self._count(sequence, n + 1, body, kept, dead)
+            elif (unsure := unsure + 1) > MOST_TURNS or not _can_look_ahead(items):
+                raise Unrecordable("leaves a loop over an iterator, depending on a tensor")
+
+    def _count(self, items: Indexed, start: int, body: Block, kept: Any, dead: Any) -> None:
+        def goes_on(n: Any) -> Any:
+            holds, is_onward = items.has(n), self.jump == ONWARD
+            return holds if is_onward is True else truth(is_onward & holds)
+
+        def turn(n: Any) -> tuple[Any, Any]:
+            self.jump = ONWARD
+            body(items.item(n))
+            self._end(CONTINUE)
+            return goes_on(n + 1), n + 1
+
+        ways.loop(goes_on(start), turn, start, self._variables(kept, dead), [body])
+
+    def end_loop(self, may_return: bool, otherwise: Block | None = None, *variables: Any) -> None:
+        def end_break() -> None:
+            self._end(BREAK) if may_return else self.leave(ONWARD, None)
+
+        self.proceed(otherwise, *variables, other=end_break) if otherwise else end_break()

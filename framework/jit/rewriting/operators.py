@@ -1,0 +1,161 @@
+"""Python's operators, also for numbers that only a run knows: sizes and weak tensors."""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from paddle import ops
+from paddle.devices import dtypes
+from paddle.engine.capture.refusal import Unrecordable
+from paddle.engine.compiler import branching
+from paddle.engine.graph.operand import Operand, current_mode
+from paddle.engine.graph.structure import leaves
+from paddle.engine.tensor_array import TensorArray
+from paddle.ops.sizes import Size
+
+from . import ways
+
+_ARITHMETIC = {
+    **{"Add": "add", "Sub": "sub", "Mult": "mul", "Div": "truediv", "FloorDiv": "floordiv"},
+    **{"Mod": "mod", "Pow": "pow", "MatMult": "matmul", "LShift": "lshift", "RShift": "rshift"},
+    **{"BitAnd": "and", "BitOr": "or", "BitXor": "xor"},
+}
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    **{"Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt, "LtE": operator.le},
+    **{"Gt": operator.gt, "GtE": operator.ge, "Is": operator.is_, "IsNot": operator.is_not},
+    **{"In": lambda x, y: x in y, "NotIn": lambda x, y: x not in y},
+}
+
+
+def is_number(x: Any) -> bool:
+    """Whether it stands for a Python number."""
+    return type(x) is Size or (isinstance(x, Operand) and x._spec.weak)
+
+
+def is_unknown(x: Any) -> bool:
+    return type(x) is Size or (isinstance(x, Operand) and not current_mode().runs_at_once)
+
+
+def known(x: Any) -> Any:
+    if any(map(is_number, leaves(x))):
+        raise Unrecordable("needs a number that depends on a tensor or on an unknown size")
+    return x
+
+
+def weak(x: Any) -> Any:
+    return current_mode().number(x) if type(x) is Size else x
+
+
+def as_number(x: Any) -> Any:
+    """A tensor's only element."""
+    return branching.item(ops.reshape(x, ())) if is_unknown(x) and not is_number(x) else x
+
+
+def counted(x: Any) -> Any:
+    """In arithmetic, Python's bools are integers."""
+    return x + 0 if isinstance(x, Operand) and x._spec.weak and x.dtype is dtypes.bool_ else x
+
+
+def truth(x: Any) -> Any:
+    """A bool, or a 0-D tensor of one."""
+    x = x.count if type(x) is TensorArray else x
+    if not is_unknown(x):
+        return bool(x)
+    x = weak(x)
+    x = ops.reshape(x, ()) if x.ndim else x
+    return x if x.dtype is dtypes.bool_ else x != 0
+
+
+def opposite(holds: Any) -> Any:
+    return not holds if type(holds) is bool else ops.equal(holds, False)
+
+
+def pick(holds: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
+    if type(holds) is bool:
+        return yes() if holds else no()
+    return ways.select(holds, yes, no, ways.Variables())
+
+
+def both(first: Any, second: Callable[[], Any]) -> Any:
+    return pick(truth(first), second, lambda: first)
+
+
+def either(first: Any, second: Callable[[], Any]) -> Any:
+    return pick(truth(first), lambda: first, second)
+
+
+def read(variable: Callable[[], Any]) -> Any:
+    name = variable.__code__.co_freevars
+    try:
+        x = variable()
+    except NameError:
+        x = ways.Perhaps(None, False)
+    if type(x) is not ways.Perhaps:
+        return x
+    error = UnboundLocalError(f"cannot access the variable {''.join(name)!r}, which has no value")
+    if x.is_bound is False:
+        raise error
+    ways.fail_if(opposite(x.is_bound), error)
+    return x.value
+
+
+def _is_float(x: Any) -> bool:
+    return isinstance(x, float) or (isinstance(x, Operand) and x.dtype.is_inexact)
+
+
+def arithmetic(kind: str, a: Any, b: Any, in_place: bool = False) -> Any:
+    function = getattr(operator, f"__{'i' * in_place}{_ARITHMETIC[kind]}__")
+    is_tensor = [isinstance(x, Operand) and not x._spec.weak for x in (a, b)]
+    if any(is_tensor) or not (is_number(a) or is_number(b)):
+        return function(a, b)
+    if not all(is_number(x) or type(x) in (bool, int, float) for x in (a, b)):
+        known((a, b))
+    is_size = all(isinstance(x, int | Size) for x in (a, b))
+    if is_size and kind in ("Add", "Sub", "Mult", "FloorDiv", "Mod"):
+        return function(a, b)
+    a, b = weak(a), weak(b)
+    if kind in ("Div", "FloorDiv", "Mod") and (is_zero := b == 0) is not False:
+        ways.fail_if(
+            current_mode().number(True) if is_zero is True else is_zero,
+            ZeroDivisionError("division by zero"),
+        )
+    if kind == "Pow" and not (_is_float(a) or _is_float(b)):
+        a = a + 0.0 if known(b) < 0 else a
+    return function(a, b) if kind.startswith("Bit") else function(counted(a), counted(b))
+
+
+def _holds_numbers(x: Any) -> bool:
+    return isinstance(x, list | tuple) and any(map(is_number, leaves(x)))
+
+
+def _equal(a: Any, b: Any) -> Any:
+    if _holds_numbers(a) or _holds_numbers(b):
+        if not isinstance(a, list | tuple) or not isinstance(b, list | tuple) or a[:0] != b[:0]:
+            return False
+        return len(a) == len(b) and functools.reduce(operator.and_, map(_equal, a, b), True)
+    if type(a) is Size and type(b) is Size and a == b:
+        return True
+    return weak(a) == weak(b)
+
+
+def _compared(kind: str, a: Any, b: Any) -> Any:
+    if kind in ("Is", "IsNot"):
+        if isinstance(a, int) or isinstance(b, int):
+            known([x for x in (a, b) if is_number(x)])
+    elif any(is_number(x) or _holds_numbers(x) for x in (a, b)):
+        if kind in ("Eq", "NotEq"):
+            return _equal(a, b) if kind == "Eq" else opposite(_equal(a, b))
+        if kind in ("In", "NotIn"):
+            found = functools.reduce(operator.or_, (_equal(a, x) for x in b), False)
+            return as_number(found if kind == "In" else opposite(found))
+        a, b = weak(a), weak(b)
+    elif TensorArray in (type(a), type(b)):
+        raise Unrecordable("compares a list whose length depends on a tensor")
+    return _COMPARISONS[kind](a, b)
+
+
+def compare(a: Any, kind: str, b: Any, *more: Any) -> Any:
+    """`more` has the rest of a chain: kinds of comparison, and functions that give operands."""
+    result = _compared(kind, a, b)
+    return both(result, lambda: compare(b, more[0], more[1](), *more[2:])) if more else result

@@ -1,0 +1,85 @@
+"""What a recorded loop can walk through: ranges, tensors and tensor arrays, alone or together."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from paddle import ops
+from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine.graph.operand import Operand
+from paddle.engine.tensor_array import TensorArray
+
+from .operators import as_number, is_unknown, truth, weak
+from .ways import fail_if
+
+
+class Indexed:
+    def __init__(self, count: Any, item: Callable[[Any], Any]) -> None:
+        self.count, self.item = count, item
+
+    def has(self, n: Any) -> Any:
+        return truth(n < weak(self.count))
+
+    def __iter__(self) -> Any:
+        raise invalid_type("only a for statement can walk a length that depends on a tensor")
+
+
+def indexed(x: Any) -> Any:
+    if type(x) is range:
+        return Indexed(max(0, -((x.start - x.stop) // x.step)), lambda n: x.start + n * x.step)
+    if type(x) is TensorArray:
+        return Indexed(x.count, x.__getitem__)
+    if isinstance(x, Operand) and x.ndim:
+        return Indexed(x.dims[0], x.__getitem__)
+    return x if type(x) is Indexed else None
+
+
+def _is_open(x: Any) -> bool:
+    return (sequence := indexed(x)) is not None and type(sequence.count) is not int
+
+
+def range_(*bounds: Any) -> Any:
+    if not any(map(is_unknown, bounds)):
+        return range(*bounds)
+    if any(x.dtype.is_inexact if isinstance(x, Operand) else type(x) is float for x in bounds):
+        raise invalid_type("range got a float, expected integers")
+    start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    start, step = weak(as_number(start)), weak(as_number(step))
+    if is_unknown(step):
+        fail_if(step == 0, ValueError("range() arg 3 must not be zero"))
+    elif not step:
+        raise invalid_argument("range got a step of 0")
+    if isinstance(stop, Operand) and not stop._spec.weak:
+        stop = ops.cast(ops.reshape(stop, ()), "int64")
+    if (start == 0) is True and (step == 1) is True:
+        return Indexed(stop, lambda n: n)
+    return Indexed(-((start - weak(stop)) // step), lambda n: start + n * step)
+
+
+def enumerate_(iterable: Any, start: Any = 0) -> Any:
+    if not _is_open(iterable):
+        return enumerate(iterable, start)
+    items = indexed(iterable)
+    return Indexed(items.count, lambda n: (start + n, items.item(n)))
+
+
+def zip_(*iterables: Any, **options: Any) -> Any:
+    parts = list(map(indexed, iterables))
+    if not any(map(_is_open, iterables)) or None in parts:
+        return zip(*iterables, **options)  # noqa: B905
+    counts = [weak(part.count) for part in parts]
+    least = functools.reduce(_least, counts)
+    for count in counts if options.get("strict") else ():
+        fail_if(truth((count != least) & (count > 0)), ValueError("zip() got unequal lengths"))
+    return Indexed(least, lambda n: tuple(part.item(n) for part in parts))
+
+
+def _least(a: Any, b: Any) -> Any:
+    return ops.minimum(a, b) if is_unknown(a) or is_unknown(b) else min(a, b)
+
+
+def reversed_(sequence: Any) -> Any:
+    if not _is_open(sequence):
+        return reversed(sequence)
+    items = indexed(sequence)
+    return Indexed(items.count, lambda n: items.item(weak(as_number(items.count)) - 1 - n))

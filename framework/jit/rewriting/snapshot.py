@@ -1,0 +1,75 @@
+"""Notices any change to the Python objects that some functions can reach."""
+
+import gc
+import itertools
+import logging
+import operator
+import types
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from paddle.engine.capture.state import content, is_immutable, is_library
+from paddle.engine.capture.watcher import names_in
+from paddle.engine.graph.operand import Mode, Operand
+from paddle.engine.tensor_array import TensorArray
+
+
+class Unwatched:
+    """Something that takes care of its own changes."""
+
+
+def _globals(code: types.CodeType) -> set[str]:
+    inner = (_globals(x) for x in code.co_consts if isinstance(x, types.CodeType))
+    return set(names_in(code)[1]).union(*inner)
+
+
+def _parts(x: Any) -> list[Any]:
+    if isinstance(x, types.FunctionType):
+        if is_library(x.__globals__.get("__name__")):
+            return [*(x.__closure__ or ())]
+        named = map(x.__globals__.get, sorted(_globals(x.__code__)))
+        return [*(x.__closure__ or ()), x.__defaults__, vars(x), *named]
+    if isinstance(x, type):
+        return [] if is_library(x.__module__) else [*vars(x).values(), *x.__bases__]
+    if isinstance(x, dict):
+        return [*x, *dict.values(x)]
+    if isinstance(x, types.CellType):
+        return content(x)
+    if isinstance(x, types.ModuleType | Operand | TensorArray):
+        return []
+    getattr(x, "__dict__", None)  # which is made on first use, and then holds the attributes
+    return gc.get_referents(x)
+
+
+def _position(x: Any) -> Any:
+    """What can change in an object although its parts stay."""
+    if isinstance(x, Operand):
+        return x.stop_gradient
+    if isinstance(x, np.ndarray | bytearray):
+        return hash(x.tobytes() if isinstance(x, np.ndarray) else bytes(x))
+    if isinstance(x, types.GeneratorType):
+        return x.gi_frame and x.gi_frame.f_lasti
+    if isinstance(x, itertools.count):
+        return repr(x)
+    return hasattr(type(x), "__next__") and operator.length_hint(x)
+
+
+class Snapshot:
+    def __init__(self, roots: Iterable[Any], exempt: Iterable[Any]) -> None:
+        self.things: dict[int, tuple[Any, list[Any], Any]] = {}
+        pending, skipped = list(roots), set(map(id, exempt))
+        while pending:
+            x = pending.pop()
+            is_aside = issubclass(type(x), Unwatched | Mode | logging.Handler)
+            if not (id(x) in self.things or id(x) in skipped or is_aside or is_immutable(x)):
+                self.things[id(x)] = x, (parts := _parts(x)), _position(x)
+                pending += parts
+
+    def changed(self) -> Any:
+        """The class of something that is not as it was, if there is any."""
+        for x, parts, position in self.things.values():
+            if list(map(id, _parts(x))) != list(map(id, parts)) or _position(x) != position:
+                return type(x)
+        return None
