@@ -43,6 +43,12 @@ class Device:
         """The code generator. Without one, every op runs as its own array-module call."""
         return None
 
+    def override(
+        self, op: str, specs: Sequence[Any], attrs: Mapping[str, Any]
+    ) -> Callable[..., Array] | None:
+        """The faster kernel for one call, or None to leave that call to the op's definition."""
+        return self.overrides.get(op)
+
     #: Gives an object whose `run(function, *arguments)` makes a call with this device current.
     context: Callable[..., Any] = QUIET.copy
 

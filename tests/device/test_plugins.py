@@ -140,6 +140,21 @@ def test_an_override_serves_both_modes_on_its_device_alone(run):
     """)
 
 
+def test_a_call_that_an_override_declines_runs_the_definition(run):
+    run("""
+    class Abacus(Device):
+        def override(self, op, specs, attrs):
+            if op in ("tanh", "softmax") and specs[0].shape == (2,):
+                return lambda xp, x, **attrs: xp.full_like(x, 7)
+
+    device.register_device("abacus", Abacus)
+    for function, usual in (paddle.tanh, 0), (paddle.nn.functional.softmax, 0.25):
+        for each in function, paddle.jit.to_static(lambda x: function(x)):
+            assert each(paddle.zeros([2])).tolist() == [7] * 2
+            assert each(paddle.zeros([4])).tolist() == [usual] * 4
+    """)
+
+
 def test_tensors_on_two_places_meet_only_after_a_move(run):
     run(
         """

@@ -26,6 +26,13 @@ from ..graph.nodes import Call
 _ON_FLOATS = {ops.add: operator.add, ops.subtract: operator.sub, ops.multiply: operator.mul}
 
 
+def override_of(call: Call, device: Device) -> Callable[..., Any] | None:
+    """The device's own kernel for a call. It is asked once, so that every pass has one answer."""
+    if device not in call.derived:
+        call.derived[device] = device.override(call.op.name, call.specs, call.attrs)
+    return call.derived[device]
+
+
 def _definition(call: Call, xp: Any, override: Any = None) -> Callable[..., Any]:
     kernel: Any = override or call.op.kernel
     if isinstance(kernel, str):
@@ -113,8 +120,9 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
     if op.elementwise and op.is_built_in and spec.size == 0:
         return lambda *_: device.empty(spec.shape, spec.dtype.numpy)
     dense = dense and xp is np
-    kernel = _definition(call, device if op.takes_device else xp, device.overrides.get(op.name))
-    if op.view or (dense and op.name not in device.overrides and _needs_no_wrapper(call)):
+    override = override_of(call, device)
+    kernel = _definition(call, device if op.takes_device else xp, override)
+    if op.view or (dense and not override and _needs_no_wrapper(call)):
         return kernel
     alike = [x.shape for x in call.specs if x and not x.weak and x.dtype is spec.dtype]
     if dense and alike and len(alike) == len(call.specs):

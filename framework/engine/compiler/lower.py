@@ -17,7 +17,7 @@ from paddle.ops.sizes import broadcast_shapes
 
 from ..graph.nodes import Node, Var
 from ..graph.recorder import resolve
-from .kernels import is_fusable, on_elements
+from .kernels import is_fusable, on_elements, override_of
 from .reductions import reduction_loops
 from .regions import Regions
 from .steps import Access, GeneratedStep, KernelStep, Loop, Step, copy_loop
@@ -67,7 +67,7 @@ class _Lowering:
                 self._accumulate(name, inputs[0], output, call.attrs["axis"], dtype)
             else:
                 self._generate(name, inputs, output, dtype)
-        elif op.name in self.device.overrides:
+        elif override_of(call, self.device):
             return False
         elif op is ops.copy:
             self._copy(inputs[0], output)

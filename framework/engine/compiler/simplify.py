@@ -17,7 +17,7 @@ from ..graph.nodes import Call, Graph, Node, Origin, Var, prune
 from ..graph.recorder import resolve
 from ..graph.state import setting
 from .channels import Channels, is_reordered
-from .kernels import fold
+from .kernels import fold, override_of
 
 Inputs = tuple[Any, ...]  # of Var, and None for an operand that was left out
 
@@ -111,7 +111,7 @@ class Simplifier:
         op = call.op
         key = op, inputs, tuple(call.attrs.items()), call.outputs, fingerprint(call.attrs)
         if key not in self._seen or call.is_stateful:
-            if call.expansion and op.name not in self.device.overrides:
+            if call.expansion and not override_of(call, self.device):
                 present = [var for var in inputs if var]
                 results = self.inline(call.expansion, present, None, origin)
                 if any(node.call.is_stateful for node in call.expansion.nodes):
