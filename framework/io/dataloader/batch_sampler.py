@@ -1,10 +1,11 @@
 """Samplers of lists of indices."""
 
-import os
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+
+from paddle.devices import ranks
 
 from ..batch import chunks
 from .checks import count, require
@@ -60,9 +61,9 @@ class DistributedBatchSampler(BatchSampler):
     ) -> None:
         owner = "DistributedBatchSampler"
         if num_replicas is None:
-            num_replicas = int(os.environ.get("PADDLE_TRAINERS_NUM", 1))
+            num_replicas = ranks.size()
         if rank is None:
-            rank = int(os.environ.get("PADDLE_TRAINER_ID", 0))
+            rank = ranks.rank()
         self.dataset, self.shuffle, self.drop_last, self.epoch = dataset, shuffle, drop_last, 0
         self.batch_size = count(owner, "batch_size", batch_size)
         self.nranks = count(owner, "num_replicas", num_replicas)

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from paddle import ops
 from paddle.base.param_attr import ParamAttr
-from paddle.devices import DTypeLike, as_dtype
+from paddle.devices import DTypeLike, as_dtype, ranks
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.operand import current_mode
 from paddle.ops.promotion import default_float
 from paddle.tensor.conventions import public
 
@@ -116,7 +118,7 @@ class BatchNorm3D(_BatchNormBase):
 
 
 class SyncBatchNorm(_BatchNormBase):
-    """Batch normalisation of any rank. In one process, the batch is the whole batch."""
+    """Batch normalisation whose moments, in training, are those of all processes' batches."""
 
     @public
     def __init__(
@@ -135,6 +137,19 @@ class SyncBatchNorm(_BatchNormBase):
             if getattr(self, key) is None:  # Paddle's checkpoints hold a constant in its place
                 fixed = ParamAttr(initializer=Constant(start), trainable=False)
                 setattr(self, key, self.create_parameter([num_features], fixed, self._dtype))
+
+    def forward(self, input: Tensor) -> Tensor:
+        frozen = not self.training if self._use_global_stats is None else self._use_global_stats
+        if frozen or not ranks.has_joined():
+            return super().forward(input)
+        require_rank(self, input, self._ranks)
+        running, last = (self._mean, self._variance), is_channels_last(self._data_format)
+        team = tuple(range(ranks.size()))
+        *moments, samples = ops.shared_moments(input, *running, True, last, team)
+        result = ops.batch_norm(input, *moments, self.weight, self.bias, False, self._epsilon, last)
+        operands = *running, *moments, float(self._momentum), samples
+        current_mode().update(ops.running_moments, operands, {"training": True}, (0, 1))
+        return result[0]
 
     @classmethod
     def convert_sync_batchnorm(cls, layer: Layer) -> Layer:

@@ -1,0 +1,1 @@
+"""`python -m paddle.distributed.launch`: runs a script as the ranks of a job."""

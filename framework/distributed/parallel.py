@@ -1,0 +1,111 @@
+"""Data parallelism: each rank trains a replica of one model on its share of each batch."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import paddle
+from paddle.devices import current_place, ranks
+from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.devices.registry import device_count
+from paddle.nn.layer.layers import Layer
+
+from .collective import Group, is_initialized, world
+from .reducer import Averaging, Reducer, broadcast_start, replicate
+
+
+def get_rank(group: Group | None = None) -> int:
+    """This process's rank in the job or in a group. Outside the group, -1."""
+    return group.rank if group else ranks.rank()
+
+
+def get_world_size(group: Group | None = None) -> int:
+    """The number of ranks in the job or in a group. Outside the group, -1."""
+    return group.nranks if group else ranks.size()
+
+
+class ParallelEnv:
+    """What the launcher has told this process."""
+
+    nrings = 1
+
+    def __init__(self) -> None:
+        self.rank = self.local_rank = ranks.rank()  # Paddle's `local_rank` counts over all hosts
+        self.world_size = self.nranks = ranks.size()
+        self.device_type = kind = current_place().label.partition(":")[0]
+        chosen = os.environ.get("FLAGS_selected_gpus", "").partition(",")[0]  # noqa: SIM112
+        self.device_id = self.dev_id = int(chosen or ranks.local_rank() % device_count(kind))
+        self.current_endpoint = socket.gethostname()
+
+
+def init_parallel_env(nccl_config: None = None) -> Group:
+    """Join the job, and make this rank's accelerator the default place. Gives the whole group."""
+    environment = ParallelEnv()
+    if environment.nranks > 1 and environment.device_type != "cpu" and not is_initialized():
+        paddle.set_device(f"{environment.device_type}:{environment.device_id}")
+    return world()
+
+
+class DataParallel(Layer):
+    """A layer that starts with the first rank's state, and averages gradients over the ranks.
+
+    Gradients travel in buckets of `comm_buffer_size` megabytes. `find_unused_parameters` lets
+    ranks use different parameters in one step. The state dict is that of the layer inside.
+    """
+
+    def __init__(
+        self,
+        layers: Layer,
+        strategy: None = None,
+        comm_buffer_size: float = 25,
+        last_comm_buffer_size: float = 1,
+        find_unused_parameters: bool = False,
+        group: Group | None = None,
+    ) -> None:
+        if not isinstance(layers, Layer):
+            raise invalid_type(f"DataParallel: got a {type(layers).__name__}, expected a Layer")
+        super().__init__(f"{layers.full_name()}_data_parallel")
+        self._layers, self.group, self.training = layers, group or world(), layers.training
+        self.find_unused_parameters = bool(find_unused_parameters)
+        if not self.group.is_member():
+            raise invalid_argument(f"DataParallel: rank {ranks.rank()} is not in {self.group}")
+        sizes = comm_buffer_size, last_comm_buffer_size
+        averaging = Averaging(self.group.team, *sizes, self.find_unused_parameters)
+        if self.group.nranks == 1:
+            self._reducer = Reducer([], averaging)
+        else:
+            self._reducer = replicate(layers.parameters(), averaging)
+            saved = set(layers.state_dict(use_hook=False).values())
+            broadcast_start([x for x in layers.buffers() if x in saved], averaging.team)
+
+    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        if paddle.is_grad_enabled():
+            self._reducer.is_wanted = not self._reducer.is_paused
+        return self._layers(*inputs, **kwargs)
+
+    @contextmanager
+    def no_sync(self) -> Iterator[None]:
+        """Forward passes in here add to this rank's gradients alone, until a later one averages."""
+        before, self._reducer.is_paused = self._reducer.is_paused, True
+        try:
+            yield
+        finally:
+            self._reducer.is_paused = before
+
+    def scale_loss(self, loss: Any) -> Any:
+        """The loss as it is, since gradients are averaged and not summed."""
+        return loss
+
+    def apply_collective_grads(self) -> None:
+        """Average the gradients now."""
+        self._reducer.average()
+
+    def _named(self, kind: str, prefix: str, deep: bool, distinct: bool) -> Any:
+        """`Tree`'s own calls a method that the attribute `_layers` hides."""
+        inner = f"{prefix}._layers" if prefix else "_layers"
+        return self._layers._named(kind, inner, deep, distinct) if deep else iter(())
+
+    def _state_dict_impl(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        return self._layers._state_dict_impl(*args, **kwargs)
