@@ -14,6 +14,7 @@ from paddle.ops.interpreter import CURRENT
 from ..graph.backward import backpropagate
 from ..graph.nodes import prune
 from ..graph.state import GRAD_ENABLED, setting
+from ..graph.value import Value
 from .dispatcher import EAGER
 from .tape import Edge, Leaf, TapeStep, edge_of
 from .tensor import DETACHED, Tensor
@@ -68,6 +69,19 @@ def _recorded_reducers(keeper: Any, outputs: Sequence[Tensor]) -> list[Any]:
     return sorted(found, key=attrgetter("order"))
 
 
+def _record_backward(keeper: Any, outputs: Sequence[Any], grads: Any, retain_graph: bool) -> None:
+    keeper.backward(outputs, grads, retain_graph)
+    for reducer in _recorded_reducers(keeper, outputs):
+        reducer.after_backward()
+
+
+def _value_backward(self: Value, grad_tensor: Any = None, retain_graph: bool = False) -> None:
+    _record_backward(self._captured("backward"), [self], [grad_tensor], retain_graph)
+
+
+Value.backward = _value_backward  # type: ignore[method-assign]
+
+
 def _backpropagate_and_reduce(steps: list[TapeStep], *arguments: Any, release: bool) -> None:
     """Each leaf follows its last user, so that its gradient travels while backward goes on."""
     places: dict[TapeStep, float] = {}
@@ -97,9 +111,7 @@ def run_backward(
         if not isinstance(x, Tensor):
             raise invalid_type(f"backward: got a {type(x).__name__}, expected a Tensor")
     if inputs is None and (keeper := _current().mode.keeper):
-        keeper.backward(outputs, grads, retain_graph)
-        for reducer in _recorded_reducers(keeper, outputs):
-            reducer.after_backward()
+        _record_backward(keeper, outputs, grads, retain_graph)
         return []
     with setting(CURRENT, EAGER), setting(GRAD_ENABLED, create_graph):
         pairs = zip(outputs, grads, strict=True)
