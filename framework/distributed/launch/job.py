@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from importlib import metadata
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,14 @@ from paddle.devices.registry import device_count
 
 _TAIL = 1 << 13  # bytes shown of a failed rank's log
 _GRACE = 0.3  # seconds for other ranks' last words, after a failure
+# A proxy gives up at once if the first host is not there yet. This tries for ten minutes.
+_PATIENTLY = """
+tries=0
+until "$@" 2>"$0"; do
+  grep -q "unable to connect" "$0" && [ $((tries += 1)) -lt 600 ] || { cat "$0" >&2; exit 1; }
+  sleep 1
+done
+"""
 
 
 class Hosts(NamedTuple):
@@ -92,13 +101,16 @@ class Job:
         # The first host waits for a proxy from each host, itself included.
         proxy = [_mpich("hydra_pmi_proxy"), "--control-port", f"{hosts.master}:{hosts.port}"]
         proxy += ["--rmk", "user", "--launcher", "manual", "--demux", "poll", "--pgid", "0"]
-        proxy += ["--retries", "600", "--usize", "-2", "--proxy-id", str(hosts.number)]
+        proxy += ["--retries", "0", "--usize", "-1", "--pmi-port", "0", "--gpus-per-proc", "-2"]
+        proxy += ["--gpu-subdevs-per-proc", "-2", "--proxy-id", str(hosts.number)]
+        proxy = ["sh", "-c", _PATIENTLY, str(self._endings.with_name("proxy")), *proxy]
         # Each host says where its own Python is.
         self._environment |= {"TWINBLADE_PYTHON": sys.executable, "TWINBLADE_RANK": rank[-1]}
         if hosts.number:
             return [proxy]
         self._environment["MPIEXEC_PORTRANGE"] = f"{hosts.port}:{hosts.port}"
-        names = ",".join(f"host{n}:{count}" for n in range(hosts.total))
+        # Nothing connects to these. They tell the hosts apart, and need no name server.
+        names = ",".join(f"{IPv4Address('127.0.0.2') + n}:{count}" for n in range(hosts.total))
         server = [_mpich("mpiexec.hydra"), "-launcher", "manual", "-rmk", "user", "-genvnone"]
         server += ["-hosts", names, "-localhost", hosts.master, "-disable-hostname-propagation"]
         server += ["-n", str(count * hosts.total), "sh", "-c"]
@@ -110,6 +122,7 @@ class Job:
             command,
             env=self._environment,
             stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
             pass_fds=self._outputs,
             process_group=self._guard.pid,
         )
