@@ -13,35 +13,43 @@ from .sizes import Size, may_match
 from .spec import Spec
 from .table import primitive
 
-_BLOCK = 128
+_BLOCK = 64
 
 
 def _overlaps(a: np.ndarray, b: np.ndarray, offset: int = 0) -> np.ndarray:
     """Each of `a`'s intersection over union with each of `b`. An offset of 1 counts end pixels."""
-    a, b = a.T[:, :, None], np.ascontiguousarray(b.T)
-    common: Any = 1
+    a, b, sides = np.ascontiguousarray(a.T)[:, :, None], np.ascontiguousarray(b.T), []
     for low, high in (0, 2), (1, 3):
-        side = np.minimum(a[high], b[high]) - np.maximum(a[low], b[low])
-        common = common * ((side + offset) * (side >= 0) if offset else side.clip(0))
+        side = np.minimum(a[high], b[high])
+        side -= np.maximum(a[low], b[low])
+        if offset:
+            side += side >= 0
+        side *= side > 0
+        sides.append(side)
+    common = np.multiply(*sides, out=sides[0])
     first, second = ((x[2] - x[0] + offset) * (x[3] - x[1] + offset) for x in (a, b))
-    return np.divide(common, first + second - common, out=np.zeros_like(common), where=common > 0)
+    union = np.add(first, second, out=sides[1])
+    union -= common
+    with np.errstate(invalid="ignore"):  # empty boxes give 0 / 0, and overlap nothing
+        common /= union
+    return np.fmax(common, np.zeros_like(second), out=common)
 
 
-def _greedy(boxes: np.ndarray, threshold: float, limit: int, offset: int, eta: float) -> list[int]:
-    kept: list[int] = []
+def _greedy(boxes: np.ndarray, threshold: float, limit: int, offset: int, eta: float) -> np.ndarray:
+    kept, count = np.empty(len(boxes), np.intp), 0
     for start in range(0, len(boxes), _BLOCK):
         block = boxes[start : start + _BLOCK]
-        worst = _overlaps(block, boxes[kept], offset).max(1, initial=0)
+        worst = _overlaps(block, boxes[kept[:count]], offset).max(1, initial=0)
         (open_,) = np.nonzero(worst <= threshold)
         block, worst = block[open_], worst[open_]
         for n, overlaps in enumerate(_overlaps(block, block, offset)):
-            if len(kept) == limit:
-                return kept
+            if count == limit:
+                return kept[:count]
             if worst[n] <= threshold:
-                kept.append(start + open_[n])
+                kept[count], count = start + open_[n], count + 1
                 np.maximum(worst, overlaps, out=worst)
                 threshold *= eta if eta < 1 and threshold > 0.5 else 1
-    return kept
+    return kept[:count]
 
 
 def _iou(a: Any, b: Any, offset: int = 0) -> float:

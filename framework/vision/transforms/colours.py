@@ -126,6 +126,10 @@ def adjust_hue(img: Image, hue_factor: float) -> Image:
     """Move every hue by a part of the colour wheel, from -0.5 to 0.5."""
     if not -0.5 <= hue_factor <= 0.5:
         raise invalid_argument(f"got hue_factor {hue_factor}, expected -0.5 to 0.5")
+    if is_pil(img) and img.mode == "RGB":
+        levels = np.arange(256)
+        table = [*((levels + int(hue_factor * 255)) % 256).tolist(), *levels.tolist() * 2]
+        return img.convert("HSV").point(table).convert("RGB")
     return _hue(img, hue_factor)
 
 

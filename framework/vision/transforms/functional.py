@@ -33,6 +33,13 @@ __all__ = [
     "erase",
 ]
 
+# Paddle's manual has custom transforms call these.
+_is_pil_image, _is_tensor_image = is_pil, is_tensor
+
+
+def _is_numpy_image(img: Image) -> bool:
+    return isinstance(img, np.ndarray) and img.ndim in (2, 3)
+
 
 def _is_channels_last(data_format: str) -> bool:
     if data_format.upper() not in ("CHW", "HWC"):
