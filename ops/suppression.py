@@ -26,7 +26,7 @@ def _overlaps(a: np.ndarray, b: np.ndarray, offset: int = 0) -> np.ndarray:
             side += side >= 0
         side *= side > 0
         sides.append(side)
-    common = np.multiply(*sides, out=sides[0])
+    common = np.multiply(sides[0], sides[1], out=sides[0])
     first, second = ((x[2] - x[0] + offset) * (x[3] - x[1] + offset) for x in (a, b))
     union = np.add(first, second, out=sides[1])
     union -= common

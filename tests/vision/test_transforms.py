@@ -18,7 +18,7 @@ RANDOM = [
     T.RandomAffine(20, (0.2, 0.1), (0.8, 1.2), (-5, 5, 0, 9)),
     T.RandomPerspective(0.9),
     T.RandomErasing(0.9, value="random"),
-    T.ColorJitter(0.2, 0.2, 0.2, 0.1),
+    T.ColorJitter(0.2, 0.2, 0.2),
 ]
 
 
@@ -73,7 +73,7 @@ def test_exact_results(transform, expected):
 def test_the_kinds_of_image_agree(transform):
     picture, array, planes = on_each_kind(transform)
     np.testing.assert_allclose(array.astype(int), planes, atol=1)
-    np.testing.assert_allclose(array.astype(int), picture, atol=8)
+    np.testing.assert_allclose(array.astype(int), picture, atol=4)
 
 
 @pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic", "area"])
@@ -87,6 +87,8 @@ def test_hue_moves_round_the_colour_wheel():
     hsv = [colorsys.rgb_to_hsv(*pixel) for pixel in PIXELS.reshape(-1, 3) / 255]
     expected = [colorsys.hsv_to_rgb((h - 0.3) % 1, s, v) for h, s, v in hsv]
     np.testing.assert_allclose(T.adjust_hue(PIXELS / 255, -0.3).reshape(-1, 3), expected, atol=1e-9)
+    red = Image.new("RGB", (1, 1), "red")  # Pillow has only 256 hues, but a third is one of them
+    assert T.adjust_hue(red, 1 / 3).getpixel((0, 0)) == (0, 255, 0)
 
 
 def test_unusual_pixels_survive():
@@ -115,7 +117,9 @@ def test_normalize_in_each_layout():
     np.testing.assert_allclose(T.ToTensor("HWC")(PICTURE), PIXELS / 255, 1e-6)
 
 
-@pytest.mark.parametrize("transform", [*RANDOM, T.RandomResizedCrop(5)], ids=repr)
+@pytest.mark.parametrize(
+    "transform", [*RANDOM, T.RandomResizedCrop(5), T.HueTransform(0.2)], ids=repr
+)
 def test_draws_differ_between_calls_but_not_within_one(transform, monkeypatch):
     monkeypatch.setattr(transform, "keys", ("image", "image"))
     paddle.seed(0)
