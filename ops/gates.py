@@ -56,7 +56,7 @@ def prelu(x: Operand, weight: Operand, *, axis: int = 1) -> Operand:
             f"got weights of shape {list(weight.dims)} for an input of shape {list(x.dims)}, "
             f"expected one weight, or one for each channel on axis {axis}"
         )
-    return where(x > 0, x, gated(x, reshape(convert(weight, x.dtype), shape)))
+    return gated(x, where(x > 0, 1, reshape(convert(weight, x.dtype), shape)))
 
 
 @composite(
