@@ -75,17 +75,12 @@ class Bench:
         sizes = sizes_of(small)
         for length in range(len(sizes), 0, -1):
             for growing in itertools.combinations(sizes, length):
-                found = None
-                for sample in (grown(small, growing, count) for count in LADDER):
+                for count in LADDER:
+                    sample = grown(small, growing, count)
                     if isinstance(self.prepare(side, call, self.values(call, sample), False), str):
                         break
-                    found = sample
-                    if side.ask("measure", 0, True) > ENOUGH:
-                        break
-                if found and elements(found) > LADDER[1]:
-                    return found
-                if found and side.ask("measure", 0, True) > ENOUGH:
-                    return found
+                    if count == LADDER[-1] or side.ask("measure", 0, True) > ENOUGH:
+                        return sample
         return None
 
     def race(self, sides: Sequence[Side], seconds: float) -> dict[str, float]:
@@ -116,7 +111,7 @@ class Bench:
                             print(f"{call.name} refuses its {size} sample: {reply}", flush=True)
                         break
                 shapes = " ".join("x".join(map(str, shape)) for shape in shapes_of(sample))
-                if seconds := self.race(list(ready), 5e-4 if size == "small" else 3e-3):
+                if seconds := self.race(list(ready), 3e-4 if size == "small" else 1.5e-3):
                     yield Timing(call.name, size, direction, shapes, is_view, seconds)
 
 
@@ -140,7 +135,9 @@ def main() -> None:
     parser.add_argument("--peers", required=True, help="the Python that has the peers installed")
     parser.add_argument("--ops", nargs="+", metavar="PATTERN", help="by default all")
     parser.add_argument("--sides", nargs="+", choices=NAMES[1:], default=NAMES[1:])
-    parser.add_argument("--sizes", nargs="+", choices=["large", "small"], default=["large", "small"])
+    parser.add_argument(
+        "--sizes", nargs="+", choices=["large", "small"], default=["large", "small"]
+    )
     parser.add_argument("--dtype", default="float32", help="for the ops that take it")
     parser.add_argument("--threads", type=int, help="by default each library's own choice")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine")

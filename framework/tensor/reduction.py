@@ -311,7 +311,7 @@ def _widths(y: Tensor, x: Tensor | None, dx: Any, axis: int) -> Any:
     axis = one_axis(axis, y.ndim)
     if x.ndim == 1:
         x = ops.reshape(x, tuple(x.dims[0] if n == axis else 1 for n in range(y.ndim)))
-    if x.dtype.kind in "bu" or (x.dtype.kind == "i" and x.dtype is not dtypes.int64):
+    if not x.dtype.is_inexact:
         x = ops.convert(x, dtypes.int64)  # a step down must not wrap around
     return ops.diff(x, 1, axis - y.ndim)
 

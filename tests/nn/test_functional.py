@@ -147,3 +147,11 @@ def test_a_program_cloned_for_test_drops_nothing():
 def test_bad_input_is_named_when_it_is_given(evaluate, call, message):
     with pytest.raises(ValueError, match=message):
         call(tensor(X))
+
+
+def test_a_nan_slope_of_prelu_leaves_positive_elements_alone():
+    x = tensor([2.0, -1.0], stop_gradient=False)
+    y = F.prelu(x, tensor([nan]))
+    y.sum().backward()
+    assert_array_equal(y, [2, nan])
+    assert_array_equal(x.grad, [1, nan])

@@ -78,6 +78,7 @@ CASES = {
     "diff with ends": (lambda x: x.diff(2, 0, x[:1], x[:1]), [[1, 4]], [[3, -6]]),
     "trapezoid": (lambda y, x: paddle.trapezoid(y, x, axis=0), [B, [1.0, 3]], [[5, 7, 4, 3]]),
     "trapezoid overflows not": (paddle.trapezoid, [f32([3e38, 3e38])], [f32(3e38)]),
+    "trapezoid wraps not": (paddle.trapezoid, [[1.0, 1], np.uint8([2, 0])], [-2.0]),
     "cumulative_trapezoid": (lambda y: y.cumulative_trapezoid(dx=2), [B[0]], [f32([4, 10, 15])]),
     "median": (lambda x: (x.median(1), x.nanmedian(1)), [A], [f32([2.5, nan]), f32([2.5, 1])]),
     "median's position": (lambda x: x.median(1, mode="min"), [A], [[2, nan], [3, 1]]),

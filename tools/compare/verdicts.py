@@ -132,7 +132,9 @@ class Trial:
             return Verdict.WE_ARE_RIGHT
         if not isinstance(torch, str):
             return Verdict.WE_ARE_WRONG
-        our_kinds, their_kinds, right = ([x.dtype.kind for x in xs] for xs in (ours, theirs, *judges))
+        our_kinds, their_kinds, right = (
+            [x.dtype.kind for x in xs] for xs in (ours, theirs, *judges)
+        )
         return Verdict.WE_ARE_RIGHT if our_kinds == right != their_kinds else Verdict.UNDECIDED
 
     def fits_slope(self, x: np.ndarray, gradient: np.ndarray) -> bool:
@@ -175,7 +177,7 @@ class Trial:
                 if not refused and not self.fits_slope(inputs[n], ours[n]):
                     verdict = Verdict.UNDECIDED
                 continue
-            binding = np.isfinite(others).all(0)
+            binding = np.isfinite(others).all(0) & ~np.isnan(inputs[n])
             if self.case.kind in ("ties", "nan", "inf"):
                 binding &= not refused and _matches(others[0], others[-1], self.tolerance)
             if not _explained(ours[n][binding], [g[binding] for g in others], self.tolerance):

@@ -130,7 +130,7 @@ def weighted_sum(source: str, values: dict[str, Any]) -> float:
     """The number that `gradients` differentiates."""
     outputs = Bound(source, values, False, True).outputs()
     pairs = zip(weights_for(outputs), outputs, strict=True)
-    return sum(np.vdot(as_array(weight), as_array(y)).real for weight, y in pairs)
+    return float(sum(np.vdot(as_array(weight), as_array(y)).real for weight, y in pairs))
 
 
 timed: list[Callable[[], Any]] = []
@@ -163,9 +163,11 @@ def prepare(source: str, values: dict[str, Any], backward: bool) -> bool:
 
 def measure(seconds: float, on_cpu_clock: bool) -> float:
     timer = timeit.Timer(timed[0], timer=time.process_time if on_cpu_clock else time.perf_counter)
-    once = timer.timeit(1)
-    number = int(seconds / max(once, 1e-5))
-    return min(once, timer.timeit(number) / number) if number else once
+    best, number = timer.timeit(1), 1
+    while best * number < seconds:  # the first calls are cold, and so misjudge how many will fit
+        number *= 4
+        best = min(best, timer.timeit(number) / number)
+    return best
 
 
 def serve(replies: Any) -> None:
