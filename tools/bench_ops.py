@@ -8,11 +8,11 @@ import argparse
 import itertools
 import json
 import math
+import os
 import statistics
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from compare.calls import Call, chosen
@@ -143,19 +143,20 @@ def main() -> None:
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine")
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--rows", type=int, default=25, help="of each table")
-    parser.add_argument("--json", type=Path, help="also write every timing here")
+    parser.add_argument("--log", default=os.devnull, help="gets every timing, as a line of JSON")
     options = parser.parse_args()
     names = [name for name in NAMES if name in (OURS, *options.sides)]
     with ExitStack() as stack:
         sides = [stack.enter_context(Side(name, options.peers, options.threads)) for name in names]
         bench = Bench(sides, options)
         calls = [call for call in chosen(options.ops) if not call.is_spelling]
-        timings = [timing for call in calls for timing in bench.timings(call)]
-    if options.json:
-        options.json.write_text(json.dumps([timing._asdict() for timing in timings]))
+        log, timings = stack.enter_context(open(options.log, "w", buffering=1)), []
+        for timing in itertools.chain.from_iterable(map(bench.timings, calls)):
+            timings.append(timing)
+            print(json.dumps(timing._asdict()), file=log)
     for size, direction in itertools.product(options.sizes, ("forward", "backward")):
         group = [t for t in timings if (t.size, t.direction) == (size, direction)]
-        views = [t for t in group if t.is_view and (size, direction) == ("large", "forward")]
+        views = [t for t in group if t.is_view and size == "large"]
         title = f"{size.capitalize()}, {direction}"
         print_table(title, [t for t in group if t not in views], names[-1], options.rows)
         print_table(f"{title}, where {TORCH} gives a view", views, TORCH, options.rows)

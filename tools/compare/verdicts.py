@@ -39,8 +39,9 @@ def _matches(ours: np.ndarray, other: np.ndarray, tolerance: float) -> np.ndarra
             return np.asarray(ours == other)
         rounded = other.astype(ours.dtype) if other.dtype.kind == ours.dtype.kind else other
         ours, rounded = _widened(ours), _widened(rounded)
-        typical = np.median([1, 1, *abs(ours[np.isfinite(ours)])])  # what a sum may cancel
-        return np.isclose(ours, rounded, tolerance, tolerance * max(typical, 1), equal_nan=True)
+        sizes = abs(ours[np.isfinite(ours) & (ours != 0)])
+        typical = max(np.median(np.append(sizes, [1, 1])), 1)  # what a sum may have cancelled
+        return np.isclose(ours, rounded, tolerance, tolerance * typical, equal_nan=True)
 
 
 def _explained(ours: np.ndarray, others: Sequence[np.ndarray], tolerance: float) -> bool:

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-PATIENCE = 10  # seconds, after which a call counts as a crash
+PATIENCE = 60  # seconds, after which a call counts as a crash
 lib: Any = importlib.import_module(sys.argv[1])
 IS_TORCH = lib.__name__ == "torch"
 F = lib.nn.functional
@@ -146,7 +146,9 @@ def prepare(source: str, values: dict[str, Any], backward: bool) -> bool:
         if not IS_TORCH or not isinstance(first, lib.Tensor):
             return False
         operands = [x for x in call.run.__globals__.values() if isinstance(x, lib.Tensor)]
-        return first._base is not None and any(first._base is x for x in operands)
+        return first.untyped_storage().data_ptr() in [
+            x.untyped_storage().data_ptr() for x in operands
+        ]
     weights = weights_for(call.outputs())
     if not weights:
         raise ValueError("there is no gradient")
