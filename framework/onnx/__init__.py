@@ -1,0 +1,3 @@
+"""Exporting models to ONNX."""
+
+from .export import export

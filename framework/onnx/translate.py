@@ -1,0 +1,237 @@
+"""Walks a graph: translates each op, or else what it consists of. Blocks become subgraphs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from paddle import ops
+from paddle.devices import DType, dtypes
+from paddle.devices.errors import invalid_argument
+from paddle.engine.compiler.scan import _step_call, parts
+from paddle.engine.graph.blocks import Block
+from paddle.engine.graph.nodes import Call, Graph, Node, Var, prune
+from paddle.engine.graph.recorder import Tracer, as_tuple, compose
+from paddle.ops.sizes import Symbol, atom_of, symbols
+
+from . import arrays, elementwise, layers  # noqa: F401 (each adds translations)
+from .builder import Builder, Unsupported, Wire
+from .table import TRANSLATIONS, translates
+
+
+def _computed_in(call: Call, dtype: DType) -> DType:
+    """Runtimes have little arithmetic for bools, short integers and bfloat16."""
+    op = call.op
+    if op.view or op.name.startswith("logical") or op in (ops.cast, ops.copy) or op.takes_device:
+        return dtype
+    if dtype.kind in "biu" and dtype.itemsize < 4:
+        return dtypes.int32
+    return dtypes.float32 if dtype is dtypes.bfloat16 else dtype
+
+
+def _translated(g: Builder, call: Call, operands: Sequence[Any]) -> Any:
+    op, result = call.op, call.outputs[0].dtype
+    if op.composition and result.kind != "f":
+        return None
+    handed: Any = [result] * len(operands) if op.composition else call.handed
+    given: list[Any] = []
+    for n, (x, spec) in enumerate(zip(operands, call.specs, strict=True)):
+        dtype = spec and (handed[n] or spec.dtype)
+        is_condition = op is ops.where and not n
+        given.append(
+            dtype and g.cast(x, dtypes.bool_ if is_condition else _computed_in(call, dtype))
+        )
+    return TRANSLATIONS[op.name](g, call, *given, **call.attrs)
+
+
+def _expansion(call: Call) -> Graph:
+    """A composite that waits for its sizes is traced now, and fails if it needs their values."""
+    if call.expansion:
+        return call.expansion
+    attrs = dict(call.attrs)
+    if call.op is ops.attention:  # as one band, whatever the length
+        attrs["with_weights"] = True
+    tracer = Tracer()
+    inputs, results = tracer.run(lambda *xs: compose(call.op, xs, attrs), call.specs)
+    return tracer.graph(inputs, as_tuple(results)[: len(call.outputs)])
+
+
+def _apply(g: Builder, call: Call, operands: Sequence[Any], needs_all: bool = True) -> list[Any]:
+    op, results = call.op, None
+    gives_enough = op.kernel or not (needs_all and call.outputs[1:])
+    if op.is_built_in and op.name in TRANSLATIONS and gives_enough:
+        results = _translated(g, call, operands)
+    if results is not None:
+        pairs = zip(as_tuple(results), call.outputs, strict=False)
+        return [g.cast(x, spec.dtype) for x, spec in pairs]
+    if op.kernel:
+        raise Unsupported(f"ONNX has nothing for {op.name!r}")
+    graph = _expansion(call)
+    graph = graph if needs_all else graph._replace(outputs=graph.outputs[:1])
+    return inline(g, graph, [x for x in operands if x is not None])
+
+
+def inline(g: Builder, graph: Graph, operands: Sequence[Any]) -> list[Any]:
+    """Add a graph's nodes. Values are Wires, or numbers and sizes that have no node yet."""
+    values: dict[Var | None, Any] = {None: None, **dict(zip(graph.inputs, operands, strict=True))}
+    nodes, used = prune(graph.nodes, graph.outputs)
+
+    def read(var: Any) -> Any:
+        return values[var] if var is None or var.constant is None else var.constant
+
+    for node in nodes:
+        call, needs_all = node.call, not used.isdisjoint(node.outputs[1:])
+        try:
+            results = _apply(g, call, list(map(read, node.inputs)), needs_all)
+        except (Unsupported, TypeError) as error:
+            raise _named(node, error) from None
+        values.update(zip(node.outputs, results, strict=False))
+        for var, x in zip(node.outputs, results, strict=False) if call.is_dynamic else ():
+            g.note_shape(x, var.spec.shape)
+    return list(map(read, graph.outputs))
+
+
+def _named(node: Node, error: Exception) -> Exception:
+    """A TypeError comes from code that needs the value of a size which is unknown."""
+    call = node.call
+    if isinstance(error, TypeError) and not (
+        node.symbols() or symbols(tuple(x.shape for x in call.specs if x))
+    ):
+        return error
+    cause = getattr(error, "cause", None) or (
+        f"it needs fixed sizes ({error})" if isinstance(error, TypeError) else str(error)
+    )
+    named: Any = Unsupported(f"export: the op {call.op.name!r} cannot be exported: {cause}")
+    named.cause = cause
+    if node.origin:
+        node.explain(named)
+    return named
+
+
+def _run_block(g: Builder, block: Block, operands: Sequence[Wire], sizes: Sequence[Any]) -> Any:
+    """The results, each with its shape. `sizes` are the outer graph's."""
+    g.symbols.update(zip(block.sizes, sizes, strict=True))
+    for var, x in zip(block.graph.inputs, operands, strict=True):
+        g.note_shape(x, var.spec.shape)
+    pairs = zip(inline(g, block.graph, operands), block.graph.outputs, strict=True)
+    return [(g.cast(x, var.spec.dtype), var.spec.shape) for x, var in pairs]
+
+
+@translates("choose")
+def _choose(g: Builder, call: Call, index: Wire, *operands: Wire, blocks: Any, **attrs: Any) -> Any:
+    index, sizes = g.cast(index, dtypes.int64), list(map(g.size, attrs["sizes"]))
+    kinds, shapes = zip(*((x.dtype, x.shape) for x in call.outputs), strict=True)
+
+    def from_block(h: Builder, n: int) -> list[Wire]:
+        if n == len(blocks) - 1:
+            return [x for x, _ in _run_block(h, blocks[n], [h.size(0), *operands], sizes)]
+        is_chosen, inner = h("Equal", index, n), Builder(h)
+        chosen = inner.close([], _run_block(inner, blocks[n], [h.size(0), *operands], sizes))
+        inner = Builder(h)
+        other = inner.close([], list(zip(from_block(inner, n + 1), shapes, strict=True)))
+        return h.several("If", [is_chosen], kinds, then_branch=chosen, else_branch=other)
+
+    return from_block(g, 0)
+
+
+def _loop_inputs(inner: Builder, state: Sequence[Any]) -> list[tuple[Wire, Any]]:
+    """The turn, the condition, and values of these specs."""
+    first = [(inner.wire(dtype), ()) for dtype in (dtypes.int64, dtypes.bool_)]
+    return [*first, *((inner.wire(x.dtype), x.shape) for x in state)]
+
+
+@translates("repeat")
+def _repeat(
+    g: Builder, call: Call, starts: Wire, *operands: Wire, body: Block, **attrs: Any
+) -> Any:
+    (state, constants), sizes = (
+        parts(operands, len(call.outputs)),
+        list(map(g.size, attrs["sizes"])),
+    )
+    starts, inner = g.cast(starts, dtypes.bool_), Builder(g)
+    inputs = _loop_inputs(inner, call.outputs)
+    turn, _, *carried = (x for x, _ in inputs)
+    (again, _), *following = _run_block(inner, body, [turn, *carried, *constants], sizes)
+    graph = inner.close(inputs, [(inner.cast(again, dtypes.bool_), ()), *following])
+    return g.several("Loop", [None, starts, *state], [x.dtype for x in call.outputs], body=graph)
+
+
+@translates("scan")
+def _scan(g: Builder, call: Call, *operands: Wire, summed: int, reverse: bool, **loop: Any) -> Any:
+    specs: Any = call.specs
+    step, carried = _step_call(specs, **loop), loop["carried"]
+    states, sequences, constants = parts(operands, carried, loop["sliced"])
+    each, whole = parts(step.outputs, len(step.outputs) - summed)
+    length = g.size(specs[carried].shape[0])
+    zeros = [g.full(0, x.shape, x.dtype) for x in whole]
+    inner, kept = Builder(g), [*each[:carried], *whole]
+    inputs = _loop_inputs(inner, kept)
+    (turn, goes_on), before, totals = parts([x for x, _ in inputs], 2, carried)
+    position = length - 1 - turn if reverse else turn
+    slices = [inner("Gather", x, position) for x in sequences]
+    results = _apply(inner, step, [*before, *slices, *constants])
+    stacked, terms = parts(results, len(each))
+    outputs = [*stacked[:carried], *map(Wire.__add__, totals, terms), *stacked]
+    shapes = (x.shape for x in kept + list(each))
+    graph = inner.close(inputs, [(goes_on, ()), *zip(outputs, shapes, strict=True)])
+    given = [length, g.constant(True), *states, *zeros]
+    found = g.several("Loop", given, [x.dtype for x in outputs], body=graph)
+    last, sums, stacks = parts(found, carried, summed)
+    # A runtime cannot tell the shape of a stack of nothing.
+    stacks = [g.reshape(x, y.shape) for x, y in zip(stacks, call.outputs[carried:], strict=False)]
+    if reverse:
+        stacks = [g("Slice", x, [-1], [-arrays.FAR], [0], [-1]) for x in stacks]
+    return [*last, *stacks, *sums]
+
+
+def _needed(nodes: Sequence[onnx.NodeProto], names: set[str]) -> list[onnx.NodeProto]:
+    """The nodes that some values need. `names` gets all that those read."""
+    kept = []
+    for node in reversed(nodes):
+        if not names.isdisjoint(node.output):
+            kept.append(node)
+            names.update(node.input)
+            for block in (x.g for x in node.attribute if x.HasField("g")):
+                names.update(x.name for x in block.output)
+                inner = _needed(list(block.node), names)
+                del block.node[:]
+                block.node.extend(inner)
+    return kept[::-1]
+
+
+def to_model(
+    graph: Graph,
+    feeds: Sequence[str],
+    fetches: Sequence[str],
+    weights: Mapping[str, np.ndarray],
+    opset: int,
+) -> tuple[onnx.ModelProto, dict[str, np.ndarray]]:
+    """A model, and the initializers that it has yet to get. The inputs are feeds, then weights."""
+    if opset > onnx.defs.onnx_opset_version():
+        newest = onnx.defs.onnx_opset_version()
+        raise invalid_argument(f"export: got opset_version {opset}, expected at most {newest}")
+    g, fed = Builder(taken=[*feeds, *fetches]), graph.inputs[: len(feeds)]
+    wires = [Wire(g, name, var.spec.dtype) for name, var in zip(feeds, fed, strict=True)]
+    for x, var in zip(wires, fed, strict=True):
+        g.note_shape(x, var.spec.shape)
+    free: dict[Any, str] = {x: x.name for x in g.symbols if isinstance(x, Symbol)}
+
+    def described(x: Wire, var: Var) -> onnx.ValueInfoProto:
+        return x.info(free.get(atom_of(n), n) for n in var.spec.shape)
+
+    held = [g.constant(array, name=name) for name, array in weights.items()]
+    outputs = []
+    for name, x, var in zip(fetches, inline(g, graph, wires + held), graph.outputs, strict=True):
+        g.nodes.append(helper.make_node("Identity", [g.cast(x, var.spec.dtype).name], [name]))
+        outputs.append(described(Wire(g, name, var.spec.dtype), var))
+    used, opsets = set(fetches), [helper.make_opsetid("", opset)]
+    whole = helper.make_graph(
+        _needed(g.nodes, used), "model", list(map(described, wires, fed)), outputs
+    )
+    version = helper.find_min_ir_version_for(opsets)
+    model = helper.make_model(
+        whole, opset_imports=opsets, ir_version=version, producer_name="twinblade"
+    )
+    return model, {name: array for name, array in g.arrays.items() if name in used}
