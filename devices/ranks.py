@@ -98,6 +98,6 @@ def communicator(device: Device, team: Team) -> Communicator:
     if (device, team) not in _on_device:
         kind = Communicator
         if device.xp.__name__ == "cupy":
-            from .cuda.communicator import NCCLCommunicator as kind  # type: ignore[assignment]
+            from .cuda.communicator import NCCLCommunicator as kind
         _on_device[device, team] = kind(device, team)
     return _on_device[device, team]

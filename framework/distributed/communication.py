@@ -97,11 +97,12 @@ def _one_each(tensors: Any, count: int) -> list[Tensor]:
     """A tensor for each rank: those of a list, or equal parts of one."""
     if tensors is not None and not isinstance(tensors, list | tuple):
         return paddle.split(tensors, count)
-    if len(tensors or ()) != count:
-        raise invalid_argument(f"got {len(tensors or ())} tensors, expected {count}, one a rank")
+    tensors = list(tensors or ())
+    if len(tensors) != count:
+        raise invalid_argument(f"got {len(tensors)} tensors, expected {count}, one a rank")
     if len({x.dtype for x in tensors}) > 1:
         raise invalid_type(f"got tensors of {[x._spec for x in tensors]}, expected one dtype")
-    return list(tensors)
+    return tensors
 
 
 def split_flat(flat: Tensor, shapes: Sequence[Any]) -> list[Tensor]:

@@ -55,6 +55,8 @@ class DataParallel(Layer):
     ranks use different parameters in one step. The state dict is that of the layer inside.
     """
 
+    _layers: Any
+
     def __init__(
         self,
         layers: Layer,

@@ -50,7 +50,7 @@ class Averaging(NamedTuple):
         return found[::-1]
 
     def __call__(self, grads: dict[Any, Any]) -> dict[Any, Any]:
-        averages = {}
+        averages: dict[Any, Any] = {}
         with mode.scope(amp=None), paddle.no_grad():
             for bucket in self.buckets(grads):
                 flat = ops.all_reduce(join_flat([grads[p] for p in bucket]), "avg", self.team)
@@ -128,7 +128,7 @@ class Reducer:
         ]
         return join_flat([*filled, flags])
 
-    def _unpack(self, bucket: Sequence[Tensor], flat: Tensor) -> None:
+    def _unpack(self, bucket: Sequence[Any], flat: Tensor) -> None:
         """A parameter that has a gradient on no rank gets none, as in one process."""
         *averages, flags = split_flat(flat, [*(p.dims for p in bucket), (len(bucket),)])
         missing = []
@@ -160,7 +160,7 @@ class Reducer:
         """Surrounds a backward pass on the tape, which starts each bucket once it is full."""
         if outer := self._walk:  # a PyLayer's backward pass, which may add to what is travelling
             self._collect(outer)
-        if not self._is_due():
+        elif not self._is_due():
             yield
             return
         reached = set(steps)

@@ -1,6 +1,7 @@
 """Jobs of real processes. The scripts hold the checks that each rank makes."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -38,6 +39,14 @@ def assert_none_is_left(folder):
 def test_collectives():
     status, output = launch(3, SCRIPTS / "collectives.py")
     assert (status, output.count("collectives agree")) == (0, 3), output
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="the CuPy double needs g++")
+def test_nccl_calls_on_the_cupy_double():
+    status, output = launch(
+        2, SCRIPTS / "on_double.py", PYTHONPATH=str(SCRIPTS.parents[1] / "doubles")
+    )
+    assert (status, output.count("the double agrees")) == (0, 2), output
 
 
 def test_one_process_needs_no_mpi():

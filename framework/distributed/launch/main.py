@@ -52,7 +52,7 @@ def hosts_of(ips: str | None, count: int | None, master: str | None, number: int
         return Hosts()
     if number is None:
         number = next((n for n, address in enumerate(addresses) if _is_own(address)), None)
-    if not (master or addresses) or number not in range(count):
+    if not (master or addresses) or number is None or not 0 <= number < count:
         raise ValueError(
             f"{count} hosts need --master and a --rank below {count}, or --ips that name this host"
         )

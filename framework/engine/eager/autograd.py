@@ -82,7 +82,7 @@ def _value_backward(self: Value, grad_tensor: Any = None, retain_graph: bool = F
 Value.backward = _value_backward  # type: ignore[method-assign]
 
 
-def _backpropagate_and_reduce(steps: list[TapeStep], *arguments: Any, release: bool) -> None:
+def _backpropagate_and_reduce(steps: list[TapeStep], seeds: Any, release: bool) -> None:
     """Each leaf follows its last user, so that its gradient travels while backward goes on."""
     places: dict[TapeStep, float] = {}
     for step in steps:
@@ -95,7 +95,7 @@ def _backpropagate_and_reduce(steps: list[TapeStep], *arguments: Any, release: b
         for reducer in reversed(reducers):
             # Buckets of two reducers could start in another order on another process.
             stack.enter_context(reducer.during(steps, overlaps=len(reducers) == 1))
-        backpropagate(steps, *arguments, release=release)
+        backpropagate(steps, seeds, None, release=release)
 
 
 def run_backward(
@@ -119,7 +119,7 @@ def run_backward(
         stopped = set(map(edge_of, blocked))
         steps = _steps_behind([edge for edge, _ in seeds], stopped)
         if inputs is None and any(map(_reducer, steps)):
-            _backpropagate_and_reduce(steps, seeds, None, stopped, release=not retain_graph)
+            _backpropagate_and_reduce(steps, seeds, release=not retain_graph)
             return []
         keys = [edge_of(x) for x in inputs or ()]
         targets = None if inputs is None else set(keys) - {None}

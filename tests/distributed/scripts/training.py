@@ -119,6 +119,31 @@ def with_accumulation():
     assert list(net.state_dict()) == list(Net(0).state_dict())
 
 
+class Recomputed(paddle.autograd.PyLayer):
+    """Its backward pass runs another, inside the first."""
+
+    @staticmethod
+    def forward(context, x, layer):
+        context.x, context.layer = x.detach(), layer
+        return layer(x)
+
+    @staticmethod
+    def backward(context, grad):
+        context.x.stop_gradient = False
+        with paddle.enable_grad():
+            context.layer(context.x).backward(grad)
+        return context.x.grad
+
+
+def with_nested_backward():
+    def backward(net, x):
+        inner = net._layers if isinstance(net, paddle.DataParallel) else net
+        inner.last(Recomputed.apply(inner.first(x), inner.extra).tile([1, 4])).mean().backward()
+
+    expected = train(Net(0), np.array, backward)
+    check("nested", train(parallel(Net(rank)), backward=backward), expected)
+
+
 def with_unused_parameters():
     def as_all_ranks(net, x):
         sum(net(part, n == 1) / size for n, part in enumerate(x.split(size))).backward()
@@ -137,5 +162,6 @@ def with_unused_parameters():
 
 with_batch_norm()
 with_accumulation()
+with_nested_backward()
 with_unused_parameters()
 print("training agrees")
