@@ -1,7 +1,7 @@
 """A GPU as a device, and the page-locked host memory that feeds it."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType, ModuleType
 from typing import Any
 
@@ -12,14 +12,25 @@ import numpy as np
 from ..backend import Backend
 from ..cpu.device import CPUDevice
 from ..device import QUIET, Array, Device
-from . import faults, graphs, memory, streams
+from . import cudnn, faults, graphs, memory, streams
 from .backend import CUDABackend
 from .scatter import scatter
 
 
-class _ArrayModule(ModuleType):
-    """CuPy, with the two names that `special` and `refuse` look for."""
+class _LinearAlgebra(ModuleType):
+    """CuPy's solvers report a singular matrix only if asked, since finding out waits for them."""
 
+    def __getattr__(self, name: str) -> Any:
+        routine = getattr(cupy.linalg, name)
+        if name in ("inv", "solve", "cholesky"):
+            return cupyx.errstate(linalg="raise")(routine)
+        return routine
+
+
+class _ArrayModule(ModuleType):
+    """CuPy, with the two names that `special` and `refuse` look for, and solvers that raise."""
+
+    linalg = _LinearAlgebra("cupy.linalg")
     refuse = staticmethod(faults.refuse)
 
     def __getattr__(self, name: str) -> Any:
@@ -46,6 +57,13 @@ class CUDADevice(Device):
 
     def backend(self) -> Backend:
         return _BACKEND
+
+    def override(
+        self, op: str, specs: Sequence[Any], attrs: Mapping[str, Any]
+    ) -> Callable[..., Array] | None:
+        if op in cudnn.PLANNERS:
+            return self.run(cudnn.kernel_for, op, specs, attrs)
+        return super().override(op, specs, attrs)
 
     def context(self) -> Any:
         return self

@@ -27,6 +27,13 @@ def test_gpu_behaviour():
 
 
 @needs_compiler
+def test_cudnn_overrides():
+    doubles = os.pathsep.join(str(TESTS / name) for name in ("doubles", "doubles/optional"))
+    output = run("-m", "unittest", "discover", "-s", TESTS / "cuda/with_cudnn", PYTHONPATH=doubles)
+    assert output.endswith("OK\n")
+
+
+@needs_compiler
 def test_random_graphs_as_cuda_kernels():
     run("-m", "pytest", TESTS / "engine/test_compiler_property.py", TWINBLADE_TEST_GRAPHS="25")
 

@@ -122,6 +122,14 @@ class TestPlaces(OnGPU):
         self.assertTrue(end.query() and side.query())
         self.assertGreaterEqual(start.elapsed_time(end), 0)
 
+    def test_another_librarys_stream(self):
+        theirs = cupy.cuda.Stream(non_blocking=True)
+        ours = paddle.device.get_stream_from_external(theirs.ptr, "gpu:0")
+        with cuda.stream_guard(ours):
+            self.assertEqual(cupy.cuda.get_current_stream().ptr, theirs.ptr)
+            self.assertEqual(paddle.ones([3]).sum().item(), 3)
+        self.assertNotEqual(cuda.current_stream(), ours)
+
     def test_memory_is_shared_with_other_libraries(self):
         x = paddle.zeros([2, 3])
         cupy.from_dlpack(x)[0] = 1
@@ -193,6 +201,14 @@ class TestKernels(OnGPU):
             arrays = x, values[order], index[order]
             (got,) = run_expanded(lambda *a: ops.scatter(*a, accumulate=True), arrays, self.gpu)
             assert_array_equal(got, exact.astype(np.float32))
+
+    def test_a_matrix_that_cannot_be_factored_raises_at_once(self):
+        linalg = paddle.linalg
+        for x in paddle.ones([2, 2]), paddle.stack([paddle.eye(2), paddle.ones([2, 2])]):
+            self.assertRaisesRegex(ValueError, "singular", linalg.inv, x)
+            self.assertRaisesRegex(ValueError, "singular", linalg.solve, x, x)
+            self.assertRaisesRegex(ValueError, "not positive definite", linalg.cholesky, x)
+        assert_allclose(linalg.inv(2 * paddle.eye(2)).numpy(), np.eye(2) / 2)
 
     def test_a_bad_index_raises_at_the_next_transfer_and_only_once(self):
         x = paddle.arange(3)

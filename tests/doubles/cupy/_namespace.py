@@ -1,5 +1,6 @@
 """NumPy's and SciPy's names as CuPy offers them, with CuPy's limits."""
 
+import contextvars
 import functools
 import json
 import os
@@ -144,8 +145,30 @@ def _note_host_traffic(module, name, args, kwargs):
         stream._transfer("uploads")  # the table of the operands' addresses
 
 
+#: What `cupyx.errstate` has chosen.
+linalg_errors = contextvars.ContextVar("linalg_errors", default="ignore")
+
+
+def _solver(model):
+    """Unless it is asked to raise, CuPy gives garbage for a matrix that it cannot factor."""
+
+    def solve(*arrays):
+        if linalg_errors.get() == "raise":
+            get_current_stream()._transfer("syncs")
+        try:
+            return model(*arrays)
+        except np.linalg.LinAlgError:
+            if linalg_errors.get() == "raise":
+                raise
+            return np.full_like(arrays[-1], np.nan)
+
+    return solve
+
+
 def _function(module, name, model):
     kernel = _kernels.REPLACED.get(name, model) if module == "cupy" else model
+    if module == "cupy.linalg" and name in ("inv", "solve", "cholesky"):
+        kernel = _solver(model)
     refused = _NO_KEYWORD.union(_NO_KEYWORD_IN.get(name, ()))
     if name == "copyto":
         refused -= {"where"}

@@ -1,7 +1,21 @@
-"""Pinned arrays, which are NumPy arrays in CuPy too."""
+"""Pinned arrays, which are NumPy arrays in CuPy too, and the setting for solvers' errors."""
+
+import contextlib as _contextlib
 
 import numpy as _np
+from cupy._namespace import linalg_errors as _linalg_errors
 from cupy.cuda import runtime as _runtime
+
+
+@_contextlib.contextmanager
+def errstate(*, linalg):
+    if linalg not in ("ignore", "raise"):
+        raise NotImplementedError
+    token = _linalg_errors.set(linalg)
+    try:
+        yield
+    finally:
+        _linalg_errors.reset(token)
 
 
 def empty_pinned(shape, dtype=float, order="C"):

@@ -109,6 +109,16 @@ class Stream:
     def __cuda_stream__(self):
         return 0, self.ptr
 
+    @classmethod
+    def from_external(cls, obj):
+        """CuPy makes a new object for the same queue. Here the object is the queue."""
+        version, ptr = obj.__cuda_stream__()
+        if version != 0 or not isinstance(ptr, int):
+            raise TypeError(f"__cuda_stream__() must return (0, int), got {version, ptr}")
+        if ptr not in _streams:
+            raise Misuse(f"{ptr:#x} is not a stream")
+        return _streams[ptr]
+
     def use(self):
         if self.device_id not in (-1, runtime.getDevice()):
             raise RuntimeError(
