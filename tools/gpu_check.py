@@ -13,14 +13,19 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 REQUIRED = ["numpy", "scipy", "ml_dtypes", "llvmlite", "threadpoolctl", "cloudpickle", "cupy"]
-OPTIONAL = ["torch", "triton"]
+OPTIONAL = ["torch", "triton", "cudnn"]
+LIMIT = 465  # seconds for all the commands together
+#: Of the benchmark's training models. The slowest for `torch.compile` come last.
+MODELS = ["MLP", "gating", "ResNet", "Transformer", "LSTM"]
 DESCRIBE = """
 import cupy, paddle
 print(paddle.device.cuda.get_device_name(), "with CuPy", cupy.__version__)
@@ -40,18 +45,21 @@ class Checker:
     def __init__(self, folder: Path, options: argparse.Namespace) -> None:
         self.folder, self.options = folder, options
         self.missing: list[str] = []
-        paths = [folder, *[ROOT / "tests/doubles"] * options.rehearse, os.environ.get("PYTHONPATH")]
+        self.deadline = time.monotonic() + LIMIT
+        doubles = [ROOT / "tests/doubles", ROOT / "tests/doubles/optional"] * options.rehearse
+        paths = [folder, *doubles, os.environ.get("PYTHONPATH")]
         self.environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(map(str, filter(None, paths)))
         }
 
-    def python(self, seconds: float, *arguments: object) -> str:
+    def python(self, seconds: float, *arguments: object, **variables: str) -> str:
         """The last line that a command prints. All of it goes to the log as well."""
+        seconds = max(min(seconds, int(self.deadline - time.monotonic())), 0)
         with tempfile.TemporaryFile("w+") as output:
             process = subprocess.Popen(
                 [sys.executable, *map(str, arguments)],
                 cwd=self.folder,
-                env=self.environment,
+                env=self.environment | variables,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
@@ -62,7 +70,8 @@ class Checker:
                 os.killpg(process.pid, signal.SIGKILL)  # with any workers that it has left
             output.seek(0)
             text = output.read().strip()
-        print(text[-4000:], flush=True)
+        command = " ".join(map(str, arguments)).replace("\n", " ")[:150]
+        print(f"\n=== {command}\n{text[-4000:]}", flush=True)
         last = text.rpartition("\n")[2]
         if process.returncode != 0:
             raise Failed(f"not done in {seconds} s" if process.returncode is None else last)
@@ -99,22 +108,42 @@ class Checker:
         yield "device", "ok", "a test double, not a GPU" if self.options.rehearse else described
 
     def behaviour(self) -> Iterator[Row]:
-        last = self.python(90, "-m", "unittest", "discover", "-s", ROOT / "tests/cuda/on_gpu")
+        last = self.python(200, "-m", "unittest", "discover", "-s", ROOT / "tests/cuda/on_gpu")
         yield "transfers, streams, graphs and errors", "ok", last
 
+    def cudnn(self, name: str, case: str, seconds: float) -> Iterator[Row]:
+        if "cudnn" in self.missing:
+            yield name, "skipped", "no cuDNN Frontend, so the compositions ran instead"
+        else:
+            tests = ROOT / "tests/cuda/with_cudnn"
+            yield name, "ok", self.python(seconds, "-m", "unittest", "discover", tests, "-k", case)
+
+    def cudnn_use(self) -> Iterator[Row]:
+        return self.cudnn("cuDNN ran for convolution, its gradients and attention", "TestUse", 90)
+
+    def cudnn_results(self) -> Iterator[Row]:
+        return self.cudnn("cuDNN overrides, against the references", "TestResults", 200)
+
     def op_suite(self) -> Iterator[Row]:
-        chosen = ["--dtypes", "float32", "bfloat16", "float64", "int64", "--seconds", 140]
-        if self.options.rehearse:  # `make cuda-compile` runs all of it on the double
-            chosen = ["--dtypes", "float32", "--ops", "tanh", "sum", "matmul"]
-        yield (
-            "op suite, against the CPU",
-            "ok",
-            self.python(150, ROOT / "tools/op_suite.py", "gpu", *chosen),
+        """Each op in one dtype: compiling the kernels takes most of the time."""
+        chosen = ["--dtypes", "float32", "--seconds", 190]
+        if self.options.rehearse:  # `make cuda-double` runs all of it on the double
+            chosen += ["--ops", "tanh", "matmul", "conv"]
+        last = self.python(200, ROOT / "tools/op_suite.py", "gpu", *chosen)
+        yield "op suite in float32, against the CPU", "ok", last
+
+    def other_dtypes(self) -> Iterator[Row]:
+        """An op for each kind of kernel. In float64, gradients are checked too."""
+        names = "tanh add sum max cumsum softmax layer_norm batched_matmul gather scatter attention"
+        last = self.python(
+            *(200, ROOT / "tools/op_suite.py", "gpu", "--dtypes", "bfloat16", "float64", "int64"),
+            *("--seconds", 190, "--ops", *names.split()[: 1 if self.options.rehearse else None]),
         )
+        yield "core ops in bfloat16, float64 and int64", "ok", last
 
     def conformance(self) -> Iterator[Row]:
         if folder := self.options.conformance:
-            yield "conformance", "ok", self.python(50, folder.resolve() / "run.py")
+            yield "conformance", "ok", self.python(200, folder.resolve() / "run.py")
         else:
             yield "conformance", "skipped", "no --conformance folder"
 
@@ -125,27 +154,35 @@ class Checker:
         ).items():
             yield self.against(f"{name}: share of copy bandwidth", share, 0.8)
 
+    def race(self, title: str, sides: list[str]) -> dict[str, float]:
+        """Each side's milliseconds a step. A run for each model, so that one failure loses one."""
+        models = ["--model", "gating", 4, 8] if self.options.rehearse else ["training"]
+        self.python(
+            *(90, ROOT / "tools/bench/run.py", "--peers", sys.executable, "--device", "gpu"),
+            *("--rounds", 3, "--json", "steps.json", "--sides", *sides),
+            *("--only", title, "--parts", *models),
+            NVIDIA_TF32_OVERRIDE="0",  # which PyTorch's convolutions use by default
+        )
+        (part,) = json.loads((self.folder / "steps.json").read_text()).values()
+        return part["ms"][title]
+
     def training(self) -> Iterator[Row]:
         sides = ["Twinblade static", "Twinblade eager"]
         sides += ["PyTorch eager"] * ("torch" not in self.missing)
         sides += ["torch.compile"] * {"torch", "triton"}.isdisjoint(self.missing)
-        models = ["--model", "gating", 4, 8] if self.options.rehearse else ["training"]
-        self.python(
-            *(125, ROOT / "tools/bench/run.py", "--peers", sys.executable, "--device", "gpu"),
-            *("--rounds", 3, "--json", "steps.json", "--sides", *sides, "--parts", *models),
-        )
-        steps = json.loads((self.folder / "steps.json").read_text())
-        steps = next(iter(steps.values()))["ms"]
-        for title, times in steps.items():
-            yield (
-                f"{title}: ms a step",
-                "ok",
-                ", ".join(f"{side} {times[side]:.3g}" for side in sides),
-            )
+        steps = []
+        for title in ["gating 4 8"] if self.options.rehearse else MODELS:
+            try:
+                steps.append(self.race(title, sides))
+            except Failed as error:
+                yield f"{title}: ms a step", "FAILED", str(error)
+            else:
+                times = ", ".join(f"{side} {ms:.3g}" for side, ms in steps[-1].items())
+                yield f"{title}: ms a step", "ok", times
         for peer, target in ("PyTorch eager", 2), ("torch.compile", 1):
-            if peer in sides:
-                ratio = statistics.geometric_mean(t[peer] / t[sides[0]] for t in steps.values())
-                yield self.against(f"static mode over {peer}, geometric mean", ratio, target)
+            if ratios := [times[peer] / times[sides[0]] for times in steps if peer in times]:
+                name = f"static mode over {peer}, geometric mean of {len(ratios)}"
+                yield self.against(name, statistics.geometric_mean(ratios), target)
 
     def against(self, name: str, figure: float, target: float) -> Row:
         if self.options.rehearse:
@@ -153,12 +190,13 @@ class Checker:
         return name, "ok" if figure >= target else "MISSED", f"{figure:.2f}, target {target}"
 
 
-def attempt(step: Callable[[], Iterator[Row]]) -> Iterator[Row]:
-    print(f"\n=== {step.__name__}", flush=True)
+def attempt(step: Callable[[], Iterator[Row]]) -> list[Row]:
+    rows: list[Row] = []
     try:
-        yield from step()
+        rows.extend(step())
     except Exception as error:
-        yield step.__name__, "FAILED", str(error)[:200]
+        rows.append((step.__name__, "FAILED", str(error)))
+    return rows
 
 
 def main() -> int:
@@ -169,12 +207,17 @@ def main() -> int:
     parser.add_argument("--rehearse", action="store_true", help="briefly, on the CuPy test double")
     with tempfile.TemporaryDirectory() as folder:
         checker = Checker(Path(folder), parser.parse_args())
-        steps = [checker.install, checker.device, checker.behaviour, checker.op_suite]
-        steps += [checker.conformance, checker.bandwidth, checker.training]
-        rows = [row for step in steps for row in attempt(step)]
+        rows = attempt(checker.install) + attempt(checker.device)
+        # The tests spend their time compiling on the host, so they run side by side. What is timed
+        # has the GPU to itself.
+        tests = [checker.behaviour, checker.cudnn_use, checker.cudnn_results]
+        tests += [checker.op_suite, checker.other_dtypes, checker.conformance]
+        with ThreadPoolExecutor(1 if checker.options.rehearse else len(tests)) as pool:
+            rows += [row for found in pool.map(attempt, tests) for row in found]
+        rows += attempt(checker.bandwidth) + attempt(checker.training)
     print("\n| Check | Result | Details |\n| --- | --- | --- |")
-    for row in rows:
-        print(f"| {' | '.join(row)} |")
+    for name, outcome, details in rows:
+        print(f"| {name} | {outcome} | {details[:200]} |")
     return any(outcome == "FAILED" for _, outcome, _ in rows)
 
 
