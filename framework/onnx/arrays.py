@@ -222,7 +222,7 @@ def _sort(g: Builder, call: Call, x: Wire, *, axis: int, **how: Any) -> Wire:
         how.get("descending", how.get("largest")),
         [_as_rows(g, call, x), g.sizes([count])],
     )
-    found = g.several("TopK", inputs, [x.dtype, int64], axis=axis, largest=int(largest))
+    found = g.several("TopK", inputs, [x.dtype, int64], axis=axis, largest=bool(largest))
     return _as_given(g, call, found[call.op is not ops.sort])
 
 

@@ -157,7 +157,8 @@ class Builder:
             total: Any = None
             for monomial, coefficient in size.terms.items():
                 factors = sorted(monomial, key=repr)  # so that an export repeats byte for byte
-                term, *rest = [self._atom(x) for x, power in factors for _ in range(power)] or [1]
+                atoms: Any = [self._atom(x) for x, power in factors for _ in range(power)]
+                term, *rest = atoms or [1]
                 for factor in [*rest, coefficient] if coefficient != 1 else rest:
                     term = term * factor
                 total = term if total is None else total + term

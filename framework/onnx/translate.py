@@ -13,7 +13,10 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.compiler.scan import _step_call, parts
 from paddle.engine.graph.blocks import Block
 from paddle.engine.graph.nodes import Call, Graph, Node, Var, prune
-from paddle.engine.graph.recorder import Tracer, as_tuple, compose
+from paddle.engine.graph.recorder import Tracer, as_tuple, compose, widened
+from paddle.engine.graph.state import setting
+from paddle.ops.attention import _attend
+from paddle.ops.interpreter import CURRENT
 from paddle.ops.sizes import Symbol, atom_of, symbols
 
 from . import arrays, elementwise, layers  # noqa: F401 (each adds translations)
@@ -46,16 +49,23 @@ def _translated(g: Builder, call: Call, operands: Sequence[Any]) -> Any:
     return TRANSLATIONS[op.name](g, call, *given, **call.attrs)
 
 
+def _attention(op: ops.Op, operands: Sequence[Any], attrs: dict[str, Any]) -> Any:
+    """All queries at once. The op itself takes them in bands, whose number follows the length."""
+    *tensors, seed, p = map(widened, operands)
+    return _attend(
+        *tensors, seed if attrs["training"] else None, p, attrs["diagonal"], attrs["cap"]
+    )
+
+
 def _expansion(call: Call) -> Graph:
     """A composite that waits for its sizes is traced now, and fails if it needs their values."""
     if call.expansion:
         return call.expansion
-    attrs = dict(call.attrs)
-    if call.op is ops.attention:  # as one band, whatever the length
-        attrs["with_weights"] = True
-    tracer = Tracer()
-    inputs, results = tracer.run(lambda *xs: compose(call.op, xs, attrs), call.specs)
-    return tracer.graph(inputs, as_tuple(results)[: len(call.outputs)])
+    tracer, composition = Tracer(), _attention if call.op is ops.attention else compose
+    inputs, results = tracer.run(lambda *xs: composition(call.op, xs, call.attrs), call.specs)
+    pairs = zip(as_tuple(results), call.outputs, strict=False)
+    with setting(CURRENT, tracer):
+        return tracer.graph(inputs, [ops.convert(x, spec.dtype) for x, spec in pairs])
 
 
 def _apply(g: Builder, call: Call, operands: Sequence[Any], needs_all: bool = True) -> list[Any]:

@@ -56,7 +56,7 @@ def _own_times(events: Sequence[Event]) -> Iterator[tuple[Event, int]]:
             if around:
                 around[-1][1] -= event.end - event.start
             around.append(own[-1])
-        yield from map(tuple, own)  # type: ignore[arg-type]
+        yield from map(tuple, own)
 
 
 def one_line(text: str) -> str:

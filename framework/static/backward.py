@@ -22,8 +22,16 @@ def append_backward(
     loss: Value,
     parameter_list: Sequence[Value | str] | None = None,
     no_grad_set: Collection[Value | str] | None = None,
+    callbacks: None = None,
+    checkpoints: Sequence[Value] | None = None,
+    distop_context: None = None,
 ) -> list[tuple[Value, Value]]:
-    """Record the gradient of `loss`, and pair each trainable parameter with its own."""
+    """Record the gradient of `loss`, and pair each trainable parameter with its own.
+
+    `checkpoints` is a hint, which changes no result: the compiler chooses what to keep.
+    """
+    if callbacks or distop_context:
+        raise NotImplementedError("append_backward: callbacks and distop_context are not supported")
     if not isinstance(loss, Value):
         raise invalid_argument(f"append_backward: got a {type(loss).__name__}, expected a Value")
     parameters = None if parameter_list is None else _named("append_backward", parameter_list)

@@ -48,7 +48,7 @@ class InputSpec:
 
     def batch(self, batch_size: int | Sequence[int]) -> InputSpec:
         """Put a size in front of the shape."""
-        sizes = batch_size if isinstance(batch_size, list | tuple) else [batch_size]
+        sizes: Any = batch_size if isinstance(batch_size, list | tuple) else [batch_size]
         if len(sizes) != 1:
             raise invalid_argument(f"batch: got {batch_size}, expected one size")
         self.shape = (operator.index(sizes[0]), *self.shape)

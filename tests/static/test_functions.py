@@ -63,6 +63,10 @@ CASES = {
         lambda x: nn.conv2d_transpose(x, 3, [11, 12], padding=1, stride=2),
         lambda x, w, b: F.conv2d_transpose(x, w.reshape([4, 3, 5, 4]), b, 2, 1),
     ),
+    "deformed": (
+        lambda x: nn.deform_conv2d(x, paddle.zeros([x.dims[0], 18, 3, 4]), None, 2, 3),
+        F.conv2d,
+    ),
     "batch": (
         lambda x: nn.batch_norm(x, data_layout="NHWC"),
         lambda x, w, b, mean, var: F.batch_norm(x, mean, var, w, b, True, data_format="NHWC"),

@@ -104,8 +104,8 @@ def batch_norm(
         moments.append(make.weight([channels], attr))
         moments[-1].do_model_average = do_model_average_for_mean_and_var
     training = not (is_test or use_global_stats)
-    options = training, momentum, epsilon, data_layout
-    return activated(paddle.nn.functional.batch_norm(input, *moments, *affine, *options), act)
+    (mean, variance), options = moments, (training, momentum, epsilon, data_layout)
+    return activated(paddle.nn.functional.batch_norm(input, mean, variance, *affine, *options), act)
 
 
 @public

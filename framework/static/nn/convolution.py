@@ -2,7 +2,6 @@
 
 import math
 import operator
-from collections.abc import Sequence
 from typing import Any
 
 import paddle
@@ -14,7 +13,7 @@ from .parts import Parameters, activated, as_many, channels_of, known_size
 
 __all__ = ["conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose", "deform_conv2d"]
 
-Ints = int | Sequence[int]
+Ints = int | list[int] | tuple[int, ...]
 
 
 def _filters(
