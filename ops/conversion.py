@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..devices import Array, DType, as_dtype, dtypes
+from ..devices.ir.expr import Expr
 from .promotion import real_of
 from .samples import Input, Sample, at_each, unary
 from .table import Operand, composite, elementwise, primitive
@@ -37,7 +38,7 @@ def convert(x: Operand, dtype: DType) -> Operand:
 
 copy = elementwise(
     "copy",
-    lambda xp, x: x.astype(x.dtype),
+    lambda xp, x: x if isinstance(x, Expr) else x.copy(),  # `astype` would keep a view's order
     dtypes=dtypes.ALL,
     gradient=lambda g, out, x: g,
     legacy_names=["assign"],

@@ -14,7 +14,7 @@ from .axes import as_axis, reduced_shape
 from .conversion import convert, detach
 from .creation import iota
 from .gates import along_axis
-from .indexing import INDEX, checked, positions
+from .indexing import INDEX, checked, positions, take, take_along_axis
 from .logic import isfinite, where
 from .reduction import any as any_of
 from .reduction import mean, sum
@@ -196,23 +196,21 @@ def _normalize(
     return {"axis": axis}
 
 
+def _labels(x: Operand, label: Operand, axis: int, ignore_index: int) -> Operand:
+    """Checked class numbers, with a class axis of size 1."""
+    label = checked(label, x.dims[axis], "label", ignore_index)
+    return reshape(label, reduced_shape(x.dims, (axis,), True))
+
+
 def _hits(x: Operand, label: Operand, axis: int, ignore_index: int) -> tuple[Operand, Operand]:
     """Class numbers as one-hot rows, and 1 for each label that is not ignored."""
-    label = checked(label, x.dims[axis], "label", ignore_index)
-    label = reshape(label, reduced_shape(x.dims, (axis,), True))
-    return convert(label == iota(along_axis(x, axis)), x.dtype), convert(
-        label != ignore_index, x.dtype
-    )
+    label = _labels(x, label, axis, ignore_index)
+    hits, is_counted = label == iota(along_axis(x, axis)), label != ignore_index
+    return convert(hits, x.dtype), convert(is_counted, x.dtype)
 
 
-def _weigh(
-    losses: Operand, target: Operand, shares: Operand, weight: Operand, axis: int, reduction: str
-) -> Operand:
-    """Reduce losses, each by its share times the weight of its target. Either may be None."""
-    if weight is not None:
-        weight = reshape(convert(weight, losses.dtype), along_axis(target, axis))
-        weights = sum(target * weight, axis, True)
-        shares = weights if shares is None else shares * weights
+def _weigh(losses: Operand, shares: Operand, reduction: str) -> Operand:
+    """Reduce losses, each by its share, if they have any."""
     if shares is not None:
         losses = where(shares == 0, 0, losses) * shares
         if reduction == "mean":
@@ -283,7 +281,7 @@ def cross_entropy(
     losses have the shape of the labels; with soft or smoothed ones, the class axis has size 1.
     """
     is_soft = label.dtype.is_inexact
-    target, counted = (
+    target, shares = (
         (convert(label, x.dtype), None) if is_soft else _hits(x, label, axis, ignore_index)
     )
     if smoothing:
@@ -292,7 +290,10 @@ def cross_entropy(
     unused = (target == 0) & (x == (-np.inf if use_softmax else 0))
     logs = log_softmax(x, axis) if use_softmax else log(where(unused, 1, x))
     losses = -sum(target * where(unused, 0, logs), axis, True)
-    total = _weigh(losses, target, counted, weight, axis, reduction)
+    if weight is not None:
+        weights = sum(target * reshape(convert(weight, x.dtype), along_axis(x, axis)), axis, True)
+        shares = weights if shares is None else shares * weights
+    total = _weigh(losses, shares, reduction)
     return total if reduction != "none" or is_soft or smoothing else reshape(total, label.dims)
 
 
@@ -321,7 +322,12 @@ def nll_loss(
     reduction: str = "mean",
 ) -> Operand:
     """`cross_entropy` of log-probabilities."""
-    target, counted = _hits(x, label, axis, ignore_index)
-    losses = -sum(where(target == 0, 0, x), axis, True)
-    total = _weigh(losses, target, counted, weight, axis, reduction)
+    labels = _labels(x, label, axis, ignore_index)
+    shares, chosen = (
+        convert(labels != ignore_index, x.dtype),
+        where(labels == ignore_index, 0, labels),
+    )
+    if weight is not None:
+        shares = where(shares == 0, 0, take(convert(weight, x.dtype), chosen))
+    total = _weigh(-take_along_axis(x, chosen, axis), shares, reduction)
     return reshape(total, label.dims) if reduction == "none" else total

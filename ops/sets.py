@@ -63,8 +63,11 @@ def unique(xp: Any, x: Array, *, consecutive: bool = False, details: bool = Fals
     values = rows.take(starts, 0).reshape(len(starts), *x.shape[1:])
     if not details:
         return (values,)
-    inverse = xp.cumsum(is_first, dtype=xp.int64) - 1
-    counts = xp.diff(xp.concatenate([starts, xp.full(1, size, xp.int64)]))
+    inverse, counts = is_first.astype(xp.int64), xp.empty_like(starts)
+    inverse[:1] = 0
+    xp.cumsum(inverse, out=inverse)
+    xp.subtract(starts[1:], starts[:-1], out=counts[:-1])
+    counts[-1:] = size - starts[-1:]
     if order is not None:
         inverse[order], starts = inverse.copy(), order[starts]
     return values, starts, inverse, counts

@@ -34,6 +34,10 @@ def analytic(
     )
 
 
+def _elementary(name: str) -> Callable[..., Array]:
+    return lambda xp, x: getattr(elementary(xp), name)(x)
+
+
 _POSITIVE, _UNIT = (0.6, 4), (-0.45, 0.45)
 
 exp = analytic("exp", lambda x, out: out, amp="black")
@@ -54,28 +58,37 @@ log1p = analytic(
 log2 = analytic(
     "log2",
     lambda x, out: 1 / math.log(2) / x,
-    None,
+    _elementary("log2"),
     lambda x: cmath.log(x, 2),
     _POSITIVE,
     amp="black",
 )
-log10 = analytic("log10", lambda x, out: 1 / math.log(10) / x, domain=_POSITIVE, amp="black")
+log10 = analytic(
+    "log10",
+    lambda x, out: 1 / math.log(10) / x,
+    _elementary("log10"),
+    domain=_POSITIVE,
+    amp="black",
+)
 
 sin = analytic("sin", lambda x, out: cos(x))
 cos = analytic("cos", lambda x, out: -sin(x))
 tan = analytic("tan", lambda x, out: 1 + out * out, domain=(-1, 1), amp="black")
 asin = analytic(
-    "asin", lambda x, out: rsqrt((1 - x) * (1 + x)), "arcsin", domain=_UNIT, amp="black"
+    "asin",
+    lambda x, out: rsqrt((1 - x) * (1 + x)),
+    _elementary("arcsin"),
+    domain=_UNIT,
+    amp="black",
 )
 acos = analytic(
-    "acos", lambda x, out: -rsqrt((1 - x) * (1 + x)), "arccos", domain=_UNIT, amp="black"
+    "acos",
+    lambda x, out: -rsqrt((1 - x) * (1 + x)),
+    _elementary("arccos"),
+    domain=_UNIT,
+    amp="black",
 )
-atan = analytic("atan", lambda x, out: 1 / (1 + x * x), "arctan", domain=_UNIT)
-
-
-def _elementary(name: str) -> Callable[..., Array]:
-    return lambda xp, x: getattr(elementary(xp), name)(x)
-
+atan = analytic("atan", lambda x, out: 1 / (1 + x * x), _elementary("arctan"), domain=_UNIT)
 
 sinh = analytic("sinh", lambda x, out: cosh(x), _elementary("sinh"), amp="black")
 cosh = analytic("cosh", lambda x, out: sinh(x), _elementary("cosh"), amp="black")
@@ -146,7 +159,7 @@ def _atan2_gradient(g: Operand, out: Operand, x: Operand, y: Operand) -> tuple[O
 
 atan2 = elementwise(
     "atan2",
-    "arctan2",
+    lambda xp, x, y: elementary(xp).arctan2(x, y),
     promotion=Promotion.FLOAT,
     dtypes=dtypes.REAL,
     gradient=_atan2_gradient,

@@ -12,6 +12,9 @@ from .expr import Expr, NotFusable, where
 
 _GROWS = 80  # beyond this, exp(x) may overflow where half of it does not
 _HUGE = 1e17  # beyond this, 1 is lost beside x, whose square may overflow
+_LOG_OF_E = {2: math.log2(math.e), 10: math.log10(math.e)}
+#: In two parts, of which the first is short enough to be multiplied exactly by an exponent.
+_LOG_OF_2 = {2: (1.0, 0.0), 10: (0.301029995663157, 8.241712586023572e-13)}
 
 
 def elementary(module: Any) -> Any:
@@ -24,6 +27,49 @@ def as_double(x: Expr) -> Expr:
     if x.dtype != np.float32:
         raise NotFusable
     return x.astype(np.float64)
+
+
+def _logarithm(x: Expr, base: int) -> Expr:
+    """Of a float64. The exponent's share is exact, and so is the result at powers of the base."""
+    is_regular, is_subnormal = (x > 0) & (x < np.inf), x < np.finfo(np.float64).smallest_normal
+    bits = where(is_subnormal, x * 2.0**64, x).view(np.int64)
+    n = (bits - int(np.sqrt(0.5).view(np.int64))) >> 52
+    rest = xp.log(where(is_regular, (bits - (n << 52)).view(np.float64), x)) * _LOG_OF_E[base]
+    n = where(is_subnormal, n - 64, n).astype(np.int32).astype(np.float64)
+    high, low = _LOG_OF_2[base]
+    return n * high + (n * low + rest)
+
+
+def log2(x: Expr) -> Expr:
+    return _logarithm(x, 2) if x.dtype == np.float64 else xp.log2(x)
+
+
+def log10(x: Expr) -> Expr:
+    return _logarithm(x, 10) if x.dtype == np.float64 else xp.log10(x)
+
+
+def arctan2(y: Expr, x: Expr) -> Expr:
+    """For float64: the angle in float32, plus what is left after turning back by it."""
+    if y.dtype != np.float64:
+        return xp.arctan2(y, x)
+    size = xp.maximum(abs(x), abs(y))
+    x = where(xp.isinf(x) | (size == 0), xp.copysign(xp.ones_like(x), x), x / size)
+    y = where(xp.isinf(y) | (size == 0), xp.copysign(xp.sign(y), y), y / size)
+    angle = xp.arctan2(y.astype(np.float32), x.astype(np.float32)).astype(np.float64)
+    sine, cosine = xp.sin(angle), xp.cos(angle)
+    return xp.copysign(angle + (y * cosine - x * sine) / (x * cosine + y * sine), y)
+
+
+def arctan(x: Expr) -> Expr:
+    return arctan2(x, xp.ones_like(x))
+
+
+def arcsin(x: Expr) -> Expr:
+    return arctan2(x, xp.sqrt((1 - x) * (1 + x)))
+
+
+def arccos(x: Expr) -> Expr:
+    return arctan2(xp.sqrt((1 - x) * (1 + x)), x)
 
 
 def sinh(x: Expr) -> Expr:

@@ -91,6 +91,15 @@ def fill_diagonal_tensor(
     return ops.set_diagonal(x, of_dtype(x, y), single(offset), single(dim1), single(dim2))
 
 
+@public
+def fill_diagonal_tensor_(
+    x: Tensor, y: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, name: str | None = None
+) -> Tensor:
+    """`fill_diagonal_tensor`, written to its first argument, which is returned."""
+    write_in_place(ops.diagonal(x, single(offset), single(dim1), single(dim2)), y)
+    return x
+
+
 @public_with(fill_value="value")
 def fill_diagonal_(
     x: Tensor, value: Number, offset: int = 0, wrap: bool = False, name: str | None = None
@@ -134,6 +143,5 @@ def triu_indices(
     return _triangle_indices(row, col, offset, dtype, False)
 
 
-fill_diagonal_tensor_ = in_place(fill_diagonal_tensor)
 tril_ = in_place(tril)
 triu_ = in_place(triu)

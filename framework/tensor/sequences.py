@@ -10,10 +10,9 @@ from paddle.devices import DTypeLike, PlaceLike, dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.creating import from_numbers
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand
+from paddle.engine.graph.operand import Operand, write_in_place
 from paddle.ops import sizes
 from paddle.ops.axes import as_shape
-from paddle.ops.creation import diagonal_numbers
 from paddle.ops.promotion import default_float
 
 from .arguments import create, flat, ints, moved, scalar, single, tensors
@@ -144,12 +143,13 @@ def eye(
 ) -> Tensor:
     """A matrix with ones on its diagonal and zeros elsewhere."""
     shape = as_shape(ints([num_rows, num_rows if num_columns is None else num_columns]))
-    return create(
-        lambda: ops.cast(diagonal_numbers(*shape) == 0, dtype or default_float()),
-        device,
-        requires_grad,
-        pin_memory,
-    )
+
+    def identity() -> Tensor:
+        matrix = ops.full(0, shape, dtype or default_float())
+        write_in_place(ops.diagonal(matrix), 1)
+        return matrix
+
+    return create(identity, device, requires_grad, pin_memory)
 
 
 @public
