@@ -37,7 +37,7 @@ def is_watched() -> bool:
 
 def refusal() -> Exception:
     return invalid_argument(
-        "a tensor is written to in place, and whether another shares its memory depends on a "
+        "a tensor is changed in place, and whether another shares its memory depends on a "
         "tensor's value; clone() one of them"
     )
 
@@ -92,6 +92,11 @@ def following(recorder: Any) -> Iterator[None]:
             raise refusal()
         doubts.spoiled |= rivals
 
+    def set_stop_gradient(var: Var, value: bool) -> None:
+        if var in doubts.rivals and var not in doubts.picked:
+            raise refusal()
+        kind.set_stop_gradient(recorder, var, value)
+
     def append(call: Any, inputs: Any) -> Any:
         outputs = kind._append(recorder, call, inputs)
         doubts.made.update(outputs)
@@ -107,7 +112,13 @@ def following(recorder: Any) -> Iterator[None]:
             note(result, memory(recorder, operands[0]))
         return result
 
-    methods = {"identify": identify, "write": write, "_append": append, "apply": apply}
+    methods: dict[str, Any] = {
+        "identify": identify,
+        "write": write,
+        "_append": append,
+        "apply": apply,
+    }
+    methods["set_stop_gradient"] = set_stop_gradient
     vars(recorder).update(methods)
     try:
         yield

@@ -48,6 +48,12 @@ def _as_array(x: Any) -> Any:
     return EMPTY if items is None or (type(items) is list and not items) else items
 
 
+def _described(x: Any) -> str:
+    if isinstance(x, Operand):
+        return f"a tensor of {x._spec}"
+    return repr(x) if children(x) is None else f"a {type(x).__name__} of {len(children(x) or ())}"
+
+
 def join(ways: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
     """Add to `slots` what differs between the ways. The result builds the nest from new values."""
     given = [x for x in ways if x is not UNSET] or [UNSET]
@@ -73,7 +79,7 @@ def join(ways: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
         slots.append([_as_array(x) for x in ways])
         return lambda values: TensorArray(next(values))
     raise invalid_argument(
-        f"got {' and '.join(map(repr, given))} on different ways through a branch or a loop, "
+        f"got {' and '.join(map(_described, given))} on different ways through a branch or a loop, "
         "expected tensors and numbers in the same places, and all else the same"
     )
 

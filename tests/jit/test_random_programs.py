@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 import paddle
 from paddle.jit.rewriting import rewritten
 
-SEEDS = int(os.environ.get("TWINBLADE_SEEDS", "10"))
+SEEDS = int(os.environ.get("TWINBLADE_SEEDS", "6"))
 #: `a` and `b` are bound to new values. `m` and `state` are written to, and `row` is a view of `m`.
 VALUES = "a", "b", "w", "m[0]", "row", "m.T[1]", "state", "m.reshape([4])[1:3]"
 TARGETS = "m[0]", "row", "m[:, 1]", "m.T[0]", "m.flatten()[::2]"

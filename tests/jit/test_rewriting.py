@@ -91,7 +91,7 @@ def walks(x):
 
 @case(WHOLE)
 def python_loops(x):
-    for scale in [2, 3, 4]:
+    for _, scale in zip(x, [2, 3, 4], strict=True):
         if x.sum() > 10:
             break
         x = x * scale
@@ -106,6 +106,14 @@ def python_loops(x):
 def numbers(x):
     count, big = int(x[0]), bool(x[1] > 0)
     return x * max(count, 2) + min(float(x[2]), 2.5) + x[1].item() + (big + big) + (count in {1, 4})
+
+
+@case(WHOLE)
+def long_integers(x):
+    n = 1
+    while x.abs().sum() < 1e25:
+        x, n = x * 100, n * 100
+    return n % 7 + paddle.to_tensor(float(x[0])).element_size()
 
 
 @case(WHOLE)
@@ -177,6 +185,15 @@ def iterator(x):
     if x[0] > 0:
         next(numbers)
     return x * next(numbers)
+
+
+@case(EAGER)
+def rest_of_an_iterator(x):
+    scales = iter([1, 2, 3])
+    for n, scale in enumerate(scales):
+        if x[n] > scale:
+            break
+    return x * len(list(scales))
 
 
 @case(EAGER)
@@ -264,10 +281,9 @@ class Private(Base):
 
     @paddle.no_grad()
     def forward(self, x):
+        __own = x
         if x[0] > 0:
             __own = super().forward(x) * self.__scale
-        else:
-            __own = x
         return __own
 
 
@@ -321,6 +337,20 @@ def test_printing_is_recorded(capsys):
             run(paddle.to_tensor(values))
         texts.append(capsys.readouterr().out)
     assert texts[0] == texts[1] != ""
+
+
+def test_backward_does_not_print_again(capsys):
+    @to_static(full_graph=True)
+    def function(x):
+        while x.sum() < 4:
+            if x[0] > 0:
+                print("turn")
+                x = x.exp()
+            x = x * x
+        return x
+
+    function(paddle.to_tensor([1.0], stop_gradient=False)).backward()
+    assert capsys.readouterr().out == "turn\n"
 
 
 def test_a_traceback_has_the_users_line():

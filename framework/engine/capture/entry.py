@@ -167,7 +167,8 @@ class Entry:
         )
 
     def run(self, things: Sequence[Any], eagerly: Callable[[], Any]) -> Any:
-        tensors, place, sizes = things[: self._count], self.place, {}
+        tensors, place = things[: self._count], self.place
+        sizes: dict[Any, Any] = {}
         for recipe in self._turned_on:
             recipe(things, (), {}).stop_gradient = False
         arrays = [x._array if x._view is None else dense(x._array, place) for x in tensors]
@@ -192,7 +193,7 @@ class Entry:
             for n in self._written:
                 if storage := tensors[n]._storage:
                     storage.version += 1
-        given = things, results, {}
+        given: Any = things, results, {}
         for recipe in self._turned_off:
             recipe(*given).stop_gradient = True
         for owner, grad in self._grads:

@@ -161,7 +161,7 @@ class Capture(Recorder):
             self.state.require(f"not (x := {name}._edge) or not (x[0].sources or x[0].hooks)")
         inputs = set(self.inputs.values())
         own = [var for var in self.known & used - inputs if self._is_leaf(var)]
-        leaves = [*tensors, *(Value(var, self) for var in own)]
+        leaves: list[Any] = [*tensors, *(Value(var, self) for var in own)]
         found = mode.gradients(outputs, leaves, grads)
         if has_blocks(nodes):  # a `grad` that is None stays so, if the run takes another way
             sure = reached(nodes, ends, None)

@@ -17,7 +17,7 @@ from ..compiler.stages import Stages
 from ..eager.saved import restore, save, saved_array
 from ..eager.tape import Edge, TapeStep, edge_of
 from ..eager.tensor import Tensor, wrap
-from ..graph.blocks import Block
+from ..graph.blocks import Block, quiet
 from ..graph.nodes import Graph, Node, Var, prune
 from ..graph.recorder import replay
 from ..graph.state import GRAD_ENABLED, setting
@@ -69,7 +69,8 @@ def worth_saving(nodes: Sequence[Node], outputs: Sequence[Var]) -> set[Var]:
 
 def _behind(nodes: Sequence[Node], outputs: Sequence[Var], given: set[Var]) -> tuple[Any, Any]:
     """The nodes that compute outputs from given values, and all that they then use."""
-    return prune([x for x in nodes if given.isdisjoint(x.outputs)], outputs, effects=False)
+    kept, used = prune([x for x in nodes if given.isdisjoint(x.outputs)], outputs, effects=False)
+    return quiet(kept), used
 
 
 class Differentiable:

@@ -14,6 +14,7 @@ from typing import Any
 
 from paddle.ops.sizes import Size
 
+from ..eager.autograd import GradientMethods
 from ..eager.dispatcher import Eager
 from ..eager.tensor import Tensor
 from ..eager.transfer import transfer
@@ -39,7 +40,7 @@ _REFUSED = {
     **dict.fromkeys([Eager.apply.__code__, Eager.write.__code__], "runs an op outside the program"),
     Eager.update.__code__: "runs an op outside the program",
     Value._unreadable.__code__: "reads a tensor's values",
-    Tensor.register_hook.__code__: "registers a hook",
+    GradientMethods.register_hook.__code__: "registers a hook",
     transfer.__code__: "moves a tensor to another place",
 }
 #: These would answer for the formula, and not for the value.
@@ -146,7 +147,9 @@ class Watcher:
         while owners:
             owner = owners.pop()
             is_namespace = isinstance(owner, ModuleType | type)
-            home = getattr(owner, "__module__", owner.__name__) if is_namespace else None
+            home = (
+                getattr(owner, "__module__", vars(owner).get("__name__")) if is_namespace else None
+            )
             if id(owner) in seen or is_library(home) or isinstance(owner, Value):
                 continue
             seen.add(id(owner))

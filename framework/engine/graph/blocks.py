@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -16,15 +17,29 @@ from paddle.ops.sizes import Symbol, symbols
 from paddle.ops.spec import SCALARS
 
 from .backward import differentiate
-from .nodes import Graph, Origin, Var, prune
+from .nodes import Graph, Node, Origin, Var, prune
 from .operand import Mode
 from .recorder import Recorder, Tracer
 from .state import GRAD_ENABLED, setting
+from .structure import leaves, mapped
 from .value import Value
 
 
 def wants_gradient(var: Var) -> bool:
     return not var.stop_gradient and var.spec.dtype.is_inexact and not var.spec.weak
+
+
+def quiet(nodes: Sequence[Node]) -> list[Node]:
+    """The nodes for running a second time: their blocks print and raise nothing."""
+
+    def changed(node: Node) -> Node:
+        attrs = node.call.attrs
+        if not any(isinstance(x, Block) and x.has_effects for x in leaves(attrs)):
+            return node
+        attrs = mapped(Block.without_effects, attrs, Block)
+        return node._replace(call=dataclasses.replace(node.call, attrs=attrs, derived={}))
+
+    return list(map(changed, nodes))
 
 
 class Block:
@@ -46,7 +61,7 @@ class Block:
 
     def without_effects(self) -> Block:
         if "pure" not in self.derived:
-            nodes = prune(self.graph.nodes, self.graph.outputs, effects=False)[0]
+            nodes = quiet(prune(self.graph.nodes, self.graph.outputs, effects=False)[0])
             self.derived["pure"] = Block(self.graph._replace(nodes=nodes), self.sizes)
         return self.derived["pure"]
 
@@ -64,7 +79,7 @@ class Block:
                 found = differentiate(tracer, seeds, targets)
                 pairs = zip(targets, found, strict=True)
                 results = [(zeros_of(x) if g is None else g)._var for x, g in pairs]
-            needed = prune(tracer.nodes, results, effects=False)[0]
+            needed = quiet(prune(tracer.nodes, results, effects=False)[0])
             graph = Graph([*inputs, *(g._var for g in grads)], needed, results)
             self.derived[given, wanted] = Block(graph, self.sizes)
         return self.derived[given, wanted]
@@ -93,7 +108,7 @@ class BlockRecorder(Recorder):
         return self.outer.outermost
 
     @property
-    def keeper(self) -> Any:  # type: ignore[override]
+    def keeper(self) -> Any:
         if self.outer.keeper:
             raise invalid_argument("a branch or a loop on a tensor cannot use the leaves' grad")
 

@@ -1,6 +1,7 @@
 """Runs the branches, loops and jumps of one call of a rewritten function."""
 
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import CellType
@@ -8,6 +9,7 @@ from typing import Any
 
 from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.capture.state import content
+from paddle.engine.graph.operand import Operand
 
 from . import ways
 from .names import BREAK, CONTINUE, ONWARD, RETURN
@@ -22,13 +24,18 @@ MOST_TURNS, MOST_OF_RANGE = 1024, 32
 Block = Callable[..., Any]
 
 
-def _can_look_ahead(items: Any) -> bool:
-    """Whether items that Python would not have asked for can be taken without an effect."""
+def _can_look_ahead(items: Any, is_private: bool) -> bool:
+    """Whether nothing would notice that items are taken which Python would not have asked for."""
+    if type(items) is int:  # the count of `enumerate`
+        return True
     if type(items) in (enumerate, zip):
-        return all(_can_look_ahead(x) for x in items.__reduce__()[1] if type(x) is not int)
-    return (
-        not hasattr(items, "__next__") or operator.length_hint(items, -1) >= 0 or type(items) is map
-    )
+        parts = list(items.__reduce__()[1])  # which is one more holder of each
+        alone = [sys.getrefcount(parts[n]) == 3 for n in range(len(parts))]
+        return is_private and all(map(_can_look_ahead, parts, alone))
+    if type(items) is map:  # as of a tensor's rows
+        source = getattr(items.__reduce__()[1][0], "__self__", None)
+        return is_private and isinstance(source, Operand)
+    return is_private and operator.length_hint(items, -1) >= 0
 
 
 class Flow(Unwatched):
@@ -108,10 +115,12 @@ class Flow(Unwatched):
             ways.loop(goes_on, turn, None, self._variables(kept, dead), [test, body])
 
     def each(self, items: Any, body: Block, kept: Any, dead: Any) -> None:
+        is_private = sys.getrefcount(items) == 2
         if (sequence := indexed(items)) is not None and type(sequence.count) is not int:
             return self._count(sequence, 0, body, kept, dead)
-        unsure = 0
-        for n, item in enumerate(items):
+        unsure, iterator = 0, iter(items)
+        may_skip = _can_look_ahead(iterator, is_private or iterator is not items)
+        for n, item in enumerate(iterator):
             self.proceed(body, kept, dead, item)
             self._end(CONTINUE)
             if type(self.jump) is int:
@@ -119,7 +128,7 @@ class Flow(Unwatched):
                     break
             elif type(items) is range and len(items) - n > MOST_OF_RANGE:
                 return self._count(sequence, n + 1, body, kept, dead)
-            elif (unsure := unsure + 1) > MOST_TURNS or not _can_look_ahead(items):
+            elif (unsure := unsure + 1) > MOST_TURNS or not may_skip:
                 raise Unrecordable("leaves a loop over an iterator, depending on a tensor")
 
     def _count(self, items: Indexed, start: int, body: Block, kept: Any, dead: Any) -> None:

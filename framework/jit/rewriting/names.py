@@ -6,7 +6,7 @@ from typing import Any
 
 #: The ways to leave a block, by how far they go.
 ONWARD, CONTINUE, BREAK, RETURN = range(4)
-JUMPS = {ast.Continue: CONTINUE, ast.Break: BREAK, ast.Return: RETURN}
+JUMPS: dict[type, int] = {ast.Continue: CONTINUE, ast.Break: BREAK, ast.Return: RETURN}
 
 DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda
 
@@ -40,8 +40,8 @@ def read(nodes: Iterable[ast.AST]) -> set[str]:
     return {x.id for x in names if isinstance(x, ast.Name)}
 
 
-def declared(nodes: Iterable[ast.AST], kind: type) -> set[str]:
-    return {name for node in own_nodes(nodes) if type(node) is kind for name in node.names}
+def declared(nodes: Iterable[ast.AST], kind: Any) -> set[str]:
+    return {name for node in own_nodes(nodes) if isinstance(node, kind) for name in node.names}
 
 
 def read_at_any_time(nodes: list[ast.stmt]) -> set[str]:

@@ -122,7 +122,14 @@ def arithmetic(kind: str, a: Any, b: Any, in_place: bool = False) -> Any:
         )
     if kind == "Pow" and not (_is_float(a) or _is_float(b)):
         a = a + 0.0 if known(b) < 0 else a
-    return function(a, b) if kind.startswith("Bit") else function(counted(a), counted(b))
+    if kind.startswith("Bit"):
+        return function(a, b)
+    result = function(counted(a), counted(b))
+    grows = kind in ("Mult", "Pow") or (kind in ("Add", "Sub") and is_number(a) and is_number(b))
+    if grows and not _is_float(result):
+        too_large = abs(function(a * 1.0, b * 1.0)) >= 2.0**63
+        ways.fail_if(too_large, OverflowError("an integer that depends on a tensor has 64 bits"))
+    return result
 
 
 def _holds_numbers(x: Any) -> bool:

@@ -172,7 +172,7 @@ class _Blocks:
             if kind:
                 raise invalid_argument(
                     f"a branch or a loop on a tensor changes a Python object (a {kind.__name__}), "
-                    "but can change only tensors, variables, and lists or dicts held by one variable"
+                    "but can change only tensors, variables, and lists or dicts that one holds"
                 )
 
 
