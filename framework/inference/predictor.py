@@ -110,7 +110,7 @@ class Predictor:
         traced, self._place = model.forward, config._place
         self._traced, device, feeds = traced, self._place.device, len(traced.program.feeds)
         self._state = [
-            device.from_host(np.require(arrays[name], requirements="CAW"))
+            device.from_host(np.require(arrays[name], requirements=["C", "A", "W"]))
             for name in traced.tensors
         ]
         positions = {name: n for n, name in enumerate(traced.tensors)}

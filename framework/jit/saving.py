@@ -10,7 +10,6 @@ from paddle.devices import current_place
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Parameter
 from paddle.engine.graph.names import unique_name
-from paddle.engine.graph.operand import Trainable
 from paddle.framework.arrays import adopt
 from paddle.nn import Layer
 from paddle.ops.signature import naming
@@ -49,12 +48,13 @@ def _other_methods(layer: Any) -> dict[str, Traced]:
     return {k: trace(x, None, layer) for k, x in methods.items() if default_spec(x) is not None}
 
 
-def _share_names(programs: dict[str, Traced]) -> None:
-    """Give each tensor one name in all methods, also one that is no member of the layer."""
+def _name_tensors(programs: dict[str, Traced]) -> None:
+    """Files know tensors by their `name`, which is made distinct here."""
     names: dict[Any, str] = {}
     taken: set[str] = set()
     for traced in programs.values():
-        for name, x in traced.tensors.items():
+        for x in traced.tensors.values():
+            name = x.name
             while x not in names and name in taken:
                 name += "_"
             taken.add(names.setdefault(x, name))
@@ -80,7 +80,7 @@ def save(
             raise invalid_argument("the model returns no tensor, so there is nothing to save")
         if (wanted := kwargs.get("output_spec")) is not None:
             programs["forward"] = programs["forward"].keeping(wanted)
-        _share_names(programs)
+        _name_tensors(programs)
         save_model(path, programs)
 
 
@@ -95,12 +95,10 @@ def load(path: PathLike, **kwargs: Any) -> TranslatedLayer:
         _check_options(kwargs, "model_filename", "params_filename")
         names = kwargs.get("model_filename"), kwargs.get("params_filename")
         model, arrays = load_model(*paths(path, *names))
-    tensors = {}
-    for name, saved in (item for own in model.programs.values() for item in own.tensors.items()):
-        x = tensors[name] = adopt(arrays[name], current_place())
-        if isinstance(saved, Trainable):
-            tensors[name] = object.__new__(Parameter)
-            tensors[name]._hold(x._array, x._spec)
-            tensors[name].stop_gradient = name in model.frozen or not x.dtype.is_inexact
-        tensors[name].name, tensors[name].persistable = unique_name(name), True
-    return TranslatedLayer(model.programs, tensors)
+    parameters = {}
+    for name, array in arrays.items():
+        held, x = adopt(array, current_place()), object.__new__(Parameter)
+        x._hold(held._array, held._spec)
+        x.name, x.stop_gradient = unique_name(name), name in model.frozen
+        parameters[name] = x
+    return TranslatedLayer(model.programs, parameters)

@@ -5,7 +5,7 @@ import functools
 import inspect
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +24,8 @@ from paddle.engine.graph.structure import children, mapped, rebuilt
 from paddle.engine.graph.value import Value
 from paddle.nn import Layer
 from paddle.ops import Spec
-from paddle.ops.sizes import Size, may_match
+from paddle.ops.creation import Data
+from paddle.ops.sizes import Size, bind_sizes, evaluate, may_match
 from paddle.static.input import InputSpec
 
 from .rewriting import rewritten
@@ -156,13 +157,51 @@ def trace(source: Any, input_spec: Sequence[Any] | None = None, owner: Any = Non
     if owner is None:
         owner = source if isinstance(source, Layer) else getattr(plain, "__self__", None)
     layer = owner if isinstance(owner, Layer) else Layer()
-    before = layer.to_static_state_dict(use_hook=False)
-    program = eager_program()
+    call = source if isinstance(source, Layer) else plain
     specs = default_spec(function) if input_spec is None else input_spec
     if specs is None:
         raise invalid_argument(
             "got no input_spec, and the function has not run under to_static on tensors alone"
         )
+    traced = _record(call, plain, layer, specs)
+    if any(isinstance(x, Spec) for x in specs):  # of a call, so another batch size may do as well
+        free = [InputSpec((None, *x.shape[1:])[: x.ndim], x.dtype) for x in specs]
+        with suppress(ValueError, TypeError, IndexError, RuntimeError, AssertionError):
+            if _covers(general := _record(call, plain, layer, free), traced):
+                return general
+    return traced
+
+
+def _covers(general: Traced, exact: Traced) -> bool:
+    """Whether one recording does just what another does, at the other's sizes."""
+    sizes: dict[Any, Any] = {}
+    for x, y in zip(general.program.feeds.values(), exact.program.feeds.values(), strict=True):
+        bind_sizes(x.dims, y.dims, sizes)
+
+    def steps(traced: Traced) -> list[Any]:
+        inputs, nodes, outputs = traced.graph
+        made = [*inputs, *(var for node in nodes for var in node.outputs)]
+        numbers: dict[Any, int] = {var: n for n, var in enumerate(made)}
+
+        def known(variables: Any) -> Any:
+            return [x and (numbers.get(x), evaluate(x.constant, sizes)) for x in variables]
+
+        calls = [
+            (call.op, known(operands), [_plain(evaluate(x, sizes)) for x in call.attrs.values()])
+            for call, operands, *_ in nodes
+        ]
+        return [calls, known(outputs), list(map(id, traced.tensors.values()))]
+
+    is_dynamic = any(node.call.is_dynamic for node in general.program.nodes)
+    return not is_dynamic and steps(general) == steps(exact)
+
+
+def _plain(attribute: Any) -> Any:
+    return attribute.array.tolist() if isinstance(attribute, Data) else attribute
+
+
+def _record(call: Any, plain: Any, layer: Layer, specs: Sequence[Any]) -> Traced:
+    before, program = layer.to_static_state_dict(use_hook=False), eager_program()
     pairs = zip(specs, _parameter_names(plain, len(specs)), strict=True)
     arguments = [
         _in_order(functools.partial(_declare, program), spec, name) for spec, name in pairs
@@ -170,7 +209,7 @@ def trace(source: Any, input_spec: Sequence[Any] | None = None, owner: Any = Non
     handles = mapped(lambda x: Value(x._var, program), arguments, Value)  # the code may change them
     with _unchanged(layer), recording(program):
         layer.eval()
-        results = rewritten(source if isinstance(source, Layer) else plain)(*handles)
+        results = rewritten(call)(*handles)
         _note_replaced(program, before, layer.to_static_state_dict(use_hook=False))
         names: dict[Any, str] = {}
         for name, x in before.items():

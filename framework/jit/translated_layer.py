@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.graph.operand import Operand, Trainable, write_in_place
+from paddle.engine.graph.operand import Operand, write_in_place
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.recorder import replay
 from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.nn import Layer
-from paddle.nn.layer.members import BUFFER, PARAMETER
 from paddle.ops.promotion import RECORDED_FLOAT
 from paddle.ops.sizes import is_known, may_match
 from paddle.static.input import InputSpec
@@ -78,13 +77,9 @@ class TranslatedLayer(Layer):
             raise invalid_type("TranslatedLayer: expected two dicts; get one from paddle.jit.load")
         self._methods = {name: _Method(traced) for name, traced in programs.items()}
         self._compiled = StaticFunction(self._run)
-        for name, x in persistable_vars.items():
-            kind = PARAMETER if isinstance(x, Trainable) else BUFFER
-            if hasattr(self, name):  # a member all the same, but no attribute
-                self._members[kind][name] = x
-            else:
-                self._set_member(kind, name, x)
-            self._saved_buffers |= {name} if kind == BUFFER else set()
+        self._keys = {name: f"param_{n}" for n, name in enumerate(persistable_vars)}
+        for name, key in self._keys.items():
+            self.add_parameter(key, persistable_vars[name])
         self.eval()
 
     def _method(self, name: str) -> _Method:
@@ -93,7 +88,8 @@ class TranslatedLayer(Layer):
         return self._methods[name]
 
     def _run(self, name: str, /, *inputs: Any) -> Any:
-        return self._methods[name](list(inputs), self.to_static_state_dict(use_hook=False))
+        state = self.state_dict(use_hook=False)  # which tells `to_static` what is read
+        return self._methods[name](list(inputs), {k: state[key] for k, key in self._keys.items()})
 
     def _call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         return self._compiled(name, *self._method(name).bind(args, kwargs))

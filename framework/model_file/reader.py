@@ -236,7 +236,7 @@ class _ProgramReader(_OwnOps):
             x = self.tensors[name] = (ParameterValue if is_parameter else Value)(var, self.program)
             self.program.known.add(var)
             self.program.state[var], x.name, x.persistable = x, name, True
-            self.frozen |= {name} if is_frozen else set()
+            self.frozen |= {name} if is_frozen or not is_parameter else set()
         self.values[value["%"]] = self.tensors[name]
 
     def _declare_feed(self, op: Json) -> None:
@@ -259,6 +259,7 @@ class _ProgramReader(_OwnOps):
 
     def _record_foreign(self, name: str, op: Json) -> None:
         operands = self._operands(op)
+        results: Sequence[Any]
         if name == "pd_op.if":
             results = self._branch(_blocks(op), *operands)
         elif name == "pd_op.while":

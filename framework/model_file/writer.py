@@ -46,7 +46,8 @@ def storable(nodes: Sequence[Node]) -> Iterator[Node]:
             own: dict[Any, Any] = dict(zip(graph.inputs, operands, strict=True))
             for inner in graph.nodes:
                 own |= {x: Var(x.spec, stop_gradient=x.stop_gradient) for x in inner.outputs}
-                inputs, outputs = (tuple(own.get(x, x) for x in part) for part in inner[1:3])
+                inputs = tuple(own.get(x, x) for x in inner.inputs)
+                outputs = tuple(own[x] for x in inner.outputs)
                 yield from storable(
                     [node._replace(call=inner.call, inputs=inputs, outputs=outputs)]
                 )

@@ -84,8 +84,8 @@ def _inference(program: Program | None, feed_vars: Values, fetch_vars: Values) -
     test.nodes, used = prune(nodes, [x._var for x in results], effects=False)
     given = fed | {*test.state, *(var for node in test.nodes for var in node.outputs)}
     if missing := {var for var in used - given if var and var.constant is None}:
-        names = [name for name, x in test.feeds.items() if x._var in missing]
-        raise invalid_argument(f"the fetches need {names or 'more'}, which feed_vars does not have")
+        unfed = [name for name, x in test.feeds.items() if x._var in missing]
+        raise invalid_argument(f"the fetches need {unfed or 'more'}, which feed_vars does not have")
     test.feeds, test.latest, test._views = {x.name: x for x in feeds}, {}, {}
     test.state = {var: x for var, x in test.state.items() if var not in fed}
     names = {x: x.name for x in test.state.values()}
@@ -110,7 +110,7 @@ def save_inference_model(
     from paddle.model_file.files import save_model
 
     with naming("save_inference_model"):
-        traced = _inference(*_options(kwargs, "program"), feed_vars, fetch_vars)
+        traced = _inference(_options(kwargs, "program")[0], feed_vars, fetch_vars)
         save_model(path_prefix, {"forward": traced})
 
 
@@ -118,7 +118,7 @@ def serialize_program(feed_vars: Values, fetch_vars: Values, **kwargs: Any) -> b
     """What `save_inference_model` writes to the `.json` file."""
     from paddle.model_file.writer import write_document
 
-    traced = _inference(*_options(kwargs, "program"), feed_vars, fetch_vars)
+    traced = _inference(_options(kwargs, "program")[0], feed_vars, fetch_vars)
     return write_document({"forward": traced})
 
 
@@ -128,7 +128,7 @@ def serialize_persistables(
     """What `save_inference_model` writes to the `.pdiparams` file."""
     from paddle.model_file.files import write_tensors
 
-    traced = _inference(*_options(kwargs, "program"), feed_vars, fetch_vars)
+    traced = _inference(_options(kwargs, "program")[0], feed_vars, fetch_vars)
     return b"".join(write_tensors(traced.tensors))
 
 

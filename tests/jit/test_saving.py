@@ -31,6 +31,11 @@ def register():
         del ops.TABLE[name]
 
 
+def counterpart(loaded, tensor):
+    """A loaded parameter's name is the original's with a suffix."""
+    return next(x for x in loaded.parameters() if x.name.startswith(f"{tensor.name}_"))
+
+
 def network():
     return nn.Sequential(
         nn.Linear(4, 8), nn.BatchNorm1D(8), nn.Dropout(), nn.GELU(), nn.Linear(8, 2)
@@ -41,11 +46,11 @@ def test_it_runs_compiled_and_trains_as_the_original_does(again):
     net = network()
     net[0].weight.stop_gradient = True
     loaded = again(net)
-    assert list(loaded.state_dict()) == list(net.state_dict())
-    assert loaded.state_dict()["0.weight"].stop_gradient
+    assert list(loaded.state_dict()) == [f"param_{n}" for n in range(8)]
+    assert counterpart(loaded, net[0].weight).stop_gradient
+    counterpart(loaded, net[0].weight).stop_gradient = net[0].weight.stop_gradient = False
     grads = []
     for model in net.eval(), loaded:
-        model.state_dict()["0.weight"].stop_gradient = False
         x = paddle.to_tensor(np.arange(12.0, dtype="f").reshape(3, 4), stop_gradient=False)
         model(x).square().sum().backward()
         paddle.optimizer.SGD(0.001, model.parameters()).step()
@@ -60,10 +65,9 @@ def test_it_nests_is_copied_and_is_saved_again(again):
     outer, x = nn.Sequential(again(network()), nn.Linear(2, 1)), paddle.randn([3, 4])
     expected = outer(x)
     for twin in again(outer), copy.deepcopy(outer), pickle.loads(pickle.dumps(outer)):
-        outer[0].state_dict()["4.bias"].set_value(paddle.zeros([2]))
         close(twin(x), expected, rtol=1e-5, atol=1e-6)
     twin = copy.deepcopy(outer)
-    twin[0].state_dict()["4.bias"].set_value(paddle.ones([2]))
+    twin[0].param_0.set_value(paddle.ones([8]))
     assert not np.allclose(twin(x), expected)
     close(paddle.jit.to_static(outer, full_graph=True)(x), expected, rtol=1e-5, atol=1e-6)
     close(again(outer[0], None)(x), outer[0](x))
@@ -178,11 +182,11 @@ def test_a_pylayer_keeps_its_forward_and_refuses_its_gradient(again):
     close(loaded(x), net(x), rtol=1e-5, atol=1e-6)
     with pytest.raises(ValueError, match="gradient of a PyLayer"):
         loaded(x).sum().backward()
-    for name in "0.weight", "0.bias":
-        loaded.state_dict()[name].stop_gradient = True
+    for parameter in net[0].parameters():
+        counterpart(loaded, parameter).stop_gradient = True
     loaded.clear_gradients()
     loaded(x).sum().backward()
-    assert loaded.state_dict()["1.bias"].grad.tolist() == [2]
+    assert counterpart(loaded, net[1].bias).grad.tolist() == [2]
 
 
 def test_detached_parts_stay_detached(again):

@@ -38,7 +38,19 @@ def test_inputs_default_to_those_of_the_last_compiled_call():
     with pytest.raises(ValueError, match="input_spec"):
         trace(net)
     net(paddle.ones([2, 4])), net(paddle.ones([5, 4]))
-    assert [x.shape for x in trace(net).program.feeds.values()] == [[5, 4]]
+    assert repr(trace(net).program.feeds["input"].dims) == "(input.0, 4)"
+
+
+def test_the_batch_size_of_a_call_stays_fixed_if_the_code_depends_on_it():
+    for function in (lambda x: x * len(x), lambda x: x * {5: 2}.get(x.shape[0], 3)):
+        compiled = paddle.jit.to_static(function)
+        compiled(paddle.ones([5, 4]))
+        traced = trace(compiled)
+        assert (
+            replay(traced.graph, [paddle.ones([5, 4])], True)[0][0, 0]
+            == function(np.ones((5, 4)))[0, 0]
+        )
+    assert traced.program.feeds["x"].dims == (5, 4)
 
 
 def test_a_buffer_that_is_assigned_anew_is_an_update():

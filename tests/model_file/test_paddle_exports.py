@@ -43,8 +43,9 @@ def test_another_batch_size_and_training(folder):
     y = model(known["x"][:1])[0]
     np.testing.assert_allclose(y, known["arr_0"][:1], 1e-4, 1e-4)
     y.sum().backward()
-    assert model.state_dict()["conv2d_0.b_0"].grad.tolist() == [4] * 4
-    assert model.state_dict()["batch_norm2d_0.w_1"].stop_gradient
+    named = {x.name.rpartition("_")[0]: x for x in model.parameters()}
+    assert named["conv2d_0.b_0"].grad.tolist() == [4] * 4
+    assert named["batch_norm2d_0.w_1"].stop_gradient
 
 
 def test_every_unsupported_op_is_named(folder, tmp_path):

@@ -190,7 +190,8 @@ def _array_write(array: TensorArray, x: Any, i: Any) -> TensorArray:
 
 _UNARY = """abs acos acosh angle asin asinh atan atanh ceil conj cos cosh digamma erf erfinv exp
     expm1 floor imag isfinite isinf isnan lgamma log log10 log1p log2 real reciprocal round rsqrt
-    sign sin sinh sqrt square stanh tan tanh trunc logical_not bitwise_not numel as_complex as_real"""
+    sign sin sinh sqrt square stanh tan tanh trunc logical_not bitwise_not numel as_complex
+    as_real"""
 _BINARY = """add subtract multiply maximum minimum fmax fmin floor_divide remainder atan2 heaviside
     equal not_equal less_than less_equal greater_than greater_equal equal_all logical_and logical_or
     logical_xor bitwise_and bitwise_or bitwise_xor copysign complex kron"""
@@ -216,7 +217,7 @@ define(
         "empty": lambda shape, dtype: paddle.zeros(shape, dtype),
         "empty_like": lambda x, dtype: paddle.zeros_like(x, dtype),
         "arange": lambda start, end, step, dtype: paddle.arange(
-            *map(literal, (start, end, step)), dtype
+            literal(start), literal(end), literal(step), dtype
         ),
         "linspace": lambda start, stop, count, dtype: paddle.linspace(start, stop, count, dtype),
         "eye": lambda rows, columns, dtype: paddle.eye(_count(rows), _count(columns), dtype),
