@@ -35,6 +35,7 @@ from .writer import write_document
 PathLike = str | os.PathLike[str]
 Arrays = dict[str, np.ndarray]
 
+_MISMATCH = "it is damaged, or was not saved with this program (its checksum does not match)"
 #: The container has no number for these dtypes, so their bits go as those of others.
 _STORED_AS = {dtypes.uint32: dtypes.int32, dtypes.uint64: dtypes.int64}
 
@@ -68,15 +69,15 @@ def _waiting(params: PathLike, digest: str) -> Path:
 
 
 @contextlib.contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    """Keep other saves out of a folder, where the system can lock one."""
+def _locked(folder: Path, writes: bool) -> Iterator[None]:
+    """Keep a save apart from other saves and from loads, where the system can lock a folder."""
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(ImportError, OSError):
             import fcntl
 
             descriptor = os.open(folder, os.O_RDONLY)
             stack.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            fcntl.flock(descriptor, fcntl.LOCK_EX if writes else fcntl.LOCK_SH)
         yield
 
 
@@ -93,7 +94,7 @@ def save_model(prefix: PathLike, programs: Mapping[str, Traced]) -> None:
     params = Path(os.path.realpath(f"{os.fspath(prefix)}.pdiparams"))
     waiting = _waiting(params, hasher.hexdigest())
     params.parent.mkdir(parents=True, exist_ok=True)
-    with _alone_in(params.parent):
+    with _locked(params.parent, writes=True):
         is_new = not waiting.exists()
         try:
             if params.exists():  # whose permissions are to be kept
@@ -123,26 +124,24 @@ def _program_text(path: Path) -> bytes:
 
 
 def _matched_tensors(file: Any, model: Model) -> Arrays | None:
-    if model.params_digest not in (None, model.params_digest and _digest(file)):
+    digest = model.params_digest
+    if digest and digest != hashlib.file_digest(file, "sha256").hexdigest():
         return None
     return read_tensors(file, model.specs)
 
 
-def _digest(file: Any) -> str:
-    return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-_MISMATCH = "it is damaged, or was not saved with this program (its checksum does not match)"
-
-
 def load_model(program: PathLike, params: PathLike) -> tuple[Model, Arrays]:
+    with _locked(Path(os.path.realpath(params)).parent, writes=False):
+        return _load_pair(program, params)
+
+
+def _load_pair(program: PathLike, params: PathLike) -> tuple[Model, Arrays]:
     with reading(repr(os.fspath(program))):
         model = read_document(_program_text(Path(program)))
     if not model.specs:
         return model, {}
     with reading(repr(os.fspath(params))):
-        # The waiting file goes first, since a save that is still running will rename it.
-        for path in [_waiting(params, model.params_digest or ""), params]:
+        for path in [params, _waiting(params, model.params_digest or "")]:
             with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
                 if (arrays := _matched_tensors(file, model)) is not None:
                     return model, arrays

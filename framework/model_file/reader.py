@@ -29,6 +29,10 @@ from .writer import checksum
 
 MOST_BYTES, MOST_DEPTH = 256 << 20, 32  # of a program's text; and of blocks within blocks
 
+LEGACY = (
+    "it is a .pdmodel program, in the protobuf format of PaddlePaddle 2, which is not supported; "
+    "export the model again with PaddlePaddle 3 or Twinblade, which write a .json file"
+)
 _DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf"}
 _STRUCTURAL = (
     *("builtin.parameter", "pd_op.data", "pd_op.feed", "pd_op.fetch", "builtin.shadow_output"),
@@ -319,12 +323,6 @@ def _parsed(text: bytes) -> Json:
         if missing := [name for name in header["requires"] if name not in ops.TABLE]:
             raise Refused(f"it uses the ops {missing}; call paddle.register_op for them first")
     return document
-
-
-LEGACY = (
-    "it is a .pdmodel program, in the protobuf format of PaddlePaddle 2, which is not supported; "
-    "export the model again with PaddlePaddle 3 or Twinblade, which write a .json file"
-)
 
 
 def read_document(text: bytes) -> Model:

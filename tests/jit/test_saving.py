@@ -207,3 +207,18 @@ def test_callbacks_are_refused_and_nothing_is_written(again, tmp_path):
     with pytest.raises(ValueError, match=r"py_func.*test_saving\.py"):
         again(f)
     assert not list(tmp_path.iterdir())
+
+
+def test_python_branches_and_loops_on_tensors_and_on_unknown_sizes(again):
+    class Net(nn.Layer):
+        def forward(self, x):
+            y = x * 2 if x.shape[0] == 1 else x * 3
+            if x.sum() < 0:
+                return -y
+            for n in range(x.shape[0]):
+                y = y + x[n]
+            return y
+
+    loaded = again(paddle.jit.to_static(Net()))
+    for x in paddle.rand([1, 4]), paddle.rand([3, 4]), -paddle.rand([2, 4]):
+        close(loaded(x), Net()(x), rtol=1e-5)
