@@ -2,14 +2,30 @@
 
 from typing import Any
 
-from ..devices import dtypes
+import numpy as np
+
+from ..devices import Array, dtypes
 from .conversion import convert, copy
 from .creation import full
 from .matrix_norms import unless
 from .reduction import sum
 from .samples import Input, Sample
 from .shape import expand
-from .table import Operand, composite
+from .spec import Spec
+from .table import Operand, composite, primitive
+
+#: What a saved model can raise, by name. The last stands for any other class.
+ERRORS = {
+    kind.__name__: kind
+    for kind in (
+        AssertionError,
+        ValueError,
+        TypeError,
+        IndexError,
+        NotImplementedError,
+        RuntimeError,
+    )
+}
 
 _MESSAGE = (
     "the gradient of a PyLayer or of a user's op is Python code, which a saved model does not "
@@ -32,3 +48,20 @@ def _refusal(g: Operand, out: Operand, x: Operand, *sources: Operand) -> tuple[A
 def unsaved_gradient(x: Operand, *sources: Operand) -> Operand:
     """The values of `x`, which was made from the sources by a function whose gradient is lost."""
     return copy(x)
+
+
+@primitive(
+    creates=True,
+    stateful=True,
+    widens=False,
+    gradient=False,
+    operand_dtypes={"bad": dtypes.BOOL},
+    rule=lambda bad, *, kind, message: Spec((0,), dtypes.bool_),
+    samples=[Sample(Input((), 0, 0, "bool"), kind="ValueError", message="")],
+    reference=lambda bad, **_: np.zeros(0, bool),
+)
+def raise_if(xp: Any, bad: Array, *, kind: str, message: str) -> Array:
+    """An `assert` or a `raise` of the model's own."""
+    if bad:
+        raise ERRORS.get(kind, RuntimeError)(message)
+    return xp.zeros(0, bool)

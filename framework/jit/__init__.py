@@ -1,5 +1,12 @@
 """From eager code to a compiled program, and to a file."""
 
-from .api import enable_to_static, set_verbosity, to_static
+from .api import (
+    enable_to_static,
+    ignore_module,
+    not_to_static,
+    set_code_level,
+    set_verbosity,
+    to_static,
+)
 from .saving import load, save
 from .translated_layer import TranslatedLayer

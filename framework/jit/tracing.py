@@ -14,6 +14,7 @@ import numpy as np
 from paddle.devices import current_place
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import mode
+from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.capture.state import content, differs, is_library, refill
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.nodes import Graph, Var, prune
@@ -209,7 +210,13 @@ def _record(call: Any, plain: Any, layer: Layer, specs: Sequence[Any]) -> Traced
     handles = mapped(lambda x: Value(x._var, program), arguments, Value)  # the code may change them
     with _unchanged(layer), recording(program):
         layer.eval()
-        results = rewritten(call)(*handles)
+        try:
+            results = rewritten(call)(*handles)
+        except Unrecordable as refusal:
+            raise RuntimeError(
+                f"(Unimplemented) the model cannot be recorded whole, at {refusal.origin}: "
+                f"it {refusal.what}"
+            ) from None
         _note_replaced(program, before, layer.to_static_state_dict(use_hook=False))
         names: dict[Any, str] = {}
         for name, x in before.items():

@@ -8,19 +8,22 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
+from paddle.engine.capture.refusal import Raise
 from paddle.engine.graph.blocks import Block, wants_gradient
 from paddle.engine.graph.nodes import Node, Var, prune
 from paddle.engine.graph.operand import Trainable
 from paddle.engine.graph.recorder import resolve
 from paddle.jit.tracing import Traced
 from paddle.ops.promotion import default_float
+from paddle.ops.saving import ERRORS
 from paddle.ops.signature import naming
 from paddle.ops.sizes import Symbol, atom_of, symbols
+from paddle.ops.spec import SCALARS
 
 from .attributes import Encoder, Json, write_type
 from .versions import VERSION
 
-_CALLBACKS = {"host_call": "py_func", "host_effect": "Print, py_func or a hook"}
+_CALLBACKS = {"host_call": "py_func", "host_effect": "print, Print, Assert or py_func"}
 
 
 def _result(node: Node, value: Var, output: Var, sources: Sequence[Var]) -> Node:
@@ -31,10 +34,19 @@ def _result(node: Node, value: Var, output: Var, sources: Sequence[Var]) -> Node
     return node._replace(call=call, inputs=inputs, outputs=(output,))
 
 
+def _raising(node: Node, error: Exception) -> Node:
+    kind = next((name for name, kind in ERRORS.items() if isinstance(error, kind)), "RuntimeError")
+    call = resolve(ops.raise_if, (SCALARS[bool],), {"kind": kind, "message": str(error)})
+    return node._replace(call=call, inputs=(Var(SCALARS[bool], True),))
+
+
 def storable(nodes: Sequence[Node]) -> Iterator[Node]:
     """The same computation without users' composites, and without gradients that are Python."""
     for node in nodes:
         op, graph, operands = node.call.op, node.call.expansion, [x for x in node.inputs if x]
+        if isinstance(action := node.call.attrs.get("action"), Raise):
+            yield _raising(node, action.error)
+            continue
         if op.is_built_in and op.name in _CALLBACKS:
             raise invalid_argument(
                 f"the model calls back into Python with {_CALLBACKS[op.name]} ({op.name}, at "

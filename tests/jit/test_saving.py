@@ -222,3 +222,18 @@ def test_python_branches_and_loops_on_tensors_and_on_unknown_sizes(again):
     loaded = again(paddle.jit.to_static(Net()))
     for x in paddle.rand([1, 4]), paddle.rand([3, 4]), -paddle.rand([2, 4]):
         close(loaded(x), Net()(x), rtol=1e-5)
+
+
+def test_an_assert_is_kept(again):
+    def f(x):
+        assert x.shape[0] % 2 == 0, "an odd {batch}"
+        if x.min() < 0:
+            raise ValueError("negative")
+        return x + 1
+
+    loaded = again(again(f), None)
+    assert loaded(paddle.ones([2, 4])).sum() == 16
+    with pytest.raises(AssertionError, match=r"an odd \{batch\}"):
+        loaded(paddle.ones([3, 4]))
+    with pytest.raises(ValueError, match="negative"):
+        loaded(-paddle.ones([2, 4]))

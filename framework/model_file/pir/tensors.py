@@ -1,5 +1,8 @@
 """Ops that make, combine, reduce, reshape and index tensors."""
 
+# The `paddle` namespace imports this module in turn, so some of its types are not yet inferred.
+# mypy: disable-error-code="has-type"
+
 import functools
 import operator
 from typing import Any
