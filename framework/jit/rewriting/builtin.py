@@ -113,7 +113,7 @@ def _len(x: Any) -> Any:
     return x.__len__() if isinstance(x, Operand | TensorArray) else len(x)
 
 
-STAND_INS: dict[Any, Callable[..., Any]] = {
+STAND_INS: dict[Any, Any] = {
     int: _where_unknown(int, _int),
     float: _where_unknown(float, lambda x: weak(as_number(x)) * 1.0),
     bool: _where_unknown(bool, lambda x: as_number(truth(x))),
