@@ -25,7 +25,7 @@ def shape_of(call: Call, operand: int = 0) -> Shape:
     return spec.shape
 
 
-@translates("cast", "copy", "detach", "conj", "real")
+@translates("cast", "copy", "detach", "conj", "real", "afresh", "packed")
 @translates("checked", "validated", "unless", "refusal", "check_numerics")
 def _same(g: Builder, call: Call, x: Wire, *_: Any, **__: Any) -> Wire:
     """ONNX has no way to report bad data, so checks are left out."""
@@ -232,3 +232,35 @@ def _searchsorted(g: Builder, call: Call, sequence: Wire, values: Wire, *, right
     sequence = g("Unsqueeze", sequence, [-2]) if shape_of(call)[1:] else sequence
     before = g.cast(sequence <= values if right else sequence < values, int64)
     return g("ReduceSum", before, [len(shape_of(call, 1))], keepdims=0)
+
+
+@translates("position_of_rank")
+def _position_of_rank(g: Builder, call: Call, x: Wire, rank: Wire) -> Wire:
+    order = _sort(g, call, x, axis=-1, descending=False)
+    return _as_given(
+        g, call, g("GatherElements", _as_rows(g, call, order), _as_rows(g, call, rank), axis=-1)
+    )
+
+
+@translates("repeated_positions")
+def _repeated_positions(g: Builder, call: Call, counts: Wire, *, total: Any) -> Wire:
+    """Marks where each run ends, and counts the marks so far."""
+    counts, first = g.cast(counts, int64), g.size(0)
+    total, ends = g("ReduceSum", counts, keepdims=0), g("CumSum", counts, first)
+    ones = g.full(1, shape_of(call), int64)
+    marks = g("ScatterElements", g.full(0, [total + 1], int64), ends, ones, reduction="add")
+    return g("Slice", g("CumSum", marks, first), [0], [-1])
+
+
+@translates("bincount")
+def _bincount(g: Builder, call: Call, x: Wire, *, minlength: int) -> Wire:
+    x = g.cast(x, int64)
+    size = g("ReduceMax", g("Concat", x + 1, [minlength], axis=0), keepdims=0)
+    ones = g.full(1, shape_of(call), int64)
+    return g("ScatterElements", g.full(0, [size], int64), x, ones, reduction="add")
+
+
+@translates("isin")
+def _isin(g: Builder, call: Call, x: Wire, members: Wire) -> Wire:
+    matches = g("Equal", g("Unsqueeze", x, [-1]), g("Reshape", members, [-1]))
+    return g("ReduceSum", g.cast(matches, int64), [len(shape_of(call))], keepdims=0) > 0

@@ -1,19 +1,22 @@
 """Running Programs."""
 
+import functools
 import warnings
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
+from paddle.amp.debugging import DebugMode, _Inspection
 from paddle.devices import PlaceLike, as_place, current_place
 from paddle.devices.errors import invalid_type
 from paddle.engine import mode
-from paddle.engine.compiler.executor import run_program
+from paddle.engine.compiler.executor import Inspector, run_program
 from paddle.engine.compiler.scope import SCOPE, Scope
 from paddle.engine.eager.tensor import wrap
 from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.state import setting
+from paddle.framework.flags import get_flags
 from paddle.ops import Op, Spec
 
 from .compiler import CompiledProgram
@@ -35,6 +38,15 @@ def _flatten(fetches: Any, program: Program) -> list[Any]:
     if not (isinstance(fetches, Operand | str | Op) or hasattr(fetches, "minimize")):
         raise invalid_type(f"Executor.run: got {fetches!r} to fetch, expected a Value or a name")
     return [program.var(fetches) if isinstance(fetches, str) else fetches]
+
+
+@functools.cache
+def _inspector(level: int) -> Inspector:
+    return lambda op, n: _Inspection(op, f"out_{n}", DebugMode(level))
+
+
+def _flag(name: str) -> Any:
+    return get_flags(name)[name]
 
 
 class Executor:
@@ -77,7 +89,10 @@ class Executor:
         fetches = [] if fetch_list is None else _flatten(fetch_list, program)
         values = [x for x in fetches if isinstance(x, Operand)]
         trains = not use_prune or len(values) < len(fetches)
-        arrays = run_program(program, feed, values, scope or SCOPE.get(), self.place, trains)
+        is_checked = _flag("FLAGS_check_nan_inf")
+        inspector = _inspector(_flag("FLAGS_check_nan_inf_level")) if is_checked else None
+        scope = scope or SCOPE.get()
+        arrays = run_program(program, feed, values, scope, self.place, trains, inspector)
         if return_numpy:
             return list(map(self.place.device.to_host, arrays))
         return [wrap(array, Spec(array.shape, array.dtype, self.place)) for array in arrays]

@@ -224,3 +224,15 @@ def test_state_dict_and_the_options_of_run(tmp_path):
     assert run() == first
     with pytest.raises(ValueError, match="got shape"):
         main.set_state_dict({main.all_parameters()[0].name: np.zeros(9)})
+
+
+def test_the_flag_finds_the_op_that_made_an_infinity():
+    y, feed = static.data("x", [2]).log().tanh(), {"x": np.zeros(2, "float32")}
+    paddle.set_flags({"FLAGS_check_nan_inf": True})
+    try:
+        with pytest.raises(RuntimeError, match="op=log") as caught:
+            started().run(feed=feed, fetch_list=[y])
+    finally:
+        paddle.set_flags({"FLAGS_check_nan_inf": False})
+    assert __file__ in str(caught.value.__notes__)
+    assert started().run(feed=feed, fetch_list=[y])[0].tolist() == [-1, -1]

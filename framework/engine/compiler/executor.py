@@ -2,7 +2,7 @@
 
 import operator
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from paddle.ops.sizes import Symbol, atom_of, symbols
 from paddle.ops.table import CACHES
 
 from ..graph.hostdata import host_array, typed_array
-from ..graph.nodes import Graph, Var, prune
+from ..graph.nodes import Graph, Node, Var, prune
 from ..graph.program import Program
 from ..graph.recorder import resolve
 from ..graph.value import Value
@@ -64,11 +64,31 @@ class _Feed:
         return place.device.from_host(np.asarray(data, order="C"))
 
 
+#: Gives a function of an array, from the name of the op that made it and its position there.
+Inspector = Callable[[str, int], Callable[[np.ndarray], Any]]
+
+
+def _inspected(nodes: Sequence[Node], inspector: Inspector) -> Iterator[Node]:
+    for node in nodes:
+        yield node
+        for n, var in enumerate(node.outputs):
+            if var.spec.dtype.kind == "f" and not (var.spec.weak or node.call.op.view):
+                call = resolve(
+                    ops.host_effect, (var.spec,), {"action": inspector(node.call.op.name, n)}
+                )
+                yield Node(call, (var,), (Var(call.outputs[0]),), origin=node.origin)
+
+
 class _Runner:
     """A Program as it stands, for one list of fetches and one place."""
 
     def __init__(
-        self, program: Program, fetches: Sequence[Var], place: Place, trains: bool
+        self,
+        program: Program,
+        fetches: Sequence[Var],
+        place: Place,
+        trains: bool,
+        inspector: Inspector | None,
     ) -> None:
         self.place, self.count = place, len(fetches)
         latest = program.latest if trains else program.forward_writes()
@@ -78,6 +98,8 @@ class _Runner:
         if program.random_seed:
             own = resolve(ops.host_key, (), {"source": program.next_key})
             nodes = [x._replace(call=own) if x.call.op is ops.next_key else x for x in nodes]
+        if inspector:
+            nodes = list(_inspected(nodes, inspector))
         # A feed may be needed for its shape alone.
         wanted = set(symbols_in(Graph([], nodes, outputs)))
         feeds = [
@@ -167,6 +189,7 @@ def run_program(
     scope: Scope,
     place: Place,
     trains: bool = True,
+    inspector: Inspector | None = None,
 ) -> tuple:
     """The fetched values, as arrays on `place` that the caller owns.
 
@@ -174,10 +197,10 @@ def run_program(
     """
     variables = tuple([program.current(program.identify(x)) for x in fetches])
     version = len(program.nodes), len(program.latest), bool(program.random_seed), _definitions[0]
-    key = version, variables, place.device, trains
+    key = version, variables, place.device, trains, inspector
     runner = program.compiled.get(key)
     if runner is None:
         if len(program.compiled) >= RUNNERS:
             program.compiled.clear()
-        runner = program.compiled[key] = _Runner(program, variables, place, trains)
+        runner = program.compiled[key] = _Runner(program, variables, place, trains, inspector)
     return runner.run(feed, scope)
