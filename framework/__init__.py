@@ -67,7 +67,7 @@ _LAZY = {
         "get_autocast_gpu_dtype",
     ),
     "distributed.parallel": ("DataParallel",),
-    "framework.io": ("save", "load"),
+    "framework.io": ("save", "load", "async_save", "clear_async_save_task_queue"),
     "hapi": ("Model", "summary", "flops"),
     "io.batch": ("batch",),
     "nn.functional": (

@@ -79,6 +79,7 @@ from paddle.tensor.unary import asin_
 from paddle.tensor.unary import asinh
 from paddle.tensor.unary import asinh_
 from paddle.tensor.sources import assign
+from paddle.framework.io import async_save
 from paddle.tensor.unary import atan
 from paddle.tensor.math import atan2
 from paddle.tensor.unary import atan_
@@ -129,6 +130,7 @@ from paddle.tensor.decompositions import cholesky
 from paddle.tensor.splitting import chunk
 from paddle.tensor.math import clamp
 from paddle.tensor.math import clamp_
+from paddle.framework.io import clear_async_save_task_queue
 from paddle.tensor.math import clip
 from paddle.tensor.math import clip_
 from paddle.tensor.sources import clone
@@ -590,6 +592,7 @@ __all__ = [
     "asinh",
     "asinh_",
     "assign",
+    "async_save",
     "atan",
     "atan2",
     "atan_",
@@ -642,6 +645,7 @@ __all__ = [
     "chunk",
     "clamp",
     "clamp_",
+    "clear_async_save_task_queue",
     "clip",
     "clip_",
     "clone",

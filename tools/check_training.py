@@ -239,7 +239,9 @@ def compare(python: str, root: Path) -> bool:
         (title, *_), figures, (limit, *_) = zip(*row, strict=True)
         is_good = all(figure <= limit for figure in figures)
         passed &= is_good
-        print(f"{title:40}", *(f"{x:12.2g}" for x in figures), f"{limit:8}", "" if is_good else "FAIL")
+        print(
+            f"{title:40}", *(f"{x:12.2g}" for x in figures), f"{limit:8}", "" if is_good else "FAIL"
+        )
     return passed
 
 

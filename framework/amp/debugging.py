@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from paddle import ops
+from paddle.autograd import PyLayer
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.engine import mode
 from paddle.engine.graph.operand import Operand
@@ -106,13 +107,31 @@ def _floats(value: Any) -> list[Any]:
     return [value] if isinstance(value, Operand) and value.dtype.kind == "f" else []
 
 
+class _CheckedGradient(PyLayer):
+    @staticmethod
+    def forward(ctx: Any, x: Any, owner: str) -> Any:
+        ctx.owner = owner
+        return x.clone()
+
+    @staticmethod
+    def backward(ctx: Any, grad: Any) -> Any:
+        check_numerics(grad, ctx.owner, "input_0@GRAD")
+        return grad
+
+
 def check_layer_numerics(func: Callable[..., Any]) -> Callable[..., Any]:
-    """Make a layer's `forward` raise if it gets or gives a tensor that is not finite."""
+    """Make a layer's `forward` raise if it gets or gives a tensor that is not finite.
+
+    As in Paddle, the first input is made to need a gradient, which is checked too.
+    """
 
     @functools.wraps(func)
     def checked(self: Any, *args: Any, **kwargs: Any) -> Any:
         for n, x in enumerate(_floats((args, kwargs))):
             check_numerics(x, type(self).__name__, f"input_{n}")
+        if args and isinstance(first := args[0], Operand) and first.dtype.kind == "f":
+            first.stop_gradient = False
+            args = _CheckedGradient.apply(first, type(self).__name__), *args[1:]
         result = func(self, *args, **kwargs)
         for n, x in enumerate(_floats(result)):
             check_numerics(x, type(self).__name__, f"output_{n}")

@@ -1,6 +1,6 @@
 """Process-wide settings: the mode, the default dtype, the random seed and the flags."""
 
-import sys
+import importlib
 from typing import Any
 
 from paddle.devices import DTypeLike, PlaceLike, as_dtype, dtypes, set_current_place
@@ -72,8 +72,21 @@ def disable_signal_handler() -> None:
     """There is nothing to do: Twinblade installs no signal handler."""
 
 
+_ELSEWHERE = {
+    "paddle": (
+        *("ParamAttr", "async_save", "clear_async_save_task_queue", "core", "grad", "load"),
+        *("no_grad", "save"),
+    ),
+    "paddle.base.framework": (
+        *("Parameter", "Program", "_current_expected_place", "convert_np_dtype_to_dtype_"),
+        "in_dygraph_mode",
+    ),
+}
+
+
 def __getattr__(name: str) -> Any:
     """Names that Paddle keeps here too, from modules that import this one."""
-    if name not in ("ParamAttr", "core", "grad", "load", "no_grad", "save"):
-        raise AttributeError(f"module 'paddle.framework' has no attribute {name!r}")
-    return getattr(sys.modules["paddle"], name)
+    for home, names in _ELSEWHERE.items():
+        if name in names:
+            return getattr(importlib.import_module(home), name)
+    raise AttributeError(f"module 'paddle.framework' has no attribute {name!r}")

@@ -23,7 +23,8 @@ from paddle.engine.graph.hostdata import typed_array
 from paddle.engine.graph.value import Value
 
 from .arrays import adopt, fits_tensor
-from .unpickling import ARRAY_KINDS, MAX_DEPTH, Pair, Refused, Unfinished, checked_key
+from .records import ARRAY_KINDS, NAMESPACES, is_record
+from .unpickling import MAX_DEPTH, Pair, Refused, Unfinished, checked_key
 
 NAME_TABLE, SLICE_TABLE = "StructuredToParameterName@@", "UnpackBigParamInfor@@"
 #: Protocols 2 and 3 store a state dict's larger arrays in slices.
@@ -135,6 +136,10 @@ class Flattener:
             if isinstance(item, tuple):
                 return _PlainPair(items) if _looks_named(items) else tuple(items)
             return deque(items, item.maxlen) if isinstance(item, deque) else items
+        if is_record(item):
+            return item
+        if type(item) in NAMESPACES.values():
+            return _namespace_like(item, self._plain(vars(item)))
         if hasattr(item, "state_dict"):
             raise invalid_argument(
                 f"save: got a {type(item).__name__} at {self._where()}; save its state_dict()"
@@ -149,6 +154,12 @@ def _mapping_like(model: Any, entries: dict[Any, Any]) -> Any:
     if isinstance(model, defaultdict) and model.default_factory in (list, dict, set, int, float):
         return defaultdict(model.default_factory, entries)
     return type(model)(entries) if type(model) in (OrderedDict, Counter) else entries
+
+
+def _namespace_like(model: Any, attributes: dict[str, Any]) -> Any:
+    namespace = type(model)()
+    vars(namespace).update(attributes)
+    return namespace
 
 
 def _slice_large(state: dict[Any, Any]) -> None:
@@ -208,6 +219,8 @@ def _mapped(data: Any, convert: Callable[[Any], Any]) -> Any:
     def rebuilt(item: Any, depth: int) -> Any:
         if isinstance(item, dict):
             return _mapping_like(item, {visit(k, depth): visit(v, depth) for k, v in item.items()})
+        if type(item) in NAMESPACES.values():
+            return _namespace_like(item, rebuilt(vars(item), depth))
         is_tensor = type(item) is tuple and _looks_named(item) and fits_tensor(item[1])
         if is_tensor or not isinstance(item, list | tuple | set | frozenset | deque):
             return convert(item)

@@ -14,10 +14,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from . import records
+from .records import ARRAY_KINDS, NAMESPACES
+
 MAX_DEPTH = 100
 #: The most values in one dict key or set member, since hashing it visits them all.
 MAX_KEY_ITEMS = 256
-ARRAY_KINDS = "biufcSU"
 _LARGE = 1 << 12
 
 
@@ -140,6 +142,7 @@ def _looked_up(expression: Any, names: Any = None) -> np.ndarray:
     return _expect(names["data"], np.ndarray)
 
 
+_GENERATOR = "paddle.base.libpaddle.GeneratorState"
 _FACTORIES = {f"builtins.{kind.__name__}": kind for kind in (list, dict, set, int, float)}
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "builtins.tuple": lambda items: Pair(items) if type(items) is list else _expect(items, tuple),
@@ -159,6 +162,9 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "numpy.core.multiarray._reconstruct": lambda *_: Unfinished("array"),
     "numpy.core.multiarray.scalar": _scalar,
     "numpy.core.numeric._frombuffer": array_from,
+    **records.BUILDERS,
+    **NAMESPACES,
+    _GENERATOR: lambda: Unfinished("generator"),
 }
 _OTHER_SPELLINGS = {"builtins.xrange": "builtins.range", "builtins.long": "builtins.int"}
 
@@ -272,13 +278,18 @@ class _Machine:
                 return _named(*argument.split(" ", 1))
             case "STACK_GLOBAL":
                 return _named(*self.last(2))
-            case "REDUCE":
+            case "REDUCE" | "NEWOBJ":
                 function, arguments = self.last(2)
                 self.charge(_expect(arguments, tuple))
                 return _BUILDERS[_expect(function, Unfinished).name](*arguments)
         raise ValueError(f"the opcode {name} is out of place")
 
     def finish(self, target: Any, state: Any) -> None:
+        if type(target) in NAMESPACES.values():
+            self.charge((_expect(state, dict),))
+            vars(target).update({_expect(key, str): value for key, value in state.items()})
+            self.stack.append(target)
+            return
         self.charge(_expect(state, tuple))
         result: Any
         if _expect(target, Unfinished).name == "dtype" and state[1] in ("<", ">", "|", "="):
@@ -286,6 +297,8 @@ class _Machine:
         elif target.name == "array":
             shape, dtype, is_fortran, data = state[-4:]
             result = array_from(data, dtype, shape, "F" if is_fortran else "C")
+        elif target.name == "generator":  # its seed and offset; the stream itself is Paddle's own
+            result = _expect(state[1], int), _expect(state[2], int)
         else:
             raise ValueError("a state is out of place")
         if target.memo_key is not None:

@@ -1,6 +1,7 @@
 """Making parameters."""
 
 import operator
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from paddle.ops import Spec
 from paddle.ops.promotion import default_float
 from paddle.tensor.creation import to_tensor
 
-from .initializer import XavierUniform
+from .initializer import Assign, XavierUniform
 from .initializer.initializer import GLOBAL
 from .initializer.lazy_init import initialize_or_defer
 
@@ -36,12 +37,17 @@ def new_parameter(
     attr, sizes = ParamAttr._to_attr(attr), list(map(operator.index, shape))
     if min(sizes, default=0) < 0:
         raise invalid_argument(f"create_parameter: got shape {sizes}, expected no negative size")
+    initializer = attr.initializer or GLOBAL["bias" if is_bias else "weight"] or default_initializer
+    if isinstance(initializer, Assign) and (given := list(initializer._value.shape)) != sizes:
+        message = f"{owner}: a parameter takes the shape {given} of its Assign, not {sizes}"
+        warnings.warn(message, stacklevel=3)
+        sizes = given
     spec = Spec(sizes, dtype or default_float(), None if device is None else as_place(device))
     name = attr.name or unique_name(f"{owner}.{'b' if is_bias else 'w'}")
     parameter = variables.filled(0, spec, name, parameter=True, trainable=attr.trainable)
     parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip
     parameter.learning_rate = attr.learning_rate
-    initializer = attr.initializer or GLOBAL["bias" if is_bias else "weight"] or default_initializer
+    parameter.do_model_average = attr.do_model_average
     if initializer is None and not is_bias and spec.dtype.kind == "f":
         initializer = XavierUniform()
     initialize_or_defer(parameter, initializer)

@@ -11,7 +11,7 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine import variables
 
 SCHEDULE, MASTER, _MASTERS = "LR_Scheduler", "fp32_master", "master_weights"
-#: All parameters in order. Saved only if some have no state, so that the keys do not show it.
+#: All parameters in order. Saved only if those with state are not just the trained ones.
 _ORDER = "parameter_names"
 
 
@@ -35,7 +35,8 @@ def pack(states: Mapping[Any, Mapping[str, Any]]) -> dict[str, Any]:
                 saved.setdefault(_MASTERS, {})[label] = variable
             else:
                 saved[f"{stem}_{slot}_0"] = variable
-    if saved and not all(states.values()):
+    has_order = all(states.values()) or all(bool(states[p]) != p.stop_gradient for p in states)
+    if saved and not has_order:
         saved[_ORDER] = list(labelled)
     return saved
 
@@ -46,7 +47,7 @@ def _parse(saved: Mapping[str, Any], slot_names: set[str]) -> dict[str, dict[str
     for key, value in saved.items():
         if match := pattern.fullmatch(key):
             found.setdefault(match[1], {})[match[2]] = value
-        elif key not in (SCHEDULE, _MASTERS, _ORDER):
+        elif np.ndim(value) and key != _ORDER:  # people keep an epoch or a score here too
             raise invalid_argument(
                 f"set_state_dict: got {key!r}, which is no state of this optimizer's parameters"
             )
@@ -76,6 +77,8 @@ def unpack(
 ) -> dict[Any, dict[str, np.ndarray]]:
     """The saved arrays of each parameter that has any, checked against its slots."""
     found = _parse(saved, {name for own in slots.values() for name in own} | set(file_slots))
+    if slots and found.keys() > (labels := _by_label(slots).keys()):  # fewer are trained now
+        found = {label: found[label] for label in labels}
     arrays: dict[Any, dict[str, np.ndarray]] = {}
     for p, (label, stored) in zip(_match(list(found), slots), found.items(), strict=True):
         state = stored and imported(p, {name: variables.read(x) for name, x in stored.items()})

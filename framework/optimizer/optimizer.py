@@ -19,6 +19,7 @@ from paddle.regularizer import WeightDecayRegularizer
 from . import checkpoint
 from .lr import LRScheduler
 from .state import Group, Setting, Slots, State
+from .subclassing import Subclassable
 
 Pairs = Sequence[tuple[Any, Any]]
 
@@ -42,7 +43,7 @@ class _Rate:
         return "learning_rate"
 
 
-class Optimizer:
+class Optimizer(Subclassable):
     """Updates parameters from their gradients.
 
     `parameters` holds tensors, or groups: dicts with "params" and settings of their own, in which
@@ -50,9 +51,10 @@ class Optimizer:
 
     A subclass names its entry of the op table, and gives that entry's state and settings. It
     puts the settings that groups may override in `_defaults`, before it calls `__init__`.
+    One that names no entry is run through the hooks of `Subclassable`.
     """
 
-    _rule: Op
+    _rule: Op | None = None
     #: The settings of a group that are the rule's own operands, in its order.
     _operands: tuple[str, ...] = ()
     #: Slots that Paddle's files have, and that `_exported` works out from the others.
@@ -79,6 +81,7 @@ class Optimizer:
         self._param_groups: list[Group] = []
         self._group_of: dict[Any, Group] = {}
         self._states: dict[Any, State] = {}
+        self._added = {}
         self._lists_parameters = parameters is not None
         if isinstance(parameters, Operand | Mapping):
             raise invalid_type(
@@ -182,6 +185,8 @@ class Optimizer:
 
     def _slots(self, p: Any, group: Group) -> Slots:
         """The rule's operands after the parameter."""
+        if self._rule is None:
+            return self._added_slots(p)
         has_master = self._multi_precision and p.dtype.is_half
         return {checkpoint.MASTER: (0, p._spec.like(dtype=p.dtype.widened)) if has_master else None}
 
@@ -221,9 +226,13 @@ class Optimizer:
     def _update(self, group: Group, pairs: Pairs, rate: Any, skip: Any = None) -> None:
         """Parameters that have the same settings and slots are updated together."""
         clip = group.get("grad_clip", self._grad_clip)
+        pairs = clip(pairs) if clip else pairs
+        if self._rule is None:
+            self._update_by_hooks(group, pairs, skip)
+            return
         states, settings_of, attrs_of = self._states, self._settings, self._attrs
         alike: dict[Any, list[Any]] = defaultdict(list)
-        for p, grad in clip(pairs) if clip else pairs:
+        for p, grad in pairs:
             state = states.get(p)
             if state is None or state.spec is not p._spec:
                 state = self._state(p)
@@ -308,7 +317,7 @@ class Optimizer:
         rate = ops.host_value(self._rate)
         for group in self._param_groups:
             self._update(group, [x for x in pairs if self._group_of[x[0]] is group], rate, skip)
-        return [self._rule for p, _ in pairs if isinstance(p, static.Variable)]
+        return [self._rule for p, _ in pairs if self._rule and isinstance(p, static.Variable)]
 
     def minimize(
         self,

@@ -90,3 +90,16 @@ def test_ops_are_counted_by_dtype_in_both_modes(capsys):
     static.amp.bf16.rewrite_program_bf16(static.default_main_program())
     static.amp.debugging.collect_operator_stats()
     assert table()["linear"] == [0, 1, 0, 0]
+
+
+def test_a_checked_layer_checks_the_gradient_of_its_input():
+    class Root(paddle.nn.Layer):
+        @paddle.amp.debugging.check_layer_numerics
+        def forward(self, x):
+            return x.sqrt()
+
+    Root()(x := paddle.full([1], 4.0)).backward()
+    assert x.grad.item() == 0.25
+    result = Root()(paddle.zeros([1]))
+    with pytest.raises(RuntimeError, match="GRAD"):
+        result.backward()

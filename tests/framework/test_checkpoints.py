@@ -1,11 +1,15 @@
+import argparse
 import collections
+import datetime
 import errno
 import io
 import os
+import pathlib
 import pickle
 import signal
 import subprocess
 import sys
+import types
 
 import numpy as np
 import pytest
@@ -237,3 +241,28 @@ def test_a_background_save_has_the_values_of_its_call(tmp_path):
     async_save([1], tmp_path / "state" / "below a file")
     with pytest.raises(OSError):
         clear_async_save_task_queue()
+
+
+@protocols
+def test_settings_are_kept_beside_the_weights(protocol):
+    settings = argparse.Namespace(
+        folder=pathlib.Path("runs/a"),
+        started=datetime.datetime(2024, 2, 29, 12, tzinfo=datetime.UTC),
+        data=types.SimpleNamespace(day=datetime.date(2024, 1, 2), rows=slice(1, None)),
+        limit=datetime.timedelta(hours=2),
+        dtype=np.dtype("float32"),
+    )
+    assert loaded(saved({"args": settings}, protocol=protocol)) == {"args": settings}
+    assert loaded(pickle.dumps(settings, protocol)) == settings
+    assert loaded(saved(argparse.Namespace(x=paddle.ones([2])))).x.tolist() == [1, 1]
+    with pytest.raises(TypeError, match="'hook'"):
+        saved(argparse.Namespace(hook=print))
+    with pytest.raises(ValueError, match="only data"):
+        loaded(pickle.dumps(argparse.Namespace(hook=print), protocol))
+
+
+def test_a_random_state_of_paddles_loads_as_its_seed_and_offset():
+    (state,) = loaded(b"\x80\x02]cpaddle.base.libpaddle\nGeneratorState\n)\x81(K\0K\7K\2]tba.")
+    assert state == (7, 2)
+    paddle.set_rng_state([state])
+    assert paddle.get_rng_state() == [state]

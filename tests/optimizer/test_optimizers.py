@@ -250,3 +250,42 @@ def test_parameters_of_one_name_have_separate_state():
 def test_bad_settings_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call(paddle.create_parameter([1], "float32"))
+
+
+class Heavy(paddle.optimizer.Optimizer):
+    def _create_accumulators(self, block, parameters):
+        for p in parameters:
+            self._add_accumulator("velocity", p)
+
+    def _append_optimize_op(self, block, param_and_grad):
+        p, grad = param_and_grad
+        velocity = self._get_accumulator("velocity", p)
+        paddle.assign(0.9 * velocity + grad, velocity)
+        paddle.assign(p - self._create_param_lr(param_and_grad) * velocity, p)
+
+
+def test_a_subclass_with_paddles_hooks_trains_and_resumes():
+    results = []
+    for kind in Heavy, paddle.optimizer.Momentum:
+        p, state = paddle.create_parameter([2, 3], "float32", attr=Assign(START)), {}
+        for _ in range(3):
+            optimizer = kind(0.1, parameters=[p], weight_decay=0.1, grad_clip=nn.ClipGradByValue(3))
+            optimizer.set_state_dict(state)
+            p.square().sum().backward()
+            optimizer.step()
+            optimizer.clear_grad()
+            state = optimizer.state_dict()
+        results.append(p.numpy())
+    assert_allclose(*results, atol=1e-6)
+
+
+def test_state_has_only_paddles_keys_and_loads_with_extras():
+    norm = nn.BatchNorm1D(2)
+    norm(paddle.rand([4, 2])).sum().backward()
+    (optimizer := Adam(parameters=norm.parameters())).step()
+    state = optimizer.state_dict()
+    assert all(map(paddle.is_tensor, state.values()))
+    (fewer := Adam(parameters=[norm.bias])).set_state_dict(state | {"last_epoch": 3})
+    assert_allclose(fewer.state_dict()[f"{norm.bias.name}_moment1_0"], 0.4, rtol=1e-5)
+    with pytest.raises(ValueError, match="no state of this optimizer"):
+        paddle.optimizer.Momentum(parameters=norm.parameters()).set_state_dict(state)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from paddle import ops
-from paddle.devices import DTypeLike
+from paddle.devices import DTypeLike, as_dtype
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand, write_in_place
@@ -264,8 +264,9 @@ def gumbel_softmax(
 def softmax_(
     x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
-    """`softmax`, written to `x`, which is returned. `x` first takes `dtype`, if one is given."""
-    return _softmax_in_place(x if dtype is None else x.cast_(dtype), axis)
+    """`softmax`, written to `x`, which is returned. With another `dtype`, `x` is left alone."""
+    is_own_dtype = dtype is None or as_dtype(dtype) is x.dtype
+    return _softmax_in_place(x, axis) if is_own_dtype else softmax(x, axis, dtype)
 
 
 _softmax_in_place = in_place(softmax)

@@ -8,6 +8,7 @@ import textwrap
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any, Self
 
 from paddle import ops
@@ -17,6 +18,7 @@ from paddle.engine import variables
 from paddle.engine.eager.autograd import HookHandle
 from paddle.engine.graph.names import unique_name
 from paddle.engine.graph.operand import Operand, Trainable
+from paddle.framework import get_default_dtype
 from paddle.ops import Spec
 from paddle.tensor.conventions import public_with
 
@@ -53,6 +55,8 @@ class Layer(Stateful):
     """
 
     training = True
+    #: Model libraries ask it for the default dtype.
+    _helper = SimpleNamespace(get_default_dtype=get_default_dtype)
 
     def __init__(self, name_scope: str | None = None, dtype: DTypeLike = "float32") -> None:
         self._members: dict[str, dict[str, Any]] = {kind: {} for kind in KINDS}

@@ -102,5 +102,5 @@ class AdaptiveLogSoftmaxWithLoss(Layer):
         return ops.concat(head[..., : self.shortlist_size], *tails, axis=-1)
 
     def predict(self, input: Tensor) -> Tensor:
-        """The most probable class."""
-        return ops.argmax(self.log_prob(input), -1)
+        """The most probable class, as a float, which is how Paddle gives it."""
+        return ops.cast(ops.argmax(self.log_prob(input), -1), input.dtype.widened)

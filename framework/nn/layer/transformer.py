@@ -27,6 +27,10 @@ __all__ = [
 ]
 
 
+#: Model libraries import it by this name.
+_convert_param_attr_to_list = attrs_for
+
+
 def _convert_attention_mask(attn_mask: Tensor | None, dtype: Any) -> Tensor | None:
     """A mask as one to add to scores. Model libraries import it by this name."""
     if attn_mask is None:

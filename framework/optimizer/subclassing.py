@@ -1,0 +1,69 @@
+"""Paddle's hooks for an optimizer whose update is written with tensors."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from paddle import ops
+from paddle.autograd import no_grad
+from paddle.devices import DTypeLike, as_dtype
+from paddle.devices.errors import precondition_not_met
+
+from .state import Group, Slots
+
+
+class Subclassable:
+    """A subclass defines `_append_optimize_op`, and perhaps the other two hooks that take a block.
+
+    The block is always None, since ops find their Program themselves.
+    """
+
+    _rate: Callable[[], float]
+    _group_of: dict[Any, Group]
+    _added: dict[Any, Slots]
+    _settings: Callable[..., tuple[Any, ...]]
+
+    def _create_accumulators(self, block: None, parameters: Sequence[Any]) -> None:
+        """Call `_add_accumulator` for each piece of these parameters' state."""
+
+    def _append_optimize_op(self, block: None, param_and_grad: tuple[Any, Any]) -> None:
+        """Update a parameter in place. Its gradient is clipped, and has the penalties."""
+        raise NotImplementedError(f"{type(self).__name__} defines no _append_optimize_op method")
+
+    def _finish_update(self, block: None, parameters_and_grads: Sequence[Any]) -> None:
+        """Runs after a group's updates."""
+
+    def _add_accumulator(
+        self,
+        name: str,
+        param: Any,
+        dtype: DTypeLike | None = None,
+        fill_value: float = 0.0,
+        shape: Sequence[int] | None = None,
+    ) -> None:
+        spec = param._spec.like(shape, None if dtype is None else as_dtype(dtype))
+        self._added[param][name] = fill_value, spec
+
+    def _added_slots(self, p: Any) -> Slots:
+        self._added[p] = {}
+        self._create_accumulators(None, [p])
+        return self._added.pop(p)
+
+    def _global_learning_rate(self) -> Any:
+        return ops.cast(ops.host_value(self._rate), as_dtype("float32"))
+
+    def _create_param_lr(self, param_and_grad: tuple[Any, Any]) -> Any:
+        p = param_and_grad[0]
+        return self._global_learning_rate() * self._settings(p, self._group_of[p])[0]
+
+    def _update_by_hooks(self, group: Group, pairs: Sequence[tuple[Any, Any]], skip: Any) -> None:
+        if skip is not None:
+            raise precondition_not_met(
+                f"{type(self).__name__}: a recorded _append_optimize_op cannot skip a step, as "
+                "loss scaling needs; use bfloat16"
+            )
+        with no_grad():
+            for p, grad in pairs:
+                _, l1, l2 = self._settings(p, group)
+                penalties = (l1 * p.sign() if l1 else 0) + (l2 * p if l2 else 0)
+                self._append_optimize_op(None, (p, grad + penalties))
+            self._finish_update(None, pairs)
