@@ -45,13 +45,13 @@ def checked(xp: Any, index: Array, *, size: int, what: str = "index", ignored: A
 
 @primitive(
     operand_dtypes={"index": INDEX},
-    rule=lambda index, *, size: Spec((0,), dtypes.bool_),
+    rule=lambda index, *, size, user: Spec((0,), dtypes.bool_),
     samples=[Sample(positions((7,), 3), size=3)],
     reference=lambda index, size: np.zeros(0),
 )
-def index_check(xp: Any, index: Array, *, size: int) -> Array:
+def index_check(xp: Any, index: Array, *, size: int, user: str = "gather") -> Array:
     """Nothing, if each index is within an axis. Generated code clamps them, and runs this too."""
-    require_range(xp, "index_check", index, -size, size)
+    require_range(xp, user, index, -size, size)
     return xp.zeros(0, xp.bool_)
 
 

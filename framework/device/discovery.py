@@ -90,8 +90,8 @@ def is_compiled_with_cinn() -> bool:
 
 
 def is_compiled_with_distribute() -> bool:
-    """False: there is no `paddle.distributed`."""
-    return False
+    """True: a job of one process needs nothing installed, and others say what they need."""
+    return True
 
 
 def get_cudnn_version() -> None:

@@ -4,7 +4,7 @@ Such *rivals* are the result of a branch and what a way gave for it, or `x` and 
 that only a run knows. After a write to one, the others are spoiled, and using them is an error.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 
-from .graph.nodes import Var
+from .graph.nodes import Node, Var
 from .graph.operand import Operand, current_mode
 from .graph.state import setting
 from .graph.structure import leaves
@@ -20,12 +20,38 @@ from .graph.value import Value
 
 
 class _Doubts:
+    """A recorder's `observer`."""
+
     def __init__(self) -> None:
         self.rivals: dict[Var, set[Var]] = {}
         self.spoiled: set[Var] = set()
         #: The results of ops. Others, such as arguments and parameters, are seen after the run.
         self.made: set[Var] = set()
         self.picked: set[Var] = set()
+
+    def using(self, recorder: Any, var: Var) -> None:
+        if self.spoiled and _root(recorder, var) in self.spoiled:
+            raise refusal()
+
+    def wrote(self, recorder: Any, var: Var) -> None:
+        rivals = self.rivals.get(_root(recorder, var), set())
+        if not rivals <= self.made:
+            raise refusal()
+        self.spoiled |= rivals
+
+    def flagging(self, var: Var) -> None:
+        if var in self.rivals and var not in self.picked:
+            raise refusal()
+
+    def recorded(self, recorder: Any, node: Node, operands: Sequence[Any]) -> None:
+        op, result = node.call.op, node.outputs[0]
+        self.made.update(node.outputs)
+        is_pick = op is ops.gather and not any(x.spec.ndim for x in operands[1:])
+        if op is ops.copy and (view := recorder._views.get(operands[0])):
+            is_pick = view.call.op is ops.transpose and view.parent in self.picked  # `x[:, i]`
+        if is_pick:
+            self.picked.add(result)
+            note(Value(result, recorder), memory(recorder, Value(operands[0], recorder)))
 
 
 _DOUBTS: ContextVar[_Doubts | None] = ContextVar("doubts", default=None)
@@ -71,63 +97,6 @@ def derived(result: Any, *sources: Any) -> Any:
 
 
 @contextmanager
-def following(recorder: Any) -> Iterator[None]:
-    """Stand in front of a recorder's methods, if rivals are being watched."""
-    doubts = _DOUBTS.get()
-    if doubts is None or "write" in vars(recorder):
-        yield
-        return
-    kind = type(recorder)
-
-    def identify(x: Any) -> Var:
-        var = kind.identify(recorder, x)
-        if doubts.spoiled and _root(recorder, var) in doubts.spoiled:
-            raise refusal()
-        return var
-
-    def write(target: Any, value: Any) -> None:
-        kind.write(recorder, target, value)
-        rivals = doubts.rivals.get(_root(recorder, recorder.identify(target)), set())
-        if not rivals <= doubts.made:
-            raise refusal()
-        doubts.spoiled |= rivals
-
-    def set_stop_gradient(var: Var, value: bool) -> None:
-        if var in doubts.rivals and var not in doubts.picked:
-            raise refusal()
-        kind.set_stop_gradient(recorder, var, value)
-
-    def append(call: Any, inputs: Any) -> Any:
-        outputs = kind._append(recorder, call, inputs)
-        doubts.made.update(outputs)
-        return outputs
-
-    def apply(op: Any, operands: Any, attrs: Any) -> Any:
-        result = kind.apply(recorder, op, operands, attrs)
-        is_pick = op is ops.gather and not any(getattr(x, "ndim", 1) for x in operands[1:])
-        if op is ops.copy and (view := recorder._views.get(getattr(operands[0], "_var", None))):
-            is_pick = view.call.op is ops.transpose and view.parent in doubts.picked  # `x[:, i]`
-        if is_pick:
-            doubts.picked.add(result._var)
-            note(result, memory(recorder, operands[0]))
-        return result
-
-    methods: dict[str, Any] = {
-        "identify": identify,
-        "write": write,
-        "_append": append,
-        "apply": apply,
-    }
-    methods["set_stop_gradient"] = set_stop_gradient
-    vars(recorder).update(methods)
-    try:
-        yield
-    finally:
-        for name in methods:
-            del vars(recorder)[name]
-
-
-@contextmanager
 def watched(recorder: Any) -> Iterator[Callable[[Any], Any]]:
     """Watch for rivals. Gives a function that checks a nest of results, and returns it."""
 
@@ -135,5 +104,9 @@ def watched(recorder: Any) -> Iterator[Callable[[Any], Any]]:
         memory(recorder, [x for x in leaves(results) if getattr(x, "_recorder", None) is recorder])
         return results
 
-    with setting(_DOUBTS, _DOUBTS.get() or _Doubts()), following(recorder):
-        yield checked
+    before, recorder.observer = recorder.observer, _DOUBTS.get() or _Doubts()
+    try:
+        with setting(_DOUBTS, recorder.observer):
+            yield checked
+    finally:
+        recorder.observer = before

@@ -41,7 +41,6 @@ class _Way:
             with (
                 mode.scope(fixed=recorder),
                 recorder.outer.branching(),
-                aliases.following(recorder),
             ):
                 return function()
         finally:
@@ -62,7 +61,7 @@ class _Way:
         )
 
     def plainly(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        with mode.scope(fixed=self.recorder, amp=None), aliases.following(self.recorder):
+        with mode.scope(fixed=self.recorder, amp=None):
             return function(*arguments)
 
     def memory(self, item: Any) -> set[Var]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
+from paddle.engine.tensor_array import TensorArray
 from paddle.ops.sizes import broadcast_shapes
 
 from .arguments import flat, single, tensors
@@ -37,6 +38,8 @@ def concat(
     out: Tensor | None = None,
 ) -> Tensor:
     """Tensors joined along an axis that they have."""
+    if isinstance(x, TensorArray):
+        return x.concat(single(axis))
     return ops.concat(*tensors(x), axis=single(axis))
 
 
@@ -45,7 +48,7 @@ def stack(
     x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """Tensors of one shape, joined along a new axis."""
-    return ops.stack(*tensors(x), axis=axis)
+    return x.stack(axis) if isinstance(x, TensorArray) else ops.stack(*tensors(x), axis=axis)
 
 
 @public

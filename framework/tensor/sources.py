@@ -44,7 +44,8 @@ def _copied(data: Any, dtype: DType | None, place: Place | None) -> Any:
     if not isinstance(data, Operand) and hasattr(data, "__cuda_array_interface__"):
         data = from_cuda_array(data)
     if isinstance(data, Operand):
-        return ops.cast(moved(data, place), dtype or data.dtype)
+        own = default_of(data.dtype) if data._spec.weak else data.dtype
+        return ops.cast(moved(data, place), dtype or own)
     if isinstance(data, sizes.Size):
         return ops.cast(data, dtype or dtypes.int64)
     if isinstance(data, list | tuple) and _holds_tensors(data):

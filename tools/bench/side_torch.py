@@ -11,6 +11,7 @@ from torch import nn
 from workloads import LEARNING_RATE, WEIGHT_DECAY, Model
 
 lib = torch
+torch.backends.cudnn.allow_tf32 = False  # the precision that the other sides have
 
 
 def tensor(array: np.ndarray, requires_grad: bool, device: str = "cpu") -> Any:

@@ -4,6 +4,7 @@ import copy
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Any
 
 from paddle import ops
@@ -11,6 +12,7 @@ from paddle.devices import Place
 from paddle.ops import Op
 
 from .. import mode
+from ..eager.autograd import reducer_of
 from ..eager.tensor import Tensor
 from ..graph.backward import differentiate
 from ..graph.nodes import Call, Origin, Var, prune, user_line
@@ -176,6 +178,8 @@ class Capture(Recorder):
                     self.set_grad(x, grad)
                 else:
                     self.write(total, total + grad)
+        for reducer in sorted(set(map(reducer_of, tensors)) - {None}, key=attrgetter("order")):
+            reducer.after_backward()
         if not retain_graph:
             self.spent.update(var for node in nodes for var in node.outputs)
 

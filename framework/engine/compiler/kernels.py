@@ -156,7 +156,7 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
                 return result
             return _finish_all(result, call, xp, arrays)
         except Exception as error:
-            add_name(error, op.name)
+            add_name(error, call.attrs["user"] if op is ops.index_check else op.name)
             raise
 
     return run

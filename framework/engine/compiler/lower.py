@@ -179,7 +179,9 @@ class _Lowering:
         for var, size, stride in zip(indices, among.shape, among.strides, strict=False):
             index: Any = self.regions[var]
             if index.buffer not in self._iotas or index.buffer.spec.size > size:
-                call = resolve(ops.index_check, (var.spec,), {"size": size})
+                call = resolve(
+                    ops.index_check, (var.spec,), {"size": size, "user": node.call.op.name}
+                )
                 check = Node(call, (var,), (Var(call.outputs[0]),), origin=node.origin)
                 self.steps.append(KernelStep(check, [index.buffer]))
             own = index.layout

@@ -12,9 +12,7 @@ from paddle.devices.errors import invalid_argument, invalid_type, precondition_n
 from paddle.ops.interpreter import CURRENT
 
 from ..graph.backward import backpropagate
-from ..graph.nodes import prune
 from ..graph.state import GRAD_ENABLED, setting
-from ..graph.value import Value
 from .dispatcher import EAGER
 from .tape import Edge, Leaf, TapeStep, edge_of
 from .tensor import DETACHED, Tensor
@@ -60,28 +58,6 @@ def reducer_of(x: Any) -> Any:
     return (leaf := vars(x).get("_leaf")) and leaf.reducer
 
 
-def _recorded_reducers(keeper: Any, outputs: Sequence[Tensor]) -> list[Any]:
-    """The reducers of the leaves behind values of recorded eager code, oldest first."""
-    leaves = [(x, var) for x, var in keeper.inputs.items() if reducer_of(x)]
-    ends = [keeper.current(keeper.identify(y)) for y in outputs]
-    used = prune([node for node in keeper.nodes if node.tracked], ends, effects=False)[1]
-    found = {reducer_of(x) for x, var in leaves if var in used and not var.stop_gradient}
-    return sorted(found, key=attrgetter("order"))
-
-
-def _record_backward(keeper: Any, outputs: Sequence[Any], grads: Any, retain_graph: bool) -> None:
-    keeper.backward(outputs, grads, retain_graph)
-    for reducer in _recorded_reducers(keeper, outputs):
-        reducer.after_backward()
-
-
-def _value_backward(self: Value, grad_tensor: Any = None, retain_graph: bool = False) -> None:
-    _record_backward(self._captured("backward"), [self], [grad_tensor], retain_graph)
-
-
-Value.backward = _value_backward  # type: ignore[method-assign]
-
-
 def _backpropagate_and_reduce(steps: list[TapeStep], seeds: Any, release: bool) -> None:
     """Each leaf follows its last user, so that its gradient travels while backward goes on."""
     places: dict[TapeStep, float] = {}
@@ -111,7 +87,7 @@ def run_backward(
         if not isinstance(x, Tensor):
             raise invalid_type(f"backward: got a {type(x).__name__}, expected a Tensor")
     if inputs is None and (keeper := _current().mode.keeper):
-        _record_backward(keeper, outputs, grads, retain_graph)
+        keeper.backward(outputs, grads, retain_graph)
         return []
     with setting(CURRENT, EAGER), setting(GRAD_ENABLED, create_graph):
         pairs = zip(outputs, grads, strict=True)

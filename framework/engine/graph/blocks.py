@@ -92,6 +92,7 @@ class BlockRecorder(Recorder):
         super().__init__()
         self.outer, self.keeps_symbols = outer, outer.keeps_symbols or bool(outer.imitates)
         self.why_unreadable, self.imitates = outer.why_unreadable, outer.imitates
+        self.observer = outer.observer
         self.turn = self.new_input(SCALARS[int])
         #: The input that stands for each value of the outer recorder.
         self.captured: dict[Var, Var] = {}

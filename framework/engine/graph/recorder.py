@@ -55,6 +55,8 @@ class _SameSizes(dict[Any, Any]):
 class Recorder(Mode):
     keeps_symbols = False
     why_unreadable = ""
+    #: Hears of what is recorded, and may refuse it; see `engine/aliases.py`.
+    observer: Any = None
 
     def __init__(self) -> None:
         super().__init__()
@@ -97,7 +99,10 @@ class Recorder(Mode):
         if not isinstance(x, Operand):
             return Var(SCALARS[type(x)], x)
         is_own = isinstance(x, Value) and (x._var in self.known or x._var.constant is not None)
-        return x._var if is_own else self.adopt(x)
+        var = x._var if is_own else self.adopt(x)
+        if self.observer:
+            self.observer.using(self, var)
+        return var
 
     def current(self, var: Var) -> Var:
         """What a value holds now. A view whose root has been written to is derived again."""
@@ -124,6 +129,8 @@ class Recorder(Mode):
         if op.composition and not call.is_repeatable:
             return compose(op, accepted, call.attrs)
         outputs = self._append(call, tuple(var and self.current(var) for var in handles))
+        if self.observer:
+            self.observer.recorded(self, self.nodes[-1], handles)
         if op.view:
             self._note_view(outputs[0], handles[0], call)
         values = tuple(Value(var, self) for var in outputs)
@@ -159,6 +166,8 @@ class Recorder(Mode):
             self._views[var] = _View(parent, root, call, self.latest.get(root), layout)
 
     def set_stop_gradient(self, var: Var, value: bool) -> None:
+        if self.observer:
+            self.observer.flagging(var)
         now = self.current(var)
         if now.stop_gradient != value and var in self._views:
             self._views[var] = self._views[var]._replace(is_detached=True)
@@ -184,6 +193,8 @@ class Recorder(Mode):
             # Either op gives the root a value of its own, with a gradient flag of its own.
             value = ops.overwrite(root, ops.detach(value)) if hidden else ops.copy(value)
             self.latest[var] = value._var
+        if self.observer:
+            self.observer.wrote(self, var)
 
     def keep(self, x: Any, user: str) -> Callable[[], Any]:
         var = self.current(self.identify(x))

@@ -50,7 +50,7 @@ class Value(Operand):
     @property
     def size(self) -> Any:
         size = self._spec.size
-        return size if self._recorder.keeps_symbols else super().size
+        return size if self._recorder.keeps_symbols and not is_known(size) else super().size
 
     @property
     def _count(self) -> int:

@@ -14,11 +14,7 @@ from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.structure import children, leaves, mapped
 from paddle.engine.tensor_array import TensorArray
-from paddle.ops.promotion import default_of
 from paddle.ops.sizes import Size
-from paddle.tensor.arguments import single
-from paddle.tensor.joining import concat, stack
-from paddle.tensor.sources import to_tensor
 
 from . import sequences
 from .operators import as_number, compare, counted, is_number, is_unknown, pick, truth, weak
@@ -90,25 +86,6 @@ def _where_unknown(function: Any, recorded: Any, count: int | None = 1) -> Calla
     return call
 
 
-def _joining(function: Any, method: Callable[[TensorArray, int], Any]) -> Callable[..., Any]:
-    def of_array(x: TensorArray, axis: Any = 0, name: str | None = None) -> Any:
-        return method(x, single(axis))
-
-    def call(*args: Any, **kwargs: Any) -> Any:
-        is_array = type(args[0] if args else kwargs.get("x")) is TensorArray
-        return (of_array if is_array else function)(*args, **kwargs)
-
-    return call
-
-
-def _to_tensor(data: Any, dtype: Any = None, *args: Any, **kwargs: Any) -> Any:
-    def typed(x: Any) -> Any:
-        return ops.cast(x, default_of(x.dtype)) if x._spec.weak else x
-
-    has_numbers = dtype is None and any(map(is_number, leaves(data)))
-    return to_tensor(mapped(typed, data, Operand) if has_numbers else data, dtype, *args, **kwargs)
-
-
 def _len(x: Any) -> Any:
     return x.__len__() if isinstance(x, Operand | TensorArray) else len(x)
 
@@ -122,9 +99,6 @@ STAND_INS: dict[Any, Any] = {
     max: _where_unknown(max, functools.partial(_extreme, "Gt"), None),
     isinstance: _where_unknown(isinstance, _isinstance, 2),
     type: _where_unknown(type, _type),
-    concat: _joining(concat, TensorArray.concat),
-    stack: _joining(stack, TensorArray.stack),
-    to_tensor: _to_tensor,
     len: _len,
     print: _print,
     range: sequences.range_,
