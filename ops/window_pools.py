@@ -19,7 +19,7 @@ from .pooling import sum_pool
 from .reduction import max, mean, min
 from .resampling import resize
 from .samples import Sample
-from .shape import reshape
+from .shape import concat, reshape, transpose
 from .sizes import Shape, is_known
 from .sliding import Axis, Ints, Padding, given_shape, ordered_shape, sliding
 from .spec import Spec
@@ -162,9 +162,11 @@ def _adaptive_reference(function: Any) -> Any:
     return lambda x, size: _over_spans(x, [*map(_adaptive_spans, x.shape[2:], size)], function)
 
 
+_FEW = 8
 _ADAPTIVE = [
     Sample((2, 2, 5, 3), size=(3, 4)),
     Sample((1, 2, 6), size=(3,)),
+    Sample((1, 2, 35), size=(2,)),
     Sample((0, 2, 5), size=(1,)),
 ]
 
@@ -185,13 +187,17 @@ def adaptive_avg_pool(x: Operand, *, size: Shape, last: bool = False) -> Operand
         return mean(x, tuple(range(2 - last, 2 - last + rank)), True)
     if kernel := even_kernel(shape[2:], size):
         return avg_pool(x, kernel, kernel, ((0, 0),) * rank, (0,) * rank, last=last)
+    for axis, (old, new) in enumerate(zip(shape[2:], size, strict=True), 2 - last):
+        if new <= _FEW and old >= 2 * _FEW * new:  # a mean each beats weighing so many taps
+            windows = [x[(slice(None),) * axis + (span,)] for span in _adaptive_spans(old, new)]
+            x = concat(*(mean(window, axis, True) for window in windows), axis=axis)
     return resize(x, given_shape(shape[:2] + size, last), method="area")
 
 
 def _largest_between(x: Operand, spans: Sequence[tuple[Operand, Operand, int]]) -> Operand:
     """Where each window's first maximum is. An axis has starts, stops and the longest window.
 
-    Shorter windows repeat their last element, and the taps are an outer axis of what is gathered.
+    Shorter windows repeat their last element, and the longer of taps and windows is innermost.
     """
     rank, count = len(spans), math.prod(x.dims[2:])
     numbers: Any = 0
@@ -202,9 +208,11 @@ def _largest_between(x: Operand, spans: Sequence[tuple[Operand, Operand, int]]) 
         numbers = numbers * x.dims[2 + n] + reshape(seen, tuple(shape))
     size = numbers.dims[rank:]
     numbers = cast(reshape(numbers, (-1, math.prod(size))), dtypes.int32)
+    taps = 3 if numbers.dims[0] > numbers.dims[1] else 2
+    numbers = transpose(numbers, (1, 0)) if taps == 3 else numbers
     seen = take(reshape(x, (*x.dims[:2], count)), numbers, 2)
-    found = where((seen == max(seen, 2, True)) | isnan(seen), numbers, count)
-    return reshape(min(found, 2), x.dims[:2] + size)
+    found = where((seen == max(seen, taps, True)) | isnan(seen), numbers, count)
+    return reshape(min(found, taps), x.dims[:2] + size)
 
 
 def _first_largest(values: Any, positions: Any) -> Any:

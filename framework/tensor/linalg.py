@@ -101,7 +101,7 @@ def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
     """The inner product of two vectors, or of each pair of rows of two matrices."""
     fits = may_match(x.dims, y.dims) and x.ndim in (1, 2)
     _require(fits, x, y, "equal ones with one axis or two")
-    return ops.matmul(x, y) if x.ndim == 1 else ops.einsum(x, y, equation="ij,ij->i")
+    return ops.vecdot(ops.conj(x) if x.dtype.kind == "c" else x, y)
 
 
 @public

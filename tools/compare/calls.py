@@ -53,15 +53,16 @@ class Call:
         """The values of the names in the call's source."""
         if self.op is None:
             return dict(zip("xyzw", operands, strict=False)) | attrs
-        values = dict.fromkeys(self.op.optional_operands)
-        if callable(self.op.definition):
-            parameters = inspect.signature(self.op.definition).parameters.values()
-            values |= {p.name: p.default for p in parameters if p.default is not p.empty}
+        values: dict[str, Any] = {}  # in the order of the operands, as their gradients will be
         for n, name in enumerate(self.op.operand_names):
             if name.startswith("*"):
                 values[name[1:]] = list(operands[n:])
             elif n < len(operands):
                 values[name] = operands[n]
+        if callable(self.op.definition):
+            for p in inspect.signature(self.op.definition).parameters.values():
+                if p.default is not p.empty:
+                    values.setdefault(p.name, p.default)
         return values | attrs
 
 
