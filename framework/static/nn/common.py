@@ -103,9 +103,12 @@ def batch_norm(
         attr = paddle.ParamAttr(own, paddle.nn.initializer.Constant(start), trainable=False)
         moments.append(make.weight([channels], attr))
         moments[-1].do_model_average = do_model_average_for_mean_and_var
+    (mean, variance), (weight, bias) = moments, affine
     training = not (is_test or use_global_stats)
-    (mean, variance), options = moments, (training, momentum, epsilon, data_layout)
-    return activated(paddle.nn.functional.batch_norm(input, mean, variance, *affine, *options), act)
+    result = paddle.nn.functional.batch_norm(
+        input, mean, variance, weight, bias, training, momentum, epsilon, data_layout
+    )
+    return activated(result, act)
 
 
 @public
