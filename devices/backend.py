@@ -71,8 +71,11 @@ class Backend(Protocol):
     def transposes(self, source: Layout, target: Layout) -> bool:
         """Whether `generate("transpose", ...)` makes this copy faster than a loop would."""
 
-    def can_read(self, op: str, layout: Layout) -> bool:
-        """Whether `generate` takes an operand as it lies. Others are copied first."""
+    def result_dtype(self, op: str, dtype: DType) -> DType:
+        """The type that `generate` writes, for operands of this type."""
+
+    def rearranged(self, op: str, position: int, operand: Region) -> Layout | None:
+        """How an operand has to be copied for `generate`, or None if it is read as it lies."""
 
     def generate(self, op: str, inputs: Sequence[Region], output: Region) -> Launch:
         """Run an op that fusion cannot derive, with a kernel written for it.

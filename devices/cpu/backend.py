@@ -11,7 +11,7 @@ from ..backend import Launch, Locator, Region
 from ..dtypes import DType
 from ..ir.nest import Extent, Nest
 from ..layout import Layout
-from . import gemm, gemv, jit, loops, memory, ordered, pool, transpose
+from . import gemm, gemv, jit, loops, memory, ordered, pairs, pool, transpose
 from .convention import encode
 from .threads import thread_count
 
@@ -63,6 +63,8 @@ class CPUBackend:
         if op != "batched_matmul" or dtype.kind != "f" or not gemm.AVAILABLE:
             return None
         depth, columns = shapes[1][-2:]
+        if dtype is dtypes.bfloat16 and pairs.pays(shapes[0][-2], depth, columns):
+            return dtype
         # The tile's vectors run along the columns, so BLAS is better at long inner products.
         return (
             None
@@ -73,8 +75,13 @@ class CPUBackend:
     def transposes(self, source: Layout, target: Layout) -> bool:
         return math.prod(source.shape) >= 2048 and transpose.split(source, target) is not None
 
-    def can_read(self, op: str, layout: Layout) -> bool:
-        return op == "batched_matmul" or layout.is_dense
+    def result_dtype(self, op: str, dtype: DType) -> DType:
+        return dtype.widened if op == "batched_matmul" else dtype
+
+    def rearranged(self, op: str, position: int, operand: Region) -> Layout | None:
+        if op != "batched_matmul":
+            return None if operand.layout.is_dense else Layout.dense(operand.layout.shape)
+        return pairs.rearranged(operand, -1 - position) if operand.dtype.is_half else None
 
     def generate(self, op: str, inputs: Sequence[Region], output: Region) -> Launch:
         if op == "transpose":
@@ -83,6 +90,8 @@ class CPUBackend:
             return ordered.accumulate(op.removeprefix("accumulate_"), inputs[0], output)
         if op.startswith("scatter"):
             return ordered.scatter(op == "scatter_add", inputs[0], inputs[1], output)
+        if inputs[0].dtype.is_half:
+            return pairs.launch(inputs[0], inputs[1], output)
         return (gemv if gemv.applies(*inputs) else gemm).launch(inputs[0], inputs[1], output)
 
     def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:

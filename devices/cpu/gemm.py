@@ -7,7 +7,7 @@ order however the work is divided.
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +44,8 @@ class Variant(NamedTuple):
     b_order: str
     #: If not 0, each axis of A is up to this many runs, and is walked through a table of offsets.
     a_rank: int = 0
+    #: Gives `x * y + total` for vectors.
+    multiply_add: Callable[[Expr, Expr, Expr], Expr] = fma
 
     @property
     def lanes(self) -> int:
@@ -187,7 +189,7 @@ class _Printer:
             for source, row in zip(sources, sums, strict=True):
                 factor = fn.splat(source[offset], lanes)
                 for total, vector in zip(row, vectors, strict=True):
-                    total.set(fma(factor, vector, total.get()))
+                    total.set(self.variant.multiply_add(factor, vector, total.get()))
         return [[total.get() for total in row] for row in sums]
 
     def _store(
@@ -255,12 +257,13 @@ def _choose(a: Layout, runs: Sequence[Runs], b: Layout, dtype: np.dtype) -> Vari
     return Variant(dtype, rows, vectors, max(len(a.shape) - 2, 1), gather_a, order, a_rank)
 
 
-def launch(a: Region, b: Region, c: Region) -> Launch:
+def launch(a: Region, b: Region, c: Region, multiply_add: Callable[..., Expr] = fma) -> Launch:
     """The three regions have the same batch axes, and C's rows are dense.
 
     Where A has `runs`, its strides are those of each axis's last run.
     """
     variant = _choose(a.layout, a.runs[-2:], b.layout, c.dtype.numpy)
+    variant = variant._replace(multiply_add=multiply_add)
     *batch, m, n = c.layout.shape
     k, count, itemsize = a.layout.shape[-1], math.prod(batch), c.dtype.itemsize
     cost = count * (m + 8) * (n + variant.lanes) * k * itemsize / 400

@@ -71,8 +71,12 @@ class CUDABackend:
     def transposes(self, source: Layout, target: Layout) -> bool:
         return False
 
-    def can_read(self, op: str, layout: Layout) -> bool:
-        return cublas.describe(layout) is not None
+    def result_dtype(self, op: str, dtype: DType) -> DType:
+        return dtype
+
+    def rearranged(self, op: str, position: int, operand: Region) -> Layout | None:
+        layout = operand.layout
+        return None if cublas.describe(layout) is not None else Layout.dense(layout.shape)
 
     def generate(self, op: str, inputs: Sequence[Region], output: Region) -> Launch:
         return cublas.launch(inputs[0], inputs[1], output)

@@ -5,9 +5,11 @@ import pytest
 import threadpoolctl
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from llvmlite import binding
 
 import paddle
 from paddle import ops
+from paddle.devices.cpu import gemm, jit, llvm, pairs
 from paddle.testing.running import run_expanded
 
 SIZES = st.sampled_from([1, 2, 5, 6, 7, 15, 16, 17, 33, 64, 65, 130, 385, 800])
@@ -80,3 +82,46 @@ def test_products_with_few_rows(m, k, n, transposed):
     b = b.mT.copy().mT if transposed else b
     (got,) = run_expanded(ops.batched_matmul, [a, b], paddle.CPUPlace(), native=True)
     np.testing.assert_array_equal(got, a @ b)
+
+
+def portable_dot(x, y, total):
+    """What the instruction does, for processors that lack it."""
+    halves = [
+        [(v.view(np.uint32) << 16, v.view(np.uint32) & 0xFFFF0000)[n] for v in (x, y)]
+        for n in (0, 1)
+    ]
+    return sum((a.view(np.float32) * b.view(np.float32) for a, b in halves), total)
+
+
+def test_products_of_bfloat16_pairs(monkeypatch):
+    if not pairs.AVAILABLE:
+        monkeypatch.setattr(pairs, "AVAILABLE", True)
+        monkeypatch.setattr(pairs, "dot", portable_dot)
+    launched, launch = [], pairs.launch
+    monkeypatch.setattr(pairs, "launch", lambda *x: launched.append(x) or launch(*x))
+    window = {"stride": (2, 1), "padding": ((1, 1),) * 2, "dilation": (1, 1), "groups": 1}
+
+    def products(a, b, image, weight):
+        conv = ops.conv(image, weight, **window)
+        slope = ops.conv_weight(image, conv.sign(), kernel=(3, 3), **window)
+        return a @ b, a.mT @ a, b.mT @ a.mT, a[..., 1:-1] @ b[1:-1], conv, slope
+
+    random, shapes = (
+        np.random.default_rng(0),
+        [(2, 38, 834), (834, 45), (2, 6, 9, 8), (20, 6, 3, 3)],
+    )
+    wide = [random.integers(-3, 4, shape).astype("f") for shape in shapes]
+    narrow = [x.astype(paddle.bfloat16.numpy) for x in wide]
+    got, want = (run_expanded(products, x, paddle.CPUPlace(), native=True) for x in (narrow, wide))
+    assert len(launched) == 5 * gemm.AVAILABLE
+    for result, exact in zip(got, want, strict=True):
+        np.testing.assert_array_equal(result.astype("f"), exact.astype(result.dtype).astype("f"))
+
+
+@pytest.mark.skipif(not jit.IS_X86, reason="the instruction is x86's")
+def test_the_bfloat16_instruction_compiles():
+    fn = llvm.Function(1)
+    at = fn.pointer(fn.parameters[0], np.dtype(np.float32))
+    at.store(pairs.dot(*((at + 16 * n).load(16) for n in range(3))))
+    machine = binding.Target.from_triple(jit.TRIPLE).create_target_machine("znver4")
+    assert "vdpbf16ps" in machine.emit_assembly(binding.parse_assembly(fn.source()))

@@ -122,20 +122,27 @@ class _Lowering:
             if not ground or part.buffer is not ground.buffer:
                 self._fill(part, whole, index, overwrites=bool(ground))
 
-    def _dense(self, x: Region, dtype: DType) -> Region:
-        """A dense copy, made once however many ops want it."""
-        if (x, dtype) not in self._converted:
-            self._converted[x, dtype] = self._copy(x, _fresh(x.layout.shape, dtype))
-        return self._converted[x, dtype]
+    def _dense(self, x: Region, dtype: DType, layout: Layout | None = None) -> Region:
+        """A copy with no gaps, made once however many ops want it."""
+        if (x, dtype, layout) not in self._converted:
+            target = _fresh(x.layout.shape, dtype)
+            if layout:  # a loop walks its result in the order of memory
+                order = tuple(sorted(range(len(layout.shape)), key=lambda n: -layout.strides[n]))
+                turned = x._replace(layout=x.layout.transpose(order))
+                target = self._dense(turned, dtype)._replace(layout=layout)
+            self._converted[x, dtype, layout] = target if layout else self._copy(x, target)
+        return self._converted[x, dtype, layout]
 
     def _in_order(self, x: Region) -> Region:
         """A loop reads a transposed operand far more slowly than a kernel can transpose it."""
         is_transposed = self.backend.transposes(x.layout, Layout.dense(x.layout.shape))
         return self._dense(x, x.dtype) if is_transposed else x
 
-    def _readable(self, op: str, x: Region, dtype: DType) -> Region:
-        is_ready = x.dtype is dtype and not Access.of(x).is_constant
-        return x if is_ready and self.backend.can_read(op, x.layout) else self._dense(x, dtype)
+    def _readable(self, op: str, position: int, x: Region, dtype: DType) -> Region:
+        if x.dtype is not dtype or Access.of(x).is_constant:
+            x = self._dense(x, dtype)
+        layout = self.backend.rearranged(op, position, x)
+        return self._dense(x, dtype, layout) if layout else x
 
     def _uncopied(self, x: Region, dtype: DType) -> Region | None:
         """A reshaped operand, such as the windows of a convolution, where it lay before that."""
@@ -158,15 +165,18 @@ class _Lowering:
     def _generate(self, op: str, inputs: list[Region], output: Region, dtype: DType) -> None:
         """A generated kernel, between the loops that convert what it cannot read or write."""
         first = self._uncopied(inputs[0], dtype) if op == "batched_matmul" else None
-        operands = [first or self._readable(op, inputs[0], dtype)]
-        operands += [self._readable(op, x, dtype) for x in inputs[1:]]
+        if first and self.backend.rearranged(op, 0, first):  # widening costs less than copying
+            return self._generate(op, inputs, output, dtype.widened)
+        operands = [first or self._readable(op, 0, inputs[0], dtype)]
+        operands += [self._readable(op, n, x, dtype) for n, x in enumerate(inputs[1:], 1)]
+        dtype = self.backend.result_dtype(op, dtype)
         result = output if output.dtype is dtype else _fresh(output.layout.shape, dtype)
         self.steps.append(GeneratedStep(op, operands, result))
         if result is not output:
             self._copy(result, output)
 
     def _accumulate(self, op: str, x: Region, output: Region, axis: int, dtype: DType) -> None:
-        shape, x = x.layout.shape or (1,), self._readable(op, x, dtype)
+        shape, x = x.layout.shape or (1,), self._readable(op, 0, x, dtype)
         layout = Layout.dense((math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])))
         source = x._replace(layout=layout._replace(offset=x.layout.offset))
         self._generate(op, [source], output._replace(layout=layout), dtype)
@@ -221,7 +231,7 @@ class _Lowering:
         rows, count, columns = _fresh(points, dtypes.int64), math.prod(points), math.prod(rest)
         inputs = self._located(node, indices, Layout.dense(indexed), points, 0)
         self.steps.append(Loop(count, inputs, Access.of(rows), _distance))
-        value = self._readable(op, _spread(value, points + rest), dtype)
+        value = self._readable(op, 1, _spread(value, points + rest), dtype)
         value = value._replace(layout=Layout((count, columns), (columns, 1), value.layout.offset))
         result = output if output.dtype is dtype else _fresh(whole, dtype)
         self._copy(x, result, is_partial=True)
