@@ -68,7 +68,11 @@ def prelu(x: Operand, weight: Operand, *, axis: int = 1) -> Operand:
         x, x * np.interp(random.unit_reference(key, x.shape), (0, 1), (lower, upper))
     ),
 )
-def rrelu(x: Operand, key: Operand, *, lower: float, upper: float) -> Operand:
+def rrelu(
+    x: Operand, key: Operand, *, lower: float, upper: float, training: bool = True
+) -> Operand:
+    if not training:
+        return where(x < 0, gated(x, (lower + upper) / 2), x)
     slopes = convert(random.unit(key, x.dims), x.dtype) * (upper - lower) + lower
     return where(x < 0, gated(x, slopes), x)
 

@@ -68,7 +68,7 @@ def test_exact_results(transform, expected):
 @pytest.mark.parametrize(
     "transform",
     [*RANDOM, T.Resize((20, 17)), lambda x: T.rotate(x, 33, "bilinear", fill=(1, 2, 250))],
-    ids=repr,
+    ids=lambda transform: type(transform).__name__,
 )
 def test_the_kinds_of_image_agree(transform):
     picture, array, planes = on_each_kind(transform)
