@@ -108,6 +108,8 @@ class Simplifier:
     def add(self, call: Call, inputs: Inputs, origin: Origin | None) -> Sequence[Var]:
         if call.op is ops.broadcast_to and call.outputs[0].size == inputs[0].spec.size:
             call = resolve(ops.reshape, call.specs, call.attrs)  # whose result can be written to
+        if call.op is ops.batched_matmul and inputs[0].spec.shape[-1] == 1:
+            call = resolve(ops.multiply, call.specs, {})  # an outer product, which can be fused
         op = call.op
         key = op, inputs, tuple(call.attrs.items()), call.outputs, fingerprint(call.attrs)
         if key not in self._seen or call.is_stateful:

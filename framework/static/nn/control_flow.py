@@ -15,6 +15,8 @@ from paddle.ops.promotion import default_of
 from paddle.ops.sizes import may_equal
 from paddle.tensor.conventions import public
 
+from .host import Assert, Print  # noqa: F401 (programs import them from here)
+
 __all__ = ["case", "cond", "switch_case", "while_loop"]
 
 Branch = Callable[[], Any]
