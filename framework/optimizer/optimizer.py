@@ -55,6 +55,7 @@ class Optimizer(Subclassable):
     """
 
     _rule: Op | None = None
+    _rate: _Rate
     #: The settings of a group that are the rule's own operands, in its order.
     _operands: tuple[str, ...] = ()
     #: Slots that Paddle's files have, and that `_exported` works out from the others.
@@ -379,5 +380,6 @@ def recording(loss: Any, startup: static.Program | None) -> AbstractContextManag
     if not isinstance(loss, Operand):
         raise invalid_type(f"minimize: got a {type(loss).__name__} as the loss, expected a Tensor")
     program = getattr(loss, "_recorder", None)
-    is_recorded = isinstance(program, static.Program)
-    return static.program_guard(program, startup) if is_recorded else nullcontext()
+    if isinstance(program, static.Program):
+        return static.program_guard(program, startup)
+    return nullcontext()

@@ -289,3 +289,13 @@ def test_state_has_only_paddles_keys_and_loads_with_extras():
     assert_allclose(fewer.state_dict()[f"{norm.bias.name}_moment1_0"], 0.4, rtol=1e-5)
     with pytest.raises(ValueError, match="no state of this optimizer"):
         paddle.optimizer.Momentum(parameters=norm.parameters()).set_state_dict(state)
+
+
+def test_a_subclass_with_paddles_hooks_is_recorded():
+    main, startup = static.Program(), static.Program()
+    with static.program_guard(main, startup):
+        p = paddle.create_parameter([2, 3], "float32", attr=Assign(START))
+        Heavy(0.1).minimize(loss := p.sum())
+    (executor := static.Executor()).run(startup)
+    losses = [executor.run(main, fetch_list=[loss])[0] for _ in range(3)]
+    assert_allclose(losses, START.sum() - 0.6 * np.array([0, 1, 2.9]), rtol=1e-5)

@@ -11,6 +11,7 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
+from paddle.ops.attention import attention
 from paddle.tensor.arguments import single
 from paddle.tensor.conventions import public
 from paddle.tensor.search import searchsorted
@@ -59,7 +60,7 @@ def _dropping(
 
 
 def _attend(*operands: Any, with_weights: bool, **attrs: Any) -> tuple[Tensor, Tensor | None]:
-    result = ops.attention(*operands, with_weights=with_weights, **attrs)
+    result = attention(*operands, with_weights=with_weights, **attrs)
     return result if with_weights else (result, None)
 
 
@@ -277,7 +278,7 @@ def flash_attention_v3_varlen(
     if qv is not None:
         q, k = ops.concat(q, queries.padded(qv), axis=3), ops.concat(k, v, axis=3)
     mask = _varlen_mask(queries, keys, window_size[0], 0 if causal else window_size[1])
-    out = ops.attention(q, k, v, mask, softmax_scale, cap=softcap)
+    out = attention(q, k, v, mask, softmax_scale, cap=softcap)
     totals = ops.transpose(_log_totals(q, k, mask, softmax_scale, cap=softcap), (0, 2, 1))
     count = query.dims[0]
     return queries.packed(out, count), queries.packed(totals[..., None], count)[..., 0].T
@@ -342,7 +343,7 @@ def flashmask_attention(
         fixed_seed_offset = ops.randint(ops.next_key(), 0, 1 << 30, (2,), dtypes.int64)
     seeding = _dropping(dropout, training, fixed_seed_offset, rng_name)
     diagonal = _diagonal(query, key, causal)
-    results = [ops.attention(query, key, value, mask, softmax_scale, *seeding, diagonal)]
+    results = [attention(query, key, value, mask, softmax_scale, *seeding, diagonal)]
     if return_softmax_lse:
         results.append(_log_totals(query, key, mask, softmax_scale, diagonal=diagonal))
     results += [fixed_seed_offset] * return_seed_offset

@@ -5,6 +5,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
+from paddle.ops.attention import attention
 from paddle.ops.sizes import may_match
 from paddle.tensor.conventions import public
 
@@ -44,5 +45,5 @@ def scaled_dot_product_attention(
         )
     rest = attn_mask, scale, *dropping(dropout_p, training), 0 if is_causal else None
     if query.ndim == 3:
-        return ops.attention(query[None], key[None], value[None], *rest)[0]
-    return ops.attention(query, key, value, *rest)
+        return attention(query[None], key[None], value[None], *rest)[0]
+    return attention(query, key, value, *rest)

@@ -3,6 +3,7 @@
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.engine.eager.tensor import Tensor
+from paddle.ops.attention import attention
 from paddle.tensor.conventions import public
 from paddle.tensor.search import searchsorted
 
@@ -32,4 +33,4 @@ def sparse_attention(
     if attn_mask is not None:
         mask = mask & (attn_mask != 0)
     swapped = (ops.transpose(x, (0, 2, 1, 3)) for x in (query, key, value))
-    return ops.transpose(ops.attention(*swapped, mask), (0, 2, 1, 3))
+    return ops.transpose(attention(*swapped, mask), (0, 2, 1, 3))

@@ -7,6 +7,7 @@ from paddle import ops
 from paddle.base.param_attr import ParamAttr
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
+from paddle.ops.attention import attention
 from paddle.tensor.conventions import public
 
 from ..functional.sdpa import dropping
@@ -115,7 +116,7 @@ class MultiHeadAttention(Layer):
                 )
             k, v = map(_swapped, cache)
         seeding = dropping(self.dropout, self.training)
-        result = ops.attention(q, k, v, attn_mask, None, *seeding, None, 0, self.need_weights)
+        result = attention(q, k, v, attn_mask, None, *seeding, None, 0, self.need_weights)
         out, *rest = result if self.need_weights else (result,)
         out = self.out_proj(ops.reshape(out, (*out.dims[:2], self.embed_dim)))
         rest += [] if cache is None else [cache]
