@@ -3,13 +3,12 @@
 from typing import Any
 
 from paddle import ops
-from paddle.devices import DTypeLike
+from paddle.devices import DTypeLike, as_dtype
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import write_in_place
 from paddle.ops import sizes
 from paddle.ops.axes import as_shape
-from paddle.ops.creation import diagonal_numbers
 from paddle.ops.sizes import may_equal
 
 from .arguments import Number, flat, ints, moved, of_dtype, scalar, single
@@ -124,9 +123,12 @@ def fill_diagonal_(
 
 
 def _triangle_indices(row: Any, col: Any, offset: Any, dtype: DTypeLike, lower: bool) -> Tensor:
-    numbers = diagonal_numbers(*as_shape(ints([row, row if col is None else col])))
-    mask = numbers <= single(offset) if lower else numbers >= single(offset)
-    return ops.cast(ops.transpose(ops.nonzero(mask), (1, 0)), dtype)
+    height, width = as_shape(ints([row, row if col is None else col]))
+    edges = ops.clip(ops.iota((height,)) + single(offset) + int(lower), 0, width)
+    counts, stops = (edges, edges) if lower else (width - edges, width)
+    rows = ops.repeated_positions(counts)
+    columns = ops.iota(rows.dims) - ops.take(ops.cumsum(counts, 0) - stops, rows)
+    return ops.convert(ops.stack(rows, columns), as_dtype(dtype))
 
 
 @public

@@ -308,3 +308,11 @@ def test_a_write_through_a_view_reaches_its_base_and_the_gradient(name, run):
 def test_what_does_not_fit_is_refused(error, function, run):
     with pytest.raises(error, match=r"InvalidArgument|OutOfRange"):
         run(function, [M], CPU)
+
+
+@pytest.mark.parametrize("name", ["tril_indices", "triu_indices"])
+@pytest.mark.parametrize("shape", [(3, 5), (5, 3), (0, 2), (2, 0)])
+def test_indices_of_a_triangle_at_any_offset(name, shape):
+    for offset in (-9, -1, 0, 2, 9):
+        expected = getattr(np, name)(shape[0], offset, shape[1])
+        np.testing.assert_array_equal(getattr(paddle, name)(*shape, offset), expected)
