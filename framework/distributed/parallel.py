@@ -104,10 +104,5 @@ class DataParallel(Layer):
         """Average the gradients now."""
         self._reducer.average()
 
-    def _named(self, kind: str, prefix: str, deep: bool, distinct: bool) -> Any:
-        """`Tree`'s own calls a method that the attribute `_layers` hides."""
-        inner = f"{prefix}._layers" if prefix else "_layers"
-        return self._layers._named(kind, inner, deep, distinct) if deep else iter(())
-
     def _state_dict_impl(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         return self._layers._state_dict_impl(*args, **kwargs)

@@ -11,6 +11,7 @@ import numpy as np
 
 import paddle
 from paddle import io
+from paddle.devices import ranks
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.io.dataloader.fetcher import eagerly
 from paddle.metric import Metric
@@ -28,6 +29,9 @@ def _loader(data: Any, batch_size: int, num_workers: int, **options: bool) -> An
         return data
     if isinstance(data, io.IterableDataset):
         options.pop("shuffle", None)
+    elif "shuffle" in options and ranks.size() > 1:  # each rank trains on its own part
+        batches = io.DistributedBatchSampler(data, batch_size, **options)  # type: ignore[arg-type]
+        return io.DataLoader(data, batch_sampler=batches, num_workers=num_workers)
     return io.DataLoader(data, batch_size=batch_size, num_workers=num_workers, **options)  # type: ignore[arg-type]
 
 
@@ -57,6 +61,7 @@ class Model:
         self._inputs, self._labels = as_list(inputs), as_list(labels)
         self._seen: list[tuple[list[int], Any]] = []
         self._runner_class = Runner if paddle.in_dynamic_mode() else StaticRunner
+        self._replica: Any = None
         self.prepare()
 
     def prepare(
@@ -75,7 +80,13 @@ class Model:
         if not all(isinstance(metric, Metric) for metric in as_list(metrics)):
             raise AssertionError(f"Model.prepare: got metrics {metrics!r}, expected Metrics")
         self._optimizer, self._loss, self._metrics = optimizer, loss, as_list(metrics)
-        self._runner = self._runner_class(self.network, optimizer, loss, amp_configs)
+        is_alone = not optimizer or ranks.size() == 1
+        if not (is_alone or self._replica or isinstance(self.network, paddle.DataParallel)):
+            paddle.distributed.init_parallel_env()
+            self._replica = paddle.DataParallel(self.network)
+        self._runner = self._runner_class(
+            self._replica or self.network, optimizer, loss, amp_configs
+        )
 
     def parameters(self, *args: Any, **kwargs: Any) -> list[Any]:
         return self.network.parameters(*args, **kwargs)
@@ -286,7 +297,7 @@ class Model:
                 paddle.save(part.state_dict(), f"{path}.{suffix}")
 
     def _checkpoint(self, path: str) -> None:
-        if int(os.environ.get("PADDLE_TRAINER_ID", 0)) == 0:
+        if ranks.rank() == 0:
             self.save(path)
 
     def _export(self, path: str) -> None:

@@ -123,3 +123,18 @@ def test_what_is_not_implemented_is_refused():
         fleet.init(is_collective=True, strategy=strategy)
     with pytest.raises(ValueError, match="--master"):
         hosts_of(None, 2, None, 0)
+
+
+def test_fit_shares_the_data_among_ranks():
+    def fitted(batch_size):
+        paddle.seed(0)
+        net, x = paddle.nn.Linear(2, 1), paddle.arange(16.0).reshape([8, 2]) / 16
+        model = paddle.Model(net)
+        model.prepare(paddle.optimizer.SGD(0.1, net.parameters()), paddle.nn.MSELoss())
+        model.fit(
+            paddle.io.TensorDataset([x, x[:, :1]]), None, batch_size, 2, shuffle=False, verbose=0
+        )
+        return net.weight.numpy()
+
+    for queue in dist.spawn(fitted, (2,), 2).return_queues:
+        np.testing.assert_allclose(queue.get(), fitted(4), rtol=1e-5)

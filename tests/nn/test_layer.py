@@ -210,3 +210,10 @@ def test_named_and_keyed_containers():
     assert heads.pop("train") is relu and len(heads.sublayers()) == 1
     with pytest.raises(TypeError, match="unpack"):
         nn.Sequential([relu, relu])
+
+
+def test_common_private_names_are_free_for_subclasses():
+    net = paddle.nn.Layer()
+    net._layers = paddle.nn.Linear(1, 1)
+    assert list(net.state_dict()) == ["_layers.weight", "_layers.bias"]
+    assert copy.deepcopy(net)._layers.bias.name.startswith(net._layers.bias.name + "_deepcopy")

@@ -178,7 +178,8 @@ class Tensor(Operand, TensorMethods):
     def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
         rebuild, (kind, data, *described), attributes = self.__reduce__()
         twin = memo[id(self)] = rebuild(kind, data.copy(), *described)
-        attributes.pop("name", None)  # a copy is another variable, with optimizer state of its own
+        if "name" in attributes:  # a copy is another variable, with optimizer state of its own
+            attributes["name"] = unique_name(f"{self.name}_deepcopy")
         vars(twin).update(copy.deepcopy(attributes, memo))
         return twin
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from paddle import ops
-from paddle.devices import DTypeLike
+from paddle.devices import DTypeLike, ranks
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.tensor.arguments import single
@@ -48,10 +48,11 @@ def temporal_shift(
 
 
 def require_one_process(group: Any) -> None:
-    if group is None or group is False:
+    """None stands for all ranks of a job, and False for this one alone."""
+    if group is False or (group is None and not ranks.has_joined()):
         return
     if getattr(group, "nranks", None) != 1:
-        raise invalid_argument(f"got the group {group!r}, expected None, False or one process")
+        raise invalid_argument(f"got the group {group!r}, expected False or a group of one process")
 
 
 @public

@@ -91,7 +91,9 @@ class Stateful(Tree):
         where = destination, include_sublayers, structured_name_prefix
         return self._state_dict_impl(*where, True, use_hook, keep_vars)
 
-    def _match(self, state: Mapping[str, Any], by_path: bool) -> tuple[State, dict[str, str]]:
+    def _match_state_dict(
+        self, state: Mapping[str, Any], by_path: bool
+    ) -> tuple[State, dict[str, str]]:
         """The tensor for each key that fits, and what is wrong for each path that gets nothing."""
         matches, faults = {}, {}
         for path, tensor in self._state_dict_impl(use_hook=False).items():
@@ -111,7 +113,7 @@ class Stateful(Tree):
 
         An entry that is absent or has another shape is skipped with a warning, and is missing.
         """
-        matches, faults = self._match(state_dict, use_structured_name)
+        matches, faults = self._match_state_dict(state_dict, use_structured_name)
         for path, fault in faults.items():
             warnings.warn(f"Skip loading for {path}: {fault}", stacklevel=2)
         _copy_in(matches, state_dict)
@@ -126,7 +128,7 @@ class Stateful(Tree):
 
         With `assign`, each tensor takes the dtype and place of the one given.
         """
-        matches, faults = self._match(state_dict, True)
+        matches, faults = self._match_state_dict(state_dict, True)
         unexpected = [key for key in state_dict if key not in matches]
         if strict and (faults or unexpected):
             lines = [f"Missing key {path!r}: {fault}" for path, fault in faults.items()]
@@ -136,14 +138,14 @@ class Stateful(Tree):
         if assign:
             given = {x: state_dict[key] for key, x in matches.items()}
             specs = {x: y._spec for x, y in given.items() if isinstance(y, Operand)}
-            self._convert(
+            self._convert_members(
                 self.modules(), lambda x: ((like := specs.get(x, x._spec)).dtype, like.place)
             )
-            matches = self._match(state_dict, True)[0]
+            matches = self._match_state_dict(state_dict, True)[0]
         _copy_in(matches, state_dict)
         return IncompatibleKeys(list(faults), unexpected)
 
-    def _convert(
+    def _convert_members(
         self, layers: Iterable[Any], target: Callable[[Any], tuple[DType, Place | None]]
     ) -> Self:
         done: dict[Any, Any] = {}
@@ -155,10 +157,10 @@ class Stateful(Tree):
                     members[name] = done.get(x)
         return self
 
-    def _move(self, layers: list[Any], place: Place | None, dtype: DType | None) -> Self:
+    def _move_members(self, layers: list[Any], place: Place | None, dtype: DType | None) -> Self:
         for layer in layers:
             layer._dtype = dtype.label if dtype else layer._dtype
-        return self._convert(
+        return self._convert_members(
             layers,
             lambda x: (dtype if dtype and x.dtype.kind in ("f", dtype.kind) else x.dtype, place),
         )
@@ -177,7 +179,7 @@ class Stateful(Tree):
         wanted = None if dtype is None else as_dtype(dtype)
         if wanted and not wanted.is_inexact:
             raise invalid_type(f"Layer.to: got dtype {wanted.label}, expected a float or complex")
-        return self._move(self.sublayers(include_self=True), place, wanted)
+        return self._move_members(self.sublayers(include_self=True), place, wanted)
 
     def astype(self, dtype: DTypeLike | None = None) -> Self:
         """Cast all float parameters and buffers in place, or to an integer dtype, all of them."""
@@ -189,7 +191,9 @@ class Stateful(Tree):
 
     def _cast_except(self, dtype: DType, excluded: Classes) -> Self:
         kinds = tuple(excluded) if isinstance(excluded, Sequence) else excluded or ()
-        return self._move([x for x in self.modules() if not isinstance(x, kinds)], None, dtype)
+        return self._move_members(
+            [x for x in self.modules() if not isinstance(x, kinds)], None, dtype
+        )
 
     def float16(self, excluded_layers: Classes = None) -> Self:
         """Cast to float16, except in layers of these classes: by default, `BatchNorm`."""
@@ -214,7 +218,7 @@ class Stateful(Tree):
     def type(self, dst_type: DTypeLike) -> Self:
         """Cast all parameters and buffers in place, integers too."""
         dtype = as_dtype(dst_type)
-        self._convert(self.modules(), lambda x: (dtype, None))
+        self._convert_members(self.modules(), lambda x: (dtype, None))
         return self.to(dtype=dtype) if dtype.is_inexact else self
 
     def cpu(self) -> Self:

@@ -63,15 +63,15 @@ class Tree:
     def sublayers(self, include_self: bool = False) -> list[Any]:
         return [layer for _, layer in self.named_sublayers(include_self=include_self)]
 
-    def _layers(self, prefix: str, deep: bool, distinct: bool) -> Iterable[tuple[str, Any]]:
+    def _walk_layers(self, prefix: str, deep: bool, distinct: bool) -> Iterable[tuple[str, Any]]:
         return self.named_sublayers(prefix, True, None, distinct) if deep else [(prefix, self)]
 
-    def _named(
+    def _named_members(
         self, kind: str, prefix: str, deep: bool, distinct: bool
     ) -> Iterator[tuple[str, Any]]:
         members = (
             (_join(path, name), member)
-            for path, layer in self._layers(prefix, deep, distinct)
+            for path, layer in self._walk_layers(prefix, deep, distinct)
             for name, member in list(layer._members[kind].items())
             if member is not None
         )
@@ -81,7 +81,7 @@ class Tree:
     def named_parameters(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Any]]:
-        return self._named(PARAMETER, prefix, include_sublayers, remove_duplicate)
+        return self._named_members(PARAMETER, prefix, include_sublayers, remove_duplicate)
 
     @_recursing
     def parameters(self, include_sublayers: bool = True) -> list[Any]:
@@ -91,7 +91,7 @@ class Tree:
     def named_buffers(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Any]]:
-        return self._named(BUFFER, prefix, include_sublayers, remove_duplicate)
+        return self._named_members(BUFFER, prefix, include_sublayers, remove_duplicate)
 
     @_recursing
     def buffers(self, include_sublayers: bool = True) -> list[Any]:
@@ -113,7 +113,7 @@ class Tree:
     def modules(self) -> Iterator[Any]:
         return (layer for _, layer in self.named_modules())
 
-    def _find(self, kind: str, path: str) -> Any:
+    def _find_member(self, kind: str, path: str) -> Any:
         parent, _, name = path.rpartition(".")
         owner = self.get_sublayer(parent)
         if (member := owner._members[kind].get(name)) is None:
@@ -122,14 +122,14 @@ class Tree:
 
     def get_sublayer(self, target: str) -> Any:
         """The layer at a dotted path. The empty path is this layer."""
-        return self._find(SUBLAYER, target) if target else self
+        return self._find_member(SUBLAYER, target) if target else self
 
     get_submodule = get_sublayer
 
     def get_parameter(self, target: str) -> Any:
         """The parameter at a dotted path."""
-        return self._find(PARAMETER, target)
+        return self._find_member(PARAMETER, target)
 
     def get_buffer(self, target: str) -> Any:
         """The buffer at a dotted path."""
-        return self._find(BUFFER, target)
+        return self._find_member(BUFFER, target)
