@@ -291,7 +291,8 @@ def cross_entropy(
     logs = log_softmax(x, axis) if use_softmax else log(where(unused, 1, x))
     losses = -sum(target * where(unused, 0, logs), axis, True)
     if weight is not None:
-        weights = sum(target * reshape(convert(weight, x.dtype), along_axis(x, axis)), axis, True)
+        weight = reshape(convert(weight, x.dtype), along_axis(x, axis))
+        weights = sum(target * where((target == 0) & ~isfinite(weight), 0, weight), axis, True)
         shares = weights if shares is None else shares * weights
     total = _weigh(losses, shares, reduction)
     return total if reduction != "none" or is_soft or smoothing else reshape(total, label.dims)

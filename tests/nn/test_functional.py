@@ -155,3 +155,10 @@ def test_a_nan_slope_of_prelu_leaves_positive_elements_alone():
     y.sum().backward()
     assert_array_equal(y, [2, nan])
     assert_array_equal(x.grad, [1, nan])
+
+
+@pytest.mark.parametrize("loss", [F.cross_entropy, F.nll_loss])
+@pytest.mark.parametrize("bad", [nan, inf])
+def test_a_class_weight_touches_only_its_own_labels(loss, bad):
+    x = tensor(np.log([[0.25, 0.75]]))
+    assert_allclose(loss(x, tensor([0]), tensor([2, bad], "float64")), np.log(4))

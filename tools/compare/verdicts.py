@@ -100,7 +100,8 @@ class Trial:
             return Verdict.WE_ARE_WRONG
         if isinstance(theirs, str):
             return Verdict.AGREE
-        if self.call.torch is None:
+        is_unread = ours.startswith("IndexError") and not any(np.size(x) for x in theirs)
+        if self.call.torch is None or is_unread:  # the peers check no index into nothing
             return Verdict.UNDECIDED
         refuses = isinstance(self.ask(what, TORCH), str)
         return Verdict.WE_ARE_RIGHT if refuses else Verdict.WE_ARE_WRONG
