@@ -199,11 +199,13 @@ class Trial:
             return verdict
         if self.call.random or not self.call.gradient:
             return verdict
+        has_nan = any(np.isnan(y).any() for y in ours)  # then no slope is defined
         ours = self.ask("gradients", OURS)
         theirs = theirs if isinstance(theirs, str) else self.ask("gradients", PADDLE)
         if isinstance(ours, str):
             return max(verdict, self.on_refusal("gradients", ours, theirs))
-        return max(verdict, self.on_gradients(ours, theirs))
+        worst = Verdict.UNDECIDED if has_nan else Verdict.WE_ARE_WRONG
+        return max(verdict, min(self.on_gradients(ours, theirs), worst))
 
     def __str__(self) -> str:
         """The call, and the answers to the last question that was asked about it."""
