@@ -87,8 +87,9 @@ def multi_label_margin_loss(x: Operand, label: Operand, *, reduction: str = "mea
     listed = nonzero(cumsum(convert(label < 0, dtypes.int64), 1) == 0)
     row, column = (slice(listed, (WHOLE, n)) for n in range(2))
     own = gather(label, row, column)
-    rivals = scatter(x, full(-np.inf, (), x.dtype), row, own)
-    hinges = relu(1 - reshape(gather(x, row, own), (*row.dims, 1)) + gather(rivals, row))
+    rivals = gather(scatter(x, full(-np.inf, (), x.dtype), row, own), row)
+    margins = 1 - reshape(gather(x, row, own), (*row.dims, 1)) + rivals
+    hinges = relu(where(rivals == -np.inf, 0, margins))
     losses = scatter(full(0, (count,), x.dtype), mean(hinges, 1), row, accumulate=True)
     return reduce_loss(losses, reduction)
 

@@ -162,3 +162,7 @@ def test_a_nan_slope_of_prelu_leaves_positive_elements_alone():
 def test_a_class_weight_touches_only_its_own_labels(loss, bad):
     x = tensor(np.log([[0.25, 0.75]]))
     assert_allclose(loss(x, tensor([0]), tensor([2, bad], "float64")), np.log(4))
+
+
+def test_a_listed_class_is_not_its_own_rival_at_minus_infinity():
+    assert F.multi_label_margin_loss(tensor([[-inf, 0.0]]), tensor([[0, -1]])) == inf
