@@ -44,7 +44,7 @@ def as_word(value: np.generic) -> int:
     return int.from_bytes(value.tobytes().ljust(8, b"\0"), "little", signed=True)
 
 
-class Backend(Protocol):
+class Backend(Hashable, Protocol):
     #: If not None, `replay(run, passing)` gives a quicker form of a planned function, to be called
     #: with its arrays and its numbers. The first `passing` arrays are new at each call.
     replay: Any

@@ -30,7 +30,7 @@ def _loader(data: Any, batch_size: int, num_workers: int, **options: bool) -> An
     if isinstance(data, io.IterableDataset):
         options.pop("shuffle", None)
     elif "shuffle" in options and ranks.size() > 1:  # each rank trains on its own part
-        batches = io.DistributedBatchSampler(data, batch_size, **options)  # type: ignore[arg-type]
+        batches = io.DistributedBatchSampler(data, batch_size, **options)
         return io.DataLoader(data, batch_sampler=batches, num_workers=num_workers)
     return io.DataLoader(data, batch_size=batch_size, num_workers=num_workers, **options)  # type: ignore[arg-type]
 

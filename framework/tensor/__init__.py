@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from .._exports import *
 else:
     __all__ = sorted(FUNCTIONS)
-    for _name, _module in (METHODS | FUNCTIONS).items():
-        globals().setdefault(_name, getattr(_module, _name))
+    # A method's function is here too, unless a submodule has its name.
+    globals().update({n: getattr(module, n) for n, module in METHODS.items() if n not in globals()})
     globals().update({name: getattr(module, name) for name, module in FUNCTIONS.items()})
 
 
