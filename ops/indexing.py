@@ -175,7 +175,12 @@ def scatter(xp: Any, x: Array, value: Array, *indices: Array, accumulate: bool =
 )
 def nonzero(xp: Any, x: Array) -> Array:
     """The coordinates of each nonzero element. A new unknown size in a rule depends on the data."""
-    return xp.argwhere(x)
+    rest = xp.flatnonzero(x.astype(xp.bool_, copy=False))  # several times as fast as argwhere
+    out = xp.empty((len(rest), x.ndim), xp.int64)
+    for axis in reversed(range(x.ndim)):
+        above = rest // x.shape[axis]
+        out[:, axis], rest = rest - above * x.shape[axis], above
+    return out
 
 
 @primitive(

@@ -88,6 +88,9 @@ class Facts:
     tested_dtypes: Sequence[Any] | None = None
 
 
+_FACTS = [fact.name for fact in fields(Facts)]
+
+
 class Op(Facts):
     """An entry of the table. Calling it runs or records the op, as the current mode decides."""
 
@@ -110,13 +113,19 @@ class Op(Facts):
         self.operand_names = tuple("*" * (p.kind is p.VAR_POSITIONAL) + p.name for p in operands)
         self.optional_operands = {p.name for p in operands if p.default is None}
         self.attr_names = tuple(p.name for p in attrs)
+        self.__call__ = lambda *args, **kwargs: self.entry()(*args, **kwargs)
+
+    def entry(self) -> Callable[..., Any]:
+        """Make the function that calls run. Making all of them would double the time to import."""
+        operands, attrs = _parameters(self)
         entry = make_entry(self, self.operand_names, self.attr_names)
-        entry.__name__ = entry.__qualname__ = name
+        entry.__name__ = entry.__qualname__ = self.name
         if any(operand.startswith("*") for operand in self.operand_names):
             entry.__kwdefaults__ = {p.name: p.default for p in attrs if p.default is not p.empty}
         else:  # attributes may be given by position too, which is quicker
             entry.__defaults__ = _trailing_defaults(operands + attrs)
         self.__call__ = entry
+        return entry
 
     @property
     def definition(self) -> Any:
@@ -142,7 +151,7 @@ class Op(Facts):
 
         token = _pickling.set((*_pickling.get(), self))
         try:
-            facts = {fact.name: getattr(self, fact.name) for fact in fields(Facts)}
+            facts = {name: getattr(self, name) for name in _FACTS}
             return _restore, (self.name, cloudpickle.dumps(facts))
         finally:
             _pickling.reset(token)
@@ -188,9 +197,8 @@ def _parameters(op: Op) -> tuple[list[inspect.Parameter], list[inspect.Parameter
 def _check(name: str, facts: dict[str, Any]) -> None:
     if not isinstance(name, str) or not name:
         raise invalid_type(f"register_op: got the name {name!r}, expected a string")
-    known = [fact.name for fact in fields(Facts)]
-    if unknown := sorted(set(facts) - set(known)):
-        raise invalid_type(f"register_op: {name!r} got {unknown}, expected some of {known}")
+    if unknown := sorted(facts.keys() - _FACTS):
+        raise invalid_type(f"register_op: {name!r} got {unknown}, expected some of {_FACTS}")
     if (facts.get("kernel") is None) == (facts.get("composition") is None):
         raise invalid_argument(f"register_op: {name!r} needs exactly one of kernel and composition")
     if facts.get("amp") not in AMP_CLASSES:

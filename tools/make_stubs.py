@@ -28,11 +28,11 @@ def methods() -> list[str]:
     """A class with each method as an alias of its function, which has the types and the docs."""
     homes = {name: module.__name__.rpartition(".")[2] for name, module in METHODS.items()}
     lines = ["from paddle.engine.eager.tensor import Tensor", ""]
-    lines += [f"from . import {home} as _{home}_module" for home in sorted(set(homes.values()))]
+    lines += [f"import paddle.tensor.{home} as _{home}" for home in sorted(set(homes.values()))]
     lines += ["", "class TensorMethods:"]
     for name in PROPERTIES:
         lines += ["    @property", f"    def {name}(self) -> Tensor: ..."]
-    return lines + [f"    {name} = _{homes[name]}_module.{name}" for name in sorted(homes)]
+    return lines + [f"    {name} = _{homes[name]}.{name}" for name in sorted(homes)]
 
 
 def stubs() -> dict[Path, str]:

@@ -79,7 +79,7 @@ def get_flags(flags: str | Sequence[str]) -> dict[str, Any]:
 
 
 def set_flags(flags: Mapping[str, Any]) -> None:
-    """Set flags for the whole process. `FLAGS_check_nan_inf` checks each eager op and gradient."""
+    """Set flags for the whole process. `FLAGS_check_nan_inf` checks each op's results."""
     if not isinstance(flags, Mapping):
         raise invalid_type(f"set_flags: got a {type(flags).__name__}, expected a dict")
     new = _values | {name: _converted(name, value) for name, value in flags.items()}

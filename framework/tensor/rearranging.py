@@ -74,11 +74,11 @@ def rot90(x: Tensor, k: int = 1, axes: Sequence[int] = [0, 1], name: str | None 
     plane, turns = [as_axis(n, len(x.dims)) for n in ints(axes)], single(k) % 4
     if len(plane) != 2 or plane[0] == plane[1]:
         raise invalid_argument(f"got axes {list(axes)} of {x.ndim}, expected two that differ")
-    flipped = ([], plane[1:], plane, plane[:1])[turns]
-    index = tuple((None, None, -1) if n in flipped else WHOLE for n in range(x.ndim))
-    out = ops.reshape(ops.slice(x, index), x.dims)
-    swapped = dict(zip(plane, plane[::-1], strict=True)) if turns % 2 else {}
-    return ops.copy(ops.transpose(out, tuple(swapped.get(n, n) for n in range(x.ndim))))
+    if turns % 2 == 0:
+        return flip(x, plane) if turns else ops.copy(x)
+    swapped = dict(zip(plane, plane[::-1], strict=True))
+    out = ops.copy(ops.transpose(x, tuple(swapped.get(n, n) for n in range(x.ndim))))
+    return flip(out, plane[turns // 2])
 
 
 @public_with(spreads="repeats")

@@ -97,7 +97,7 @@ class OpCase:
         outputs: Mapping[str, Any],
     ) -> None:
         self.api, self.inputs, self.outputs = api, Slots(inputs), Slots(outputs)
-        self.signature = inspect.signature(api.__call__ if isinstance(api, Op) else api)
+        self.signature = inspect.signature(api.entry() if isinstance(api, Op) else api)
         self.attrs = _attributes(attrs, self.signature.parameters)
 
     def __call__(self, *tensors: Any) -> list[Any]:

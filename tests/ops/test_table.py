@@ -10,7 +10,7 @@ from paddle.engine.compiler import emit
 from paddle.engine.compiler.kernels import bind
 from paddle.testing.running import run_recorded
 
-# They run recorded blocks, or give a number for one; tests/static/test_control_flow.py has their tests.
+# They serve recorded blocks; tests/static/test_control_flow.py has their tests.
 CONTROL_FLOW = ("choose", "repeat", "repeat_gradient", "item")
 BUILT_IN = [op for op in ops.TABLE.values() if op.is_built_in and op.name not in CONTROL_FLOW]
 

@@ -12,7 +12,7 @@ from workloads import LEARNING_RATE, WEIGHT_DECAY, Model
 import paddle
 import paddle.nn.functional as F
 from paddle import nn
-from paddle.nn.initializer import Assign
+from paddle.nn.initializer import Constant
 
 lib = paddle
 Step = Callable[[], float]
@@ -23,7 +23,7 @@ def tensor(array: np.ndarray, requires_grad: bool) -> Any:
 
 
 def _start(array: np.ndarray | None) -> Any:
-    return False if array is None else paddle.ParamAttr(initializer=Assign(array))
+    return False if array is None else paddle.ParamAttr(initializer=Constant())
 
 
 class Kit:
@@ -36,27 +36,30 @@ class Kit:
     def __init__(self, model: Model) -> None:
         paddle.set_default_dtype(model.dtype)
         self.layers = nn.LayerList()
+        self.weights: list[tuple[Any, np.ndarray]] = []
         self.forward, self.batch = Builder(model, self).build()
         self.layers.train() if model.trains else self.layers.eval()
         self.amp: Any = contextlib.nullcontext
         if model.amp:
             self.amp = functools.partial(paddle.amp.auto_cast, dtype="bfloat16")
 
-    def _add(self, layer: nn.Layer) -> Any:
+    def _add(self, layer: nn.Layer, *arrays: Any) -> Any:
+        self.weights += zip(layer.parameters(), arrays, strict=False)
         return self.layers.append(layer)[-1]
 
     def parameter(self, array: np.ndarray) -> Any:
-        made = self.layers.create_parameter(array.shape, _start(array), array.dtype.name)
-        self._add(nn.ParameterList([made]))
+        holder = nn.Layer()
+        holder.weight = holder.create_parameter(array.shape, _start(array), array.dtype.name)
+        made = self._add(holder, array).weight
         return lambda: made
 
     def linear(self, weight: np.ndarray, bias: np.ndarray) -> Any:
-        return self._add(nn.Linear(*weight.shape, _start(weight), _start(bias)))
+        return self._add(nn.Linear(*weight.shape, _start(weight), _start(bias)), weight, bias)
 
     def conv(self, weight: np.ndarray, bias: Any, groups: int, **options: Any) -> Any:
         options |= {"groups": groups, "weight_attr": _start(weight), "bias_attr": _start(bias)}
         outputs, inputs, kernel, _ = weight.shape
-        return self._add(nn.Conv2D(inputs * groups, outputs, kernel, **options))
+        return self._add(nn.Conv2D(inputs * groups, outputs, kernel, **options), weight, bias)
 
     def batch_norm(self, channels: int) -> Any:
         return self._add(nn.BatchNorm2D(channels))
@@ -65,13 +68,11 @@ class Kit:
         return self._add(nn.LayerNorm(width))
 
     def embedding(self, table: np.ndarray) -> Any:
-        return self._add(nn.Embedding(*table.shape, weight_attr=_start(table)))
+        return self._add(nn.Embedding(*table.shape, weight_attr=_start(table)), table)
 
     def lstm(self, weights: list[list[np.ndarray]]) -> Any:
-        width = weights[0][0].shape[1]
-        layer = self._add(nn.LSTM(width, width, len(weights)))
-        for p, array in zip(layer.parameters(), (x for each in weights for x in each), strict=True):
-            Assign(array)(p, None if paddle.in_dynamic_mode() else _startup_block())
+        width, arrays = weights[0][0].shape[1], (x for each in weights for x in each)
+        layer = self._add(nn.LSTM(width, width, len(weights)), *arrays)
         return lambda x: layer(x)[0]
 
     def join(self, old: Any, new: Any) -> Any:
@@ -84,14 +85,13 @@ class Kit:
         )
 
 
-def _startup_block() -> Any:
-    return paddle.static.default_startup_program().global_block()
-
-
 def _eager(model: Model, wrap_model: Any, wrap_step: Any) -> Step:
     paddle.disable_static()
     paddle.set_device(model.device)
     kit = Kit(model)
+    while kit.weights:
+        parameter, array = kit.weights.pop()
+        parameter.set_value(array)
     forward, batch = wrap_model(kit.forward), [paddle.to_tensor(array) for array in kit.batch]
     optimizer = kit.optimizer()
 
@@ -149,4 +149,7 @@ def static(model: Model) -> Step:
             feed = {name: paddle.to_tensor(x) for name, x in feed.items()}
     executor = paddle.static.Executor(place)
     executor.run(startup)
+    while kit.weights:
+        parameter, array = kit.weights.pop()
+        paddle.static.global_scope().find_var(parameter.name).get_tensor().set(array, place)
     return lambda: executor.run(main, feed, [out])[0].flat[0].item()

@@ -16,7 +16,7 @@ from .dispatcher import EAGER
 from .tensor import Storage, Tensor
 
 _PLAIN = frozenset({int, type(None)})
-_current, _shortcuts, _new, _slice = CURRENT.get, EAGER.prepared, object.__new__, ops.slice.__call__
+_current, _shortcuts, _new, _slice = CURRENT.get, EAGER.prepared, object.__new__, ops.slice.entry()
 
 
 @functools.lru_cache(maxsize=1024)

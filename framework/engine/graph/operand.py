@@ -186,21 +186,21 @@ class Operand:
     def requires_grad(self, value: bool) -> None:
         self.stop_gradient = not value
 
-    __add__, __radd__ = ops.add.__call__, _reflected(ops.add.__call__)
-    __sub__, __rsub__ = ops.subtract.__call__, _reflected(ops.subtract.__call__)
-    __mul__, __rmul__ = ops.multiply.__call__, _reflected(ops.multiply.__call__)
-    __truediv__, __rtruediv__ = ops.divide.__call__, _reflected(ops.divide.__call__)
-    __floordiv__, __rfloordiv__ = ops.floor_divide.__call__, _reflected(ops.floor_divide)
-    __mod__, __rmod__ = ops.remainder.__call__, _reflected(ops.remainder)
+    __add__, __radd__ = ops.add.entry(), _reflected(ops.add.entry())
+    __sub__, __rsub__ = ops.subtract.entry(), _reflected(ops.subtract.entry())
+    __mul__, __rmul__ = ops.multiply.entry(), _reflected(ops.multiply.entry())
+    __truediv__, __rtruediv__ = ops.divide.entry(), _reflected(ops.divide.entry())
+    __floordiv__, __rfloordiv__ = ops.floor_divide.entry(), _reflected(ops.floor_divide)
+    __mod__, __rmod__ = ops.remainder.entry(), _reflected(ops.remainder)
     __pow__, __rpow__ = ops.power, _reflected(ops.pow)
-    __matmul__, __rmatmul__ = ops.matmul.__call__, _reflected(ops.matmul)
-    __and__, __rand__ = ops.bitwise_and.__call__, _reflected(ops.bitwise_and)
-    __or__, __ror__ = ops.bitwise_or.__call__, _reflected(ops.bitwise_or)
-    __xor__, __rxor__ = ops.bitwise_xor.__call__, _reflected(ops.bitwise_xor)
-    __lt__, __le__ = ops.less_than.__call__, ops.less_equal.__call__
-    __gt__, __ge__ = ops.greater_than.__call__, ops.greater_equal.__call__
-    __neg__, __abs__ = ops.negative.__call__, ops.abs.__call__
-    __invert__ = ops.bitwise_not.__call__
+    __matmul__, __rmatmul__ = ops.matmul.entry(), _reflected(ops.matmul)
+    __and__, __rand__ = ops.bitwise_and.entry(), _reflected(ops.bitwise_and)
+    __or__, __ror__ = ops.bitwise_or.entry(), _reflected(ops.bitwise_or)
+    __xor__, __rxor__ = ops.bitwise_xor.entry(), _reflected(ops.bitwise_xor)
+    __lt__, __le__ = ops.less_than.entry(), ops.less_equal.entry()
+    __gt__, __ge__ = ops.greater_than.entry(), ops.greater_equal.entry()
+    __neg__, __abs__ = ops.negative.entry(), ops.abs.entry()
+    __invert__ = ops.bitwise_not.entry()
     __hash__ = object.__hash__
 
     def __eq__(self, other: Any) -> Any:
@@ -252,6 +252,7 @@ class Trainable:
     stop_gradient: bool
     regularizer: Any = None
     need_clip = True
+    is_distributed = False  # every rank holds the whole of it
 
     @cached_property
     def optimize_attr(self) -> dict[str, float]:
