@@ -68,10 +68,13 @@ def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
 def borrow(nbytes: int) -> np.ndarray:
     """An arena that no other running call has. Arenas grow to the largest size asked for."""
     try:
-        arena = _arenas.pop()
+        if len(arena := _arenas.pop()) >= nbytes:
+            return arena
     except IndexError:
-        return _aligned(nbytes)
-    return arena if len(arena) >= nbytes else _aligned(nbytes)
+        pass
+    if nbytes > IDLE_BYTES // 16:  # a compiled step takes over from the eager code that left them
+        _idle.clear()
+    return _aligned(nbytes)
 
 
 give_back = _arenas.append
