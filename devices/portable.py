@@ -39,7 +39,7 @@ def refuse(
 def is_within(index: np.ndarray, low: int, size: int) -> bool:
     if index.size > 100:
         return low <= index.min() and index.max() < size
-    values = index.ravel().tolist()  # quicker than setting up two reductions
+    values = set(index.ravel().tolist())  # quicker than setting up two reductions
     return not values or (low <= min(values) and max(values) < size)
 
 

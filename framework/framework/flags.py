@@ -54,17 +54,17 @@ _TRUTHS = {
     **dict.fromkeys(("0", "false", "f", "no", "n", "off"), False),
 }
 
-_values: dict[str, Any] = {f"FLAGS_{k}": v for k, v in {**_CHECKS, **_FIXED, **_STORED}.items()}
+FLAGS: dict[str, Any] = {f"FLAGS_{k}": v for k, v in {**_CHECKS, **_FIXED, **_STORED}.items()}
 
 
 def _known(name: str) -> str:
-    if not isinstance(name, str) or name not in _values:
-        raise invalid_argument(f"got the flag {name!r}, expected one of {', '.join(_values)}")
+    if not isinstance(name, str) or name not in FLAGS:
+        raise invalid_argument(f"got the flag {name!r}, expected one of {', '.join(FLAGS)}")
     return name
 
 
 def _converted(name: str, value: Any) -> Any:
-    kind = type(_values[_known(name)])
+    kind = type(FLAGS[_known(name)])
     try:
         return _TRUTHS[str(value).lower()] if kind is bool else kind(value)
     except (KeyError, TypeError, ValueError):
@@ -75,14 +75,14 @@ def get_flags(flags: str | Sequence[str]) -> dict[str, Any]:
     """The value of a flag, or of each in a list, by name."""
     if not isinstance(flags, str | list | tuple):
         raise invalid_type(f"get_flags: got a {type(flags).__name__}, expected names")
-    return {name: _values[_known(name)] for name in ([flags] if isinstance(flags, str) else flags)}
+    return {name: FLAGS[_known(name)] for name in ([flags] if isinstance(flags, str) else flags)}
 
 
 def set_flags(flags: Mapping[str, Any]) -> None:
     """Set flags for the whole process. `FLAGS_check_nan_inf` checks each op's results."""
     if not isinstance(flags, Mapping):
         raise invalid_type(f"set_flags: got a {type(flags).__name__}, expected a dict")
-    new = _values | {name: _converted(name, value) for name, value in flags.items()}
+    new = FLAGS | {name: _converted(name, value) for name, value in flags.items()}
     for name, value in _FIXED.items():
         if new[f"FLAGS_{name}"] != value:
             warnings.warn(f"FLAGS_{name} stays {value}: Twinblade has no other way", stacklevel=2)
@@ -92,8 +92,8 @@ def set_flags(flags: Mapping[str, Any]) -> None:
 
         config = debugging.TensorCheckerConfig(True, new["FLAGS_check_nan_inf_level"])
         watching.watch("flag", config._check if new["FLAGS_check_nan_inf"] else None)
-    _values.update(new)
+    FLAGS.update(new)
 
 
 def read_environment() -> None:
-    set_flags({name: os.environ[name] for name in _values if os.environ.get(name)})
+    set_flags({name: os.environ[name] for name in FLAGS if os.environ.get(name)})

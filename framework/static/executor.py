@@ -16,7 +16,8 @@ from paddle.engine.eager.tensor import wrap
 from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.state import setting
-from paddle.framework.flags import get_flags
+from paddle.engine.graph.value import Value
+from paddle.framework.flags import FLAGS
 from paddle.ops import Op, Spec
 
 from .compiler import CompiledProgram
@@ -32,21 +33,22 @@ def scope_guard(scope: Scope) -> AbstractContextManager[None]:
     return setting(SCOPE, scope)
 
 
-def _flatten(fetches: Any, program: Program) -> list[Any]:
-    if isinstance(fetches, list | tuple):
-        return [x for item in fetches for x in _flatten(item, program)]
-    if not (isinstance(fetches, Operand | str | Op) or hasattr(fetches, "minimize")):
+def _flatten(fetches: Any, program: Program, found: list[Any]) -> list[Any]:
+    if type(fetches) is Value:
+        found.append(fetches)
+    elif isinstance(fetches, (list, tuple)):
+        for item in fetches:
+            _flatten(item, program, found)
+    elif isinstance(fetches, (Operand, str, Op)) or hasattr(fetches, "minimize"):
+        found.append(program.var(fetches) if isinstance(fetches, str) else fetches)
+    else:
         raise invalid_type(f"Executor.run: got {fetches!r} to fetch, expected a Value or a name")
-    return [program.var(fetches) if isinstance(fetches, str) else fetches]
+    return found
 
 
 @functools.cache
 def _inspector(level: int) -> Inspector:
     return lambda op, n: _Inspection(op, f"out_{n}", DebugMode(level))
-
-
-def _flag(name: str) -> Any:
-    return get_flags(name)[name]
 
 
 class Executor:
@@ -77,20 +79,21 @@ class Executor:
             program = program._program
         if isinstance(feed, list) and len(feed) == 1:  # as a DataLoader gives it
             (feed,) = feed
-        if not isinstance(program, Program) or not isinstance(feed, dict | Mapping):
+        if not isinstance(program, Program) or not isinstance(feed, (dict, Mapping)):
             raise invalid_type(
                 f"Executor.run: got a {type(program).__name__} and a {type(feed).__name__}, "
                 "expected a Program and a dict to feed"
             )
-        if unused := feed.keys() - program.feeds.keys():
+        if not feed.keys() <= program.feeds.keys():
+            unused = feed.keys() - program.feeds.keys()
             warnings.warn(
                 f"Executor.run: the Program has no feeds named {sorted(unused)}", stacklevel=2
             )
-        fetches = [] if fetch_list is None else _flatten(fetch_list, program)
+        fetches = [] if fetch_list is None else _flatten(fetch_list, program, [])
         values = [x for x in fetches if isinstance(x, Operand)]
         trains = not use_prune or len(values) < len(fetches)
-        is_checked = _flag("FLAGS_check_nan_inf")
-        inspector = _inspector(_flag("FLAGS_check_nan_inf_level")) if is_checked else None
+        is_checked = FLAGS["FLAGS_check_nan_inf"]
+        inspector = _inspector(FLAGS["FLAGS_check_nan_inf_level"]) if is_checked else None
         scope = scope or SCOPE.get()
         arrays = run_program(program, feed, values, scope, self.place, trains, inspector)
         if return_numpy:

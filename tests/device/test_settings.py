@@ -15,7 +15,7 @@ from paddle.framework import flags
 
 @pytest.fixture(autouse=True)
 def restored_flags():
-    before = dict(flags._values)
+    before = dict(flags.FLAGS)
     yield
     paddle.set_flags(before)
 

@@ -36,6 +36,7 @@ class _Feed:
         known = [axis for axis, size in axes if not atom_of(size)]
         self._known: Any = operator.itemgetter(*known) if known else len
         self._sizes = self._known(value.dims)
+        self._numpy, self._fixed = value.dtype.numpy, None if self._unknown else value.dims
 
     def read(self, feed: Mapping[str, Any], place: Place, sizes: dict[Symbol, int]) -> Array:
         if self.name not in feed:
@@ -44,10 +45,13 @@ class _Feed:
                 f"{self.dtype.label}{self.shape} under that name"
             )
         data = feed[self.name]
+        is_as_declared = type(data) is np.ndarray and data.dtype is self._numpy
+        if is_as_declared and data.shape == self._fixed and data.flags.c_contiguous:
+            return place.device.from_host(data)
         is_there = type(data) is not np.ndarray and getattr(data, "place", None) == place
         if is_there:
             data = data._array
-        elif type(data) is not np.ndarray or data.dtype is not self.dtype.numpy:
+        elif not is_as_declared:
             is_typed = hasattr(data, "__array__")
             data = typed_array(np.asarray(data)) if is_typed else host_array(data, self.dtype)
         shape = data.shape
