@@ -1,7 +1,7 @@
 """Elements chosen by their rank: medians, quantiles and modes."""
 
 import math
-import statistics
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -103,6 +103,14 @@ def _kth_position(xs: list[Any], k: int) -> int:
 _CHOICES = [Sample((3, 6, 2), axis=1), Sample((2, 5), keepdim=True), Sample(())]
 
 
+def _lower_median(values: Any) -> Any:
+    return sorted(values)[(len(values) - 1) // 2]
+
+
+def _upper_median(values: Any) -> Any:
+    return sorted(values)[len(values) // 2]
+
+
 @composite(
     dtypes=ORDERED,
     normalize=_normalize_choice,
@@ -140,7 +148,7 @@ def lower_median(
     gradient=lambda g, out, x, *, axis, keepdim: _chosen_gradient(g, out, x, axis),
     samples=_CHOICES,
     reference=_choice_reference(
-        lambda xs: len(xs) - 1 - xs[::-1].index(min(statistics.multimode(xs)))
+        lambda xs: len(xs) - 1 - xs[::-1].index(Counter(sorted(xs)).most_common(1)[0][0])
     ),
 )
 def mode(x: Operand, *, axis: Axes = None, keepdim: bool = False) -> Any:
@@ -180,8 +188,7 @@ def _middles(rows: Operand, skip_nan: bool) -> list[Operand]:
     ),
     samples=[Sample((3, 6)), Sample((2, 1), skip_nan=True), Sample((0, 3))],
     reference=lambda rows, skip_nan=False: tuple(
-        by_slices(middle)(rows, 1, True)
-        for middle in (statistics.median_low, statistics.median_high)
+        by_slices(middle)(rows, 1, True) for middle in (_lower_median, _upper_median)
     ),
 )
 def middles(rows: Operand, *, skip_nan: bool = False) -> Any:
@@ -196,7 +203,7 @@ def middles(rows: Operand, *, skip_nan: bool = False) -> Any:
     legacy_names=["nanmedian"],
     samples=[*reductions()[1:4], Sample((0, 3), axis=0), Sample((2, 4), lower=True)],
     reference=lambda x, axis=None, keepdim=False, lower=False: (
-        statistics.median_low(x.flat) if lower else np.median(x, axis, keepdims=keepdim)
+        _lower_median(x.flat) if lower else np.median(x, axis, keepdims=keepdim)
     ),
 )
 def median(

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -127,6 +126,8 @@ def _gamma_density(a: Operand, x: Operand, order: int = 0) -> Operand:
 @functools.cache
 def _stencil(order: int) -> dict[int, float]:
     """The weight of each step in a central difference: a derivative of Lagrange's polynomial."""
+    from fractions import Fraction  # slow to import
+
     steps = range(-4 - order // 2, 5 + order // 2)
     weights = {}
     for step in steps:

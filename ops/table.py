@@ -7,6 +7,7 @@ import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -100,6 +101,7 @@ class Op(Facts):
     is_built_in = False
 
     def _define(self, name: str, facts: dict[str, Any]) -> None:
+        vars(self).clear()
         Facts.__init__(self, **facts)
         self.name = name
         if self.dtypes is not None:
@@ -109,10 +111,6 @@ class Op(Facts):
             self.widens = self.kernel is not None and self.view is None
         if self.kernel is not None and self.elementwise:
             self.promotion = self.promotion or Promotion.COMMON
-        operands, attrs = _parameters(self)
-        self.operand_names = tuple("*" * (p.kind is p.VAR_POSITIONAL) + p.name for p in operands)
-        self.optional_operands = {p.name for p in operands if p.default is None}
-        self.attr_names = tuple(p.name for p in attrs)
         self.__call__ = lambda *args, **kwargs: self.entry()(*args, **kwargs)
 
     def entry(self) -> Callable[..., Any]:
@@ -126,6 +124,18 @@ class Op(Facts):
             entry.__defaults__ = _trailing_defaults(operands + attrs)
         self.__call__ = entry
         return entry
+
+    @cached_property
+    def operand_names(self) -> tuple[str, ...]:
+        return tuple("*" * (p.kind is p.VAR_POSITIONAL) + p.name for p in _parameters(self)[0])
+
+    @cached_property
+    def optional_operands(self) -> set[str]:
+        return {p.name for p in _parameters(self)[0] if p.default is None}
+
+    @cached_property
+    def attr_names(self) -> tuple[str, ...]:
+        return tuple(p.name for p in _parameters(self)[1])
 
     @property
     def definition(self) -> Any:
@@ -214,7 +224,8 @@ def register_op(name: str, *, replace: bool = False, **facts: Any) -> Op:
     """
     _check(name, facts)
     op = Op()
-    op._define(name, facts)  # fails before a working op is touched
+    op._define(name, facts)
+    op.entry()  # fails before a working op is touched
     known = TABLE.setdefault(name, op)
     if known is op:
         return op
@@ -234,18 +245,26 @@ def drop_caches() -> None:
         clear()
 
 
+def _add(name: str, **facts: Any) -> Op:
+    """`register_op` for the built-in ops. It is quicker, as their tests do the checking."""
+    assert name not in TABLE, name
+    op = TABLE[name] = Op()
+    op._define(name, facts)
+    return op
+
+
 def primitive(**facts: Any) -> Callable[[Callable[..., Any]], Op]:
     """Register the decorated function as the kernel of an op of its name."""
-    return lambda kernel: register_op(kernel.__name__, kernel=kernel, **facts)
+    return lambda kernel: _add(kernel.__name__, kernel=kernel, **facts)
 
 
 def composite(**facts: Any) -> Callable[[Callable[..., Any]], Op]:
     """Register the decorated function as the composition of an op of its name."""
-    return lambda function: register_op(function.__name__, composition=function, **facts)
+    return lambda function: _add(function.__name__, composition=function, **facts)
 
 
 def elementwise(name: str, kernel: Callable[..., Any] | str, **facts: Any) -> Op:
-    return register_op(name, kernel=kernel, elementwise=True, **facts)
+    return _add(name, kernel=kernel, elementwise=True, **facts)
 
 
 def find_ops(names: Iterable[str]) -> set[Op]:

@@ -1,6 +1,5 @@
 """Gradients of eager tensors, and the parts of `Tensor` that deal with them."""
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from operator import attrgetter
@@ -36,6 +35,8 @@ def draw_history(outputs: Sequence[Tensor], folder: str | None) -> None:
     """Write the steps that backward will walk to `backward.dot` in a folder, if there is one."""
     if folder is None:
         return
+    import json  # slow to import
+
     lines = []
     for step in _steps_behind([edge for y in outputs if (edge := edge_of(y))], set()):
         lines.append(f"{step.order} [label={json.dumps(step.name, ensure_ascii=False)}]")
