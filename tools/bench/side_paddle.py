@@ -36,6 +36,7 @@ class Kit:
     def __init__(self, model: Model) -> None:
         paddle.set_default_dtype(model.dtype)
         self.layers = nn.LayerList()
+        #: What a Program's parameters get after its startup. `Assign` is far slower in Paddle.
         self.weights: list[tuple[Any, np.ndarray]] = []
         self.forward, self.batch = Builder(model, self).build()
         self.layers.train() if model.trains else self.layers.eval()
@@ -44,7 +45,11 @@ class Kit:
             self.amp = functools.partial(paddle.amp.auto_cast, dtype="bfloat16")
 
     def _add(self, layer: nn.Layer, *arrays: Any) -> Any:
-        self.weights += zip(layer.parameters(), arrays, strict=False)
+        for parameter, array in zip(layer.parameters(), arrays, strict=False):
+            if paddle.in_dynamic_mode():
+                parameter.set_value(array)
+            else:
+                self.weights.append((parameter, array))
         return self.layers.append(layer)[-1]
 
     def parameter(self, array: np.ndarray) -> Any:
@@ -89,9 +94,6 @@ def _eager(model: Model, wrap_model: Any, wrap_step: Any) -> Step:
     paddle.disable_static()
     paddle.set_device(model.device)
     kit = Kit(model)
-    while kit.weights:
-        parameter, array = kit.weights.pop()
-        parameter.set_value(array)
     forward, batch = wrap_model(kit.forward), [paddle.to_tensor(array) for array in kit.batch]
     optimizer = kit.optimizer()
 
