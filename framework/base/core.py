@@ -29,6 +29,7 @@ from paddle.devices.places import (
     XPUPlace,
 )
 from paddle.engine.compiler.scope import Scope
+from paddle.tensor import members
 
 
 class _DTypes(type):
@@ -45,3 +46,4 @@ class VarDesc:
         INT8, INT16, INT32, INT64 = dtypes.int8, dtypes.int16, dtypes.int32, dtypes.int64
         FP16, BF16, FP32, FP64 = dtypes.float16, dtypes.bfloat16, dtypes.float32, dtypes.float64
         COMPLEX64, COMPLEX128 = dtypes.complex64, dtypes.complex128
+        DENSE_TENSOR = members.VarType.DENSE_TENSOR

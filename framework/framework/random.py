@@ -1,6 +1,6 @@
 """The random generator, which both modes and all devices share."""
 
-from paddle.devices import PlaceLike
+from paddle.devices import PlaceLike, registry
 from paddle.ops import random
 from paddle.ops.random import GENERATOR
 
@@ -25,4 +25,15 @@ def set_rng_state(state_list: list[tuple[int, int]], device: PlaceLike | None = 
     GENERATOR.set_state(state_list[0])
 
 
-manual_seed, get_cuda_rng_state, set_cuda_rng_state = seed, get_rng_state, set_rng_state
+def get_cuda_rng_state() -> list[tuple[int, int]]:
+    """That state once for each GPU, and so an empty list if there is none."""
+    return get_rng_state() * registry.device_count("gpu")
+
+
+def set_cuda_rng_state(state_list: list[tuple[int, int]]) -> None:
+    """Go on from what `get_cuda_rng_state` gave."""
+    if state_list:
+        set_rng_state(state_list)
+
+
+manual_seed = seed

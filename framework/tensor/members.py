@@ -1,5 +1,6 @@
 """The methods and properties of tensors that are not also functions of `paddle`."""
 
+import enum
 from collections.abc import Callable
 from typing import Any
 
@@ -225,6 +226,12 @@ def get_device(x: Tensor) -> int:
     return -1 if place.is_cpu_place() or place.is_cuda_pinned_place() else place.index
 
 
+class VarType(enum.Enum):
+    """How a tensor is stored. There is one way."""
+
+    DENSE_TENSOR = 7
+
+
 PROPERTIES = {
     "T": reversed_axes,
     "mT": transposed_matrices,
@@ -232,6 +239,7 @@ PROPERTIES = {
     "is_cuda": lambda x: _place(x).is_gpu_place(),
     "itemsize": element_size,
     "layout": lambda x: "NCHW",  # Paddle's name for axes that are stored in their own order
+    "type": lambda x: VarType.DENSE_TENSOR,
     # Only a tensor that is spread over processes has these.
     **dict.fromkeys(("num_shard", "placements", "process_mesh"), lambda x: None),
 }

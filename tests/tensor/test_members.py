@@ -118,3 +118,7 @@ def test_functions_are_where_paddle_keeps_them():
 
     assert [diag_embed, polar] == [paddle.diag_embed, paddle.polar]
     assert [gather, unique] == [paddle.gather, paddle.unique]
+
+
+def test_every_tensor_is_of_the_dense_type():
+    assert paddle.ones([2]).type == paddle.base.core.VarDesc.VarType.DENSE_TENSOR

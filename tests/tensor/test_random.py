@@ -169,3 +169,10 @@ def test_edges_of_the_parameters():
 def test_bad_parameters_are_refused(run, function, message):
     with pytest.raises(ValueError, match=message):
         run(function, [np.array([0.0, 1, 2])], paddle.CPUPlace())
+
+
+def test_there_is_a_cuda_state_for_each_gpu():
+    states = paddle.get_cuda_rng_state()
+    assert len(states) == paddle.device.cuda.device_count()
+    paddle.set_cuda_rng_state(states)
+    assert paddle.get_cuda_rng_state() == states
