@@ -14,7 +14,7 @@ demo: .venv/installed
 	$(BIN)/python examples/train_digits.py
 
 test: .venv/installed
-	$(BIN)/python -m pytest -n auto
+	$(BIN)/python -m pytest -n auto --dist worksteal
 
 # mypy and import-linter want the three source folders as the one package that they install as.
 lint: .venv/installed
