@@ -14,26 +14,13 @@ from .events import Event, TracerEventType
 class SortedKeys(enum.Enum):
     """An op's time includes the wait for its device, so the GPU keys sort as the CPU's do."""
 
-    CPUTotal = 0
-    CPUAvg = 1
-    CPUMax = 2
-    CPUMin = 3
-    GPUTotal = 4
-    GPUAvg = 5
-    GPUMax = 6
-    GPUMin = 7
+    CPUTotal, CPUAvg, CPUMax, CPUMin = range(4)
+    GPUTotal, GPUAvg, GPUMax, GPUMin = range(4, 8)
 
 
 class SummaryView(enum.Enum):
-    DeviceView = 0
-    OverView = 1
-    ModelView = 2
-    DistributedView = 3
-    KernelView = 4
-    OperatorView = 5
-    MemoryView = 6
-    MemoryManipulationView = 7
-    UDFView = 8
+    DeviceView, OverView, ModelView, DistributedView, KernelView = range(5)
+    OperatorView, MemoryView, MemoryManipulationView, UDFView = range(5, 9)
 
 
 _UNITS = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1.0}
