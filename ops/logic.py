@@ -122,6 +122,7 @@ where = elementwise(
         Sample(Input((), 0, 1, "bool"), (), ()),
         Sample(Input((0,), 0, 1, "bool"), (2, 1), (0,)),
         Sample(Input((9,), 0, 1, "bool"), 1, (9,)),
+        Sample(False, (3,), (2, 1)),
     ],
     reference=at_each(lambda condition, x, y: x if condition else y),
 )

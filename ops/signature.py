@@ -107,6 +107,9 @@ def infer(op: Op, specs: Specs, attrs: dict[str, Any]) -> tuple[list[DType | Non
         for n, spec in zip(positions, data, strict=True):
             handed[n] = dtypes.int64 if outranges and op.elementwise else dtype
             seen[n] = spec.like(dtype=dtype)
+    for n, given in enumerate(specs):
+        if given and op.own_dtypes(n) == (dtypes.bool_,):  # CuPy takes no Python bool as a mask
+            handed[n] = dtypes.bool_
     if op.widens:
         handed = [dtype and dtype.widened for dtype in handed]
     if op.rule:
