@@ -296,3 +296,16 @@ def test_a_compiled_layer_is_copied_pickled_and_freed():
     del net
     gc.collect()
     assert reference() is None
+
+
+def test_the_collectors_callbacks_are_no_part_of_a_trace():
+    def function(x):
+        return x * len([[] for _ in range(5000)])
+
+    times = []
+    gc.callbacks.append(lambda *_: times.append(time.perf_counter()))
+    try:
+        assert to_static(function, full_graph=True)(paddle.ones([])).item() == 5000
+    finally:
+        gc.callbacks.pop()
+    assert gc.isenabled()

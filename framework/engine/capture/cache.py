@@ -1,9 +1,11 @@
 """Decides, for each call, between a compiled entry, a new trace and plain eager code."""
 
+import gc
 import logging
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from paddle.ops.table import CACHES
@@ -22,6 +24,18 @@ LOG = logging.getLogger("paddle.jit")
 _tracing = threading.RLock()  # a trace changes the user's objects until it is rolled back
 _definitions = [object()]
 CACHES.append(lambda: _definitions.__setitem__(0, object()))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A collection runs unrelated callbacks and finalizers, which a trace would take as its own."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def explain(failure: BaseException) -> tuple[str, Origin | None]:
@@ -67,7 +81,7 @@ class Cache:
     def _trace(self, key: Any, arguments: Arguments) -> tuple[Any, Any]:
         if self._credit < PRICE or (key not in self.entries and len(self.entries) >= SIGNATURES):
             return None, None
-        with _tracing:
+        with _tracing, _collector_paused():
             entry = Entry(arguments, arguments[0])
             if entry.failure and not getattr(entry.failure, "is_passing", False):
                 entry = Entry(arguments, lambda *a, **k: self.rewrite(arguments[0])(*a, **k))
