@@ -71,7 +71,7 @@ class Checker:
             output.seek(0)
             text = output.read().strip()
         command = " ".join(map(str, arguments)).replace("\n", " ")[:150]
-        print(f"\n=== {command}\n{text[-4000:]}", flush=True)
+        print(f"\n=== {command}\n{text}", flush=True)
         last = text.rpartition("\n")[2]
         if process.returncode != 0:
             raise Failed(f"not done in {seconds} s" if process.returncode is None else last)
