@@ -1,9 +1,9 @@
 """Programs and their values, under the names of Paddle's PIR."""
 
 from paddle.engine.graph.nodes import Node as Operation
-from paddle.engine.graph.value import Value
+from paddle.engine.graph.value import Type, Value
 from paddle.static import Program
 
 Block = Program
 
-__all__ = ["Block", "Operation", "Program", "Value"]
+__all__ = ["Block", "Operation", "Program", "Type", "Value"]

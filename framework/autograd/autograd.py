@@ -14,7 +14,7 @@ from paddle.engine.graph.state import GRAD_ENABLED, setting
 
 def _gradient(y: Tensor, x: Tensor) -> Tensor:
     (grad,) = mode.gradients([y], [x], [None], retain_graph=True, create_graph=True)
-    return ops.full_like(x, 0) if grad is None else grad
+    return mode.differentiable(ops.full_like(x, 0)) if grad is None else grad
 
 
 class Jacobian:

@@ -16,6 +16,7 @@ from .eager.tape import edge_of, is_orphan
 from .eager.tensor import DETACHED, Tensor
 from .graph.hostdata import host_array, typed_array
 from .graph.operand import current_mode
+from .graph.shapes import Size
 from .graph.value import Value
 
 
@@ -57,6 +58,27 @@ def sharing(array: np.ndarray) -> Any:
     return EAGER.constant(typed_array(array.view(np.ndarray)), CPUPlace()).detach()
 
 
+class UnsetTensor(Tensor):
+    """Until it is given values, it shows neither a shape nor elements. Ops see an empty vector."""
+
+    def _is_initialized(self) -> bool:
+        return self.dims != (0,) or self._reshaped > 0
+
+    @property
+    def shape(self) -> list[Any]:
+        return super().shape if self._is_initialized() else Size(())
+
+    def __repr__(self) -> str:
+        return super().__repr__() if self._is_initialized() else "Tensor(Not initialized)"
+
+
+def unset(empty: Any) -> Any:
+    """Mark an empty vector as a tensor that waits for its values."""
+    if type(empty) is Tensor:
+        empty.__class__ = UnsetTensor
+    return empty
+
+
 class DenseTensor:
     """The elements of a tensor, with the interface of a scope's variable."""
 
@@ -91,6 +113,9 @@ class MemoryMethods:
     def offset(self: Any) -> int:
         """How many bytes the first element lies from that of the tensor which this one views."""
         return self.data_ptr() - _root(self).data_ptr() if self._spec.size else 0
+
+    def _is_initialized(self: Any) -> bool:
+        return True
 
     def _is_shared_buffer_with(self: Any, other: Tensor) -> bool:
         return self._shared_storage() is other._shared_storage()

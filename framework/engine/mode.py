@@ -139,7 +139,8 @@ def gradients(
     """Compute or record the gradients of the inputs. One that the outputs do not use gets None."""
     recorder: Any = current_mode()
     if recorder is EAGER:
-        return autograd.run_backward(outputs, grads, inputs, retain_graph, create_graph, blocked)
+        found = autograd.run_backward(outputs, grads, inputs, retain_graph, create_graph, blocked)
+        return list(map(differentiable, found)) if create_graph else found
     with setting(CURRENT, recorder), setting(GRAD_ENABLED, True):
         seeds = [
             (
@@ -151,8 +152,19 @@ def gradients(
             for y, grad in zip(outputs, grads, strict=True)
         ]
         found = differentiate(recorder, seeds, inputs, blocked)
-        has_history = create_graph or not recorder.imitates
-        return [x if x is None or has_history else ops.detach(x) for x in found]
+        if create_graph or not recorder.imitates:
+            return list(map(differentiable, found))
+        return [x if x is None else ops.detach(x) for x in found]
+
+
+def differentiable(grad: Any) -> Any:
+    """A gradient that is to be differentiated again. Even a constant one does not stop that."""
+    if grad is None or not grad.stop_gradient:
+        return grad
+    start = grad.detach()
+    start.stop_gradient = False
+    with setting(GRAD_ENABLED, True):
+        return ops.copy(start)  # no leaf, so that it can be changed in place like the others
 
 
 def parameter_gradients(
@@ -161,7 +173,7 @@ def parameter_gradients(
     """Each trainable parameter that has a gradient, with it.
 
     Eager mode reads what `loss.backward()` left. Static mode records the gradients, by default
-    for all of the Program's parameters.
+    for all of the Program's parameters, the last first.
     """
     program = current_mode()
     has_leaves = program is EAGER or program.keeper

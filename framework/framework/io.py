@@ -8,7 +8,9 @@ import struct
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
+import paddle
 from paddle.devices.errors import invalid_argument
+from paddle.engine.graph.program import Program
 
 from . import formats, layout
 from .atomic import atomic_write
@@ -54,9 +56,11 @@ def _saver(
         if not os.path.basename(path) or os.path.isdir(path):
             raise invalid_argument(f"save: got the directory {str(path)!r}, expected a file name")
         path = os.path.join(os.getcwd(), path)
-    is_pickle = not (is_binary or is_safetensors)
+    is_pickle = not (is_binary or is_safetensors or isinstance(obj, Program))
     if is_pickle:
         data = layout.Flattener(snapshot).stored(obj, protocol)
+    elif isinstance(obj, Program):
+        data = paddle.static.io.program_bytes(obj)
     else:
         data = formats.safetensors_bytes(obj) if is_safetensors else formats.binary_bytes(obj)
 
@@ -71,7 +75,7 @@ def _saver(
 
 
 def save(obj: Any, path: Target, protocol: int = 4, **configs: Any) -> None:
-    """Write a state dict, a tensor or nested data. A save that fails leaves the old file whole.
+    """Write a state dict, a tensor, nested data or a Program. A failed save leaves the old file.
 
     `safetensors=True` writes a flat dict in that format, and `use_binary_format=True` one tensor.
     """
@@ -145,6 +149,8 @@ def _read(file: Any, return_numpy: bool, keep_name_table: bool) -> Any:
     if formats.is_safetensors(head):
         arrays = formats.read_safetensors(file)
         return {key: layout.as_loaded(x, None, return_numpy) for key, x in arrays.items()}
+    if head.startswith(b'{"base_code":'):
+        return paddle.static.deserialize_program(file.read())
     formats.refuse_foreign(head)
     if head.startswith(b"\x80"):
         return layout.restored(read_pickle(source), return_numpy, keep_name_table)

@@ -311,9 +311,8 @@ class Optimizer(Subclassable):
     def _apply(self, params_grads: Pairs, skip: Any = None) -> list[Op]:
         """Where the tensor `skip` is true, parameters and state stay as they are."""
         pairs = [(p, grad) for p, grad in params_grads if grad is not None]
-        for p, _ in pairs:
-            if p not in self._group_of:
-                self._add_parameter(p, self._param_groups[0])
+        for p in _in_order_made([p for p, _ in pairs if p not in self._group_of]):
+            self._add_parameter(p, self._param_groups[0])
         self._require_parameters()
         rate = ops.host_value(self._rate)
         for group in self._param_groups:
@@ -335,7 +334,8 @@ class Optimizer(Subclassable):
         pairs = self.backward(loss, startup_program, parameters, no_grad_set)
         is_in_branch = current_mode().outermost is not current_mode()
         with nullcontext() if is_in_branch else recording(loss, startup_program):
-            return self.apply_gradients(pairs), pairs
+            updates = self.apply_gradients(pairs)
+            return updates, [(p, g if g.stop_gradient else g.detach()) for p, g in pairs]
 
     # Saving
 
@@ -357,6 +357,15 @@ class Optimizer(Subclassable):
             self._state(p).load(arrays.get(p, {}), slots[p])
 
     load_state_dict = set_state_dict
+
+
+def _in_order_made(parameters: list[Any]) -> list[Any]:
+    """Saved state may be matched by order, which is thus the same in both modes."""
+    program = current_mode().outermost
+    if not (parameters and isinstance(program, static.Program)):
+        return parameters
+    order = {p: n for n, p in enumerate(program.state.values())}
+    return sorted(parameters, key=lambda p: order.get(p, 0))
 
 
 def as_operand(value: Any) -> Any:

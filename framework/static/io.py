@@ -122,6 +122,29 @@ def serialize_program(feed_vars: Values, fetch_vars: Values, **kwargs: Any) -> b
     return write_document({"forward": traced})
 
 
+def program_bytes(program: Program) -> bytes:
+    """What `paddle.save` writes: the ops, with the named values and the last results as fetches."""
+    from paddle.jit.tracing import pruned
+    from paddle.model_file.writer import write_document
+
+    if any(node.call.op is paddle.ops.host_value for node in program.nodes):
+        raise invalid_argument(
+            "save: got a Program that reads a learning rate or another Python value at each run, "
+            "which a file cannot hold; save a clone(for_test=True), and its state_dict()"
+        )
+    whole = program.clone()
+    read = {var for node in whole.nodes for var in node.inputs} | set(whole.latest.values())
+    named = {name: var for name, var in whole.named.items() if var in whole.makers}
+    ends = [var for var in whole.makers if var not in read and var not in named.values()]
+    results = [Value(var, whole) for var in (*ends, *named.values())]
+    names = {x: x.name for x in whole.state.values()}
+    traced = pruned(whole, list(whole.feeds.values()), results, names)
+    labels = [*list(traced.fetches)[: len(ends)], *named]
+    traced.fetches = dict(zip(labels, traced.fetches.values(), strict=True))
+    with naming("save"):
+        return write_document({"forward": traced})
+
+
 def serialize_persistables(
     feed_vars: Values, fetch_vars: Values, executor: Executor, **kwargs: Any
 ) -> bytes:
@@ -138,6 +161,11 @@ def _as_static(model: Model) -> Traced:
     program.stored = model.specs  # for `deserialize_persistables`
     for name in model.frozen & traced.tensors.keys():
         traced.tensors[name].stop_gradient = True
+    if not program.feeds:  # a startup Program must not read the variables that it sets
+        for var in program.state.keys() & program.latest.keys():
+            node = program.makers[program.latest[var]]
+            if node.call.op is paddle.ops.overwrite:
+                program.latest[var] = node.inputs[1]
     return traced
 
 

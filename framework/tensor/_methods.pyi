@@ -63,6 +63,7 @@ class TensorMethods:
     __rlshift__ = _bitwise.__rlshift__
     __rrshift__ = _bitwise.__rrshift__
     __rshift__ = _bitwise.__rshift__
+    _grad_ivar = _members._grad_ivar
     abs = _unary.abs
     abs_ = _unary.abs_
     acos = _unary.acos

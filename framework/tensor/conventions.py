@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.eager.tensor import DETACHED
 from paddle.engine.graph.operand import Operand, current_mode, write_in_place
 from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.ops.signature import add_name
@@ -62,18 +61,18 @@ def is_trained_leaf(x: Any) -> bool:
     return x.requires_grad and getattr(x, "is_leaf", x.persistable)
 
 
-def _delivered(result: Any, out: Any) -> Any:
+def delivered(result: Any, out: Any) -> Any:
     """Put a result in `out`. Unless that is a view, it takes the result's shape and dtype too."""
     if isinstance(result, tuple | list):
         if not isinstance(out, tuple | list) or len(out) != len(result):
             raise invalid_type(f"got a {type(out).__name__} as out, expected {len(result)} Tensors")
-        return getattr(result, "_make", type(result))(map(_delivered, result, out))
+        return getattr(result, "_make", type(result))(map(delivered, result, out))
     if not isinstance(out, Operand):
         raise invalid_type(f"got a {type(out).__name__} as out, expected a Tensor")
     if result.requires_grad and getattr(out, "is_leaf", False):
         out.stop_gradient = True  # so that it can take the result's history
     with setting(GRAD_ENABLED, GRAD_ENABLED.get() and not is_trained_leaf(out)):
-        if out._spec is result._spec or (getattr(out, "_view", None) or DETACHED) is not DETACHED:
+        if out._spec is result._spec or out._is_view:
             return stored(result, out)
         current_mode().become(out, lambda _: ops.copy(result))
     return out
@@ -117,7 +116,7 @@ def _conventional(function: F, spreads: str | None, own: Mapping[str, str]) -> F
         if out_at is not None and len(args) > out_at:
             out, args = args[out_at], (*args[:out_at], None, *args[out_at + 1 :])
         result = function(*args, **kwargs)
-        return result if out is None else _delivered(result, out)
+        return result if out is None else delivered(result, out)
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:

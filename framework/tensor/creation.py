@@ -11,6 +11,7 @@ from paddle.engine import variables
 from paddle.engine.eager.creating import from_numbers
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.names import unique_name
+from paddle.engine.memory import unset
 from paddle.ops.promotion import default_float
 from paddle.ops.spec import SCALARS
 
@@ -217,8 +218,8 @@ new_empty = new_zeros
 
 @public
 def create_tensor(dtype: DTypeLike, name: str | None = None, persistable: bool = False) -> Tensor:
-    """An empty vector, for `assign` or `out=` to give values to."""
-    x = zeros([0], dtype)
+    """A tensor that is not initialized, for `assign` or `out=` to give a shape and values to."""
+    x = unset(zeros([0], dtype))
     x.name, x.persistable = name or x.name, persistable
     return x
 

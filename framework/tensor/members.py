@@ -21,6 +21,7 @@ from .arguments import moved, target_place
 from .conventions import is_trained_leaf, public, stored
 
 METHODS = [
+    "_grad_ivar",
     "apply",
     "apply_",
     "astype",
@@ -169,6 +170,11 @@ def gradient(x: Tensor) -> np.ndarray | None:
     """`grad` as a NumPy array, or None."""
     grad = x.grad
     return None if grad is None else grad.numpy()
+
+
+def _grad_ivar(x: Tensor) -> Tensor | None:
+    """`grad`, as Paddle's optimizers and their subclasses ask for it."""
+    return x.grad
 
 
 def requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:

@@ -10,14 +10,14 @@ from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.hostdata import host_array
-from paddle.engine.graph.operand import Operand, current_mode
+from paddle.engine.graph.operand import Operand, Trainable, current_mode
 from paddle.engine.memory import can_share, sharing
 from paddle.ops import sizes
 from paddle.ops.promotion import default_of
 from paddle.utils.dlpack import from_cuda_array
 
 from .arguments import as_leaf, moved, target_place
-from .conventions import public, stored
+from .conventions import delivered, public, stored
 
 __all__ = ["MmapStorage", "as_tensor", "asarray", "assign", "clone", "from_numpy", "to_tensor"]
 NOT_METHODS = set(__all__) - {"clone"}
@@ -88,16 +88,18 @@ def tensor(
 
 @public
 def assign(x: Any, output: Tensor | None = None) -> Tensor:
-    """A copy of a tensor, array, list or number, or `output` with those values written to it."""
+    """A copy of a tensor, array, list or number, or `output` with those values written to it.
+
+    An output of another shape takes their shape and dtype, unless it is a parameter or a view.
+    """
     if isinstance(x, int | float | complex):
         x = [x]
     if isinstance(x, list | tuple) and not _holds_tensors(x):
         x = np.array(x)
     values = _copied(x, None, None if output is None else output._spec.place)
-    if output is None or output.dims != (0,):
+    if output is None or sizes.may_match(output.dims, values.dims) or isinstance(output, Trainable):
         return stored(values, output)
-    current_mode().become(output, lambda _: values)  # an empty vector has nothing to lose
-    return output
+    return delivered(values, output)
 
 
 @public

@@ -158,7 +158,7 @@ def test_recasting_keeps_writes_stopped_gradients_and_running_moments():
     out = F.batch_norm(hidden + stopped, *moments, training=True)
     exact = static.default_main_program().clone()
     _, pairs = static.amp.decorate(SGD(0), level="O2").minimize((out**3).mean())
-    assert [p.name for p, _ in pairs] == [first.weight.name, first.bias.name]
+    assert [p.name for p, _ in pairs] == [first.bias.name, first.weight.name]
     start()
     assert_allclose(run(out)[0], run(out, program=exact)[0], atol=0.01)
 

@@ -85,3 +85,34 @@ def test_training_resumes_from_a_checkpoint(trained, tmp_path):
         static.set_program_state(main, {name: np.zeros(7, "float32")})
     with pytest.warns(UserWarning, match="stranger"):
         static.set_program_state(main, {"stranger": X})
+
+
+def test_save_and_load_take_a_whole_program(tmp_path):
+    paddle.enable_static()
+    hidden = nn.Linear(2, 3)(static.data("x", [None, 2]))
+    hidden.name = "hidden"
+    loss = hidden.square().mean()
+    main, exe = static.default_main_program(), static.Executor()
+    exe.run(static.default_startup_program())
+    expected = exe.run(main, {"x": X}, [hidden, loss])
+    paddle.save(main, tmp_path / "main.pdmodel")
+    paddle.save(main.state_dict(), tmp_path / "main.pdparams")
+    with static.scope_guard(static.Scope()):
+        loaded = paddle.load(tmp_path / "main.pdmodel")
+        loaded.set_state_dict(paddle.load(tmp_path / "main.pdparams"))
+        found = exe.run(loaded, {"x": X}, ["hidden", "fetch_name_0"])
+    for got, wanted in zip(found, expected, strict=True):
+        np.testing.assert_allclose(got, wanted, 1e-6)
+    paddle.optimizer.SGD().minimize(loss)
+    with pytest.raises(ValueError, match="learning rate"):
+        paddle.save(main, tmp_path / "main.pdmodel")
+
+
+def test_a_saved_startup_program_fills_an_empty_scope(tmp_path):
+    paddle.enable_static()
+    layer = nn.Linear(2, 3, bias_attr=nn.initializer.Constant(2))
+    paddle.save(static.default_startup_program(), tmp_path / "startup")
+    static.Executor().run(paddle.load(tmp_path / "startup"))
+    assert (
+        np.array(static.global_scope().find_var(layer.bias.name).get_tensor()).tolist() == [2] * 3
+    )

@@ -18,7 +18,7 @@ CASES = [
     (ValueError, "eye", lambda x: paddle.eye(-1)),
     (ValueError, "diag", lambda x: x[None].diag()),
     (ValueError, "meshgrid", lambda x: paddle.meshgrid(x, x)),
-    (ValueError, "assign", lambda x: paddle.assign(x[0], x)),
+    (ValueError, "assign", lambda x: paddle.assign(x, x[0])),
     (ValueError, "finfo", lambda x: paddle.finfo("int8")),
     (ValueError, "iinfo", lambda x: paddle.iinfo("bool")),
     (TypeError, "tanh", lambda x: paddle.tanh(None)),

@@ -122,3 +122,20 @@ def test_functions_are_where_paddle_keeps_them():
 
 def test_every_tensor_is_of_the_dense_type():
     assert paddle.ones([2]).type == paddle.base.core.VarDesc.VarType.DENSE_TENSOR
+
+
+def test_assign_resizes_an_output_but_no_parameter():
+    out = paddle.tensor.create_tensor("float32")
+    assert (out.shape, out._is_initialized(), repr(out)) == ([], False, "Tensor(Not initialized)")
+    assert paddle.assign(np.array([1, 2]), out) is out and out._is_initialized()
+    assert described(out) == ("int64", [1, 2]) and out.shape == [2]
+    assert paddle.assign(paddle.ones([3]), out).tolist() == [1, 1, 1]
+    with pytest.raises(ValueError, match="expected the shape"):
+        paddle.assign(out, paddle.nn.Linear(1, 3).bias)
+
+
+def test_out_writes_through_a_view_of_another_dtype_in_a_program_too():
+    paddle.enable_static()
+    base = paddle.zeros([2, 2], "float64")
+    paddle.add(paddle.ones([2]), paddle.ones([2]), out=base[0])
+    assert paddle.static.Executor().run(fetch_list=base)[0].tolist() == [[2, 2], [0, 0]]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from paddle.devices.errors import invalid_argument, permission_denied
 from paddle.ops import Spec
 
-from ..graph.state import setting
+from ..graph.state import GRAD_ENABLED, setting
 from .tensor import DETACHED, Storage, Tensor, wrap
 
 Hook = Callable[[Any], Any]
@@ -28,14 +28,17 @@ def save(x: Tensor) -> Saved:
     storage, hooks = x._storage or x._shared_storage(), SAVE_HOOKS.get()
     if hooks is None or x._spec.weak:
         return x._array, storage, storage.version
-    with setting(SAVE_HOOKS, None):
-        return Packed(hooks[0](x.detach()), hooks[1], x._spec), storage, storage.version
+    alias = x.detach()
+    alias._edge = x._edge  # a result has none yet, so its step and what that keeps form no cycle
+    with setting(SAVE_HOOKS, None), setting(GRAD_ENABLED, False):
+        return Packed(hooks[0](alias), hooks[1], x._spec), storage, storage.version
 
 
 def saved_array(saved: Saved, user: str) -> Any:
     array, storage, version = saved
     if type(array) is Packed:
-        tensor, spec = array.unpack(array.value), array.spec
+        with setting(GRAD_ENABLED, False):
+            tensor, spec = array.unpack(array.value), array.spec
         if getattr(tensor, "_spec", None) is not spec:
             got = getattr(tensor, "_spec", type(tensor).__name__)
             raise invalid_argument(

@@ -93,6 +93,10 @@ class Tensor(Operand, TensorMethods):
         """How many times this tensor's memory has been written in place."""
         return self._shared_storage().version
 
+    @property
+    def _is_view(self) -> bool:
+        return self._view is not None and self._view is not DETACHED
+
     def is_contiguous(self) -> bool:
         """Whether the elements lie in memory in order, with no gaps."""
         return self._array.flags.c_contiguous

@@ -132,7 +132,8 @@ class Program(Recorder):
         self._forward = self._forward or (len(self.nodes), dict(self.latest), dict(self._views))
 
     def all_parameters(self) -> list[Any]:
-        return [x for x in self.state.values() if isinstance(x, Trainable)]
+        """As in Paddle, the last to be made comes first."""
+        return [x for x in reversed(self.state.values()) if isinstance(x, Trainable)]
 
     def list_vars(self) -> list[Any]:
         """The feeds and the persistable values."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from paddle import ops
+from paddle.devices import DType
 from paddle.devices.errors import invalid_type
 from paddle.ops.sizes import is_known
 
@@ -13,6 +14,13 @@ from .names import unique_name
 from .nodes import Var
 from .operand import Operand, Trainable, current_mode
 from .shapes import Size
+
+
+class Type(NamedTuple):
+    """What a Program knows of a value's elements."""
+
+    shape: list[int]
+    dtype: DType
 
 
 class Value(Operand):
@@ -68,7 +76,7 @@ class Value(Operand):
             self._recorder.set_stop_gradient(self._var, bool(value))
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:
+    def __class__(self) -> Any:
         """In eager code that is being recorded, `isinstance(x, paddle.Tensor)` holds."""
         return getattr(vars(self).get("_recorder"), "imitates", None) or type(self)
 
@@ -88,6 +96,17 @@ class Value(Operand):
 
     def backward(self, grad_tensor: Any = None, retain_graph: bool = False) -> None:
         self._captured("backward").backward([self], [grad_tensor], retain_graph)
+
+    @property
+    def type(self) -> Any:
+        """A method that gives the `Type`. In eager code that is being recorded, the tensor's."""
+        if self._recorder.imitates:
+            return super().type  # type: ignore[misc]
+        return lambda: Type(self.shape, self.dtype)
+
+    @property
+    def _is_view(self) -> bool:
+        return self._var in self._recorder._views
 
     def is_contiguous(self) -> bool:
         """Whether the elements would lie in memory in order, with no gaps, in eager mode."""
