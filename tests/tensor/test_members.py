@@ -131,7 +131,7 @@ def test_assign_resizes_an_output_but_no_parameter():
     assert described(out) == ("int64", [1, 2]) and out.shape == [2]
     assert paddle.assign(paddle.ones([3]), out).tolist() == [1, 1, 1]
     with pytest.raises(ValueError, match="expected the shape"):
-        paddle.assign(out, paddle.nn.Linear(1, 3).bias)
+        paddle.assign(out, paddle.nn.Linear(1, 4).bias)
 
 
 def test_out_writes_through_a_view_of_another_dtype_in_a_program_too():
