@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..devices import Array
-from ..devices.cpu.blas import single_threaded
+from ..devices.cpu.blas import NO_FORK, single_threaded
 from ..devices.device import QUIET
 from ..devices.errors import invalid_argument
 
@@ -24,11 +24,12 @@ def flattened(x: Array) -> Array:
     return x.reshape(math.prod(x.shape[:-2]), *x.shape[-2:])
 
 
-def blas_threads(x: np.ndarray) -> contextlib.AbstractContextManager[None]:
+def blas_threads(x: np.ndarray) -> contextlib.AbstractContextManager[Any]:
     """Keeps BLAS from waking its threads for matrices that they would not speed up."""
     shorter, longer = sorted(x.shape[-2:])
-    is_middling = longer >= _LARGE and shorter**2 * longer < _HUGE
-    return single_threaded() if is_middling else contextlib.nullcontext()
+    if longer < _LARGE:
+        return contextlib.nullcontext()
+    return single_threaded() if shorter**2 * longer < _HUGE else NO_FORK
 
 
 def _scipy(name: str, x: np.ndarray, **options: Any) -> Any:

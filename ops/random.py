@@ -5,7 +5,6 @@ it, and a seed gives the same numbers in both modes and on every device. The fun
 SplitMix64 generator of Steele, Lea and Flood (2014), started from the key.
 """
 
-import itertools
 import math
 import os
 from typing import Any
@@ -14,6 +13,7 @@ import numpy as np
 
 from ..devices import Array, DType, dtypes
 from ..devices.errors import invalid_type
+from ..devices.threadsafe import fork_safe_lock
 from .arithmetic import remainder, sqrt
 from .conversion import cast, convert
 from .creation import iota, normalize_creation
@@ -37,6 +37,9 @@ def _split_mix(key: Any, position: Any) -> Any:
     return z ^ (z >> 31)
 
 
+_drawing = fork_safe_lock()
+
+
 class Generator:
     """A stream of keys. Its state is a seed and the number of keys drawn."""
 
@@ -51,16 +54,17 @@ class Generator:
         return self._seed
 
     def get_state(self) -> tuple[int, int]:
-        state = self._seed, next(self._drawn)
-        self.set_state(state)
-        return state
+        return self._seed, self._drawn
 
     def set_state(self, state: tuple[int, int]) -> None:
-        self._seed, self._drawn = state[0], itertools.count(state[1])  # next() is atomic
+        self._seed, self._drawn = state[0], state[1]
         self._start = _split_mix(self._seed, 0)
 
     def next_key(self) -> int:
-        return _split_mix(self._start, next(self._drawn)) >> 1
+        with _drawing:
+            position = self._drawn
+            self._drawn = position + 1
+        return _split_mix(self._start, position) >> 1
 
 
 GENERATOR = Generator()

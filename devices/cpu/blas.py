@@ -6,6 +6,7 @@ cut into bands, and each runs single-threaded on the pool.
 
 import functools
 import math
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -20,9 +21,14 @@ from . import memory
 SMALL = 1 << 18  # multiply-adds below which BLAS stays on the calling thread by itself
 BAND, BAND_ROWS = 1 << 22, 256  # the least multiply-adds and rows for one task
 
-_lock = threading.Lock()
+#: OpenBLAS hangs if the process forks while its threads work or their number changes.
+NO_FORK = threading.RLock()
 _users = 0
 _limit: Any = None
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=NO_FORK.acquire, after_in_parent=NO_FORK.release, after_in_child=NO_FORK.release
+    )
 
 
 @functools.cache
@@ -34,17 +40,29 @@ def _libraries(has_scipy: bool) -> Any:
 
 
 @contextmanager
+def _in_control() -> Iterator[None]:
+    """From 3.8, threadpoolctl ignores all threads but the first to set a limit, until told."""
+    from threadpoolctl import OpenBLASController
+
+    hand_over = getattr(OpenBLASController, "clear_controlling_thread", lambda force: None)
+    with NO_FORK:
+        hand_over(force=True)
+        yield
+        hand_over(force=True)
+
+
+@contextmanager
 def single_threaded() -> Iterator[None]:
     """BLAS's thread count is process-wide, so the last user to leave restores it."""
     global _users, _limit
-    with _lock:
+    with _in_control():
         if not _users:
             _limit = _libraries("scipy.linalg" in sys.modules).limit(limits=1)
         _users += 1
     try:
         yield
     finally:
-        with _lock:
+        with _in_control():
             _users -= 1
             if not _users:
                 _limit.restore_original_limits()

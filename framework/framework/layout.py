@@ -185,7 +185,7 @@ def write_pickle(data: Any, file: BinaryIO, protocol: int) -> None:
 def _join_slices(state: dict[Any, Any]) -> None:
     seen = set()
     for key, entry in state.pop(SLICE_TABLE, {}).items():
-        slices = [state.pop(name) for name in entry["slices"]]
+        slices = [state.pop(checked_key(name)) for name in entry["slices"]]
         for part in slices:
             if type(part) is not np.ndarray or id(part) in seen or part.dtype != slices[0].dtype:
                 raise ValueError("the slices of a large array do not fit together")

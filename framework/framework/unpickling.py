@@ -31,6 +31,15 @@ class Pair(tuple[Any, ...]):
     """A tuple that was saved as one, though it looks like a tensor's name and array."""
 
 
+# Python frees instances of these in a loop, but those of their bases by unbounded recursion.
+class _Deque(deque[Any]):
+    pass
+
+
+class _DefaultDict(defaultdict[Any, Any]):
+    pass
+
+
 class Source:
     """The rest of a file. It refuses a size that the file does not have before allocating it."""
 
@@ -156,8 +165,8 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "_codecs.encode": _encoded,
     "collections.OrderedDict": lambda *items: OrderedDict(_entries(*items)),
     "collections.Counter": lambda *items: Counter(_entries(*items)),
-    "collections.defaultdict": lambda kind=None: defaultdict(kind and _FACTORIES[kind.name]),
-    "collections.deque": lambda items=(), most=None: deque(_expect(items, list | tuple), most),
+    "collections.defaultdict": lambda kind=None: _DefaultDict(kind and _FACTORIES[kind.name]),
+    "collections.deque": lambda items=(), most=None: _Deque(_expect(items, list | tuple), most),
     "numpy.dtype": _dtype,
     "numpy.core.multiarray._reconstruct": lambda *_: Unfinished("array"),
     "numpy.core.multiarray.scalar": _scalar,

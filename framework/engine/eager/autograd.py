@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from contextvars import copy_context
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -90,7 +91,10 @@ def run_backward(
     if inputs is None and (keeper := _current().mode.keeper):
         keeper.backward(outputs, grads, retain_graph)
         return []
-    with setting(CURRENT, EAGER), setting(GRAD_ENABLED, create_graph):
+
+    def walk() -> list[Tensor | None]:
+        CURRENT.set(EAGER)
+        GRAD_ENABLED.set(create_graph)
         pairs = zip(outputs, grads, strict=True)
         seeds = [(edge, _seed(y, grad)) for y, grad in pairs if (edge := edge_of(y))]
         stopped = set(map(edge_of, blocked))
@@ -103,6 +107,8 @@ def run_backward(
         found = backpropagate(steps, seeds, targets, stopped, release=not retain_graph)
         results = [found.get(key) for key in keys]
         return [grad if grad is None or grad._view is None else ops.copy(grad) for grad in results]
+
+    return copy_context().run(walk)  # so that not even Ctrl-C can leave the settings changed
 
 
 class HookHandle:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddle.devices import Place
+from paddle.devices.threadsafe import cached_property
 from paddle.ops import Op, Spec
 
 from ..compiler.function import Function, repays_compiling
@@ -74,7 +75,7 @@ class Prepared:
     def _present(self, arrays: Sequence[Any]) -> Sequence[Any]:
         return [array for array in arrays if array is not None] if self._has_gaps else arrays
 
-    @functools.cached_property
+    @cached_property
     def dense(self) -> Callable[..., Any] | None:
         """The quickest function of the operands that are not None, if all of them are dense."""
         if self.call.returns_tuple or self.call.is_dynamic:
@@ -92,7 +93,7 @@ class Prepared:
         run = self._function.dense.run
         return lambda *arrays: run(*arrays)[0]
 
-    @functools.cached_property
+    @cached_property
     def kernel(self) -> Callable[..., Any]:
         return bind(self.call, self.device)
 

@@ -13,6 +13,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument, permission_denied, precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
+from paddle.devices.threadsafe import fork_safe_lock
 from paddle.ops import Spec
 from paddle.ops.interpreter import CURRENT
 
@@ -23,6 +24,7 @@ from .saved import Saved, restore, save, saved_array
 from .tensor import DETACHED, Tensor, wrap
 
 _next_order = itertools.count().__next__
+_accumulating = fork_safe_lock()  # threads that share a model add to the same gradients
 
 
 class TapeStep:
@@ -153,7 +155,10 @@ class Leaf(TapeStep):
     def grad(self) -> Tensor | None:
         if (spec := self._zeros) and spec.place:
             device = spec.place.device
-            self.grad = wrap(device.run(device.xp.zeros, spec.shape, spec.dtype.numpy), spec)
+            with _accumulating:
+                if self._zeros:
+                    zeros = device.run(device.xp.zeros, spec.shape, spec.dtype.numpy)
+                    self.grad = wrap(zeros, spec)
         return self._grad
 
     @grad.setter
@@ -165,10 +170,11 @@ class Leaf(TapeStep):
         self._grad, self._zeros = None, spec if to_zeros else None
 
     def accumulate(self, grad: Tensor) -> None:
-        if self._grad is None:  # a step's own new array can be kept as it is
-            self.grad = grad if grad._view is None else ops.copy(grad)
-        else:
-            CURRENT.get().mode.update(ops.add, (self._grad, grad), {}, (0,))
+        with _accumulating:
+            if self._grad is None:  # a step's own new array can be kept as it is
+                self.grad = grad if grad._view is None else ops.copy(grad)
+            else:
+                CURRENT.get().mode.update(ops.add, (self._grad, grad), {}, (0,))
 
     def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
         self.accumulate(grads[0])

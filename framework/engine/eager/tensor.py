@@ -12,6 +12,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import Array, Place, as_place
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.devices.threadsafe import cached_property
 from paddle.ops import Spec
 from paddle.ops.interpreter import CURRENT
 
@@ -80,7 +81,7 @@ class Tensor(Operand, TensorMethods):
         if self._storage is not None:
             self._storage.version += 1
 
-    @functools.cached_property
+    @cached_property
     def name(self) -> str:
         return unique_name("generated_tensor")
 

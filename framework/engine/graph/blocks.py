@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
+from paddle.devices.threadsafe import cached_property
 from paddle.ops import Op
 from paddle.ops.interpreter import CURRENT
 from paddle.ops.shape import zeros_of
@@ -133,7 +133,7 @@ class BlockRecorder(Recorder):
             self.captured[var] = self.new_input(var.spec, stop_gradient)._var
         return self.captured[var]
 
-    @functools.cached_property
+    @cached_property
     def _key(self) -> Value:
         return self.outer.apply(ops.next_key, (), {})
 

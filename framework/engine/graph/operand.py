@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DType, Place
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.devices.threadsafe import cached_property
 from paddle.ops import Op, Spec
 from paddle.ops.interpreter import CURRENT, Interpreter
 from paddle.ops.signature import freeze, naming

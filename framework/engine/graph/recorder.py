@@ -19,7 +19,7 @@ from paddle.ops.creation import Data
 from paddle.ops.interpreter import CURRENT
 from paddle.ops.promotion import default_float, default_of
 from paddle.ops.signature import fingerprint
-from paddle.ops.sizes import Size, bind_sizes, evaluate, symbols
+from paddle.ops.sizes import Size, bind_sizes, evaluate, is_known, symbols
 from paddle.ops.spec import SCALARS
 from paddle.ops.table import CACHES
 
@@ -338,7 +338,10 @@ def _resolve(
                 op, specs, attrs, outputs, isinstance(results, tuple), default, expansion=expansion
             )
         handed, results = signature.infer(op, specs, attrs)
-    outputs = as_tuple(results)
+        outputs = as_tuple(results)
+        for spec in outputs:
+            if is_known(*spec.shape) and spec.size >= 1 << 63:  # kernels count in 64 bits
+                raise invalid_argument(f"got the result {spec}, expected under 2**63 elements")
     is_dynamic = not symbols(tuple(spec.shape for spec in outputs)) <= given
     return Call(
         op, specs, attrs, outputs, not isinstance(results, Spec), default, handed, is_dynamic

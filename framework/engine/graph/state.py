@@ -12,8 +12,9 @@ GRAD_ENABLED: ContextVar[bool] = ContextVar("grad_enabled", default=True)
 
 @contextmanager
 def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
-    token = variable.set(value)
-    try:
+    before = variable.get()
+    try:  # Ctrl-C may strike right after the change
+        variable.set(value)
         yield
     finally:
-        variable.reset(token)
+        variable.set(before)
