@@ -31,7 +31,7 @@ def refuse(
     A device that would have to stall to find out raises later instead.
     """
     if xp is not np and hasattr(xp, "refuse"):
-        xp.refuse(bad, values, error, f"{op}: {message}")
+        xp.refuse(bad, values, (error, f"{op}: {message}"))
     elif bad.any():
         raise error(message.format(values[bad].item(0)))
 
@@ -50,7 +50,10 @@ def require_range(xp: Any, op: str, index: Array, low: int, size: int, what: str
         return
     index = index.astype(xp.int64, copy=False)
     message = f"got {what} {{}}, expected {low} to {size - 1}"
-    refuse(xp, op, (index < low) | (index >= size), index, out_of_range, message)
+    if hasattr(xp, "refuse_outside"):  # one kernel instead of four
+        xp.refuse_outside(index, low, size, (out_of_range, f"{op}: {message}"))
+    else:
+        refuse(xp, op, (index < low) | (index >= size), index, out_of_range, message)
 
 
 def require_indices(xp: Any, op: str, x: Array, indices: Sequence[Array], axis: int = 0) -> None:

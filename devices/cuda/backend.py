@@ -1,6 +1,9 @@
 """The code generator for a GPU."""
 
+import functools
 import math
+import threading
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,32 +20,50 @@ from .graphs import Replay
 _BUSY = 1 << 18  # elements that a large GPU works on at once
 
 
-class _Encoded:
-    """A launch's arguments as words, with the places that each call fills in."""
+class _Sequence:
+    """Launches whose arguments are one table of words, in which each call puts its addresses."""
 
-    def __init__(self, launch: Launch, locate: Locator) -> None:
+    def __init__(self, launches: Sequence[Launch], locate: Locator) -> None:
         words: list[int] = []
-        slots, sources = [], []
-        for argument in launch.arguments:
-            if isinstance(argument, Region):
+        #: For each operand, the words that hold an address in it, each with its offset.
+        self.addresses: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self.kernels = []
+        for launch in launches:
+            first = len(words)
+            for argument in launch.arguments:
+                if not isinstance(argument, Region):
+                    words.append(argument)
+                    continue
                 position, offset = locate(argument.buffer)
-                parts = [offset + argument.layout.offset * argument.dtype.itemsize, 0]
-                for part, word in enumerate(parts[: 1 + argument.is_number]):
-                    slots.append(len(words))
-                    sources.append(2 * position + part)
-                    words.append(word)
-            else:
-                words.append(argument)
-        self.kernel = launch.kernel
-        self.words, self.slots, self.sources = (
-            np.array(x, np.int64) for x in (words, slots, sources)
-        )
+                offset += argument.layout.offset * argument.dtype.itemsize
+                self.addresses[position].append((len(words), offset))
+                words += [0] * (
+                    1 + argument.is_number
+                )  # a number has the address 0, then its value
+            self.kernels.append((launch.kernel, slice(first, len(words))))
+        self.table = np.array(words, np.int64)
+        self.words, self.lock = self.table.data, threading.Lock()
 
-    def start(self, given: np.ndarray) -> None:
-        """`given` has an address and a value for each operand; a number has the address 0."""
-        words = self.words.copy()
-        words[self.slots] += given[self.sources]
-        self.kernel(words)
+    @functools.cached_property
+    def starts(self) -> list[kernels.Start]:
+        """Kernels are compiled and loaded at the first call, when their device is current."""
+        return [kernel(self.table[span]) for kernel, span in self.kernels]
+
+    def __call__(self, operands: tuple) -> None:
+        stream, words = cupy.cuda.get_current_stream(), self.words
+        with self.lock:
+            for position, slots in self.addresses.items():
+                x = operands[position]
+                if isinstance(x, np.generic):
+                    value = as_word(x)
+                    for slot, _ in slots:
+                        words[slot], words[slot + 1] = 0, value
+                else:
+                    address = x.data.ptr
+                    for slot, offset in slots:
+                        words[slot] = address + offset
+            for start in self.starts:
+                start(stream)
 
 
 class CUDABackend:
@@ -82,17 +103,7 @@ class CUDABackend:
         return cublas.launch(inputs[0], inputs[1], output)
 
     def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
-        encoded = [_Encoded(launch, locate) for launch in launches]
-
-        def run(operands: tuple) -> None:
-            pairs = [
-                (0, as_word(x)) if isinstance(x, np.generic) else (x.data.ptr, 0) for x in operands
-            ]
-            given = np.array(pairs, np.int64).ravel()
-            for launch in encoded:
-                launch.start(given)
-
-        return run
+        return _Sequence(launches, locate)
 
     def number(self, value: Any, dtype: np.dtype) -> Any:
         """By value, except in a graph, which gets its numbers as arrays."""

@@ -16,6 +16,7 @@ import numpy as np
 from .. import dtypes
 from ..backend import Launch, Region
 from ..layout import Layout, collapse
+from .kernels import Start
 
 #: cudaDataType for each dtype, from library_types.h.
 DATA_TYPES = {dtypes.float32: 0, dtypes.float64: 1, dtypes.float16: 2, dtypes.bfloat16: 14}
@@ -24,18 +25,12 @@ LARGEST = 2**31 - 1  # sizes are C ints
 _COMPUTE_32F, _COMPUTE_64F, _DEFAULT_ALGORITHM, _NO_REDUCED_PRECISION_REDUCTION = 68, 70, -1, 16
 _WORKSPACE = 32 << 20  # bytes; what NVIDIA recommends for Hopper
 
-_int, _long, _pointer = ctypes.c_int, ctypes.c_longlong, ctypes.c_void_p
-_MATRIX = (_pointer, _int, _int, _long)  # address, data type, leading dimension, batch stride
-_SIGNATURES: dict[str, tuple[Any, ...]] = {
-    "cublasCreate_v2": (_pointer,),
-    "cublasDestroy_v2": (_pointer,),
-    "cublasSetMathMode": (_pointer, _int),
-    "cublasSetStream_v2": (_pointer, _pointer),
-    "cublasSetWorkspace_v2": (_pointer, _pointer, ctypes.c_size_t),
-    "cublasGemmStridedBatchedEx": (
-        *(_pointer, *[_int] * 5, _pointer, *_MATRIX, *_MATRIX, _pointer, *_MATRIX, *[_int] * 3),
-    ),
-}
+# Calls pass C ints as Python's, and all else as ctypes objects: declaring types slows each call.
+_long, _pointer = ctypes.c_longlong, ctypes.c_void_p
+_FUNCTIONS = (
+    *("cublasCreate_v2", "cublasDestroy_v2", "cublasSetMathMode", "cublasSetStream_v2"),
+    *("cublasSetWorkspace_v2", "cublasGemmStridedBatchedEx"),
+)
 
 
 def _check(status: int, function: Any, _arguments: Any) -> int:
@@ -49,9 +44,8 @@ def _library() -> Any:
     from cuda.pathfinder import load_nvidia_dynamic_lib  # comes with CuPy
 
     library = ctypes.CDLL(load_nvidia_dynamic_lib("cublas").abs_path)
-    for name, parameters in _SIGNATURES.items():
-        function = getattr(library, name)
-        function.argtypes, function.errcheck = parameters, _check
+    for name in _FUNCTIONS:
+        getattr(library, name).errcheck = _check
     return library
 
 
@@ -62,15 +56,26 @@ class _Handle:
         self.library.cublasSetMathMode(self.address, _NO_REDUCED_PRECISION_REDUCTION)
         # Destroyed with its thread, but not at exit, when CUDA may be gone already.
         weakref.finalize(self, self.library.cublasDestroy_v2, self.address).atexit = False
+        self.stream = None
+
+    def move_to(self, stream: Any) -> None:
+        """The workspace is the stream's own memory, and during a capture the graph's."""
+        self.workspace = cupy.empty(_WORKSPACE, np.uint8)
+        self.library.cublasSetStream_v2(self.address, _pointer(stream.ptr))
+        place = _pointer(self.workspace.data.ptr), ctypes.c_size_t(_WORKSPACE)
+        self.library.cublasSetWorkspace_v2(self.address, *place)
+        self.stream = stream
 
 
 _local = threading.local()
 
 
-def _handle() -> _Handle:
+def _handle(device: str, stream: Any) -> ctypes.c_void_p:
     """This thread's handle for the current device."""
-    handles, device = vars(_local), f"gpu{cupy.cuda.runtime.getDevice()}"
-    return handles.get(device) or handles.setdefault(device, _Handle())
+    handle = vars(_local).get(device) or vars(_local).setdefault(device, _Handle())
+    if handle.stream is not stream:
+        handle.move_to(stream)
+    return handle.address
 
 
 class Operand(NamedTuple):
@@ -108,17 +113,18 @@ def launch(a: Region, b: Region, c: Region) -> Launch:
     )
     one, zero = ctypes.pointer(number(1)), ctypes.pointer(number(0))
 
-    def start(words: np.ndarray) -> None:
-        (at_a, at_b, at_c), handle = words.tolist(), _handle()
-        # The pool reuses memory in stream order, so this can go back once the call is queued.
-        library, workspace = handle.library, cupy.empty(_WORKSPACE, np.uint8)
-        library.cublasSetStream_v2(handle.address, cupy.cuda.get_current_stream().ptr)
-        library.cublasSetWorkspace_v2(handle.address, workspace.data.ptr, _WORKSPACE)
-        library.cublasGemmStridedBatchedEx(
-            *(handle.address, right.transposed, left.transposed, n, m, k, one),
-            *(at_b, data_type, right.leading, right.batch_stride),
-            *(at_a, data_type, left.leading, left.batch_stride),
-            *(zero, at_c, data_type, n, m * n, count, compute, _DEFAULT_ALGORITHM),
+    def starter(words: np.ndarray) -> Start:
+        at_a, at_b, at_c = (_pointer.from_buffer(words, 8 * n) for n in range(3))
+        arguments = (
+            *(right.transposed, left.transposed, n, m, k, one),
+            *(at_b, data_type, right.leading, _long(right.batch_stride)),
+            *(at_a, data_type, left.leading, _long(left.batch_stride)),
+            *(zero, at_c, data_type, n, _long(m * n), count, compute, _DEFAULT_ALGORITHM),
         )
+        multiply, device = (
+            _library().cublasGemmStridedBatchedEx,
+            f"gpu{cupy.cuda.runtime.getDevice()}",
+        )
+        return lambda stream: multiply(_handle(device, stream), *arguments)
 
-    return Launch(start, [a, b, c])
+    return Launch(starter, [a, b, c])

@@ -28,10 +28,10 @@ class _LinearAlgebra(ModuleType):
 
 
 class _ArrayModule(ModuleType):
-    """CuPy, with the two names that `special` and `refuse` look for, and solvers that raise."""
+    """CuPy, with the names that `paddle.devices.portable` looks for, and solvers that raise."""
 
     linalg = _LinearAlgebra("cupy.linalg")
-    refuse = staticmethod(faults.refuse)
+    refuse, refuse_outside = staticmethod(faults.refuse), staticmethod(faults.refuse_outside)
 
     def __getattr__(self, name: str) -> Any:
         is_special = name == "special"  # slow to import
@@ -61,8 +61,8 @@ class CUDADevice(Device):
     def override(
         self, op: str, specs: Sequence[Any], attrs: Mapping[str, Any]
     ) -> Callable[..., Array] | None:
-        if op in cudnn.PLANNERS:
-            return self.run(cudnn.kernel_for, op, specs, attrs)
+        if planner := cudnn.planner(op, attrs):
+            return self.run(cudnn.kernel_for, planner, op, specs, attrs)
         return super().override(op, specs, attrs)
 
     def context(self) -> Any:
@@ -92,7 +92,7 @@ class CUDADevice(Device):
 
     def _upload(self, array: Any, blocking: bool) -> Array:
         result = cupy.asarray(array, order="C", blocking=blocking)
-        memory.usage()
+        memory.sample()
         return result
 
     def to_host(self, array: Array) -> np.ndarray:
@@ -112,10 +112,11 @@ class CUDADevice(Device):
 
     def memory_use(self, kind: str, reset: bool = False) -> tuple[int, int]:
         """The bytes "allocated" or "reserved" now, and at their peak."""
-        now, peak = self.run(memory.usage)[kind], memory.peaks[self.index]
+        which = ("allocated", "reserved").index(kind)
+        now, peaks = self.run(memory.sample)[which], memory.peaks[self.index]
         if reset:
-            peak[kind] = now
-        return now, peak[kind]
+            peaks[which] = now
+        return now, peaks[which]
 
     def properties(self) -> tuple[Any, ...]:
         found = cupy.cuda.runtime.getDeviceProperties(self.index)

@@ -4,7 +4,6 @@ Waiting for each answer would stall the GPU. A kernel leaves a note in device me
 the next transfer to the host or synchronisation raises it.
 """
 
-import functools
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -12,18 +11,23 @@ from typing import Any
 import cupy
 import numpy as np
 
-from .kernels import OPTIONS, starter
+from .kernels import run_once
 
 _NOTE = """
-struct Words { long long w[5]; };
+typedef long long word;
+struct Words { word note, code, size, values, bad, low, high; };
 
-// Threads that race here all have the same fault, and any one's value will do.
+// With no mask, a value is bad if it is out of range. Threads that race here all have the same
+// fault, and any one's value will do.
 extern "C" __global__ void note_fault(const Words a) {
-  const long long at = (long long)blockIdx.x * blockDim.x + threadIdx.x;
-  long long* note = (long long*)a.w[0];
-  if (at < a.w[1] && ((const bool*)a.w[2])[at] && (note[0] == 0 || note[0] == a.w[4])) {
-    note[0] = a.w[4];
-    note[1] = ((const long long*)a.w[3])[at];
+  const word at = (word)blockIdx.x * blockDim.x + threadIdx.x;
+  if (at >= a.size) return;
+  word* note = (word*)a.note;
+  const word value = ((const word*)a.values)[at];
+  const bool is_bad = a.bad ? ((const bool*)a.bad)[at] : value < a.low || value >= a.high;
+  if (is_bad && (note[0] == 0 || note[0] == a.code)) {
+    note[0] = a.code;
+    note[1] = value;
   }
 }
 """
@@ -36,23 +40,27 @@ _codes: dict[Fault, int] = {}
 _notes: dict[int, Any] = {}
 
 
-@functools.cache
-def _kernel() -> Any:
-    return cupy.RawKernel(_NOTE, "note_fault", options=OPTIONS)
-
-
-def refuse(bad: Any, values: Any, error: Callable[[str], Exception], message: str) -> None:
-    """See `paddle.devices.portable.refuse`."""
-    if not bad.size:
+def _note(fault: Fault, values: Any, *test: int) -> None:
+    if not values.size:
         return
     device = cupy.cuda.runtime.getDevice()
     with _lock:
-        code = _codes.setdefault((error, message), len(_codes) + 1)
+        code = _codes.setdefault(fault, len(_codes) + 1)
         if device not in _notes:
             _notes[device] = cupy.zeros(2, np.int64)
-    bad, values = cupy.ascontiguousarray(bad), cupy.ascontiguousarray(values, np.int64)
-    words = [_notes[device].data.ptr, bad.size, bad.data.ptr, values.data.ptr, code]
-    starter(_kernel(), -(-bad.size // _THREADS), _THREADS)(np.array(words, np.int64))
+    values = cupy.ascontiguousarray(values, np.int64)
+    words = [_notes[device].data.ptr, code, values.size, values.data.ptr, *test]
+    run_once(_NOTE, "note_fault", -(-values.size // _THREADS), _THREADS, words)
+
+
+def refuse(bad: Any, values: Any, fault: Fault) -> None:
+    """See `paddle.devices.portable.refuse`."""
+    bad = cupy.ascontiguousarray(bad)
+    _note(fault, values, bad.data.ptr, 0, 0)
+
+
+def refuse_outside(values: Any, low: int, high: int, fault: Fault) -> None:
+    _note(fault, values, 0, low, high)
 
 
 def raise_pending() -> None:

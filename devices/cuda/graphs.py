@@ -14,7 +14,7 @@ import numpy as np
 
 from ..backend import as_word
 from .kernels import store_words
-from .memory import held_by_graphs
+from .memory import count_while_alive
 
 KEPT = 16  # graphs; each holds the memory of a whole step
 
@@ -39,7 +39,7 @@ class _Graph:
             finally:
                 previous.use()
                 self.graph = stream.end_capture()
-        held_by_graphs[self] = cupy.cuda.runtime.getDevice(), self.pool.total_bytes()
+        count_while_alive(self, self.pool.total_bytes())
 
     def launch(self, inputs: Sequence[Any], numbers: Sequence[np.generic]) -> tuple:
         for own, given in zip(self.inputs, inputs, strict=False):

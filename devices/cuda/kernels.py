@@ -14,18 +14,22 @@ from . import printer
 #: No fused multiply-add, so that a result does not depend on what was fused with what.
 OPTIONS = ("--std=c++17", "--fmad=false")
 
-#: Starts a kernel on the current stream, given its arguments as an int64 array.
-Starter = Callable[[np.ndarray], None]
+#: Queues a launch on a stream. Its arguments are whatever its words hold at that moment.
+Start = Callable[[Any], None]
 
 
-def starter(kernel: Any, blocks: int, threads: int) -> Starter:
-    """For a kernel that takes one struct of words. CuPy passes a 1-element array by value."""
-    return lambda words: kernel((blocks,), (threads,), (words.view(_struct(len(words))),))
+def starter(kernel: Any, blocks: int, threads: int, words: np.ndarray) -> Start:
+    """For a kernel of the current device that takes one struct of int64 words.
 
+    CuPy's own call of a kernel takes three times as long, most of it to convert the arguments.
+    """
+    function, parameters = kernel.kernel, np.array([words.ctypes.data])
+    launch, address = cupy.cuda.driver.launchKernel, parameters.ctypes.data
 
-@functools.cache
-def _struct(count: int) -> np.dtype:
-    return np.dtype([("w", np.int64, (count,))])
+    def start(stream: Any, _kept: Any = (parameters, words)) -> None:
+        launch(function.ptr, blocks, 1, 1, threads, 1, 1, 0, stream.ptr, address, 0)
+
+    return start
 
 
 @functools.lru_cache(maxsize=2048)
@@ -57,10 +61,12 @@ def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Seque
         arguments += [region, *region.layout.strides]
     arguments += map(as_word, scalars)
     blocks = -(-tasks * team // variant.threads)
-    return Launch(starter(_fused(nest, variant), blocks, variant.threads), arguments)
+    return Launch(
+        functools.partial(starter, _fused(nest, variant), blocks, variant.threads), arguments
+    )
 
 
-_MOST_WORDS = 256
+_MOST_WORDS = 32
 _STORE_WORDS = f"""
 struct Words {{ long long w[{_MOST_WORDS + 2}]; }};
 
@@ -71,14 +77,20 @@ extern "C" __global__ void store_words(const Words a) {{
 
 
 @functools.cache
-def _store_words() -> Starter:
-    return starter(cupy.RawKernel(_STORE_WORDS, "store_words", options=OPTIONS), 1, _MOST_WORDS)
+def _named(source: str, name: str) -> Any:
+    return cupy.RawKernel(source, name, options=OPTIONS)
+
+
+def run_once(source: str, name: str, blocks: int, threads: int, words: Sequence[int]) -> None:
+    start = starter(_named(source, name), blocks, threads, np.array(words, np.int64))
+    start(cupy.cuda.get_current_stream())
 
 
 def store_words(target: Any, words: Sequence[int]) -> None:
     """Write to an int64 array. As a kernel's arguments, the words need no copy to wait for."""
     for start in range(0, len(words), _MOST_WORDS):
         part = words[start : start + _MOST_WORDS]
-        arguments = np.zeros(_MOST_WORDS + 2, np.int64)
-        arguments[: len(part) + 2] = [target.data.ptr + 8 * start, len(part), *part]
-        _store_words()(arguments)
+        arguments = [target.data.ptr + 8 * start, len(part), *part] + [0] * (
+            _MOST_WORDS - len(part)
+        )
+        run_once(_STORE_WORDS, "store_words", 1, _MOST_WORDS, arguments)

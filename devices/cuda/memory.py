@@ -1,30 +1,36 @@
 """GPU memory. CuPy's pools hold it, and this adds the peaks that they do not count."""
 
-from collections import Counter, defaultdict
+import weakref
+from collections import defaultdict
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import cupy
 import numpy as np
 
-#: For each device, the most bytes seen "allocated" to arrays and "reserved" from the driver.
-peaks: dict[int, Counter[str]] = defaultdict(Counter)
-#: The device and bytes of each live graph's own pool.
-held_by_graphs: WeakKeyDictionary[Any, tuple[int, int]] = WeakKeyDictionary()
+#: For each device, the most bytes seen allocated to arrays, and reserved from the driver.
+peaks: dict[int, list[int]] = defaultdict(lambda: [0, 0])
+#: For each device, the bytes in the pool of each live graph.
+_held: dict[int, list[int]] = defaultdict(list)
+_POOL = cupy.get_default_memory_pool()
 
 
-def usage() -> dict[str, int]:
-    """The current device's bytes now. Its peaks are sampled here."""
-    pool, device = cupy.get_default_memory_pool(), cupy.cuda.runtime.getDevice()
-    held = sum(nbytes for index, nbytes in list(held_by_graphs.values()) if index == device)
-    now = {"allocated": pool.used_bytes() + held, "reserved": pool.total_bytes() + held}
-    peak = peaks[device]
-    for name, count in now.items():
-        peak[name] = max(peak[name], count)
-    return now
+def count_while_alive(graph: Any, nbytes: int) -> None:
+    held = _held[cupy.cuda.runtime.getDevice()]
+    held.append(nbytes)
+    weakref.finalize(graph, held.remove, nbytes)
+
+
+def sample() -> tuple[int, int]:
+    """The current device's allocated and reserved bytes, which its peaks take note of."""
+    device = cupy.cuda.runtime.getDevice()
+    held, peak = sum(_held[device]), peaks[device]
+    allocated, reserved = _POOL.used_bytes() + held, _POOL.total_bytes() + held
+    if allocated > peak[0] or reserved > peak[1]:
+        peak[:] = max(allocated, peak[0]), max(reserved, peak[1])
+    return allocated, reserved
 
 
 def empty(shape: tuple[int, ...], dtype: np.dtype) -> Any:
-    array = cupy.empty(shape, dtype)
-    usage()
+    array = cupy.ndarray(shape, dtype)
+    sample()
     return array

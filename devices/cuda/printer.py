@@ -200,6 +200,7 @@ class _Printer:
             step = self.code[n]
             start = _TEXT.constant(identity(step.parameter[0], step.dtype), step.dtype).ref
             lines += [self._declare(n), *_unrolled("i", self.held, [f"v{n}[i] = {start};"])]
+        lines += ["#pragma unroll 4"] * bool(downs)  # so that several rows' loads are under way
         lines.append(f"for (word turn = 0; turn < {'block' if downs else 1}; ++turn) {{")
         lines += ["  " + line for line in self._row()] + ["}"]
         totals = [

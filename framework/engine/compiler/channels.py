@@ -27,6 +27,10 @@ def is_reordered(view: Var) -> bool:
     return channels > 1 and math.prod(sizes) > 1
 
 
+def is_convolution_of_channels_first(call: Call) -> bool:
+    return call.op in (ops.conv, ops.conv_transposed, ops.conv_weight) and not call.attrs["last"]
+
+
 class Channels:
     def __init__(self, apply: Callable[..., Var]) -> None:
         """`apply(op, *vars, **attrs)` adds a call to the graph."""
@@ -41,6 +45,17 @@ class Channels:
         if len(shape) < rank:
             var = self._apply(ops.reshape, var, shape=(1,) * (rank - len(shape)) + shape)
         return self._apply(ops.channels_last, var)
+
+    def convolve(self, call: Call, inputs: tuple[Any, ...]) -> Var:
+        """A convolution that the device has a kernel for, on channels that are last."""
+        op, attrs, (x, other, *bias) = call.op, call.attrs | {"last": True}, inputs
+        x = self._apply(ops.channels_last, x)
+        if op is ops.conv_weight:
+            return self._apply(op, x, self._apply(ops.channels_last, other), **attrs)
+        result = self._apply(op, x, other, None, **attrs)
+        if bias[0]:  # apart from the kernel, so that it is fused with what follows
+            result = self._apply(ops.add, result, bias[0])
+        return self._apply(ops.channels_first, result)
 
     def rewrite(self, call: Call, inputs: tuple[Any, ...]) -> Var | None:
         """The result of a call that has such a view among its operands, or None for no change."""

@@ -1,5 +1,6 @@
 """Runs a Program: feeds in, fetches out, and its state in a scope."""
 
+import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -54,6 +55,8 @@ class _Feed:
         elif not is_as_declared:
             is_typed = hasattr(data, "__array__")
             data = typed_array(np.asarray(data)) if is_typed else host_array(data, self.dtype)
+        if not data.ndim and self._fixed and math.prod(self._fixed) == 1:  # a number for a [1]
+            data = data.reshape(self._fixed)
         shape = data.shape
         fits = len(shape) == len(self.shape) and data.dtype == self.dtype.numpy
         if not fits or self._known(shape) != self._sizes:

@@ -154,7 +154,9 @@ def fuse(items: Iterable[Loop | Step]) -> list[Step]:
             step.loops = dict.fromkeys(step.loops, position)
             candidates = sorted(step.producers, key=lambda producer: -producer.position)
             for buffer in reads:
-                if buffer.spec.size == step.size >= SHARED_READ:
+                # Reading once saves bandwidth for a large buffer, and a launch for a single number.
+                is_single = step.size == 1 and not buffer.spec.weak
+                if buffer.spec.size == step.size and (is_single or step.size >= SHARED_READ):
                     candidates += readers[buffer][:-3:-1]
             for candidate in candidates:
                 step = try_merge(step, find(candidate))

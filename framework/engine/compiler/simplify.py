@@ -16,7 +16,7 @@ from paddle.ops.sizes import Symbol, evaluate
 from ..graph.nodes import Call, Graph, Node, Origin, Var, prune
 from ..graph.recorder import resolve
 from ..graph.state import setting
-from .channels import Channels, is_reordered
+from .channels import Channels, is_convolution_of_channels_first, is_reordered
 from .kernels import fold, override_of
 
 Inputs = tuple[Any, ...]  # of Var, and None for an operand that was left out
@@ -50,24 +50,26 @@ def _unchanged_operand(call: Call, inputs: Inputs) -> Var | None:
 
 
 class Simplifier:
-    def __init__(self, device: Device) -> None:
-        self.device = device
+    def __init__(self, device: Device, is_whole: bool = True) -> None:
+        """`is_whole` tells a program from a single op, whose result has to be dense."""
+        self.device, self.is_whole = device, is_whole
         self.nodes: list[Node] = []
         self._seen: dict[Any, Any] = {}
         #: The half value that each float32 one is an exact copy of.
         self._widened: dict[Var, Var] = {}
         self._channels, self._origin = Channels(self._apply), None
 
-    def _apply(self, op: Op, *inputs: Var, **attrs: Any) -> Var:
-        call = resolve(op, tuple(var.spec for var in inputs), attrs)
+    def _apply(self, op: Op, *inputs: Any, **attrs: Any) -> Var:
+        call = resolve(op, tuple(var and var.spec for var in inputs), attrs)
         return self.add(call, inputs, self._origin)[0]
 
     def _with_channels_last(self, call: Call, inputs: Inputs, origin: Any) -> Var | None:
-        if self._channels.under.keys().isdisjoint(inputs):
+        convolves = self.is_whole and is_convolution_of_channels_first(call)
+        if not convolves and self._channels.under.keys().isdisjoint(inputs):
             return None
         self._origin = origin
         with setting(RECORDED_FLOAT, call.default_float):
-            return self._channels.rewrite(call, inputs)
+            return (self._channels.convolve if convolves else self._channels.rewrite)(call, inputs)
 
     def constant(self, spec: Spec, value: Any) -> Var:
         return self._seen.setdefault((spec, repr(value)), Var(spec, value))
@@ -159,7 +161,7 @@ def simplify(
     graph: Graph, device: Device, specs: Sequence[Spec], sizes: dict[Symbol, int] | None = None
 ) -> Graph:
     """The same computation in primitives, for inputs of these specs."""
-    simplifier = Simplifier(device)
+    simplifier = Simplifier(device, sizes is not None)
     inputs = [Var(spec) for spec in specs]
     outputs = simplifier.inline(graph, inputs, sizes, None)
     return Graph(inputs, prune(simplifier.nodes, outputs)[0], outputs)

@@ -215,6 +215,25 @@ def gradient_of(
 gradient_of.is_built_in = True
 
 
+def has_whole_gradient(op: Op) -> bool:
+    """Whether an op's gradient stays one node, for which a device may have a kernel."""
+    return bool(op.composition and op.rule) and op.gradient is None
+
+
+def kept_whole(call: Call, rule: Pullback, given: tuple[bool, ...]) -> Graph:
+    """A pullback's graph, as one call of `gradient_of` if it is such an op's and reads enough."""
+    count = len(call.specs)
+    present = tuple(n in rule.reads for n in range(count + 2 * len(given)))
+    reads_all = present[:count] + present[-len(given) :] == (*map(bool, call.specs), *given)
+    if not (has_whole_gradient(call.op) and reads_all and rule.fills):
+        return rule.graph
+    needed, inputs = tuple(n in rule.fills for n in range(count)), tuple(rule.graph.inputs)
+    attrs = {"op": call.op, "attrs": tuple(call.attrs.items()), "present": present}
+    whole = resolve(gradient_of, tuple(var.spec for var in inputs), attrs | {"needed": needed})
+    outputs = tuple(map(Var, whole.outputs))
+    return Graph(inputs, [Node(whole, inputs, outputs)], outputs)
+
+
 class _RecordedStep:
     def __init__(self, node: Node, recorder: Recorder) -> None:
         self.node, self.recorder, self.results = node, recorder, node.outputs
@@ -240,7 +259,7 @@ class _RecordedStep:
             found = call.attrs["backward"](grads, lambda n, _: read(self.results[n]))
             pairs = enumerate(found, len(grads))
             return [(n, grad) for n, grad in pairs if needed[n] and grad is not None]
-        if not call.is_deferred:
+        if not (call.is_deferred or has_whole_gradient(call.op)):
             try:
                 rule = pullback(call, needed, given)
             except Exception as error:

@@ -40,7 +40,7 @@ class OnGPU(unittest.TestCase):
                 assert_allclose(got.astype(float), wanted.astype(float), tolerance, tolerance)
 
     def counts(self):
-        if not hasattr(cupy, "double"):
+        if not hasattr(cupy.double, "counts"):
             self.skipTest("only the double counts launches")
         cupy.double.counts.reset()
         return cupy.double.counts

@@ -88,6 +88,12 @@ class TestUse(WithCuDNN):
                     run(attend, heads(64, 64, 64, dtype), GPU)
                 self.assertEqual(self.runs, 2)
 
+    def test_the_gradient_of_attention(self):
+        for run in run_eagerly, run_recorded:
+            self.runs = 0
+            run(with_gradients(ops.attention), heads(64, 64, 64), GPU)
+            self.assertEqual(self.runs, 3)  # forward, forward with its totals, and backward
+
     def test_a_replay_has_the_kernels_in_its_graph(self):
         def model(x, weight):
             y = F.conv2d(x, weight, data_format="NHWC", padding=1)
@@ -114,17 +120,23 @@ class TestResults(WithCuDNN):
 
     def test_every_rank_and_layout_with_gradients(self):
         for rank, last, op in itertools.product((1, 2, 3), (0, 1), (ops.conv, ops.conv_transposed)):
-            window = {"stride": (2, 1, 1), "dilation": (1, 2, 1), "padding": ((1, 0),) * 3}
+            window = {"stride": (2, 1, 1), "dilation": (1, 2, 1), "padding": ((1, 1),) * 3}
             window = {name: value[:rank] for name, value in window.items()}
             window |= {"groups": 2, "last": bool(last)}
-            sizes, steps, kernel = (5, 4, 2)[:rank], (2, 3, 3)[:rank], (3, 2, 1)[:rank]
+            sizes, steps, kernel = (5, 4, 2)[:rank], (3, 4, 4)[:rank], (3, 2, 1)[:rank]
             read, made = (4, 6) if op is ops.conv else (6, 4)
             if op is ops.conv_transposed:
                 window["size"], sizes = sizes, steps
             x = integers(2, *sizes, read) if last else integers(2, read, *sizes)
             with self.subTest(op, rank=rank, last=last):
                 function = with_gradients(functools.partial(op, **window))
-                self.assert_as_on_cpu(function, x, integers(6, 2, *kernel), integers(made))
+                arrays = x, integers(6, 2, *kernel), integers(made)
+                self.assert_as_on_cpu(function, *arrays, runs=(run_eagerly, run_recorded))
+
+    def test_uneven_padding_has_the_right_gradients(self):
+        window = {"stride": (1,), "dilation": (1,), "padding": ((0, 1),), "groups": 2}
+        function = with_gradients(functools.partial(ops.conv, **window))
+        self.assert_as_on_cpu(function, integers(2, 6, 4), integers(4, 3, 2))
 
     def test_views_that_are_strided_or_misaligned(self):
         def convolve(x, weight):
@@ -152,7 +164,11 @@ class TestResults(WithCuDNN):
         self.assert_as_on_cpu(evenly, *heads(), tolerance=3e-2)
 
     def test_attention_has_its_gradients(self):
-        self.assert_as_on_cpu(with_gradients(ops.attention), *heads(), tolerance=3e-2)
+        both = run_eagerly, run_recorded
+        for diagonal, scale in (None, None), (0, 0.3), (2, -0.3), (None, 0.0):
+            with self.subTest(diagonal=diagonal, scale=scale):
+                attend = functools.partial(ops.attention, scale=scale, diagonal=diagonal)
+                self.assert_as_on_cpu(with_gradients(attend), *heads(), tolerance=3e-2, runs=both)
 
     def test_other_calls_run_the_composition(self):
         self.assert_attends(*heads(dtype=paddle.float32))

@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _shim
 from ._array import ndarray
-from .cuda import MemoryPointer, get_current_stream, memory
+from .cuda import MemoryPointer, driver, get_current_stream, memory
 from .double import Misuse, build_library, digest
 
 _FLAGS = (
@@ -94,6 +94,17 @@ class RawKernel:
 
     def compile(self):
         self._compiled()
+
+    @property
+    def kernel(self):
+        return driver.Function(self)
+
+    def _launch_from(self, grid, block, parameters, shared_mem, stream):
+        """As the driver does, read each argument at the size that the kernel declares."""
+        sizes = [size for _, size in (self._compiled() or (None, []))[1]]
+        addresses = (ctypes.c_void_p * len(sizes)).from_address(parameters)
+        args = [np.void(ctypes.string_at(*pair)) for pair in zip(addresses, sizes, strict=True)]
+        self(grid, block, args, shared_mem=shared_mem, stream=stream)
 
     def _compiled(self):
         if os.environ.get("CUPY_DOUBLE_SKIP_KERNELS") == "1":

@@ -108,6 +108,7 @@ class _Window:
     def __init__(self, *, pre_padding, post_padding, stride, dilation):
         _supported(len(stride) in (2, 3), "a convolution is 2-D or 3-D")
         _require(min(pre_padding + post_padding) >= 0, "negative padding")
+        _require(pre_padding == post_padding, "some engines are wrong with uneven padding")
         self.axes = list(zip(pre_padding, post_padding, stride, dilation, strict=True))
 
     def result(self, image, weight):
@@ -152,7 +153,7 @@ class pygraph:
         wide = data_type.DOUBLE if io_data_type is data_type.DOUBLE else data_type.FLOAT
         _require(intermediate_data_type is compute_data_type is wide, "it accumulates too narrowly")
         self._io, self._handle, self._stages = io_data_type, handle, _STAGES.split()
-        self._tensors, self._engines = [], []
+        self._tensors, self._engines, self._results, self._single = [], [], [], None
 
     def tensor(self, *, dim, stride, data_type=None, is_pass_by_value=False):
         self._tensors.append(Tensor(dim, stride, data_type or self._io, False, is_pass_by_value))
@@ -160,6 +161,7 @@ class pygraph:
 
     def _result(self, dim):
         self._tensors.append(Tensor(dim, None, None, is_virtual=True))
+        self._results.append(self._tensors[-1])
         return self._tensors[-1]
 
     def _convolve(self, window, tensors, add_term):
@@ -183,32 +185,61 @@ class pygraph:
         tensors = image, self._result([]), loss
         return self._convolve(_Window(**attrs), tensors, lambda x, w, y: np.add(w, y.T @ x, out=w))
 
-    def sdpa(
-        self, q, k, v, *, attn_scale, diagonal_alignment, diagonal_band_right_bound, generate_stats
-    ):
-        out, bound = self._result([*q.dim[:3], v.dim[3]]), diagonal_band_right_bound
-        (length, size), count = q.dim[2:], k.dim[2]
+    def _attention(self, q, k, v, attn_scale, diagonal_alignment, diagonal_band_right_bound):
+        """Checks the operands. Gives a function for the scores, and each head's keys and values."""
+        (length, size), count, bound = q.dim[2:], k.dim[2], diagonal_band_right_bound
         shift = (count - length) * (diagonal_alignment.name == "BOTTOM_RIGHT")
 
         def check():
             _require(k.dim[:3] == v.dim[:3] and q.dim[::3] == k.dim[::3], "the dims do not match")
-            _require(all(x._lies_in((0, 2, 1, 3)) for x in (q, k, v, out)), "the strides")
+            for x in self._tensors:
+                is_single = x.data_type is data_type.FLOAT
+                _require(x._lies_in(range(4) if is_single else (0, 2, 1, 3)), "the strides")
             _require(attn_scale.dim == [1] * 4 and attn_scale.is_pass_by_value, "the scale")
-            _require(attn_scale.data_type is data_type.FLOAT and not generate_stats, "the options")
+            _require(attn_scale.data_type is data_type.FLOAT, "the type of the scale")
             _supported(_DTYPES[self._io].itemsize == 2, "attention is for half types")
             _supported(size % 8 == v.dim[3] % 8 == 0, "a head's size is a multiple of 8")
             _supported(shift >= 0, "there are more queries than keys")
 
-        def compute(arrays):
+        def weigh(arrays):
             keys, values = (arrays[x].repeat(q.dim[1] // k.dim[1], 1) for x in (k, v))
             scores = arrays[q] @ keys.mT
             if bound is not None:
                 scores = np.where(np.tri(length, count, shift + bound, bool), scores, -np.inf)
-            weights = np.exp((scores - scores.max(-1, keepdims=True)) * arrays[attn_scale])
-            arrays[out][...] = weights @ values / weights.sum(-1, keepdims=True)
+            return scores * arrays[attn_scale], keys, values
 
-        self._check, self._compute = check, compute
-        return [out, None]
+        self._check = check
+        return weigh
+
+    def sdpa(self, q, k, v, *, generate_stats, **options):
+        weigh, out = self._attention(q, k, v, **options), self._result([*q.dim[:3], v.dim[3]])
+        stats = self._result([]) if generate_stats else None
+
+        def compute(arrays):
+            scores, _, values = weigh(arrays)
+            totals = np.logaddexp.reduce(scores, -1, keepdims=True)
+            arrays[out][...] = np.exp(scores - totals) @ values
+            if stats:
+                arrays[stats][...] = totals
+
+        self._compute, self._single = compute, stats
+        return [out, stats]
+
+    def sdpa_backward(self, q, k, v, o, dO, stats, *, use_deterministic_algorithm, **options):
+        _require(use_deterministic_algorithm, "the gradient would not repeat")
+        weigh, grads = self._attention(q, k, v, **options), [self._result([]) for _ in range(3)]
+
+        def compute(arrays):
+            (scores, keys, values), g = weigh(arrays), arrays[dO]
+            weights = np.exp(scores - arrays[stats])
+            pull = g @ values.mT - (g * arrays[o]).sum(-1, keepdims=True)
+            pull *= weights * arrays[options["attn_scale"]]
+            terms = pull @ keys, pull.mT @ arrays[q], weights.mT @ g
+            for grad, term in zip(grads, terms, strict=True):
+                arrays[grad][...] = term.reshape(*grad.dim[:2], -1, *grad.dim[2:]).sum(2)
+
+        self._compute, self._single = compute, stats
+        return grads
 
     @_stage
     def validate(self):
@@ -216,7 +247,8 @@ class pygraph:
             _require(not x.is_virtual, "the result is not marked as an output")
             _require(type(x.dim) is type(x.stride) is list, "dims and strides are lists")
             _require(len(x.dim) == len(x.stride) and min(x.dim) > 0, f"dims {x.dim}")
-            _require(x.is_pass_by_value or x.data_type is self._io, "mixed data types")
+            is_single = x.is_pass_by_value or x is self._single
+            _require(x.data_type is (data_type.FLOAT if is_single else self._io), "a data type")
         self._check()
 
     @_stage
@@ -249,13 +281,14 @@ class pygraph:
         _require(handle.device == self._handle.device, "the plan is another device's")
         _require(tensor_dict.keys() == set(self._tensors), "each tensor needs an address")
         given = {tensor: tensor._at(address) for tensor, address in tensor_dict.items()}
-        result = self._tensors[-1]
 
         def work():
             wide = np.promote_types(_DTYPES[self._io], np.float32)
             arrays = {tensor: array.astype(wide) for tensor, array in given.items()}
-            arrays[result][...] = 0
+            for result in self._results:
+                arrays[result][...] = 0
             self._compute(arrays)
-            given[result][...] = arrays[result]
+            for result in self._results:
+                given[result][...] = arrays[result]
 
         handle._queue()._submit(work, [workspace, *tensor_dict.values()])

@@ -1,4 +1,4 @@
-from . import memory, runtime, stream
+from . import driver, memory, runtime, stream
 from .memory import (
     MemoryHook,
     MemoryPointer,
