@@ -2,7 +2,6 @@
 
 import importlib
 from math import e, inf, nan, pi
-from types import ModuleType as _Module
 from typing import TYPE_CHECKING, Any
 
 from . import tensor
@@ -87,14 +86,24 @@ _LAZY = {
 }
 _HOMES = {name: module for module, names in _LAZY.items() for name in names}
 
+__all__ = [
+    "CPUPlace", "CUDAPinnedPlace", "CUDAPlace", "CustomPlace", "Generator", "IPUPlace", "Size",
+    "Tensor", "XPUPlace", "bfloat16", "bool", "cdouble", "cfloat", "complex128", "complex64",
+    "disable_signal_handler", "disable_static", "double", "dtype", "e", "enable_grad",
+    "enable_static", "float", "float16", "float32", "float64", "get_cuda_rng_state",
+    "get_default_dtype", "get_flags", "get_rng_state", "grad", "half", "in_dynamic_mode", "inf",
+    "int16", "int32", "int64", "int8", "is_grad_enabled", "long", "manual_seed", "nan", "newaxis",
+    "no_grad", "pi", "register_op", "seed", "set_cuda_rng_state", "set_default_dtype", "set_flags",
+    "set_grad_enabled", "set_rng_state", "tensor", "uint16", "uint32", "uint64", "uint8",
+]  # fmt: skip
+
 if TYPE_CHECKING:
+    from . import _exports
     from ._exports import *
+
+    __all__ += _exports.__all__  # type: ignore[has-type]
 else:
-    __all__ = sorted(
-        {name for name, x in globals().items() if name[0] != "_" and not isinstance(x, _Module)}
-        - {"Any", "TYPE_CHECKING"}
-        | {"tensor", *_HOMES}
-    )
+    __all__ += sorted({*tensor.__all__, *_HOMES})
 
     def __getattr__(name: str) -> Any:
         if name in _NAMESPACES:

@@ -28,516 +28,516 @@ import paddle.testing as testing
 import paddle.utils as utils
 import paddle.version as version
 import paddle.vision as vision
-from paddle.tensor.constructors import BFloat16Tensor
-from paddle.tensor.constructors import BoolTensor
-from paddle.tensor.constructors import ByteTensor
-from paddle.tensor.constructors import CharTensor
-from paddle.distributed.parallel import DataParallel
-from paddle.tensor.constructors import DoubleTensor
-from paddle.tensor.constructors import FloatTensor
-from paddle.tensor.constructors import HalfTensor
-from paddle.tensor.constructors import IntTensor
-from paddle.nn.initializer.lazy_init import LazyGuard
-from paddle.tensor.constructors import LongTensor
-from paddle.tensor.sources import MmapStorage
-from paddle.hapi import Model
-from paddle.base import ParamAttr
-from paddle.tensor.constructors import ShortTensor
-from paddle.tensor.unary import abs
-from paddle.tensor.unary import abs_
-from paddle.tensor.unary import acos
-from paddle.tensor.unary import acos_
-from paddle.tensor.unary import acosh
-from paddle.tensor.unary import acosh_
-from paddle.nn.functional import adaptive_avg_pool1d
-from paddle.tensor.math import add
-from paddle.tensor.math import add_
-from paddle.tensor.math import add_n
-from paddle.tensor.linalg import addmm
-from paddle.tensor.linalg import addmm_
-from paddle.tensor.reduction import all
-from paddle.tensor.logic import allclose
-from paddle.tensor.reduction import amax
-from paddle.tensor.reduction import amin
-from paddle.tensor.complex_numbers import angle
-from paddle.tensor.reduction import any
-from paddle.tensor.sequences import arange
-from paddle.tensor.search import argmax
-from paddle.tensor.search import argmin
-from paddle.tensor.search import argsort
-from paddle.tensor.search import argwhere
-from paddle.tensor.array import array_length
-from paddle.tensor.array import array_read
-from paddle.tensor.array import array_write
-from paddle.tensor.reshaping import as_complex
-from paddle.tensor.reshaping import as_real
-from paddle.tensor.slicing import as_strided
-from paddle.tensor.sources import as_tensor
-from paddle.tensor.sources import asarray
-from paddle.tensor.unary import asin
-from paddle.tensor.unary import asin_
-from paddle.tensor.unary import asinh
-from paddle.tensor.unary import asinh_
-from paddle.tensor.sources import assign
-from paddle.framework.io import async_save
-from paddle.tensor.unary import atan
-from paddle.tensor.math import atan2
-from paddle.tensor.unary import atan_
-from paddle.tensor.unary import atanh
-from paddle.tensor.unary import atanh_
-from paddle.tensor.reshaping import atleast_1d
-from paddle.tensor.reshaping import atleast_2d
-from paddle.tensor.reshaping import atleast_3d
-from paddle.amp import autocast
-from paddle.tensor.linalg import baddbmm
-from paddle.tensor.linalg import baddbmm_
-from paddle.io.batch import batch
-from paddle.tensor.random import bernoulli
-from paddle.tensor.random import bernoulli_
-from paddle.tensor.binning import bincount
-from paddle.tensor.random import binomial
-from paddle.tensor.bitwise import bitwise_and
-from paddle.tensor.bitwise import bitwise_and_
-from paddle.tensor.bitwise import bitwise_invert
-from paddle.tensor.bitwise import bitwise_invert_
-from paddle.tensor.bitwise import bitwise_left_shift
-from paddle.tensor.bitwise import bitwise_left_shift_
-from paddle.tensor.bitwise import bitwise_not
-from paddle.tensor.bitwise import bitwise_not_
-from paddle.tensor.bitwise import bitwise_or
-from paddle.tensor.bitwise import bitwise_or_
-from paddle.tensor.bitwise import bitwise_right_shift
-from paddle.tensor.bitwise import bitwise_right_shift_
-from paddle.tensor.bitwise import bitwise_xor
-from paddle.tensor.bitwise import bitwise_xor_
-from paddle.tensor.joining import block_diag
-from paddle.tensor.linalg import bmm
-from paddle.tensor.math import broadcast_shape
-from paddle.tensor.math import broadcast_shapes
-from paddle.tensor.joining import broadcast_tensors
-from paddle.tensor.rearranging import broadcast_to
-from paddle.tensor.search import bucketize
-from paddle.tensor.sequences import cartesian_prod
-from paddle.tensor.reshaping import cast
-from paddle.tensor.reshaping import cast_
-from paddle.tensor.joining import cat
-from paddle.tensor.random import cauchy_
-from paddle.tensor.norms import cdist
-from paddle.tensor.unary import ceil
-from paddle.tensor.unary import ceil_
-from paddle.base.data_feeder import check_shape
-from paddle.tensor.decompositions import cholesky
-from paddle.tensor.splitting import chunk
-from paddle.tensor.math import clamp
-from paddle.tensor.math import clamp_
-from paddle.framework.io import clear_async_save_task_queue
-from paddle.tensor.math import clip
-from paddle.tensor.math import clip_
-from paddle.tensor.sources import clone
-from paddle.tensor.joining import column_stack
-from paddle.tensor.sequences import combinations
-from paddle.tensor.complex_numbers import complex
-from paddle.tensor.joining import concat
-from paddle.tensor.joining import concatenate
-from paddle.tensor.complex_numbers import conj
-from paddle.nn.functional import conv1d
-from paddle.nn.functional import conv2d
-from paddle.nn.functional import conv3d
-from paddle.tensor.floats import copysign
-from paddle.tensor.floats import copysign_
-from paddle.base import core
-from paddle.tensor.unary import cos
-from paddle.tensor.unary import cos_
-from paddle.tensor.unary import cosh
-from paddle.tensor.unary import cosh_
-from paddle.tensor.reduction import count_nonzero
-from paddle.tensor.array import create_array
-from paddle.nn.parameter import create_parameter
-from paddle.tensor.creation import create_tensor
-from paddle.tensor.slicing import crop
-from paddle.tensor.linalg import cross
-from paddle.tensor.reduction import cummax
-from paddle.tensor.reduction import cummin
-from paddle.tensor.reduction import cumprod
-from paddle.tensor.reduction import cumprod_
-from paddle.tensor.reduction import cumsum
-from paddle.tensor.reduction import cumsum_
-from paddle.tensor.reduction import cumulative_trapezoid
-from paddle.tensor.unary import deg2rad
-from paddle.tensor.diagonals import diag
-from paddle.tensor.diagonals import diag_embed
-from paddle.tensor.diagonals import diagflat
-from paddle.tensor.diagonals import diagonal
-from paddle.tensor.diagonals import diagonal_scatter
-from paddle.tensor.reduction import diff
-from paddle.tensor.special import digamma
-from paddle.tensor.special import digamma_
-from paddle.tensor.norms import dist
-from paddle.tensor.math import div
-from paddle.tensor.math import div_
-from paddle.tensor.math import divide
-from paddle.tensor.math import divide_
-from paddle.tensor.linalg import dot
-from paddle.tensor.splitting import dsplit
-from paddle.tensor.joining import dstack
-from paddle.tensor.decompositions import eigvalsh
-from paddle.tensor.einsum import einsum
-from paddle.tensor.creation import empty
-from paddle.tensor.creation import empty_like
-from paddle.tensor.logic import eq
-from paddle.tensor.logic import equal
-from paddle.tensor.logic import equal_
-from paddle.tensor.logic import equal_all
-from paddle.tensor.unary import erf
-from paddle.tensor.unary import erf_
-from paddle.tensor.special import erfinv
-from paddle.tensor.special import erfinv_
-from paddle.tensor.unary import exp
-from paddle.tensor.unary import exp_
-from paddle.tensor.rearranging import expand
-from paddle.tensor.rearranging import expand_as
-from paddle.tensor.unary import expm1
-from paddle.tensor.unary import expm1_
-from paddle.tensor.random import exponential_
-from paddle.tensor.sequences import eye
-from paddle.tensor.scattering import fill_
-from paddle.tensor.attribute import finfo
-from paddle.tensor.reshaping import flatten
-from paddle.tensor.reshaping import flatten_
-from paddle.tensor.rearranging import flip
-from paddle.tensor.unary import floor
-from paddle.tensor.unary import floor_
-from paddle.tensor.math import floor_divide
-from paddle.tensor.math import floor_divide_
-from paddle.tensor.math import floor_mod
-from paddle.tensor.math import floor_mod_
-from paddle.hapi import flops
-from paddle.tensor.math import fmax
-from paddle.tensor.math import fmin
-from paddle.tensor.floats import frac
-from paddle.tensor.floats import frac_
-from paddle.tensor.floats import frexp
-from paddle.utils.dlpack import from_dlpack
-from paddle.tensor.sources import from_numpy
-from paddle.tensor.creation import full
-from paddle.tensor.creation import full_like
-from paddle.tensor.special import gammainc
-from paddle.tensor.special import gammainc_
-from paddle.tensor.special import gammaincc
-from paddle.tensor.special import gammaincc_
-from paddle.tensor.special import gammaln
-from paddle.tensor.special import gammaln_
-from paddle.tensor.indexing import gather
-from paddle.tensor.indexing import gather_nd
-from paddle.tensor.bitwise import gcd
-from paddle.tensor.bitwise import gcd_
-from paddle.tensor.logic import ge
-from paddle.tensor.random import geometric_
-from paddle.tensor.linalg import ger
-from paddle.amp import get_autocast_cpu_dtype
-from paddle.amp import get_autocast_dtype
-from paddle.amp import get_autocast_gpu_dtype
-from paddle.device import get_device
-from paddle.tensor.logic import greater
-from paddle.tensor.logic import greater_equal
-from paddle.tensor.logic import greater_equal_
-from paddle.tensor.logic import greater_than
-from paddle.tensor.logic import greater_than_
-from paddle.nn.functional import group_norm
-from paddle.tensor.logic import gt
-from paddle.tensor.math import heaviside
-from paddle.tensor.binning import histogram
-from paddle.tensor.binning import histogram_bin_edges
-from paddle.tensor.binning import histogramdd
-from paddle.tensor.splitting import hsplit
-from paddle.tensor.joining import hstack
-from paddle.tensor.math import hypot
-from paddle.tensor.math import hypot_
-from paddle.tensor.special import i0
-from paddle.tensor.special import i0_
-from paddle.tensor.special import i0e
-from paddle.tensor.special import i1
-from paddle.tensor.special import i1e
-from paddle.tensor.attribute import iinfo
-from paddle.tensor.attribute import imag
-from paddle.tensor.math import increment
-from paddle.tensor.scattering import index_add
-from paddle.tensor.scattering import index_add_
-from paddle.tensor.scattering import index_fill
-from paddle.tensor.scattering import index_fill_
-from paddle.tensor.scattering import index_put
-from paddle.tensor.scattering import index_put_
-from paddle.tensor.search import index_sample
-from paddle.tensor.search import index_select
-from paddle.tensor.linalg import inner
-from paddle.tensor.solvers import inverse
-from paddle.amp import is_autocast_enabled
-from paddle.device import is_compiled_with_cinn
-from paddle.device import is_compiled_with_cuda
-from paddle.device import is_compiled_with_custom_device
-from paddle.device import is_compiled_with_distribute
-from paddle.device import is_compiled_with_ipu
-from paddle.device import is_compiled_with_rocm
-from paddle.device import is_compiled_with_xpu
-from paddle.tensor.attribute import is_complex
-from paddle.tensor.logic import is_empty
-from paddle.tensor.attribute import is_floating_point
-from paddle.tensor.attribute import is_integer
-from paddle.tensor.logic import is_tensor
-from paddle.tensor.logic import isclose
-from paddle.tensor.floats import isfinite
-from paddle.tensor.sets import isin
-from paddle.tensor.floats import isinf
-from paddle.tensor.floats import isnan
-from paddle.tensor.floats import isneginf
-from paddle.tensor.floats import isposinf
-from paddle.tensor.complex_numbers import isreal
-from paddle.tensor.linalg import kron
-from paddle.tensor.search import kthvalue
-from paddle.nn.functional import layer_norm
-from paddle.tensor.bitwise import lcm
-from paddle.tensor.bitwise import lcm_
-from paddle.tensor.floats import ldexp
-from paddle.tensor.floats import ldexp_
-from paddle.tensor.logic import le
-from paddle.tensor.math import lerp
-from paddle.tensor.math import lerp_
-from paddle.tensor.logic import less
-from paddle.tensor.logic import less_
-from paddle.tensor.logic import less_equal
-from paddle.tensor.logic import less_equal_
-from paddle.tensor.logic import less_than
-from paddle.tensor.logic import less_than_
-from paddle.tensor.special import lgamma
-from paddle.tensor.special import lgamma_
-from paddle.tensor.sequences import linspace
-from paddle.framework.io import load
-from paddle.tensor.unary import log
-from paddle.tensor.unary import log10
-from paddle.tensor.unary import log10_
-from paddle.tensor.unary import log1p
-from paddle.tensor.unary import log1p_
-from paddle.tensor.unary import log2
-from paddle.tensor.unary import log2_
-from paddle.tensor.unary import log_
-from paddle.tensor.random import log_normal
-from paddle.tensor.random import log_normal_
-from paddle.tensor.math import logaddexp
-from paddle.tensor.reduction import logcumsumexp
-from paddle.tensor.logic import logical_and
-from paddle.tensor.logic import logical_and_
-from paddle.tensor.logic import logical_not
-from paddle.tensor.logic import logical_not_
-from paddle.tensor.logic import logical_or
-from paddle.tensor.logic import logical_or_
-from paddle.tensor.logic import logical_xor
-from paddle.tensor.logic import logical_xor_
-from paddle.tensor.special import logit
-from paddle.tensor.special import logit_
-from paddle.tensor.sequences import logspace
-from paddle.tensor.reduction import logsumexp
-from paddle.tensor.logic import lt
-from paddle.tensor.scattering import masked_fill
-from paddle.tensor.scattering import masked_fill_
-from paddle.tensor.scattering import masked_scatter
-from paddle.tensor.scattering import masked_scatter_
-from paddle.tensor.search import masked_select
-from paddle.tensor.linalg import matmul
-from paddle.tensor.linalg import matrix_transpose
-from paddle.tensor.reduction import max
-from paddle.tensor.math import maximum
-from paddle.tensor.stat import mean
-from paddle.tensor.stat import median
-from paddle.tensor.sequences import meshgrid
-from paddle.tensor.reduction import min
-from paddle.tensor.math import minimum
-from paddle.tensor.math import mm
-from paddle.tensor.math import mod
-from paddle.tensor.math import mod_
-from paddle.tensor.search import mode
-from paddle.tensor.reshaping import moveaxis
-from paddle.tensor.search import msort
-from paddle.tensor.math import mul
-from paddle.tensor.math import mul_
-from paddle.tensor.special import multigammaln
-from paddle.tensor.special import multigammaln_
-from paddle.tensor.random import multinomial
-from paddle.tensor.joining import multiplex
-from paddle.tensor.math import multiply
-from paddle.tensor.math import multiply_
-from paddle.tensor.linalg import mv
-from paddle.tensor.floats import nan_to_num
-from paddle.tensor.floats import nan_to_num_
-from paddle.tensor.reduction import nanmean
-from paddle.tensor.stat import nanmedian
-from paddle.tensor.stat import nanquantile
-from paddle.tensor.reduction import nansum
-from paddle.tensor.slicing import narrow
-from paddle.tensor.logic import ne
-from paddle.tensor.unary import neg
-from paddle.tensor.unary import neg_
-from paddle.tensor.unary import negative
-from paddle.tensor.floats import nextafter
-from paddle.tensor.search import nonzero
-from paddle.tensor.norms import norm
-from paddle.tensor.random import normal
-from paddle.tensor.random import normal_
-from paddle.tensor.logic import not_equal
-from paddle.tensor.logic import not_equal_
-from paddle.tensor.stat import numel
-from paddle.tensor.creation import ones
-from paddle.tensor.creation import ones_like
-from paddle.tensor.math import outer
-from paddle.nn.functional import pdist
-from paddle.tensor.linalg import permute
-from paddle.tensor.random import poisson
-from paddle.tensor.complex_numbers import polar
-from paddle.tensor.special import polygamma
-from paddle.tensor.special import polygamma_
-from paddle.tensor.unary import positive
-from paddle.tensor.math import pow
-from paddle.tensor.math import pow_
-from paddle.tensor.reduction import prod
-from paddle.tensor.scattering import put_along_axis
-from paddle.tensor.scattering import put_along_axis_
-from paddle.tensor.stat import quantile
-from paddle.tensor.unary import rad2deg
-from paddle.tensor.random import rand
-from paddle.tensor.random import rand_like
-from paddle.tensor.random import randint
-from paddle.tensor.random import randint_like
-from paddle.tensor.random import randn
-from paddle.tensor.random import randn_like
-from paddle.tensor.random import random_
-from paddle.tensor.random import randperm
-from paddle.tensor.sequences import range
-from paddle.tensor.attribute import rank
-from paddle.tensor.reshaping import ravel
-from paddle.tensor.attribute import real
-from paddle.tensor.unary import reciprocal
-from paddle.tensor.unary import reciprocal_
-from paddle.tensor.reduction import reduce_as
-from paddle.tensor.math import remainder
-from paddle.tensor.math import remainder_
-from paddle.tensor.reduction import renorm
-from paddle.tensor.reduction import renorm_
-from paddle.tensor.rearranging import repeat_interleave
-from paddle.tensor.reshaping import reshape
-from paddle.tensor.reshaping import reshape_
-from paddle.tensor.rearranging import reverse
-from paddle.tensor.rearranging import roll
-from paddle.tensor.rearranging import rot90
-from paddle.tensor.unary import round
-from paddle.tensor.unary import round_
-from paddle.tensor.joining import row_stack
-from paddle.tensor.unary import rsqrt
-from paddle.tensor.unary import rsqrt_
-from paddle.framework.io import save
-from paddle.tensor.math import scale
-from paddle.tensor.math import scale_
-from paddle.tensor.scattering import scatter
-from paddle.tensor.scattering import scatter_
-from paddle.tensor.scattering import scatter_add
-from paddle.tensor.scattering import scatter_add_
-from paddle.tensor.scattering import scatter_nd
-from paddle.tensor.scattering import scatter_nd_add
-from paddle.tensor.scattering import scatter_reduce
-from paddle.tensor.search import searchsorted
-from paddle.tensor.slicing import select_scatter
-from paddle.device import set_device
-from paddle.tensor.to_string import set_printoptions
-from paddle.tensor.complex_numbers import sgn
-from paddle.tensor.attribute import shape
-from paddle.tensor.indexing import shard_index
-from paddle.tensor.unary import sigmoid
-from paddle.tensor.unary import sigmoid_
-from paddle.tensor.unary import sign
-from paddle.tensor.floats import signbit
-from paddle.tensor.unary import sin
-from paddle.tensor.unary import sin_
-from paddle.tensor.special import sinc
-from paddle.tensor.special import sinc_
-from paddle.tensor.unary import sinh
-from paddle.tensor.unary import sinh_
-from paddle.tensor.slicing import slice
-from paddle.tensor.slicing import slice_scatter
-from paddle.tensor.compat_softmax import softmax
-from paddle.tensor.search import sort
-from paddle.tensor.splitting import split
-from paddle.tensor.unary import sqrt
-from paddle.tensor.unary import sqrt_
-from paddle.tensor.unary import square
-from paddle.tensor.unary import square_
-from paddle.tensor.reshaping import squeeze
-from paddle.tensor.reshaping import squeeze_
-from paddle.tensor.joining import stack
-from paddle.tensor.random import standard_gamma
-from paddle.tensor.random import standard_normal
-from paddle.tensor.special import stanh
-from paddle.tensor.stat import std
-from paddle.tensor.slicing import strided_slice
-from paddle.tensor.math import sub
-from paddle.tensor.math import sub_
-from paddle.tensor.math import subtract
-from paddle.tensor.math import subtract_
-from paddle.tensor.reduction import sum
-from paddle.hapi import summary
-from paddle.tensor.linalg import swapaxes
-from paddle.tensor.linalg import swapdims
-from paddle.tensor.linalg import t
-from paddle.tensor.linalg import t_
-from paddle.tensor.indexing import take
-from paddle.tensor.indexing import take_along_axis
-from paddle.tensor.indexing import take_along_dim
-from paddle.tensor.unary import tan
-from paddle.tensor.unary import tan_
-from paddle.tensor.unary import tanh
-from paddle.tensor.unary import tanh_
-from paddle.tensor.splitting import tensor_split
-from paddle.tensor.linalg import tensordot
-from paddle.tensor.rearranging import tile
-from paddle.utils.dlpack import to_dlpack
-from paddle.tensor.sources import to_tensor
-from paddle.tensor.reshaping import tolist
-from paddle.tensor.search import top_p_sampling
-from paddle.tensor.search import topk
-from paddle.tensor.linalg import trace
-from paddle.tensor.linalg import transpose
-from paddle.tensor.linalg import transpose_
-from paddle.tensor.reduction import trapezoid
-from paddle.tensor.diagonals import tril
-from paddle.tensor.diagonals import tril_
-from paddle.tensor.diagonals import tril_indices
-from paddle.tensor.diagonals import triu
-from paddle.tensor.diagonals import triu_
-from paddle.tensor.diagonals import triu_indices
-from paddle.tensor.math import true_divide
-from paddle.tensor.unary import trunc
-from paddle.tensor.unary import trunc_
-from paddle.tensor.splitting import unbind
-from paddle.tensor.reshaping import unflatten
-from paddle.tensor.slicing import unfold
-from paddle.tensor.random import uniform
-from paddle.tensor.random import uniform_
-from paddle.tensor.sets import unique
-from paddle.tensor.sets import unique_consecutive
-from paddle.tensor.reshaping import unsqueeze
-from paddle.tensor.reshaping import unsqueeze_
-from paddle.tensor.splitting import unstack
-from paddle.tensor.sequences import vander
-from paddle.tensor.stat import var
-from paddle.tensor.linalg import vecdot
-from paddle.tensor.reshaping import view
-from paddle.tensor.reshaping import view_as
-from paddle.tensor.reshaping import view_as_complex
-from paddle.tensor.reshaping import view_as_real
-from paddle.tensor.splitting import vsplit
-from paddle.tensor.joining import vstack
-from paddle.tensor.search import where
-from paddle.tensor.search import where_
-from paddle.tensor.scattering import zero_
-from paddle.tensor.creation import zeros
-from paddle.tensor.creation import zeros_like
+from paddle.tensor.constructors import BFloat16Tensor as BFloat16Tensor
+from paddle.tensor.constructors import BoolTensor as BoolTensor
+from paddle.tensor.constructors import ByteTensor as ByteTensor
+from paddle.tensor.constructors import CharTensor as CharTensor
+from paddle.distributed.parallel import DataParallel as DataParallel
+from paddle.tensor.constructors import DoubleTensor as DoubleTensor
+from paddle.tensor.constructors import FloatTensor as FloatTensor
+from paddle.tensor.constructors import HalfTensor as HalfTensor
+from paddle.tensor.constructors import IntTensor as IntTensor
+from paddle.nn.initializer.lazy_init import LazyGuard as LazyGuard
+from paddle.tensor.constructors import LongTensor as LongTensor
+from paddle.tensor.sources import MmapStorage as MmapStorage
+from paddle.hapi import Model as Model
+from paddle.base import ParamAttr as ParamAttr
+from paddle.tensor.constructors import ShortTensor as ShortTensor
+from paddle.tensor.unary import abs as abs
+from paddle.tensor.unary import abs_ as abs_
+from paddle.tensor.unary import acos as acos
+from paddle.tensor.unary import acos_ as acos_
+from paddle.tensor.unary import acosh as acosh
+from paddle.tensor.unary import acosh_ as acosh_
+from paddle.nn.functional import adaptive_avg_pool1d as adaptive_avg_pool1d
+from paddle.tensor.math import add as add
+from paddle.tensor.math import add_ as add_
+from paddle.tensor.math import add_n as add_n
+from paddle.tensor.linalg import addmm as addmm
+from paddle.tensor.linalg import addmm_ as addmm_
+from paddle.tensor.reduction import all as all
+from paddle.tensor.logic import allclose as allclose
+from paddle.tensor.reduction import amax as amax
+from paddle.tensor.reduction import amin as amin
+from paddle.tensor.complex_numbers import angle as angle
+from paddle.tensor.reduction import any as any
+from paddle.tensor.sequences import arange as arange
+from paddle.tensor.search import argmax as argmax
+from paddle.tensor.search import argmin as argmin
+from paddle.tensor.search import argsort as argsort
+from paddle.tensor.search import argwhere as argwhere
+from paddle.tensor.array import array_length as array_length
+from paddle.tensor.array import array_read as array_read
+from paddle.tensor.array import array_write as array_write
+from paddle.tensor.reshaping import as_complex as as_complex
+from paddle.tensor.reshaping import as_real as as_real
+from paddle.tensor.slicing import as_strided as as_strided
+from paddle.tensor.sources import as_tensor as as_tensor
+from paddle.tensor.sources import asarray as asarray
+from paddle.tensor.unary import asin as asin
+from paddle.tensor.unary import asin_ as asin_
+from paddle.tensor.unary import asinh as asinh
+from paddle.tensor.unary import asinh_ as asinh_
+from paddle.tensor.sources import assign as assign
+from paddle.framework.io import async_save as async_save
+from paddle.tensor.unary import atan as atan
+from paddle.tensor.math import atan2 as atan2
+from paddle.tensor.unary import atan_ as atan_
+from paddle.tensor.unary import atanh as atanh
+from paddle.tensor.unary import atanh_ as atanh_
+from paddle.tensor.reshaping import atleast_1d as atleast_1d
+from paddle.tensor.reshaping import atleast_2d as atleast_2d
+from paddle.tensor.reshaping import atleast_3d as atleast_3d
+from paddle.amp import autocast as autocast
+from paddle.tensor.linalg import baddbmm as baddbmm
+from paddle.tensor.linalg import baddbmm_ as baddbmm_
+from paddle.io.batch import batch as batch
+from paddle.tensor.random import bernoulli as bernoulli
+from paddle.tensor.random import bernoulli_ as bernoulli_
+from paddle.tensor.binning import bincount as bincount
+from paddle.tensor.random import binomial as binomial
+from paddle.tensor.bitwise import bitwise_and as bitwise_and
+from paddle.tensor.bitwise import bitwise_and_ as bitwise_and_
+from paddle.tensor.bitwise import bitwise_invert as bitwise_invert
+from paddle.tensor.bitwise import bitwise_invert_ as bitwise_invert_
+from paddle.tensor.bitwise import bitwise_left_shift as bitwise_left_shift
+from paddle.tensor.bitwise import bitwise_left_shift_ as bitwise_left_shift_
+from paddle.tensor.bitwise import bitwise_not as bitwise_not
+from paddle.tensor.bitwise import bitwise_not_ as bitwise_not_
+from paddle.tensor.bitwise import bitwise_or as bitwise_or
+from paddle.tensor.bitwise import bitwise_or_ as bitwise_or_
+from paddle.tensor.bitwise import bitwise_right_shift as bitwise_right_shift
+from paddle.tensor.bitwise import bitwise_right_shift_ as bitwise_right_shift_
+from paddle.tensor.bitwise import bitwise_xor as bitwise_xor
+from paddle.tensor.bitwise import bitwise_xor_ as bitwise_xor_
+from paddle.tensor.joining import block_diag as block_diag
+from paddle.tensor.linalg import bmm as bmm
+from paddle.tensor.math import broadcast_shape as broadcast_shape
+from paddle.tensor.math import broadcast_shapes as broadcast_shapes
+from paddle.tensor.joining import broadcast_tensors as broadcast_tensors
+from paddle.tensor.rearranging import broadcast_to as broadcast_to
+from paddle.tensor.search import bucketize as bucketize
+from paddle.tensor.sequences import cartesian_prod as cartesian_prod
+from paddle.tensor.reshaping import cast as cast
+from paddle.tensor.reshaping import cast_ as cast_
+from paddle.tensor.joining import cat as cat
+from paddle.tensor.random import cauchy_ as cauchy_
+from paddle.tensor.norms import cdist as cdist
+from paddle.tensor.unary import ceil as ceil
+from paddle.tensor.unary import ceil_ as ceil_
+from paddle.base.data_feeder import check_shape as check_shape
+from paddle.tensor.decompositions import cholesky as cholesky
+from paddle.tensor.splitting import chunk as chunk
+from paddle.tensor.math import clamp as clamp
+from paddle.tensor.math import clamp_ as clamp_
+from paddle.framework.io import clear_async_save_task_queue as clear_async_save_task_queue
+from paddle.tensor.math import clip as clip
+from paddle.tensor.math import clip_ as clip_
+from paddle.tensor.sources import clone as clone
+from paddle.tensor.joining import column_stack as column_stack
+from paddle.tensor.sequences import combinations as combinations
+from paddle.tensor.complex_numbers import complex as complex
+from paddle.tensor.joining import concat as concat
+from paddle.tensor.joining import concatenate as concatenate
+from paddle.tensor.complex_numbers import conj as conj
+from paddle.nn.functional import conv1d as conv1d
+from paddle.nn.functional import conv2d as conv2d
+from paddle.nn.functional import conv3d as conv3d
+from paddle.tensor.floats import copysign as copysign
+from paddle.tensor.floats import copysign_ as copysign_
+from paddle.base import core as core
+from paddle.tensor.unary import cos as cos
+from paddle.tensor.unary import cos_ as cos_
+from paddle.tensor.unary import cosh as cosh
+from paddle.tensor.unary import cosh_ as cosh_
+from paddle.tensor.reduction import count_nonzero as count_nonzero
+from paddle.tensor.array import create_array as create_array
+from paddle.nn.parameter import create_parameter as create_parameter
+from paddle.tensor.creation import create_tensor as create_tensor
+from paddle.tensor.slicing import crop as crop
+from paddle.tensor.linalg import cross as cross
+from paddle.tensor.reduction import cummax as cummax
+from paddle.tensor.reduction import cummin as cummin
+from paddle.tensor.reduction import cumprod as cumprod
+from paddle.tensor.reduction import cumprod_ as cumprod_
+from paddle.tensor.reduction import cumsum as cumsum
+from paddle.tensor.reduction import cumsum_ as cumsum_
+from paddle.tensor.reduction import cumulative_trapezoid as cumulative_trapezoid
+from paddle.tensor.unary import deg2rad as deg2rad
+from paddle.tensor.diagonals import diag as diag
+from paddle.tensor.diagonals import diag_embed as diag_embed
+from paddle.tensor.diagonals import diagflat as diagflat
+from paddle.tensor.diagonals import diagonal as diagonal
+from paddle.tensor.diagonals import diagonal_scatter as diagonal_scatter
+from paddle.tensor.reduction import diff as diff
+from paddle.tensor.special import digamma as digamma
+from paddle.tensor.special import digamma_ as digamma_
+from paddle.tensor.norms import dist as dist
+from paddle.tensor.math import div as div
+from paddle.tensor.math import div_ as div_
+from paddle.tensor.math import divide as divide
+from paddle.tensor.math import divide_ as divide_
+from paddle.tensor.linalg import dot as dot
+from paddle.tensor.splitting import dsplit as dsplit
+from paddle.tensor.joining import dstack as dstack
+from paddle.tensor.decompositions import eigvalsh as eigvalsh
+from paddle.tensor.einsum import einsum as einsum
+from paddle.tensor.creation import empty as empty
+from paddle.tensor.creation import empty_like as empty_like
+from paddle.tensor.logic import eq as eq
+from paddle.tensor.logic import equal as equal
+from paddle.tensor.logic import equal_ as equal_
+from paddle.tensor.logic import equal_all as equal_all
+from paddle.tensor.unary import erf as erf
+from paddle.tensor.unary import erf_ as erf_
+from paddle.tensor.special import erfinv as erfinv
+from paddle.tensor.special import erfinv_ as erfinv_
+from paddle.tensor.unary import exp as exp
+from paddle.tensor.unary import exp_ as exp_
+from paddle.tensor.rearranging import expand as expand
+from paddle.tensor.rearranging import expand_as as expand_as
+from paddle.tensor.unary import expm1 as expm1
+from paddle.tensor.unary import expm1_ as expm1_
+from paddle.tensor.random import exponential_ as exponential_
+from paddle.tensor.sequences import eye as eye
+from paddle.tensor.scattering import fill_ as fill_
+from paddle.tensor.attribute import finfo as finfo
+from paddle.tensor.reshaping import flatten as flatten
+from paddle.tensor.reshaping import flatten_ as flatten_
+from paddle.tensor.rearranging import flip as flip
+from paddle.tensor.unary import floor as floor
+from paddle.tensor.unary import floor_ as floor_
+from paddle.tensor.math import floor_divide as floor_divide
+from paddle.tensor.math import floor_divide_ as floor_divide_
+from paddle.tensor.math import floor_mod as floor_mod
+from paddle.tensor.math import floor_mod_ as floor_mod_
+from paddle.hapi import flops as flops
+from paddle.tensor.math import fmax as fmax
+from paddle.tensor.math import fmin as fmin
+from paddle.tensor.floats import frac as frac
+from paddle.tensor.floats import frac_ as frac_
+from paddle.tensor.floats import frexp as frexp
+from paddle.utils.dlpack import from_dlpack as from_dlpack
+from paddle.tensor.sources import from_numpy as from_numpy
+from paddle.tensor.creation import full as full
+from paddle.tensor.creation import full_like as full_like
+from paddle.tensor.special import gammainc as gammainc
+from paddle.tensor.special import gammainc_ as gammainc_
+from paddle.tensor.special import gammaincc as gammaincc
+from paddle.tensor.special import gammaincc_ as gammaincc_
+from paddle.tensor.special import gammaln as gammaln
+from paddle.tensor.special import gammaln_ as gammaln_
+from paddle.tensor.indexing import gather as gather
+from paddle.tensor.indexing import gather_nd as gather_nd
+from paddle.tensor.bitwise import gcd as gcd
+from paddle.tensor.bitwise import gcd_ as gcd_
+from paddle.tensor.logic import ge as ge
+from paddle.tensor.random import geometric_ as geometric_
+from paddle.tensor.linalg import ger as ger
+from paddle.amp import get_autocast_cpu_dtype as get_autocast_cpu_dtype
+from paddle.amp import get_autocast_dtype as get_autocast_dtype
+from paddle.amp import get_autocast_gpu_dtype as get_autocast_gpu_dtype
+from paddle.device import get_device as get_device
+from paddle.tensor.logic import greater as greater
+from paddle.tensor.logic import greater_equal as greater_equal
+from paddle.tensor.logic import greater_equal_ as greater_equal_
+from paddle.tensor.logic import greater_than as greater_than
+from paddle.tensor.logic import greater_than_ as greater_than_
+from paddle.nn.functional import group_norm as group_norm
+from paddle.tensor.logic import gt as gt
+from paddle.tensor.math import heaviside as heaviside
+from paddle.tensor.binning import histogram as histogram
+from paddle.tensor.binning import histogram_bin_edges as histogram_bin_edges
+from paddle.tensor.binning import histogramdd as histogramdd
+from paddle.tensor.splitting import hsplit as hsplit
+from paddle.tensor.joining import hstack as hstack
+from paddle.tensor.math import hypot as hypot
+from paddle.tensor.math import hypot_ as hypot_
+from paddle.tensor.special import i0 as i0
+from paddle.tensor.special import i0_ as i0_
+from paddle.tensor.special import i0e as i0e
+from paddle.tensor.special import i1 as i1
+from paddle.tensor.special import i1e as i1e
+from paddle.tensor.attribute import iinfo as iinfo
+from paddle.tensor.attribute import imag as imag
+from paddle.tensor.math import increment as increment
+from paddle.tensor.scattering import index_add as index_add
+from paddle.tensor.scattering import index_add_ as index_add_
+from paddle.tensor.scattering import index_fill as index_fill
+from paddle.tensor.scattering import index_fill_ as index_fill_
+from paddle.tensor.scattering import index_put as index_put
+from paddle.tensor.scattering import index_put_ as index_put_
+from paddle.tensor.search import index_sample as index_sample
+from paddle.tensor.search import index_select as index_select
+from paddle.tensor.linalg import inner as inner
+from paddle.tensor.solvers import inverse as inverse
+from paddle.amp import is_autocast_enabled as is_autocast_enabled
+from paddle.device import is_compiled_with_cinn as is_compiled_with_cinn
+from paddle.device import is_compiled_with_cuda as is_compiled_with_cuda
+from paddle.device import is_compiled_with_custom_device as is_compiled_with_custom_device
+from paddle.device import is_compiled_with_distribute as is_compiled_with_distribute
+from paddle.device import is_compiled_with_ipu as is_compiled_with_ipu
+from paddle.device import is_compiled_with_rocm as is_compiled_with_rocm
+from paddle.device import is_compiled_with_xpu as is_compiled_with_xpu
+from paddle.tensor.attribute import is_complex as is_complex
+from paddle.tensor.logic import is_empty as is_empty
+from paddle.tensor.attribute import is_floating_point as is_floating_point
+from paddle.tensor.attribute import is_integer as is_integer
+from paddle.tensor.logic import is_tensor as is_tensor
+from paddle.tensor.logic import isclose as isclose
+from paddle.tensor.floats import isfinite as isfinite
+from paddle.tensor.sets import isin as isin
+from paddle.tensor.floats import isinf as isinf
+from paddle.tensor.floats import isnan as isnan
+from paddle.tensor.floats import isneginf as isneginf
+from paddle.tensor.floats import isposinf as isposinf
+from paddle.tensor.complex_numbers import isreal as isreal
+from paddle.tensor.linalg import kron as kron
+from paddle.tensor.search import kthvalue as kthvalue
+from paddle.nn.functional import layer_norm as layer_norm
+from paddle.tensor.bitwise import lcm as lcm
+from paddle.tensor.bitwise import lcm_ as lcm_
+from paddle.tensor.floats import ldexp as ldexp
+from paddle.tensor.floats import ldexp_ as ldexp_
+from paddle.tensor.logic import le as le
+from paddle.tensor.math import lerp as lerp
+from paddle.tensor.math import lerp_ as lerp_
+from paddle.tensor.logic import less as less
+from paddle.tensor.logic import less_ as less_
+from paddle.tensor.logic import less_equal as less_equal
+from paddle.tensor.logic import less_equal_ as less_equal_
+from paddle.tensor.logic import less_than as less_than
+from paddle.tensor.logic import less_than_ as less_than_
+from paddle.tensor.special import lgamma as lgamma
+from paddle.tensor.special import lgamma_ as lgamma_
+from paddle.tensor.sequences import linspace as linspace
+from paddle.framework.io import load as load
+from paddle.tensor.unary import log as log
+from paddle.tensor.unary import log10 as log10
+from paddle.tensor.unary import log10_ as log10_
+from paddle.tensor.unary import log1p as log1p
+from paddle.tensor.unary import log1p_ as log1p_
+from paddle.tensor.unary import log2 as log2
+from paddle.tensor.unary import log2_ as log2_
+from paddle.tensor.unary import log_ as log_
+from paddle.tensor.random import log_normal as log_normal
+from paddle.tensor.random import log_normal_ as log_normal_
+from paddle.tensor.math import logaddexp as logaddexp
+from paddle.tensor.reduction import logcumsumexp as logcumsumexp
+from paddle.tensor.logic import logical_and as logical_and
+from paddle.tensor.logic import logical_and_ as logical_and_
+from paddle.tensor.logic import logical_not as logical_not
+from paddle.tensor.logic import logical_not_ as logical_not_
+from paddle.tensor.logic import logical_or as logical_or
+from paddle.tensor.logic import logical_or_ as logical_or_
+from paddle.tensor.logic import logical_xor as logical_xor
+from paddle.tensor.logic import logical_xor_ as logical_xor_
+from paddle.tensor.special import logit as logit
+from paddle.tensor.special import logit_ as logit_
+from paddle.tensor.sequences import logspace as logspace
+from paddle.tensor.reduction import logsumexp as logsumexp
+from paddle.tensor.logic import lt as lt
+from paddle.tensor.scattering import masked_fill as masked_fill
+from paddle.tensor.scattering import masked_fill_ as masked_fill_
+from paddle.tensor.scattering import masked_scatter as masked_scatter
+from paddle.tensor.scattering import masked_scatter_ as masked_scatter_
+from paddle.tensor.search import masked_select as masked_select
+from paddle.tensor.linalg import matmul as matmul
+from paddle.tensor.linalg import matrix_transpose as matrix_transpose
+from paddle.tensor.reduction import max as max
+from paddle.tensor.math import maximum as maximum
+from paddle.tensor.stat import mean as mean
+from paddle.tensor.stat import median as median
+from paddle.tensor.sequences import meshgrid as meshgrid
+from paddle.tensor.reduction import min as min
+from paddle.tensor.math import minimum as minimum
+from paddle.tensor.math import mm as mm
+from paddle.tensor.math import mod as mod
+from paddle.tensor.math import mod_ as mod_
+from paddle.tensor.search import mode as mode
+from paddle.tensor.reshaping import moveaxis as moveaxis
+from paddle.tensor.search import msort as msort
+from paddle.tensor.math import mul as mul
+from paddle.tensor.math import mul_ as mul_
+from paddle.tensor.special import multigammaln as multigammaln
+from paddle.tensor.special import multigammaln_ as multigammaln_
+from paddle.tensor.random import multinomial as multinomial
+from paddle.tensor.joining import multiplex as multiplex
+from paddle.tensor.math import multiply as multiply
+from paddle.tensor.math import multiply_ as multiply_
+from paddle.tensor.linalg import mv as mv
+from paddle.tensor.floats import nan_to_num as nan_to_num
+from paddle.tensor.floats import nan_to_num_ as nan_to_num_
+from paddle.tensor.reduction import nanmean as nanmean
+from paddle.tensor.stat import nanmedian as nanmedian
+from paddle.tensor.stat import nanquantile as nanquantile
+from paddle.tensor.reduction import nansum as nansum
+from paddle.tensor.slicing import narrow as narrow
+from paddle.tensor.logic import ne as ne
+from paddle.tensor.unary import neg as neg
+from paddle.tensor.unary import neg_ as neg_
+from paddle.tensor.unary import negative as negative
+from paddle.tensor.floats import nextafter as nextafter
+from paddle.tensor.search import nonzero as nonzero
+from paddle.tensor.norms import norm as norm
+from paddle.tensor.random import normal as normal
+from paddle.tensor.random import normal_ as normal_
+from paddle.tensor.logic import not_equal as not_equal
+from paddle.tensor.logic import not_equal_ as not_equal_
+from paddle.tensor.stat import numel as numel
+from paddle.tensor.creation import ones as ones
+from paddle.tensor.creation import ones_like as ones_like
+from paddle.tensor.math import outer as outer
+from paddle.nn.functional import pdist as pdist
+from paddle.tensor.linalg import permute as permute
+from paddle.tensor.random import poisson as poisson
+from paddle.tensor.complex_numbers import polar as polar
+from paddle.tensor.special import polygamma as polygamma
+from paddle.tensor.special import polygamma_ as polygamma_
+from paddle.tensor.unary import positive as positive
+from paddle.tensor.math import pow as pow
+from paddle.tensor.math import pow_ as pow_
+from paddle.tensor.reduction import prod as prod
+from paddle.tensor.scattering import put_along_axis as put_along_axis
+from paddle.tensor.scattering import put_along_axis_ as put_along_axis_
+from paddle.tensor.stat import quantile as quantile
+from paddle.tensor.unary import rad2deg as rad2deg
+from paddle.tensor.random import rand as rand
+from paddle.tensor.random import rand_like as rand_like
+from paddle.tensor.random import randint as randint
+from paddle.tensor.random import randint_like as randint_like
+from paddle.tensor.random import randn as randn
+from paddle.tensor.random import randn_like as randn_like
+from paddle.tensor.random import random_ as random_
+from paddle.tensor.random import randperm as randperm
+from paddle.tensor.sequences import range as range
+from paddle.tensor.attribute import rank as rank
+from paddle.tensor.reshaping import ravel as ravel
+from paddle.tensor.attribute import real as real
+from paddle.tensor.unary import reciprocal as reciprocal
+from paddle.tensor.unary import reciprocal_ as reciprocal_
+from paddle.tensor.reduction import reduce_as as reduce_as
+from paddle.tensor.math import remainder as remainder
+from paddle.tensor.math import remainder_ as remainder_
+from paddle.tensor.reduction import renorm as renorm
+from paddle.tensor.reduction import renorm_ as renorm_
+from paddle.tensor.rearranging import repeat_interleave as repeat_interleave
+from paddle.tensor.reshaping import reshape as reshape
+from paddle.tensor.reshaping import reshape_ as reshape_
+from paddle.tensor.rearranging import reverse as reverse
+from paddle.tensor.rearranging import roll as roll
+from paddle.tensor.rearranging import rot90 as rot90
+from paddle.tensor.unary import round as round
+from paddle.tensor.unary import round_ as round_
+from paddle.tensor.joining import row_stack as row_stack
+from paddle.tensor.unary import rsqrt as rsqrt
+from paddle.tensor.unary import rsqrt_ as rsqrt_
+from paddle.framework.io import save as save
+from paddle.tensor.math import scale as scale
+from paddle.tensor.math import scale_ as scale_
+from paddle.tensor.scattering import scatter as scatter
+from paddle.tensor.scattering import scatter_ as scatter_
+from paddle.tensor.scattering import scatter_add as scatter_add
+from paddle.tensor.scattering import scatter_add_ as scatter_add_
+from paddle.tensor.scattering import scatter_nd as scatter_nd
+from paddle.tensor.scattering import scatter_nd_add as scatter_nd_add
+from paddle.tensor.scattering import scatter_reduce as scatter_reduce
+from paddle.tensor.search import searchsorted as searchsorted
+from paddle.tensor.slicing import select_scatter as select_scatter
+from paddle.device import set_device as set_device
+from paddle.tensor.to_string import set_printoptions as set_printoptions
+from paddle.tensor.complex_numbers import sgn as sgn
+from paddle.tensor.attribute import shape as shape
+from paddle.tensor.indexing import shard_index as shard_index
+from paddle.tensor.unary import sigmoid as sigmoid
+from paddle.tensor.unary import sigmoid_ as sigmoid_
+from paddle.tensor.unary import sign as sign
+from paddle.tensor.floats import signbit as signbit
+from paddle.tensor.unary import sin as sin
+from paddle.tensor.unary import sin_ as sin_
+from paddle.tensor.special import sinc as sinc
+from paddle.tensor.special import sinc_ as sinc_
+from paddle.tensor.unary import sinh as sinh
+from paddle.tensor.unary import sinh_ as sinh_
+from paddle.tensor.slicing import slice as slice
+from paddle.tensor.slicing import slice_scatter as slice_scatter
+from paddle.tensor.compat_softmax import softmax as softmax
+from paddle.tensor.search import sort as sort
+from paddle.tensor.splitting import split as split
+from paddle.tensor.unary import sqrt as sqrt
+from paddle.tensor.unary import sqrt_ as sqrt_
+from paddle.tensor.unary import square as square
+from paddle.tensor.unary import square_ as square_
+from paddle.tensor.reshaping import squeeze as squeeze
+from paddle.tensor.reshaping import squeeze_ as squeeze_
+from paddle.tensor.joining import stack as stack
+from paddle.tensor.random import standard_gamma as standard_gamma
+from paddle.tensor.random import standard_normal as standard_normal
+from paddle.tensor.special import stanh as stanh
+from paddle.tensor.stat import std as std
+from paddle.tensor.slicing import strided_slice as strided_slice
+from paddle.tensor.math import sub as sub
+from paddle.tensor.math import sub_ as sub_
+from paddle.tensor.math import subtract as subtract
+from paddle.tensor.math import subtract_ as subtract_
+from paddle.tensor.reduction import sum as sum
+from paddle.hapi import summary as summary
+from paddle.tensor.linalg import swapaxes as swapaxes
+from paddle.tensor.linalg import swapdims as swapdims
+from paddle.tensor.linalg import t as t
+from paddle.tensor.linalg import t_ as t_
+from paddle.tensor.indexing import take as take
+from paddle.tensor.indexing import take_along_axis as take_along_axis
+from paddle.tensor.indexing import take_along_dim as take_along_dim
+from paddle.tensor.unary import tan as tan
+from paddle.tensor.unary import tan_ as tan_
+from paddle.tensor.unary import tanh as tanh
+from paddle.tensor.unary import tanh_ as tanh_
+from paddle.tensor.splitting import tensor_split as tensor_split
+from paddle.tensor.linalg import tensordot as tensordot
+from paddle.tensor.rearranging import tile as tile
+from paddle.utils.dlpack import to_dlpack as to_dlpack
+from paddle.tensor.sources import to_tensor as to_tensor
+from paddle.tensor.reshaping import tolist as tolist
+from paddle.tensor.search import top_p_sampling as top_p_sampling
+from paddle.tensor.search import topk as topk
+from paddle.tensor.linalg import trace as trace
+from paddle.tensor.linalg import transpose as transpose
+from paddle.tensor.linalg import transpose_ as transpose_
+from paddle.tensor.reduction import trapezoid as trapezoid
+from paddle.tensor.diagonals import tril as tril
+from paddle.tensor.diagonals import tril_ as tril_
+from paddle.tensor.diagonals import tril_indices as tril_indices
+from paddle.tensor.diagonals import triu as triu
+from paddle.tensor.diagonals import triu_ as triu_
+from paddle.tensor.diagonals import triu_indices as triu_indices
+from paddle.tensor.math import true_divide as true_divide
+from paddle.tensor.unary import trunc as trunc
+from paddle.tensor.unary import trunc_ as trunc_
+from paddle.tensor.splitting import unbind as unbind
+from paddle.tensor.reshaping import unflatten as unflatten
+from paddle.tensor.slicing import unfold as unfold
+from paddle.tensor.random import uniform as uniform
+from paddle.tensor.random import uniform_ as uniform_
+from paddle.tensor.sets import unique as unique
+from paddle.tensor.sets import unique_consecutive as unique_consecutive
+from paddle.tensor.reshaping import unsqueeze as unsqueeze
+from paddle.tensor.reshaping import unsqueeze_ as unsqueeze_
+from paddle.tensor.splitting import unstack as unstack
+from paddle.tensor.sequences import vander as vander
+from paddle.tensor.stat import var as var
+from paddle.tensor.linalg import vecdot as vecdot
+from paddle.tensor.reshaping import view as view
+from paddle.tensor.reshaping import view_as as view_as
+from paddle.tensor.reshaping import view_as_complex as view_as_complex
+from paddle.tensor.reshaping import view_as_real as view_as_real
+from paddle.tensor.splitting import vsplit as vsplit
+from paddle.tensor.joining import vstack as vstack
+from paddle.tensor.search import where as where
+from paddle.tensor.search import where_ as where_
+from paddle.tensor.scattering import zero_ as zero_
+from paddle.tensor.creation import zeros as zeros
+from paddle.tensor.creation import zeros_like as zeros_like
 
 __all__ = [
     "BFloat16Tensor",

@@ -19,11 +19,10 @@ from paddle.tensor.arguments import Ints, create, ints, single
 from paddle.tensor.conventions import public
 
 __all__ = [
-    *("fft", "ifft", "rfft", "irfft", "hfft", "ihfft"),
-    *("fft2", "ifft2", "rfft2", "irfft2", "hfft2", "ihfft2"),
-    *("fftn", "ifftn", "rfftn", "irfftn", "hfftn", "ihfftn"),
-    *("fftfreq", "rfftfreq", "fftshift", "ifftshift"),
-]
+    "fft", "ifft", "rfft", "irfft", "hfft", "ihfft", "fft2", "ifft2", "rfft2", "irfft2", "hfft2",
+    "ihfft2", "fftn", "ifftn", "rfftn", "irfftn", "hfftn", "ihfftn", "fftfreq", "rfftfreq",
+    "fftshift", "ifftshift",
+]  # fmt: skip
 
 _SCALINGS = {"backward": 0, None: 0, "ortho": 0.5, "forward": 1}
 

@@ -1,9 +1,10 @@
 """The version of PaddlePaddle whose interface this is, and the libraries that are usable."""
 
-from paddle import __version__ as full_version
+from paddle import __version__
 from paddle.device import is_compiled_with_cuda
 from paddle.devices.places import CUDAPlace
 
+full_version = __version__
 major, minor, patch = full_version.split(".")
 rc = "0"
 

@@ -38,6 +38,17 @@ from .framework import (
 )
 from .param_attr import ParamAttr, WeightNormParamAttr
 
+__all__ = [
+    "CPUPlace", "CUDAPinnedPlace", "CUDAPlace", "CustomPlace", "Executor", "IPUPlace", "ParamAttr",
+    "Program", "Scope", "Tensor", "Variable", "WeightNormParamAttr", "XPUPlace", "append_backward",
+    "backward", "core", "cpu_places", "data_feeder", "default_main_program",
+    "default_startup_program", "disable_dygraph", "dygraph", "enable_dygraph", "executor",
+    "framework", "get_flags", "global_scope", "gradients", "in_dygraph_mode",
+    "in_dynamic_or_pir_mode", "in_pir_mode", "is_compiled_with_cinn", "is_compiled_with_cuda",
+    "is_compiled_with_rocm", "is_compiled_with_xpu", "name_scope", "program_guard",
+    "require_version", "scope_guard", "set_flags", "static", "unique_name",
+]  # fmt: skip
+
 
 def __getattr__(name: str) -> Any:
     if name not in ("BuildStrategy", "CompiledProgram", "cuda_places", "device_guard"):

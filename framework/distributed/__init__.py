@@ -1,17 +1,20 @@
 """Training on several processes and hosts, through MPI and NCCL."""
 
-from . import fleet, launch
-from .collective import (
-    Group,
-    destroy_process_group,
-    get_backend,
-    get_group,
-    is_available,
-    is_initialized,
-    new_group,
-)
+from . import fleet as fleet
+from . import launch as launch
+from .collective import Group as Group
+from .collective import destroy_process_group as destroy_process_group
+from .collective import get_backend as get_backend
+from .collective import get_group as get_group
+from .collective import is_available as is_available
+from .collective import is_initialized as is_initialized
+from .collective import new_group as new_group
 from .communication import *
 from .objects import *
-from .parallel import DataParallel, ParallelEnv, get_rank, get_world_size, init_parallel_env
+from .parallel import DataParallel as DataParallel
+from .parallel import ParallelEnv as ParallelEnv
+from .parallel import get_rank as get_rank
+from .parallel import get_world_size as get_world_size
+from .parallel import init_parallel_env as init_parallel_env
 from .peers import *
-from .spawn import spawn
+from .spawn import spawn as spawn

@@ -23,9 +23,9 @@ from paddle.tensor.conventions import public
 from .collective import Group, world
 
 __all__ = [
-    *("ReduceOp", "all_gather", "all_reduce", "alltoall", "alltoall_single", "barrier"),
-    *("broadcast", "gather", "reduce", "reduce_scatter", "scatter"),
-]
+    "ReduceOp", "all_gather", "all_reduce", "alltoall", "alltoall_single", "barrier", "broadcast",
+    "gather", "reduce", "reduce_scatter", "scatter",
+]  # fmt: skip
 
 F = TypeVar("F", bound=Callable[..., Any])
 

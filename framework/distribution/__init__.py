@@ -1,6 +1,8 @@
 """Probability distributions, transforms of them, and divergences between them."""
 
-from . import constraint, transform, variable
+from . import constraint as constraint
+from . import transform
+from . import variable as variable
 from .bernoulli import Bernoulli
 from .beta import Beta
 from .binomial import Binomial

@@ -103,6 +103,10 @@ class DenseTensor:
 class MemoryMethods:
     """Added to `Tensor` below."""
 
+    _spec: Any
+    _edge: Any
+    stop_gradient: Any
+
     def data_ptr(self: Any) -> int:
         """The address of the first element, in the memory of the tensor's device."""
         array = self._array

@@ -139,6 +139,7 @@ def gradients(
     """Compute or record the gradients of the inputs. One that the outputs do not use gets None."""
     recorder: Any = current_mode()
     if recorder is EAGER:
+        found: list[Any]
         found = autograd.run_backward(outputs, grads, inputs, retain_graph, create_graph, blocked)
         return list(map(differentiable, found)) if create_graph else found
     with setting(CURRENT, recorder), setting(GRAD_ENABLED, True):

@@ -1,4 +1,4 @@
 """Datasets, samplers and the loader that turns them into batches of tensors."""
 
 from .dataloader import *
-from .reader import DataLoader
+from .reader import DataLoader as DataLoader

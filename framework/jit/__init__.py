@@ -10,3 +10,8 @@ from .api import (
 )
 from .saving import load, save
 from .translated_layer import TranslatedLayer
+
+__all__ = [
+    "TranslatedLayer", "enable_to_static", "ignore_module", "load", "not_to_static", "save",
+    "set_code_level", "set_verbosity", "to_static",
+]  # fmt: skip

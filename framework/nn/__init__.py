@@ -1,9 +1,14 @@
 """Neural-network layers."""
 
-from . import functional, init, initializer, utils
-from .clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
+from . import functional as functional
+from . import init as init
+from . import initializer as initializer
+from . import utils as utils
+from .clip import ClipGradByGlobalNorm as ClipGradByGlobalNorm
+from .clip import ClipGradByNorm as ClipGradByNorm
+from .clip import ClipGradByValue as ClipGradByValue
 from .decode import *
-from .layer import loss
+from .layer import loss as loss
 from .layer.activation import *
 from .layer.common import *
 from .layer.container import *
@@ -17,4 +22,4 @@ from .layer.pooling import *
 from .layer.rnn import *
 from .layer.transformer import *
 from .layer.vision import *
-from .utils import spectral_norm
+from .utils import spectral_norm as spectral_norm

@@ -1,3 +1,5 @@
 """Exporting models to ONNX."""
 
 from .export import export
+
+__all__ = ["export"]

@@ -16,3 +16,8 @@ from .radam import RAdam
 from .rmsprop import RMSProp
 from .rprop import Rprop
 from .sgd import SGD
+
+__all__ = [
+    "ASGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "LBFGS", "Lamb", "Momentum", "NAdam",
+    "Optimizer", "RAdam", "RMSProp", "Rprop", "SGD", "lr",
+]  # fmt: skip

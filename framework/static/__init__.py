@@ -3,22 +3,37 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from paddle.device.selection import cpu_places
-from paddle.engine.compiler.scope import Scope
-from paddle.engine.graph.program import Program
-from paddle.engine.graph.value import Value as Variable
-from paddle.utils.unique_name import name_scope
+from paddle.device.selection import cpu_places as cpu_places
+from paddle.engine.compiler.scope import Scope as Scope
+from paddle.engine.graph.program import Program as Program
+from paddle.engine.graph.value import Value
+from paddle.utils.unique_name import name_scope as name_scope
 
-from . import amp, nn
-from .backward import append_backward, gradients
-from .compiler import BuildStrategy, CompiledProgram, device_guard
-from .executor import Executor, global_scope, scope_guard
-from .input import InputSpec
+from . import amp as amp
+from . import nn as nn
+from .backward import append_backward as append_backward
+from .backward import gradients as gradients
+from .compiler import BuildStrategy as BuildStrategy
+from .compiler import CompiledProgram as CompiledProgram
+from .compiler import device_guard as device_guard
+from .executor import Executor as Executor
+from .executor import global_scope as global_scope
+from .executor import scope_guard as scope_guard
+from .input import InputSpec as InputSpec
 from .io import *
-from .moving_average import ExponentialMovingAverage
-from .nn import Print, create_global_var, py_func
-from .nn.metric import accuracy, auc
-from .program import cuda_places, data, default_main_program, default_startup_program, program_guard
+from .moving_average import ExponentialMovingAverage as ExponentialMovingAverage
+from .nn import Print as Print
+from .nn import create_global_var as create_global_var
+from .nn import py_func as py_func
+from .nn.metric import accuracy as accuracy
+from .nn.metric import auc as auc
+from .program import cuda_places as cuda_places
+from .program import data as data
+from .program import default_main_program as default_main_program
+from .program import default_startup_program as default_startup_program
+from .program import program_guard as program_guard
+
+Variable = Value
 
 # Imported on first use, since their modules import this one.
 _HOMES = {
@@ -28,8 +43,9 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from paddle.base.param_attr import ParamAttr, WeightNormParamAttr
-    from paddle.nn.parameter import create_parameter
+    from paddle.base.param_attr import ParamAttr as ParamAttr
+    from paddle.base.param_attr import WeightNormParamAttr as WeightNormParamAttr
+    from paddle.nn.parameter import create_parameter as create_parameter
 else:
 
     def __getattr__(name: str) -> Any:

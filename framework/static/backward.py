@@ -6,11 +6,12 @@ from typing import Any
 from paddle.autograd import as_list, paired_gradients
 from paddle.devices.errors import invalid_argument
 from paddle.engine import mode
+from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.value import Value
 
 from .program import recording_program
 
-Values = Value | Sequence[Value]
+Values = Operand | Sequence[Operand]
 
 
 def _named(name: str, items: Any) -> list[Any]:
@@ -19,7 +20,7 @@ def _named(name: str, items: Any) -> list[Any]:
 
 
 def append_backward(
-    loss: Value,
+    loss: Operand,
     parameter_list: Sequence[Value | str] | None = None,
     no_grad_set: Collection[Value | str] | None = None,
     callbacks: None = None,
@@ -41,7 +42,7 @@ def append_backward(
 def gradients(
     targets: Values,
     inputs: Values,
-    target_gradients: Value | Sequence[Value | None] | None = None,
+    target_gradients: Operand | Sequence[Operand | None] | None = None,
     no_grad_set: Collection[Value | str] | None = None,
 ) -> list[Value | None]:
     """Record the gradient of the targets' sum for each input; None where none reaches it."""

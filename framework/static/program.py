@@ -17,7 +17,6 @@ from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.graph.operand import Trainable, current_mode
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.state import setting
-from paddle.engine.graph.value import Value
 from paddle.ops.promotion import default_float
 
 
@@ -51,7 +50,7 @@ def recording_program(name: str) -> Program:
 
 def data(
     name: str, shape: Sequence[int | None], dtype: DTypeLike | None = None, lod_level: int = 0
-) -> Value:
+) -> Any:
     """Declare an input to be fed by name. A size of None or -1 may differ from run to run."""
     if not isinstance(name, str) or not isinstance(shape, list | tuple):
         raise invalid_type(

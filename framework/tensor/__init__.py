@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from . import creation
+from .creation import fill_constant as fill_constant
 from .methods import FUNCTIONS, METHODS
 
 if TYPE_CHECKING:

@@ -123,6 +123,20 @@ empty = zeros
 
 
 @public
+def fill_constant(
+    shape: Ints,
+    dtype: DTypeLike,
+    value: Number | str | Tensor,
+    force_cpu: bool = False,
+    out: Tensor | None = None,
+    place: PlaceLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """`full`, with its older order of arguments."""
+    return full(shape, value, dtype, device=CPUPlace() if force_cpu else place)
+
+
+@public
 def full_like(
     x: Tensor,
     fill_value: Number | str | Tensor,

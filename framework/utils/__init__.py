@@ -10,3 +10,8 @@ from .layers_utils import (
     pack_sequence_as,
 )
 from .requirements import deprecated, require_version, try_import
+
+__all__ = [
+    "assert_same_structure", "deprecated", "dlpack", "flatten", "is_sequence", "map_structure",
+    "pack_sequence_as", "require_version", "run_check", "try_import", "unique_name",
+]  # fmt: skip

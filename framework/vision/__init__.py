@@ -1,6 +1,10 @@
 """Images: models, transforms, datasets and detection ops."""
 
-from . import datasets, image, models, ops, transforms
+from . import datasets as datasets
+from . import image as image
+from . import models as models
+from . import ops as ops
+from . import transforms as transforms
 from .datasets import *
 from .image import get_image_backend, image_load, set_image_backend
 from .models import *

@@ -139,3 +139,7 @@ def test_out_writes_through_a_view_of_another_dtype_in_a_program_too():
     base = paddle.zeros([2, 2], "float64")
     paddle.add(paddle.ones([2]), paddle.ones([2]), out=base[0])
     assert paddle.static.Executor().run(fetch_list=base)[0].tolist() == [[2, 2], [0, 0]]
+
+
+def test_fill_constant_takes_the_dtype_before_the_value():
+    assert described(paddle.tensor.fill_constant([2], "int32", 3)) == ("int32", [3, 3])

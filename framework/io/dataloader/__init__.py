@@ -19,3 +19,10 @@ from .sampler import (
     WeightedRandomSampler,
 )
 from .worker import get_worker_info
+
+__all__ = [
+    "BatchSampler", "ChainDataset", "ComposeDataset", "ConcatDataset", "Dataset",
+    "DistributedBatchSampler", "IterableDataset", "RandomSampler", "Sampler", "SequenceSampler",
+    "Subset", "SubsetRandomSampler", "TensorDataset", "WeightedRandomSampler", "get_worker_info",
+    "random_split",
+]  # fmt: skip

@@ -1,6 +1,8 @@
 """The functions that layers apply."""
 
-from paddle.tensor.unary import sigmoid, tanh, tanh_
+from paddle.tensor.unary import sigmoid as sigmoid
+from paddle.tensor.unary import tanh as tanh
+from paddle.tensor.unary import tanh_ as tanh_
 
 from .activation import *
 from .common import *

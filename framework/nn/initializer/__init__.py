@@ -11,3 +11,9 @@ from .normal import Normal, TruncatedNormal
 from .orthogonal import Orthogonal
 from .uniform import Uniform
 from .xavier import XavierNormal, XavierUniform
+
+__all__ = [
+    "Assign", "Bilinear", "Constant", "Dirac", "Initializer", "KaimingNormal", "KaimingUniform",
+    "Normal", "Orthogonal", "TruncatedNormal", "Uniform", "XavierNormal", "XavierUniform",
+    "calculate_gain", "lazy_init", "set_global_initializer",
+]  # fmt: skip

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from .layers import Layer
+from .layers import Layer as Layer
 
 
 def __getattr__(name: str) -> Any:

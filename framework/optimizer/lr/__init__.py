@@ -15,3 +15,10 @@ from .decay import (
 from .plateau import ReduceOnPlateau
 from .scheduler import LRScheduler
 from .warmup import LinearLR, LinearWarmup, NoamDecay
+
+__all__ = [
+    "CosineAnnealingDecay", "CosineAnnealingWarmRestarts", "CyclicLR", "ExponentialDecay",
+    "InverseTimeDecay", "LRScheduler", "LambdaDecay", "LinearLR", "LinearWarmup", "MultiStepDecay",
+    "MultiplicativeDecay", "NaturalExpDecay", "NoamDecay", "OneCycleLR", "PiecewiseDecay",
+    "PolynomialDecay", "ReduceOnPlateau", "StepDecay",
+]  # fmt: skip

@@ -1,7 +1,8 @@
 """Ops and layers for detection."""
 
 from .boxes import box_coder, prior_box, yolo_box, yolo_loss
-from .convolution import ConvNormActivation, DeformConv2D, deform_conv2d
+from .convolution import ConvNormActivation as ConvNormActivation
+from .convolution import DeformConv2D, deform_conv2d
 from .files import decode_jpeg, read_file
 from .regions import PSRoIPool, RoIAlign, RoIPool, psroi_pool, roi_align, roi_pool
 from .selection import distribute_fpn_proposals, generate_proposals, matrix_nms, nms

@@ -1,6 +1,7 @@
 """Changing PIL images, HWC arrays and CHW tensors."""
 
-from . import augmentations, functional, transforms
+from . import augmentations, functional
+from . import transforms as transforms
 from .augmentations import *
 from .base import BaseTransform, Compose
 from .functional import *
