@@ -15,8 +15,9 @@ _BY_LABEL: dict[str, DType] = {}
 class DType:
     """An element type. There is one object for each, so `is` compares them."""
 
-    def __init__(self, label: str, kind: str, itemsize: int) -> None:
+    def __init__(self, label: str, kind: str, itemsize: int, code: int) -> None:
         self.label = label
+        self.code = code  # its number in Paddle's `VarDesc.VarType`
         self.name = label.upper()
         self.kind = kind  # NumPy's letter: b, u, i, f or c
         self.itemsize = itemsize
@@ -38,6 +39,9 @@ class DType:
         """The type that arithmetic runs in: half types are storage only."""
         return float32 if self.is_half else self
 
+    def __int__(self) -> int:
+        return self.code
+
     def __repr__(self) -> str:
         return f"paddle.{self.label}"
 
@@ -45,20 +49,20 @@ class DType:
         return as_dtype, (self.label,)
 
 
-bool_ = DType("bool", "b", 1)
-uint8 = DType("uint8", "u", 1)
-uint32 = DType("uint32", "u", 4)
-uint64 = DType("uint64", "u", 8)
-int8 = DType("int8", "i", 1)
-int16 = DType("int16", "i", 2)
-int32 = DType("int32", "i", 4)
-int64 = DType("int64", "i", 8)
-float16 = DType("float16", "f", 2)
-bfloat16 = DType("bfloat16", "f", 2)
-float32 = DType("float32", "f", 4)
-float64 = DType("float64", "f", 8)
-complex64 = DType("complex64", "c", 8)
-complex128 = DType("complex128", "c", 16)
+bool_ = DType("bool", "b", 1, 0)
+uint8 = DType("uint8", "u", 1, 20)
+uint32 = DType("uint32", "u", 4, 37)
+uint64 = DType("uint64", "u", 8, 38)
+int8 = DType("int8", "i", 1, 21)
+int16 = DType("int16", "i", 2, 1)
+int32 = DType("int32", "i", 4, 2)
+int64 = DType("int64", "i", 8, 3)
+float16 = DType("float16", "f", 2, 4)
+bfloat16 = DType("bfloat16", "f", 2, 22)
+float32 = DType("float32", "f", 4, 5)
+float64 = DType("float64", "f", 8, 6)
+complex64 = DType("complex64", "c", 8, 23)
+complex128 = DType("complex128", "c", 16, 24)
 
 BOOL = (bool_,)
 INTEGER = (uint8, uint32, uint64, int8, int16, int32, int64)

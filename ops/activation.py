@@ -41,7 +41,13 @@ def relu(x: Operand) -> Operand:
     return where(x <= 0, 0, x)
 
 
-@activation(lambda x, slope=0.01: x if x > 0 else slope * x, {}, {"slope": 0}, {"slope": 1.5})
+@activation(
+    lambda x, slope=0.01: x if x > 0 else slope * x,
+    {},
+    {"slope": 0},
+    {"slope": 1.5},
+    legacy_arguments={"alpha": "slope"},
+)
 def leaky_relu(x: Operand, *, slope: float = 0.01) -> Operand:
     return where(x < 0, x * slope if slope else 0, x)
 
@@ -62,6 +68,8 @@ def _check_bounds(x: Spec, *, min: float, max: float) -> None:
     {"min": -2, "max": 0.5},
     normalize=_check_bounds,
     legacy_names=["brelu"],
+    legacy_arguments={"t_min": "min", "t_max": "max"},
+    legacy_defaults={"min": 0.0, "max": 24.0},
 )
 def hardtanh(x: Operand, *, min: float = -1.0, max: float = 1.0) -> Operand:
     return _clamp(x, min, max)
@@ -77,6 +85,7 @@ def relu6(x: Operand) -> Operand:
     {},
     {"slope": 0.2, "offset": 0.4},
     legacy_names=["hard_sigmoid"],
+    legacy_defaults={"slope": 0.2},
 )
 def hardsigmoid(x: Operand, *, slope: float = 1 / 6, offset: float = 0.5) -> Operand:
     return _clamp(x * slope + offset, 0, 1)
@@ -152,7 +161,10 @@ def hardshrink(x: Operand, *, threshold: float = 0.5) -> Operand:
     return where(abs(x) <= threshold, 0, x)
 
 
-@activation(lambda x, threshold=0.5: x - sorted((-threshold, x, threshold))[1])
+@activation(
+    lambda x, threshold=0.5: x - sorted((-threshold, x, threshold))[1],
+    legacy_arguments={"lambda": "threshold"},
+)
 def softshrink(x: Operand, *, threshold: float = 0.5) -> Operand:
     if threshold < 0:
         raise invalid_argument(f"got threshold {threshold}, expected at least 0")

@@ -136,6 +136,7 @@ def _pow_gradient(g: Operand, out: Operand, x: Operand, y: Operand) -> tuple[Ope
     gradient=_pow_gradient,
     amp="black",
     legacy_names=["elementwise_pow"],
+    legacy_arguments={"factor": "y"},
     samples=binary(1, 3, right=(0, 3)),
     reference=at_each(operator.pow),
 )

@@ -85,6 +85,7 @@ def full(value: Operand, *, shape: Shape, dtype: DType) -> Operand:
     dtypes=dtypes.ALL,
     gradient=False,
     legacy_names=["fill_any_like"],
+    legacy_defaults={"value": 0},
     samples=[Sample((2, 3), 1), Sample((), 0), Sample((0,), 1, dtype="int32")],
     reference=lambda x, value, dtype=None: np.full(x.shape, value),
 )

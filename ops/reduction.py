@@ -61,6 +61,10 @@ def by_slices(function: Callable[[list[Any]], Any]) -> Callable[..., Any]:
     return reference
 
 
+def _legacy_facts(name: str) -> dict[str, Any]:
+    return {"legacy_names": [f"reduce_{name}"], "legacy_defaults": {"axis": [0]}}
+
+
 def _reduction(name: str, method: str, combine: str, reference: Any, **facts: Any) -> Op:
     def kernel(xp: Any, x: Array, *, axis: Axes = None, keepdim: bool = False) -> Array:
         if xp is np:  # the method goes through a Python wrapper
@@ -74,7 +78,7 @@ def _reduction(name: str, method: str, combine: str, reference: Any, **facts: An
         kernel=kernel,
         reduces=combine,
         rule=lambda x, *, axis, keepdim: x.like(reduced_shape(x.shape, axis, keepdim)),
-        legacy_names=[f"reduce_{name}"],
+        **_legacy_facts(name),
         reference=by_slices(reference),
         **defaults | facts,
     )
@@ -143,7 +147,7 @@ def _logical(name: str, reference: Any, holds: Callable[[Operand, Operand], Oper
         composition=composition,
         dtypes=dtypes.ALL,
         normalize=normalize_axes,
-        legacy_names=[f"reduce_{name}"],
+        **_legacy_facts(name),
         samples=reductions(0, 1),
         reference=by_slices(reference),
     )
@@ -167,7 +171,7 @@ def as_inexact(x: Operand) -> Operand:
     widens=True,
     normalize=normalize_axes,
     amp="black",
-    legacy_names=["reduce_mean"],
+    **_legacy_facts("mean"),
     samples=reductions(),
     reference=by_slices(lambda xs: builtins.sum(xs) / len(xs) if xs else math.nan),
 )

@@ -74,6 +74,7 @@ def _inverse(perm: tuple[int, ...]) -> tuple[int, ...]:
     unview=lambda x, new, *, perm: transpose(new, _inverse(perm)),
     gradient=lambda g, out, x, *, perm: transpose(g, _inverse(perm)),
     legacy_names=["transpose2"],
+    legacy_arguments={"axis": "perm"},
     samples=[Sample((2, 3, 4), perm=(2, 0, -2)), Sample((), perm=()), Sample((0, 3), perm=(1, 0))],
     reference=lambda x, perm: np.moveaxis(x, perm, range(x.ndim)),
 )
@@ -245,6 +246,7 @@ def write_back(
 @composite(
     dtypes=dtypes.ALL,
     legacy_names=["expand_v2"],
+    legacy_arguments={"expand_shapes_tensor": "shape"},
     samples=_BROADCASTS,
     reference=lambda x, shape: np.broadcast_to(x, shape),
 )

@@ -82,6 +82,10 @@ class Facts:
     amp: str | None = None
     #: Paddle's older names for the op, as AMP lists and OpTest files use them.
     legacy_names: Sequence[str] = ()
+    #: The parameter that each of OpTest's inputs and attributes goes to, where the names differ.
+    legacy_arguments: Mapping[str, str] = field(default_factory=dict)
+    #: What an attribute that is left out means when the op goes by a legacy name.
+    legacy_defaults: Mapping[str, Any] = field(default_factory=dict)
     #: Calls to test, and `reference(*arrays, **attrs)`: the right answer, reached another way.
     samples: Sequence[Sample] = ()
     reference: Callable[..., Any] | None = None

@@ -1,7 +1,6 @@
 """An OpTest's `inputs`, `attrs` and `outputs`, as one function of tensors and its results."""
 
-import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,10 @@ import numpy as np
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.graph.recorder import as_tuple
-from paddle.ops import TABLE, Op
 from paddle.ops.table import find_ops
 
-#: Attributes that choose among Paddle's kernels for one result.
-_KERNEL_HINTS = ("use_cudnn", "use_mkldnn", "use_onednn", "use_xpu")
-_RENAMED_ATTRS = {
-    "dim": "axis",
-    "keep_dim": "keepdim",
-    "keepdims": "keepdim",
-    "trans_x": "transpose_x",
-    "trans_y": "transpose_y",
-}
+from .legacy_ops import OUTPUTS, functions_for
+from .op_binding import Binding, Misfit
 
 
 def as_array(data: Any) -> np.ndarray:
@@ -62,43 +53,58 @@ class Slots:
         return expanded
 
 
-def entry_for(op_type: str | None) -> Op:
-    """The entry of that name, or else the first that has it as a legacy name."""
-    found = find_ops([op_type or ""])
-    if not found:
-        raise invalid_argument(
-            f"OpTest: got op_type {op_type!r}, expected a registered op's name or a python_api"
-        )
-    return TABLE.get(op_type or "") or next(op for op in TABLE.values() if op in found)
+def _bind(
+    api: Callable[..., Any] | None, op_type: str, inputs: Sequence[str], attrs: Mapping[str, Any]
+) -> Binding:
+    """To `api` if it takes the attributes by name, else to the op, else to `api` in order."""
+    entries = sorted(find_ops([op_type]), key=lambda op: op.name)
+    renamed = {old: new for op in entries for old, new in op.legacy_arguments.items()}
+    aliased = [op for op in entries if op.name != op_type]
+    defaults = {name: value for op in aliased for name, value in op.legacy_defaults.items()}
+    problems = []
 
+    def attempt(function: Any, defaults: Any, in_order: bool = False) -> Binding | None:
+        try:
+            return Binding(function, inputs, attrs, renamed, defaults, in_order)
+        except Misfit as misfit:
+            problems.append(str(misfit))
+            return None
 
-def _attributes(attrs: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Attributes of Paddle's ops, under the names of a function's parameters."""
-    renamed = {}
-    for name, value in attrs.items():
-        new = _RENAMED_ATTRS.get(name, name)
-        if name in parameters or name not in _KERNEL_HINTS:
-            renamed[new if name not in parameters and new in parameters else name] = value
-    if "reduce_all" not in parameters and renamed.pop("reduce_all", False):
-        renamed["axis"] = None
-    if "axis" not in parameters and renamed.get("axis") == -1:  # ordinary broadcasting
-        del renamed["axis"]
-    return renamed
+    if api and (binding := attempt(api, {})):
+        return binding
+    if fitting := [b for function in functions_for(op_type) if (b := attempt(function, defaults))]:
+        return fitting[0]
+    if api and (binding := attempt(api, {}, in_order=True)):
+        return binding
+    problems.append(f"got op_type {op_type!r}, expected a registered op's name or a python_api")
+    raise invalid_argument(f"OpTest: {problems[0]}")
 
 
 class OpCase:
-    """Called with a tensor for each input array, it gives a tensor for each output."""
+    """Called with a tensor for each input array, it gives a tensor for each output.
+
+    `returned` names the outputs that `api` gives, in order, if it does not give them all.
+    """
 
     def __init__(
         self,
-        api: Callable[..., Any],
+        op_type: str | None,
         inputs: Mapping[str, Any],
         attrs: Mapping[str, Any],
         outputs: Mapping[str, Any],
+        api: Callable[..., Any] | None = None,
+        returned: Sequence[str] | None = None,
     ) -> None:
-        self.api, self.inputs, self.outputs = api, Slots(inputs), Slots(outputs)
-        self.signature = inspect.signature(api.entry() if isinstance(api, Op) else api)
-        self.attrs = _attributes(attrs, self.signature.parameters)
+        self.inputs = Slots(inputs)
+        # XShape is bookkeeping of Paddle's kernels, which no function returns.
+        self.outputs = Slots({slot: x for slot, x in outputs.items() if slot != "XShape"})
+        self.binding = _bind(api, op_type or "", list(inputs), attrs)
+        #: The outputs that the function should give.
+        self.expected = self.outputs.expand(returned or self.outputs.members, strict=False)
+        if api is None or self.binding.function is not api:
+            returned = OUTPUTS.get(self.binding.function, returned)
+        #: The names of its results, in order.
+        self.order = self.outputs.expand(returned or self.outputs.members, strict=False)
 
     def __call__(self, *tensors: Any) -> list[Any]:
         named = dict(zip(self.inputs.arrays, tensors, strict=True))
@@ -106,41 +112,14 @@ class OpCase:
             slot: [named[name] for name in names] if slot in self.inputs.lists else named[slot]
             for slot, names in self.inputs.members.items()
         }
-        bound = self._bind(slots)
-        returned = self.api(*bound.args, **bound.kwargs)
+        returned = self.binding(slots)
         results = [x for item in as_tuple(returned) for x in as_tuple(item) if x is not None]
-        assert len(results) <= len(self.outputs.arrays), (
-            f"got {len(results)} results, expected {list(self.outputs.arrays)}"
-        )
+        assert len(results) <= len(self.order), f"got {len(results)} results, expected {self.order}"
         return results
 
-    def _bind(self, slots: dict[str, Any]) -> inspect.BoundArguments:
-        """Attributes go by name. So do inputs such as X for `x`; the others go in order."""
-        arguments: dict[str, Any] = {}
-        attrs, parameters = dict(self.attrs), self.signature.parameters
-        for name, parameter in parameters.items():
-            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-                if name in attrs:
-                    arguments[name] = attrs.pop(name)
-                elif slot := next((slot for slot in slots if slot.lower() == name), None):
-                    arguments[name] = slots.pop(slot)
-        for name, parameter in parameters.items():
-            if parameter.kind is parameter.VAR_KEYWORD:
-                arguments[name], attrs = attrs, {}
-            elif parameter.kind is parameter.VAR_POSITIONAL:
-                rest = tuple(slots.pop(slot) for slot in list(slots))
-                is_entry = isinstance(self.api, Op)  # which takes a list's tensors one by one
-                arguments[name] = sum(map(as_tuple, rest), ()) if is_entry else rest
-            elif slots and name not in (*arguments, "name", "out"):
-                arguments[name] = slots.pop(next(iter(slots)))
-        if slots or attrs:
-            raise invalid_argument(
-                f"OpTest: got {[*slots, *attrs]}, which fit no parameter in {list(parameters)}"
-            )
-        return inspect.BoundArguments(self.signature, arguments)
-
-    def result(self, results: list[Any], name: str) -> Any:
-        """The result that stands for an output. They come in the outputs' order."""
-        position = list(self.outputs.arrays).index(name)
-        assert position < len(results), f"got {len(results)} results, and none for {name}"
-        return results[position]
+    def result(self, results: Sequence[Any], name: str) -> Any:
+        """The result that stands for an output."""
+        assert name in self.order[: len(results)], (
+            f"got {len(results)} results, and none for {name}"
+        )
+        return results[self.order.index(name)]

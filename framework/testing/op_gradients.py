@@ -3,7 +3,7 @@
 Both differentiate one number: the sum of the chosen outputs, each multiplied by its weights.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,15 +14,10 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine import mode
 
 from .op_case import OpCase, as_array
+from .op_outputs import doubled
 from .running import Arrays, TensorFunction, run_eagerly
 
 Weights = Mapping[str, np.ndarray]
-
-
-def doubled(array: np.ndarray) -> np.ndarray:
-    """Floats and complex numbers in double precision, and any other array as it is."""
-    widest = {"f": np.float64, "c": np.complex128}
-    return array.astype(widest.get(as_dtype(array.dtype).kind, array.dtype))
 
 
 def one_each(option: str, given: Any, names: Collection[str]) -> list[np.ndarray]:
@@ -101,11 +96,7 @@ def gradient_function(
 def finite_differences(
     case: OpCase, wanted: Sequence[str], weights: Weights, delta: float | None, place: Place
 ) -> list[np.ndarray]:
-    """Differences, one element at a time, in double precision if the op accepts it.
-
-    Each result stacks three estimates. All are the central difference, except at a jump or a
-    corner, where the slopes on either side are right answers too.
-    """
+    """`differences` of a case, in double precision if the op accepts it."""
     arrays = {name: doubled(array) for name, array in case.inputs.arrays.items()}
 
     def outputs() -> Arrays:
@@ -123,14 +114,26 @@ def finite_differences(
     if delta is None:
         doubles = dtypes.float64, dtypes.complex128
         delta = 1e-5 if all(as_dtype(y.dtype) in doubles for y in first) else 0.005
+    return differences(outputs, [arrays[name] for name in wanted], list(weights.values()), delta)
+
+
+def differences(
+    outputs: Callable[[], Arrays], arrays: Arrays, weights: Arrays, delta: float
+) -> list[np.ndarray]:
+    """How the weighted sum of `outputs()` changes as each element of the arrays is moved in turn.
+
+    Each result stacks three estimates. All are the central difference, except at a jump or a
+    corner, where the slopes on either side are right answers too.
+    """
+    first, weights = list(map(doubled, outputs())), list(map(doubled, weights))
 
     def one_side(array: np.ndarray, index: tuple[int, ...], step: complex) -> float:
         start = array[index].item()
         array[index] = start + step
         run = abs(array[index].item() - start)  # as rounded
-        ends = zip(weights.values(), outputs(), first, strict=True)
+        ends = zip(weights, outputs(), first, strict=True)
+        rise = sum(np.vdot(w, doubled(y) - old).real for w, y, old in ends)
         array[index] = start
-        rise = sum(np.vdot(doubled(w), doubled(y) - doubled(old)).real for w, y, old in ends)
         if not run:
             raise invalid_argument(f"OpTest: the step {delta} is too small to change {start}")
         return rise / run
@@ -142,7 +145,7 @@ def finite_differences(
         return np.array([central] * 3 if is_smooth else [central, right, left])
 
     grads = []
-    for array in map(arrays.__getitem__, wanted):
+    for array in arrays:
         grad = doubled(np.zeros((3, *array.shape), array.dtype))
         for direction in (1, 1j) if array.dtype.kind == "c" else (1,):
             for index in np.ndindex(array.shape):

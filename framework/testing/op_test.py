@@ -4,92 +4,65 @@ import random
 import unittest
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from paddle.device import get_all_custom_device_type, get_all_device_type
-from paddle.devices import Place, PlaceLike, as_dtype, as_place, dtypes, registry
+from paddle.devices import Place, PlaceLike, as_dtype, as_place, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
 
-from .op_case import OpCase, as_array, entry_for
+from .op_binding import requested_dtype
+from .op_case import OpCase, Slots
 from .op_gradients import (
     assert_gradient,
-    doubled,
     finite_differences,
     gradient_function,
     one_each,
     output_weights,
 )
+from .op_outputs import ROUNDING, assert_alike, assert_output, doubled, implied_dtypes
+from .op_tools import (
+    OpTestTool,
+    _set_use_system_allocator,
+    check_out_dtype,
+    convert_float_to_uint16,
+    convert_uint16_to_float,
+    get_device_place,
+    get_devices,
+    get_numeric_gradient,
+    get_places,
+    is_custom_device,
+    paddle_static_guard,
+    randomize_probability,
+    skip_check_grad_ci,
+)
 from .running import Arrays, run_eagerly, run_expanded, run_recorded
 
 __all__ = [
     "OpTest",
+    "OpTestTool",
+    "_set_use_system_allocator",
+    "check_out_dtype",
     "convert_float_to_uint16",
     "convert_uint16_to_float",
     "get_device_place",
+    "get_devices",
+    "get_numeric_gradient",
     "get_places",
     "is_custom_device",
+    "paddle_static_guard",
+    "randomize_probability",
     "skip_check_grad_ci",
 ]
 
 Names = str | Collection[str]
-TestClass = TypeVar("TestClass", bound=type)
 
 #: These choose among Paddle's own back ends and checks, so they cannot change a result here.
 _IDLE_FLAGS = (
-    *("check_auto_parallel", "check_cinn", "check_pir", "check_pir_onednn", "check_symbol_infer"),
-    *("in_place", "inplace_atol"),
+    *("check_auto_parallel", "check_cinn", "check_eager", "check_pir", "check_pir_onednn"),
+    *("check_symbol_infer", "check_inplace", "in_place", "inplace_atol"),
 )
 _WAY_FLAGS = ("check_dygraph", "check_prim", "check_prim_pir", "only_check_prim")
-#: No tolerance is taken to be less than a half type's rounding.
-_ROUNDING = {dtypes.float16: 1e-3, dtypes.bfloat16: 1e-2}
-
-
-def convert_float_to_uint16(float_list: Any, data_format: str = "NCHW") -> np.ndarray:
-    """The upper 16 bits of each float32: a bfloat16, rounded towards zero, in any layout."""
-    return np.asarray(np.asarray(float_list, np.float32).view(np.uint32) >> 16, np.uint16)
-
-
-def convert_uint16_to_float(in_list: Any) -> np.ndarray:
-    """bfloat16 values, or their bits, as float32."""
-    array = np.asarray(in_list)
-    is_bits = array.dtype.kind in "iu"
-    return as_array(array.astype(np.uint16) if is_bits else array).astype(np.float32)
-
-
-def is_custom_device() -> bool:
-    """Whether any `CustomPlace` is usable."""
-    return bool(get_all_custom_device_type())
-
-
-def get_device_place(device_id: int = 0) -> Place:
-    """A place of the first kind of accelerator, or the CPU."""
-    return as_place(f"{registry.preferred_kind()}:{device_id}")
-
-
-def get_places() -> list[Place]:
-    """The CPU, and the first device of each kind of accelerator."""
-    return [as_place(kind) for kind in ("cpu", *get_all_device_type())]
-
-
-def skip_check_grad_ci(reason: str | None = None) -> Callable[[TestClass], TestClass]:
-    """Mark a test class as having, for the reason given, no gradient to check."""
-    if not isinstance(reason, str):
-        raise invalid_type(f"skip_check_grad_ci: got the reason {reason!r}, expected a string")
-
-    def mark(test_class: Any) -> Any:
-        test_class.no_need_check_grad = True
-        return test_class
-
-    return mark
-
-
-def _assert_alike(actual: np.ndarray, expected: np.ndarray, dtype: np.dtype) -> None:
-    assert actual.shape == expected.shape, (
-        f"got shape {list(actual.shape)}, expected {list(expected.shape)}"
-    )
-    assert actual.dtype == dtype, f"got dtype {actual.dtype}, expected {dtype}"
 
 
 class OpTest(unittest.TestCase):
@@ -110,6 +83,8 @@ class OpTest(unittest.TestCase):
     outputs: Mapping[str, Any] = {}
     #: The tolerances of a check of outputs that names none.
     atol = rtol = 1e-5
+    dtype: Any = None
+    check_pir_onednn = False
 
     @classmethod
     def setUpClass(cls) -> None:
@@ -119,14 +94,25 @@ class OpTest(unittest.TestCase):
         np.random.seed(0)
         random.seed(0)
 
+    @staticmethod
+    def np_dtype_to_base_dtype(array: np.ndarray) -> np.ndarray:
+        """Arrays need no conversion."""
+        return array
+
+    def is_float16_op(self) -> bool:
+        return self._has_dtype(dtypes.float16)
+
+    def is_bfloat16_op(self) -> bool:
+        return self._has_dtype(dtypes.bfloat16)
+
     def check_output(self, *args: Any, **options: Any) -> None:
-        """`check_output_with_place` on each of `get_places()`."""
-        for place in get_places():
+        """`check_output_with_place` on each of the test's places."""
+        for place in self._get_places():
             self.check_output_with_place(place, *args, **options)
 
     def check_grad(self, *args: Any, **options: Any) -> None:
-        """`check_grad_with_place` on each of `get_places()`."""
-        for place in get_places():
+        """`check_grad_with_place` on each of the test's places."""
+        for place in self._get_places():
             self.check_grad_with_place(place, *args, **options)
 
     def check_output_with_place(
@@ -141,29 +127,40 @@ class OpTest(unittest.TestCase):
         """Fail unless each output has the expected shape, dtype and values. Integers are exact."""
         place = as_place(place)
         atol, rtol = self.atol if atol is None else atol, self.rtol if rtol is None else rtol
+        requested = requested_dtype(self.attrs or {})
         for way, run, case in self._ways(flags):
             skipped = case.outputs.expand(no_check_set, strict=False)
-            checked = {k: v for k, v in case.outputs.arrays.items() if k not in skipped}
+            checked = [k for k in case.outputs.arrays if k in case.expected and k not in skipped]
             if not checked:
                 raise invalid_argument("OpTest: there is no output left to check")
             arrays = list(case.inputs.arrays.values())
             results = run(case, arrays, place)
-            for name, expected in checked.items():
+            implied = implied_dtypes(arrays, requested and as_dtype(requested))
+            for name in checked:
                 with self._blaming(f"the output {name}", way, place):
                     actual = np.asarray(case.result(results, name))
-                    dtype = as_dtype(actual.dtype)
-                    # What half inputs should give may be written in a wider float.
-                    is_half = dtype.is_half and any(x.dtype == actual.dtype for x in arrays)
-                    is_wider = is_half and expected.dtype in (np.float32, np.float64)
-                    _assert_alike(actual, expected, actual.dtype if is_wider else expected.dtype)
-                    if dtype.is_inexact:
-                        least = _ROUNDING.get(dtype, 0)
-                        bounds = max(rtol, least), max(atol, least)
-                        np.testing.assert_allclose(
-                            doubled(actual), doubled(expected), *bounds, equal_nan
-                        )
-                    else:
-                        np.testing.assert_array_equal(actual, expected)
+                    assert_output(actual, case.outputs.arrays[name], implied, rtol, atol, equal_nan)
+
+    def check_output_customized(
+        self, checker: Callable[[Arrays], Any], custom_place: PlaceLike | None = None, **flags: Any
+    ) -> None:
+        """`check_output_with_place_customized` on each of the test's places, and one more."""
+        for place in dict.fromkeys([*self._get_places(), *filter(None, [custom_place])]):
+            self.check_output_with_place_customized(checker, place, **flags)
+
+    def check_output_with_place_customized(
+        self, checker: Callable[[Arrays], Any], place: PlaceLike, **flags: Any
+    ) -> None:
+        """Leave the judging to `checker`, which gets the list of results from each way."""
+        place = as_place(place)
+        for way, run, case in self._ways(flags):
+            with self._blaming("the output", way, place):
+                checker(run(case, list(case.inputs.arrays.values()), place))
+
+    def calc_output(self, place: PlaceLike) -> Arrays:
+        """The results of a run as a Program."""
+        case = self._case(self.python_api)
+        return run_recorded(case, list(case.inputs.arrays.values()), as_place(place))
 
     def check_grad_with_place(
         self,
@@ -177,6 +174,7 @@ class OpTest(unittest.TestCase):
         user_defined_grads: Sequence[Any] | None = None,
         user_defined_grad_outputs: Any = None,
         atol: float = 1e-5,
+        numeric_place: PlaceLike | None = None,
         **flags: Any,
     ) -> None:
         """Fail unless the inputs' gradients match finite differences, or `user_defined_grads`.
@@ -199,25 +197,36 @@ class OpTest(unittest.TestCase):
         weights = output_weights(outputs, user_defined_grad_outputs, user_defined_grads is not None)
         expected: Arrays
         if user_defined_grads is None:
-            expected = finite_differences(case, wanted, weights, numeric_grad_delta, place)
+            where = as_place(numeric_place or place)
+            expected = finite_differences(case, wanted, weights, numeric_grad_delta, where)
         else:
             given = one_each("user_defined_grads", user_defined_grads, wanted)
             expected = [doubled(grad)[None] for grad in given]
         slack = atol * max(np.abs(doubled(x)).max(initial=0) for x in weights.values())
-        rounding = max(_ROUNDING.get(as_dtype(x.dtype), 0) for x in (*arrays, *outputs.values()))
+        rounding = max(ROUNDING.get(as_dtype(x.dtype), 0) for x in (*arrays, *outputs.values()))
         bound = max(max_relative_error, 4 * rounding)
         for way, run, case in ways:
             grads = run(gradient_function(case, wanted, blocked, weights), arrays, place)
             for name, grad, answers in zip(wanted, grads, expected, strict=True):
                 with self._blaming(f"the gradient of {name}", way, place):
-                    _assert_alike(np.asarray(grad), answers[0], case.inputs.arrays[name].dtype)
+                    assert_alike(np.asarray(grad), answers[0].shape, case.inputs.arrays[name].dtype)
                     assert_gradient(doubled(np.asarray(grad)), answers, bound, slack)
 
+    def _get_places(self) -> list[Place]:
+        """Where checks that name no place run. Test files for a plug-in replace this."""
+        return get_places()
+
+    def _check_grad_helper(self) -> None:
+        """Test files call this before `get_numeric_gradient`. It fails if the case is malformed."""
+        self._case(self.python_api)
+
+    def _has_dtype(self, dtype: dtypes.DType) -> bool:
+        arrays = Slots(self.inputs).arrays.values()
+        return dtype in map(as_dtype, filter(None, [self.dtype, *(x.dtype.name for x in arrays)]))
+
     def _case(self, api: Any) -> OpCase:
-        # XShape is bookkeeping of Paddle's kernels, which no function returns.
-        slots = self.python_out_sig or [slot for slot in self.outputs if slot != "XShape"]
-        outputs = {slot: self.outputs[slot] for slot in slots}
-        return OpCase(api or entry_for(self.op_type), self.inputs, self.attrs or {}, outputs)
+        attrs = self.attrs or {}
+        return OpCase(self.op_type, self.inputs, attrs, self.outputs, api, self.python_out_sig)
 
     def _ways(self, flags: dict[str, Any]) -> list[tuple[str, Callable[..., Any], OpCase]]:
         """Each way of running that the flags ask for: its name, its runner and its case."""

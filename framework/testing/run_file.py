@@ -1,28 +1,40 @@
 """`python -m paddle.testing.run_file FILE REPORT` runs one test file and writes its counts."""
 
-import importlib.util
 import json
 import sys
 import unittest
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, NoReturn
+from unittest import mock
 
-from . import op_test
+from .importing import offer_helpers
+
+
+class _Ready(BaseException):
+    """The file has called `unittest.main`."""
+
+
+def _ready(*args: Any, **kwargs: Any) -> NoReturn:
+    raise _Ready
 
 
 def run_file(path: Path) -> tuple[int, int, int]:
-    """How many of a file's tests passed, failed and were skipped."""
+    """How many of a file's tests passed, failed and were skipped.
+
+    It runs as a script, since many choose their mode just before `unittest.main()`.
+    """
     sys.argv, sys.path[0] = [str(path)], str(path.resolve().parent)
-    sys.modules["op_test"] = op_test
-    loader = SourceFileLoader(path.stem, str(path))
-    spec = importlib.util.spec_from_loader(path.stem, loader)
-    assert spec
-    module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
+    offer_helpers()
+    module = sys.modules["__main__"] = sys.modules[path.stem] = ModuleType("__main__")
+    module.__file__ = str(path)
     try:
-        loader.exec_module(module)
+        with mock.patch("unittest.main", _ready):
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except unittest.SkipTest:
         return 0, 0, 1
+    except _Ready:
+        pass
     suite = unittest.defaultTestLoader.loadTestsFromModule(module)
     counting: Any = _Result
     result: Any = unittest.TextTestRunner(resultclass=counting).run(suite)

@@ -1,0 +1,1 @@
+"""The modules that Paddle-style test files import beside `op_test`, under their names."""

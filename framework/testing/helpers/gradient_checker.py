@@ -1,0 +1,142 @@
+"""Checks of the gradients, up to the third, of values `y` that a Program computes from `x`.
+
+Each order differentiates a randomly weighted sum of the order before. The weights are inputs of
+the next order too, which checks that a gradient rule is right in the gradient that it is given.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import paddle
+from paddle import static
+from paddle.autograd import as_list
+from paddle.devices import Place, PlaceLike, as_place, current_place
+from paddle.engine import mode
+from paddle.utils import unique_name
+
+from ..op_gradients import assert_gradient, differences
+from ..op_outputs import doubled
+from ..running import Arrays, run_eagerly
+
+
+class _Order(NamedTuple):
+    inputs: list[Any]
+    outputs: list[Any]
+    weights: list[np.ndarray]
+    #: Of the weighted sum of the outputs, for each input.
+    grads: list[Any]
+
+
+def _last_order(
+    inputs: list[Any], outputs: list[Any], order: int, new_input: Callable[[np.ndarray], Any]
+) -> _Order:
+    random = np.random.default_rng(order)
+    weights = [random.uniform(0.5, 1.5, y.shape).astype(y.dtype.numpy) for y in outputs]
+    seeds = list(map(new_input, weights))
+    for seed in seeds:
+        seed.stop_gradient = False
+    reached = [(y, seed) for y, seed in zip(outputs, seeds, strict=True) if not y.stop_gradient]
+    ends, starts = [y for y, _ in reached], [seed for _, seed in reached]
+    found = mode.gradients(ends, inputs, starts, retain_graph=True, create_graph=True)
+    grads = [paddle.zeros_like(x) if g is None else g for x, g in zip(inputs, found, strict=True)]
+    if order == 1:
+        return _Order(inputs, outputs, weights, grads)
+    return _last_order(inputs + seeds, grads, order - 1, new_input)
+
+
+class _Recorded:
+    """The gradients of one order, added to the Program, with values for its inputs."""
+
+    def __init__(self, order: int, x: Any, y: Any, x_init: Any, place: PlaceLike | None) -> None:
+        inputs, outputs = as_list(x), as_list(y)
+        self.place: Place = current_place() if place is None else as_place(place)
+        self.program, self.executor = outputs[0]._recorder, static.Executor(self.place)
+        self.executor.run(static.default_startup_program())
+        if x_init is None:
+            x_init = [np.random.uniform(0.1, 1, value.shape) for value in inputs]
+        given = zip(inputs, x_init if isinstance(x_init, list | tuple) else [x_init], strict=True)
+        self.arrays = {value.name: np.array(array, value.dtype.numpy) for value, array in given}
+        with static.program_guard(self.program):
+            for value in inputs:
+                value.stop_gradient = False
+            self.order = _last_order(inputs, outputs, order, self._new_feed)
+
+    def _new_feed(self, array: np.ndarray) -> Any:
+        name = unique_name.generate("gradient_checker")
+        self.arrays[name] = array.copy()
+        return static.data(name, array.shape, array.dtype)
+
+    def run(self, fetches: Sequence[Any]) -> Arrays:
+        feed = {name: x for name, x in self.arrays.items() if name in self.program.feeds}
+        for name in self.arrays.keys() - feed.keys():  # a parameter
+            static.global_scope().var(name).set(self.arrays[name], self.place)
+        return self.executor.run(self.program, feed, list(fetches))
+
+
+def _compare(
+    order: int, actual: Arrays, answers: Arrays, atol: float, rtol: float, raise_exception: bool
+) -> bool:
+    for n, (grad, right) in enumerate(zip(actual, answers, strict=True)):
+        try:
+            assert_gradient(doubled(grad), right, rtol, atol)
+        except AssertionError as error:
+            if raise_exception:
+                raise AssertionError(f"gradient {order} of input {n} is wrong: {error}") from None
+            return False
+    return True
+
+
+def _check(
+    order: int,
+    x: Any,
+    y: Any,
+    x_init: Any = None,
+    *,
+    place: PlaceLike | None = None,
+    eps: float = 1e-6,
+    atol: float = 1e-5,
+    rtol: float = 1e-3,
+    raise_exception: bool = True,
+) -> bool:
+    """Compare with finite differences of the order before."""
+    recorded = _Recorded(order, x, y, x_init, place)
+    inputs, outputs, weights, grads = recorded.order
+    arrays = [recorded.arrays[value.name] for value in inputs]
+    answers = differences(lambda: recorded.run(outputs), arrays, weights, eps)
+    return _compare(order, recorded.run(grads), answers, atol, rtol, raise_exception)
+
+
+def _check_eager(
+    order: int,
+    func: Callable[[list[Any]], Any],
+    x: Any,
+    y: Any,
+    x_init: Any = None,
+    *,
+    place: PlaceLike | None = None,
+    atol: float = 1e-5,
+    rtol: float = 1e-3,
+    raise_exception: bool = True,
+) -> bool:
+    """Compare the eager gradients of `func`, which gets a list of tensors, with the Program's."""
+    recorded = _Recorded(order, x, y, x_init, place)
+
+    def gradients(*inputs: Any) -> list[Any]:
+        for tensor in inputs:
+            tensor.stop_gradient = False
+        return _last_order(list(inputs), as_list(func(list(inputs))), order, paddle.to_tensor).grads
+
+    arrays = [recorded.arrays[value.name] for value in as_list(x)]
+    answers = [doubled(grad)[None] for grad in recorded.run(recorded.order.grads)]
+    actual = run_eagerly(gradients, arrays, recorded.place)
+    return _compare(order, actual, answers, atol, rtol, raise_exception)
+
+
+grad_check = functools.partial(_check, 1)
+double_grad_check = functools.partial(_check, 2)
+triple_grad_check = functools.partial(_check, 3)
+double_grad_check_for_dygraph = functools.partial(_check_eager, 2)
+triple_grad_check_for_dygraph = functools.partial(_check_eager, 3)

@@ -1,0 +1,7 @@
+"""Paddle's ops whose calls differ from ours in more than names, as functions.
+
+Mere names are facts of the table's entries: `legacy_names`, `legacy_arguments`, `legacy_defaults`.
+"""
+
+from . import layers, losses, tensors, updates  # each adds to the table
+from .table import KERNELS, OUTPUTS, functions_for, public_function
