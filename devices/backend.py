@@ -55,8 +55,11 @@ class Backend(Hashable, Protocol):
     def supports(self, dtype: DType) -> bool:
         """Whether generated code can load and store this type."""
 
-    def block_rows(self, segment: int, size: int) -> int:
-        """How many of `segment` rows one task may combine, when `size` elements are reduced."""
+    def block_rows(self, segment: int, size: int, is_alone: bool) -> int:
+        """How many of `segment` rows one task may combine, when `size` elements are reduced.
+
+        `is_alone` says that the rows are an earlier stage's, so no other loop shares the task.
+        """
 
     def loops(
         self, nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]

@@ -30,6 +30,8 @@ class Device:
     streams: Any = None
     #: The elements of work from which an eager op is worth running as generated code.
     least_compiled = 1 << 15
+    #: A batch of deep products with fewer results than this is cut up in depth, to fill the device.
+    least_products = 0
 
     def __init__(self, index: int) -> None:
         self.index = index

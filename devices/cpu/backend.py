@@ -46,7 +46,7 @@ class CPUBackend:
             return "f16c" in jit.FEATURES or jit.TRIPLE.startswith(("aarch64", "arm64"))
         return dtype.kind != "c"
 
-    def block_rows(self, segment: int, size: int) -> int:
+    def block_rows(self, segment: int, size: int, is_alone: bool) -> int:
         """Enough blocks for the threads to share, and none so long that its sum loses accuracy."""
         return 256 if size <= 1 << 14 else min(max(segment // 16, 32), 256)
 

@@ -72,8 +72,10 @@ class CUDABackend:
     def supports(self, dtype: DType) -> bool:
         return dtype.kind != "c"
 
-    def block_rows(self, segment: int, size: int) -> int:
-        """A thread adds its rows one by one, so blocks are short unless there are many."""
+    def block_rows(self, segment: int, size: int, is_alone: bool) -> int:
+        """A fused kernel may add its rows one by one, so blocks are short unless there are many."""
+        if is_alone:
+            return 512
         return 32 if size < _BUSY else min(max(size // _BUSY, 8), 64)
 
     def loops(

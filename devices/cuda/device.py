@@ -50,6 +50,7 @@ class CUDADevice(Device):
     overrides = MappingProxyType({"scatter": scatter})
     streams = streams
     least_compiled = 1  # a generated kernel costs no more to launch than one of CuPy's
+    least_products = 1 << 21
 
     @classmethod
     def count(cls) -> int:

@@ -14,6 +14,8 @@ from . import printer
 #: No fused multiply-add, so that a result does not depend on what was fused with what.
 OPTIONS = ("--std=c++17", "--fmad=false")
 
+_ENOUGH, _LANES = 1 << 16, 16  # tasks that fill a large GPU; lanes for each task if there are fewer
+
 #: Queues a launch on a stream. Its arguments are whatever its words hold at that moment.
 Start = Callable[[Any], None]
 
@@ -52,15 +54,15 @@ def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Seque
     loads = _power_of_two(-(-tile // width))
     team = min(loads, 256) if loads <= 1024 else min(loads // 4, 1024)
     numbers = frozenset(n for n, region in enumerate(regions) if region.is_number)
-    variant = printer.Variant(team, width, loads // team, numbers)
-
     block = extent.block if any(x.opcode == "down" for x in code) else 1
     tasks = extent.rows // extent.segment * -(-extent.segment // block) * -(-columns // tile)
+    lanes = 1 if has_rows or block < 4 or tasks >= _ENOUGH else _LANES
+    variant = printer.Variant(team, width, loads // team, numbers, lanes)
     arguments: list[int | Region] = [tasks, tile, block, extent.segment, *extent.shape]
     for region in regions:
         arguments += [region, *region.layout.strides]
     arguments += map(as_word, scalars)
-    blocks = -(-tasks * team // variant.threads)
+    blocks = -(-tasks * team * lanes // variant.threads)
     return Launch(
         functools.partial(starter, _fused(nest, variant), blocks, variant.threads), arguments
     )

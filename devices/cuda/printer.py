@@ -2,7 +2,8 @@
 
 A *team* of threads runs each task: a block of rows and a tile of columns. Each thread keeps its
 part of a row in registers, so a layer norm reads memory once. A nest that reduces nothing across
-rows has teams of one thread, each with a tile as wide as one load.
+rows has teams of one thread, each with a tile as wide as one load. If it reduces down rows and has
+too few tasks to fill the GPU, several *lanes* share the rows of each task.
 """
 
 from typing import Any, NamedTuple
@@ -78,6 +79,8 @@ class Variant(NamedTuple):
     chunks: int
     #: The regions that may be given as a number instead of an address.
     numbers: frozenset[int]
+    #: Teams for each task.
+    lanes: int = 1
 
     @property
     def threads(self) -> int:
@@ -175,11 +178,12 @@ class _Printer:
         )
 
     def _task(self) -> list[str]:
-        team, downs = self.variant.team, self._where("down")
+        team, lanes, downs = self.variant.team, self.variant.lanes, self._where("down")
+        abreast = self.variant.threads // lanes
         # Threads with no work repeat the last row and store nothing, so all reach every barrier.
         lines = [
-            f"const word wanted = ((word)blockIdx.x * blockDim.x + threadIdx.x) / {team};",
-            f"const int member = threadIdx.x % {team};",
+            f"const word wanted = ((word)blockIdx.x * {abreast} + threadIdx.x % {abreast}) / {team};",
+            f"const int member = threadIdx.x % {team}, lane = threadIdx.x / {abreast};",
             "const word task = least(wanted, tasks - 1), tiles = (columns + tile - 1) / tile;",
             "const word block_number = task / tiles, tile_number = task - block_number * tiles;",
             "const word left = tile_number * tile, right = least(left + tile, columns);",
@@ -200,15 +204,35 @@ class _Printer:
             step = self.code[n]
             start = _TEXT.constant(identity(step.parameter[0], step.dtype), step.dtype).ref
             lines += [self._declare(n), *_unrolled("i", self.held, [f"v{n}[i] = {start};"])]
-        lines += ["#pragma unroll 4"] * bool(downs)  # so that several rows' loads are under way
-        lines.append(f"for (word turn = 0; turn < {'block' if downs else 1}; ++turn) {{")
+        turns = "block" if downs else 1
+        lines.append(
+            f"for (word turn = {'lane' if lanes > 1 else 0}; turn < {turns}; turn += {lanes}) {{"
+        )
         lines += ["  " + line for line in self._row()] + ["}"]
+        if lanes > 1:
+            lines.append(f"__shared__ word lanes[{self.variant.threads * self.held}];")
+            lines += [line for n in downs for line in self._across_lanes(n, abreast)]
         totals = [
             f"store<{self.variant.width}>({self._pointer(self.code[n], self.code[n].parameter[1])}"
             f" + block_number * columns + column, v{n} + base, 1, count);"
             for n in downs
         ]
-        return lines + self._chunks("wanted < tasks", totals)
+        return lines + self._chunks("wanted < tasks && lane == 0", totals)
+
+    def _across_lanes(self, n: int, abreast: int) -> list[str]:
+        """Give the first lane the totals, combined in a fixed order."""
+        step, at = self.code[n], f"lanes[i * {self.variant.threads} + threadIdx.x"
+        kind = _TYPES[step.dtype.name]
+        other = f"const {kind} other = pun<{kind}>({at} + (k + 1) * {abreast}]);"
+        add = _combine(step.parameter[0], step.dtype, f"v{n}[i]", "other")
+        return [
+            "__syncthreads();",
+            *_unrolled("i", self.held, [f"{at}] = pun<word>(v{n}[i]);"]),
+            "__syncthreads();",
+            "if (lane == 0) {",
+            *_unrolled("k", self.variant.lanes - 1, _unrolled("i", self.held, [other, add])),
+            "}",
+        ]
 
     def _row(self) -> list[str]:
         rank = self.nest.rank

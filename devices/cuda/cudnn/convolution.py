@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...device import Array
+from ...dtypes import float32
 from .plans import Kernel, Plan, Shape, fit
 
 
@@ -13,6 +14,9 @@ def plan_convolution(op: str, handle: Any, specs: Sequence[Any], attrs: Mapping)
     before, after = zip(*attrs["padding"], strict=True)
     # With uneven padding, some of cuDNN 9.19's engines give a wrong gradient for the weight.
     if not fit(*specs) or x.ndim > 5 or before != after or min(before) < 0:
+        return None
+    kernel_size = attrs["kernel"] if op == "conv_weight" else other.shape[2:]
+    if x.dtype is float32 and kernel_size in ((1, 1), (3, 3)):  # without TF32, products are faster
         return None
     row, rank, gives_weight = [1] * (x.ndim == 3), max(x.ndim, 4), op == "conv_weight"
 

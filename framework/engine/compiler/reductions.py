@@ -53,10 +53,12 @@ def _across(dims: list[tuple[int, bool]]) -> dict[str, int]:
     return {"columns": columns, "tile": tile}
 
 
-def _down(dims: list[tuple[int, bool]], size: int, backend: Backend) -> dict[str, int]:
+def _down(
+    dims: list[tuple[int, bool]], size: int, backend: Backend, is_alone: bool
+) -> dict[str, int]:
     """Reduce the axes before the last ones, in blocks that threads can share."""
     columns, segment = math.prod(_trailing(dims)), math.prod(_trailing(dims))
-    block = -(-segment // -(-segment // backend.block_rows(segment, size)))
+    block = -(-segment // -(-segment // backend.block_rows(segment, size, is_alone)))
     dims += [(-(-segment // block), True), (columns, False)]
     return {"columns": columns, "block": block, "segment": segment}
 
@@ -71,11 +73,10 @@ def reduction_loops(
 ) -> list[Loop]:
     layout, dims = _in_memory_order(region.layout, axes)
     source, size = Access.of(region._replace(layout=layout)), math.prod(layout.shape)
-    loops = []
+    loops: list[Loop] = []
     while any(reduced for _, reduced in dims):
-        reduction = Reduction(
-            combine, dtype.numpy, **_across(dims) if dims[-1][1] else _down(dims, size, backend)
-        )
+        sizes = _across(dims) if dims[-1][1] else _down(dims, size, backend, bool(loops))
+        reduction = Reduction(combine, dtype.numpy, **sizes)
         if any(
             steps % reduction.columns for steps in source.breaks()
         ):  # a row must have one stride

@@ -17,6 +17,7 @@ from ..graph.nodes import Call, Graph, Node, Origin, Var, prune
 from ..graph.recorder import resolve
 from ..graph.state import setting
 from .channels import Channels, is_convolution_of_channels_first, is_reordered
+from .depth import in_parts, parts_of
 from .kernels import fold, override_of
 
 Inputs = tuple[Any, ...]  # of Var, and None for an operand that was left out
@@ -71,6 +72,12 @@ class Simplifier:
         with setting(RECORDED_FLOAT, call.default_float):
             return (self._channels.convolve if convolves else self._channels.rewrite)(call, inputs)
 
+    def _cut_in_depth(self, call: Call, inputs: Inputs, origin: Any) -> Var | None:
+        if call.op is not ops.batched_matmul:
+            return None
+        self._origin, parts = origin, parts_of(call, self.device.least_products)
+        return in_parts(self._apply, inputs[0], inputs[1], parts) if parts > 1 else None
+
     def constant(self, spec: Spec, value: Any) -> Var:
         return self._seen.setdefault((spec, repr(value)), Var(spec, value))
 
@@ -120,8 +127,10 @@ class Simplifier:
                 results = self.inline(call.expansion, present, None, origin)
                 if any(node.call.is_stateful for node in call.expansion.nodes):
                     return results
-            elif known := self._known_result(call, inputs) or self._with_channels_last(
-                call, inputs, origin
+            elif known := (
+                self._known_result(call, inputs)
+                or self._with_channels_last(call, inputs, origin)
+                or self._cut_in_depth(call, inputs, origin)
             ):
                 results = [known]
             else:

@@ -158,6 +158,16 @@ class TestKernels(OnGPU):
             with self.subTest(shape):
                 self.assert_as_on_cpu(function, integers(*shape))
 
+    def test_columns_are_reduced_in_lanes_and_stages(self):
+        for shape in (5, 3), (17, 130), (2, 1100, 6), (20_001, 2):
+            with self.subTest(shape):
+                self.assert_as_on_cpu(lambda x: (x.sum(-2), (x * x).max(-2)), integers(*shape))
+
+    def test_a_batch_of_deep_products(self):
+        for depth in 1031, 1536:
+            x, y = integers(2, depth, 3), integers(2, depth, 5)
+            self.assert_as_on_cpu(lambda x, y: x.mT @ y, x, y)
+
     def test_half_types_accumulate_in_float32(self):
         for dtype in "float16", "bfloat16":
             x = paddle.ones([2, 3, 1024], dtype)

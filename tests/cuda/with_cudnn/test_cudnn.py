@@ -75,7 +75,7 @@ class TestUse(WithCuDNN):
     def test_a_convolution_and_both_its_gradients(self):
         for dtype in paddle.float32, *HALVES:
             with self.subTest(dtype):
-                self.runs, arrays = 0, [integers(8, 8, n, n, dtype=dtype) for n in (4, 3)]
+                self.runs, arrays = 0, [integers(8, 8, n, n, dtype=dtype) for n in (4, 2)]
                 run_eagerly(with_gradients(functools.partial(F.conv2d, padding=1)), arrays, GPU)
                 self.assertEqual(self.runs, 3)
 
@@ -147,8 +147,8 @@ class TestResults(WithCuDNN):
 
     def test_float32_keeps_every_bit(self):
         x = np.full((8, 32, 4, 4), 1 + 2**-15, np.float32)
-        (got,) = run_eagerly(F.conv2d, [x, np.ones((32, 32, 1, 1), np.float32)], GPU)
-        assert_array_equal(got, 32 * x)
+        (got,) = run_eagerly(F.conv2d, [x, np.ones((32, 32, 1, 2), np.float32)], GPU)
+        assert_array_equal(got, 64 * x[..., 1:])
 
     def test_half_types_accumulate_in_float32(self):
         for dtype in HALVES:
