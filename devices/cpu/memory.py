@@ -1,5 +1,6 @@
 """Aligned memory that is reused: faulting in fresh pages costs more than most kernels do."""
 
+import functools
 import math
 from collections import deque
 
@@ -8,6 +9,7 @@ import numpy as np
 ALIGNMENT = 64
 SMALL = 1 << 16  # malloc reuses smaller blocks well by itself
 IDLE_BLOCKS, IDLE_BYTES = 128, 1 << 28
+_COUNTED = 1 << 19  # the number of blocks alone bounds those up to this size
 
 # Each deque operation is atomic, and a lock could deadlock: a lease may end inside any allocation.
 _idle: deque["_Block"] = deque(maxlen=IDLE_BLOCKS)
@@ -26,18 +28,20 @@ class _Block:
 class _Lease:
     """The base of every array on a block. It ends when the last of them does."""
 
-    __slots__ = ("__array_interface__", "block")
+    __slots__ = ("__array_interface__", "__del__")
 
     def __init__(self, block: _Block) -> None:
-        self.block = block
-        self.__array_interface__ = block.interface
+        # Python drops a Ctrl-C that strikes in a finalizer's bytecode, so most blocks run none.
+        end = _idle.appendleft if block.nbytes <= _COUNTED else _keep
+        self.__array_interface__, self.__del__ = block.interface, functools.partial(end, block)
 
-    def __del__(self, idle: deque[_Block] = _idle, limit: int = IDLE_BYTES) -> None:
-        if self.block.nbytes <= limit:
-            idle.appendleft(self.block)
-            excess = sum([block.nbytes for block in idle.copy()]) - limit
-            while excess > 0 and idle:
-                excess -= idle.pop().nbytes
+
+def _keep(block: _Block, idle: deque[_Block] = _idle, limit: int = IDLE_BYTES) -> None:
+    if block.nbytes <= limit:
+        idle.appendleft(block)
+        excess = sum([block.nbytes for block in idle.copy()]) - limit
+        while excess > 0 and idle:
+            excess -= idle.pop().nbytes
 
 
 def _aligned(nbytes: int) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The code generator for a GPU."""
 
-import functools
 import math
 import threading
 from collections import defaultdict
@@ -14,6 +13,7 @@ from ..backend import Launch, Locator, Region, as_word
 from ..dtypes import DType
 from ..ir.nest import Extent, Nest
 from ..layout import Layout
+from ..threadsafe import cached_property
 from . import cublas, kernels, memory
 from .graphs import Replay
 
@@ -44,7 +44,7 @@ class _Sequence:
         self.table = np.array(words, np.int64)
         self.words, self.lock = self.table.data, threading.Lock()
 
-    @functools.cached_property
+    @cached_property
     def starts(self) -> list[kernels.Start]:
         """Kernels are compiled and loaded at the first call, when their device is current."""
         return [kernel(self.table[span]) for kernel, span in self.kernels]

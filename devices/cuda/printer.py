@@ -182,7 +182,8 @@ class _Printer:
         abreast = self.variant.threads // lanes
         # Threads with no work repeat the last row and store nothing, so all reach every barrier.
         lines = [
-            f"const word wanted = ((word)blockIdx.x * {abreast} + threadIdx.x % {abreast}) / {team};",
+            f"const word thread = (word)blockIdx.x * {abreast} + threadIdx.x % {abreast};",
+            f"const word wanted = thread / {team};",
             f"const int member = threadIdx.x % {team}, lane = threadIdx.x / {abreast};",
             "const word task = least(wanted, tasks - 1), tiles = (columns + tile - 1) / tile;",
             "const word block_number = task / tiles, tile_number = task - block_number * tiles;",
@@ -297,7 +298,7 @@ class _Printer:
 
     def _chunks(self, condition: str, body: list[str]) -> list[str]:
         """Run a body for each of this thread's loads: `count` elements from `column`."""
-        team, width, chunks, _ = self.variant
+        team, width, chunks, *_ = self.variant
         where = [
             f"const int base = chunk * {width};",
             f"const word column = left + (chunk * {team} + member) * {width};",

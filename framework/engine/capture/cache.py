@@ -2,12 +2,12 @@
 
 import gc
 import logging
-import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from paddle.devices.threadsafe import fork_safe_lock
 from paddle.ops.table import CACHES
 
 from ..eager.saved import SAVE_HOOKS
@@ -21,7 +21,7 @@ SIGNATURES, STATES = 64, 6
 PRICE, MOST_CREDIT = 32, 16 * 32
 
 LOG = logging.getLogger("paddle.jit")
-_tracing = threading.RLock()  # a trace changes the user's objects until it is rolled back
+_tracing = fork_safe_lock()  # a trace changes the user's objects until it is rolled back
 _definitions = [object()]
 CACHES.append(lambda: _definitions.__setitem__(0, object()))
 

@@ -9,7 +9,6 @@ import numpy as np
 from paddle.devices import Place, current_place
 from paddle.ops.interpreter import CURRENT
 from paddle.ops.promotion import default_float
-from paddle.ops.random import GENERATOR
 
 from .. import aliases, mode
 from ..compiler.stages import Stages
@@ -36,9 +35,12 @@ def context() -> tuple[Any, ...]:
     return getattr(CURRENT.get(), "amp", None), GRAD_ENABLED.get(), default_float(), current_place()
 
 
-def _random_states() -> tuple[Any, Any]:
-    _, words, *rest = np.random.get_state()
-    return GENERATOR.get_state(), (words.tobytes(), *rest)  # type: ignore[attr-defined]
+def _has_drawn(state: State, before: Any) -> bool:
+    """Whether the function has used NumPy's generator. Other threads may use it meanwhile."""
+    if all(map(np.array_equal, before, np.random.get_state())):
+        return False
+    is_held = any(isinstance(x, np.random.RandomState) for x in state.things)
+    return is_held or any(map(state.is_named, np.random.mtrand.__all__))
 
 
 def _place(arguments: Arguments) -> Place:
@@ -65,20 +67,19 @@ class Entry:
         state = State()
         watcher = Watcher(state)
         capture = Capture(state, watcher, _place(arguments))
-        seeds, legacy = _random_states(), np.random.get_state()
+        legacy = np.random.get_state()
         try:
             state.follow("arguments", arguments)
             contextvars.copy_context().run(self._trace, capture, run, *arguments[1:])
             if watcher.refusal:
                 raise watcher.refusal
-            if _random_states() != seeds:
-                raise Unrecordable("seeds a generator, or draws from NumPy's")
+            if _has_drawn(state, legacy):
+                raise Unrecordable("seeds NumPy's generator, or draws from it")
         except (Exception, Unrecordable) as failure:
             self.failure, self.guard = watcher.refusal or failure, state.guard([])
         finally:
             roll_back(capture)
-            if _random_states() != seeds:
-                GENERATOR.set_state(seeds[0])
+            if _has_drawn(state, legacy):
                 np.random.set_state(legacy)
 
     def _trace(self, capture: Capture, run: Callable[..., Any], args: Any, kwargs: Any) -> None:

@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager, contextmanager
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
+from paddle.ops.random import Generator
 from paddle.ops.sizes import Size
 
 from ..eager.autograd import GradientMethods
@@ -40,6 +41,10 @@ _REFUSED = {
     **dict.fromkeys([Eager.apply.__code__, Eager.write.__code__], "runs an op outside the program"),
     Eager.update.__code__: "runs an op outside the program",
     Value._unreadable.__code__: "reads a tensor's values",
+    **dict.fromkeys(
+        [x.__code__ for x in (Generator.set_state, Generator.get_state, Generator.next_key)],
+        "seeds a generator, or uses its state",
+    ),
     GradientMethods.register_hook.__code__: "registers a hook",
     transfer.__code__: "moves a tensor to another place",
 }

@@ -11,7 +11,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import Array, Place
 from paddle.devices.errors import invalid_argument, precondition_not_met
-from paddle.ops.sizes import Symbol, atom_of, symbols
+from paddle.ops.sizes import Symbol, atom_of, evaluate, is_known, symbols
 from paddle.ops.table import CACHES
 
 from ..graph.hostdata import host_array, typed_array
@@ -138,6 +138,9 @@ class _Runner:
                     "strided or shares memory with another that it uses; make views while recording"
                 )
         self.feeds = [_Feed(x, not self.written_tensors) for x in feeds]
+        # Feeds that were results before `normalize_program` may have sizes in common.
+        unknown = [size for x in feeds for size in x.dims if not is_known(size)]
+        self._tied = feeds if len(symbols(tuple(unknown))) < len(unknown) else []
         inputs = [*(x._var for x in feeds), *state]
         outputs = [*fetches, *(latest[var] for var in fresh + updated)]
         unset = used.difference(inputs, *(node.outputs for node in nodes))
@@ -164,6 +167,12 @@ class _Runner:
     def run(self, feed: Mapping[str, Any], scope: Scope) -> tuple:
         sizes: dict[Symbol, int] = {}
         arrays = [entry.read(feed, self.place, sizes) for entry in self.feeds]
+        for x, array in zip(self._tied, arrays, strict=False):
+            if array.shape != (shape := evaluate(x.dims, sizes)):
+                raise invalid_argument(
+                    f"Executor.run: the feed {x.name!r} has shape {list(array.shape)}, expected "
+                    f"{list(shape)} from the other feeds"
+                )
         epoch, state = scope.found.get(self, (None, None))
         arrays += state if epoch is Variable.epoch else self._state_arrays(scope)
         results = self.stages.run(arrays, sizes)

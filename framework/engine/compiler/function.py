@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from paddle.devices import Device
 from paddle.devices.backend import Launch
+from paddle.devices.threadsafe import cached_property
 
 from ..graph.nodes import Graph
 
@@ -64,7 +65,7 @@ class Function:
         self.updates, self.lends = updates or {}, lends
         self._plan = functools.lru_cache(maxsize=16)(self._make_plan)
 
-    @functools.cached_property
+    @cached_property
     def dense(self) -> Plan:
         """The plan for inputs that are all dense."""
         return self._make_plan(None)
