@@ -7,9 +7,10 @@ import numpy as np
 
 from ..devices import dtypes
 from .arithmetic import maximum, sqrt
+from .clipping import squared_l2_norm
 from .conversion import convert
 from .logic import where
-from .optimizer import Updated, squared_l2_norm
+from .optimizer import Updated
 from .reduction import any
 from .samples import Input
 from .shape import reshape

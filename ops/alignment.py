@@ -18,9 +18,10 @@ from .activation import softmax, softmax_reference
 from .arithmetic import maximum
 from .conversion import convert
 from .creation import full, iota
+from .guards import require_axes, require_shape
 from .indexing import INDEX, checked, gather, positions
 from .logic import where
-from .loss import loss, reduce_loss, require_axes, require_shape, steeper
+from .loss import loss, reduce_loss, steeper
 from .reduction import all, logsumexp
 from .samples import Input, Sample
 from .shape import WHOLE, concat, reshape, slice, stack

@@ -10,7 +10,7 @@ from ..devices import Array, DType, dtypes
 from ..devices.errors import invalid_argument
 from . import sizes
 from .arithmetic import pow
-from .axes import along, as_axis, as_shape
+from .axes import along, as_axis, as_integers, as_shape
 from .conversion import cast, convert, copy
 from .creation import full, iota, normalize_creation
 from .indexing import INDEX, checked, gather, positions
@@ -74,7 +74,7 @@ def diag(x: Operand, *, offset: int = 0, padding: float = 0) -> Operand:
 
 
 def _normalize_roll(x: Spec, *, shifts: Any, axis: Any) -> dict[str, Any]:
-    shifts = as_shape(shifts, least=-(2**63))
+    shifts = as_integers(shifts)
     axes = axis if isinstance(axis, tuple) else (axis,)
     if len(shifts) != len(axes):
         raise invalid_argument(

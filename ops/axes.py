@@ -16,6 +16,13 @@ def as_axis(axis: Any, ndim: int) -> int:
     return axis % rank
 
 
+def real_axis(axis: Any, ndim: int) -> int:
+    """`as_axis`, for a tensor that must have one."""
+    if not ndim:
+        raise invalid_argument("got a 0-D tensor, expected at least one axis")
+    return as_axis(axis, ndim)
+
+
 def as_axes(axis: Any, ndim: int) -> tuple[int, ...]:
     """Distinct non-negative axes in order. None stands for all of them."""
     if axis is None:
@@ -26,10 +33,16 @@ def as_axes(axis: Any, ndim: int) -> tuple[int, ...]:
     return tuple(axes) if ndim else ()
 
 
-def as_shape(shape: Any, least: int = 0) -> Shape:
-    sizes = shape if isinstance(shape, tuple) else (shape,)
+def as_integers(given: Any) -> Shape:
+    """One integer or several, which may be unknown sizes, as a tuple."""
+    sizes = given if isinstance(given, tuple) else (given,)
     if not all(type(size) in (int, Size) for size in sizes):
         raise invalid_type(f"got shape {list(sizes)}, expected integers")
+    return sizes
+
+
+def as_shape(shape: Any, least: int = 0) -> Shape:
+    sizes = as_integers(shape)
     if any(is_known(size) and size < least for size in sizes):
         raise invalid_argument(f"got shape {list(sizes)}, expected no size below {least}")
     return sizes

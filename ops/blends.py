@@ -6,14 +6,13 @@ from ..devices import dtypes
 from .arithmetic import abs
 from .conversion import convert
 from .logic import isfinite, isnan, where
+from .reduction import ORDERED
 from .samples import Sample, binary
 from .table import Operand, composite
 
-_ORDERED = dtypes.BOOL + dtypes.REAL
-
 
 @composite(
-    dtypes=_ORDERED, legacy_names=["elementwise_fmax"], samples=binary()[1:5], reference=np.fmax
+    dtypes=ORDERED, legacy_names=["elementwise_fmax"], samples=binary()[1:5], reference=np.fmax
 )
 def fmax(x: Operand, y: Operand) -> Operand:
     """At a tie, the gradient goes to `x`."""
@@ -21,7 +20,7 @@ def fmax(x: Operand, y: Operand) -> Operand:
 
 
 @composite(
-    dtypes=_ORDERED, legacy_names=["elementwise_fmin"], samples=binary()[1:5], reference=np.fmin
+    dtypes=ORDERED, legacy_names=["elementwise_fmin"], samples=binary()[1:5], reference=np.fmin
 )
 def fmin(x: Operand, y: Operand) -> Operand:
     return where((x <= y) | isnan(y), x, y)

@@ -10,9 +10,10 @@ from .activation import hardtanh, log_sigmoid, relu
 from .arithmetic import power
 from .conversion import convert
 from .creation import full, iota
+from .guards import require_axes, require_shape
 from .indexing import INDEX, checked, gather, nonzero, positions, scatter, take_along_axis
 from .logic import where
-from .loss import loss, reduce_loss, require_axes, require_shape, weighted
+from .loss import loss, reduce_loss, weighted
 from .reduction import cumsum, mean, sum
 from .samples import Input, Sample
 from .shape import WHOLE, reshape, slice

@@ -73,3 +73,14 @@ def clip_by_norm(limit: Operand, *xs: Operand, jointly: bool) -> tuple[Operand, 
 )
 def clip_each(low: Operand, high: Operand, *xs: Operand) -> tuple[Operand, ...]:
     return tuple(clip(x, low, high) for x in xs)
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    samples=[Sample((3, 19)), Sample(()), Sample((0, 2))],
+    reference=lambda x: np.vdot(x, x),
+)
+def squared_l2_norm(x: Operand) -> Operand:
+    """For clipping gradients. It is float32 for half types, in which it would overflow."""
+    x = convert(x, x.dtype.widened)
+    return sum(x * x)

@@ -14,6 +14,7 @@ from .arithmetic import maximum, minimum
 from .axes import along
 from .conversion import copy, detach
 from .creation import full, iota
+from .indexing import normalize_real_axis
 from .logic import isfinite, isnan, where
 from .promotion import Promotion
 from .reduction import ORDERED, as_inexact, cumsum, normalize_axis, reverse, sum
@@ -196,11 +197,9 @@ def logcumsumexp(x: Operand, *, axis: int = -1) -> Operand:
 
 
 def _normalize_neighbours(x: Spec, *_: Any, **attrs: Any) -> dict[str, Any]:
-    if not x.ndim:
-        raise invalid_argument("got a 0-D tensor, expected at least one axis")
     if type(n := attrs.get("n", 0)) is not int or n < 0:
         raise invalid_argument(f"got n {n!r}, expected an integer of 0 or more")
-    return normalize_axis(x, **attrs)
+    return normalize_real_axis(x, **attrs)
 
 
 @composite(

@@ -11,9 +11,9 @@ from . import random
 from .axes import along
 from .conversion import convert
 from .creation import full, iota
+from .guards import require_axes
 from .indexing import INDEX, checked, gather, nonzero, positions, scatter
 from .logic import where
-from .loss import require_axes
 from .measures import vector_norm
 from .reduction import cumsum, sum
 from .samples import Input, Sample

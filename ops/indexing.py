@@ -7,7 +7,7 @@ import numpy as np
 from ..devices import Array, dtypes
 from ..devices.errors import invalid_argument, out_of_range
 from ..devices.portable import is_within, require_indices, require_range
-from .axes import as_axis
+from .axes import real_axis
 from .conversion import cast, convert
 from .creation import full, iota
 from .logic import where
@@ -194,16 +194,19 @@ def as_size(xp: Any, number: Array) -> Array:
     return xp.zeros((max(n := int(number), 0), max(-n, 0), 0), xp.bool_)
 
 
-def _normalize_axis(x: Spec, index: Spec, *, axis: Any) -> dict[str, Any]:
-    if not x.ndim:
-        raise invalid_argument("got a 0-D tensor, expected at least one axis")
-    return {"axis": as_axis(axis, x.ndim)}
+def normalize_real_axis(x: Spec, *_: Any, axis: Any, **__: Any) -> dict[str, Any]:
+    return {"axis": real_axis(axis, x.ndim)}
+
+
+def coordinates(shape: Shape) -> list[Operand]:
+    """Each element's position along each axis, as tensors that broadcast to the shape."""
+    return [iota((size, *(1,) * (len(shape) - 1 - n))) for n, size in enumerate(shape)]
 
 
 @composite(
     dtypes=dtypes.ALL,
     operand_dtypes={"index": INDEX},
-    normalize=_normalize_axis,
+    normalize=normalize_real_axis,
     legacy_names=["gather", "index_select"],
     samples=[
         Sample((2, 4, 3), positions((5, 2), 4), axis=-2),
@@ -219,7 +222,7 @@ def take(x: Operand, index: Operand, *, axis: int = 0) -> Operand:
 @composite(
     dtypes=dtypes.ALL,
     operand_dtypes={"index": INDEX},
-    normalize=_normalize_axis,
+    normalize=normalize_real_axis,
     samples=[
         Sample((2, 4, 3), positions((2, 5, 1), 4), axis=1),
         Sample((0, 4), positions((0, 1), 4), axis=-1),
@@ -231,7 +234,7 @@ def take_along_axis(x: Operand, index: Operand, *, axis: int) -> Operand:
         raise invalid_argument(
             f"got shapes {list(x.dims)} and {list(index.dims)}, expected as many axes in each"
         )
-    grid = [iota((size, *(1,) * (x.ndim - 1 - n))) for n, size in enumerate(x.dims)]
+    grid = coordinates(x.dims)
     return gather(x, *grid[:axis], index, *grid[axis + 1 :])
 
 

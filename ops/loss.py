@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..devices import Array, dtypes
+from ..devices import dtypes
 from ..devices.errors import invalid_argument
-from ..devices.portable import refuse
 from .activation import gated, log_sigmoid, log_softmax, softmax_reference
 from .arithmetic import square
 from .axes import as_axis, reduced_shape
@@ -16,13 +15,12 @@ from .creation import iota
 from .gates import along_axis
 from .indexing import INDEX, checked, positions, take, take_along_axis
 from .logic import isfinite, where
-from .reduction import any as any_of
 from .reduction import mean, sum
 from .samples import Input, Sample
 from .shape import reshape
-from .sizes import Shape, may_broadcast_to, may_match
+from .sizes import may_broadcast_to, may_match
 from .spec import Spec
-from .table import Op, Operand, composite, primitive, register_op
+from .table import Op, Operand, composite, register_op
 from .transcendental import log
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -61,24 +59,6 @@ def loss(
     )
 
 
-def require_axes(x: Operand, *counts: int) -> None:
-    if x.ndim not in counts:
-        expected = " or ".join(map(str, counts))
-        raise invalid_argument(f"got shape {list(x.dims)}, expected {expected} axes")
-
-
-def require_shape(x: Operand, shape: Shape, what: str) -> None:
-    if not may_match(x.dims, shape):
-        raise invalid_argument(f"got {what} of shape {list(x.dims)}, expected {list(shape)}")
-
-
-def require_weights(weight: Operand, shape: Shape, what: str = "weights") -> None:
-    if weight is not None and not may_broadcast_to(weight.dims, shape):
-        raise invalid_argument(
-            f"got {what} of shape {list(weight.dims)} for an input of shape {list(shape)}"
-        )
-
-
 def weighted(losses: Operand, weight: Operand) -> Operand:
     """A weight of 0 shuts out an infinite loss too."""
     return losses if weight is None else gated(losses, convert(weight, losses.dtype))
@@ -87,23 +67,6 @@ def weighted(losses: Operand, weight: Operand) -> Operand:
 def steeper(x: Operand, factor: Operand) -> Operand:
     """The same values, with the gradient multiplied by a factor."""
     return where(isfinite(x), detach(x) + (x - detach(x)) * factor, x)
-
-
-@primitive(
-    dtypes=[dtypes.bool_],
-    samples=[Sample(Input((), 0, 0), message="")],
-    reference=lambda bad, message: False,
-)
-def refusal(xp: Any, bad: Array, *, message: str) -> Array:
-    """False, once it is sure that `bad` is."""
-    flags = bad.reshape(-1)
-    refuse(xp, "refusal", flags, flags.astype(xp.int64), invalid_argument, message)
-    return bad.copy()
-
-
-def guarded(x: Operand, bad: Operand, message: str) -> Operand:
-    """`x`, once it is sure that none of `bad` holds."""
-    return where(refusal(any_of(bad), message), 0, x)
 
 
 def _distance(name: str, measure: Callable[[Operand], Operand], power: int) -> Op:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..devices import Array, dtypes
 from ..devices.errors import invalid_argument
-from ..devices.portable import on_host, refuse, require_range
+from ..devices.portable import on_host, require_range
 from .conversion import convert
 from .creation import iota, triangle
 from .indexing import INDEX, take_along_axis
@@ -55,8 +55,6 @@ def _cholesky_gradient(g: Operand, out: Operand, x: Operand, *, upper: bool) -> 
 def cholesky(xp: Any, x: Array, *, upper: bool = False) -> Array:
     """Reads the triangle that it fills."""
     lower = linalg(xp, "cholesky", x.swapaxes(-2, -1) if upper else x, failure=_INDEFINITE)
-    bad = lower.diagonal(0, -2, -1).real <= 0  # CuPy does not raise
-    refuse(xp, "cholesky", bad, bad.astype(xp.int64), invalid_argument, _INDEFINITE)
     return lower.swapaxes(-2, -1) if upper else lower
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..devices import Array, dtypes
 from .arithmetic import abs
-from .axes import as_shape
+from .axes import as_integers
 from .conversion import copy, detach
 from .lapack import blas_threads, flattened
 from .logic import where
@@ -31,7 +31,7 @@ from .table import Operand, composite, primitive
     reference=np.linalg.matrix_power,
 )
 def matrix_power(x: Operand, *, n: int) -> Operand:
-    as_shape(n, least=-(2**63))
+    as_integers(n)
     if not n:
         return where(False, x, identity_like(x))  # which keeps a gradient, of zeros
     power = base = inverse(x) if n < 0 else x

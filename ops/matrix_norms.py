@@ -1,31 +1,28 @@
-"""Norms of vectors and matrices, distances, and covariances."""
+"""Norms of vectors and matrices, and distances."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from ..devices import Array, dtypes
-from ..devices.errors import invalid_argument, invalid_type
-from ..devices.portable import refuse
-from .arithmetic import abs, clip, maximum, sqrt
+from ..devices import dtypes
+from ..devices.errors import invalid_argument
+from .arithmetic import abs, sqrt
 from .axes import as_axes, as_axis, reduced_shape
-from .conversion import convert, detach, imag, real
-from .creation import full
+from .conversion import convert, detach
 from .logic import isfinite, isinf, where
-from .matrices import adjoint, matrices, real_part, squares
+from .matrices import matrices, squares
 from .matrix_solvers import inverse
 from .matrix_spectra import svdvals
-from .measures import vector_norm
+from .measures import normalize_norm, vector_norm
 from .products import matmul
 from .promotion import promote_types, real_of
-from .reduction import Axes, count, max, min, normalize_axes, sum
-from .samples import Input, Sample
+from .reduction import Axes, count, max, min, sum
+from .samples import Sample
 from .shape import reshape, swap_last_axes, transpose
 from .sizes import broadcast_shapes, may_equal
 from .spec import Spec
-from .strided import diagonal
-from .table import Operand, composite, primitive
+from .table import Operand, composite
 
 _MODES = (
     "use_mm_for_euclid_dist_if_necessary",
@@ -39,16 +36,10 @@ def _norm_rule(x: Spec, *, p: Any, axis: Any, keepdim: bool) -> Spec:
     return Spec(reduced_shape(x.shape, axis, keepdim), real_of(x.dtype))
 
 
-def _normalize_vector(x: Spec, *, p: Any, **attrs: Any) -> dict[str, Any]:
-    if type(p) not in (int, float):
-        raise invalid_type(f"got p {p!r}, expected a number")
-    return normalize_axes(x, **attrs)
-
-
 @composite(
     dtypes=dtypes.INEXACT,
     widens=True,
-    normalize=_normalize_vector,
+    normalize=normalize_norm,
     rule=_norm_rule,
     amp="black",
     legacy_names=["p_norm", "frobenius_norm"],
@@ -172,60 +163,3 @@ def cdist(x: Operand, y: Operand, *, p: float = 2, mode: str = _MODES[0]) -> Ope
     x, y = convert(x, dtypes.float64), swap_last_axes(convert(y, dtypes.float64))
     squared = sum(x * x, -1, True) + sum(y * y, -2, True) + matmul(x * -2, y)
     return convert(where(squared <= 0, 0, sqrt(where(squared <= 0, 1, squared))), result.dtype)
-
-
-@primitive(
-    dtypes=dtypes.ALL,
-    operand_dtypes={"bad": dtypes.BOOL},
-    gradient=lambda g, out, x, bad, *, message: (g, None),
-    samples=[Sample((2, 3), Input((3,), 0, 0, "bool"), message="")],
-    reference=lambda x, bad, message: x,
-)
-def unless(xp: Any, x: Array, bad: Array, *, message: str) -> Array:
-    """The same values, once it is sure that none of `bad` holds."""
-    refuse(xp, "unless", bad, bad.view(xp.uint8), invalid_argument, message)
-    return x.copy()
-
-
-def _weights(weights: Operand, name: str, x: Operand) -> Operand:
-    if weights.ndim != 1 or not may_equal(weights.dims[0], x.dims[1]):
-        raise invalid_argument(
-            f"got {name} of shape {list(weights.dims)}, expected one for each of {x.dims[1]} "
-            "observations"
-        )
-    message = f"got negative {name}, expected none below 0"
-    return convert(unless(weights, weights < 0, message), real_of(x.dtype))
-
-
-@composite(
-    dtypes=dtypes.INEXACT,
-    operand_dtypes={"fweights": dtypes.REAL, "aweights": dtypes.REAL},
-    widens=True,
-    samples=[
-        Sample((3, 5)),
-        Sample((2, 4), Input((4,), 1, 3, "int64"), Input((4,), 1, 2, "float64"), ddof=1),
-    ],
-    reference=lambda x, f=None, a=None, ddof=1: np.cov(x, ddof=ddof, fweights=f, aweights=a),
-)
-def cov(x: Operand, fweights: Operand = None, aweights: Operand = None, *, ddof: int = 1) -> Any:
-    """Each row of `x` is a variable."""
-    if fweights is not None and fweights.dtype.is_inexact:
-        fweights = unless(fweights, fweights % 1 != 0, "got fractions as fweights, expected counts")
-    ones = full(1, x.dims[1:], real_of(x.dtype))
-    frequency = ones if fweights is None else _weights(fweights, "fweights", x)
-    importance = ones if aweights is None else _weights(aweights, "aweights", x)
-    weights = frequency * importance
-    total = sum(weights)
-    centred = x - sum(x * weights, 1, True) / total
-    freedom = maximum(total - ddof * (sum(weights * importance) / total), 0)
-    return matmul(centred * weights, adjoint(centred)) / freedom
-
-
-@composite(dtypes=dtypes.INEXACT, widens=True, samples=[Sample((3, 5))], reference=np.corrcoef)
-def corrcoef(x: Operand) -> Operand:
-    covariance = cov(x)
-    spread = sqrt(real_part(diagonal(covariance)))
-    ratio = covariance / spread / spread[:, None]
-    if ratio.dtype.kind == "c":
-        return clip(real(ratio), -1, 1) + 1j * clip(imag(ratio), -1, 1)
-    return clip(ratio, -1, 1)

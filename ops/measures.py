@@ -19,7 +19,7 @@ from .table import Operand, composite, primitive
 from .transcendental import exp, log1p
 
 
-def _flat_at_zero(x: Operand, exponent: float) -> Operand:
+def flat_at_zero(x: Operand, exponent: float) -> Operand:
     """A power whose gradient at 0 is 0, where it would be infinite."""
     return where(x == 0, 0, power(where(x == 0, 1, x), exponent))
 
@@ -37,10 +37,10 @@ def std(x: Operand, *, axis: Axes = None, keepdim: bool = False, correction: flo
     """Measured from the first element, so that equal ones give exactly 0, however a mean rounds."""
     x = as_inexact(x)
     first = slice(detach(x), tuple((0, 1, None) if n in axis else WHOLE for n in range(x.ndim)))
-    return _flat_at_zero(var(x - first, axis, keepdim, correction), 0.5)
+    return flat_at_zero(var(x - first, axis, keepdim, correction), 0.5)
 
 
-def _normalize_norm(x: Spec, *, p: Any, **attrs: Any) -> dict[str, Any]:
+def normalize_norm(x: Spec, *, p: Any, **attrs: Any) -> dict[str, Any]:
     if type(p) not in (int, float):
         raise invalid_type(f"got p {p!r}, expected a number")
     return normalize_axes(x, **attrs)
@@ -49,7 +49,7 @@ def _normalize_norm(x: Spec, *, p: Any, **attrs: Any) -> dict[str, Any]:
 @composite(
     dtypes=dtypes.INEXACT,
     widens=True,
-    normalize=_normalize_norm,
+    normalize=normalize_norm,
     amp="black",
     legacy_names=["p_norm", "frobenius_norm"],
     samples=[
@@ -68,8 +68,8 @@ def vector_norm(x: Operand, *, p: float = 2, axis: Axes = None, keepdim: bool = 
         return (max if p > 0 else min)(size, axis, keepdim)
     if p in (0, 1):
         return sum(size if p else convert(size != 0, size.dtype), axis, keepdim)
-    total = sum(_flat_at_zero(size, p) if 0 < p < 1 else power(size, p), axis, keepdim)
-    return _flat_at_zero(total, 1 / p) if p > 0 else power(total, 1 / p)
+    total = sum(flat_at_zero(size, p) if 0 < p < 1 else power(size, p), axis, keepdim)
+    return flat_at_zero(total, 1 / p) if p > 0 else power(total, 1 / p)
 
 
 def _renorm_reference(x: np.ndarray, limit: float, p: float, axis: int) -> np.ndarray:

@@ -12,9 +12,10 @@ from .activation import relu, softmax_reference
 from .arithmetic import floor, minimum, sqrt, square
 from .conversion import convert
 from .creation import iota
+from .guards import require_axes, require_shape
 from .indexing import gather
 from .logic import where
-from .loss import cross_entropy, loss, reduce_loss, require_axes, require_shape
+from .loss import cross_entropy, loss, reduce_loss
 from .matrix_norms import cdist
 from .measures import vector_norm
 from .products import matmul
@@ -140,20 +141,3 @@ def npair_loss(anchor: Operand, positive: Operand, label: Operand, *, l2_reg: fl
     similarity = matmul(anchor, positive, transpose_y=True)
     penalty = mean(sum(square(anchor) + square(positive), 1)) * (l2_reg / 4)
     return cross_entropy(similarity, alike / sum(alike, 1, True)) + penalty
-
-
-def _weight_norm_reference(length: Any, direction: Any, axis: Any) -> np.ndarray:
-    norms = np.sqrt((direction**2).sum(axis, keepdims=True))
-    return length.reshape(norms.shape) * direction / norms
-
-
-@composite(
-    dtypes=dtypes.FLOAT,
-    widens=True,
-    samples=[Sample((3,), (2, 3, 4), axis=(0, 2)), Sample((), (2, 3), axis=(0, 1))],
-    reference=_weight_norm_reference,
-)
-def weight_norm(length: Operand, direction: Operand, *, axis: tuple[int, ...]) -> Operand:
-    """`direction`, scaled to the given lengths along the axes. Zeros stay zeros."""
-    norms = vector_norm(direction, 2, axis, True)
-    return direction * (reshape(length, norms.dims) / where(norms == 0, 1, norms))

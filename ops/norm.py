@@ -12,6 +12,7 @@ from .arithmetic import add, maximum, power, rsqrt
 from .axes import along, as_axes, as_axis
 from .conversion import convert
 from .logic import where
+from .measures import flat_at_zero, vector_norm
 from .padding import pad
 from .products import matmul
 from .reduction import max, mean, sum, sum_to, unreduce
@@ -115,9 +116,7 @@ def normalize(x: Operand, *, p: float = 2, axis: int = 1, epsilon: float = 1e-12
         raise invalid_argument(f"got p {p}, expected a positive number")
     if p == np.inf:
         return x / maximum(max(abs(x), axis, True), epsilon)
-    total = sum(power(abs(x), p), axis, True)
-    root = power(where(total == 0, 1, total), 1 / p)  # a root has no finite slope at 0
-    return x / maximum(where(total == 0, 0, root), epsilon)
+    return x / maximum(flat_at_zero(sum(power(abs(x), p), axis, True), 1 / p), epsilon)
 
 
 def _rms_gradient(
@@ -250,3 +249,20 @@ def singular_direction(
         v = normalize(matmul(u, matrix), 2, 0, epsilon)
         u = normalize(matmul(matrix, v), 2, 0, epsilon)
     return reshape(u, (*u.dims, 1)) * v
+
+
+def _weight_norm_reference(length: Any, direction: Any, axis: Any) -> np.ndarray:
+    norms = np.sqrt((direction**2).sum(axis, keepdims=True))
+    return length.reshape(norms.shape) * direction / norms
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    widens=True,
+    samples=[Sample((3,), (2, 3, 4), axis=(0, 2)), Sample((), (2, 3), axis=(0, 1))],
+    reference=_weight_norm_reference,
+)
+def weight_norm(length: Operand, direction: Operand, *, axis: tuple[int, ...]) -> Operand:
+    """`direction`, scaled to the given lengths along the axes. Zeros stay zeros."""
+    norms = vector_norm(direction, 2, axis, True)
+    return direction * (reshape(length, norms.dims) / where(norms == 0, 1, norms))

@@ -128,14 +128,3 @@ def update_each(
         kept = zip([x for x in old if x is not None], new, strict=True)
         results += new if skip is None else [where(skip, *pair) for pair in kept]
     return tuple(results)
-
-
-@composite(
-    dtypes=dtypes.FLOAT,
-    samples=[Sample((3, 19)), Sample(()), Sample((0, 2))],
-    reference=lambda x: np.vdot(x, x),
-)
-def squared_l2_norm(x: Operand) -> Operand:
-    """For clipping gradients. It is float32 for half types, in which it would overflow."""
-    x = convert(x, x.dtype.widened)
-    return sum(x * x)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..devices import dtypes
 from ..devices.errors import invalid_argument
-from .axes import along, as_shape
+from .axes import along, as_integers
 from .conversion import cast, copy
 from .reduction import sum, sum_to
 from .samples import Sample
@@ -37,7 +37,7 @@ def _check(x: Spec, value: Spec, *, widths: Widths, mode: str) -> None:
     if len(widths) != x.ndim:
         raise invalid_argument(f"got widths {widths}, expected a pair for each of {x.ndim} axes")
     for axis, (size, pair) in enumerate(zip(x.shape, widths, strict=True)):
-        if not is_known(size, *as_shape(pair, least=-(2**63))):
+        if not is_known(size, *as_integers(pair)):
             continue
         given = f"got the widths {list(pair)} for axis {axis} of shape {list(x.shape)}"
         if size + pair[0] + pair[1] < 0:

@@ -8,18 +8,13 @@ import numpy as np
 from ..devices import dtypes
 from ..devices.errors import invalid_argument
 from .activation import gated, log_sigmoid, relu
-from .arithmetic import maximum, power, square
+from .arithmetic import maximum, square
 from .conversion import convert, detach
+from .densities import xlogy
+from .guards import guarded, require_shape, require_weights
 from .logic import where
-from .loss import (
-    binary_cross_entropy_with_logits,
-    guarded,
-    loss,
-    reduce_loss,
-    require_shape,
-    require_weights,
-    weighted,
-)
+from .loss import binary_cross_entropy_with_logits, loss, reduce_loss, weighted
+from .measures import flat_at_zero
 from .reduction import mean, sum
 from .samples import Input, Sample
 from .shape import reshape
@@ -99,13 +94,8 @@ def log_loss(
 ) -> Operand:
     require_shape(label, x.dims, "labels")
     label = convert(label, x.dtype)
-    losses = -_times_log(label, x + epsilon) - _times_log(1 - label, 1 - x + epsilon)
+    losses = -xlogy(label, x + epsilon) - xlogy(1 - label, 1 - x + epsilon)
     return reduce_loss(losses, reduction)
-
-
-def _times_log(factor: Operand, x: Operand) -> Operand:
-    """0 * log(0) is 0."""
-    return factor * log(where((factor == 0) & (x == 0), 1, x))
 
 
 def _focal_reference(
@@ -136,7 +126,7 @@ def sigmoid_focal_loss(
     losses = weighted(losses, label * alpha + (1 - label) * (1 - alpha))
     if gamma:
         miss = label * sigmoid(-x) + (1 - label) * sigmoid(x)
-        losses = losses * where(miss == 0, 0, power(where(miss == 0, 1, miss), gamma))
+        losses = losses * flat_at_zero(miss, gamma)
     return reduce_loss(losses if normalizer is None else losses / normalizer, reduction)
 
 
@@ -210,7 +200,7 @@ def poisson_nll_loss(
         raise invalid_argument(f"got epsilon {epsilon}, expected at least 0")
     require_shape(label, x.dims, "labels")
     label = convert(label, x.dtype)
-    losses = exp(x) - gated(x, label) if log_input else x - _times_log(label, x + epsilon)
+    losses = exp(x) - gated(x, label) if log_input else x - xlogy(label, x + epsilon)
     if full:  # Stirling's approximation of log(label!)
         count = where(label > 1, label, 1)
         stirling = count * log(count) - count + 0.5 * log(2 * math.pi * count)

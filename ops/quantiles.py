@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -103,12 +104,15 @@ def _kth_position(xs: list[Any], k: int) -> int:
 _CHOICES = [Sample((3, 6, 2), axis=1), Sample((2, 5), keepdim=True), Sample(())]
 
 
-def _lower_median(values: Any) -> Any:
-    return sorted(values)[(len(values) - 1) // 2]
+def _middle_reference(values: Any, is_upper: bool = False) -> Any:
+    return sorted(values)[(len(values) - 1 + is_upper) // 2]
 
 
-def _upper_median(values: Any) -> Any:
-    return sorted(values)[len(values) // 2]
+def _middle_ranks(rows: Operand, skip_nan: bool) -> list[Operand]:
+    """The ranks of each row's two middle elements, as columns, or else that of its first NaN."""
+    numbers = _numbers_in(rows)
+    ranks = [maximum(numbers - 1, 0) // 2, numbers // 2]
+    return ranks if skip_nan else [where(numbers == rows.dims[1], rank, numbers) for rank in ranks]
 
 
 @composite(
@@ -136,9 +140,7 @@ def lower_median(
 ) -> Any:
     """The lower of the middle elements and its position, or else the first NaN."""
     rows = _rows(x, axis)
-    numbers = _numbers_in(rows)
-    rank = maximum(numbers - 1, 0) // 2
-    rank = rank if skip_nan else where(numbers == rows.dims[1], rank, numbers)
+    rank, _ = _middle_ranks(rows, skip_nan)
     return _chosen(rows, position_of_rank(rows, rank), x, axis, keepdim)
 
 
@@ -172,12 +174,8 @@ def _median_rule(x: Spec, *, axis: Axes, keepdim: bool, skip_nan: bool, lower: b
 
 def _middles(rows: Operand, skip_nan: bool) -> list[Operand]:
     """The two middle elements of each row, as columns."""
-    ordered, numbers, size = sort(rows), _numbers_in(rows), rows.dims[1]
-    ranks = maximum(numbers - 1, 0) // 2, numbers // 2
-    return [
-        take_along_axis(ordered, rank if skip_nan else where(numbers == size, rank, size - 1), 1)
-        for rank in ranks
-    ]
+    ordered = sort(rows)
+    return [take_along_axis(ordered, rank, 1) for rank in _middle_ranks(rows, skip_nan)]
 
 
 @composite(
@@ -188,7 +186,8 @@ def _middles(rows: Operand, skip_nan: bool) -> list[Operand]:
     ),
     samples=[Sample((3, 6)), Sample((2, 1), skip_nan=True), Sample((0, 3))],
     reference=lambda rows, skip_nan=False: tuple(
-        by_slices(middle)(rows, 1, True) for middle in (_lower_median, _upper_median)
+        by_slices(partial(_middle_reference, is_upper=side))(rows, 1, True)
+        for side in (False, True)
     ),
 )
 def middles(rows: Operand, *, skip_nan: bool = False) -> Any:
@@ -203,7 +202,7 @@ def middles(rows: Operand, *, skip_nan: bool = False) -> Any:
     legacy_names=["nanmedian"],
     samples=[*reductions()[1:4], Sample((0, 3), axis=0), Sample((2, 4), lower=True)],
     reference=lambda x, axis=None, keepdim=False, lower=False: (
-        _lower_median(x.flat) if lower else np.median(x, axis, keepdims=keepdim)
+        _middle_reference(x.flat) if lower else np.median(x, axis, keepdims=keepdim)
     ),
 )
 def median(

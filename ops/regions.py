@@ -124,9 +124,8 @@ def _maxima(x: np.ndarray, image: np.ndarray, rows: np.ndarray, columns: np.ndar
     matrix.eliminate_zeros()
     table, counts = x.reshape(matrix.shape[1], x.shape[3]), np.diff(matrix.indptr)
     found = np.zeros((len(counts), x.shape[3]), np.int64)
-    for count in np.unique(
-        counts[counts > 0]
-    ):  # bins of one size go together, a cacheful at a time
+    # Bins of one size go together, a cacheful at a time.
+    for count in np.unique(counts[counts > 0]):
         alike = np.flatnonzero(counts == count)
         ranks = np.arange(count, 0, -1, dtype=np.min_scalar_type(count))[:, None, None]
         for bins in np.array_split(alike, 1 + len(alike) * count * x.shape[3] // (1 << 17)):

@@ -236,9 +236,7 @@ def _one_at_a_time(method: str) -> Callable[..., np.ndarray]:
 def poisson(xp: Any, key: Array, rate: Array) -> Array:
     def draw(generator: np.random.Generator, rate: np.ndarray) -> np.ndarray:
         _require(~(rate < 0), rate, "rate", "0 or more")
-        is_usual = (
-            rate < _LARGEST_RATE
-        )  # NaN, infinity and the rates beside it come out as they are
+        is_usual = rate < _LARGEST_RATE  # NaN, infinity and huge rates come out as they are
         counts = generator.poisson(np.where(is_usual, rate, 0))
         return np.where(is_usual, np.asarray(counts, rate.dtype), rate)
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..devices import Array, dtypes
 from .conversion import convert, copy
 from .creation import full
-from .matrix_norms import unless
+from .guards import unless
 from .reduction import sum
 from .samples import Input, Sample
 from .shape import expand

@@ -9,10 +9,9 @@ import numpy as np
 from ..devices import Array, dtypes
 from ..devices.errors import invalid_argument
 from ..devices.portable import on_host, refuse, require_indices
-from .axes import as_axis
 from .conversion import cast, convert
-from .creation import full, iota
-from .indexing import INDEX, checked, gather, positions, scatter
+from .creation import full
+from .indexing import INDEX, checked, coordinates, gather, normalize_real_axis, positions, scatter
 from .logic import isnan, where
 from .promotion import Promotion
 from .reduction import cumsum
@@ -27,12 +26,6 @@ REDUCTIONS = ("assign", "add", "mul", "mean", "amax", "amin")
 
 def _flat(x: Operand) -> Operand:
     return reshape(x, (math.prod(x.dims),))
-
-
-def _normalize_axis(x: Spec, *_: Spec, axis: Any, **__: Any) -> dict[str, Any]:
-    if not x.ndim:
-        raise invalid_argument("got a 0-D tensor, expected at least one axis")
-    return {"axis": as_axis(axis, x.ndim)}
 
 
 def _put_along_axis_reference(
@@ -142,7 +135,7 @@ def _flat_positions(x: Operand, points: list[Operand], axis: int) -> Operand:
 
 
 def _normalize_put(x: Spec, index: Spec, value: Spec, *, reduce: str, **attrs: Any) -> Any:
-    axis = _normalize_axis(x, **attrs)["axis"]
+    axis = normalize_real_axis(x, **attrs)["axis"]
     if reduce not in REDUCTIONS:
         raise invalid_argument(f"got reduce={reduce!r}, expected one of {REDUCTIONS}")
     require_inside(x.shape, index.shape, axis)
@@ -196,7 +189,7 @@ def put_along_axis(
     include_self: bool = True,
 ) -> Operand:
     value = broadcast_to(convert(value, x.dtype), index.dims)
-    points = [iota((size, *(1,) * (x.ndim - 1 - n))) for n, size in enumerate(index.dims)]
+    points = coordinates(index.dims)
     points[axis] = index
     if not include_self and reduce in ("add", "mul", "mean"):
         x = scatter(x, cast(int(reduce == "mul"), x.dtype), *points)
@@ -227,7 +220,7 @@ def _index_add_reference(x: Any, index: Any, value: Any, axis: int = 0) -> np.nd
 @composite(
     dtypes=dtypes.ALL,
     operand_dtypes={"index": INDEX},
-    normalize=_normalize_axis,
+    normalize=normalize_real_axis,
     gradient=lambda g, out, x, index, value, *, axis: (
         g,
         None,
@@ -252,7 +245,7 @@ def index_add(x: Operand, index: Operand, value: Operand, *, axis: int = 0) -> O
 @composite(
     dtypes=dtypes.ALL,
     operand_dtypes={"index": INDEX},
-    normalize=_normalize_axis,
+    normalize=normalize_real_axis,
     samples=[
         Sample((2, 4, 3), positions((3,), 4), (), axis=1),
         Sample((3,), positions((0,), 3), 1, axis=0),

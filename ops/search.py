@@ -9,8 +9,7 @@ from ..devices import Array, dtypes
 from ..devices.errors import invalid_argument
 from .axes import as_axis
 from .conversion import copy
-from .creation import iota
-from .indexing import scatter, take_along_axis
+from .indexing import coordinates, scatter, take_along_axis
 from .promotion import Promotion
 from .reduction import ORDERED, argmax
 from .samples import Input, Sample
@@ -107,7 +106,7 @@ def unpicked(g: Operand, positions: Operand, x: Operand, axis: int) -> Operand:
     """The gradient of `picked`, for a rule that has the positions at hand."""
     if not x.ndim:
         return g
-    grid = [iota((size, *(1,) * (x.ndim - 1 - n))) for n, size in enumerate(x.dims)]
+    grid = coordinates(x.dims)
     return scatter(zeros_of(x), g, *grid[:axis], positions, *grid[axis + 1 :], accumulate=True)
 
 

@@ -8,8 +8,8 @@ from ..devices import dtypes
 from ..devices.errors import invalid_argument
 from .conversion import convert, copy
 from .fourier import fft_c2c, fft_c2r, fft_r2c, resized
+from .guards import unless
 from .matrices import conjugated, real_part
-from .matrix_norms import unless
 from .padding import pad
 from .promotion import promote_types
 from .reduction import sum

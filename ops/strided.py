@@ -8,10 +8,10 @@ from ..devices import Array, DType, as_dtype, dtypes
 from ..devices.errors import invalid_argument
 from ..devices.layout import Layout
 from . import sizes
-from .axes import as_axis, as_shape
+from .axes import as_axis, as_integers, as_shape, real_axis
 from .conversion import cast, conj
-from .creation import full, iota
-from .indexing import scatter
+from .creation import full
+from .indexing import coordinates, scatter
 from .promotion import Promotion, real_of
 from .samples import Input, Sample
 from .scattering import put_slices
@@ -19,8 +19,6 @@ from .shape import reshape, transpose, zeros_of
 from .sizes import Shape, is_known, may_broadcast_to, may_equal
 from .spec import Spec
 from .table import Operand, composite, primitive
-
-_ANY = -(2**63)
 
 
 def _restrided(xp: Any, x: Array, view: Any, **attrs: Any) -> Array:
@@ -37,7 +35,7 @@ def _plane(ndim: int, offset: Any, axis1: Any, axis2: Any) -> dict[str, Any]:
     first, second = as_axis(axis1, ndim), as_axis(axis2, ndim)
     if first == second:
         raise invalid_argument(f"got axes {axis1} and {axis2} of {ndim}, expected two that differ")
-    return {"offset": as_shape((offset,), _ANY)[0], "axis1": first, "axis2": second}
+    return {"offset": as_integers((offset,))[0], "axis1": first, "axis2": second}
 
 
 def _diagonal_length(rows: int, columns: int, offset: int) -> int:
@@ -140,9 +138,7 @@ def diag_embed(x: Operand, *, offset: int = 0, axis1: int = -2, axis2: int = -1)
 
 
 def _normalize_unfold(x: Spec, *, axis: Any, size: Any, step: Any) -> dict[str, Any]:
-    if not x.ndim:
-        raise invalid_argument("got a 0-D tensor, expected at least one axis")
-    axis, _ = as_axis(axis, x.ndim), as_shape((size, step), _ANY)
+    axis, _ = real_axis(axis, x.ndim), as_integers((size, step))
     length = x.shape[axis]
     if is_known(size, step, length) and not (0 <= size <= length and step > 0):
         raise invalid_argument(
@@ -163,8 +159,8 @@ def _unfolded_layout(layout: Layout, *, axis: int, size: int, step: int) -> Layo
 
 def _strided_positions(shape: Shape, strides: Shape, offset: Any) -> Operand:
     positions = cast(offset, dtypes.int64)
-    for n, (size, stride) in enumerate(zip(shape, strides, strict=True)):
-        positions = positions + iota((size, *(1,) * (len(shape) - 1 - n))) * stride
+    for line, stride in zip(coordinates(shape), strides, strict=True):
+        positions = positions + line * stride
     return positions
 
 
@@ -202,7 +198,7 @@ def windows(xp: Any, x: Array, *, axis: int, size: int, step: int) -> Array:
 
 
 def _strided_rule(x: Spec, *, shape: Shape, strides: Shape, offset: Any) -> Spec:
-    as_shape(shape), as_shape((*strides, offset), _ANY)
+    as_shape(shape), as_integers((*strides, offset))
     if x.ndim != 1 or len(shape) != len(strides):
         raise invalid_argument(
             f"got shape {list(shape)} and strides {list(strides)} for a tensor of {x.ndim} axes, "
