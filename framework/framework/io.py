@@ -5,7 +5,7 @@ import functools
 import io
 import os
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, BinaryIO
 
 import paddle
@@ -13,7 +13,7 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.graph.program import Program
 
 from . import formats, layout
-from .atomic import atomic_write
+from .atomic import Drafts, atomic_write
 from .unpickling import Refused, Source, read_pickle
 
 Target = str | os.PathLike[str] | BinaryIO
@@ -44,8 +44,8 @@ def _check_path(owner: str, path: Any) -> None:
 
 def _saver(
     obj: Any, path: Any, protocol: int, configs: dict[str, Any], snapshot: bool
-) -> Callable[[], None]:
-    """Check everything, and give the function that writes."""
+) -> Callable[..., None]:
+    """Check everything, and give the function that writes. It may be told how to open a path."""
     names = "use_binary_format", "safetensors", "pickle_protocol"
     is_binary, is_safetensors, other_protocol = _options("save", configs, *names)
     protocol = other_protocol or protocol
@@ -64,8 +64,8 @@ def _saver(
     else:
         data = formats.safetensors_bytes(obj) if is_safetensors else formats.binary_bytes(obj)
 
-    def write() -> None:
-        with contextlib.nullcontext(path) if is_file else atomic_write(path) as file:
+    def write(opened: Callable[[Any], Any] = atomic_write) -> None:
+        with contextlib.nullcontext(path) if is_file else opened(path) as file:
             if is_pickle:
                 layout.write_pickle(data, file, protocol)
             else:
@@ -80,9 +80,22 @@ def save(obj: Any, path: Target, protocol: int = 4, **configs: Any) -> None:
     `safetensors=True` writes a flat dict in that format, and `use_binary_format=True` one tensor.
     """
     write = _saver(obj, path, protocol, configs, snapshot=False)
+    _wait_for_background()
+    write()
+
+
+def save_together(objects: Mapping[str, Any], protocol: int = 4) -> None:
+    """`save` each object at its path. No file is replaced until all are on the disk."""
+    writers = [_saver(obj, path, protocol, {}, snapshot=False) for path, obj in objects.items()]
+    _wait_for_background()
+    with Drafts() as drafts:
+        for write in writers:
+            write(drafts.write)
+
+
+def _wait_for_background() -> None:
     for task in list(_pending):  # or an older state might land last
         task.exception()
-    write()
 
 
 @functools.cache

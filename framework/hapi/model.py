@@ -13,6 +13,7 @@ import paddle
 from paddle import io
 from paddle.devices import ranks
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
+from paddle.framework.io import save_together
 from paddle.io.dataloader.fetcher import eagerly
 from paddle.metric import Metric
 from paddle.nn import Layer
@@ -292,9 +293,7 @@ class Model:
             "pdopt": self._optimizer,
             "pdscaler": self._runner.scaler,
         }
-        for suffix, part in parts.items():
-            if part is not None:
-                paddle.save(part.state_dict(), f"{path}.{suffix}")
+        save_together({f"{path}.{k}": x.state_dict() for k, x in parts.items() if x is not None})
 
     def _checkpoint(self, path: str) -> None:
         if ranks.rank() == 0:

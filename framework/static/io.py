@@ -22,6 +22,7 @@ from paddle.engine.graph.operand import Operand, Trainable
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.value import Value
 from paddle.framework.atomic import atomic_write
+from paddle.framework.io import save_together
 from paddle.ops.signature import naming
 
 from .executor import Executor
@@ -33,11 +34,11 @@ if TYPE_CHECKING:
     from paddle.model_file.reader import Model
 
 __all__ = [
-    *("save", "load", "load_program_state", "set_program_state", "save_to_file", "load_from_file"),
-    *("save_inference_model", "load_inference_model", "normalize_program"),
-    *("serialize_program", "serialize_persistables"),
-    *("deserialize_program", "deserialize_persistables"),
-]
+    "save", "load", "load_program_state", "set_program_state", "save_to_file", "load_from_file",
+    "save_inference_model", "load_inference_model", "normalize_program",
+    "serialize_program", "serialize_persistables",
+    "deserialize_program", "deserialize_persistables",
+]  # fmt: skip
 
 Values = Value | Sequence[Value]
 
@@ -255,11 +256,10 @@ def save(program: Program, model_path: PathLike, protocol: int = 4, **kwargs: An
         raise invalid_argument(f"save: got {model_path!r}, expected a folder and a file's prefix")
     tensors = _by_name(program)
     arrays = {name: variables.read(x) for name, x in tensors.items()}
-    for suffix, is_parameter in (("pdopt", False), ("pdparams", True)):
-        part = {
-            k: x for k, x in arrays.items() if isinstance(tensors[k], Trainable) == is_parameter
-        }
-        paddle.save(part, f"{os.fspath(model_path)}.{suffix}", other_protocol or protocol)
+    trained = {k: arrays.pop(k) for k, x in tensors.items() if isinstance(x, Trainable)}
+    prefix = os.fspath(model_path)
+    parts = {f"{prefix}.pdopt": arrays, f"{prefix}.pdparams": trained}
+    save_together(parts, other_protocol or protocol)
 
 
 def load_program_state(
