@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .errors import invalid_type
+from .threadsafe import cached_property
 
 _BY_LABEL: dict[str, DType] = {}
 

@@ -79,7 +79,7 @@ _LAZY = {
     "device": (
         *("get_device", "set_device", "is_compiled_with_cinn", "is_compiled_with_cuda"),
         *("is_compiled_with_custom_device", "is_compiled_with_distribute", "is_compiled_with_ipu"),
-        *("is_compiled_with_rocm", "is_compiled_with_xpu"),
+        *("is_compiled_with_rocm", "is_compiled_with_xpu", "get_cudnn_version"),
     ),
     "utils.dlpack": ("from_dlpack", "to_dlpack"),
     "nn.parameter": ("create_parameter",),

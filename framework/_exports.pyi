@@ -237,6 +237,7 @@ from paddle.tensor.linalg import ger as ger
 from paddle.amp import get_autocast_cpu_dtype as get_autocast_cpu_dtype
 from paddle.amp import get_autocast_dtype as get_autocast_dtype
 from paddle.amp import get_autocast_gpu_dtype as get_autocast_gpu_dtype
+from paddle.device import get_cudnn_version as get_cudnn_version
 from paddle.device import get_device as get_device
 from paddle.tensor.logic import greater as greater
 from paddle.tensor.logic import greater_equal as greater_equal
@@ -756,6 +757,7 @@ __all__ = [
     "get_autocast_cpu_dtype",
     "get_autocast_dtype",
     "get_autocast_gpu_dtype",
+    "get_cudnn_version",
     "get_device",
     "greater",
     "greater_equal",

@@ -7,13 +7,13 @@ import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..devices import DType, as_dtype
 from ..devices.errors import invalid_argument, invalid_type
+from ..devices.threadsafe import cached_property
 from .interpreter import make_entry
 from .promotion import Promotion
 from .samples import Sample
@@ -118,7 +118,12 @@ class Op(Facts):
         self.__call__ = lambda *args, **kwargs: self.entry()(*args, **kwargs)
 
     def entry(self) -> Callable[..., Any]:
-        """Make the function that calls run. Making all of them would double the time to import."""
+        """The function that calls run, made on first use: all would double the time to import."""
+        self.__call__ = self._entry
+        return self._entry
+
+    @cached_property
+    def _entry(self) -> Callable[..., Any]:
         operands, attrs = _parameters(self)
         entry = make_entry(self, self.operand_names, self.attr_names)
         entry.__name__ = entry.__qualname__ = self.name
@@ -126,7 +131,6 @@ class Op(Facts):
             entry.__kwdefaults__ = {p.name: p.default for p in attrs if p.default is not p.empty}
         else:  # attributes may be given by position too, which is quicker
             entry.__defaults__ = _trailing_defaults(operands + attrs)
-        self.__call__ = entry
         return entry
 
     @cached_property

@@ -54,8 +54,10 @@ def methods() -> list[str]:
     lines = IMPORTS + [f"import paddle.tensor.{x} as _{x}" for x in sorted(set(homes.values()))]
     lines += ["", "class TensorMethods(GradientMethods, MemoryMethods):"]
     for name, getter in PROPERTIES.items():
-        kind = "Tensor" if getter.__annotations__.get("return") is paddle.Tensor else "Any"
-        lines += ["    @property", f"    def {name}(self) -> {kind}: ..."]
+        kind = getter.__annotations__["return"]
+        shown = kind.__name__ if kind in (paddle.Tensor, bool, int, str) else "Any"
+        lines += ["    @property", f"    def {name}(self) -> {shown}:"]
+        lines += [f'        """{getter.__doc__}"""']
     lines += ["    @property", "    def grad_fn(self) -> GradNode | None: ..."]
     lines += [f"    def __{name}__(self) -> Tensor: ..." for name in UNARY]
     lines += [f"    def __{name}__(self, other: Any, /) -> Tensor: ..." for name in BINARY]

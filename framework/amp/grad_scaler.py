@@ -11,6 +11,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
+from paddle.devices.threadsafe import cached_property
 from paddle.engine import mode, variables
 from paddle.engine.graph.names import unique_name
 from paddle.engine.graph.operand import Operand, current_mode
@@ -66,7 +67,7 @@ class AmpScaler:
         #: Whether the last step was skipped. Training libraries read it under Paddle's spelling.
         self._cache_founf_inf = False
 
-    @functools.cached_property
+    @cached_property
     def _variables(self) -> list[Any]:
         """The scale, and the lengths of the present runs of good and of bad steps."""
         number, count = Spec([1], dtypes.float32), Spec([1], dtypes.int64)

@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from paddle import ops
+from paddle.devices.threadsafe import cached_property
 from paddle.engine import mode
 from paddle.engine.compiler.emit import Emitter
 from paddle.engine.compiler.stages import Stage, Stages
@@ -84,7 +85,7 @@ def _timed_pull(pull: Callable[..., Any]) -> Callable[..., Any]:
 class _TimingEmitter(Emitter):
     """Gives each launch a call of its own, between two readings of the clock."""
 
-    @functools.cached_property
+    @cached_property
     def _sources(self) -> Sources:
         return Sources(self.regions)
 

@@ -45,25 +45,38 @@ import paddle.tensor.unary as _unary
 
 class TensorMethods(GradientMethods, MemoryMethods):
     @property
-    def T(self) -> Tensor: ...
+    def T(self) -> Tensor:
+        """A view with the axes in reverse order."""
     @property
-    def mT(self) -> Tensor: ...
+    def block(self) -> Any:
+        """The Program that records the tensor, or the default one. Initializers take it."""
     @property
-    def device(self) -> Any: ...
+    def device(self) -> str:
+        """The `paddle.device.Device` that the tensor is on."""
     @property
-    def is_cuda(self) -> Any: ...
+    def is_cuda(self) -> bool:
+        """Whether the tensor is on a GPU."""
     @property
-    def itemsize(self) -> Any: ...
+    def itemsize(self) -> int:
+        """The number of bytes in one element."""
     @property
-    def layout(self) -> Any: ...
+    def layout(self) -> str:
+        """Always "NCHW", Paddle's name for axes that are stored in their own order."""
     @property
-    def type(self) -> Any: ...
+    def mT(self) -> Tensor:
+        """A view with the last two axes swapped."""
     @property
-    def num_shard(self) -> Any: ...
+    def type(self) -> Any:
+        """How the tensor is stored. `dtype` is the type of its elements."""
     @property
-    def placements(self) -> Any: ...
+    def num_shard(self) -> Any:
+        """None: only a tensor that is spread over processes has this."""
     @property
-    def process_mesh(self) -> Any: ...
+    def placements(self) -> Any:
+        """None: only a tensor that is spread over processes has this."""
+    @property
+    def process_mesh(self) -> Any:
+        """None: only a tensor that is spread over processes has this."""
     @property
     def grad_fn(self) -> GradNode | None: ...
     def __neg__(self) -> Tensor: ...

@@ -226,6 +226,11 @@ def device(x: Tensor) -> str:
     return Device("cpu" if _place(x).is_cuda_pinned_place() else _place(x))
 
 
+def is_cuda(x: Tensor) -> bool:
+    """Whether the tensor is on a GPU."""
+    return _place(x).is_gpu_place()
+
+
 def get_device(x: Tensor) -> int:
     """The number of the tensor's device, or -1 for the host."""
     place = _place(x)
@@ -238,14 +243,35 @@ class VarType(enum.Enum):
     DENSE_TENSOR = 7
 
 
+def storage_type(x: Tensor) -> VarType:
+    """How the tensor is stored. `dtype` is the type of its elements."""
+    return VarType.DENSE_TENSOR
+
+
+def layout(x: Tensor) -> str:
+    """Always "NCHW", Paddle's name for axes that are stored in their own order."""
+    return "NCHW"
+
+
+def distribution_fact(x: Tensor) -> None:
+    """None: only a tensor that is spread over processes has this."""
+
+
+def block(x: Tensor) -> Any:
+    """The Program that records the tensor, or the default one. Initializers take it."""
+    from paddle.static import default_main_program
+
+    return x._recorder if hasattr(x, "_recorder") else default_main_program()
+
+
 PROPERTIES = {
     "T": reversed_axes,
-    "mT": transposed_matrices,
+    "block": block,
     "device": device,
-    "is_cuda": lambda x: _place(x).is_gpu_place(),
+    "is_cuda": is_cuda,
     "itemsize": element_size,
-    "layout": lambda x: "NCHW",  # Paddle's name for axes that are stored in their own order
-    "type": lambda x: VarType.DENSE_TENSOR,
-    # Only a tensor that is spread over processes has these.
-    **dict.fromkeys(("num_shard", "placements", "process_mesh"), lambda x: None),
+    "layout": layout,
+    "mT": transposed_matrices,
+    "type": storage_type,
+    **dict.fromkeys(("num_shard", "placements", "process_mesh"), distribution_fact),
 }

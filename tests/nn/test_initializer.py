@@ -51,7 +51,7 @@ def test_a_seed_gives_the_same_numbers_in_both_modes():
 def test_an_existing_parameter_can_be_initialized(evaluate):
     layer = nn.Linear(2, 1)
     init.Assign(paddle.to_tensor([[1], [2]]))(layer.weight)
-    init.Constant(3)(layer.bias)
+    init.Constant(3)(layer.bias, layer.bias.block)
     assert evaluate(layer(paddle.ones([2])))[0] == 6
     assert not layer.weight.stop_gradient
 
