@@ -10,6 +10,7 @@ from .errors import invalid_type
 from .threadsafe import cached_property
 
 _BY_LABEL: dict[str, DType] = {}
+_KIND_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
 class DType:
@@ -20,6 +21,7 @@ class DType:
         self.code = code  # its number in Paddle's `VarDesc.VarType`
         self.name = label.upper()
         self.kind = kind  # NumPy's letter: b, u, i, f or c
+        self.kind_rank = _KIND_RANKS[kind]  # a kind holds the values of those below it
         self.itemsize = itemsize
         self.is_half = kind == "f" and itemsize == 2
         self.is_inexact = kind in "fc"
@@ -33,6 +35,15 @@ class DType:
 
             return np.dtype(ml_dtypes.bfloat16)
         return np.dtype(self.label)
+
+    @cached_property
+    def finfo(self) -> Any:
+        """NumPy's facts about a float type, or about the parts of a complex one."""
+        if self is bfloat16:
+            import ml_dtypes
+
+            return ml_dtypes.finfo(self.numpy)
+        return np.finfo(self.numpy)
 
     @property
     def widened(self) -> DType:
@@ -70,6 +81,7 @@ FLOAT = (float16, bfloat16, float32, float64)
 COMPLEX = (complex64, complex128)
 INEXACT = FLOAT + COMPLEX
 REAL = INTEGER + FLOAT
+ORDERED = BOOL + REAL
 NUMBER = REAL + COMPLEX
 ALL = BOOL + NUMBER
 

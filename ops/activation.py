@@ -1,4 +1,4 @@
-"""Activation functions, softmax and dropout."""
+"""Activation functions."""
 
 import math
 from collections.abc import Callable
@@ -8,18 +8,15 @@ import numpy as np
 
 from ..devices import dtypes, special
 from ..devices.errors import invalid_argument
-from . import random
 from .arithmetic import sign, square
-from .axes import along, as_axes, as_axis
-from .conversion import convert
+from .axes import along, as_axis
 from .logic import isinf, where
-from .reduction import peak, sum
 from .samples import Sample, at_each, unary
 from .shape import reshape, slice
-from .sizes import Shape, may_equal
+from .sizes import may_equal
 from .spec import Spec
 from .table import Op, Operand, composite, elementwise
-from .transcendental import erfc, exp, expm1, log, log1p, sigmoid, tanh
+from .transcendental import erfc, exp, expm1, log1p, sigmoid, tanh
 
 
 def activation(
@@ -269,87 +266,3 @@ def glu(x: Operand, *, axis: int = -1) -> Operand:
     """The first half along an axis, gated by the sigmoid of the second half."""
     values, gates = halves(x, axis)
     return gated(values, sigmoid(gates))
-
-
-def _normalize_axis(x: Spec, *, axis: Any) -> dict[str, Any]:
-    return {"axis": as_axes(axis, x.ndim)}
-
-
-def softmax_reference(x: np.ndarray, axis: int = -1) -> np.ndarray:
-    return np.exp(x) / np.exp(x).sum(axis if x.ndim else None, keepdims=True)
-
-
-_SOFTMAX = {
-    "dtypes": dtypes.FLOAT,
-    "widens": True,
-    "amp": "black",
-    "normalize": _normalize_axis,
-    "samples": [
-        Sample((3, 19)),
-        Sample((2, 3, 4), axis=1),
-        Sample(()),
-        Sample((0, 3)),
-        Sample((3, 0)),
-    ],
-}
-
-
-@composite(
-    gradient=lambda g, out, x, *, axis: out * (g - sum(g * out, axis, True)),
-    reference=softmax_reference,
-    **_SOFTMAX,
-)
-def softmax(x: Operand, *, axis: Any = -1) -> Operand:
-    powers = exp(x - peak(x, axis))
-    return powers * (1 / sum(powers, axis, True))
-
-
-@composite(
-    gradient=lambda g, out, x, *, axis: g - exp(out) * sum(g, axis, True),
-    reference=lambda x, axis=-1: np.log(softmax_reference(x, axis)),
-    **_SOFTMAX,
-)
-def log_softmax(x: Operand, *, axis: Any = -1) -> Operand:
-    shifted = x - peak(x, axis)
-    return shifted - log(sum(exp(shifted), axis, True))
-
-
-def _mask_shape(shape: Shape, axis: Any) -> Shape:
-    axes = as_axes(axis, len(shape))
-    return tuple(size if n in axes else 1 for n, size in enumerate(shape))
-
-
-def _dropout_reference(
-    x: np.ndarray, key: int, p: float, axis: Any = None, training: bool = True, upscale: bool = True
-) -> np.ndarray:
-    kept = random.unit_reference(key, _mask_shape(x.shape, axis)) >= p
-    return x * (kept if training else 1 - p) / (1 - p if upscale else 1)
-
-
-@composite(
-    dtypes=dtypes.FLOAT,
-    operand_dtypes=random.KEY,
-    widens=True,
-    samples=[
-        Sample((3, 19), 7, 0.25),
-        Sample((3, 4, 5), 7, 0.5, axis=(0, 2), upscale=False),
-        Sample((), 7, 0.25, training=False, upscale=False),
-        Sample((0, 3), 7, 0.5),
-    ],
-    reference=_dropout_reference,
-)
-def dropout(
-    x: Operand,
-    key: Operand,
-    p: Operand,
-    *,
-    axis: Any = None,
-    training: bool = True,
-    upscale: bool = True,
-) -> Operand:
-    """Zero elements with probability `p`. The mask varies along `axis` and is shared elsewhere."""
-    keep = 1 - convert(p, x.dtype)
-    if not training:
-        return x if upscale else x * keep
-    kept = random.unit(key, _mask_shape(x.dims, axis)) >= p
-    return where(kept, x * where(keep > 0, 1 / keep, 0) if upscale else x, 0)

@@ -14,7 +14,6 @@ import numpy as np
 
 from ..devices import Array, dtypes
 from ..devices.errors import invalid_argument
-from .activation import softmax, softmax_reference
 from .arithmetic import maximum
 from .conversion import convert
 from .creation import full, iota
@@ -24,7 +23,8 @@ from .logic import where
 from .loss import loss, reduce_loss, steeper
 from .reduction import all, logsumexp
 from .samples import Input, Sample
-from .shape import WHOLE, concat, reshape, slice, stack
+from .shape import WHOLE, concat, flat, reshape, slice, stack
+from .softmaxes import softmax, softmax_reference
 from .table import Operand, primitive
 
 _NEVER = -math.inf
@@ -140,10 +140,6 @@ def _prepared(
     return checked(label, classes, "label"), frames, lengths
 
 
-def _flat(x: Operand) -> Operand:
-    return reshape(x, (math.prod(x.dims),))
-
-
 def _ctc_reference(x: Any, label: Any, frames: Any, lengths: Any, blank: int = 0) -> np.ndarray:
     def likelihood(p: np.ndarray, wanted: list[int]) -> float:
         paths = itertools.product(range(p.shape[1]), repeat=len(p))
@@ -199,7 +195,7 @@ def ctc_loss(
     woven = reshape(woven, (batch, 2 * label.dims[1]))
     states = concat(woven, full(blank, (batch, 1), label.dtype), axis=1)
     x = where(iota((time, 1, 1)) < frames, x, 0)
-    emitted = gather(_flat(x), iota((time, batch, 1)) * classes + states) - logsumexp(x, -1, True)
+    emitted = gather(flat(x), iota((time, batch, 1)) * classes + states) - logsumexp(x, -1, True)
     skips = where(states == _moved(states, 2, blank), _NEVER, emitted)
     scores = lattice_scores(stack(emitted, emitted, skips, axis=1))
     last = 2 * lengths - iota((2,))  # a path ends on the last label or on the blank after it
@@ -255,7 +251,7 @@ def rnnt_loss(
     exists = (frame >= 0) & (frame < frames) & (said <= lengths)
     start = ((iota((batch, 1)) * time + where(exists, frame, 0)) * states + said) * classes
     following = concat(label, full(blank, (batch, 1), label.dtype), axis=1)
-    picked = gather(_flat(x), stack(start + blank, start + following))
+    picked = gather(flat(x), stack(start + blank, start + following))
     waits, says = (where(exists, slice(picked, (n, *(WHOLE,) * 3)), _NEVER) for n in range(2))
     says = steeper(says, 1 + fastemit) if fastemit else says
     scores = lattice_scores(stack(waits, _moved(says, 1, _NEVER), axis=1))

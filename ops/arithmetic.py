@@ -18,8 +18,6 @@ from .promotion import Promotion, real_of
 from .samples import Input, Sample, at_each, binary, unary
 from .table import Op, Operand, composite, elementwise, primitive
 
-_ORDERED = dtypes.BOOL + dtypes.REAL
-
 add = elementwise(
     "add",
     "add",
@@ -262,7 +260,7 @@ def _extreme(name: str, beats: Callable[[Any, Any], Any], reference: Any) -> Op:
     return elementwise(
         name,
         name,
-        dtypes=_ORDERED,
+        dtypes=dtypes.ORDERED,
         gradient=gradient,
         legacy_names=[f"elementwise_{name[:3]}"],
         samples=binary(),

@@ -16,7 +16,7 @@ from .creation import full, iota, normalize_creation
 from .indexing import INDEX, checked, gather, positions
 from .logic import where
 from .samples import Input, Sample
-from .shape import broadcast_to, concat, expand, reshape, slice, stack
+from .shape import broadcast_to, concat, expand, flat, reshape, slice, stack
 from .sizes import Shape
 from .spec import Spec
 from .strided import diagonal, set_diagonal
@@ -100,7 +100,7 @@ def _cut(size: int, shift: int) -> int:
     reference=lambda x, shifts, axis=None: np.roll(x, shifts, axis),
 )
 def roll(x: Operand, *, shifts: Any, axis: Any = None) -> Operand:
-    out = reshape(x, (math.prod(x.dims),)) if axis is None or not x.ndim else copy(x)
+    out = flat(x) if axis is None or not x.ndim else copy(x)
     for shift, n in zip(shifts, (0,) if axis is None else axis, strict=True):
         cut = sizes.apply(_cut, out.dims[n], shift)
         spans = (cut, None, None), (None, cut, None)

@@ -10,10 +10,10 @@ import numpy as np
 from ..devices import dtypes
 from ..devices.errors import invalid_argument
 from . import random
-from .activation import dropout
 from .arithmetic import rsqrt
 from .conversion import cast, convert, copy
 from .creation import iota
+from .dropouts import dropout
 from .logic import where
 from .products import batched_matmul
 from .promotion import promote_types

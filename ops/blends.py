@@ -6,13 +6,15 @@ from ..devices import dtypes
 from .arithmetic import abs
 from .conversion import convert
 from .logic import isfinite, isnan, where
-from .reduction import ORDERED
 from .samples import Sample, binary
 from .table import Operand, composite
 
 
 @composite(
-    dtypes=ORDERED, legacy_names=["elementwise_fmax"], samples=binary()[1:5], reference=np.fmax
+    dtypes=dtypes.ORDERED,
+    legacy_names=["elementwise_fmax"],
+    samples=binary()[1:5],
+    reference=np.fmax,
 )
 def fmax(x: Operand, y: Operand) -> Operand:
     """At a tie, the gradient goes to `x`."""
@@ -20,7 +22,10 @@ def fmax(x: Operand, y: Operand) -> Operand:
 
 
 @composite(
-    dtypes=ORDERED, legacy_names=["elementwise_fmin"], samples=binary()[1:5], reference=np.fmin
+    dtypes=dtypes.ORDERED,
+    legacy_names=["elementwise_fmin"],
+    samples=binary()[1:5],
+    reference=np.fmin,
 )
 def fmin(x: Operand, y: Operand) -> Operand:
     return where((x <= y) | isnan(y), x, y)

@@ -41,6 +41,7 @@ copy = elementwise(
     lambda xp, x: x if isinstance(x, Expr) else x.copy(),  # `astype` would keep a view's order
     dtypes=dtypes.ALL,
     gradient=lambda g, out, x: g,
+    amp="neutral",
     legacy_names=["assign"],
     samples=unary(),
     reference=lambda x: x,

@@ -1,6 +1,5 @@
 """Ops that make tensors from numbers."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from .logic import where
 from .samples import Sample
 from .shape import expand, reshape
 from .sizes import Shape
-from .spec import SCALARS, Spec
+from .spec import Spec
 from .table import Operand, composite, primitive
 
 
@@ -45,18 +44,6 @@ def constant(xp: Any, *, data: Data) -> Array:
 
 @primitive(
     creates=True,
-    stateful=True,
-    rule=lambda *, source: SCALARS[float],
-    samples=[Sample(source=float)],
-    reference=lambda source: 0,
-)
-def host_value(xp: Any, *, source: Callable[[], float]) -> Array:
-    """A number, such as a learning rate, that a Program asks for each time that it runs."""
-    return float(source())
-
-
-@primitive(
-    creates=True,
     normalize=lambda *, shape: {"shape": as_shape(shape)},
     rule=lambda *, shape: Spec(shape, dtypes.int64),
     samples=[Sample(shape=(3, 19)), Sample(shape=()), Sample(shape=(0,))],
@@ -84,6 +71,7 @@ def full(value: Operand, *, shape: Shape, dtype: DType) -> Operand:
 @composite(
     dtypes=dtypes.ALL,
     gradient=False,
+    amp="neutral",
     legacy_names=["fill_any_like"],
     legacy_defaults={"value": 0},
     samples=[Sample((2, 3), 1), Sample((), 0), Sample((0,), 1, dtype="int32")],
@@ -96,6 +84,7 @@ def full_like(x: Operand, value: Operand, *, dtype: DType | None = None) -> Oper
 @composite(
     dtypes=dtypes.ALL,
     gradient=False,
+    amp="neutral",
     samples=[Sample((2, 3), 1), Sample((0,), 0)],
     reference=lambda x, value: value,
 )

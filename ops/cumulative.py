@@ -17,7 +17,7 @@ from .creation import full, iota
 from .indexing import normalize_real_axis
 from .logic import isfinite, isnan, where
 from .promotion import Promotion
-from .reduction import ORDERED, as_inexact, cumsum, normalize_axis, reverse, sum
+from .reduction import as_inexact, cumsum, normalize_axis, reverse, sum
 from .samples import Input, Sample
 from .search import unpicked
 from .shape import concat, slice
@@ -137,7 +137,7 @@ def _running_extreme(name: str, combine: str, pick: Callable[..., Any]) -> Op:
         name,
         kernel=kernel,
         accumulates=combine,
-        dtypes=ORDERED,
+        dtypes=dtypes.ORDERED,
         normalize=normalize_axis,
         gradient=False,
         samples=_SAMPLES,
@@ -166,7 +166,7 @@ def _cumulative_extreme(name: str, running: Op, pick: Callable[..., Any]) -> Op:
     return register_op(
         name,
         composition=composition,
-        dtypes=ORDERED,
+        dtypes=dtypes.ORDERED,
         normalize=normalize_axis,
         gradient=lambda g, out, x, *, axis: unpicked(g[0], out[1], x, axis),
         samples=_SAMPLES,

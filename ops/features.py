@@ -1,16 +1,13 @@
 """Small maps of feature vectors and labels."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from ..devices import dtypes
 from ..devices.errors import invalid_argument
-from . import activation, random
-from .arithmetic import maximum, rsqrt
+from .arithmetic import maximum
 from .conversion import convert
-from .logic import where
 from .measures import vector_norm
 from .products import matmul
 from .reduction import sum
@@ -19,34 +16,6 @@ from .shape import broadcast_to, reshape, transpose
 from .sizes import broadcast_shapes, may_equal, may_match
 from .spec import Spec
 from .table import Operand, composite
-
-#: The limit of SELU at minus infinity.
-_SATURATION = -1.7580993408473766
-
-
-def _alpha_reference(x: Any, key: int, p: float, training: bool = True) -> Any:
-    kept, low = random.unit_reference(key, x.shape) >= p, _SATURATION
-    mean, square = p * low, 1 - p + p * low**2
-    return (np.where(kept, x, low) - mean) / math.sqrt(square - mean**2) if training else x
-
-
-@composite(
-    dtypes=dtypes.FLOAT,
-    operand_dtypes=random.KEY,
-    widens=True,
-    samples=[Sample((3, 19), 7, 0.25), Sample((), 7, 0.5, training=False), Sample((0, 3), 7, 0.5)],
-    reference=_alpha_reference,
-)
-def alpha_dropout(
-    x: Operand, key: Operand, p: Operand, *, axis: Any = None, training: bool = True
-) -> Operand:
-    """Saturate elements with probability `p`, and restore zero mean and unit variance."""
-    if not training:
-        return x
-    above = activation.dropout(x - _SATURATION, key, p, axis, upscale=False)
-    p = convert(p, x.dtype)
-    factor = where(p < 1, rsqrt((1 - p) * (1 + p * _SATURATION**2)), 0)
-    return (above + (1 - p) * _SATURATION) * factor
 
 
 def _check_bilinear(x1: Spec, x2: Spec, weight: Spec, bias: Spec | None) -> None:

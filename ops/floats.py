@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..devices import Array, DType, dtypes
+from ..devices import Array, dtypes
 from ..devices.errors import invalid_type
 from .arithmetic import abs, round, sign, trunc
 from .conversion import convert
@@ -78,14 +78,6 @@ def frexp(xp: Any, x: Array) -> tuple[Array, Array]:
     return mantissa, exponent.astype(x.dtype)
 
 
-def _float_info(dtype: DType) -> Any:
-    if dtype is not dtypes.bfloat16:
-        return np.finfo(dtype.numpy)
-    import ml_dtypes
-
-    return ml_dtypes.finfo(dtype.numpy)
-
-
 @primitive(
     elementwise=True,
     dtypes=dtypes.FLOAT,
@@ -96,7 +88,7 @@ def _float_info(dtype: DType) -> Any:
 )
 def nextafter(xp: Any, x: Array, y: Array, *, dtype: Any = None) -> Array:
     """By arithmetic, since half types arrive widened. `dtype` is that of the result."""
-    info, integer = _float_info(dtype), np.dtype(f"i{x.dtype.itemsize}")
+    info, integer = dtype.finfo, np.dtype(f"i{x.dtype.itemsize}")
     inward = ((y > x) & (x < 0)) | ((y < x) & (x > 0))
     bits = xp.abs(x).view(integer) - inward.astype(integer)
     power = (bits & -(1 << np.finfo(x.dtype).nmant)).view(x.dtype)  # of 2, below the step

@@ -8,7 +8,7 @@ import numpy as np
 from ..devices import dtypes
 from ..devices.errors import invalid_argument
 from . import random
-from .activation import gated, halves, silu, softmax, softmax_reference
+from .activation import gated, halves, silu
 from .axes import along, as_axis
 from .conversion import convert, detach
 from .creation import iota
@@ -17,6 +17,7 @@ from .reduction import argmax
 from .samples import Sample
 from .shape import reshape, slice
 from .sizes import Shape, may_equal
+from .softmaxes import softmax, softmax_reference
 from .table import Operand, composite
 from .transcendental import log
 

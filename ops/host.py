@@ -64,3 +64,15 @@ def host_call(
 def host_key(xp: Any, *, source: Callable[[], int]) -> Array:
     """`next_key` from another stream, such as that of a Program with a seed of its own."""
     return source()
+
+
+@primitive(
+    creates=True,
+    stateful=True,
+    rule=lambda *, source: SCALARS[float],
+    samples=[Sample(source=float)],
+    reference=lambda source: 0,
+)
+def host_value(xp: Any, *, source: Callable[[], float]) -> Array:
+    """A number, such as a learning rate, that a Program asks for each time that it runs."""
+    return float(source())

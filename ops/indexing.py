@@ -139,6 +139,7 @@ def _scatter_reference(x: Any, value: Any, *indices: np.ndarray, accumulate: boo
     promotion=Promotion.COMMON,
     rule=_scatter_rule,
     gradient=_scatter_gradient,
+    amp="neutral",
     legacy_names=["index_put"],
     samples=[
         Sample((4, 3), (7, 3), positions((7,), 4)),

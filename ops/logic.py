@@ -117,6 +117,7 @@ where = elementwise(
     dtypes=dtypes.ALL,
     operand_dtypes={"condition": dtypes.BOOL},
     gradient=lambda g, out, condition, x, y: (None, where(condition, g, 0), where(condition, 0, g)),
+    amp="neutral",
     samples=[
         Sample(Input((3, 19), 0, 1, "bool"), (19,), (3, 1)),
         Sample(Input((), 0, 1, "bool"), (), ()),

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..devices import dtypes
 from ..devices.errors import invalid_argument
-from .activation import gated, log_sigmoid, log_softmax, softmax_reference
+from .activation import gated, log_sigmoid
 from .arithmetic import square
 from .axes import as_axis, reduced_shape
 from .conversion import convert, detach
@@ -19,6 +19,7 @@ from .reduction import mean, sum
 from .samples import Input, Sample
 from .shape import reshape
 from .sizes import may_broadcast_to, may_match
+from .softmaxes import log_softmax, softmax_reference
 from .spec import Spec
 from .table import Op, Operand, composite, register_op
 from .transcendental import log

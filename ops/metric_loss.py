@@ -8,7 +8,7 @@ import numpy as np
 
 from ..devices import dtypes
 from ..devices.errors import invalid_argument
-from .activation import relu, softmax_reference
+from .activation import relu
 from .arithmetic import floor, minimum, sqrt, square
 from .conversion import convert
 from .creation import iota
@@ -22,6 +22,7 @@ from .products import matmul
 from .reduction import mean, sum
 from .samples import Input, Sample
 from .shape import reshape
+from .softmaxes import softmax_reference
 from .table import Operand, composite
 
 _DISTANCE: dict[str, Any] = {"dtypes": dtypes.FLOAT, "widens": True, "amp": "black"}

@@ -10,8 +10,6 @@ import numpy as np
 from ..devices import DType, as_dtype, dtypes
 from .spec import Spec
 
-_RANK = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
-
 
 class Promotion(Enum):
     """What a kernel's operands are converted to."""
@@ -49,11 +47,11 @@ def real_of(dtype: DType) -> DType:
 
 
 def promote_types(a: DType, b: DType) -> DType:
-    low, high = sorted((a, b), key=lambda dtype: (_RANK[dtype.kind], dtype.itemsize))
-    if low is high or (_RANK[low.kind] < _RANK[high.kind] and low.kind != "f"):
+    low, high = sorted((a, b), key=lambda dtype: (dtype.kind_rank, dtype.itemsize))
+    if low is high or (low.kind_rank < high.kind_rank and low.kind != "f"):
         return high
     result = as_dtype(np.promote_types(low.widened.numpy, high.widened.numpy))
-    return result if _RANK[result.kind] == _RANK[high.kind] else dtypes.int64
+    return result if result.kind_rank == high.kind_rank else dtypes.int64
 
 
 def common_dtype(specs: Sequence[Spec]) -> DType:
@@ -66,7 +64,7 @@ def common_dtype(specs: Sequence[Spec]) -> DType:
         dtype = functools.reduce(promote_types, group)
         if result is None:
             result = dtype
-        elif _RANK[dtype.kind] > _RANK[result.kind]:
+        elif dtype.kind_rank > result.kind_rank:
             if result.kind == "f":
                 result = complex_of(result)
             else:

@@ -19,7 +19,6 @@ from .indexing import take_along_axis
 from .logic import isfinite, isnan, where
 from .promotion import default_float
 from .reduction import (
-    ORDERED,
     Axes,
     argmax,
     by_slices,
@@ -116,7 +115,7 @@ def _middle_ranks(rows: Operand, skip_nan: bool) -> list[Operand]:
 
 
 @composite(
-    dtypes=ORDERED,
+    dtypes=dtypes.ORDERED,
     normalize=_normalize_choice,
     gradient=lambda g, out, x, *, k, axis, keepdim: _chosen_gradient(g, out, x, axis),
     samples=[Sample((3, 6, 2), k=4, axis=1), Sample((), k=1), Sample((0, 3), k=2, axis=1)],
@@ -129,7 +128,7 @@ def kthvalue(x: Operand, *, k: int, axis: Axes = None, keepdim: bool = False) ->
 
 
 @composite(
-    dtypes=ORDERED,
+    dtypes=dtypes.ORDERED,
     normalize=_normalize_choice,
     gradient=lambda g, out, x, *, axis, keepdim, skip_nan: _chosen_gradient(g, out, x, axis),
     samples=_CHOICES,
@@ -145,7 +144,7 @@ def lower_median(
 
 
 @composite(
-    dtypes=ORDERED,
+    dtypes=dtypes.ORDERED,
     normalize=_normalize_choice,
     gradient=lambda g, out, x, *, axis, keepdim: _chosen_gradient(g, out, x, axis),
     samples=_CHOICES,

@@ -99,7 +99,7 @@ def random_bits(xp: Any, key: Array, position: Array, *, bits: int) -> Array:
 
 def unit(key: Operand, shape: Shape, dtype: DType = dtypes.float32, stream: int = 0) -> Operand:
     """Uniform in [0, 1), with no more bits than `dtype` holds, so that none rounds up to 1."""
-    bits = {dtypes.bfloat16: 8, dtypes.float16: 11, dtypes.float32: 24}.get(dtype, 53)
+    bits = dtype.finfo.nmant + 1 if dtype in dtypes.FLOAT else 53
     position = iota(shape) + (stream << 48) if stream else iota(shape)
     return cast(random_bits(key, position, bits), dtype.widened) * 2.0**-bits
 

@@ -5,7 +5,6 @@ product and every weight's gradient are single large products outside it.
 """
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from .promotion import promote_types
 from .reduction import sum
 from .samples import Input, Sample
 from .shape import concat, reshape, swap_last_axes
+from .signature import spread
 from .sizes import may_match
 from .spec import Spec
 from .table import TABLE, Operand, composite
@@ -27,11 +27,6 @@ from .table import TABLE, Operand, composite
 
 def _present(*values: Operand) -> list[Operand]:
     return [x for x in values if x is not None]
-
-
-def _spread(values: Sequence[Any], present: Sequence[bool]) -> list[Any]:
-    remaining = iter(values)
-    return [next(remaining) if is_there else None for is_there in present]
 
 
 def _scan(
@@ -104,11 +99,11 @@ def _advanced(
             present=(True, False, True, False, True, True, True, False),
         )
     ],
-    reference=lambda *values, cell, present: _advanced(*_spread(values, present), cell=cell),  # type: ignore[misc]
+    reference=lambda *values, cell, present: _advanced(*spread(values, present), cell=cell),  # type: ignore[misc]
 )
 def recurrent_step(*values: Operand, cell: str, present: tuple[bool, ...]) -> tuple[Operand, ...]:
     """The next states and `z`. Rows that are not live keep their states."""
-    h, c, given, live, weight, bias_ih, bias_hh, projection = _spread(values, present)
+    h, c, given, live, weight, bias_ih, bias_hh, projection = spread(values, present)
     kind, old = CELLS[cell], _present(h, c)
     z = kind.mix(given + bias_ih, _step_product(h, weight) + bias_hh)
     new = list(kind.forward(z, *old))
@@ -143,7 +138,7 @@ def recurrent_step_back(
     *values: Operand, cell: str, present: tuple[bool, ...]
 ) -> tuple[Operand, ...]:
     """The gradients of the earlier states and of `z`, then what a projection's gradient needs."""
-    *by_states, own_z, h, c, z, live, weight, projection = _spread(values, present)
+    *by_states, own_z, h, c, z, live, weight, projection = spread(values, present)
     kind, old = CELLS[cell], _present(h, c)
     total = [a + b for a, b in zip(by_states[:2], by_states[2:], strict=True) if a is not None]
     grads = total.copy() if live is None else [where(live, g, 0) for g in total]

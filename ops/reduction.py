@@ -23,7 +23,6 @@ from .table import Op, Operand, composite, primitive, register_op
 from .transcendental import exp, log
 
 Axes = Any  # None, an axis or several; a sorted tuple once normalised
-ORDERED = dtypes.BOOL + dtypes.REAL
 
 
 def normalize_axes(x: Spec, *, axis: Axes, keepdim: Any, **_: Any) -> dict[str, Any]:
@@ -129,7 +128,7 @@ def share_among_ties(g: Operand, out: Operand, x: Operand, *, axis: Axes, keepdi
 
 _extreme = functools.partial(
     _reduction,
-    dtypes=ORDERED,
+    dtypes=dtypes.ORDERED,
     normalize=_normalize_nonempty,
     gradient=share_among_ties,
     samples=reductions(empty=False),
@@ -243,7 +242,7 @@ def _logsumexp_gradient(
 
 
 @composite(
-    dtypes=ORDERED,
+    dtypes=dtypes.ORDERED,
     widens=True,
     normalize=normalize_axes,
     gradient=_logsumexp_gradient,
@@ -320,7 +319,7 @@ def _position_of(name: str, reference: Callable[[list[Any]], Any]) -> Op:
     return register_op(
         name,
         kernel=kernel,
-        dtypes=ORDERED,
+        dtypes=dtypes.ORDERED,
         normalize=normalize_axis,
         rule=rule,
         legacy_names=[name.replace("arg", "arg_")],

@@ -16,16 +16,12 @@ from .logic import isnan, where
 from .promotion import Promotion
 from .reduction import cumsum
 from .samples import Input, Sample
-from .shape import broadcast_to, concat, reshape, transpose
+from .shape import broadcast_to, concat, flat, reshape, transpose
 from .sizes import Size, broadcast_shapes, may_equal
 from .spec import Spec
 from .table import Operand, composite, primitive
 
 REDUCTIONS = ("assign", "add", "mul", "mean", "amax", "amin")
-
-
-def _flat(x: Operand) -> Operand:
-    return reshape(x, (math.prod(x.dims),))
 
 
 def _put_along_axis_reference(
@@ -131,7 +127,7 @@ def _flat_positions(x: Operand, points: list[Operand], axis: int) -> Operand:
     size, index = x.dims[axis], convert(points[axis], dtypes.int64)
     index = checked(where((index < 0) & (index >= -size), index + size, index), size)
     lines = enumerate([*points[:axis], index, *points[axis + 1 :]])
-    return _flat(sum(line * math.prod(x.dims[n + 1 :]) for n, line in lines))
+    return flat(sum(line * math.prod(x.dims[n + 1 :]) for n, line in lines))
 
 
 def _normalize_put(x: Spec, index: Spec, value: Spec, *, reduce: str, **attrs: Any) -> Any:
@@ -197,7 +193,7 @@ def put_along_axis(
         return scatter(x, value, *points, accumulate=reduce == "add")
     if reduce == "mean":
         return _mean_at(x, points, value, include_self)
-    vectors = _flat(x), _flat_positions(x, points, axis), _flat(value)
+    vectors = flat(x), _flat_positions(x, points, axis), flat(value)
     if reduce == "mul":
         return reshape(multiply_at(*vectors), x.dims)
     return reshape(extreme_at(*vectors, reduce == "amax", include_self), x.dims)
@@ -224,7 +220,7 @@ def _index_add_reference(x: Any, index: Any, value: Any, axis: int = 0) -> np.nd
     gradient=lambda g, out, x, index, value, *, axis: (
         g,
         None,
-        reshape(gather(g, _flat(index), axis=axis), value.dims),
+        reshape(gather(g, flat(index), axis=axis), value.dims),
     ),
     samples=[
         Sample((2, 4, 3), positions((5,), 4), (2, 5, 3), axis=-2),
@@ -239,7 +235,7 @@ def index_add(x: Operand, index: Operand, value: Operand, *, axis: int = 0) -> O
             f"got an index of shape {list(index.dims)} and values of shape {list(value.dims)}, "
             f"expected a vector and values of shape {list(shape)}"
         )
-    return put_slices(x, _flat(index), reshape(convert(value, x.dtype), shape), axis, True)
+    return put_slices(x, flat(index), reshape(convert(value, x.dtype), shape), axis, True)
 
 
 @composite(
@@ -278,8 +274,8 @@ def _masked_scatter_reference(x: np.ndarray, mask: np.ndarray, value: np.ndarray
 )
 def masked_scatter(x: Operand, mask: Operand, value: Operand) -> Operand:
     mask = broadcast_to(mask, broadcast_shapes(x.dims, mask.dims))
-    counts = reshape(cumsum(cast(_flat(mask), dtypes.int64)), mask.dims)
-    padded = concat(full(0, (1,), x.dtype), _flat(convert(value, x.dtype)))
+    counts = reshape(cumsum(cast(flat(mask), dtypes.int64)), mask.dims)
+    padded = concat(full(0, (1,), x.dtype), flat(convert(value, x.dtype)))
     counts = checked(counts, padded.dims[0], "a count of true elements of at least")
     return where(mask, gather(padded, counts), x)
 

@@ -11,7 +11,7 @@ from .axes import as_axis
 from .conversion import copy
 from .indexing import coordinates, scatter, take_along_axis
 from .promotion import Promotion
-from .reduction import ORDERED, argmax
+from .reduction import argmax
 from .samples import Input, Sample
 from .shape import zeros_of
 from .sizes import is_known, may_match
@@ -87,7 +87,7 @@ def _order_reference(x: np.ndarray, axis: int = -1, descending: bool = False) ->
 
 
 @primitive(
-    dtypes=ORDERED,
+    dtypes=dtypes.ORDERED,
     normalize=_normalize,
     rule=lambda x, *, axis, descending: x.like(dtype=dtypes.int64),
     samples=_SAMPLES,
@@ -115,7 +115,7 @@ def _sort_reference(x: np.ndarray, axis: int = -1, descending: bool = False) -> 
 
 
 @primitive(
-    dtypes=ORDERED,
+    dtypes=dtypes.ORDERED,
     normalize=_normalize,
     gradient=lambda g, out, x, *, axis, descending: unpicked(
         g, argsort(x, axis, descending), x, axis
@@ -157,7 +157,7 @@ def _top_rule(x: Spec, *, k: int, axis: int, largest: bool) -> Spec:
 
 
 @primitive(
-    dtypes=ORDERED,
+    dtypes=dtypes.ORDERED,
     normalize=_normalize_top,
     rule=_top_rule,
     samples=[Sample((5, 3), k=5, axis=0), Sample((), k=1), Sample((2, 3), k=0, largest=False)],
@@ -174,7 +174,7 @@ def top_positions(xp: Any, x: Array, *, k: int, axis: int = -1, largest: bool = 
 
 
 @composite(
-    dtypes=ORDERED,
+    dtypes=dtypes.ORDERED,
     normalize=_normalize_top,
     gradient=lambda g, out, x, *, k, axis, largest: unpicked(g[0], out[1], x, axis),
     legacy_names=["top_k", "top_k_v2"],
@@ -191,7 +191,7 @@ def topk(x: Operand, *, k: int, axis: int = -1, largest: bool = True) -> tuple[O
 
 
 @primitive(
-    dtypes=ORDERED,
+    dtypes=dtypes.ORDERED,
     operand_dtypes={"rank": (dtypes.int64,)},
     rule=lambda x, rank: rank,
     samples=[Sample((rows, 19), Input((rows, 1), 0, 18, "int64")) for rows in (3, 0)],
@@ -224,7 +224,7 @@ def _searchsorted_rule(sequence: Spec, values: Spec, *, right: bool) -> Spec:
 
 
 @primitive(
-    dtypes=ORDERED,
+    dtypes=dtypes.ORDERED,
     promotion=Promotion.COMMON,
     rule=_searchsorted_rule,
     samples=[

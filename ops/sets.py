@@ -8,7 +8,6 @@ import numpy as np
 
 from ..devices import Array, dtypes
 from .promotion import Promotion
-from .reduction import ORDERED
 from .samples import Input, Sample
 from .search import stable_order
 from .sizes import Size
@@ -32,7 +31,7 @@ def _unique_reference(x: np.ndarray, consecutive: bool = False, details: bool = 
 
 
 @primitive(
-    dtypes=ORDERED,
+    dtypes=dtypes.ORDERED,
     rule=_unique_rule,
     gradient=False,
     legacy_names=["unique_consecutive"],
@@ -74,7 +73,7 @@ def unique(xp: Any, x: Array, *, consecutive: bool = False, details: bool = Fals
 
 
 @primitive(
-    dtypes=ORDERED,
+    dtypes=dtypes.ORDERED,
     promotion=Promotion.COMPARE,
     rule=lambda x, members: Spec(x.shape, dtypes.bool_),
     samples=[Sample((3, 4), (2, 2)), Sample((), (3,)), Sample((3,), (0,))],

@@ -55,6 +55,10 @@ def reshape(xp: Any, x: Array, *, shape: Shape) -> Array:
     return x.reshape(shape)
 
 
+def flat(x: Operand) -> Operand:
+    return reshape(x, (math.prod(x.dims),))
+
+
 def _normalize_transpose(x: Spec, *, perm: Any) -> dict[str, Any]:
     axes = tuple(as_axis(axis, x.ndim) for axis in as_shape(perm, least=-x.ndim))
     if sorted(axes) != list(range(x.ndim)):
@@ -214,6 +218,7 @@ def _set_slice_reference(x: np.ndarray, value: np.ndarray, index: tuple[Any, ...
         set_slice(g, cast(0, g.dtype), index),
         slice(g, index),
     ),
+    amp="neutral",
     legacy_names=["set_value"],
     samples=[
         Sample((4, 5, 6), (3,), index=((1, None, 2), -1, (None, None, -2))),

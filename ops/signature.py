@@ -1,7 +1,7 @@
 """Checks a call against its entry. Both modes do so here, so they accept and refuse alike."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,12 @@ from .spec import Spec
 from .table import Op
 
 Specs = Sequence[Spec | None]  # None is an optional operand that was left out
+
+
+def spread(values: Iterable[Any], present: Sequence[bool]) -> list[Any]:
+    """The next of the values wherever one is present, and None for the operands left out."""
+    remaining = iter(values)
+    return [next(remaining) if is_there else None for is_there in present]
 
 
 @contextmanager

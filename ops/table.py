@@ -20,7 +20,7 @@ from .samples import Sample
 
 Operand = Any  # an eager tensor, a recorded value or a Python number
 
-AMP_CLASSES = (None, "white", "black", "always_black")
+AMP_CLASSES = (None, "white", "black", "always_black", "neutral")
 
 TABLE: dict[str, Op] = {}
 #: Called when an entry or the default dtype changes, to drop whatever was derived from it.
@@ -78,7 +78,8 @@ class Facts:
     work: Callable[..., int] | None = None
 
     #: Under `auto_cast`, "white" runs in half precision, "black" in float32 at level O1, and
-    #: "always_black" in float32 at O2 too.
+    #: "always_black" in float32 at O2 too. A "neutral" op computes nothing, so it is never cast:
+    #: that could only round the elements that it passes on.
     amp: str | None = None
     #: Paddle's older names for the op, as AMP lists and OpTest files use them.
     legacy_names: Sequence[str] = ()

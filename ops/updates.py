@@ -16,6 +16,7 @@ from .arithmetic import sign
 from .conversion import convert
 from .logic import where
 from .samples import Sample
+from .signature import spread
 from .table import Op, Operand, register_op
 
 #: For a sample: its settings, its state as a function of the parameter's shape, and its attributes.
@@ -104,8 +105,6 @@ def each_call(
 ) -> list[tuple[list[Operand], list[Operand]]]:
     """Split the operands of `update_each` into the shared and the own ones of each parameter."""
     remaining = iter(operands)
-    first = [next(remaining) if is_there else None for is_there in shared]
+    first = spread(remaining, shared)
     count = (len(operands) - sum(shared)) // sum(own)
-    return [
-        (first, [next(remaining) if is_there else None for is_there in own]) for _ in range(count)
-    ]
+    return [(first, spread(remaining, own)) for _ in range(count)]

@@ -17,6 +17,7 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import mode
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import write_in_place
+from paddle.ops.shape import flat
 from paddle.ops.sizes import may_match
 from paddle.tensor.conventions import public
 
@@ -105,16 +106,16 @@ def _one_each(tensors: Any, count: int) -> list[Tensor]:
     return tensors
 
 
-def split_flat(flat: Tensor, shapes: Sequence[Any]) -> list[Tensor]:
+def split_flat(joined: Tensor, shapes: Sequence[Any]) -> list[Tensor]:
     """Views of these shapes, one after another from the start of a vector."""
     parts, start = [], 0
     for shape in shapes:
-        parts.append(ops.reshape(flat[start : (start := start + math.prod(shape))], shape))
+        parts.append(ops.reshape(joined[start : (start := start + math.prod(shape))], shape))
     return parts
 
 
 def join_flat(tensors: Sequence[Tensor]) -> Tensor:
-    return ops.concat(*(ops.reshape(x, (math.prod(x.dims),)) for x in tensors))
+    return ops.concat(*map(flat, tensors))
 
 
 def _exchange(parts: Sequence[Tensor], shapes: Sequence[Any], group: Group) -> list[Tensor]:

@@ -13,8 +13,6 @@ from paddle.ops.signature import data_positions
 from paddle.ops.table import CACHES
 
 _CASTABLE = frozenset({float16, bfloat16, float32})
-# These compute nothing, so a cast could only round the elements that they should pass on.
-_MOVERS = (ops.copy, ops.where, ops.scatter, ops.set_slice, ops.full_like, ops.scalar_like)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +41,7 @@ class Policy:
         """What to cast an op's floats to, given their dtypes. None leaves them alone."""
         if listed := self.list_of(op):
             return self.dtype if listed == "white" else float32
-        if op.view or op.creates or op in _MOVERS:
+        if op.view or op.creates or op.amp == "neutral":
             return None
         if self.level == "OD":
             return float32

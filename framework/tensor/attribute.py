@@ -92,12 +92,7 @@ def finfo(dtype: DTypeLike) -> FloatInfo:
     dtype = as_dtype(dtype)
     if not dtype.is_inexact:
         raise invalid_argument(f"got dtype {dtype.label}, expected a float or complex dtype")
-    if dtype is dtypes.bfloat16:
-        import ml_dtypes
-
-        info = ml_dtypes.finfo(dtype.numpy)
-    else:
-        info = np.finfo(dtype.numpy)
+    info = dtype.finfo
     low, high, eps, tiny = map(float, (info.min, info.max, info.eps, info.tiny))
     return FloatInfo(low, high, eps, 10.0**-info.precision, tiny, tiny, info.bits, info.dtype.name)
 

@@ -37,8 +37,6 @@ ALIASES = {
     "target": ("label",),
 }
 
-_KIND_RANK = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
-
 
 def stored(result: Any, target: Any) -> Any:
     """`target` with the elements of `result`, or `result` itself where there is no target."""
@@ -49,7 +47,7 @@ def stored(result: Any, target: Any) -> Any:
             f"got values of shape {result.shape}, expected the shape {target.shape} of the tensor "
             "that they are written to"
         )
-    if _KIND_RANK[result.dtype.kind] > _KIND_RANK[target.dtype.kind]:
+    if result.dtype.kind_rank > target.dtype.kind_rank:
         raise invalid_type(
             f"got values of dtype {result.dtype.label}, which a tensor of dtype "
             f"{target.dtype.label} cannot hold"

@@ -44,8 +44,6 @@ __all__ = [
 ]
 NOT_METHODS = {name for name in __all__ if not name.endswith("_")} - {"multinomial"}
 
-_SIGNIFICAND_BITS = {dtypes.bfloat16: 8, dtypes.float16: 11, dtypes.float32: 24, dtypes.float64: 53}
-
 
 def _require_positive(value: Any, name: str) -> None:
     if isinstance(value, int | float) and not value > 0:
@@ -340,7 +338,7 @@ def _integers_held(dtype: DType) -> int:
     """How many integers from 0 a dtype holds without a gap, as far as `randint` reaches."""
     if dtype in dtypes.INTEGER:
         return min(iinfo(dtype).max + 1, 2**63 - 1)
-    return 2 ** _SIGNIFICAND_BITS.get(dtype, 1)
+    return 2 ** (dtype.finfo.nmant + 1) if dtype in dtypes.FLOAT else 2
 
 
 @public_with(**{"from": "from_"})

@@ -357,9 +357,8 @@ def resolve(op: Op, specs: tuple[Spec | None, ...], attrs: dict[str, Any]) -> Ca
     """Check a call and work out its results. The specs have no place; the attributes are frozen."""
     key: Any = op, specs, tuple(attrs.items()), default_float(), fingerprint(attrs)
     call = _resolve(*key) if op in _UNSHARED else _resolve_once(*key)
-    return (
-        _resolve(*key) if call.is_dynamic else call
-    )  # each such call has unknown sizes of its own
+    # Each dynamic call has unknown sizes of its own.
+    return _resolve(*key) if call.is_dynamic else call
 
 
 def replay(graph: Graph, operands: Sequence[Any], resizes: bool = False) -> list[Any]:
