@@ -33,7 +33,7 @@ ARITHMETIC = [
     "or",
     "xor",
 ]
-BINARY = [*ARITHMETIC, *(f"r{name}" for name in ARITHMETIC), "lt", "le", "gt", "ge", "getitem"]
+BINARY = [*ARITHMETIC, *(f"r{name}" for name in ARITHMETIC), "lt", "le", "gt", "ge"]
 
 
 def exports() -> list[str]:

@@ -11,7 +11,7 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.structure import leaves
 from paddle.ops.promotion import default_float
 
-from .nests import collect, map_nested, where_rows
+from .nests import collect, map_nested, swap_batch_and_time, where_rows
 
 __all__ = ["BeamSearchDecoder", "dynamic_decode"]
 
@@ -163,5 +163,5 @@ def dynamic_decode(
     outputs, (_, states, _, lengths) = collect(step, first)
     outputs, states = decoder.finalize(outputs, states, lengths)
     if not output_time_major:
-        outputs = map_nested(lambda x: ops.transpose(x, (1, 0, *range(2, x.ndim))), outputs)
+        outputs = map_nested(swap_batch_and_time, outputs)
     return (outputs, states, lengths) if return_length else (outputs, states)

@@ -27,6 +27,10 @@ def where_rows(chosen: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return ops.where(ops.reshape(chosen, chosen.dims + (1,) * (x.ndim - chosen.ndim)), x, y)
 
 
+def swap_batch_and_time(x: Tensor) -> Tensor:
+    return ops.transpose(x, (1, 0, *range(2, x.ndim)))
+
+
 def collect(step: Callable[[Any, Any], tuple[Any, Any, Any]], state: Any) -> tuple[Any, Any]:
     """Run `goes_on, output, state = step(n, state)` for n from 0, until `goes_on` is false.
 

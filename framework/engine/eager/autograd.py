@@ -143,6 +143,7 @@ class GradientMethods:
 
     @property
     def is_leaf(self: Any) -> bool:
+        """Whether the tensor came from no op that gradients flow through."""
         edge = edge_of(self)
         return edge is None or isinstance(edge[0], Leaf)
 

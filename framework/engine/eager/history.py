@@ -34,4 +34,4 @@ def _grad_fn(self: Tensor) -> GradNode | None:
     return edge and GradNode(edge[0])
 
 
-Tensor.grad_fn = property(_grad_fn)  # type: ignore[attr-defined]
+Tensor.grad_fn = property(_grad_fn)  # type: ignore[assignment, method-assign]

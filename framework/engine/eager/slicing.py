@@ -58,4 +58,4 @@ def _getitem(self: Tensor, subscript: Any) -> Any:
     return out
 
 
-Tensor.__getitem__ = _getitem  # type: ignore[assignment]
+Tensor.__getitem__ = _getitem  # type: ignore[method-assign]

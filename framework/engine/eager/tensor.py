@@ -63,9 +63,10 @@ class Tensor(Operand, TensorMethods):
     #: The storage's `rewrites` when this tensor last changed its shape in place.
     _reshaped = 0
 
-    if TYPE_CHECKING:  # `paddle.tensor.constructors` has it
+    if TYPE_CHECKING:  # `paddle.tensor.constructors` and `slicing` have them
 
         def __init__(self, *sizes_or_data: Any, **options: Any) -> None: ...
+        def __getitem__(self, subscript: Any) -> Tensor: ...
 
     def _hold(self, array: Array, spec: Spec) -> None:
         self._array, self._spec = array, spec
@@ -87,6 +88,7 @@ class Tensor(Operand, TensorMethods):
 
     @property
     def place(self) -> Place:
+        """The device that holds the elements."""
         return self._spec.place  # type: ignore[return-value]
 
     @property

@@ -158,18 +158,22 @@ class Operand:
 
     @property
     def shape(self) -> list[Any]:
+        """The size of each axis. In a Program, -1 is a size that is not known yet."""
         return shapes.Size(self._spec.shape)
 
     @property
     def dtype(self) -> DType:
+        """The type of the elements."""
         return self._spec.dtype
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self._spec.shape)
 
     @property
     def size(self) -> Any:
+        """The number of elements. Called, as in PyTorch, it gives the shape or an axis's size."""
         count = shapes.Count(self._count)
         count.shape = shapes.Size(self.shape)
         return count
@@ -180,6 +184,7 @@ class Operand:
 
     @property
     def requires_grad(self) -> bool:
+        """The opposite of `stop_gradient`."""
         return not self.stop_gradient
 
     @requires_grad.setter

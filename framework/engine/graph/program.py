@@ -111,6 +111,7 @@ class Program(Recorder):
         return value
 
     def global_seed(self, seed: int = 0) -> None:
+        """Give the Program a random stream of its own, or with 0 the process's."""
         self.random_seed, self._keys_drawn = seed, 0
 
     def next_key(self) -> int:
@@ -166,18 +167,23 @@ class Program(Recorder):
 
     @property
     def num_blocks(self) -> int:
+        """How many `blocks` there are."""
         return len(self.blocks)
 
     def block(self, index: int) -> Program:
+        """One of `blocks`."""
         return self.blocks[index]
 
     def num_ops(self) -> int:
+        """How many ops all the blocks hold."""
         return sum(len(block.nodes) for block in self.blocks)
 
     def has_var(self, name: str) -> bool:
+        """Whether `var` finds a value of that name."""
         return name in self.named
 
     def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
+        """The ops as text, one on each line."""
         return str(self)
 
     def forward_writes(self) -> dict[Var, Var]:
@@ -186,6 +192,7 @@ class Program(Recorder):
 
     @property
     def ops(self) -> list[Node]:
+        """The ops of the outermost block, in order."""
         return list(self.nodes)
 
     def clone(self, for_test: bool = False) -> Program:

@@ -10,6 +10,8 @@ from paddle.engine.graph.operand import Operand, write_in_place
 from paddle.tensor.conventions import public, public_with
 from paddle.tensor.twins import in_place
 
+from .data_format import is_channels_last
+
 __all__ = [
     "celu",
     "elu",
@@ -49,7 +51,6 @@ __all__ = [
 ]
 
 SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
-_CHANNEL_AXES = {"NC": 1, "NCL": 1, "NCHW": 1, "NCDHW": 1, "NLC": -1, "NHWC": -1, "NDHWC": -1}
 _IS_APPROXIMATE: dict[Any, bool] = {False: False, True: True, "none": False, "tanh": True}
 
 
@@ -213,11 +214,7 @@ def thresholded_relu(
 @public
 def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None = None) -> Tensor:
     """x above zero, and weight * x below. There is one weight, or one for each channel."""
-    if data_format not in _CHANNEL_AXES:
-        raise invalid_argument(
-            f"got data_format {data_format!r}, expected one of {list(_CHANNEL_AXES)}"
-        )
-    return ops.prelu(x, weight, _CHANNEL_AXES[data_format])
+    return ops.prelu(x, weight, -1 if is_channels_last(data_format) else 1)
 
 
 @public

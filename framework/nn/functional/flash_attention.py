@@ -12,11 +12,10 @@ from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.ops.attention import attention
-from paddle.tensor.arguments import single
 from paddle.tensor.conventions import public
-from paddle.tensor.search import searchsorted
 
 from .moe import moe_permute, moe_unpermute
+from .ragged import Ragged, in_window, varlen_mask
 from .sdpa import dropping, scaled_dot_product_attention
 from .sparse_attention import sparse_attention
 from .windows import per_axis
@@ -120,58 +119,16 @@ def flash_attn_qkvpacked(
     return flash_attention(*_unpacked(qkv, 5), dropout, causal, return_softmax, **seeding)
 
 
-class _Ragged:
-    """Sequences that lie one after another along an axis of tokens, and their padded batch."""
-
-    def __init__(
-        self, edges: Tensor, longest: Any, used: Tensor | None = None, is_padded: bool = False
-    ) -> None:
-        """If `is_padded`, each sequence takes up `longest` tokens."""
-        self.longest, self.steps = single(longest), ops.iota((single(longest),))
-        lengths = ops.cast(edges[1:] - edges[:-1] if used is None else used, dtypes.int64)
-        message = "got a sequence of length {}, expected from 0 to max_seqlen"
-        fits = (lengths >= 0) & (lengths <= self.longest)
-        self.lengths = ops.validated(lengths, fits, lengths, "attention", message)
-        starts = ops.iota(lengths.dims) * self.longest if is_padded else edges[:-1]
-        self.starts = ops.cast(starts, dtypes.int64)
-        self.is_real = self.steps < self.lengths[:, None]
-
-    def padded(self, x: Tensor) -> Tensor:
-        rows = ops.gather(x, ops.where(self.is_real, self.starts[:, None] + self.steps, 0))
-        return ops.where(self.is_real[..., None, None], rows, 0)
-
-    def packed(self, x: Tensor, count: Any) -> Tensor:
-        """Tokens that belong to no sequence are zeros."""
-        tokens = ops.iota((count,))
-        owners = ops.maximum(searchsorted(self.starts, tokens, right=True) - 1, 0)
-        steps = tokens - ops.gather(self.starts, owners)
-        is_real = (steps >= 0) & (steps < ops.gather(self.lengths, owners))
-        return ops.where(
-            is_real[:, None, None], ops.gather(x, owners, ops.where(is_real, steps, 0)), 0
-        )
-
-
-def _window(ahead: Tensor, left: int, right: int) -> Any:
-    """Which keys a query sees, from how far ahead of it they are. A negative side has no limit."""
-    return ((ahead >= -left) | (left < 0)) & ((ahead <= right) | (right < 0))
-
-
-def _varlen_mask(queries: _Ragged, keys: _Ragged, left: int, right: int) -> Tensor:
-    shift = (keys.lengths - queries.lengths)[:, None, None, None]
-    ahead = keys.steps - queries.steps[:, None] - shift
-    return _window(ahead, left, right) & keys.is_real[:, None, None, :]
-
-
 def _varlen(
     tensors: tuple[Tensor, ...],
-    queries: _Ragged,
-    keys: _Ragged,
+    queries: Ragged,
+    keys: Ragged,
     causal: bool,
     with_weights: bool,
     *rest: Any,
 ) -> tuple[Tensor, Tensor | None]:
     query, key, value = tensors
-    mask = _varlen_mask(queries, keys, -1, 0 if causal else -1)
+    mask = varlen_mask(queries, keys, -1, 0 if causal else -1)
     batch = queries.padded(query), keys.padded(key), keys.padded(value)
     out, weights = _attend(*batch, mask, *rest, with_weights=with_weights)
     return queries.packed(out, query.dims[0]), weights
@@ -196,7 +153,7 @@ def flash_attn_unpadded(
     name: str | None = None,
 ) -> tuple[Tensor, Tensor | None]:
     """Attention within each sequence of [tokens, heads, size]. `cu_seqlens` are their edges."""
-    sequences = _Ragged(cu_seqlens_q, max_seqlen_q), _Ragged(cu_seqlens_k, max_seqlen_k)
+    sequences = Ragged(cu_seqlens_q, max_seqlen_q), Ragged(cu_seqlens_k, max_seqlen_k)
     seeding = _dropping(dropout, training, fixed_seed_offset, rng_name)
     return _varlen((query, key, value), *sequences, causal, return_softmax, scale, *seeding)
 
@@ -219,8 +176,8 @@ def flash_attn_varlen_qkvpacked(
     name: str | None = None,
 ) -> tuple[Tensor, Tensor | None]:
     """`flash_attn_unpadded` of one tensor. If `varlen_padded`, each sequence fills `max_seqlen`."""
-    queries = _Ragged(cu_seqlens_q, max_seqlen_q, is_padded=varlen_padded)
-    keys = _Ragged(cu_seqlens_k, max_seqlen_k, is_padded=varlen_padded)
+    queries = Ragged(cu_seqlens_q, max_seqlen_q, is_padded=varlen_padded)
+    keys = Ragged(cu_seqlens_k, max_seqlen_k, is_padded=varlen_padded)
     seeding = _dropping(dropout, training, fixed_seed_offset, rng_name)
     return _varlen(_unpacked(qkv, 4), queries, keys, causal, return_softmax, scale, *seeding)
 
@@ -271,13 +228,13 @@ def flash_attention_v3_varlen(
 
     `qv` is a second query, which is matched with the values. The last three arguments are hints.
     """
-    queries = _Ragged(cu_seqlens_q, max_seqlen_q, seqused_q)
-    keys = _Ragged(cu_seqlens_k, max_seqlen_k, seqused_k)
+    queries = Ragged(cu_seqlens_q, max_seqlen_q, seqused_q)
+    keys = Ragged(cu_seqlens_k, max_seqlen_k, seqused_k)
     q = _descaled(queries.padded(query), q_descale)
     k, v = _descaled(keys.padded(key), k_descale), _descaled(keys.padded(value), v_descale)
     if qv is not None:
         q, k = ops.concat(q, queries.padded(qv), axis=3), ops.concat(k, v, axis=3)
-    mask = _varlen_mask(queries, keys, window_size[0], 0 if causal else window_size[1])
+    mask = varlen_mask(queries, keys, window_size[0], 0 if causal else window_size[1])
     out = attention(q, k, v, mask, softmax_scale, cap=softcap)
     totals = ops.transpose(_log_totals(q, k, mask, softmax_scale, cap=softcap), (0, 2, 1))
     count = query.dims[0]
@@ -334,7 +291,7 @@ def flashmask_attention(
         mask = _column_mask(startend_row_indices, query, causal)
     elif window_size is not None:
         ahead = ops.iota(key.dims[1:2]) - ops.iota((query.dims[1], 1)) - _diagonal(query, key, True)
-        mask = _window(ahead, *per_axis(window_size, 2, "window_size"))
+        mask = in_window(ahead, *per_axis(window_size, 2, "window_size"))
     if block_mask is not None:
         rows, columns = (ops.iota(shape) // _BLOCK for shape in ((query.dims[1], 1), key.dims[1:2]))
         blocks = ops.gather(_for_each_head(block_mask, query.dims[2]), rows, columns, axis=2) != 0

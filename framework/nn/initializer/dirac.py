@@ -3,6 +3,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DType
 from paddle.devices.errors import invalid_argument
+from paddle.ops.indexing import coordinates
 from paddle.ops.sizes import Shape
 
 from .initializer import Initializer
@@ -22,9 +23,7 @@ class Dirac(Initializer):
                 f"Dirac: got shape {list(shape)}, expected 3 to 5 axes, of which the first "
                 f"divides into {self._groups} groups"
             )
-        outputs, inputs, *window = (
-            ops.iota((size, *(1,) * (len(shape) - 1 - axis))) for axis, size in enumerate(shape)
-        )
+        outputs, inputs, *window = coordinates(shape)
         is_one = outputs % (shape[0] // self._groups or 1) == inputs
         for position in window:
             is_one = is_one & (position == position.dims[0] // 2)

@@ -1,5 +1,6 @@
 """Layers that pool to a given size."""
 
+from collections.abc import Callable
 from typing import Any
 
 from paddle.engine.eager.tensor import Tensor
@@ -74,74 +75,63 @@ class AdaptiveMaxPool1D(_SizedPool):
         return F.adaptive_max_pool1d(x, self.output_size, self.return_mask)
 
 
-class AdaptiveMaxPool2D(_SizedPool):
+class _AdaptiveMaxPool(_SizedPool):
+    _function: Callable[..., Any]
+
+    @public_with(return_indices="return_mask")
+    def __init__(
+        self, output_size: Ints, return_mask: bool = False, name: str | None = None
+    ) -> None:
+        super().__init__()
+        self._output_size, self._return_mask, self._name = output_size, return_mask, name
+
+    def forward(self, x: Tensor) -> Any:
+        return self._function(x, self._output_size, self._return_mask)
+
+
+class AdaptiveMaxPool2D(_AdaptiveMaxPool):
     """`functional.adaptive_max_pool2d`."""
 
-    @public_with(return_indices="return_mask")
-    def __init__(
-        self, output_size: Ints, return_mask: bool = False, name: str | None = None
-    ) -> None:
-        super().__init__()
-        self._output_size, self._return_mask, self._name = output_size, return_mask, name
-
-    def forward(self, x: Tensor) -> Any:
-        return F.adaptive_max_pool2d(x, self._output_size, self._return_mask)
+    _function = staticmethod(F.adaptive_max_pool2d)
 
 
-class AdaptiveMaxPool3D(_SizedPool):
+class AdaptiveMaxPool3D(_AdaptiveMaxPool):
     """`functional.adaptive_max_pool3d`."""
 
+    _function = staticmethod(F.adaptive_max_pool3d)
+
+
+class _FractionalMaxPool(_SizedPool):
+    _function: Callable[..., Any]
+
     @public_with(return_indices="return_mask")
     def __init__(
-        self, output_size: Ints, return_mask: bool = False, name: str | None = None
+        self,
+        output_size: Ints,
+        kernel_size: Ints | None = None,
+        random_u: float | None = None,
+        return_mask: bool = False,
+        name: str | None = None,
     ) -> None:
         super().__init__()
-        self._output_size, self._return_mask, self._name = output_size, return_mask, name
+        self._output_size, self._kernel_size, self._random_u = output_size, kernel_size, random_u
+        self._return_mask, self._name = return_mask, name
 
     def forward(self, x: Tensor) -> Any:
-        return F.adaptive_max_pool3d(x, self._output_size, self._return_mask)
+        window = self._output_size, self._kernel_size, self._random_u
+        return self._function(x, *window, self._return_mask)
 
 
-class FractionalMaxPool2D(_SizedPool):
+class FractionalMaxPool2D(_FractionalMaxPool):
     """`functional.fractional_max_pool2d`."""
 
-    @public_with(return_indices="return_mask")
-    def __init__(
-        self,
-        output_size: Ints,
-        kernel_size: Ints | None = None,
-        random_u: float | None = None,
-        return_mask: bool = False,
-        name: str | None = None,
-    ) -> None:
-        super().__init__()
-        self._output_size, self._kernel_size, self._random_u = output_size, kernel_size, random_u
-        self._return_mask, self._name = return_mask, name
-
-    def forward(self, x: Tensor) -> Any:
-        window = self._output_size, self._kernel_size, self._random_u
-        return F.fractional_max_pool2d(x, *window, self._return_mask)
+    _function = staticmethod(F.fractional_max_pool2d)
 
 
-class FractionalMaxPool3D(_SizedPool):
+class FractionalMaxPool3D(_FractionalMaxPool):
     """`functional.fractional_max_pool3d`."""
 
-    @public_with(return_indices="return_mask")
-    def __init__(
-        self,
-        output_size: Ints,
-        kernel_size: Ints | None = None,
-        random_u: float | None = None,
-        return_mask: bool = False,
-        name: str | None = None,
-    ) -> None:
-        super().__init__()
-        self._output_size, self._kernel_size, self._random_u = output_size, kernel_size, random_u
-        self._return_mask, self._name = return_mask, name
-
-    def forward(self, x: Tensor) -> Any:
-        window = self._output_size, self._kernel_size, self._random_u
-        return F.fractional_max_pool3d(x, *window, self._return_mask)
+    _function = staticmethod(F.fractional_max_pool3d)
 
 
 AdaptiveMaxPool1d = AdaptiveMaxPool1D

@@ -1,6 +1,7 @@
 """Dropout layers, which drop only while they are training."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from paddle.engine.eager.tensor import Tensor
 
@@ -29,57 +30,59 @@ class Dropout(Layer):
         return f"p={self.p}, axis={self.axis}, mode={self.mode}, inplace={self.inplace}"
 
 
-class Dropout2D(Layer):
+class _ChannelDropout(Layer):
+    _function: Callable[..., Any]
+
+    def __init__(self, p: float, data_format: str, name: str | None) -> None:
+        super().__init__()
+        self.p, self.data_format, self.name = p, data_format, name
+
+    def forward(self, input: Tensor) -> Tensor:
+        return self._function(input, self.p, self.training, self.data_format)
+
+    def extra_repr(self) -> str:
+        return f"p={self.p}, data_format={self.data_format}"
+
+
+class Dropout2D(_ChannelDropout):
     """`functional.dropout2d`."""
 
+    _function = staticmethod(F.dropout2d)
+
     def __init__(self, p: float = 0.5, data_format: str = "NCHW", name: str | None = None) -> None:
-        super().__init__()
-        self.p, self.data_format, self.name = p, data_format, name
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.dropout2d(input, self.p, self.training, self.data_format)
-
-    def extra_repr(self) -> str:
-        return f"p={self.p}, data_format={self.data_format}"
+        super().__init__(p, data_format, name)
 
 
-class Dropout3D(Layer):
+class Dropout3D(_ChannelDropout):
     """`functional.dropout3d`."""
 
+    _function = staticmethod(F.dropout3d)
+
     def __init__(self, p: float = 0.5, data_format: str = "NCDHW", name: str | None = None) -> None:
+        super().__init__(p, data_format, name)
+
+
+class _AlphaDropout(Layer):
+    _function: Callable[..., Any]
+
+    def __init__(self, p: float = 0.5, name: str | None = None) -> None:
         super().__init__()
-        self.p, self.data_format, self.name = p, data_format, name
+        self.p, self.name = p, name
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.dropout3d(input, self.p, self.training, self.data_format)
+        return self._function(input, self.p, self.training)
 
     def extra_repr(self) -> str:
-        return f"p={self.p}, data_format={self.data_format}"
+        return f"p={self.p}"
 
 
-class AlphaDropout(Layer):
+class AlphaDropout(_AlphaDropout):
     """`functional.alpha_dropout`."""
 
-    def __init__(self, p: float = 0.5, name: str | None = None) -> None:
-        super().__init__()
-        self.p, self.name = p, name
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.alpha_dropout(input, self.p, self.training)
-
-    def extra_repr(self) -> str:
-        return f"p={self.p}"
+    _function = staticmethod(F.alpha_dropout)
 
 
-class FeatureAlphaDropout(Layer):
+class FeatureAlphaDropout(_AlphaDropout):
     """`functional.feature_alpha_dropout`."""
 
-    def __init__(self, p: float = 0.5, name: str | None = None) -> None:
-        super().__init__()
-        self.p, self.name = p, name
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.feature_alpha_dropout(input, self.p, self.training)
-
-    def extra_repr(self) -> str:
-        return f"p={self.p}"
+    _function = staticmethod(F.feature_alpha_dropout)

@@ -76,6 +76,7 @@ class Layer(Stateful):
     # Calling
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        """What calling the layer computes. Subclasses define it."""
         raise NotImplementedError(f"{type(self).__name__} defines no forward method")
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

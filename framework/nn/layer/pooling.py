@@ -51,19 +51,33 @@ __all__ = [
 
 
 class _Pool(Layer):
-    """The attributes have Paddle's names, which differ with the rank."""
+    #: The attribute that holds the kernel's size, whose name in Paddle differs with the rank.
+    _kernel = "ksize"
 
-    kernel_size: Ints
-    stride: Ints | None
-    padding: Any
+    def __init__(
+        self,
+        kernel_size: Ints,
+        stride: Ints | None,
+        padding: Any,
+        name: str | None,
+        data_format: str = "NCL",
+    ) -> None:
+        super().__init__()
+        setattr(self, self._kernel, kernel_size)
+        self.stride, self.padding, self.name, self.data_format = stride, padding, name, data_format
+
+    @property
+    def _window(self) -> tuple[Ints, Ints | None, Any]:
+        return getattr(self, self._kernel), self.stride, self.padding
 
     def extra_repr(self) -> str:
-        kernel = self.ksize if hasattr(self, "ksize") else self.kernel_size
-        return f"kernel_size={kernel}, stride={self.stride}, padding={self.padding}"
+        return "kernel_size={}, stride={}, padding={}".format(*self._window)
 
 
 class MaxPool1D(_Pool):
     """`functional.max_pool1d`."""
+
+    _kernel = "kernel_size"
 
     @public_with(return_indices="return_mask")
     def __init__(
@@ -75,13 +89,11 @@ class MaxPool1D(_Pool):
         ceil_mode: bool = False,
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.kernel_size, self.stride, self.padding = kernel_size, stride, padding
-        self.return_mask, self.ceil_mode, self.name = return_mask, ceil_mode, name
+        super().__init__(kernel_size, stride, padding, name)
+        self.return_mask, self.ceil_mode = return_mask, ceil_mode
 
     def forward(self, x: Tensor) -> Any:
-        window = self.kernel_size, self.stride, self.padding
-        return F.max_pool1d(x, *window, self.return_mask, self.ceil_mode)
+        return F.max_pool1d(x, *self._window, self.return_mask, self.ceil_mode)
 
 
 class MaxPool2D(_Pool):
@@ -98,14 +110,11 @@ class MaxPool2D(_Pool):
         data_format: str = "NCHW",
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.ksize, self.stride, self.padding = kernel_size, stride, padding
-        self.return_mask, self.ceil_mode, self.data_format = return_mask, ceil_mode, data_format
-        self.name = name
+        super().__init__(kernel_size, stride, padding, name, data_format)
+        self.return_mask, self.ceil_mode = return_mask, ceil_mode
 
     def forward(self, x: Tensor) -> Any:
-        window = self.ksize, self.stride, self.padding
-        return F.max_pool2d(x, *window, self.return_mask, self.ceil_mode, self.data_format)
+        return F.max_pool2d(x, *self._window, self.return_mask, self.ceil_mode, self.data_format)
 
 
 class MaxPool3D(_Pool):
@@ -122,18 +131,17 @@ class MaxPool3D(_Pool):
         data_format: str = "NCDHW",
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.ksize, self.stride, self.padding = kernel_size, stride, padding
-        self.return_mask, self.ceil_mode, self.data_format = return_mask, ceil_mode, data_format
-        self.name = name
+        super().__init__(kernel_size, stride, padding, name, data_format)
+        self.return_mask, self.ceil_mode = return_mask, ceil_mode
 
     def forward(self, x: Tensor) -> Any:
-        window = self.ksize, self.stride, self.padding
-        return F.max_pool3d(x, *window, self.return_mask, self.ceil_mode, self.data_format)
+        return F.max_pool3d(x, *self._window, self.return_mask, self.ceil_mode, self.data_format)
 
 
 class AvgPool1D(_Pool):
     """`functional.avg_pool1d`."""
+
+    _kernel = "kernel_size"
 
     @public
     def __init__(
@@ -145,13 +153,11 @@ class AvgPool1D(_Pool):
         ceil_mode: bool = False,
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.kernel_size, self.stride, self.padding = kernel_size, stride, padding
-        self.exclusive, self.ceil_mode, self.name = exclusive, ceil_mode, name
+        super().__init__(kernel_size, stride, padding, name)
+        self.exclusive, self.ceil_mode = exclusive, ceil_mode
 
     def forward(self, x: Tensor) -> Tensor:
-        window = self.kernel_size, self.stride, self.padding
-        return F.avg_pool1d(x, *window, self.exclusive, self.ceil_mode)
+        return F.avg_pool1d(x, *self._window, self.exclusive, self.ceil_mode)
 
 
 class AvgPool2D(_Pool):
@@ -169,15 +175,12 @@ class AvgPool2D(_Pool):
         data_format: str = "NCHW",
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.ksize, self.stride, self.padding = kernel_size, stride, padding
+        super().__init__(kernel_size, stride, padding, name, data_format)
         self.ceil_mode, self.exclusive, self.divisor = ceil_mode, exclusive, divisor_override
-        self.data_format, self.name = data_format, name
 
     def forward(self, x: Tensor) -> Tensor:
-        window = self.ksize, self.stride, self.padding
         return F.avg_pool2d(
-            x, *window, self.ceil_mode, self.exclusive, self.divisor, self.data_format
+            x, *self._window, self.ceil_mode, self.exclusive, self.divisor, self.data_format
         )
 
 
@@ -196,15 +199,12 @@ class AvgPool3D(_Pool):
         data_format: str = "NCDHW",
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.ksize, self.stride, self.padding = kernel_size, stride, padding
+        super().__init__(kernel_size, stride, padding, name, data_format)
         self.ceil_mode, self.exclusive, self.divisor = ceil_mode, exclusive, divisor_override
-        self.data_format, self.name = data_format, name
 
     def forward(self, x: Tensor) -> Tensor:
-        window = self.ksize, self.stride, self.padding
         return F.avg_pool3d(
-            x, *window, self.ceil_mode, self.exclusive, self.divisor, self.data_format
+            x, *self._window, self.ceil_mode, self.exclusive, self.divisor, self.data_format
         )
 
 
@@ -222,14 +222,11 @@ class LPPool1D(_Pool):
         data_format: str = "NCL",
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.norm_type, self.ksize, self.stride = norm_type, kernel_size, stride
-        self.padding, self.ceil_mode, self.data_format = padding, ceil_mode, data_format
-        self.name = name
+        super().__init__(kernel_size, stride, padding, name, data_format)
+        self.norm_type, self.ceil_mode = norm_type, ceil_mode
 
     def forward(self, x: Tensor) -> Tensor:
-        window = self.norm_type, self.ksize, self.stride, self.padding
-        return F.lp_pool1d(x, *window, self.ceil_mode, self.data_format)
+        return F.lp_pool1d(x, self.norm_type, *self._window, self.ceil_mode, self.data_format)
 
 
 class LPPool2D(_Pool):
@@ -246,14 +243,11 @@ class LPPool2D(_Pool):
         data_format: str = "NCHW",
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.norm_type, self.ksize, self.stride = norm_type, kernel_size, stride
-        self.padding, self.ceil_mode, self.data_format = padding, ceil_mode, data_format
-        self.name = name
+        super().__init__(kernel_size, stride, padding, name, data_format)
+        self.norm_type, self.ceil_mode = norm_type, ceil_mode
 
     def forward(self, x: Tensor) -> Tensor:
-        window = self.norm_type, self.ksize, self.stride, self.padding
-        return F.lp_pool2d(x, *window, self.ceil_mode, self.data_format)
+        return F.lp_pool2d(x, self.norm_type, *self._window, self.ceil_mode, self.data_format)
 
 
 class MaxUnPool1D(_Pool):
@@ -269,13 +263,11 @@ class MaxUnPool1D(_Pool):
         output_size: Ints | None = None,
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.ksize, self.stride, self.padding = kernel_size, stride, padding
-        self.data_format, self.output_size, self.name = data_format, output_size, name
+        super().__init__(kernel_size, stride, padding, name, data_format)
+        self.output_size = output_size
 
     def forward(self, x: Tensor, indices: Tensor) -> Tensor:
-        window = self.ksize, self.stride, self.padding
-        return F.max_unpool1d(x, indices, *window, self.data_format, self.output_size)
+        return F.max_unpool1d(x, indices, *self._window, self.data_format, self.output_size)
 
 
 class MaxUnPool2D(_Pool):
@@ -291,13 +283,11 @@ class MaxUnPool2D(_Pool):
         output_size: Ints | None = None,
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.ksize, self.stride, self.padding = kernel_size, stride, padding
-        self.data_format, self.output_size, self.name = data_format, output_size, name
+        super().__init__(kernel_size, stride, padding, name, data_format)
+        self.output_size = output_size
 
     def forward(self, x: Tensor, indices: Tensor) -> Tensor:
-        window = self.ksize, self.stride, self.padding
-        return F.max_unpool2d(x, indices, *window, self.data_format, self.output_size)
+        return F.max_unpool2d(x, indices, *self._window, self.data_format, self.output_size)
 
 
 class MaxUnPool3D(_Pool):
@@ -313,13 +303,11 @@ class MaxUnPool3D(_Pool):
         output_size: Ints | None = None,
         name: str | None = None,
     ) -> None:
-        super().__init__()
-        self.ksize, self.stride, self.padding = kernel_size, stride, padding
-        self.data_format, self.output_size, self.name = data_format, output_size, name
+        super().__init__(kernel_size, stride, padding, name, data_format)
+        self.output_size = output_size
 
     def forward(self, x: Tensor, indices: Tensor) -> Tensor:
-        window = self.ksize, self.stride, self.padding
-        return F.max_unpool3d(x, indices, *window, self.data_format, self.output_size)
+        return F.max_unpool3d(x, indices, *self._window, self.data_format, self.output_size)
 
 
 LPPool1d, LPPool2d = LPPool1D, LPPool2D

@@ -14,7 +14,7 @@ from paddle.ops.sizes import is_known, may_match
 from paddle.tensor.conventions import public
 
 from .. import functional as F
-from ..nests import collect, map_nested, where_rows
+from ..nests import collect, map_nested, swap_batch_and_time, where_rows
 from .container import LayerList
 from .layers import Layer
 from .rnn_cells import GatedCell, GRUCell, LSTMCell, RNNCellBase, SimpleRNNCell
@@ -32,11 +32,6 @@ __all__ = [
 ]
 
 _WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-
-
-def _swapped(x: Tensor) -> Tensor:
-    """Between batch-major and time-major."""
-    return ops.transpose(x, (1, 0, *range(2, x.ndim)))
 
 
 def _live(x: Tensor, sequence_length: Tensor | None) -> Tensor | None:
@@ -100,7 +95,7 @@ def rnn(
     **kwargs: Any,
 ) -> tuple[Any, Any]:
     """Every step's outputs and the last states. Past a `sequence_length`, states do not change."""
-    inputs = inputs if time_major else map_nested(_swapped, inputs)
+    inputs = inputs if time_major else map_nested(swap_batch_and_time, inputs)
     if initial_states is None:
         initial_states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1)
     live = _live(next(leaves(inputs)), sequence_length)
@@ -109,7 +104,7 @@ def rnn(
     else:
         step = functools.partial(cell, **kwargs)
         outputs, states = _stepwise(step, inputs, initial_states, live, is_reverse)
-    return outputs if time_major else map_nested(_swapped, outputs), states
+    return outputs if time_major else map_nested(swap_batch_and_time, outputs), states
 
 
 def birnn(
@@ -252,7 +247,7 @@ class RNNBase(LayerList):
         """The last layer's outputs, which are 0 past a `sequence_length`, and all last states."""
         if inputs.ndim != 3:
             raise invalid_argument(f"got inputs of shape {list(inputs.dims)}, expected 3 axes")
-        x = inputs if self.time_major else _swapped(inputs)
+        x = inputs if self.time_major else swap_batch_and_time(inputs)
         first, live, last = (
             iter(self._first_states(x, initial_states)),
             _live(x, sequence_length),
@@ -267,7 +262,8 @@ class RNNBase(LayerList):
                 last.append(states)
             x = ops.concat(*outputs, axis=2) if outputs[1:] else outputs[0]
         x = x if live is None else ops.where(live, x, 0)
-        return ops.copy(x if self.time_major else _swapped(x)), map_nested(ops.stack, *last)
+        result = ops.copy(x if self.time_major else swap_batch_and_time(x))
+        return result, map_nested(ops.stack, *last)
 
     def extra_repr(self) -> str:
         usual = {"num_layers": 1, "time_major": False, "dropout": 0, "proj_size": 0}

@@ -38,6 +38,7 @@ class Tree:
         return _distinct(self._members[SUBLAYER].items())
 
     def children(self) -> Iterator[Any]:
+        """The layers directly inside this one."""
         return (layer for _, layer in self.named_children())
 
     def named_sublayers(
@@ -61,6 +62,7 @@ class Tree:
             seen.remove(self)
 
     def sublayers(self, include_self: bool = False) -> list[Any]:
+        """The layers inside this one at any depth, parents first."""
         return [layer for _, layer in self.named_sublayers(include_self=include_self)]
 
     def _walk_layers(self, prefix: str, deep: bool, distinct: bool) -> Iterable[tuple[str, Any]]:
@@ -81,20 +83,24 @@ class Tree:
     def named_parameters(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Any]]:
+        """Each parameter with its dotted path, such as `fc.weight`."""
         return self._named_members(PARAMETER, prefix, include_sublayers, remove_duplicate)
 
     @_recursing
     def parameters(self, include_sublayers: bool = True) -> list[Any]:
+        """The parameters, trainable or not. One that layers share is listed once."""
         return [p for _, p in self.named_parameters(include_sublayers=include_sublayers)]
 
     @_recursing
     def named_buffers(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Any]]:
+        """Each buffer with its dotted path."""
         return self._named_members(BUFFER, prefix, include_sublayers, remove_duplicate)
 
     @_recursing
     def buffers(self, include_sublayers: bool = True) -> list[Any]:
+        """The tensors of the layer that are no parameters, such as running means."""
         return [buffer for _, buffer in self.named_buffers(include_sublayers=include_sublayers)]
 
     def apply(self, fn: Callable[[Any], Any]) -> Self:
@@ -111,6 +117,7 @@ class Tree:
         return self.named_sublayers(prefix, True, memo, remove_duplicate)
 
     def modules(self) -> Iterator[Any]:
+        """This layer, and then those inside it at any depth."""
         return (layer for _, layer in self.named_modules())
 
     def _find_member(self, kind: str, path: str) -> Any:
