@@ -1,7 +1,12 @@
+import os
+from pathlib import Path
+
 import pytest
 
 import paddle
 from paddle.engine import mode
+
+os.environ.setdefault("TWINBLADE_CACHE_DIR", str(Path(__file__).parents[1] / ".kernel_cache"))
 
 
 @pytest.fixture(autouse=True)

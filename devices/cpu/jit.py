@@ -1,10 +1,13 @@
 """Machine code for this processor, from LLVM's text form."""
 
+import hashlib
 import itertools
 import os
 import threading
 
 import llvmlite.binding as llvm
+
+from . import store
 
 #: Names an older processor to generate code for, such as "x86-64-v3" for AVX2 without AVX-512.
 TARGET_VARIABLE = "TWINBLADE_CPU"
@@ -26,12 +29,14 @@ IS_X86 = TRIPLE.startswith("x86_64")
 #: Elements in the vectors that kernels work on: one register of float32, or two on 128-bit units.
 LANES = 16 if "avx512f" in FEATURES else 8
 
-_machine = llvm.Target.from_triple(TRIPLE).create_target_machine(
-    cpu=_chosen or llvm.get_host_cpu_name(),
-    features="" if _chosen else _host.flatten(),
-    reloc="pic",
-    codemodel="small",
-)
+_SETTINGS = {
+    "cpu": _chosen or llvm.get_host_cpu_name(),
+    "features": "" if _chosen else _host.flatten(),
+    "reloc": "pic",
+    "codemodel": "small",
+    "opt": 1,  # higher levels take longer, and find nothing that the printers have left
+}
+_machine = llvm.Target.from_triple(TRIPLE).create_target_machine(**_SETTINGS)
 _linker = llvm.create_lljit_compiler()
 _serial = itertools.count()
 _lock = threading.Lock()
@@ -41,20 +46,41 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM in the midd
     )
 
 
+#: Functions of this process that kernels call, by address. Code has only their names.
+_externals: dict[int, str] = {}
+
+
+def external(address: int) -> str:
+    with _lock:
+        return _externals.setdefault(address, f"external{len(_externals)}")
+
+
+def _machine_code(source: str) -> bytes:
+    module = llvm.parse_assembly(source)
+    module.triple, module.data_layout = TRIPLE, str(_machine.target_data)
+    module.verify()
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()  # the printers do the hoisting and vectorising themselves
+    passes.add_simplify_cfg_pass()
+    passes.run(module, llvm.create_pass_builder(_machine, llvm.create_pipeline_tuning_options()))
+    return _machine.emit_object(module)
+
+
 class Kernel:
     """A compiled function. Its code is freed with this object."""
 
     def __init__(self, source: str) -> None:
+        described = f"{llvm.llvm_version_info} {TRIPLE} {_SETTINGS}\n{source}"
+        key = hashlib.sha256(described.encode()).digest()
+        stored = store.read(key)
         with _lock:
-            module = llvm.parse_assembly(source)
-            module.triple, module.data_layout = TRIPLE, str(_machine.target_data)
-            module.verify()
-            passes = llvm.create_new_module_pass_manager()
-            passes.add_sroa_pass()  # the printers do the hoisting and vectorising themselves
-            passes.add_simplify_cfg_pass()
-            options = llvm.create_pipeline_tuning_options()
-            passes.run(module, llvm.create_pass_builder(_machine, options))
-            library = llvm.JITLibraryBuilder().add_object_img(_machine.emit_object(module))
+            code = stored or _machine_code(source)
+            library = llvm.JITLibraryBuilder().add_object_img(code)
             library.add_current_process().export_symbol("kernel")
+            for address, name in _externals.items():
+                if name in source:
+                    library.import_symbol(name, address)
             self._library = library.link(_linker, f"kernel{next(_serial)}")
         self.address: int = self._library["kernel"]
+        if not stored:
+            store.write(key, code)

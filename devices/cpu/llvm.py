@@ -12,7 +12,7 @@ import numpy as np
 
 from ..ir import maths
 from ..ir.expr import BOOL, COMPARISONS, Expr, unify, where
-from .jit import FEATURES
+from .jit import FEATURES, external
 
 WORD, BYTE, SINGLE = np.dtype(np.int64), np.dtype(np.uint8), np.dtype(np.float32)
 _FLOATS = {2: "half", 4: "float", 8: "double"}
@@ -38,6 +38,7 @@ class Function:
     def __init__(self, arity: int) -> None:
         self.parameters = [Expr(self, WORD, f"%p{n}") for n in range(arity)]
         self._variables: list[str] = []
+        self._declarations: dict[str, None] = {}
         self._lines: list[str] = []
         self._serial = itertools.count()
         #: For each mask that `first_lanes` has made, its count.
@@ -45,7 +46,9 @@ class Function:
 
     def source(self) -> str:
         header = f"define void @kernel({', '.join(map(typed, self.parameters))}) nounwind {{"
-        return "\n".join([header, *self._variables, *self._lines, "ret void", "}"])
+        return "\n".join(
+            [header, *self._variables, *self._lines, "ret void", "}", *self._declarations]
+        )
 
     def do(self, text: str) -> None:
         self._lines.append(text)
@@ -184,8 +187,14 @@ class Function:
         return Pointer(self, dtype, self.name(f"inttoptr {typed(address)} to ptr"))
 
     def call(self, address: Expr | int, *arguments: Expr | int) -> None:
-        target = self.pointer(self.word(address))
-        self.do(f"call void {target.ref}({', '.join(typed(self.word(x)) for x in arguments)})")
+        if isinstance(address, Expr):
+            target = self.pointer(address).ref
+        else:
+            target = f"@{external(address)}"
+            self._declarations[f"declare void {target}({', '.join(['i64'] * len(arguments))})"] = (
+                None
+            )
+        self.do(f"call void {target}({', '.join(typed(self.word(x)) for x in arguments)})")
 
     def variable(self, initial: Expr) -> Variable:
         name = f"%v{next(self._serial)}"

@@ -20,7 +20,9 @@ from .llvm import Pointer, Variable
 
 _EFFECTS = ("store", "down", "across")
 _REREAD = ("load", "position")
-_STRETCH = 64 * LANES  # columns that are summed on their own first, for accuracy
+_STRETCH = 64  # vectors that are summed on their own first, for accuracy
+#: Lanes for long formulas. Where that is two registers, each hides the other's latency.
+_WIDE = 16
 
 
 class _Sweeps:
@@ -60,12 +62,12 @@ class _Sweeps:
 
 def _spill_pitch(columns: Any) -> Any:
     """Bytes from one spilled row to the next; the extra line staggers them in the cache."""
-    return ((columns + LANES - 1) & -LANES) * 8 + 64
+    return ((columns + _WIDE - 1) & -_WIDE) * 8 + 64
 
 
 class _Printer:
-    def __init__(self, nest: Nest, sweeps: _Sweeps, has_tail: bool) -> None:
-        self.code, self.sweeps, self.has_tail = nest.code, sweeps, has_tail
+    def __init__(self, nest: Nest, sweeps: _Sweeps, lanes: int, has_tail: bool) -> None:
+        self.code, self.sweeps, self.lanes, self.has_tail = nest.code, sweeps, lanes, has_tail
         self.fn = fn = KernelFunction()
         self.values: dict[int, Expr] = {}
         self.tile, self.block, self.segment, *self.sizes, self.columns = fn.next_words(
@@ -126,20 +128,22 @@ class _Printer:
         return self.fn.pointer(address, self.code[n].dtype) + (0 - self.left)
 
     def _identity(self, combine: str, dtype: np.dtype) -> Expr:
-        return self.fn.splat(self.fn.constant(identity(combine, dtype), dtype), LANES)
+        return self.fn.splat(self.fn.constant(identity(combine, dtype), dtype), self.lanes)
 
     def _start_block(self) -> None:
         for n in self.sweeps.downs:
             start = self._identity(self.code[n].parameter[0], self.code[n].dtype)
-            with self.fn.loop(self.left, self.right, LANES) as column:
+            with self.fn.loop(self.left, self.right, self.lanes) as column:
                 (self._spill(n) + column).store(start)
 
     def _end_block(self) -> None:
         for n in self.sweeps.downs:
-            with self.fn.loop(self.left, self.right, LANES) as column:
-                mask = self.fn.first_lanes(self.right - column, LANES) if self.has_tail else None
+            with self.fn.loop(self.left, self.right, self.lanes) as column:
+                mask = (
+                    self.fn.first_lanes(self.right - column, self.lanes) if self.has_tail else None
+                )
                 (self._totals(self.code[n]) + column).store(
-                    (self._spill(n) + column).load(LANES), mask
+                    (self._spill(n) + column).load(self.lanes), mask
                 )
 
     def _run_scalars(self, level: Level, stage: int) -> None:
@@ -169,18 +173,20 @@ class _Printer:
             for n in body
             if self.code[n].opcode == "across"
         }
-        whole = self.right - ((self.right - self.left) & (LANES - 1))
+        whole = self.right - ((self.right - self.left) & (self.lanes - 1))
         sums = [n for n in totals if self.code[n].parameter == "add"]
-        with fn.loop(self.left, whole, _STRETCH if sums else whole) as start:
+        with fn.loop(self.left, whole, _STRETCH * self.lanes if sums else whole) as start:
             partial = {n: fn.variable(self._identity("add", self.code[n].dtype)) for n in sums}
-            stop = xp.minimum(start + _STRETCH, whole) if sums else whole
-            with fn.loop(start, stop, LANES) as column:
+            stop = xp.minimum(start + _STRETCH * self.lanes, whole) if sums else whole
+            with fn.loop(start, stop, self.lanes) as column:
                 self._run_vectors(body, totals | partial, column, None)
             for n in sums:
                 totals[n].set(totals[n].get() + partial[n].get())
         if self.has_tail:
             with fn.when(whole < self.right):
-                self._run_vectors(body, totals, whole, fn.first_lanes(self.right - whole, LANES))
+                self._run_vectors(
+                    body, totals, whole, fn.first_lanes(self.right - whole, self.lanes)
+                )
         for n, total in totals.items():
             self.values[n] = fn.across(getattr(xp, self.code[n].parameter), total.get())
 
@@ -191,8 +197,8 @@ class _Printer:
 
         def read(n: int) -> Expr:
             if n not in values:
-                values[n] = (self._spill(n) + column).load(LANES)
-            return fn.splat(values[n], LANES)
+                values[n] = (self._spill(n) + column).load(self.lanes)
+            return fn.splat(values[n], self.lanes)
 
         def element(step: Instruction) -> tuple[Pointer, Expr | int]:
             along = self.steps[step.parameter]
@@ -204,19 +210,19 @@ class _Printer:
             match step.opcode:
                 case "load":
                     at, along = element(step)
-                    values[n] = at.load(LANES, mask, along)
+                    values[n] = at.load(self.lanes, mask, along)
                 case "store":
                     at, along = element(step)
                     at.store(operands[0], mask, along)
                 case "pick":
                     (at, along), index = element(step), step.operands[0]
                     if self.code[index].level is Level.ELEMENT:
-                        offsets = operands[0] + fn.lane_numbers(LANES) * along
+                        offsets = operands[0] + fn.lane_numbers(self.lanes) * along
                         values[n] = at.gather(offsets, mask)
                     else:
-                        values[n] = (at + values[index]).load(LANES, mask, along)
+                        values[n] = (at + values[index]).load(self.lanes, mask, along)
                 case "position":
-                    along, index = self.steps[step.parameter], column + fn.lane_numbers(LANES)
+                    along, index = self.steps[step.parameter], column + fn.lane_numbers(self.lanes)
                     values[n] = self.offsets[step.parameter] + index * along
                 case "across":
                     old = totals[n].get()
@@ -224,7 +230,7 @@ class _Printer:
                     totals[n].set(new if mask is None else xp.where(mask, new, old))
                 case "down":
                     at, combine = self._spill(n) + column, getattr(xp, step.parameter[0])
-                    at.store(combine(at.load(LANES), operands[0]))
+                    at.store(combine(at.load(self.lanes), operands[0]))
                 case _:
                     values[n] = fn.emit(step.opcode, step.dtype, *operands)
             if n in self.sweeps.spills:
@@ -232,7 +238,7 @@ class _Printer:
 
 
 @functools.lru_cache(maxsize=2048)
-def _compile(nest: Nest, has_tail: bool) -> tuple[Kernel, int, float]:
+def _compile(nest: Nest, lanes: int, has_tail: bool) -> tuple[Kernel, int, float]:
     """The kernel, how many rows it spills, and roughly its nanoseconds for one element.
 
     Rows of whole vectors need no code for a last, partial one, which halves the time to compile.
@@ -246,14 +252,17 @@ def _compile(nest: Nest, has_tail: bool) -> tuple[Kernel, int, float]:
     }
     cost = sum(weights.get(step.opcode, 0.01) for step in nest.code if step.level is Level.ELEMENT)
     return (
-        Kernel(_Printer(nest, sweeps, has_tail).print()),
+        Kernel(_Printer(nest, sweeps, lanes, has_tail).print()),
         len(sweeps.rows),
         cost + nest.steps.count(None),
     )
 
 
 def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]) -> Launch:
-    kernel, spills, cost = _compile(nest, bool((extent.shape[-1] | extent.tile) % LANES))
+    lengths = extent.shape[-1] | extent.tile
+    is_long = any(x.opcode in maths.FUNCTIONS or x.opcode == "across" for x in nest.code)
+    lanes = _WIDE if is_long and (extent.tile >= 256 or not lengths % _WIDE) else LANES
+    kernel, spills, cost = _compile(nest, lanes, bool(lengths % lanes))
     arguments: list[int | Region] = [extent.tile, extent.block, extent.segment, *extent.shape]
     for region in regions:
         arguments += [region, *region.layout.strides]

@@ -14,6 +14,9 @@ _COUNTED = 1 << 19  # the number of blocks alone bounds those up to this size
 # Each deque operation is atomic, and a lock could deadlock: a lease may end inside any allocation.
 _idle: deque["_Block"] = deque(maxlen=IDLE_BLOCKS)
 _arenas: list[np.ndarray] = []
+#: For each size of large block that has been freed, whether it was asked for again afterwards.
+#: Only such blocks are kept: others, such as replaced first weights, would just lie idle.
+_recurs: dict[int, bool] = {}
 
 
 class _Block:
@@ -36,8 +39,10 @@ class _Lease:
         self.__array_interface__, self.__del__ = block.interface, functools.partial(end, block)
 
 
-def _keep(block: _Block, idle: deque[_Block] = _idle, limit: int = IDLE_BYTES) -> None:
-    if block.nbytes <= limit:
+def _keep(
+    block: _Block, idle: deque[_Block] = _idle, recurs: dict = _recurs, limit: int = IDLE_BYTES
+) -> None:
+    if recurs.setdefault(block.nbytes, False) and block.nbytes <= limit:
         idle.appendleft(block)
         excess = sum([block.nbytes for block in idle.copy()]) - limit
         while excess > 0 and idle:
@@ -58,6 +63,8 @@ def _take(nbytes: int) -> _Block:
             except (ValueError, IndexError):  # another thread was faster
                 continue
             return block
+    if nbytes in _recurs:
+        _recurs[nbytes] = True
     return _Block(nbytes)
 
 

@@ -45,6 +45,14 @@ def filled(value: float, spec: Spec, name: str, **flags: bool) -> Any:
         )
 
 
+def prepare(make: Callable[[], None]) -> None:
+    """Call a function that makes lasting state, and that could just as well have run earlier.
+
+    A trace stops here, and starts again once the function has run.
+    """
+    make()
+
+
 def initialize(variable: Any, make: Callable[[], Any]) -> None:
     """Give a variable the first values `make()`, unseen by gradients."""
     if isinstance(variable, Value):

@@ -50,7 +50,7 @@ class Worker:
         self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         # Every library picks its own threads, and its own kernels for this processor.
         environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
-        environment["TORCHINDUCTOR_CACHE_DIR"] = cache
+        environment["TORCHINDUCTOR_CACHE_DIR"] = environment["TWINBLADE_CACHE_DIR"] = cache
         python = sys.executable if "Twinblade" in name else peers
         command = [python, str(Path(__file__).with_name("worker.py")), *SIDES[name]]
         pipe = subprocess.PIPE
@@ -121,7 +121,7 @@ def start(workers: Sequence[Worker], title: str, model: Model) -> dict[Worker, A
 
 
 def compare(models: dict[str, Model], new_workers: Any, rounds: int) -> dict[str, Columns]:
-    tables: dict[str, Columns] = {name: {} for name in ("ms", "ratios", "first", "memory")}
+    tables: dict[str, Columns] = {name: {} for name in ("ms", "ratios", "first", "memory", "own")}
     for title, model in models.items():
         workers = new_workers()
         started = start(workers, title, model)
@@ -132,7 +132,9 @@ def compare(models: dict[str, Model], new_workers: Any, rounds: int) -> dict[str
             share = least_seconds(model) / times["Twinblade static"]
             tables["ratios"][title]["static's share of the machine's limit"] = share
         tables["first"][title] = {worker.name: seconds for worker, seconds in started.items()}
-        tables["memory"][title] = {worker.name: worker.ask("memory") for worker in started}
+        peaks = {worker.name: worker.ask("memory") for worker in started}
+        tables["memory"][title] = {name: peak for name, (peak, _) in peaks.items()}
+        tables["own"][title] = {name: peak - imports for name, (peak, imports) in peaks.items()}
         for worker in workers:
             worker.close()
     every = tables["ratios"].values()
@@ -141,7 +143,8 @@ def compare(models: dict[str, Model], new_workers: Any, rounds: int) -> dict[str
     print_table("ms a step", tables["ms"])
     print_table("times as fast", tables["ratios"] | {"geometric mean": means})
     print_table("seconds for the first step", tables["first"])
-    print_table("peak MiB above the imports", tables["memory"])
+    print_table("peak MiB of the process", tables["memory"])
+    print_table("peak MiB above the imports", tables["own"])
     return tables
 
 
@@ -176,7 +179,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="MODEL", help="of the parts' models")
     parser.add_argument("--model", nargs="+", metavar="ITEM", help="one more: KIND BATCH SIZE...")
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="for the models")
-    parser.add_argument("--cache", help="a folder for torch.compile; by default a new one")
+    parser.add_argument("--cache", help="a folder for compiled code; by default, new ones")
     parser.add_argument("--json", type=Path, help="also write the models' tables here")
     parser.add_argument("--chart", type=Path, help="draw the training steps here")
     options = parser.parse_args()
@@ -189,7 +192,8 @@ def main() -> None:
 
         def new_workers(word: str = "") -> list[Worker]:
             names = [name for name in options.sides if word in name]
-            return [Worker(name, options.peers, options.cache or cache) for name in names]
+            folders = (options.cache or tempfile.mkdtemp(dir=cache) for _ in names)
+            return list(map(Worker, names, [options.peers] * len(names), folders))
 
         for part, models in groups.items():
             chosen = {

@@ -37,7 +37,7 @@ def main(module: str, mode: str) -> None:
                 timer = timeit.Timer(step, gc.enable)
                 reply = cold - (CHECKED_STEPS - 1) * timer.timeit(1), results
             case ["memory"]:
-                reply = mebibytes("VmHWM") - imported
+                reply = mebibytes("VmHWM"), imported
             case ["op", statement, requires_grad]:
                 x, y = (side.tensor(np.ones((8, 8), np.float32), requires_grad) for _ in "xy")
                 timer = timeit.Timer(statement, globals={"lib": side.lib, "x": x, "y": y})

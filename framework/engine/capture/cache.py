@@ -1,15 +1,14 @@
 """Decides, for each call, between a compiled entry, a new trace and plain eager code."""
 
-import gc
 import logging
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from paddle.devices.threadsafe import fork_safe_lock
 from paddle.ops.table import CACHES
 
+from ..compiler.collector import collector_paused
 from ..eager.saved import SAVE_HOOKS
 from ..graph.nodes import Origin, is_ours
 from .entry import Arguments, Entry, context
@@ -19,23 +18,12 @@ from .refusal import Awaiting, Unrecordable
 SIGNATURES, STATES = 64, 6
 #: A trace costs this many calls that found an entry. A function starts with the price of 16.
 PRICE, MOST_CREDIT = 32, 16 * 32
+REMEDIES = 4  # in one call; a function that needs more runs eagerly once
 
 LOG = logging.getLogger("paddle.jit")
 _tracing = fork_safe_lock()  # a trace changes the user's objects until it is rolled back
 _definitions = [object()]
 CACHES.append(lambda: _definitions.__setitem__(0, object()))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A collection runs unrelated callbacks and finalizers, which a trace would take as its own."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def explain(failure: BaseException) -> tuple[str, Origin | None]:
@@ -44,6 +32,17 @@ def explain(failure: BaseException) -> tuple[str, Origin | None]:
         return f"it {failure.what}", failure.origin
     frames = [x for x in traceback.extract_tb(failure.__traceback__) if not is_ours(x.filename)]
     return str(failure), Origin(frames[-1].filename, frames[-1].lineno or 0) if frames else None
+
+
+def _remedied(arguments: Arguments, run: Callable[..., Any]) -> Entry:
+    """Trace, and start again whenever the function wants state that can be made beforehand."""
+    entry = Entry(arguments, run)
+    for _ in range(REMEDIES):
+        if not (remedy := getattr(entry.failure, "remedy", None)):
+            break
+        remedy()
+        entry = Entry(arguments, run)
+    return entry
 
 
 class Cache:
@@ -73,7 +72,7 @@ class Cache:
             entry, things = self._trace(key, arguments)
         if entry and entry.failure and self.is_strict and not isinstance(entry.failure, Awaiting):
             self._refuse(entry.failure)
-        if things is None or entry.failure or SAVE_HOOKS.get() or not entry.can_run(things):
+        if things is None or entry.failure or SAVE_HOOKS.get():
             return function(*args, **kwargs)
         self.latest = entry
         return entry.run(things, lambda: function(*args, **kwargs))
@@ -81,10 +80,11 @@ class Cache:
     def _trace(self, key: Any, arguments: Arguments) -> tuple[Any, Any]:
         if self._credit < PRICE or (key not in self.entries and len(self.entries) >= SIGNATURES):
             return None, None
-        with _tracing, _collector_paused():
-            entry = Entry(arguments, arguments[0])
+        # A collection runs unrelated callbacks and finalizers, which a trace would take as its own.
+        with _tracing, collector_paused():
+            entry = _remedied(arguments, arguments[0])
             if entry.failure and not getattr(entry.failure, "is_passing", False):
-                entry = Entry(arguments, lambda *a, **k: self.rewrite(arguments[0])(*a, **k))
+                entry = _remedied(arguments, lambda *a, **k: self.rewrite(arguments[0])(*a, **k))
         self.traces, self._credit = self.traces + 1, self._credit - PRICE
         if getattr(entry.failure, "is_passing", False):
             return None, None

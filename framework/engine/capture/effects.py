@@ -29,8 +29,11 @@ class Recipes:
         self._recipes: dict[int, Any] = {}
         self._owners = {var: x for x, var in capture.inputs.items()}
 
+    def position(self, number: int) -> int:
+        return self.things.setdefault(number, len(self.things))
+
     def thing(self, number: int) -> Recipe:
-        position = self.things.setdefault(number, len(self.things))
+        position = self.position(number)
         return lambda things, results, built: things[position]
 
     def output(self, var: Var) -> int:

@@ -32,7 +32,8 @@ Arguments = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
 
 def context() -> tuple[Any, ...]:
     """The settings that change what ops do."""
-    return getattr(CURRENT.get(), "amp", None), GRAD_ENABLED.get(), default_float(), current_place()
+    amp = getattr(CURRENT.get(), "amp", None)
+    return amp, GRAD_ENABLED.get(), default_float(), current_place().device
 
 
 def _has_drawn(state: State, before: Any) -> bool:
@@ -97,14 +98,14 @@ class Entry:
             self._note_flags(capture, recipes)
             self._grads = [
                 (
-                    recipes.of(x),
+                    recipes.position(state.numbers[id(x)]),
                     grad if isinstance(grad, bool) or grad is ZEROS else recipes.of(grad),
                 )
                 for x, grad in capture.grads.items()
                 if type(x) is not Var
             ]
             self._compile(capture, recipes)
-        self.guard = state.guard(f"v{number}" for number in recipes.things)
+        self.guard = state.guard(recipes.things)
 
     def _note_flags(self, capture: Capture, recipes: Recipes) -> None:
         """Tensors whose `stop_gradient` the function sets, to False and to True."""
@@ -154,12 +155,11 @@ class Entry:
         #: Whether a run that fails has left no mark, so that eager code can take its place.
         self._is_harmless = not (_has_effects(self.graph) or (written and not tracked))
 
-    def can_run(self, things: Sequence[Any]) -> bool:
+    def _can_run(self, tensors: Sequence[Tensor]) -> bool:
         """Whether the tensors are distinct, and none that is written to overlaps another."""
-        tensors = things[: self._count]
         if len(set(map(id, tensors))) < self._count:
             return False
-        if not self._written or not any([x._view for x in tensors]):  # noqa: C419
+        if not any(x._view for x in tensors):
             return True
         shared = [x._storage for x in tensors if x._storage]
         return all(
@@ -169,10 +169,14 @@ class Entry:
 
     def run(self, things: Sequence[Any], eagerly: Callable[[], Any]) -> Any:
         tensors, place = things[: self._count], self.place
+        arrays = [x._array for x in tensors if x._view is None]
+        if len(set(map(id, arrays))) < self._count:
+            if not self._can_run(tensors):
+                return eagerly()
+            arrays = [dense(x._array, place) for x in tensors]
         sizes: dict[Any, Any] = {}
         for recipe in self._turned_on:
             recipe(things, (), {}).stop_gradient = False
-        arrays = [x._array if x._view is None else dense(x._array, place) for x in tensors]
         made = None
         try:
             if self._differentiable:
@@ -197,8 +201,8 @@ class Entry:
         given: Any = things, results, {}
         for recipe in self._turned_off:
             recipe(*given).stop_gradient = True
-        for owner, grad in self._grads:
-            tensor = owner(*given)
+        for position, grad in self._grads:
+            tensor = things[position]
             if grad is ZEROS:
                 leaf_of(tensor).clear(True, tensor._spec)
             elif isinstance(grad, bool):

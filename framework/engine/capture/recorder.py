@@ -164,7 +164,10 @@ class Capture(Recorder):
         inputs = set(self.inputs.values())
         own = [var for var in self.known & used - inputs if self._is_leaf(var)]
         leaves: list[Any] = [*tensors, *(Value(var, self) for var in own)]
-        found = mode.gradients(outputs, leaves, grads)
+        used_ops = {node.call.op for node in nodes}
+        is_ours = all(op.is_built_in for op in used_ops) and ops.custom_gradient not in used_ops
+        with self.watcher.watching(has_blocks(nodes) or not is_ours):  # watching is slow
+            found = mode.gradients(outputs, leaves, grads)
         if has_blocks(nodes):  # a `grad` that is None stays so, if the run takes another way
             sure = reached(nodes, ends, None)
             for x, grad in zip(leaves, found, strict=True):

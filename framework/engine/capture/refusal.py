@@ -2,6 +2,7 @@
 
 import copy
 import sys
+from collections.abc import Callable
 from types import FrameType
 
 from ..graph.nodes import Origin, user_line
@@ -9,6 +10,9 @@ from ..graph.nodes import Origin, user_line
 
 class Unrecordable(BaseException):
     """The function does something that a program cannot. Its own handlers must not catch this."""
+
+    #: Does outside a trace what this one could not, so that the next need not.
+    remedy: Callable[[], None] | None = None
 
     def __init__(self, what: str, frame: FrameType | None = None, is_passing: bool = False) -> None:
         """`is_passing` says that a later call may not do it."""

@@ -106,8 +106,9 @@ class State:
     def __init__(self) -> None:
         self._lines: list[str] = []
         self._constants: dict[str, Any] = {"MISSING": MISSING, "edge_of": edge_of}
-        #: Everything met that has an identity. In the guard, thing 3 is the variable v3.
+        #: Everything met that has an identity, and the guard's name for each.
         self.things: list[Any] = []
+        self._variables: list[str] = []
         self.numbers: dict[int, int] = {}
         self.holders: list[Holder] = []
         #: Each tensor met, with its edge, its view, its array and its spec at the time.
@@ -128,10 +129,11 @@ class State:
         self._lines.append(f"if not ({condition}): return")
 
     def variable(self, thing: Any) -> str:
-        return f"v{self.numbers[id(thing)]}"
+        return self._variables[self.numbers[id(thing)]]
 
-    def guard(self, results: Iterable[str]) -> Callable[[tuple[Any, ...]], Any]:
-        """A function of the arguments that gives these, or None if the state differs."""
+    def guard(self, numbers: Iterable[int]) -> Callable[[tuple[Any, ...]], Any]:
+        """A function of the arguments that gives these things, or None if the state differs."""
+        results = [self._variables[number] for number in numbers]
         lines = [*self._lines, f"return ({''.join(f'{result}, ' for result in results)})"]
         source = ["def guard(arguments):", " try:", *("  " + line for line in lines)]
         source += [" except (AttributeError, LookupError, TypeError, ValueError):", "  return"]
@@ -162,7 +164,8 @@ class State:
             if (id(namespace), name) not in self._globals:
                 self._globals.add((id(namespace), name))
                 if id(namespace) not in self.numbers:
-                    self._hold(self._number(self.constant(namespace), namespace), namespace)
+                    self._number(self.constant(namespace), namespace)
+                    self._hold(namespace)
                 code = f"{self.variable(namespace)}.get({self.constant(name)}, MISSING)"
                 self.follow(code, namespace.get(name, MISSING))
 
@@ -183,11 +186,15 @@ class State:
             raise Unrecordable(f"reads more than {MOST_THINGS} Python objects")
         self.numbers[id(value)] = len(self.things)
         self.things.append(value)
-        self._lines.append(f"{self.variable(value)} = {code}")
-        return self.variable(value)
+        name = code if code.isidentifier() else f"v{len(self.things)}"
+        self._variables.append(name)
+        if name != code:
+            self._lines.append(f"{name} = {code}")
+        return name
 
-    def _hold(self, name: str, store: Any) -> None:
-        self.holders.append(Holder(int(name[1:]), store, content(store)))
+    def _hold(self, store: Any, owner: Any = None) -> None:
+        number = self.numbers[id(store if owner is None else owner)]
+        self.holders.append(Holder(number, store, content(store)))
 
     def _meet(self, code: str, value: Any) -> None:
         kind = type(value)
@@ -200,7 +207,8 @@ class State:
         elif isinstance(value, _FIXED) or kind is object:
             self.require(f"{code} is {self.constant(value)}")
         elif id(value) in self.numbers:
-            self.require(f"{code} is {self.variable(value)}")
+            if code not in self._constants or self.variable(value) not in self._constants:
+                self.require(f"{code} is {self.variable(value)}")
         elif issubclass(kind, Tensor):
             self._meet_tensor(self._number(code, value), value)
         else:
@@ -210,7 +218,7 @@ class State:
                 self.require(f"type({name}) is {self.constant(kind)}")
                 # They are compared, copied and converted without a name being spelled out.
                 self._name(getattr(value, "__dict__", ()) if is_data else ())
-            else:
+            elif name not in self._constants:
                 self.require(f"{name} is {self.constant(value)}")
             self._meet_inside(name, value)
 
@@ -218,10 +226,8 @@ class State:
         edge = edge_of(tensor)
         self.tensors[tensor] = edge, tensor._view, tensor._array, tensor._spec
         has_edge = f"({name}._edge if {name}._view is None else edge_of({name}))"
-        self.require(
-            f"{name}._spec is {self.constant(tensor._spec)} "
-            f"and {has_edge} is {'not ' * bool(edge)}None"
-        )
+        history = f"{has_edge} is {'not ' * bool(edge)}None"
+        self.require(f"{name}._spec is {self.constant(tensor._spec)} and {history}")
         own = vars(tensor).keys() - _INCIDENTAL
         for attribute in {*own, *_SETTINGS * hasattr(tensor, "need_clip")}:
             code = f"getattr({name}, {self.constant(attribute)})"
@@ -236,11 +242,9 @@ class State:
     def _meet_items(self, code: str, items: list[Any]) -> None:
         if not items:
             self.require(f"not {code}")
-        elif (
-            len(items) > 32
-            and len(kinds := set(map(type, items))) == 1
-            and kinds <= {int, float, str}
-        ):
+        elif all(type(item) is str for item in items):
+            self.require(f"[*{code}] == {self.constant(items)}")
+        elif len(items) > 32 and len(kinds := set(map(type, items))) == 1 and kinds <= {int, float}:
             self.require(f"list({code}) == {self.constant(items)}")
             self.require(f"set(map(type, {code})) == {self.constant(kinds)}")
         elif len(items) > MOST_THINGS:
@@ -257,18 +261,18 @@ class State:
                 raise Unrecordable("reads a large NumPy array, which may change; make it a Tensor")
             described = self.constant((value.shape, value.dtype, value.tobytes()))
             self.require(f"({name}.shape, {name}.dtype, {name}.tobytes()) == {described}")
-            self._hold(name, value)
+            self._hold(value)
         elif isinstance(value, types.CellType):
-            self._hold(name, value)
+            self._hold(value)
             self._pending += [(f"{name}.cell_contents", x) for x in content(value)]
         elif isinstance(value, dict):
-            self._hold(name, value)
+            self._hold(value)
             self._meet_items(name, list(value))
             if value:
                 self._meet_items(f"{name}.values()", list(value.values()))
         elif isinstance(value, _SEQUENCES):
             if not isinstance(value, tuple | frozenset):
-                self._hold(name, value)
+                self._hold(value)
             self._meet_items(name, list(value))
         elif isinstance(value, types.FunctionType):
             self._meet_function(name, value)
@@ -300,7 +304,12 @@ class State:
             if "__wrapped__" in vars(function):
                 self._pending.append((f"{name}.__wrapped__", function.__wrapped__))
             return
-        for part in "__closure__", "__defaults__", "__kwdefaults__", "__dict__":
+        for n, cell in enumerate(function.__closure__ or ()):  # the code says how many there are
+            if id(cell) in self.numbers:
+                self._pending.append((f"{name}.__closure__[{n}]", cell))
+            else:
+                self._meet_inside(self._number(f"{name}.__closure__[{n}]", cell), cell)
+        for part in "__defaults__", "__kwdefaults__", "__dict__":
             self._pending.append((f"{name}.{part}", getattr(function, part)))
 
     def _meet_namespace(self, name: str, value: Any) -> None:
@@ -315,10 +324,11 @@ class State:
                 code = f"{name}.__dict__[{self.constant(attribute)}]"
                 self._attribute(attribute, code, item)
         if is_class:
-            self.holders.append(Holder(int(name[1:]), vars(value), dict(vars(value))))
+            self._hold(vars(value), value)
             self._pending += [(self.constant(base), base) for base in value.__bases__]
         elif id(vars(value)) not in self.numbers:
-            self._hold(self._number(f"{name}.__dict__", vars(value)), vars(value))
+            self._number(f"{name}.__dict__", vars(value))
+            self._hold(vars(value))
 
     def _meet_object(self, name: str, value: Any) -> None:
         kind = type(value)
@@ -336,13 +346,11 @@ class State:
             code = f"getattr({name}, {self.constant(attribute)}, MISSING)"
             self._attribute(attribute, code, getattr(value, attribute, MISSING))
         if slots:
-            self.holders.append(
-                Holder(int(name[1:]), Slots(value, slots), dict(Slots(value, slots)))
-            )
+            self._hold(Slots(value, slots), value)
         if hasattr(value, "__dict__") and id(store := vars(value)) not in self.numbers:
             own = self._number(f"{name}.__dict__", store)
             self.require(f"len({own}) == {len(store)}")
-            self._hold(own, store)
+            self._hold(store)
             for attribute, item in store.items():
                 self._attribute(attribute, f"{own}[{self.constant(attribute)}]", item)
 

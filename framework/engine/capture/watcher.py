@@ -23,6 +23,7 @@ from ..graph import shapes
 from ..graph.structure import children
 from ..graph.value import Value
 from ..mode import create_variable
+from ..variables import prepare
 from .refusal import Unrecordable
 from .state import State, is_library
 
@@ -116,6 +117,9 @@ class Watcher:
                 self._call(frame, function)
         except Unrecordable as refusal:
             self.refusal = Unrecordable(refusal.what, frame, refusal.is_passing)
+            self.refusal.remedy = (
+                frame.f_locals["make"] if frame.f_code is prepare.__code__ else None
+            )
             raise self.refusal from None
 
     def _enter(self, frame: FrameType) -> None:
@@ -124,7 +128,7 @@ class Watcher:
             raise Unrecordable(_REFUSED[code])
         if code in _REFUSED_TO_USERS and _is_for_user(frame.f_back):
             raise Unrecordable(_REFUSED_TO_USERS[code])
-        if code is create_variable.__code__:
+        if code is create_variable.__code__ or code is prepare.__code__:
             raise Unrecordable("makes a parameter or an optimizer's state", is_passing=True)
         if module.startswith("importlib"):
             self._import = frame

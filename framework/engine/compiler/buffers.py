@@ -1,6 +1,5 @@
 """Decides where each buffer lives: in an array of its own, in the arena, or over an input."""
 
-import bisect
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from paddle.devices.layout import collapse
 
 from ..graph.nodes import Var
+from .arena import Arena
 from .fuse import Group
 from .regions import Regions
 from .steps import Access, KernelStep, Step
@@ -49,29 +49,20 @@ class Buffers:
             )
         }
         self.offsets: dict[Var, int] = {}
-        self.arena_size = 0
-        self._fill_arena(order)
+        self.arena_size = self._fill_arena(order)
 
-    def _fill_arena(self, order: Sequence[Step]) -> None:
-        """Each buffer takes the smallest free block that holds it, the latest freed first."""
-        free: list[tuple[int, int, int]] = []  # size, age, offset
-        ending: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    def _fill_arena(self, order: Sequence[Step]) -> int:
+        arena, ending = Arena(), defaultdict[int, list[tuple[int, int]]](list)
         for index, step in enumerate(order):
             for buffer in step.writes:
                 if buffer in self.arrays or buffer not in self.stored or buffer in self.offsets:
                     continue
                 size = _padded(buffer.spec.size * buffer.spec.dtype.itemsize)
-                position = bisect.bisect_left(free, (size,))
-                if position < len(free):
-                    room, age, offset = free.pop(position)
-                    if room > size:
-                        bisect.insort(free, (room - size, age, offset + size))
-                else:
-                    offset, self.arena_size = self.arena_size, self.arena_size + size
-                self.offsets[buffer] = offset
-                ending[self.last_read.get(buffer, len(order))].append((size, offset))
-            for size, offset in ending.pop(index, ()):
-                bisect.insort(free, (size, -index, offset))
+                offset = self.offsets[buffer] = arena.take(size)
+                ending[self.last_read.get(buffer, len(order))].append((offset, size))
+            for offset, size in ending.pop(index, ()):
+                arena.release(offset, size)
+        return arena.size
 
 
 def _padded(nbytes: int) -> int:

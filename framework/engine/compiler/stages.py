@@ -11,6 +11,7 @@ from paddle.devices import Device
 from paddle.ops.sizes import Symbol, bind_sizes, evaluate, symbols
 
 from ..graph.nodes import Graph, Node, Var
+from .collector import collector_paused
 from .function import Function
 from .kernels import bind
 from .replay import replayed
@@ -33,7 +34,8 @@ class Stage:
 
         @functools.lru_cache(maxsize=PLANS)
         def plan(*numbers: int) -> Any:
-            return make(self.simplified(numbers))
+            with collector_paused():  # it would walk the growing graph again and again
+                return make(self.simplified(numbers))
 
         self._plan = plan
 

@@ -12,7 +12,7 @@ from paddle.ops import Op, Spec
 from ..compiler.function import Function, repays_compiling
 from ..compiler.kernels import bind
 from ..compiler.simplify import simplify
-from ..graph.backward import Pullback, pullback
+from ..graph.backward import Pullback, kept_whole, pullback
 from ..graph.nodes import Call, Graph, Node, Var
 from ..graph.recorder import resolve
 
@@ -117,7 +117,10 @@ class Prepared:
     ) -> tuple[Pullback, Function]:
         if (needed, given) not in self._backward:
             rule = pullback(self.call, needed, given)
-            self._backward[needed, given] = rule, self._compile(rule.graph, lends=True)
+            self._backward[needed, given] = (
+                rule,
+                self._compile(kept_whole(self.call, rule, given), lends=True),
+            )
         return self._backward[needed, given]
 
 
