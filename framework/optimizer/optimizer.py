@@ -51,7 +51,7 @@ class Optimizer(Subclassable):
 
     A subclass names its entry of the op table, and gives that entry's state and settings. It
     puts the settings that groups may override in `_defaults`, before it calls `__init__`.
-    One that names no entry is run through the hooks of `Subclassable`.
+    One that names no entry, or that defines hooks of `Subclassable`, is run through those.
     """
 
     _rule: Op | None = None
@@ -73,6 +73,10 @@ class Optimizer(Subclassable):
         grad_clip: Callable[[Pairs], Pairs] | None = None,
         name: str | None = None,
     ) -> None:
+        if learning_rate is None:
+            raise invalid_argument(
+                f"{type(self).__name__}: got no learning_rate, expected a number or an LRScheduler"
+            )
         if not isinstance(learning_rate, LRScheduler):
             learning_rate = self._number("learning_rate", learning_rate)
         self._rate, self._grad_clip, self._name = _Rate(learning_rate), grad_clip, name
@@ -186,9 +190,7 @@ class Optimizer(Subclassable):
 
     def _slots(self, p: Any, group: Group) -> Slots:
         """The rule's operands after the parameter."""
-        if self._rule is None:
-            return self._added_slots(p)
-        has_master = self._multi_precision and p.dtype.is_half
+        has_master = self._rule and self._multi_precision and p.dtype.is_half
         return {checkpoint.MASTER: (0, p._spec.like(dtype=p.dtype.widened)) if has_master else None}
 
     def _attrs(self, p: Any, group: Group) -> tuple[tuple[str, Any], ...]:
@@ -219,19 +221,24 @@ class Optimizer(Subclassable):
     def _state(self, p: Any) -> State:
         old = self._states.get(p)
         if old is None or old.spec is not p._spec:  # its state follows it to another dtype or place
-            self._states[p] = State(p, self._slots(p, self._group_of[p]))
+            self._states[p] = State(p, self._slots(p, self._group_of[p]), self._added_slots(p))
             for name in (old or {}).keys() & self._states[p].keys():
                 variables.load(self._states[p][name], variables.read(old[name]))  # type: ignore[index]
         return self._states[p]
 
     def _update(self, group: Group, pairs: Pairs, rate: Any, skip: Any = None) -> None:
-        """Parameters that have the same settings and slots are updated together."""
         clip = group.get("grad_clip", self._grad_clip)
         pairs = clip(pairs) if clip else pairs
-        if self._rule is None:
+        if self._rule is None or self._defines_hooks:
             self._update_by_hooks(group, pairs, skip)
-            return
-        states, settings_of, attrs_of = self._states, self._settings, self._attrs
+        else:
+            self._update_by_rule(group, pairs, rate, skip, self._settings)
+
+    def _update_by_rule(
+        self, group: Group, pairs: Pairs, rate: Any, skip: Any, settings_of: Callable[..., Any]
+    ) -> None:
+        """Parameters that have the same settings and slots are updated together."""
+        states, attrs_of = self._states, self._attrs
         alike: dict[Any, list[Any]] = defaultdict(list)
         for p, grad in pairs:
             state = states.get(p)
@@ -349,7 +356,9 @@ class Optimizer(Subclassable):
 
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Resume. Parameters are matched by name, or if the names differ, by their order."""
-        slots = {p: self._slots(p, group) for p, group in self._group_of.items()}
+        slots = {
+            p: self._slots(p, group) | self._added_slots(p) for p, group in self._group_of.items()
+        }
         arrays = checkpoint.unpack(state_dict, slots, self._file_slots, self._imported)
         if isinstance(self._learning_rate, LRScheduler) and checkpoint.SCHEDULE in state_dict:
             self._learning_rate.set_state_dict(state_dict[checkpoint.SCHEDULE])

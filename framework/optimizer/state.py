@@ -34,13 +34,14 @@ def scalar(p: Any, first: Any) -> Slot:
 class State(dict[str, Any]):
     """A parameter's state by slot name, laid out once as the last operands of the update rule."""
 
-    def __init__(self, parameter: Any, slots: Slots) -> None:
+    def __init__(self, parameter: Any, slots: Slots, added: Slots) -> None:
+        """The `added` slots are a subclass's own, which the rule does not take."""
         self.spec = parameter._spec
-        for name, slot in slots.items():
+        for name, slot in (slots | added).items():
             if slot:
                 label = unique_name(f"{parameter.name}_{name}")
                 self[name] = variables.filled(slot[0], slot[1].on(self.spec.place), label)
-        self.operands = parameter, *self.values()
+        self.operands = parameter, *(self[name] for name, slot in slots.items() if slot)
         #: The place, and which of the rule's operands from the gradient on are there.
         self.kind = self.spec.place, (True, True, *map(bool, slots.values()))
 

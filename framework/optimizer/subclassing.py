@@ -14,20 +14,39 @@ from .state import Group, Slots
 class Subclassable:
     """A subclass defines `_append_optimize_op`, and perhaps the other two hooks that take a block.
 
-    The block is always None, since ops find their Program themselves.
+    The block is always None, since ops find their Program themselves. In a subclass of a built-in
+    optimizer, `super()._append_optimize_op` applies that optimizer's rule.
     """
 
     _rate: Callable[[], float]
     _group_of: dict[Any, Group]
     _added: dict[Any, Slots]
+    _rule: ops.Op | None
     _settings: Callable[..., tuple[Any, ...]]
+    _update_by_rule: Callable[..., None]
+
+    @property
+    def _defines_hooks(self) -> bool:
+        own = type(self)
+        return (
+            own._append_optimize_op is not Subclassable._append_optimize_op
+            or own._finish_update is not Subclassable._finish_update
+        )
 
     def _create_accumulators(self, block: None, parameters: Sequence[Any]) -> None:
         """Call `_add_accumulator` for each piece of these parameters' state."""
 
     def _append_optimize_op(self, block: None, param_and_grad: tuple[Any, Any]) -> None:
         """Update a parameter in place. Its gradient is clipped, and has the penalties."""
-        raise NotImplementedError(f"{type(self).__name__} defines no _append_optimize_op method")
+        if self._rule is None:
+            raise NotImplementedError(f"{type(self).__name__} defines no _append_optimize_op")
+        group = self._group_of[param_and_grad[0]] | {"rescale_grad": None}
+        rate = ops.host_value(self._rate)
+        self._update_by_rule(group, [param_and_grad], rate, None, self._settings_without_penalties)
+
+    def _settings_without_penalties(self, p: Any, group: Group) -> tuple[Any, ...]:
+        factor, _, _, *more = self._settings(p, group)
+        return factor, None, None, *more
 
     def _finish_update(self, block: None, parameters_and_grads: Sequence[Any]) -> None:
         """Runs after a group's updates."""
@@ -61,9 +80,11 @@ class Subclassable:
                 f"{type(self).__name__}: a recorded _append_optimize_op cannot skip a step, as "
                 "loss scaling needs; use bfloat16"
             )
+        scale = group.get("rescale_grad")
         with no_grad():
             for p, grad in pairs:
-                _, l1, l2 = self._settings(p, group)
+                _, l1, l2, *_ = self._settings(p, group)
+                grad = grad * scale if scale else grad
                 penalties = (l1 * p.sign() if l1 else 0) + (l2 * p if l2 else 0)
                 self._append_optimize_op(None, (p, grad + penalties))
             self._finish_update(None, pairs)

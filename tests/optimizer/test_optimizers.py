@@ -241,6 +241,7 @@ def test_parameters_of_one_name_have_separate_state():
     [
         (lambda p: SGD(-1, [p]), ValueError, "learning_rate -1"),
         (lambda p: Adam(beta2=1, parameters=[p]), ValueError, "beta2 1"),
+        (lambda p: SGD(None, [p]), ValueError, "no learning_rate"),
         (lambda p: SGD(1, p), TypeError, "expected a list"),
         (lambda p: SGD(1, [{"params": [p]}, {"params": [p]}]), ValueError, "two groups"),
         (lambda p: SGD(1).step(), RuntimeError, "no parameters"),
@@ -277,6 +278,39 @@ def test_a_subclass_with_paddles_hooks_trains_and_resumes():
             state = optimizer.state_dict()
         results.append(p.numpy())
     assert_allclose(*results, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [(AdamW, {}), (Adam, {}), (SGD, {}), (paddle.optimizer.Momentum, {"rescale_grad": 0.5})],
+)
+def test_a_subclass_of_a_built_in_optimizer_has_its_hooks_called(kind, options):
+    class Halved(kind):
+        def _create_accumulators(self, block, parameters):
+            super()._create_accumulators(block, parameters)
+            for p in parameters:
+                self._add_accumulator("visits", p, shape=[1])
+
+        def _append_optimize_op(self, block, param_and_grad):
+            p = param_and_grad[0]
+            p.optimize_attr["learning_rate"] = 0.5
+            super()._append_optimize_op(block, param_and_grad)
+            p.optimize_attr["learning_rate"] = 1.0
+            self._get_accumulator("visits", p).add_(paddle.ones([1]))
+
+    results = []
+    for make in partial(kind, 0.1), partial(Halved, 0.2):
+        p, state = paddle.create_parameter([2, 3], "float32", attr=Assign(START)), {}
+        for _ in range(3):
+            optimizer = make(parameters=[p], weight_decay=0.3, **options)
+            optimizer.set_state_dict(state)
+            p.sin().sum().backward()
+            optimizer.step()
+            optimizer.clear_grad()
+            state = optimizer.state_dict()
+        results.append(p.numpy())
+    assert_allclose(*results, atol=1e-6)
+    assert state[f"{p.name}_visits_0"] == 3
 
 
 def test_state_has_only_paddles_keys_and_loads_with_extras():
