@@ -19,13 +19,23 @@ def line(*values):
         ({"padding": [[0, 0], [0, 0], [1, 0]]}, [10, 21, 32, 43]),
         ({"padding": "valid"}, [21, 32, 43]),
         ({"padding": "SAME", "stride": 3}, [21, 4]),
-        ({"padding": "same", "dilation": 2}, [20, 31, 42, 3]),
+        ({"padding": 1, "dilation": 2}, [20, 31, 42, 3]),
     ],
 )
 def test_padding_forms(evaluate, options, expected):
     assert (
         evaluate(F.conv1d(line(1, 2, 3, 4), line(1, 10), **options))[0].ravel().tolist() == expected
     )
+
+
+@pytest.mark.parametrize("kind", [nn.Conv1D, nn.Conv1DTranspose])
+def test_same_padding_drops_the_dilation_and_says_so(kind):
+    x, layer = line(1, 2, 3, 4), kind(1, 1, 3, padding="same", dilation=2, bias_attr=False)
+    function = F.conv1d if kind is nn.Conv1D else F.conv1d_transpose
+    expected = function(x, layer.weight, padding=1).tolist()
+    for call in layer, lambda x: function(x, layer.weight, padding="SAME", dilation=3):
+        with pytest.warns(UserWarning, match="ignores its dilation"):
+            assert call(x).tolist() == expected
 
 
 @pytest.mark.parametrize("mode", ["reflect", "replicate", "circular"])

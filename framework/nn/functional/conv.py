@@ -10,7 +10,7 @@ from paddle.tensor.arguments import Ints
 from paddle.tensor.conventions import public
 
 from .folding import fold, unfold
-from .windows import layout, padding_pairs, per_axis, same_padding, spatial_sizes
+from .windows import layout, padding_pairs, per_axis, same_dilation, same_padding, spatial_sizes
 
 __all__ = [
     "conv1d",
@@ -30,9 +30,10 @@ def _window(
     """The stride, padding and dilation as the ops take them, and whether the channels are last."""
     sizes, last = layout(x.dims, rank, data_format)
     stride, dilation = per_axis(stride, rank, "stride"), per_axis(dilation, rank, "dilation")
-    pairs = padding_pairs(padding, rank, last)
+    if pairs := padding_pairs(padding, rank, last):
+        return stride, pairs, dilation, last
     kernel = spatial_sizes(weight.dims, rank, False)
-    return stride, pairs or same_padding(sizes, kernel, stride, dilation), dilation, last
+    return stride, same_padding(sizes, kernel, stride), same_dilation(dilation), last
 
 
 def _conv(rank: int, x: Tensor, weight: Tensor, bias: Any, groups: int, *options: Any) -> Tensor:

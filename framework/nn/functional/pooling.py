@@ -75,7 +75,7 @@ def _checked_window(
     sizes, last = layout(shape, rank, data_format)
     kernel = per_axis(kernel, rank, "kernel_size")
     stride = kernel if stride is None else per_axis(stride, rank, "stride")
-    pairs = padding_pairs(padding, rank, last) or same_padding(sizes, kernel, stride, (1,) * rank)
+    pairs = padding_pairs(padding, rank, last) or same_padding(sizes, kernel, stride)
     axes = zip(sizes, kernel, stride, pairs, strict=True)
     overhang: Shape = tuple(apply(_overhang, n, k, s, *pair, ceil) for n, k, s, pair in axes)
     return _Window(kernel, stride, pairs, overhang, extended(pairs, overhang), last)

@@ -1,5 +1,6 @@
 """The forms that the sizes and padding of sliding windows come in."""
 
+import warnings
 from numbers import Integral
 from typing import Any
 
@@ -66,10 +67,20 @@ def _same_total(size: int, reach: int, stride: int) -> int:
     return max(reach - 1 - (size - 1) % stride, 0) if stride > 0 else 0
 
 
-def same_padding(sizes: Shape, kernel: Shape, stride: Shape, dilation: Shape) -> Padding:
+def same_padding(sizes: Shape, kernel: Shape, stride: Shape) -> Padding:
     """The least that gives ceil(size / stride) steps. An odd element goes after."""
     totals: list[Any] = [
-        apply(_same_total, size, (k - 1) * d + 1, s)
-        for size, k, s, d in zip(sizes, kernel, stride, dilation, strict=True)
+        apply(_same_total, size, k, s) for size, k, s in zip(sizes, kernel, stride, strict=True)
     ]
     return tuple((total // 2, total - total // 2) for total in totals)
+
+
+def same_dilation(dilation: Shape) -> Shape:
+    """None is applied with "SAME" padding, since weights from Paddle were trained without."""
+    if max(dilation) > 1:
+        warnings.warn(
+            'a convolution with padding="SAME" ignores its dilation, as in Paddle; to dilate, give '
+            "the padding as numbers, such as dilation * (kernel_size - 1) // 2",
+            stacklevel=1,
+        )
+    return (1,) * len(dilation)

@@ -15,6 +15,7 @@ from paddle.tensor.conventions import public, public_with
 from .. import functional as F
 from ..initializer import Assign
 from .dropouts import AlphaDropout, Dropout, Dropout2D, Dropout3D, FeatureAlphaDropout
+from .folding import Fold, Unfold
 from .layers import Layer
 from .padding import *  # noqa: F403 (Paddle keeps them in this module)
 from .resizing import (
@@ -38,6 +39,8 @@ __all__ = [
     "Dropout2D",
     "Dropout3D",
     "FeatureAlphaDropout",
+    "Fold",
+    "Unfold",
     "Upsample",
     "UpsamplingBilinear2D",
     "UpsamplingBilinear2d",

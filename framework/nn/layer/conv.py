@@ -14,9 +14,8 @@ from paddle.tensor.conventions import public
 
 from ..functional.conv import conv_transpose
 from ..functional.data_format import is_channels_last
-from ..functional.windows import padding_pairs, per_axis, same_padding, spatial_sizes
+from ..functional.windows import padding_pairs, per_axis, same_dilation, same_padding, spatial_sizes
 from ..initializer import Normal
-from .folding import Fold, Unfold
 from .layers import Layer
 
 __all__ = [
@@ -29,8 +28,6 @@ __all__ = [
     "Conv3D",
     "Conv3DTranspose",
     "Conv3d",
-    "Fold",
-    "Unfold",
 ]
 
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
@@ -120,9 +117,10 @@ class _Conv(_ConvNd):
     @public
     def forward(self, x: Tensor) -> Tensor:
         stride, dilation, last = tuple(self._stride), tuple(self._dilation), self._last
-        padding = self._pairs or same_padding(
-            spatial_sizes(x.dims, len(stride), last), self.weight.dims[2:], stride, dilation
-        )
+        if not (padding := self._pairs):
+            sizes = spatial_sizes(x.dims, len(stride), last)
+            padding = same_padding(sizes, self.weight.dims[2:], stride)
+            dilation = same_dilation(dilation)
         if self._padding_mode != "zeros":
             x = ops.pad(x, 0, given_shape(((0, 0), (0, 0), *padding), last), self._padding_mode)
             padding = ((0, 0),) * len(stride)
