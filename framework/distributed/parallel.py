@@ -12,6 +12,7 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.registry import device_count
 from paddle.nn.layer.layers import Layer
 
+from . import parallel_helper  # noqa: F401 (programs reach it through this module)
 from .collective import Group, is_initialized, world
 from .reducer import Averaging, Reducer, broadcast_start, replicate
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.operand import Operand
 from paddle.engine.tensor_array import TensorArray
 from paddle.ops.sizes import broadcast_shapes
 
@@ -29,6 +30,11 @@ __all__ = [
 NOT_METHODS = ["cat", "column_stack", "concatenate", "dstack", "hstack", "row_stack", "vstack"]
 
 
+def _with_an_axis(x: Tensor) -> Tensor:
+    """Programs join the results of `size // 2`, to which Paddle gives one axis and we none."""
+    return ops.reshape(x, (1,)) if isinstance(x, Operand) and not x.ndim else x
+
+
 @public
 def concat(
     x: Sequence[Tensor],
@@ -37,10 +43,10 @@ def concat(
     *,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Tensors joined along an axis that they have."""
+    """Tensors joined along an axis that they have. A 0-D one counts as a vector."""
     if isinstance(x, TensorArray):
         return x.concat(single(axis))
-    return ops.concat(*tensors(x), axis=single(axis))
+    return ops.concat(*map(_with_an_axis, tensors(x)), axis=single(axis))
 
 
 @public

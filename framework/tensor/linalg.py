@@ -11,7 +11,7 @@ from paddle.ops.matrices import matrices
 from paddle.ops.shape import swap_last_axes
 from paddle.ops.sizes import may_equal, may_match
 
-from .arguments import Ints, ints, one_axis, single, tensors
+from .arguments import Ints, also_here, ints, one_axis, single, tensors
 from .conventions import public, public_with
 from .decompositions import (  # noqa: F401
     cholesky,
@@ -238,3 +238,4 @@ ger = outer
 swapaxes = swapdims = transpose
 addmm_, baddbmm_ = in_place(addmm), in_place(baddbmm)
 t_, transpose_ = rebinding(t), rebinding(transpose)
+__getattr__ = also_here("bincount", "histogram", "histogram_bin_edges", "histogramdd")

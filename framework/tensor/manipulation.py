@@ -12,4 +12,4 @@ from .scattering import *
 from .slicing import *
 from .splitting import *
 
-__getattr__ = also_here("tensordot", "unique", "unique_consecutive")
+__getattr__ = also_here("tensordot", "transpose", "unique", "unique_consecutive")

@@ -1,5 +1,8 @@
 """What model libraries written for Paddle rely on."""
 
+import importlib
+from functools import partial
+
 import pytest
 
 import paddle
@@ -24,3 +27,51 @@ def test_softmax_in_place_leaves_a_tensor_of_another_dtype_alone():
     x = paddle.zeros([2])
     assert nn.functional.softmax_(x, dtype="float64").tolist() == [0.5, 0.5]
     assert (x.dtype, x.tolist()) == (paddle.float32, [0, 0])
+
+
+@pytest.mark.parametrize(
+    ("module", "names"),
+    [
+        ("nn.layer.common", "Fold Unfold"),
+        ("nn.functional.common", "fold unfold class_center_sample"),
+        ("tensor.manipulation", "transpose"),
+        ("tensor.linalg", "bincount histogram histogram_bin_edges histogramdd"),
+    ],
+)
+def test_functions_are_in_paddles_modules(module, names):
+    home, parent = (
+        importlib.import_module(f"paddle.{x}") for x in (module, module.rpartition(".")[0])
+    )
+    assert all(getattr(home, name) is getattr(parent, name) for name in names.split())
+
+
+def test_a_training_loop_can_ask_about_the_job():
+    fleet, optimizer = paddle.distributed.fleet, paddle.optimizer.SGD()
+    assert not isinstance(optimizer, fleet.Fleet)
+    assert fleet.Fleet().worker_num() == 1
+    helper = paddle.distributed.parallel.parallel_helper
+    assert helper._is_parallel_ctx_initialized() == paddle.distributed.is_initialized()
+
+
+@pytest.mark.parametrize("wrap", [lambda layer: layer, paddle.jit.to_static])
+def test_an_activations_options_can_be_read_and_set(wrap):
+    layer, x = wrap(nn.LeakyReLU(0.5)), paddle.to_tensor([-4.0])
+    assert (layer._negative_slope, layer(x).item()) == (0.5, -2)
+    layer._negative_slope = 0.25
+    assert layer(x).item() == -1
+    assert "negative_slope=0.25" in repr(layer)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, partial(paddle.jit.to_static, full_graph=True)])
+def test_concat_takes_scalars_as_vectors(wrap):
+    @wrap
+    def pad_by_half(x):
+        half = paddle.shape(x)[2] // 2
+        return nn.functional.pad(x, paddle.concat([half, half + 1]), data_format="NCL")
+
+    assert pad_by_half(paddle.ones([1, 1, 2])).tolist() == [[[0, 1, 1, 0, 0]]]
+    x = paddle.to_tensor(3.0, stop_gradient=False)
+    joined = paddle.concat([x, paddle.ones([2]), x * x])
+    assert (joined.tolist(), paddle.grad(joined.sum(), x)[0].tolist()) == ([3, 1, 1, 9], 7)
+    with pytest.raises(ValueError, match="concat"):
+        paddle.concat([x, paddle.ones([1, 1])])

@@ -19,10 +19,19 @@ from .strategy import DistributedStrategy, PaddleCloudRoleMaker
 __all__ = [
     *("barrier_worker", "distributed_model", "distributed_optimizer", "distributed_scaler", "init"),
     *("is_first_worker", "is_server", "is_worker", "local_rank", "rank", "worker_index"),
-    *("worker_num", "world_size"),
+    *("worker_num", "world_size", "Fleet"),
 ]
 
 _strategies = [DistributedStrategy()]
+
+
+class Fleet:
+    """The functions of `fleet` as methods. A process is in one job, which all instances share."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"Fleet has no attribute {name!r}")
+        return globals()[name]
 
 
 def init(

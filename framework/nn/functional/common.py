@@ -8,6 +8,8 @@ from paddle.tensor.arguments import scalar
 from paddle.tensor.conventions import public
 
 from .dropouts import alpha_dropout, dropout, dropout1d, dropout2d, dropout3d, feature_alpha_dropout
+from .extension import class_center_sample  # noqa: F401
+from .folding import fold, unfold  # noqa: F401
 from .padding import pad, zeropad2d
 from .resizing import interpolate, upsample
 

@@ -50,6 +50,7 @@ class _Activation(Layer):
     """Applies the `function` of its class, with the options that it was made with."""
 
     _function: Callable[..., Tensor]
+    _option_names: tuple[str, ...] = ()
 
     def __init_subclass__(cls, function: Callable[..., Tensor] | None = None) -> None:
         super().__init_subclass__()
@@ -58,13 +59,20 @@ class _Activation(Layer):
 
     def __init__(self, name: str | None = None) -> None:
         super().__init__()
-        self._options: dict[str, Any] = {}
+
+    def _keep(self, **options: Any) -> None:
+        """Each becomes an attribute, such as `_axis`, which programs read and set."""
+        self._option_names = tuple(f"_{name}" for name in options)
+        vars(self).update(zip(self._option_names, options.values(), strict=True))
+
+    def _options(self) -> dict[str, Any]:
+        return {name[1:]: getattr(self, name) for name in self._option_names}
 
     def forward(self, x: Tensor) -> Tensor:
-        return self._function(x, **self._options)
+        return self._function(x, **self._options()) if self._option_names else self._function(x)
 
     def extra_repr(self) -> str:
-        return ", ".join(f"{name}={value}" for name, value in self._options.items())
+        return ", ".join(f"{name}={value}" for name, value in self._options().items())
 
 
 class ReLU(_Activation, function=F.relu):
@@ -112,7 +120,7 @@ class LeakyReLU(_Activation, function=F.leaky_relu):
 
     def __init__(self, negative_slope: float = 0.01, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"negative_slope": negative_slope}
+        self._keep(negative_slope=negative_slope)
 
 
 class ELU(_Activation, function=F.elu):
@@ -120,7 +128,7 @@ class ELU(_Activation, function=F.elu):
 
     def __init__(self, alpha: float = 1.0, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"alpha": alpha}
+        self._keep(alpha=alpha)
 
 
 class CELU(_Activation, function=F.celu):
@@ -128,7 +136,7 @@ class CELU(_Activation, function=F.celu):
 
     def __init__(self, alpha: float = 1.0, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"alpha": alpha}
+        self._keep(alpha=alpha)
 
 
 class SELU(_Activation, function=F.selu):
@@ -138,7 +146,7 @@ class SELU(_Activation, function=F.selu):
         self, scale: float = SELU_SCALE, alpha: float = SELU_ALPHA, name: str | None = None
     ) -> None:
         super().__init__()
-        self._options = {"scale": scale, "alpha": alpha}
+        self._keep(scale=scale, alpha=alpha)
 
 
 class GELU(_Activation, function=F.gelu):
@@ -146,7 +154,7 @@ class GELU(_Activation, function=F.gelu):
 
     def __init__(self, approximate: bool | str = False, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"approximate": approximate}
+        self._keep(approximate=approximate)
 
 
 class Silu(_Activation, function=F.silu):
@@ -154,7 +162,7 @@ class Silu(_Activation, function=F.silu):
 
     def __init__(self, inplace: bool = False, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"inplace": inplace}
+        self._keep(inplace=inplace)
 
 
 class Softplus(_Activation, function=F.softplus):
@@ -162,7 +170,7 @@ class Softplus(_Activation, function=F.softplus):
 
     def __init__(self, beta: float = 1, threshold: float = 20, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"beta": beta, "threshold": threshold}
+        self._keep(beta=beta, threshold=threshold)
 
 
 class Hardtanh(_Activation, function=F.hardtanh):
@@ -170,7 +178,7 @@ class Hardtanh(_Activation, function=F.hardtanh):
 
     def __init__(self, min: float = -1.0, max: float = 1.0, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"min": min, "max": max}
+        self._keep(min=min, max=max)
 
 
 class Softmax(_Activation, function=F.softmax):
@@ -179,7 +187,7 @@ class Softmax(_Activation, function=F.softmax):
     @public
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"axis": axis}
+        self._keep(axis=axis)
 
 
 class LogSoftmax(_Activation, function=F.log_softmax):
@@ -188,7 +196,7 @@ class LogSoftmax(_Activation, function=F.log_softmax):
     @public
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"axis": axis}
+        self._keep(axis=axis)
 
 
 class GLU(_Activation, function=F.glu):
@@ -197,7 +205,7 @@ class GLU(_Activation, function=F.glu):
     @public
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"axis": axis}
+        self._keep(axis=axis)
 
 
 class Tanhshrink(_Activation, function=F.tanhshrink):
@@ -209,7 +217,7 @@ class Hardshrink(_Activation, function=F.hardshrink):
 
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"threshold": threshold}
+        self._keep(threshold=threshold)
 
 
 class Softshrink(_Activation, function=F.softshrink):
@@ -217,7 +225,7 @@ class Softshrink(_Activation, function=F.softshrink):
 
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"threshold": threshold}
+        self._keep(threshold=threshold)
 
 
 class ThresholdedReLU(_Activation, function=F.thresholded_relu):
@@ -225,7 +233,7 @@ class ThresholdedReLU(_Activation, function=F.thresholded_relu):
 
     def __init__(self, threshold: float = 1.0, value: float = 0.0, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"threshold": threshold, "value": value}
+        self._keep(threshold=threshold, value=value)
 
 
 class Maxout(_Activation, function=F.maxout):
@@ -233,7 +241,7 @@ class Maxout(_Activation, function=F.maxout):
 
     def __init__(self, groups: int, axis: int = 1, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"groups": groups, "axis": axis}
+        self._keep(groups=groups, axis=axis)
 
 
 class RReLU(_Activation, function=F.rrelu):
@@ -241,10 +249,10 @@ class RReLU(_Activation, function=F.rrelu):
 
     def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3, name: str | None = None) -> None:
         super().__init__()
-        self._options = {"lower": lower, "upper": upper}
+        self._keep(lower=lower, upper=upper)
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.rrelu(x, **self._options, training=self.training)
+        return F.rrelu(x, **self._options(), training=self.training)
 
 
 class Softmax2D(_Activation):
@@ -259,6 +267,8 @@ class Softmax2D(_Activation):
 class PReLU(_Activation):
     """`functional.prelu`, with slopes that are trained and start at `init`."""
 
+    _data_format: str
+
     def __init__(
         self,
         num_parameters: int = 1,
@@ -268,13 +278,13 @@ class PReLU(_Activation):
         name: str | None = None,
     ) -> None:
         super().__init__()
-        self._options = {"num_parameters": num_parameters, "data_format": data_format, "init": init}
+        self._keep(num_parameters=num_parameters, data_format=data_format, init=init)
         self._weight = self.create_parameter(
             [num_parameters], weight_attr, default_initializer=Constant(init)
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.prelu(x, self._weight, self._options["data_format"])
+        return F.prelu(x, self._weight, self._data_format)
 
 
 SiLU = Silu
