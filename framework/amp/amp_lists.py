@@ -23,6 +23,13 @@ def half_dtype(caller: str, dtype: DTypeLike) -> DType:
     return _HALVES[label]
 
 
+def checked_level(caller: str, level: str) -> str:
+    """A level's name in capitals."""
+    if (name := str(level).upper()) not in ("O0", *LEVELS):
+        raise invalid_argument(f"{caller}: got level {level!r}, expected O0, OD, O1 or O2")
+    return name
+
+
 def _names(caller: str, names: OpNames) -> frozenset[str]:
     if names is None:
         return frozenset()

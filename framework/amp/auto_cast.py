@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from paddle.devices import DTypeLike, PlaceLike
-from paddle.devices.errors import invalid_argument
 from paddle.engine import mode
 
-from .amp_lists import LEVELS, OpNames, make_policy
+from .amp_lists import OpNames, checked_level, make_policy
 
 
 @contextmanager
@@ -25,9 +24,7 @@ def auto_cast(
     follow their widest operand; at level "OD" they run in float32, and at "O2" without
     `use_promote` in `dtype`. "O2" has a shorter black list than "O1", and "O0" casts nothing.
     """
-    name = str(level).upper()
-    if name not in ("O0", *LEVELS):
-        raise invalid_argument(f"auto_cast: got level {level!r}, expected O0, OD, O1 or O2")
+    name = checked_level("auto_cast", level)
     policy = None
     if enable and name != "O0":
         lists = custom_white_list, custom_black_list

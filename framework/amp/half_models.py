@@ -11,8 +11,9 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import mode, variables
 from paddle.engine.eager.tape import Leaf
 from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.structure import as_list
 
-from .amp_lists import LEVELS, half_dtype
+from .amp_lists import checked_level, half_dtype
 
 #: Layers that compute in float32 whatever their input, by the names of their classes.
 _NORMS = "BatchNorm", "InstanceNorm", "LayerNorm"
@@ -27,10 +28,6 @@ class _WideLeaf(Leaf):
     def grad(self, value: Tensor | None) -> None:
         wide = value if value is None else ops.convert(value, value.dtype.widened)
         self._grad, self._zeros = wide, None
-
-
-def _listed(items: Any) -> list[Any]:
-    return [] if items is None else list(items) if isinstance(items, list | tuple) else [items]
 
 
 def _tensors(layer: Any, deep: bool = True) -> list[Any]:
@@ -77,13 +74,12 @@ def decorate(
     """
     from paddle.nn import Layer
 
-    half, excluded = half_dtype("decorate", dtype), _listed(excluded_layers)
-    if level not in ("O0", *LEVELS):
-        raise invalid_argument(f"decorate: got level {level!r}, expected O0, OD, O1 or O2")
-    for x in [*_listed(models), *(x for x in excluded if not isinstance(x, type))]:
+    half, excluded = half_dtype("decorate", dtype), as_list(excluded_layers)
+    level = checked_level("decorate", level)
+    for x in [*as_list(models), *(x for x in excluded if not isinstance(x, type))]:
         if not isinstance(x, Layer):
             raise invalid_type(f"decorate: got a {type(x).__name__}, expected a Layer")
-    for x in _listed(optimizers):
+    for x in as_list(optimizers):
         if not hasattr(x, "_multi_precision"):
             raise invalid_type(f"decorate: got a {type(x).__name__}, expected an Optimizer")
     saved = None if save_dtype is None else as_dtype(save_dtype)
@@ -91,17 +87,17 @@ def decorate(
         raise invalid_argument(f"decorate: got save_dtype {save_dtype!r}, expected a float type")
 
     if level == "O2":
-        kept = {x for model in _listed(models) for x in _kept(model, excluded)}
-        for x in (x for model in _listed(models) for x in _tensors(model)):
+        kept = {x for model in as_list(models) for x in _kept(model, excluded)}
+        for x in (x for model in as_list(models) for x in _tensors(model)):
             if isinstance(x, Tensor) and x.dtype is float32 and x not in kept:
                 variables.converted(x, half, None)
             if master_grad and isinstance(x, Tensor) and "_leaf" in vars(x):
                 leaf = vars(x)["_leaf"]
                 leaf.__class__, leaf.grad = _WideLeaf, leaf.grad
-        for optimizer in _listed(optimizers):
+        for optimizer in as_list(optimizers):
             optimizer._multi_precision = master_weight is not False
     if saved:
-        for model in _listed(models):
+        for model in as_list(models):
             model.register_state_dict_hook(functools.partial(_saved_as, saved))
     return models if optimizers is None else (models, optimizers)
 

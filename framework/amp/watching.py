@@ -1,11 +1,10 @@
 """Seeing every eager op and its gradient. It costs nothing while nobody watches."""
 
-import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from paddle.engine import mode
-from paddle.engine.eager.dispatcher import EAGER, Eager
+from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.eager.tape import OpStep
 from paddle.engine.graph.recorder import as_tuple
 from paddle.ops import Op
@@ -30,14 +29,8 @@ class _WatchedStep(OpStep):
         return pulled
 
 
-@functools.cache
-def _runner() -> Eager:
-    """Runs the watched calls, so that their shortcuts are not where ops look for them."""
-    return Eager()
-
-
 def _watched_apply(op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
-    results = _runner().apply(op, operands, attrs)
+    results = mode.spare_eager().apply(op, operands, attrs)
     for x in as_tuple(results):
         if x._edge and type(x._edge[0]) is OpStep:
             x._edge[0].__class__ = _WatchedStep

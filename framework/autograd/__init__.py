@@ -7,6 +7,7 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine import mode
 from paddle.engine.eager.autograd import draw_history, run_backward
 from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.structure import as_list
 
 from .autograd import hessian, jacobian
 from .grad_mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
@@ -30,13 +31,6 @@ __all__ = [
 
 Tensors = Tensor | Sequence[Tensor]
 Weights = Tensor | Sequence[Tensor | None] | None
-
-
-def as_list(items: Any) -> list[Any]:
-    """One item, several, or None for none, as a list."""
-    return (
-        [] if items is None else list(items) if isinstance(items, list | tuple | set) else [items]
-    )
 
 
 def paired_gradients(name: str, outputs: Sequence[Any], grads: Any) -> list[Any]:

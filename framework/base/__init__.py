@@ -1,7 +1,5 @@
 """Paddle's older home for names that now live elsewhere."""
 
-from typing import Any
-
 from paddle import static
 from paddle.devices.places import (
     CPUPlace,
@@ -12,7 +10,18 @@ from paddle.devices.places import (
     XPUPlace,
 )
 from paddle.engine.eager.tensor import Tensor
-from paddle.static import Executor, Scope, append_backward, global_scope, gradients, scope_guard
+from paddle.static import (
+    BuildStrategy,
+    CompiledProgram,
+    Executor,
+    Scope,
+    append_backward,
+    cuda_places,
+    device_guard,
+    global_scope,
+    gradients,
+    scope_guard,
+)
 from paddle.utils import unique_name
 
 from . import backward, core, data_feeder, dygraph, executor, framework
@@ -47,10 +56,5 @@ __all__ = [
     "in_dynamic_or_pir_mode", "in_pir_mode", "is_compiled_with_cinn", "is_compiled_with_cuda",
     "is_compiled_with_rocm", "is_compiled_with_xpu", "name_scope", "program_guard",
     "require_version", "scope_guard", "set_flags", "static", "unique_name",
+    "BuildStrategy", "CompiledProgram", "cuda_places", "device_guard",
 ]  # fmt: skip
-
-
-def __getattr__(name: str) -> Any:
-    if name not in ("BuildStrategy", "CompiledProgram", "cuda_places", "device_guard"):
-        raise AttributeError(f"module 'paddle.base' has no attribute {name!r}")
-    return getattr(static, name)

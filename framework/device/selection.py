@@ -72,7 +72,7 @@ def get_device(input: Tensor | None = None) -> str | int:
         return current_place().label
     if not isinstance(input, Tensor):
         raise invalid_type(f"get_device: got a {type(input).__name__}, expected a Tensor")
-    return -1 if input.place.is_cpu_place() else input.place.index
+    return input.get_device()
 
 
 @contextmanager

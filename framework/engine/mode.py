@@ -6,6 +6,7 @@ thread or task that is inside it.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from paddle.ops.interpreter import CURRENT, PROCESS, Interpreter
 from .amp import Policy
 from .compiler import branching, scan  # noqa: F401 (each adds ops)
 from .eager import autograd, slicing  # noqa: F401 (each adds methods to Tensor)
-from .eager.dispatcher import EAGER
+from .eager.dispatcher import EAGER, Eager
 from .eager.tensor import Parameter, Tensor
 from .graph.backward import differentiate
 from .graph.nodes import Var
@@ -68,6 +69,11 @@ def scope(**changes: Any) -> AbstractContextManager[None]:
     return setting(CURRENT, _Scope(**_settings() | changes))
 
 
+def eagerly() -> AbstractContextManager[None]:
+    """Run ops at once and uncast until the block ends, whatever is being recorded around it."""
+    return scope(fixed=EAGER, amp=None)
+
+
 def set_static(static: bool) -> None:
     """Switch the process's mode. It holds inside the caller's present scope too."""
     mode = _default_programs.main if static else EAGER
@@ -86,6 +92,12 @@ def divert(mode: Mode, apply: Callable[..., Any] | None) -> None:
         vars(mode)["apply"] = apply
         mode.prepared.clear()
     vars(PROCESS)["apply"] = PROCESS.mode.apply
+
+
+@functools.cache
+def spare_eager() -> Eager:
+    """Runs diverted calls, so that their shortcuts are not where ops look for them."""
+    return Eager()
 
 
 def is_eager() -> bool:

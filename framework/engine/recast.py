@@ -14,7 +14,7 @@ from paddle.devices.dtypes import float32
 from paddle.ops.promotion import RECORDED_FLOAT
 
 from .amp import Policy, casts
-from .graph.nodes import Call, Node, Var
+from .graph.nodes import Call, Node, Var, makers_of
 from .graph.program import Program
 from .graph.recorder import resolve
 from .graph.state import setting
@@ -100,7 +100,7 @@ def recast(program: Program, policy: Policy, chosen: Callable[[Node], bool]) -> 
         count, *rest = program._forward
         program._forward = [*starts, len(nodes)][count], *rest  # type: ignore[assignment]
     program.nodes = nodes
-    program.makers = {var: node for node in nodes for var in node.outputs}
+    program.makers = makers_of(nodes)
     program.known.update(program.makers)
     program.compiled.clear()
     return {name for var, name in parameters.items() if var in lowered}

@@ -33,7 +33,7 @@ from paddle.ops.sizes import is_known
 
 @contextmanager
 def _at_once() -> Iterator[None]:
-    with mode.scope(fixed=EAGER, amp=None), setting(GRAD_ENABLED, False):
+    with mode.eagerly(), setting(GRAD_ENABLED, False):
         yield
 
 

@@ -13,8 +13,8 @@ import paddle
 from paddle import io
 from paddle.devices import ranks
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
+from paddle.engine.mode import eagerly
 from paddle.framework.io import save_together
-from paddle.io.dataloader.fetcher import eagerly
 from paddle.metric import Metric
 from paddle.nn import Layer
 
@@ -90,6 +90,7 @@ class Model:
         )
 
     def parameters(self, *args: Any, **kwargs: Any) -> list[Any]:
+        """Those of the network."""
         return self.network.parameters(*args, **kwargs)
 
     def summary(self, input_size: Any = None, dtype: Any = None) -> dict[str, int]:

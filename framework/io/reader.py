@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddle.devices import PlaceLike, as_place
+from paddle.engine.mode import eagerly
 
 from .dataloader.batch_sampler import BatchSampler
 from .dataloader.checks import count, require
 from .dataloader.collate import default_collate_fn as default_collate_fn
 from .dataloader.dataloader_iter import Pass, WorkerPass
 from .dataloader.dataset import IterableDataset
-from .dataloader.fetcher import eagerly
 
 
 class _UnsizedError(ValueError, TypeError):

@@ -13,6 +13,7 @@ from paddle.engine.graph.names import unique_name
 from paddle.framework.arrays import adopt
 from paddle.nn import Layer
 from paddle.ops.signature import naming
+from paddle.static.arguments import require_known
 
 from .static_function import StaticFunction
 from .tracing import Traced, default_spec, trace
@@ -26,11 +27,6 @@ _WITHOUT_EFFECT = (
     *("with_hook", "combine_params", "clip_extra", "input_names_after_prune", "skip_prune_program"),
     "separate_parameters",
 )
-
-
-def _check_options(given: dict[str, Any], *known: str) -> None:
-    if unknown := sorted(given.keys() - set(known)):
-        raise invalid_argument(f"got the option {unknown[0]!r}, expected one of {known}")
 
 
 def _other_methods(layer: Any) -> dict[str, Traced]:
@@ -72,7 +68,7 @@ def save(
     from paddle.model_file.files import save_model
 
     with naming("jit.save"):
-        _check_options(kwargs, "output_spec", "skip_forward", *_WITHOUT_EFFECT)
+        require_known(kwargs, "output_spec", "skip_forward", *_WITHOUT_EFFECT)
         programs = _other_methods(layer)
         if not kwargs.get("skip_forward"):
             programs["forward"] = trace(layer, input_spec)
@@ -92,7 +88,7 @@ def load(path: PathLike, **kwargs: Any) -> TranslatedLayer:
     from paddle.model_file.files import load_model, paths
 
     with naming("jit.load"):
-        _check_options(kwargs, "model_filename", "params_filename")
+        require_known(kwargs, "model_filename", "params_filename")
         names = kwargs.get("model_filename"), kwargs.get("params_filename")
         model, arrays = load_model(*paths(path, *names))
     parameters = {}

@@ -5,7 +5,7 @@ from paddle import ops
 
 from .lr import LRScheduler
 from .optimizer import Optimizer
-from .state import Group, Slots
+from .state import Group, Slots, scalar
 
 
 class Adam(Optimizer):
@@ -44,12 +44,11 @@ class Adam(Optimizer):
 
     def _slots(self, p: Any, group: Group) -> Slots:
         moment = 0, p._spec.like(dtype=None if self._use_lowprecision_moment else p.dtype.widened)
-        scalar = p._spec.like([1], p.dtype.widened)
         return super()._slots(p, group) | {
             "moment1": moment,
             "moment2": moment,
-            "beta1_pow_acc": (group["beta1"], scalar),
-            "beta2_pow_acc": (group["beta2"], scalar),
+            "beta1_pow_acc": scalar(p, group["beta1"]),
+            "beta2_pow_acc": scalar(p, group["beta2"]),
             "moment2_max": moment if self._amsgrad else None,
         }
 

@@ -11,7 +11,7 @@ from paddle.engine.compiler.plan import make_plan
 from paddle.engine.compiler.regions import Regions
 from paddle.engine.compiler.stages import Stage
 from paddle.engine.compiler.steps import GeneratedStep, Loop, Step
-from paddle.engine.graph.nodes import Graph, Node
+from paddle.engine.graph.nodes import Graph, Node, makers_of
 
 _REDUCTIONS = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
 
@@ -35,7 +35,7 @@ class Sources:
     """Tells which ops a step has come from."""
 
     def __init__(self, regions: Regions) -> None:
-        self._makers = {var: node for node in regions.work for var in node.outputs}
+        self._makers = makers_of(regions.work)
 
     def nodes(self, step: Step) -> list[Node]:
         return [self._makers[buffer] for buffer in step.writes if buffer in self._makers]

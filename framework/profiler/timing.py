@@ -139,16 +139,10 @@ def _timed_dynamic(run_dynamic: Callable[..., None]) -> Callable[..., None]:
     return timed
 
 
-@functools.cache
-def _runner() -> Eager:
-    """Runs the timed calls, so that their shortcuts are not where ops look for them."""
-    return Eager()
-
-
 @contextmanager
 def _diverted() -> Iterator[None]:
     before = vars(EAGER).get("apply")  # such as a check for NaN
-    timed = functools.partial(_timed_apply, before or _runner().apply)
+    timed = functools.partial(_timed_apply, before or mode.spare_eager().apply)
     mode.divert(EAGER, timed)
     try:
         yield

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from paddle.autograd import as_list, paired_gradients
+from paddle.autograd import paired_gradients
 from paddle.devices.errors import invalid_argument
 from paddle.engine import mode
 from paddle.engine.graph.operand import Operand
+from paddle.engine.graph.structure import as_list
 from paddle.engine.graph.value import Value
 
 from .program import recording_program

@@ -66,14 +66,11 @@ class InputSpec:
         pairs = zip(self.shape, tensor.dims, strict=False)
         return tensor.ndim == len(self.shape) and all(want in (-1, got) for want, got in pairs)
 
-    def _key(self) -> tuple[Any, ...]:
-        return self.shape, self.dtype, self.stop_gradient
-
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(self) == vars(other)
 
     def __hash__(self) -> int:
-        return hash(self._key())
+        return hash((self.shape, self.dtype, self.stop_gradient))
 
     def __repr__(self) -> str:
         described = f"shape={self.shape}, dtype={self.dtype}, name={self.name}"

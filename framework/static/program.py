@@ -1,9 +1,8 @@
-"""Choosing the Program that ops are recorded in, declaring its inputs, and its variables."""
+"""Choosing the Program that ops are recorded in, and declaring its inputs."""
 
 import operator
 import os
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,12 +10,9 @@ from paddle.device.cuda import device_count
 from paddle.devices import DTypeLike
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.devices.places import CUDAPlace
-from paddle.engine import mode, variables
-from paddle.engine.compiler.scope import SCOPE, Scope
-from paddle.engine.eager.dispatcher import EAGER
-from paddle.engine.graph.operand import Trainable, current_mode
+from paddle.engine import mode
+from paddle.engine.graph.operand import current_mode
 from paddle.engine.graph.program import Program
-from paddle.engine.graph.state import setting
 from paddle.ops.promotion import default_float
 
 
@@ -71,39 +67,3 @@ def cuda_places(device_ids: int | Sequence[int] | None = None) -> list[CUDAPlace
         chosen = os.environ.get("FLAGS_selected_gpus")  # noqa: SIM112
         device_ids = list(map(int, chosen.split(","))) if chosen else range(device_count() or 1)
     return list(map(CUDAPlace, [device_ids] if isinstance(device_ids, int) else device_ids))
-
-
-def _state_dict(self: Program, mode: str = "all", scope: Scope | None = None) -> dict[str, Any]:
-    """Copies of the parameters ("param"), of the other variables ("opt") or of "all", by name."""
-    kinds = {"param": [True], "opt": [False], "all": [True, False]}.get(mode)
-    if kinds is None:
-        raise invalid_argument(f"state_dict: got mode {mode!r}, expected 'param', 'opt' or 'all'")
-    copies = {}
-    with setting(SCOPE, scope or SCOPE.get()):
-        for x in self.state.values():
-            if isinstance(x, Trainable) in kinds:
-                copies[x.name] = EAGER.constant(variables.read(x))
-                copies[x.name].name = x.name
-    return copies
-
-
-def _set_state_dict(
-    self: Program, state_dict: Mapping[str, Any], scope: Scope | None = None
-) -> None:
-    """Set variables by name. If a shape is wrong, none is set."""
-    own = {x.name: x for x in self.state.values()}
-    if unknown := sorted(state_dict.keys() - own.keys() - {"StructuredToParameterName@@"}):
-        warnings.warn(f"set_state_dict: the Program has no variables {unknown}", stacklevel=2)
-    arrays = {name: variables.read(x) for name, x in state_dict.items() if name in own}
-    for name, array in arrays.items():
-        if array.shape != own[name].dims:
-            raise invalid_argument(
-                f"set_state_dict: got shape {list(array.shape)} for {name!r}, expected "
-                f"{own[name].shape}"
-            )
-    with setting(SCOPE, scope or SCOPE.get()):
-        for name, array in arrays.items():
-            variables.load(own[name], array)
-
-
-Program.state_dict, Program.set_state_dict = _state_dict, _set_state_dict

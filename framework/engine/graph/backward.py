@@ -10,7 +10,7 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.ops import Op, Sample, Spec
 from paddle.ops.shape import zeros_of
-from paddle.ops.signature import naming
+from paddle.ops.signature import naming, spread
 from paddle.ops.sizes import symbols
 from paddle.ops.table import composite
 
@@ -180,14 +180,9 @@ def _fit(grad: Any, spec: Spec) -> Any:
     )
 
 
-def _spread(values: Sequence[Any], present: Sequence[bool]) -> list[Any]:
-    remaining = iter(values)
-    return [next(remaining) if is_there else None for is_there in present]
-
-
 @composite(
     rule=lambda *specs, present, needed, **_: tuple(
-        itertools.compress(_spread(specs, present), needed)
+        itertools.compress(spread(specs, present), needed)
     ),
     samples=[Sample((3,), (3,), (3,), op=ops.exp, attrs=(), present=(True,) * 3, needed=(True,))],
     reference=lambda x, out, g, **_: g * out,
@@ -200,13 +195,13 @@ def gradient_of(
     Such an op may branch on a size, as in `x.shape[0] == 1`. `present` spreads `values` over its
     operands, its results and their gradients.
     """
-    spread = _spread(values, present)
-    operands = spread[: len(needed)]
+    every = spread(values, present)
+    operands = every[: len(needed)]
     call = resolve(
         op, tuple(None if x is None else x._spec.on(None) for x in operands), dict(attrs)
     )
     rule = pullback(call, needed, present[-len(call.outputs) :])
-    grads = dict(rule.record([spread[n] for n in rule.reads]))
+    grads = dict(rule.record([every[n] for n in rule.reads]))
     return tuple(
         grads[n] if n in grads else zeros_of(x) for n, x in enumerate(operands) if needed[n]
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import FrameType
@@ -112,6 +112,11 @@ class Graph(NamedTuple):
     inputs: Sequence[Var]
     nodes: Sequence[Node]
     outputs: Sequence[Var]
+
+
+def makers_of(nodes: Iterable[Node]) -> dict[Var, Node]:
+    """The node that gives each value."""
+    return {var: node for node in nodes for var in node.outputs}
 
 
 def prune(

@@ -14,7 +14,7 @@ from paddle.ops.random import Generator
 from paddle.ops.sizes import Size
 
 from .blocks import Block
-from .nodes import Graph, Node, Origin, Var, user_line
+from .nodes import Graph, Node, Origin, Var, makers_of, user_line
 from .operand import Trainable
 from .recorder import Recorder, resolve
 from .value import Value
@@ -51,7 +51,7 @@ class Program(Recorder):
         """A graph as a Program, with the feeds x0, x1, ... and the results out0, out1, ..."""
         program = Program()
         program.nodes = list(graph.nodes)
-        program.makers = {var: node for node in graph.nodes for var in node.outputs}
+        program.makers = makers_of(graph.nodes)
         program.known = {*graph.inputs, *program.makers}
         for n, var in enumerate(graph.inputs):
             program.feeds[f"x{n}"] = Value(var, program)
@@ -210,7 +210,7 @@ class Program(Recorder):
                 twin.nodes, twin.latest, twin._views = self.nodes[:count], dict(latest), dict(views)
                 twin.known -= {var for node in self.nodes[count:] for var in node.outputs}
             twin.nodes, twin._forward = [_for_test(node) for node in twin.nodes], None
-            twin.makers = {var: node for node in twin.nodes for var in node.outputs}
+            twin.makers = makers_of(twin.nodes)
         return twin
 
     def __getstate__(self) -> dict[str, Any]:

@@ -6,6 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 
+def as_list(items: Any) -> list[Any]:
+    """One item, several, or None for none, as a list."""
+    if isinstance(items, list | tuple | set):
+        return list(items)
+    return [] if items is None else [items]
+
+
 def children(nest: Any) -> Mapping[Any, Any] | None:
     """The items of a container by their keys, or None for anything else."""
     if isinstance(nest, list | tuple):

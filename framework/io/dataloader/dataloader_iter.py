@@ -7,11 +7,12 @@ from typing import Any, Self
 
 from paddle.devices import current_place
 from paddle.devices.errors import precondition_not_met
+from paddle.engine.mode import eagerly
 from paddle.ops.random import GENERATOR
 
 from .collate import as_tensors
 from .dataset import IterableDataset
-from .fetcher import End, Fetcher, eagerly
+from .fetcher import End, Fetcher
 from .transport import Failure
 from .worker import Epoch, Job, Task
 

@@ -1,13 +1,10 @@
 """Making one batch, in a worker or in the caller's process."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
-from paddle.engine import mode
-from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.eager.tensor import Tensor
 from paddle.framework.arrays import fits_tensor
 
@@ -18,10 +15,6 @@ from .dataset import IterableDataset, TensorDataset
 
 class End:
     """Stands in for a batch once a stream has no more."""
-
-
-def eagerly() -> AbstractContextManager[None]:
-    return mode.scope(fixed=EAGER, amp=None)
 
 
 def _is_table(dataset: Any) -> bool:

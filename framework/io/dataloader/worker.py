@@ -17,9 +17,10 @@ import numpy as np
 from paddle.devices import set_current_place
 from paddle.devices.cpu.threads import ALONE
 from paddle.engine import mode
+from paddle.engine.mode import eagerly
 from paddle.ops.random import GENERATOR
 
-from .fetcher import Fetcher, eagerly
+from .fetcher import Fetcher
 from .transport import Failure, SharedFile, pack
 
 

@@ -67,7 +67,7 @@ def _print(*items: Any, **options: Any) -> None:
         return tensor
 
     def action(*arrays: Any) -> None:
-        with mode.scope(fixed=EAGER, amp=None):
+        with mode.eagerly():
             found = (shown(x, *fact) for x, fact in zip(arrays, facts, strict=True))
             print(*mapped(lambda x: next(found, x), form, type(Ellipsis)), **options)
 

@@ -26,7 +26,7 @@ class CosineAnnealingDecay(LRScheduler):
         last_epoch: int = -1,
         verbose: bool = False,
     ) -> None:
-        self._require(T_max > 0, f"T_max {T_max}", "a positive number")
+        self._require_positive(T_max=T_max)
         self.T_max, self.eta_min = T_max, float(eta_min)
         super().__init__(learning_rate, last_epoch, verbose)
 
@@ -78,8 +78,7 @@ class OneCycleLR(LRScheduler):
         last_epoch: int = -1,
         verbose: bool = False,
     ) -> None:
-        got = f"total_steps {total_steps} and divide_factor {divide_factor}"
-        self._require(total_steps > 0 and divide_factor > 0, got, "positive numbers")
+        self._require_positive(total_steps=total_steps, divide_factor=divide_factor)
         self._require(
             end_learning_rate >= 0, f"end_learning_rate {end_learning_rate}", "at least 0"
         )

@@ -19,7 +19,7 @@ class StepDecay(LRScheduler):
         last_epoch: int = -1,
         verbose: bool = False,
     ) -> None:
-        self._require(step_size > 0, f"step_size {step_size}", "a positive number")
+        self._require_positive(step_size=step_size)
         self.step_size, self.gamma = step_size, gamma
         super().__init__(learning_rate, last_epoch, verbose)
 
@@ -33,7 +33,7 @@ class ExponentialDecay(LRScheduler):
     def __init__(
         self, learning_rate: float, gamma: float, last_epoch: int = -1, verbose: bool = False
     ) -> None:
-        self._require(gamma > 0, f"gamma {gamma}", "a positive number")
+        self._require_positive(gamma=gamma)
         self.gamma = gamma
         super().__init__(learning_rate, last_epoch, verbose)
 
@@ -108,7 +108,7 @@ class NaturalExpDecay(LRScheduler):
         last_epoch: int = -1,
         verbose: bool = False,
     ) -> None:
-        self._require(gamma > 0, f"gamma {gamma}", "a positive number")
+        self._require_positive(gamma=gamma)
         self.gamma = gamma
         super().__init__(learning_rate, last_epoch, verbose)
 
@@ -146,8 +146,7 @@ class PolynomialDecay(LRScheduler):
         last_epoch: int = -1,
         verbose: bool = False,
     ) -> None:
-        self._require(decay_steps > 0, f"decay_steps {decay_steps}", "a positive number")
-        self._require(power > 0, f"power {power}", "a positive number")
+        self._require_positive(decay_steps=decay_steps, power=power)
         self.decay_steps, self.end_lr, self.power, self.cycle = decay_steps, end_lr, power, cycle
         super().__init__(learning_rate, last_epoch, verbose)
 

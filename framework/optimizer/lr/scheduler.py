@@ -32,6 +32,10 @@ class LRScheduler:
         if not holds:
             raise invalid_argument(f"{type(self).__name__}: got {got}, expected {expected}")
 
+    def _require_positive(self, **settings: float) -> None:
+        for name, value in settings.items():
+            self._require(value > 0, f"{name} {value}", "a positive number")
+
     def __call__(self) -> float:
         return self.last_lr
 

@@ -58,8 +58,7 @@ class NoamDecay(LRScheduler):
         last_epoch: int = -1,
         verbose: bool = False,
     ) -> None:
-        got = f"d_model {d_model} and warmup_steps {warmup_steps}"
-        self._require(d_model > 0 and warmup_steps > 0, got, "positive numbers")
+        self._require_positive(d_model=d_model, warmup_steps=warmup_steps)
         self.d_model, self.warmup_steps = d_model, warmup_steps
         super().__init__(learning_rate, last_epoch, verbose)
 
@@ -80,7 +79,7 @@ class LinearLR(LRScheduler):
         last_epoch: int = -1,
         verbose: bool = False,
     ) -> None:
-        self._require(total_steps > 0, f"total_steps {total_steps}", "a positive number")
+        self._require_positive(total_steps=total_steps)
         self._require(0 < start_factor <= 1, f"start_factor {start_factor}", "above 0, up to 1")
         self._require(0 <= end_factor <= 1, f"end_factor {end_factor}", "0 to 1")
         self.total_steps, self.start_factor, self.end_factor = total_steps, start_factor, end_factor

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from paddle.amp.amp_lists import LEVELS, half_dtype
+from paddle.amp.amp_lists import checked_level, half_dtype
 from paddle.amp.grad_scaler import AmpScaler
 from paddle.devices import DTypeLike, PlaceLike
 from paddle.devices.dtypes import bfloat16, float16
-from paddle.devices.errors import invalid_argument, precondition_not_met
+from paddle.devices.errors import precondition_not_met
 from paddle.engine.compiler.scope import Scope
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.value import Value
@@ -42,9 +42,7 @@ class OptimizerWithMixedPrecision:
         use_master_grad: bool = False,
         use_promote: bool = False,
     ) -> None:
-        half, name = half_dtype("decorate", dtype), str(level).upper()
-        if name not in ("O0", *LEVELS):
-            raise invalid_argument(f"decorate: got level {level!r}, expected O0, OD, O1 or O2")
+        half, name = half_dtype("decorate", dtype), checked_level("decorate", level)
         self._optimizer, self._level, self._scaled_loss = optimizer, name, None
         self._casting = amp_lists, half, name, bool(use_amp_guard), use_promote
         # bfloat16 has the range of float32.

@@ -7,13 +7,12 @@ from typing import Any
 import paddle
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
+from paddle.tensor.arguments import Ints
 from paddle.tensor.conventions import public
 
 from .parts import Parameters, activated, as_many, channels_of, known_size
 
 __all__ = ["conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose", "deform_conv2d"]
-
-Ints = int | list[int] | tuple[int, ...]
 
 
 def _filters(

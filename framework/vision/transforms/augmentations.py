@@ -11,7 +11,7 @@ from paddle.engine.graph.value import Value
 from paddle.io.dataloader.sampler import numpy_generator
 
 from . import functional as F
-from .base import BaseTransform
+from .base import BaseTransform, Keys
 from .geometry import Size, borders, pair
 from .pixels import Image, is_float, is_tensor, planes_of, size_of
 
@@ -31,7 +31,6 @@ __all__ = [
     "ColorJitter",
 ]
 
-Keys = Sequence[str] | None
 Range = Sequence[float]
 Random = np.random.Generator
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from paddle.devices.errors import invalid_argument
 
+Keys = Sequence[str] | None
+
 _KEYS = ("image", "coords", "boxes", "mask")
 
 
@@ -17,7 +19,7 @@ class BaseTransform:
 
     params: Any = None
 
-    def __init__(self, keys: Sequence[str] | None = None) -> None:
+    def __init__(self, keys: Keys = None) -> None:
         self.keys = ("image",) if keys is None else (keys,) if isinstance(keys, str) else keys
         for key in self.keys:
             if key not in _KEYS and not hasattr(self, f"_apply_{key}"):

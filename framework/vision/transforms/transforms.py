@@ -7,12 +7,10 @@ import numpy as np
 
 from . import functional as F
 from .augmentations import *  # noqa: F403
-from .base import BaseTransform
+from .base import BaseTransform, Keys
 from .base import Compose as Compose
 from .geometry import Size, borders, pair
 from .pixels import Image, is_tensor
-
-Keys = Sequence[str] | None
 
 
 class ToTensor(BaseTransform):
