@@ -27,6 +27,8 @@ class _Sequence:
         words: list[int] = []
         #: For each operand, the words that hold an address in it, each with its offset.
         self.addresses: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        #: For an operand that may be a number, the words for its value. Its address is then 0.
+        self.values: dict[int, list[int]] = defaultdict(list)
         self.kernels = []
         for launch in launches:
             first = len(words)
@@ -37,9 +39,10 @@ class _Sequence:
                 position, offset = locate(argument.buffer)
                 offset += argument.layout.offset * argument.dtype.itemsize
                 self.addresses[position].append((len(words), offset))
-                words += [0] * (
-                    1 + argument.is_number
-                )  # a number has the address 0, then its value
+                words.append(0)
+                if argument.is_number:
+                    self.values[position].append(len(words))
+                    words.append(0)
             self.kernels.append((launch.kernel, slice(first, len(words))))
         self.table = np.array(words, np.int64)
         self.words, self.lock = self.table.data, threading.Lock()
@@ -56,8 +59,8 @@ class _Sequence:
                 x = operands[position]
                 if isinstance(x, np.generic):
                     value = as_word(x)
-                    for slot, _ in slots:
-                        words[slot], words[slot + 1] = 0, value
+                    for slot in self.values[position]:
+                        words[slot - 1], words[slot] = 0, value
                 else:
                     address = x.data.ptr
                     for slot, offset in slots:

@@ -27,10 +27,21 @@ class _LinearAlgebra(ModuleType):
         return routine
 
 
+def _logical(name: str) -> Any:
+    """CuPy's own takes no complex numbers."""
+
+    def function(*arrays: Array) -> Array:
+        return getattr(cupy, name)(*(x != 0 if x.dtype.kind == "c" else x for x in arrays))
+
+    return staticmethod(function)
+
+
 class _ArrayModule(ModuleType):
     """CuPy, with the names that `paddle.devices.portable` looks for, and solvers that raise."""
 
     linalg = _LinearAlgebra("cupy.linalg")
+    logical_and, logical_or = _logical("logical_and"), _logical("logical_or")
+    logical_xor, logical_not = _logical("logical_xor"), _logical("logical_not")
     refuse, refuse_outside = staticmethod(faults.refuse), staticmethod(faults.refuse_outside)
 
     def __getattr__(self, name: str) -> Any:

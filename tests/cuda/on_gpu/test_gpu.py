@@ -163,6 +163,19 @@ class TestKernels(OnGPU):
             with self.subTest(shape):
                 self.assert_as_on_cpu(lambda x: (x.sum(-2), (x * x).max(-2)), integers(*shape))
 
+    def test_a_kernel_that_takes_numbers_and_positions(self):
+        x = integers(3, 19, dtype="float64")
+        self.assert_as_on_cpu(lambda x: ops.gumbel_softmax(x, 7, 0.5), x, tolerance=1e-12)
+
+    def test_logic_on_complex_numbers(self):
+        def function(x, y):
+            return *(
+                f(x, y) for f in (ops.logical_and, ops.logical_or, ops.logical_xor)
+            ), ops.logical_not(x)
+
+        x, y = np.array([[0, 1j, 0, 2], [0, 0, 3j, 1]], "complex64")
+        self.assert_as_on_cpu(function, x, y)
+
     def test_a_batch_of_deep_products(self):
         for depth in 1031, 1536:
             x, y = integers(2, depth, 3), integers(2, depth, 5)
