@@ -218,13 +218,33 @@ class Optimizer(Subclassable):
 
     # Updating
 
-    def _state(self, p: Any) -> State:
+    def _state(self, p: Any, slots: Slots | None = None) -> State:
         old = self._states.get(p)
         if old is None or old.spec is not p._spec:  # its state follows it to another dtype or place
-            self._states[p] = State(p, self._slots(p, self._group_of[p]), self._added_slots(p))
+            slots = slots or self._slots(p, self._group_of[p])
+            self._states[p] = State(p, slots, self._added_slots(p))
             for name in (old or {}).keys() & self._states[p].keys():
                 variables.load(self._states[p][name], variables.read(old[name]))  # type: ignore[index]
         return self._states[p]
+
+    def _prepare(self, group: Group, parameters: list[Any]) -> None:
+        """Make the state that is missing, and note the set of parameters."""
+        slots = {p: self._slots(p, group) for p in parameters if p not in self._states}
+
+        def make() -> None:
+            for p, own in slots.items():
+                self._state(p, own)
+            self._note_set(parameters)
+
+        firsts = (slot[0] for own in slots.values() for slot in own.values() if slot)
+        if any(isinstance(x, Operand) for x in firsts):  # which only this very step may know
+            make()
+        else:
+            variables.prepare(make)
+
+    def _note_set(self, parameters: list[Any]) -> None:
+        if len(self._sets) < _SETS * len(self._param_groups):
+            self._sets.add(hash(tuple(parameters)))
 
     def _update(self, group: Group, pairs: Pairs, rate: Any, skip: Any = None) -> None:
         clip = group.get("grad_clip", self._grad_clip)
@@ -242,11 +262,12 @@ class Optimizer(Subclassable):
         alike: dict[Any, list[Any]] = defaultdict(list)
         for p, grad in pairs:
             state = states.get(p)
+            if state is None:
+                self._prepare(group, [p for p, _ in pairs])
             if state is None or state.spec is not p._spec:
                 state = self._state(p)
             alike[settings_of(p, group), attrs_of(p, group), state.kind] += grad, *state.operands
-        if len(self._sets) < _SETS * len(self._param_groups):
-            self._sets.add(hash(tuple([p for p, _ in pairs])))
+        self._note_set([p for p, _ in pairs])
         batch = BATCH if len(self._sets) < _SETS * len(self._param_groups) else 1
         own = [as_operand(group[name]) for name in self._operands]
         update, scale = current_mode().update, as_operand(group.get("rescale_grad"))

@@ -112,6 +112,29 @@ def test_a_whole_step_with_a_schedule_is_one_program(clears_first):
     trained(script)
 
 
+@pytest.mark.parametrize("groups", [1, 3, 6])
+def test_the_first_step_is_compiled_unless_its_state_comes_in_many_parts(groups):
+    def train(compiled):
+        weights = [paddle.create_parameter([2], "float32") for _ in range(groups)]
+        optimizer = paddle.optimizer.Adam(0.5, parameters=[{"params": [w]} for w in weights])
+
+        @compiled
+        def step():
+            sum(((w - 3) ** 2).sum() for w in weights).backward()
+            optimizer.step()
+            optimizer.clear_grad()
+
+        for _ in range(3):
+            step()
+        return step, np.array(weights)
+
+    paddle.seed(0)
+    step, got = train(whole)
+    paddle.seed(0)
+    assert_allclose(got, train(lambda step: step)[1], rtol=1e-6)
+    assert step.get_traced_count() == 1 + (groups == 6)
+
+
 def test_gradients_accumulate_over_calls():
     def script(net, compiled, x):
         step = compiled(lambda x: sum(y.sum() for y in net(x)).backward())
