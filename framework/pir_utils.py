@@ -17,3 +17,7 @@ def IrGuard() -> Iterator[None]:
 def DygraphPirGuard() -> Iterator[None]:
     """Use PIR and keep the present mode, which leaves nothing to change."""
     yield
+
+
+# A block that asks for the legacy IR gets the same Programs. What only that IR had is absent.
+OldIrGuard, DygraphOldIrGuard = IrGuard, DygraphPirGuard

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -202,6 +202,9 @@ def disable_tensor_checker() -> None:
 class OperatorStats(Counter[tuple[str, str]]):
     """Calls by op name and by the dtype of the first float operand."""
 
+    #: The counts that were shown last.
+    latest: ClassVar[Counter[tuple[str, str]]] = Counter()
+
     def __call__(
         self, op: Op, suffix: str, operands: Sequence[Any], results: Sequence[Any]
     ) -> None:
@@ -213,6 +216,7 @@ class OperatorStats(Counter[tuple[str, str]]):
         self[name, label if label in _COLUMNS else "other"] += 1
 
     def show(self) -> None:
+        OperatorStats.latest = self
         rows: list[list[Any]] = [["Op Name", *(f"{title} Calls" for title in _COLUMNS.values())]]
         for name in sorted({name for name, _ in self}):
             rows.append([name, *(self[name, label] for label in _COLUMNS)])

@@ -31,3 +31,8 @@ from paddle.static import (
     program_guard,
 )
 from paddle.utils import require_version
+
+
+def grad_var_name(var_name: str) -> str:
+    """The customary name of a variable's gradient."""
+    return f"{var_name}@GRAD"

@@ -15,7 +15,7 @@ from paddle.nn.functional import pooling, resizing, windows
 from paddle.ops import TABLE, Op, Spec, arrangement, shape, sizes, strided
 from paddle.ops.creation import Data
 from paddle.ops.sizes import Applied, Size, Symbol
-from paddle.tensor import sequences, slicing, splitting
+from paddle.tensor import reshaping, sequences, slicing, splitting
 
 Json = Any
 
@@ -47,6 +47,8 @@ SIZE_FUNCTIONS: dict[str, Callable[..., int]] = {
     "span_start": slicing._span_start,
     "crop_length": slicing._crop_length,
     "even_edge": splitting._even_edge,
+    "or_copied": reshaping._or_copied,
+    "or_inferred": reshaping._or_inferred,
     "range_length": sequences._range_length,
     "closed_range_length": sequences._closed_range_length,
 }

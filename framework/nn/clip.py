@@ -65,3 +65,8 @@ class ClipGradByGlobalNorm(_NormClip):
 
     def _clip(self, grads: list[Any]) -> Sequence[Any]:
         return ops.clip_by_norm(self.clip_norm, *grads, jointly=True)
+
+
+def clip_by_norm(x: Any, max_norm: float, name: str | None = None) -> Any:
+    """`x`, scaled down if need be to an L2 norm of `max_norm`."""
+    return ops.clip_by_norm(max_norm, x, jointly=False)[0]

@@ -25,7 +25,7 @@ from .conventions import F, public_with
 Number = bool | int | float | complex
 Ints = int | list[Any] | tuple[Any, ...] | Tensor
 
-_ONLY_INT, _SEQUENCES = frozenset({int}), (list, tuple)
+ONLY_INT, _SEQUENCES = frozenset({int}), (list, tuple)
 
 
 def ints(value: Any, name: Any = None) -> Shape:
@@ -35,7 +35,7 @@ def ints(value: Any, name: Any = None) -> Shape:
     """
     if name is not None and not isinstance(name, str):
         raise invalid_type(f"got {value!r} and then {name!r}, expected the integers in one list")
-    if isinstance(value, _SEQUENCES) and _ONLY_INT.issuperset(map(type, value)):
+    if isinstance(value, _SEQUENCES) and ONLY_INT.issuperset(map(type, value)):
         return tuple(value)
     if type(value) is int:
         return (value,)

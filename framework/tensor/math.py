@@ -278,7 +278,7 @@ def _bound(value: Any) -> Any:
 @public
 def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
     """Add `value` to a tensor of one element in place, and return the tensor."""
-    if not may_match((x.size,), (1,)):
+    if 0 not in x.dims and not may_match((x.size,), (1,)):
         raise invalid_argument(f"got shape {x.shape}, expected one element")
     with setting(GRAD_ENABLED, GRAD_ENABLED.get() and not is_trained_leaf(x)):
         return add_(x, value if x.dtype.is_inexact else int(value))

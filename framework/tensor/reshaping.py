@@ -10,13 +10,14 @@ from paddle import ops
 from paddle.devices import DType, DTypeLike, as_dtype
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.contents import is_read
 from paddle.engine.graph.operand import Operand
 from paddle.engine.memory import is_view
 from paddle.ops.axes import as_axis, as_shape
 from paddle.ops.signature import naming
-from paddle.ops.sizes import Shape, may_equal
+from paddle.ops.sizes import Shape, apply, may_equal
 
-from .arguments import Ints, flat, ints, of_dtype, one_axis, real_axis
+from .arguments import ONLY_INT, Ints, flat, ints, of_dtype, one_axis, real_axis
 from .conventions import public, public_with
 from .sources import to_tensor
 from .twins import rebinding
@@ -72,20 +73,38 @@ def _with_copied_sizes(x: Tensor, shape: Shape) -> Shape:
     return tuple(dims[n] if size == 0 else size for n, size in enumerate(shape))
 
 
+def _or_copied(size: int, own: int, total: int) -> int:
+    return own if size == 0 and total else size
+
+
+def _or_inferred(size: int, total: int, product: int) -> int:
+    return total // -product if size == -1 and product else size
+
+
+def _meant_sizes(x: Tensor, shape: Shape) -> Shape:
+    """A size that a run reads from a tensor may turn out to be 0 or -1 too."""
+    shape = _with_copied_sizes(x, shape) if 0 in shape else shape
+    sizes, total = list(shape), math.prod(x.dims)
+    read = [n for n, size in enumerate(shape) if is_read(size)]
+    for n in read:
+        sizes[n] = apply(_or_copied, sizes[n], x.dims[n] if n < x.ndim else 0, total)
+    product = math.prod(sizes)
+    for n in read:
+        sizes[n] = apply(_or_inferred, sizes[n], total, product)
+    return tuple(sizes)
+
+
 @public_with(spreads="shape")
 def reshape(x: Tensor, shape: Ints, name: str | None = None) -> Tensor:
     """The same elements in another shape, as a view where the strides allow.
 
     One size may be -1, to be worked out. A 0 copies the size that `x` has at that position.
     """
-    if isinstance(shape, _SEQUENCES) and 0 not in shape:
-        try:
-            return ops.reshape.__call__(x, tuple(shape))
-        except TypeError:
-            pass  # a size may be a vector of one element
+    if isinstance(shape, _SEQUENCES) and ONLY_INT.issuperset(map(type, shape)) and 0 not in shape:
+        return ops.reshape.__call__(x, tuple(shape))
     with naming("reshape"):
         shape = ints(shape, name)
-        shape = _with_copied_sizes(x, shape) if 0 in shape and isinstance(x, Operand) else shape
+        shape = _meant_sizes(x, shape) if isinstance(x, Operand) else shape
     return ops.reshape(x, shape)
 
 
@@ -126,11 +145,17 @@ def unsqueeze(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
 def moveaxis(x: Tensor, source: Ints, destination: Ints, name: str | None = None) -> Tensor:
     """A view with some axes in new positions, and the others in their old order."""
     ndim = len(x.dims)
-    sources, targets = ([as_axis(n, ndim) for n in ints(axes)] for axes in (source, destination))
-    if not len(sources) == len(targets) == len(set(sources)) == len(set(targets)):
+    given, rank = (ints(source), ints(destination)), max(ndim, 1)
+    are_axes = all(type(n) is int and -rank <= n < rank for axes in given for n in axes)
+    if not are_axes or len(given[0]) != len(given[1]):
+        raise AssertionError(
+            f"moveaxis: got source {source} and destination {destination}, expected as many axes "
+            f"in each, from {-rank} to {rank - 1}"
+        )
+    sources, targets = ([n % rank for n in axes] for axes in given)
+    if not len(sources) == len(set(sources)) == len(set(targets)):
         raise invalid_argument(
-            f"got source {source} and destination {destination}, expected as many axes in each, "
-            "and none twice"
+            f"got source {source} and destination {destination}, expected no axis twice"
         )
     placed = dict(zip(targets, sources, strict=True))
     others = (n for n in range(ndim) if n not in sources)

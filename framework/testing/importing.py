@@ -4,10 +4,9 @@ import importlib
 import importlib.util
 import pkgutil
 import sys
-from types import ModuleType
 
 from . import helpers, op_test
-from .helpers import c_ops, op
+from .internals import offer_internals
 
 _PACKAGES = ("", "tests.", "legacy_test.", "test.legacy_test.")
 #: Names so common that a test's own module may have them, which then comes first.
@@ -16,23 +15,13 @@ _COMMON = ("op", "testsuite", "utils")
 
 def offer_helpers() -> None:
     """For the rest of the process."""
-    names = [info.name for info in pkgutil.iter_modules(helpers.__path__) if info.name != "c_ops"]
+    names = [info.name for info in pkgutil.iter_modules(helpers.__path__)]
     modules = {name: importlib.import_module(f"{helpers.__name__}.{name}") for name in names}
     for name, module in (modules | {"op_test": op_test, "eager_op_test": op_test}).items():
         for package in _PACKAGES:
             if name not in _COMMON or not _exists(package + name):
                 sys.modules[package + name] = module
-    # Test files reach for these internals of Paddle's, which programs do not get.
-    layers = ModuleType("paddle.base.layers", "Paddle 3 keeps this module, without its functions.")
-    for name, module in {
-        "_C_ops": c_ops,
-        "_pir_ops": c_ops,
-        "base.op": op,
-        "base.layers": layers,
-    }.items():
-        parent, _, child = f"paddle.{name}".rpartition(".")
-        sys.modules[f"paddle.{name}"] = module
-        setattr(importlib.import_module(parent), child, module)
+    offer_internals()
 
 
 def _exists(name: str) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from paddle import ops
-from paddle.devices import dtypes
+from paddle.devices import DType, as_dtype, dtypes
 from paddle.engine.graph.recorder import as_tuple
 from paddle.ops import Op
 
@@ -48,15 +48,26 @@ def _meaning(name: str) -> str:
 
 
 def _decoded(attrs: Mapping[str, Any]) -> dict[str, Any]:
-    """With dtypes in place of their numbers. -1 stands for none."""
-    codes = {k: v for k, v in attrs.items() if _meaning(k) == "dtype" and type(v) is int}
-    rest = {k: v for k, v in attrs.items() if k not in codes}
-    return rest | {k: _BY_CODE.get(code, code) for k, code in codes.items() if code != -1}
+    """With a dtype object for a dtype's name or number. -1 stands for none."""
+    decoded = dict(attrs)
+    for name, value in attrs.items():
+        if _meaning(name) == "dtype" and type(value) is int and value == -1:
+            del decoded[name]
+        elif _meaning(name) == "dtype" and value is not None:
+            decoded[name] = as_dtype(_BY_CODE.get(value, value))
+    return decoded
 
 
-def requested_dtype(attrs: Mapping[str, Any]) -> Any:
-    """The dtype that the attributes ask for, or None."""
-    return next((v for k, v in _decoded(attrs).items() if _meaning(k) == "dtype"), None)
+def requested_dtype(attrs: Mapping[str, Any]) -> DType | None:
+    """The dtype that the attributes ask for."""
+    return next((x for name, x in _decoded(attrs).items() if _meaning(name) == "dtype"), None)
+
+
+def without_halves(attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """The attributes, asking for float64 in place of a half type, which would round away a step."""
+    decoded = _decoded(attrs)
+    halves = [name for name, x in decoded.items() if isinstance(x, DType) and x.is_half]
+    return decoded | dict.fromkeys(halves, dtypes.float64)
 
 
 def _precedence(slot: str) -> tuple[bool, bool]:
@@ -76,7 +87,7 @@ class Binding:
     """A function, and where each input and attribute goes in a call of it.
 
     Arguments go by name. An input such as `ShapeTensor` replaces the attribute that it stands for.
-    Inputs that name no parameter fill the free ones in order, and with `in_order` attributes do too.
+    Inputs that name no parameter fill the free ones in order, as attributes do with `in_order`.
     """
 
     def __init__(
@@ -117,13 +128,12 @@ class Binding:
     def _plain(self, attrs: Mapping[str, Any], inputs: Sequence[str]) -> dict[str, Any]:
         """The attributes, with those that many ops share and this function lacks worked in."""
         plain = {k: v for k, v in _decoded(attrs).items() if k not in _HINTS or self._parameter(k)}
-        axis = self._parameter("axis")
         for flag in _OVER_ALL:
             if not self._parameter(flag) and plain.pop(flag, False):
                 plain = {k: v for k, v in plain.items() if _meaning(k) != "axis"} | {"axis": None}
-        if not axis and type(plain.get("axis")) is int:
-            if plain["axis"] == -1 or sorted(inputs) == ["X", "Y"]:
-                self.aligned_at = plain.pop("axis")
+        is_pair = sorted(inputs) == ["X", "Y"] and type(plain.get("axis")) is int
+        if not self._parameter("axis") and (is_pair or plain.get("axis") == -1):
+            self.aligned_at = plain.pop("axis")
         return plain
 
     def _by_name(self, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,19 +1,23 @@
 """Comparing what an op gives with what an OpTest expects."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from paddle.devices import DType, as_dtype, dtypes
 
-#: No tolerance is taken to be less than a half type's rounding.
-ROUNDING = {dtypes.float16: 1e-3, dtypes.bfloat16: 1e-2}
+_ROUNDING = {dtypes.float16: 1e-3, dtypes.bfloat16: 1e-2}
 
 
 def doubled(array: np.ndarray) -> np.ndarray:
     """Floats and complex numbers in double precision, and any other array as it is."""
     widest = {"f": np.float64, "c": np.complex128}
     return array.astype(widest.get(as_dtype(array.dtype).kind, array.dtype))
+
+
+def rounding(arrays: Iterable[np.ndarray]) -> float:
+    """The least tolerance for these arrays, which is above 0 if one has a half type."""
+    return max(_ROUNDING.get(as_dtype(x.dtype), 0) for x in arrays)
 
 
 def assert_alike(actual: np.ndarray, shape: tuple[int, ...], dtype: np.dtype) -> None:
@@ -50,8 +54,6 @@ def assert_output(
         actual, expected.shape, (dtype if is_wider and dtype in implied else written).numpy
     )
     if dtype.is_inexact:
-        least = ROUNDING.get(dtype, 0)
-        bounds = max(rtol, least), max(atol, least)
-        np.testing.assert_allclose(doubled(actual), doubled(expected), *bounds, equal_nan)
+        np.testing.assert_allclose(doubled(actual), doubled(expected), rtol, atol, equal_nan)
     else:
         np.testing.assert_array_equal(actual, expected)

@@ -11,7 +11,8 @@ import numpy as np
 from paddle.devices import Place, PlaceLike, as_dtype, as_place, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
 
-from .op_binding import requested_dtype
+from .helpers.utils import static_guard as paddle_static_guard
+from .op_binding import requested_dtype, without_halves
 from .op_case import OpCase, Slots
 from .op_gradients import (
     assert_gradient,
@@ -20,7 +21,7 @@ from .op_gradients import (
     one_each,
     output_weights,
 )
-from .op_outputs import ROUNDING, assert_alike, assert_output, doubled, implied_dtypes
+from .op_outputs import assert_alike, assert_output, doubled, implied_dtypes, rounding
 from .op_tools import (
     OpTestTool,
     _set_use_system_allocator,
@@ -32,7 +33,6 @@ from .op_tools import (
     get_numeric_gradient,
     get_places,
     is_custom_device,
-    paddle_static_guard,
     randomize_probability,
     skip_check_grad_ci,
 )
@@ -135,11 +135,13 @@ class OpTest(unittest.TestCase):
                 raise invalid_argument("OpTest: there is no output left to check")
             arrays = list(case.inputs.arrays.values())
             results = run(case, arrays, place)
-            implied = implied_dtypes(arrays, requested and as_dtype(requested))
+            implied = implied_dtypes(arrays, requested)
             for name in checked:
                 with self._blaming(f"the output {name}", way, place):
                     actual = np.asarray(case.result(results, name))
-                    assert_output(actual, case.outputs.arrays[name], implied, rtol, atol, equal_nan)
+                    least = rounding([actual, *arrays])
+                    bounds = max(rtol, least), max(atol, least)
+                    assert_output(actual, case.outputs.arrays[name], implied, *bounds, equal_nan)
 
     def check_output_customized(
         self, checker: Callable[[Arrays], Any], custom_place: PlaceLike | None = None, **flags: Any
@@ -198,13 +200,13 @@ class OpTest(unittest.TestCase):
         expected: Arrays
         if user_defined_grads is None:
             where = as_place(numeric_place or place)
-            expected = finite_differences(case, wanted, weights, numeric_grad_delta, where)
+            exact = self._case(self.python_api, without_halves(self.attrs or {}))
+            expected = finite_differences(exact, wanted, weights, numeric_grad_delta, where)
         else:
             given = one_each("user_defined_grads", user_defined_grads, wanted)
             expected = [doubled(grad)[None] for grad in given]
         slack = atol * max(np.abs(doubled(x)).max(initial=0) for x in weights.values())
-        rounding = max(ROUNDING.get(as_dtype(x.dtype), 0) for x in (*arrays, *outputs.values()))
-        bound = max(max_relative_error, 4 * rounding)
+        bound = max(max_relative_error, 4 * rounding([*arrays, *outputs.values()]))
         for way, run, case in ways:
             grads = run(gradient_function(case, wanted, blocked, weights), arrays, place)
             for name, grad, answers in zip(wanted, grads, expected, strict=True):
@@ -224,8 +226,8 @@ class OpTest(unittest.TestCase):
         arrays = Slots(self.inputs).arrays.values()
         return dtype in map(as_dtype, filter(None, [self.dtype, *(x.dtype.name for x in arrays)]))
 
-    def _case(self, api: Any) -> OpCase:
-        attrs = self.attrs or {}
+    def _case(self, api: Any, attrs: Mapping[str, Any] | None = None) -> OpCase:
+        attrs = attrs or self.attrs or {}
         return OpCase(self.op_type, self.inputs, attrs, self.outputs, api, self.python_out_sig)
 
     def _ways(self, flags: dict[str, Any]) -> list[tuple[str, Callable[..., Any], OpCase]]:

@@ -11,7 +11,6 @@ from paddle.device import get_all_custom_device_type, get_all_device_type
 from paddle.devices import DTypeLike, Place, as_dtype, as_place, current_place, registry
 from paddle.devices.errors import invalid_type
 
-from .helpers.utils import static_guard as paddle_static_guard
 from .op_case import OpCase, as_array
 from .op_gradients import finite_differences, output_weights
 from .running import run_eagerly

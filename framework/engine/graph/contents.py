@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from paddle import ops
-from paddle.ops.sizes import is_known
+from paddle.ops.sizes import is_known, symbols
 
 from .nodes import Call, Node, Var
 
@@ -76,3 +76,8 @@ def as_sizes(value: Any) -> Any:
             above, below, _ = ops.as_size(value[point]).dims
             found[point] = above - below
     return found.tolist()
+
+
+def is_read(size: Any) -> bool:
+    """Whether `as_sizes` left a size for a run to read from a tensor, which may hold anything."""
+    return any(symbol.name == "below" for symbol in symbols(size))

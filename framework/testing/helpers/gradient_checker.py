@@ -15,7 +15,9 @@ from paddle import static
 from paddle.autograd import as_list
 from paddle.devices import Place, PlaceLike, as_place, current_place
 from paddle.engine import mode
-from paddle.utils import unique_name
+from paddle.engine.graph.nodes import Graph, prune
+from paddle.engine.graph.recorder import replay
+from paddle.engine.graph.value import Value
 
 from ..op_gradients import assert_gradient, differences
 from ..op_outputs import doubled
@@ -36,8 +38,6 @@ def _last_order(
     random = np.random.default_rng(order)
     weights = [random.uniform(0.5, 1.5, y.shape).astype(y.dtype.numpy) for y in outputs]
     seeds = list(map(new_input, weights))
-    for seed in seeds:
-        seed.stop_gradient = False
     reached = [(y, seed) for y, seed in zip(outputs, seeds, strict=True) if not y.stop_gradient]
     ends, starts = [y for y, _ in reached], [seed for _, seed in reached]
     found = mode.gradients(ends, inputs, starts, retain_graph=True, create_graph=True)
@@ -47,33 +47,47 @@ def _last_order(
     return _last_order(inputs + seeds, grads, order - 1, new_input)
 
 
+def _as_function(inputs: list[Any], outputs: list[Any]) -> Callable[..., list[Any]]:
+    """The ops between some values of a Program, with its other parameters as constants.
+
+    Test files do not ask for gradients while they record, so the ops are recorded again.
+    """
+    program = outputs[0]._recorder
+    variables = [x._var for x in inputs]
+    fixed = [x for var, x in program.state.items() if var not in variables]
+    scope = static.global_scope()
+    arrays = [np.array(scope.var(x.name) if isinstance(x, Value) else x) for x in fixed]
+    results = [program.current(y._var) for y in outputs]
+    sources = [*variables, *map(program.identify, fixed)]
+    graph = Graph(sources, prune(program.nodes, results, effects=False)[0], results)
+    for var in [*variables, *(var for node in graph.nodes for var in node.outputs)]:
+        var.stop_gradient = False
+    return lambda *tensors: replay(graph, [*tensors, *map(paddle.to_tensor, arrays)])
+
+
 class _Recorded:
-    """The gradients of one order, added to the Program, with values for its inputs."""
+    """A new Program for the gradients of one order, with values for its feeds."""
 
     def __init__(self, order: int, x: Any, y: Any, x_init: Any, place: PlaceLike | None) -> None:
-        inputs, outputs = as_list(x), as_list(y)
         self.place: Place = current_place() if place is None else as_place(place)
-        self.program, self.executor = outputs[0]._recorder, static.Executor(self.place)
+        self.program, self.executor = static.Program(), static.Executor(self.place)
         self.executor.run(static.default_startup_program())
+        self.feed: dict[str, np.ndarray] = {}
+        function = _as_function(as_list(x), as_list(y))
         if x_init is None:
-            x_init = [np.random.uniform(0.1, 1, value.shape) for value in inputs]
-        given = zip(inputs, x_init if isinstance(x_init, list | tuple) else [x_init], strict=True)
-        self.arrays = {value.name: np.array(array, value.dtype.numpy) for value, array in given}
+            x_init = [np.random.uniform(0.1, 1, value.shape) for value in as_list(x)]
+        given = zip(as_list(x), x_init if isinstance(x_init, list | tuple) else [x_init], strict=True)
         with static.program_guard(self.program):
-            for value in inputs:
-                value.stop_gradient = False
-            self.order = _last_order(inputs, outputs, order, self._new_feed)
+            inputs = [self._new_input(np.asarray(array, value.dtype.numpy)) for value, array in given]
+            self.order = _last_order(inputs, function(*inputs), order, self._new_input)
 
-    def _new_feed(self, array: np.ndarray) -> Any:
-        name = unique_name.generate("gradient_checker")
-        self.arrays[name] = array.copy()
-        return static.data(name, array.shape, array.dtype)
+    def _new_input(self, array: np.ndarray) -> Any:
+        value = static.data(f"x{len(self.feed)}", array.shape, array.dtype)
+        self.feed[value.name], value.stop_gradient = array.copy(), False
+        return value
 
     def run(self, fetches: Sequence[Any]) -> Arrays:
-        feed = {name: x for name, x in self.arrays.items() if name in self.program.feeds}
-        for name in self.arrays.keys() - feed.keys():  # a parameter
-            static.global_scope().var(name).set(self.arrays[name], self.place)
-        return self.executor.run(self.program, feed, list(fetches))
+        return self.executor.run(self.program, self.feed, list(fetches))
 
 
 def _compare(
@@ -104,7 +118,7 @@ def _check(
     """Compare with finite differences of the order before."""
     recorded = _Recorded(order, x, y, x_init, place)
     inputs, outputs, weights, grads = recorded.order
-    arrays = [recorded.arrays[value.name] for value in inputs]
+    arrays = [recorded.feed[value.name] for value in inputs]
     answers = differences(lambda: recorded.run(outputs), arrays, weights, eps)
     return _compare(order, recorded.run(grads), answers, atol, rtol, raise_exception)
 
@@ -124,12 +138,13 @@ def _check_eager(
     """Compare the eager gradients of `func`, which gets a list of tensors, with the Program's."""
     recorded = _Recorded(order, x, y, x_init, place)
 
-    def gradients(*inputs: Any) -> list[Any]:
-        for tensor in inputs:
-            tensor.stop_gradient = False
-        return _last_order(list(inputs), as_list(func(list(inputs))), order, paddle.to_tensor).grads
+    new_input = functools.partial(paddle.to_tensor, stop_gradient=False)
 
-    arrays = [recorded.arrays[value.name] for value in as_list(x)]
+    def gradients(*tensors: Any) -> list[Any]:
+        inputs = list(map(new_input, tensors))
+        return _last_order(inputs, as_list(func(inputs)), order, new_input).grads
+
+    arrays = list(recorded.feed.values())[: len(as_list(x))]
     answers = [doubled(grad)[None] for grad in recorded.run(recorded.order.grads)]
     actual = run_eagerly(gradients, arrays, recorded.place)
     return _compare(order, actual, answers, atol, rtol, raise_exception)

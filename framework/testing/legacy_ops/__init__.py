@@ -5,3 +5,8 @@ Mere names are facts of the table's entries: `legacy_names`, `legacy_arguments`,
 
 from . import layers, losses, tensors, updates  # each adds to the table
 from .table import KERNELS, OUTPUTS, functions_for, public_function
+
+__all__ = [
+    "KERNELS", "OUTPUTS", "functions_for", "layers", "losses", "public_function", "tensors",
+    "updates",
+]

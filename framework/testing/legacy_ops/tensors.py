@@ -5,12 +5,14 @@ from typing import Any
 import paddle
 from paddle import ops
 from paddle.nn import functional as F
+from paddle.nn.clip import clip_by_norm
 from paddle.tensor.arguments import ints
 
 from .table import legacy, saved_op
 
 legacy("flatten_contiguous_range")(paddle.flatten)
 legacy("grad_add")(paddle.add)
+legacy("clip_by_norm", kernels="clip_by_norm")(clip_by_norm)
 legacy("size")(paddle.numel)
 legacy("reverse")(paddle.flip)
 
@@ -150,11 +152,6 @@ def p_norm(
 def l2_normalize(x: Any, axis: int, epsilon: float = 1e-10, is_test: bool = False) -> Any:
     norm = (x.square().sum(axis, keepdim=True) + epsilon).sqrt()
     return x / norm, None if is_test else norm
-
-
-@legacy("clip_by_norm", kernels="clip_by_norm")
-def clip_by_norm(x: Any, max_norm: float) -> Any:
-    return ops.clip_by_norm(max_norm, x, jointly=False)[0]
 
 
 @legacy("squared_l2_norm", kernels="squared_l2_norm")

@@ -1,4 +1,4 @@
-"""Eager mode under its older name."""
+"""The switches of eager mode and of its gradients."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,0 +1,94 @@
+"""Internals of Paddle's that test files reach for. Programs do not get them."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+import paddle
+from paddle import base, pir_utils, static
+from paddle.amp.debugging import OperatorStats
+from paddle.devices import PlaceLike
+from paddle.engine.compiler.scope import Variable
+from paddle.ops import TABLE
+from paddle.static.amp import debugging
+
+from .helpers import op
+from .legacy_ops import KERNELS, public_function
+
+#: These make Paddle differentiate composite ops through their primitives, as we do anyway.
+_PRIM_SWITCHES = (
+    *("_set_prim_all_enabled", "_set_prim_backward_enabled", "_set_prim_forward_enabled"),
+    "set_prim_eager_enabled",
+)
+
+
+def _kernel(name: str) -> Callable[..., Any]:
+    bare = name.removeprefix("final_state_")
+    function = KERNELS.get(bare) or public_function(bare)
+    if function is None:
+        raise AttributeError(f"module 'paddle._C_ops' has no attribute {name!r}")
+    return function
+
+
+class DenseTensor(Variable):
+    """An array to feed. It keeps the lengths of its sequences, which no op here reads."""
+
+    def __init__(self) -> None:
+        super().__init__("tensor")
+        self._lengths: list[list[int]] = []
+
+    def set_recursive_sequence_lengths(self, lengths: Sequence[Sequence[int]]) -> None:
+        self._lengths = list(map(list, lengths))
+
+    def recursive_sequence_lengths(self) -> list[list[int]]:
+        return self._lengths
+
+
+def create_lod_tensor(
+    data: Any, recursive_seq_lens: Sequence[Sequence[int]], place: PlaceLike
+) -> DenseTensor:
+    tensor = DenseTensor()
+    tensor.set(data, place)
+    tensor.set_recursive_sequence_lengths(recursive_seq_lens)
+    return tensor
+
+
+def get_low_precision_op_list() -> Mapping[str, str]:
+    """The op counts that were shown last, as "float16,bfloat16,float32,other".
+
+    Each op is listed under its legacy names too.
+    """
+    rows: dict[str, list[int]] = {}
+    for (name, label), count in OperatorStats.latest.items():
+        for alias in {name, *(TABLE[name].legacy_names if name in TABLE else ())}:
+            row = rows.setdefault(alias, [0] * 4)
+            row[("float16", "bfloat16", "float32", "other").index(label)] += count
+    return {name: ",".join(map(str, row)) for name, row in rows.items()}
+
+
+def _get_op_stats_list(program: static.Program) -> list[Mapping[str, str]]:
+    debugging.collect_operator_stats(program)
+    return [get_low_precision_op_list()]
+
+
+def offer_internals() -> None:
+    """Add them to Paddle's modules, for the rest of the process."""
+    c_ops = ModuleType("paddle._C_ops", "Each name is the function of that op.")
+    vars(c_ops)["__getattr__"] = _kernel
+    layers = ModuleType("paddle.base.layers", "Paddle 3 keeps this module, without its functions.")
+    for parent, name, module in (
+        *((paddle, "_C_ops", c_ops), (paddle, "_pir_ops", c_ops)),
+        *((base, "op", op), (base, "layers", layers)),
+    ):
+        sys.modules[f"{parent.__name__}.{name}"] = vars(parent)[name] = module
+    vars(base).update(create_lod_tensor=create_lod_tensor, DenseTensor=DenseTensor)
+    vars(base.core).update(
+        dict.fromkeys(_PRIM_SWITCHES, lambda enabled: None),
+        DenseTensor=DenseTensor,
+        LoDTensor=DenseTensor,
+        get_low_precision_op_list=get_low_precision_op_list,
+        supports_bfloat16=paddle.amp.is_bfloat16_supported,
+    )
+    vars(debugging).update(_get_op_stats_list=_get_op_stats_list)
+    vars(pir_utils).update(test_with_pir_api=lambda test: test)  # every Program is one
