@@ -44,6 +44,7 @@ def relu(x: Operand) -> Operand:
     {"slope": 0},
     {"slope": 1.5},
     legacy_arguments={"alpha": "slope"},
+    legacy_defaults={"slope": 0.02},
 )
 def leaky_relu(x: Operand, *, slope: float = 0.01) -> Operand:
     return where(x < 0, x * slope if slope else 0, x)

@@ -131,7 +131,7 @@ def sort(xp: Any, x: Array, *, axis: int = -1, descending: bool = False) -> Arra
 def _normalize_top(x: Spec, *, k: Any, axis: Any, largest: Any) -> dict[str, Any]:
     axis = as_axis(axis, x.ndim)
     least, size = (0, x.shape[axis]) if x.ndim else (1, 1)
-    if type(k) is not int or k < least or (is_known(size) and k > size):
+    if is_known(k) and (type(k) is not int or k < least or (is_known(size) and k > size)):
         raise invalid_argument(f"got k {k!r}, expected an integer from {least} to {size}")
     return {"axis": axis, "largest": bool(largest)}
 

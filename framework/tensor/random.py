@@ -50,17 +50,22 @@ def _require_positive(value: Any, name: str) -> None:
         raise invalid_argument(f"got {name} {value}, expected a positive number")
 
 
+def _key(seed: int) -> Any:
+    return Generator(seed).next_key() if seed else ops.next_key()
+
+
 def _uniform(shape: Any, dtype: DTypeLike | None, low: Any, high: Any, seed: int = 0) -> Tensor:
     if isinstance(low, int | float) and isinstance(high, int | float) and low > high:
         raise invalid_argument(f"got min {low} and max {high}, expected min <= max")
-    key = Generator(seed).next_key() if seed else ops.next_key()
-    return ops.uniform(key, scalar(low), scalar(high), ints(shape), dtype or default_float())
+    return ops.uniform(_key(seed), scalar(low), scalar(high), ints(shape), dtype or default_float())
 
 
-def _normal(shape: Any, dtype: DTypeLike | None, mean: Any = 0.0, std: Any = 1.0) -> Tensor:
+def _normal(
+    shape: Any, dtype: DTypeLike | None, mean: Any = 0.0, std: Any = 1.0, seed: int = 0
+) -> Tensor:
     if isinstance(std, int | float) and std < 0:
         raise invalid_argument(f"got std {std}, expected 0 or more")
-    return ops.normal(ops.next_key(), mean, std, ints(shape), dtype or default_float())
+    return ops.normal(_key(seed), mean, std, ints(shape), dtype or default_float())
 
 
 def _filled(x: Tensor, make: Callable[[], Tensor]) -> Tensor:
@@ -130,6 +135,23 @@ def standard_normal(
 ) -> Tensor:
     """Normally distributed numbers, with mean 0 and standard deviation 1."""
     return randn(shape, dtype, device=device, requires_grad=requires_grad)
+
+
+@public
+def gaussian(
+    shape: Ints,
+    mean: complex = 0.0,
+    std: float = 1.0,
+    seed: int = 0,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: PlaceLike | None = None,
+    requires_grad: bool = False,
+) -> Tensor:
+    """Normally distributed numbers. A `seed` other than 0 always gives the same."""
+    return create(lambda: _normal(shape, dtype, mean, std, seed), device, requires_grad)
 
 
 @public

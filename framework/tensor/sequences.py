@@ -13,6 +13,7 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand, write_in_place
 from paddle.ops import sizes
 from paddle.ops.axes import as_shape
+from paddle.ops.guards import guarded
 from paddle.ops.promotion import default_float
 
 from .arguments import create, flat, ints, moved, scalar, single, tensors
@@ -50,6 +51,18 @@ def _range_length(start: float, end: float, step: float) -> int:
     return max(-int((start - end) // step), 0)
 
 
+def _between_tensors(start: Any, end: Any, step: Any, dtype: DTypeLike | None) -> Tensor:
+    """`arange` with a float tensor among its bounds, which a Program cannot make a size of."""
+    start, end, step = (
+        ops.cast(scalar(n), dtypes.float64) if isinstance(n, Operand) else n
+        for n in (start, end, step)
+    )
+    steps = (end - start) / step
+    message = "arange: expected finite numbers and a step other than 0"
+    count = guarded(ops.maximum(ops.ceil(steps), 0), ~ops.isfinite(steps + step), message)
+    return ops.arange(start, step, ints(ops.cast(count, dtypes.int64)), dtype or default_float())
+
+
 @public
 def arange(
     start: float | Tensor = 0,
@@ -64,6 +77,9 @@ def arange(
     name: str | None = None,
 ) -> Tensor:
     """The numbers from `start` up to but not including `end`. One number alone is the end."""
+    if any(isinstance(n, Operand) and n.dtype.kind == "f" for n in (start, end, step)):
+        given = (0, start, step) if end is None else (start, end, step)
+        return create(lambda: _between_tensors(*given, dtype), device, requires_grad, pin_memory)
     bounds = _bounds(start, end, step)
     shape = (sizes.apply(_range_length, *bounds),)
     dtype = dtype or (default_float() if float in map(type, bounds) else dtypes.int64)

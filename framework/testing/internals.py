@@ -14,7 +14,8 @@ from paddle.ops import TABLE
 from paddle.static.amp import debugging
 
 from .helpers import op
-from .legacy_ops import KERNELS, public_function
+from .legacy_ops import KERNELS, functions_for, public_function
+from .op_case import bind
 
 #: These make Paddle differentiate composite ops through their primitives, as we do anyway.
 _PRIM_SWITCHES = (
@@ -29,6 +30,26 @@ def _kernel(name: str) -> Callable[..., Any]:
     if function is None:
         raise AttributeError(f"module 'paddle._C_ops' has no attribute {name!r}")
     return function
+
+
+def _legacy_op(op_type: str) -> Callable[..., Any]:
+    """It takes the inputs in order, and then each attribute as its name and its value."""
+    if not functions_for(op_type):
+        raise AttributeError(f"module 'paddle._legacy_C_ops' has no attribute {op_type!r}")
+
+    def call(*args: Any) -> Any:
+        count = next((n for n, x in enumerate(args) if isinstance(x, str)), len(args))
+        slots = {f"#{n}": x for n, x in enumerate(args[:count])}
+        attrs = dict(zip(args[count::2], args[count + 1 :: 2], strict=True))
+        return bind(None, op_type, list(slots), attrs)(slots)
+
+    return call
+
+
+def _module(getter: Callable[[str], Any]) -> ModuleType:
+    module = ModuleType("ops")
+    vars(module)["__getattr__"] = getter
+    return module
 
 
 class DenseTensor(Variable):
@@ -74,14 +95,17 @@ def _get_op_stats_list(program: static.Program) -> list[Mapping[str, str]]:
 
 def offer_internals() -> None:
     """Add them to Paddle's modules, for the rest of the process."""
-    c_ops = ModuleType("paddle._C_ops", "Each name is the function of that op.")
-    vars(c_ops)["__getattr__"] = _kernel
-    layers = ModuleType("paddle.base.layers", "Paddle 3 keeps this module, without its functions.")
-    for parent, name, module in (
-        *((paddle, "_C_ops", c_ops), (paddle, "_pir_ops", c_ops)),
-        *((base, "op", op), (base, "layers", layers)),
-    ):
-        sys.modules[f"{parent.__name__}.{name}"] = vars(parent)[name] = module
+    modules = {
+        paddle: {
+            "_C_ops": _module(_kernel),
+            "_pir_ops": _module(_kernel),
+            "_legacy_C_ops": _module(_legacy_op),
+        },
+        base: {"op": op, "layers": ModuleType("layers")},  # as in Paddle 3, with no functions left
+    }
+    for parent, children in modules.items():
+        vars(parent).update(children)
+        sys.modules.update({f"{parent.__name__}.{name}": x for name, x in children.items()})
     vars(base).update(create_lod_tensor=create_lod_tensor, DenseTensor=DenseTensor)
     vars(base.core).update(
         dict.fromkeys(_PRIM_SWITCHES, lambda enabled: None),

@@ -16,6 +16,8 @@ _HINTS = {
     *("use_cudnn", "use_mkldnn", "use_onednn", "use_xpu", "use_npu", "use_addto", "use_quantizer"),
     *("mkldnn_data_type", "onednn_data_type", "exhaustive_search", "workspace_size_MB"),
     *("force_cpu", "in_dtype", "infer_flags", "min_row_size_to_use_multithread"),
+    *("is_sparse", "is_distributed", "remote_prefetch", "multi_precision"),
+    "out_dtype",  # which the outputs are checked for
 }
 #: Attributes that turn a call along an axis into one over all elements.
 _OVER_ALL = ("reduce_all", "flatten", "asvector")
@@ -45,6 +47,10 @@ def _meaning(name: str) -> str:
     """The same for `keep_dim` and `keepdims`, and for `shape` and the input `ShapeTensorList`."""
     bare = re.sub("(?<=.)tensor(list)?$", "", name.lower().replace("_", ""))
     return _USUAL.get(bare, bare)
+
+
+def is_axis(name: str) -> bool:
+    return _meaning(name) == "axis"
 
 
 def _decoded(attrs: Mapping[str, Any]) -> dict[str, Any]:
@@ -107,10 +113,10 @@ class Binding:
         self._named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         self._meanings = {_meaning(p.name): p.name for p in reversed(self._named)}
         self._renamed = {_meaning(old): _meaning(new) for old, new in renamed.items()}
-        self.arguments = {k: v for n, v in defaults.items() if (k := self._parameter(n))}
+        self.arguments: dict[str, Any] = {}
         self.aligned_at = -1
 
-        rest = self._by_name(self._plain(attrs, inputs))
+        rest = self._by_name(defaults) | self._by_name(self._plain(attrs, inputs))
         left = self._by_name({slot: _Input(slot) for slot in sorted(inputs, key=_precedence)})
         slots = [slot for slot in inputs if slot in left]
         replaced = set(map(_meaning, slots))
@@ -130,7 +136,7 @@ class Binding:
         plain = {k: v for k, v in _decoded(attrs).items() if k not in _HINTS or self._parameter(k)}
         for flag in _OVER_ALL:
             if not self._parameter(flag) and plain.pop(flag, False):
-                plain = {k: v for k, v in plain.items() if _meaning(k) != "axis"} | {"axis": None}
+                plain = {k: v for k, v in plain.items() if not is_axis(k)} | {"axis": None}
         is_pair = sorted(inputs) == ["X", "Y"] and type(plain.get("axis")) is int
         if not self._parameter("axis") and (is_pair or plain.get("axis") == -1):
             self.aligned_at = plain.pop("axis")

@@ -11,7 +11,7 @@ from paddle.engine.graph.recorder import as_tuple
 from paddle.ops.table import find_ops
 
 from .legacy_ops import OUTPUTS, functions_for
-from .op_binding import Binding, Misfit
+from .op_binding import Binding, Misfit, is_axis
 
 
 def as_array(data: Any) -> np.ndarray:
@@ -53,14 +53,21 @@ class Slots:
         return expanded
 
 
-def _bind(
+def _integers(slot: Any) -> Any:
+    if _is_list_of_pairs(slot):
+        return [int(np.squeeze(x)) for _, x in slot]
+    return np.squeeze(slot).tolist()
+
+
+def bind(
     api: Callable[..., Any] | None, op_type: str, inputs: Sequence[str], attrs: Mapping[str, Any]
 ) -> Binding:
     """To `api` if it takes the attributes by name, else to the op, else to `api` in order."""
     entries = sorted(find_ops([op_type]), key=lambda op: op.name)
     renamed = {old: new for op in entries for old, new in op.legacy_arguments.items()}
-    aliased = [op for op in entries if op.name != op_type]
-    defaults = {name: value for op in aliased for name, value in op.legacy_defaults.items()}
+    # An op that was renamed has the old defaults under its old name alone.
+    older = [op for op in entries if op_type in (op.legacy_names or [op.name])]
+    defaults = {name: value for op in older for name, value in op.legacy_defaults.items()}
     problems = []
 
     def attempt(function: Any, defaults: Any, in_order: bool = False) -> Binding | None:
@@ -95,10 +102,15 @@ class OpCase:
         api: Callable[..., Any] | None = None,
         returned: Sequence[str] | None = None,
     ) -> None:
+        # The shapes of a Program depend on its axes, so those cannot be fed.
+        axes = {slot: _integers(inputs[slot]) for slot in inputs if is_axis(slot)}
+        inputs, attrs = {k: v for k, v in inputs.items() if k not in axes}, {**attrs, **axes}
         self.inputs = Slots(inputs)
         # XShape is bookkeeping of Paddle's kernels, which no function returns.
         self.outputs = Slots({slot: x for slot, x in outputs.items() if slot != "XShape"})
-        self.binding = _bind(api, op_type or "", list(inputs), attrs)
+        self.binding = bind(api, op_type or "", list(inputs), attrs)
+        if not set(returned or ()) & {*self.outputs.members, *self.outputs.arrays}:
+            returned = None  # some files give a placeholder
         #: The outputs that the function should give.
         self.expected = self.outputs.expand(returned or self.outputs.members, strict=False)
         if api is None or self.binding.function is not api:

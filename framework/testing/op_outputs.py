@@ -27,9 +27,9 @@ def assert_alike(actual: np.ndarray, shape: tuple[int, ...], dtype: np.dtype) ->
 
 def implied_dtypes(inputs: Collection[np.ndarray], requested: DType | None) -> set[DType]:
     """The dtypes that a call gives a reason for: the one that it asks for, or else its inputs'."""
-    given = {as_dtype(x.dtype) for x in inputs}
     if requested:
         return {requested}
+    given = {dtypes.bool_, *(as_dtype(x.dtype) for x in inputs)}
     return given if any(dtype.is_inexact for dtype in given) else given | {dtypes.float32}
 
 

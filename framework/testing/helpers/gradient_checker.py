@@ -76,9 +76,10 @@ class _Recorded:
         function = _as_function(as_list(x), as_list(y))
         if x_init is None:
             x_init = [np.random.uniform(0.1, 1, value.shape) for value in as_list(x)]
-        given = zip(as_list(x), x_init if isinstance(x_init, list | tuple) else [x_init], strict=True)
+        arrays = x_init if isinstance(x_init, list | tuple) else [x_init]
+        typed = [np.asarray(a, v.dtype.numpy) for a, v in zip(arrays, as_list(x), strict=True)]
         with static.program_guard(self.program):
-            inputs = [self._new_input(np.asarray(array, value.dtype.numpy)) for value, array in given]
+            inputs = list(map(self._new_input, typed))
             self.order = _last_order(inputs, function(*inputs), order, self._new_input)
 
     def _new_input(self, array: np.ndarray) -> Any:

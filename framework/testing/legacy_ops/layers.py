@@ -44,13 +44,13 @@ def prelu(x: Any, alpha: Any, data_format: str = "NCHW", mode: str = "all") -> A
     return saved_op("prelu")(x, alpha, data_format, mode)
 
 
-@legacy("lookup_table_v2", kernels="embedding")
-def embedding(ids: Any, w: Any, padding_idx: int = -1, is_sparse: bool = False) -> Any:
+@legacy("lookup_table_v2")
+def embedding(ids: Any, w: Any, padding_idx: int = -1) -> Any:
     return saved_op("embedding")(ids, w, padding_idx)
 
 
 @legacy("lookup_table")
-def embedding_of_column(ids: Any, w: Any, padding_idx: int = -1, is_sparse: bool = False) -> Any:
+def embedding_of_column(ids: Any, w: Any, padding_idx: int = -1) -> Any:
     return embedding(ids.squeeze(-1), w, padding_idx)
 
 
@@ -70,7 +70,7 @@ def dropout(
     return x * factors, (factors != 0).astype("uint8")
 
 
-@legacy("conv2d conv3d depthwise_conv2d", kernels="conv2d", outputs="Output")
+@legacy("conv2d conv3d depthwise_conv2d", kernels="conv2d")
 def convolution(
     input: Any,
     filter: Any,
@@ -81,6 +81,7 @@ def convolution(
     groups: int = 1,
     data_format: str = "NCHW",
     fuse_relu_before_depthwise_conv: bool = False,
+    is_test: bool = False,
 ) -> Any:
     x = F.relu(input) if fuse_relu_before_depthwise_conv else input
     paddings = paddings or [0] * (x.ndim - 2)
@@ -103,6 +104,7 @@ def transposed_convolution(
     groups: int = 1,
     dilations: Any = 1,
     data_format: str = "NCHW",
+    is_test: bool = False,
 ) -> Any:
     sizes = output_size, strides, paddings or [0] * (input.ndim - 2), output_padding
     options = padding_algorithm, groups, dilations, _layout(data_format)
@@ -143,6 +145,14 @@ def max_pool_with_index(
     return out, mask.astype("int32")
 
 
+def _nearest_with_corners(x: Any, shape: Any) -> Any:
+    """The first and the last positions stay as they are, which `F.interpolate` does not offer."""
+    for axis, (old, new) in enumerate(zip(x.dims, shape, strict=True)):
+        positions = paddle.linspace(0, paddle.full([], old - 1, "float64"), new, "float64")
+        x = x.index_select((positions + 0.5).astype("int64"), axis)
+    return x
+
+
 _INTERPOLATIONS = [
     f"{way}_interp" for way in ("nearest", "linear", "bilinear", "trilinear", "bicubic")
 ]
@@ -166,7 +176,10 @@ def interpolate(
     """A factor that is not positive stands for none."""
     factors = [n for n in (scale if isinstance(scale, list | tuple) else [scale]) if n > 0]
     sizes = out_size, size_tensor, scale_tensor, _layout(data_layout), out_d, out_h, out_w, factors
-    return saved_op("nearest_interp")(x, *sizes, interp_method, align_corners, align_mode)
+    if interp_method != "nearest":
+        return saved_op("nearest_interp")(x, *sizes, interp_method, align_corners, align_mode)
+    y = saved_op("nearest_interp")(x, *sizes, interp_method, False, 0)
+    return _nearest_with_corners(x, y.dims) if align_corners else y
 
 
 @legacy("layer_norm", kernels="layer_norm", outputs="Y Mean Variance", hides_rest=True)

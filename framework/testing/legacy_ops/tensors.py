@@ -7,12 +7,14 @@ from paddle import ops
 from paddle.nn import functional as F
 from paddle.nn.clip import clip_by_norm
 from paddle.tensor.arguments import ints
+from paddle.tensor.random import gaussian
 
 from .table import legacy, saved_op
 
 legacy("flatten_contiguous_range")(paddle.flatten)
 legacy("grad_add")(paddle.add)
 legacy("clip_by_norm", kernels="clip_by_norm")(clip_by_norm)
+legacy("gaussian_random", kernels="gaussian")(gaussian)
 legacy("size")(paddle.numel)
 legacy("reverse")(paddle.flip)
 
@@ -70,13 +72,6 @@ def uniform_random(
     if diag_num:
         x.flatten()[: diag_num * (diag_step + 1) : diag_step + 1] = diag_val
     return x
-
-
-@legacy("gaussian_random")
-def gaussian_random(
-    shape: Any, mean: float = 0, std: float = 1, seed: int = 0, dtype: Any = "float32"
-) -> Any:
-    return paddle.tensor.random.gaussian(shape, mean, std, seed, dtype)
 
 
 @legacy("one_hot_v2")

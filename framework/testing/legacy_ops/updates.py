@@ -1,7 +1,8 @@
-"""Legacy ops of optimizers. Each gives the new values, and writes to nothing."""
+"""Legacy ops of optimizers and of loss scaling. Each gives new values, and writes to none."""
 
 from typing import Any
 
+import paddle
 from paddle import ops
 from paddle.ops import Op
 
@@ -32,7 +33,6 @@ def sgd(
     learning_rate: Any,
     grad: Any,
     master_param: Any = None,
-    multi_precision: bool = False,
 ) -> Any:
     return _update(ops.sgd, learning_rate, (), grad, param, master_param)
 
@@ -48,7 +48,6 @@ def momentum(
     use_nesterov: bool = False,
     regularization_method: str = "",
     regularization_coeff: float = 0.0,
-    multi_precision: bool = False,
     rescale_grad: float = 1.0,
 ) -> Any:
     l2 = regularization_coeff if regularization_method == "l2_decay" else None
@@ -64,7 +63,6 @@ def adagrad(
     learning_rate: Any,
     master_param: Any = None,
     epsilon: float = 1e-6,
-    multi_precision: bool = False,
 ) -> Any:
     return _update(ops.adagrad, learning_rate, (epsilon,), grad, param, master_param, moment)
 
@@ -79,7 +77,6 @@ def adadelta(
     master_param: Any = None,
     rho: float = 0.95,
     epsilon: float = 1e-6,
-    multi_precision: bool = False,
 ) -> Any:
     state = avg_squared_grad, avg_squared_update
     return _update(ops.adadelta, learning_rate, (rho, epsilon), grad, param, master_param, *state)
@@ -142,7 +139,6 @@ def adam(
     coeff: float = 0.01,
     with_decay: bool = False,
     lazy_mode: bool = False,
-    multi_precision: bool = False,
     amsgrad: bool = False,
 ) -> Any:
     peak = moment2 if moment2_max is None else moment2_max
@@ -156,3 +152,29 @@ def adam(
         return new
     old = param, *state[:4], peak, master_param
     return [ops.where(skip_update.reshape([]), *pair) for pair in zip(old, new, strict=False)]
+
+
+@legacy("check_finite_and_unscale", outputs="Out FoundInfinite")
+def check_finite_and_unscale(x: list[Any], scale: Any) -> Any:
+    return list(ops.unscale(scale, *x)), ops.found_inf(paddle.zeros([1], "bool"), *x)
+
+
+@legacy("update_loss_scaling", outputs="Out LossScaling OutGoodSteps OutBadSteps")
+def update_loss_scaling(
+    x: list[Any],
+    found_infinite: Any,
+    prev_loss_scaling: Any,
+    in_good_steps: Any,
+    in_bad_steps: Any,
+    incr_every_n_steps: int,
+    decr_every_n_nan_or_inf: int,
+    incr_ratio: float,
+    decr_ratio: float,
+) -> Any:
+    counts = in_good_steps.astype("int64"), in_bad_steps.astype("int64")
+    settings = incr_ratio, decr_ratio, incr_every_n_steps, decr_every_n_nan_or_inf
+    scale, good, bad = ops.update_loss_scaling(
+        found_infinite, prev_loss_scaling, *counts, *settings
+    )
+    grads = [ops.where(found_infinite.reshape([]), 0, grad) for grad in x]
+    return grads, scale, good.astype("int32"), bad.astype("int32")
