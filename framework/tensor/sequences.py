@@ -78,8 +78,10 @@ def arange(
 ) -> Tensor:
     """The numbers from `start` up to but not including `end`. One number alone is the end."""
     if any(isinstance(n, Operand) and n.dtype.kind == "f" for n in (start, end, step)):
-        given = (0, start, step) if end is None else (start, end, step)
-        return create(lambda: _between_tensors(*given, dtype), device, requires_grad, pin_memory)
+        first, last = (0, start) if end is None else (start, end)
+        return create(
+            lambda: _between_tensors(first, last, step, dtype), device, requires_grad, pin_memory
+        )
     bounds = _bounds(start, end, step)
     shape = (sizes.apply(_range_length, *bounds),)
     dtype = dtype or (default_float() if float in map(type, bounds) else dtypes.int64)

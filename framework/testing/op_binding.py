@@ -145,7 +145,7 @@ class Binding:
     def _by_name(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Bind what names a parameter, and give the rest."""
         found = {name: self._parameter(name) for name in given}
-        self.arguments |= {found[name]: given[name] for name in given if found[name]}
+        self.arguments |= {parameter: given[name] for name, parameter in found.items() if parameter}
         return {name: given[name] for name in given if not found[name]}
 
     def _by_position(self, slots: list[str], attrs: dict[str, Any], in_order: bool) -> None:

@@ -7,6 +7,12 @@ from . import layers, losses, tensors, updates  # each adds to the table
 from .table import KERNELS, OUTPUTS, functions_for, public_function
 
 __all__ = [
-    "KERNELS", "OUTPUTS", "functions_for", "layers", "losses", "public_function", "tensors",
+    "KERNELS",
+    "OUTPUTS",
+    "functions_for",
+    "layers",
+    "losses",
+    "public_function",
+    "tensors",
     "updates",
 ]
