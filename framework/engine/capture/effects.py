@@ -1,6 +1,7 @@
 """What a traced function returns and changes in Python, as recipes that each call follows."""
 
 import copy
+import functools
 import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -66,25 +67,41 @@ class Recipes:
 
     def _of_value(self, var: Var) -> Recipe:
         """A view is made again from its base, so that the two share memory as in eager mode."""
-        capture = self.capture
+        capture, views = self.capture, []
+        while (
+            var not in self._owners and (view := capture._views.get(var)) and not view.is_detached
+        ):
+            views.append(var)
+            var = view.parent
+        root = self._of_root(var)
+        if not views:
+            return root
+        steps = list(map(self._of_view, reversed(views)))
+        return lambda *given: functools.reduce(lambda x, step: step(x, given), steps, root(*given))
+
+    def _of_root(self, var: Var) -> Recipe:
         if var in self._owners:
             return self.of(self._owners[var])
         if var.constant is not None:
             return self.of(var.constant)
-        if var not in capture.known:
+        position = self.output(self._current(var))
+        return lambda things, results, built: results[position]
+
+    def _current(self, var: Var) -> Var:
+        if var not in self.capture.known:
             raise Unrecordable("lets a tensor out of a branch or a loop by a side way")
-        view = capture._views.get(var)
-        if view is None or view.is_detached:
-            position = self.output(capture.current(var))
-            return lambda things, results, built: results[position]
-        parent, op, attrs = self._of_value(view.parent), view.call.op, view.call.attrs
+        return self.capture.current(var)
+
+    def _of_view(self, var: Var) -> Callable[[Any, Any], Any]:
+        call, current = self.capture._views[var].call, self._current(var)
+        op, attrs = call.op, call.attrs
         sizes = {symbol: self.of(Size.of(symbol)) for symbol in symbols(tuple(attrs.values()))}
         if sizes:  # the run checks them, before anything has changed
-            self.output(capture.current(var))
-        is_detached = capture.current(var).stop_gradient
+            self.output(current)
+        is_detached = current.stop_gradient
 
-        def make(*given: Any) -> Any:
-            base, found = parent(*given), {symbol: size(*given) for symbol, size in sizes.items()}
+        def make(base: Any, given: Any) -> Any:
+            found = {symbol: size(*given) for symbol, size in sizes.items()}
             real = {name: evaluate(x, found) for name, x in attrs.items()} if sizes else attrs
             return op(base.detach() if is_detached else base, **real)
 
