@@ -3,23 +3,31 @@
 import functools
 import math
 import os
+import re
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import invalid_argument
 
 VARIABLES = ("TWINBLADE_NUM_THREADS", "OMP_NUM_THREADS")
-_QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))  # cgroups 2 and 1
+_GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+#: By the controller's name, which version 2 of cgroups leaves empty.
+_QUOTA_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
 
 
-def _container_quota() -> float:
-    for names in _QUOTA_FILES:
-        paths = [Path("/sys/fs/cgroup", name) for name in names]
-        if all(os.access(path, os.R_OK) for path in paths):
-            quota, period = " ".join(path.read_text() for path in paths).split()
-            if quota.isdecimal():
-                return int(quota) / int(period)
-    return math.inf
+def _text(path: Path) -> str:
+    return os.fsdecode(path.read_bytes()) if os.access(path, os.R_OK) else ""
+
+
+def _quotas() -> Iterator[float]:
+    """In cores, of this process's control group and those above it. A container sees only some."""
+    for controllers, group in re.findall(r"^\d+:(.*?):/(.*)", _text(_OWN_GROUPS), re.MULTILINE):
+        for controller in _QUOTA_FILES.keys() & controllers.split(","):
+            for folder in Path(group), *Path(group).parents:
+                paths = [_GROUPS / controller / folder / name for name in _QUOTA_FILES[controller]]
+                if found := re.fullmatch(r"(\d+)\s+(\d+)\s*", " ".join(map(_text, paths))):
+                    yield int(found[1]) / int(found[2])
 
 
 @functools.cache
@@ -31,7 +39,7 @@ def thread_count() -> int:
                 raise invalid_argument(f"{variable}: got {value!r}, expected a number of threads")
             return max(int(value), 1)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return math.ceil(min(cores or 1, _container_quota()))
+    return math.ceil(min([cores or 1, *_quotas()]))
 
 
 #: Set in a process whose kernels should stay on their calling threads, since others need the cores.

@@ -8,16 +8,10 @@ from typing import Any
 from paddle.devices.errors import invalid_type
 from paddle.engine.graph.nodes import Graph, Node, Var
 from paddle.engine.graph.program import Program
+from paddle.engine.graph.text import dot_label
 from paddle.framework.atomic import atomic_write
 
 from .plans import first_line
-from .summary import one_line
-
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-
-
-def _quoted(*lines: Any) -> str:
-    return '"' + "\\n".join(one_line(str(x)).translate(_ESCAPES) for x in lines if x) + '"'
 
 
 class Drawing:
@@ -50,19 +44,19 @@ def statements(
     ids: dict[Any, str] = {}
     for n, var in enumerate(graph.inputs):
         ids[var] = f"{prefix}i{n}"
-        yield f"{ids[var]} [shape=ellipse, label={_quoted(names.get(var), var.spec)}]"
+        yield f"{ids[var]} [shape=ellipse, label={dot_label(names.get(var), var.spec)}]"
     for n, node in enumerate(graph.nodes):
         ids |= dict.fromkeys(node.outputs, own := f"{prefix}n{n}")
-        label = _quoted(node.call.op.name, *(var.spec for var in node.outputs[:4]))
+        label = dot_label(node.call.op.name, *(var.spec for var in node.outputs[:4]))
         look = ', style="rounded,dashed"' if node.call.op.view else ""
-        yield f"{own} [label={label}, tooltip={_quoted(first_line([node]))}{look}]"
+        yield f"{own} [label={label}, tooltip={dot_label(first_line([node]))}{look}]"
         yield from (f"{ids[var]} -> {own}" for var in dict.fromkeys(node.inputs) if var in ids)
     for n, var in enumerate(graph.outputs):
-        yield f"{prefix}o{n} [shape=ellipse, peripheries=2, label={_quoted(var.spec)}]"
+        yield f"{prefix}o{n} [shape=ellipse, peripheries=2, label={dot_label(var.spec)}]"
         yield from [f"{ids[var]} -> {prefix}o{n}"] if var in ids else []
     for n, (title, nodes) in enumerate(boxes.items()):
         inside = "; ".join(ids[x.outputs[0]] for x in nodes if x.outputs[0] in ids)
-        look = f'label={_quoted(title)}; style=filled; color="#dce8f5"'
+        look = f'label={dot_label(title)}; style=filled; color="#dce8f5"'
         yield f"subgraph cluster_{prefix}{n} {{ {look}; {inside} }}"
 
 

@@ -13,10 +13,10 @@ from paddle.engine.compiler.fuse import Group
 from paddle.engine.compiler.stages import Stage
 from paddle.engine.compiler.steps import Step
 from paddle.engine.graph.nodes import Node
+from paddle.engine.graph.text import one_line
 
 from .drawing import Drawing, statements
 from .plans import Sources, first_line, planned, substituted
-from .summary import one_line
 
 
 class _Lister:

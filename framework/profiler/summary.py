@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from paddle.devices.errors import invalid_argument
+from paddle.engine.graph.text import one_line
 
 from .events import Event, TracerEventType
 
@@ -44,11 +45,6 @@ def _own_times(events: Sequence[Event]) -> Iterator[tuple[Event, int]]:
                 around[-1][1] -= event.end - event.start
             around.append(own[-1])
         yield from map(tuple, own)
-
-
-def one_line(text: str) -> str:
-    """Text with its newlines and other control characters written as escapes."""
-    return "".join(x if x.isprintable() else repr(x)[1:-1] for x in text)
 
 
 def _laid_out(title: str, rows: list[list[str]]) -> str:

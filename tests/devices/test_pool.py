@@ -85,7 +85,7 @@ def test_threads_share_compiled_functions_without_sharing_scratch():
         assert list(threads.map(work, range(6))) == list(map(work, range(6)))
 
 
-def test_kernels_for_older_processors():
+def test_kernels_for_older_processors_are_right_and_stay_within_their_buffers():
     from paddle.devices.cpu import jit
 
     if not {"avx2", "fma", "f16c"} <= jit.FEATURES:
@@ -98,6 +98,5 @@ def test_kernels_for_older_processors():
     ]
     for level in ("x86-64-v3", "x86-64-v2"):
         variables = os.environ | {jit.TARGET_VARIABLE: level, "TWINBLADE_TEST_GRAPHS": "30"}
-        subprocess.run(
-            [sys.executable, "-m", "pytest", *files], cwd=tests, env=variables, check=True
-        )
+        command = [sys.executable, "-m", "pytest", "-p", "trials.fences", *files]
+        subprocess.run(command, cwd=tests, env=variables | {"PYTHONPATH": "../tools"}, check=True)

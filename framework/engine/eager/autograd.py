@@ -13,6 +13,7 @@ from paddle.ops.interpreter import CURRENT
 
 from ..graph.backward import backpropagate
 from ..graph.state import GRAD_ENABLED, setting
+from ..graph.text import dot_label
 from .dispatcher import EAGER
 from .tape import Edge, Leaf, TapeStep, edge_of
 from .tensor import DETACHED, Tensor
@@ -36,11 +37,9 @@ def draw_history(outputs: Sequence[Tensor], folder: str | None) -> None:
     """Write the steps that backward will walk to `backward.dot` in a folder, if there is one."""
     if folder is None:
         return
-    import json  # slow to import
-
     lines = []
     for step in _steps_behind([edge for y in outputs if (edge := edge_of(y))], set()):
-        lines.append(f"{step.order} [label={json.dumps(step.name, ensure_ascii=False)}]")
+        lines.append(f"{step.order} [label={dot_label(step.name)}]")
         lines += [f"{step.order} -> {edge[0].order}" for edge in step.sources if edge]
     Path(folder).mkdir(parents=True, exist_ok=True)
     Path(folder, "backward.dot").write_text("\n".join(["digraph {", *lines, "}\n"]), "utf-8")

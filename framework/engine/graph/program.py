@@ -17,6 +17,7 @@ from .blocks import Block
 from .nodes import Graph, Node, Origin, Var, makers_of, user_line
 from .operand import Trainable
 from .recorder import Recorder, resolve
+from .text import one_line
 from .value import Value
 
 
@@ -235,7 +236,7 @@ class Program(Recorder):
         lines += [
             f"{show(var)} <- {show(self.latest[var])}" for var in self.state if var in self.latest
         ]
-        return "\n    ".join(["Program {", *lines]) + "\n}"
+        return "\n    ".join(["Program {", *map(one_line, lines)]) + "\n}"
 
     __repr__ = __str__
 

@@ -1,0 +1,1 @@
+"""The trials of `tools/stress.py`, which tests/stress runs in small."""
