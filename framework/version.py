@@ -1,7 +1,7 @@
 """The version of PaddlePaddle whose interface this is, and the libraries that are usable."""
 
 from paddle import __version__
-from paddle.device import is_compiled_with_cuda
+from paddle.device import get_cudnn_version, is_compiled_with_cuda
 from paddle.devices.places import CUDAPlace
 
 full_version = __version__
@@ -18,11 +18,17 @@ def cuda() -> str:
 
 
 def cudnn() -> str:
+    """The version of cuDNN, such as "9.19.0", or "False" if it is not used."""
+    number = get_cudnn_version()
+    return f"{number // 10000}.{number // 100 % 100}.{number % 100}" if number else "False"
+
+
+def cinn() -> str:
     """Paddle's word for a library that is not used."""
     return "False"
 
 
-cinn = xpu = cudnn
+xpu = cinn
 
 
 def show() -> None:

@@ -28,6 +28,8 @@ _REGISTER_BYTES, _MOST_VECTORS = (64, 4) if _WIDE else (32, 2)
 _LONGEST_TASK = 20_000_000  # nanoseconds; Ctrl-C is seen only between tasks
 _HEIGHT = 1024  # rows of a task, roughly
 _DEPTH = 384  # terms summed in registers before C is updated
+_BAND = 8  # tiles whose rows of a transposed A are gathered together
+_GATHERED = 8 * _DEPTH + 16  # elements for each tile, with a line to stagger them in the cache
 _SLAB_BYTES = 1 << (19 if _WIDE else 18)  # half of a typical second-level cache
 
 
@@ -119,8 +121,12 @@ class _Printer:
         with fn.loop(0, rows, variant.rows) as i:
             live = xp.minimum(rows - i, variant.rows)
             if variant.gather_a:
-                self._gather(a, i, live, depth)
-                sources = [self.gathered + r for r in range(variant.rows)]
+                gathered = (
+                    self._gather(a, i, live, depth)
+                    if self.walks
+                    else self._gather_band(a, i, rows, depth)
+                )
+                sources = [gathered + r for r in range(variant.rows)]
             else:  # rows past the edge repeat the last one, and are not stored
                 sources = [a + self._row(i + xp.minimum(r, live - 1)) for r in range(variant.rows)]
             with fn.loop(0, columns, variant.width) as j:
@@ -141,7 +147,21 @@ class _Printer:
     def _panel(self, column: Expr) -> Pointer:
         return self.panels + column * self.depth
 
-    def _gather(self, a: Pointer, first: Expr, rows: Expr, depth: Expr) -> None:
+    def _gather_band(self, a: Pointer, first: Expr, rows: Expr, depth: Expr) -> Pointer:
+        """Gather for several tiles at once, so that each distant cache line is fetched once."""
+        fn, height = self.fn, self.variant.rows
+        _, tile = fn.divmod(fn.divmod(first, height)[0], _BAND)
+        with fn.when(tile == 0):
+            count = xp.minimum(rows - first, _BAND * height)
+            with fn.loop(0, depth) as k:
+                source, target = a + (first + self._term(k)), fn.variable(k * 8)
+                with fn.loop(0, count, height) as row:
+                    vector = (source + row).load(8, fn.first_lanes(count - row, 8))
+                    (self.gathered + target.get()).store(vector)
+                    target.set(target.get() + _GATHERED)
+        return self.gathered + tile * _GATHERED
+
+    def _gather(self, a: Pointer, first: Expr, rows: Expr, depth: Expr) -> Pointer:
         fn, start = self.fn, self._row(first)
         mask = fn.first_lanes(rows, 8)
         is_scattered = fn.constant(False, BOOL)
@@ -152,6 +172,7 @@ class _Printer:
                 (self.gathered + k * 8).store((a + self._term(k)).gather(offsets, mask))
         with fn.when(~is_scattered), fn.loop(0, depth) as k:
             (self.gathered + k * 8).store((a + (start + self._term(k))).load(8, mask))
+        return self.gathered
 
     def _pack(self, b: Pointer, panel: Pointer, columns: Expr, depth: Expr) -> None:
         lanes, masks = self.variant.lanes, self._masks(columns)
@@ -223,7 +244,7 @@ def _table_bytes(variant: Variant) -> int:
 
 
 def _gathered_size(variant: Variant) -> int:
-    return 8 * _DEPTH if variant.gather_a else 0
+    return _BAND * _GATHERED if variant.gather_a else 0
 
 
 @functools.cache

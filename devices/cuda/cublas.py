@@ -114,7 +114,7 @@ def launch(a: Region, b: Region, c: Region) -> Launch:
     one, zero = ctypes.pointer(number(1)), ctypes.pointer(number(0))
 
     def starter(words: np.ndarray) -> Start:
-        at_a, at_b, at_c = (_pointer.from_buffer(words, 8 * n) for n in range(3))
+        at_a, at_b, at_c = (_pointer.from_buffer(words.data, 8 * n) for n in range(3))
         arguments = (
             *(right.transposed, left.transposed, n, m, k, one),
             *(at_b, data_type, right.leading, _long(right.batch_stride)),

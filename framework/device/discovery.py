@@ -94,8 +94,13 @@ def is_compiled_with_distribute() -> bool:
     return True
 
 
-def get_cudnn_version() -> None:
-    """None: cuDNN is not used."""
+def get_cudnn_version() -> int | None:
+    """Such as 91900 for 9.19.0, or None without a GPU or the `cudnn` extra."""
+    if not is_compiled_with_cuda():
+        return None
+    from paddle.devices.cuda.cudnn.plans import frontend
+
+    return frontend() and frontend().backend_version()
 
 
 def is_bf16_supported(including_emulation: bool = True) -> bool:

@@ -87,7 +87,9 @@ def plan_attention(op: str, handle: Any, specs: Sequence[Any], attrs: Mapping) -
 def plan_gradient(op: str, handle: Any, given: Sequence[Any], attrs: Mapping) -> Kernel | None:
     """For `gradient_of` attention. It runs forward again, which saves keeping the totals."""
     remaining, needed = iter(given), attrs["needed"]
-    specs = [next(remaining) if is_there else None for is_there in attrs["present"][: len(needed)]]
+    specs: list[Any] = [
+        next(remaining) if is_there else None for is_there in attrs["present"][: len(needed)]
+    ]
     if (masking := _masking(specs, dict(attrs["attrs"]))) is None:
         return None
     forward, plan = _forward(handle, specs, masking, True), Plan(handle, specs[0].dtype, _ORDER)

@@ -161,7 +161,7 @@ class Entry:
             return False
         if not any(x._view for x in tensors):
             return True
-        shared = [x._storage for x in tensors if x._storage]
+        shared: list[Any] = [x._storage for x in tensors if x._storage]
         return all(
             (x := tensors[n]).is_contiguous() and shared.count(x._storage) <= 1
             for n in self._written

@@ -228,8 +228,9 @@ class State:
         has_edge = f"({name}._edge if {name}._view is None else edge_of({name}))"
         history = f"{has_edge} is {'not ' * bool(edge)}None"
         self.require(f"{name}._spec is {self.constant(tensor._spec)} and {history}")
-        own = vars(tensor).keys() - _INCIDENTAL
-        for attribute in {*own, *_SETTINGS * hasattr(tensor, "need_clip")}:
+        for setting in _SETTINGS * hasattr(tensor, "need_clip"):
+            self._attribute(setting, f"{name}.{setting}", getattr(tensor, setting))
+        for attribute in vars(tensor).keys() - _INCIDENTAL:
             code = f"getattr({name}, {self.constant(attribute)})"
             self._attribute(attribute, code, getattr(tensor, attribute))
 

@@ -79,6 +79,10 @@ class TestUse(WithCuDNN):
                 run_eagerly(with_gradients(functools.partial(F.conv2d, padding=1)), arrays, GPU)
                 self.assertEqual(self.runs, 3)
 
+    def test_its_version_is_known(self):
+        major, minor, patch = map(int, paddle.version.cudnn().split("."))
+        self.assertEqual(10000 * major + 100 * minor + patch, cudnn.backend_version())
+
     def test_attention(self):
         for dtype, causal in itertools.product(HALVES, (False, True)):
             with self.subTest(dtype, causal=causal):

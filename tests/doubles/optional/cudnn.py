@@ -48,6 +48,10 @@ class Handle:
         return stream.get_current_stream()
 
 
+def backend_version():
+    return 91902
+
+
 def create_handle():
     return Handle()
 
