@@ -38,6 +38,14 @@ PARTS = {
     "amp": {
         f"{name}, AMP": TRAINING[name]._replace(amp=True) for name in ("ResNet", "Transformer")
     },
+    # Sizes that fill a GPU.
+    "large": {
+        "ResNet 224": Model("resnet", 64, (224, 64, 2)),
+        "ResNet 224, AMP": Model("resnet", 64, (224, 64, 2), amp=True),
+        "Transformer 512": Model("transformer", 16, (512, 768, 12, 4)),
+        "Transformer 512, AMP": Model("transformer", 16, (512, 768, 12, 4), amp=True),
+        "LSTM 512": Model("lstm", 128, (100, 512, 2)),
+    },
     # Sizes that nothing was tuned for.
     "odd": {
         "batch 1": Model("tanh", 1, (77, 50, 3)),
