@@ -371,3 +371,20 @@ def test_source_that_has_changed_is_not_used(tmp_path):
     path.write_text(text.replace("+", "-"))
     exec(compile(text, str(path), "exec"), namespace)
     assert to_static(namespace["f"])(paddle.ones([])).item() == 2
+
+
+def test_an_assertion_on_known_sizes_may_put_a_tensor_in_its_message():
+    @paddle.jit.to_static(full_graph=True)
+    def doubled(x):
+        assert paddle.shape(x)[1] == 3, f"got {paddle.shape(x)[1]} channels"
+        assert paddle.shape(x)[0] * 2 < 5, "too many rows"
+        assert x.astype("int64").sum() > 0, "not positive"
+        return x * 2
+
+    assert doubled(paddle.ones([2, 3])).sum() == 12
+    for x, message in (
+        (paddle.ones([3, 3]), "too many rows"),
+        (paddle.zeros([2, 3]), "not positive"),
+    ):
+        with pytest.raises(AssertionError, match=message):
+            doubled(x)
