@@ -103,3 +103,13 @@ def test_a_checked_layer_checks_the_gradient_of_its_input():
     result = Root()(paddle.zeros([1]))
     with pytest.raises(RuntimeError, match="GRAD"):
         result.backward()
+
+
+def test_a_programs_counts_include_its_branches(capsys):
+    program = paddle.static.Program()
+    with paddle.static.program_guard(program):
+        x = paddle.static.data("x", [])
+        paddle.static.nn.cond(x > 0, lambda: x.tanh(), lambda: x.tanh().tanh())
+    paddle.static.amp.debugging.collect_operator_stats(program, print_subblocks=True)
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert [row[3] for row in rows if row[0] == "tanh"] in (["1", "2", "3"], ["2", "1", "3"])
