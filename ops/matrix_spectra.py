@@ -1,5 +1,6 @@
 """Eigenvalues and singular values, and what is worked out from them."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -103,6 +104,13 @@ def _svd_gradient(g: Any, out: Any, x: Operand, *, full: bool) -> Operand:
     return to_x if x.dims[-1] == size else to_x + matmul(u, adjoint(outward(v, to_v)))
 
 
+def _without_signs(u: Any, values: Any, vh: Any) -> tuple[Any, ...]:
+    """What every library agrees on, whichever sign it gives each pair of vectors."""
+    count = getattr(values, "dims", values.shape)[-1]
+    product = (u[..., :count] * values[..., None, :]) @ vh[..., :count, :]
+    return operator.abs(u), values, operator.abs(vh), product
+
+
 @primitive(
     dtypes=dtypes.INEXACT,
     normalize=matrices,
@@ -114,6 +122,7 @@ def _svd_gradient(g: Any, out: Any, x: Operand, *, full: bool) -> Operand:
         Sample((0, 2)),
     ],
     reference=lambda x, full=False: tuple(np.linalg.svd(x, full)),
+    determined=_without_signs,
 )
 def svd(xp: Any, x: Array, *, full: bool = False) -> tuple[Array, ...]:
     return linalg(xp, "svd", _finite(xp, "svd", x), full_matrices=full)
@@ -160,6 +169,7 @@ _HERMITIAN = [Sample(_single(2, 3, 3)), Sample((2, 1, 1), upper=True), Sample((0
     gradient=_eigh_gradient,
     samples=_HERMITIAN,
     reference=lambda x, upper=False: tuple(np.linalg.eigh(hermitian_of(x, upper))),
+    determined=lambda values, vectors: _without_signs(vectors, values, vectors.conj().mT),
 )
 def eigh(xp: Any, x: Array, *, upper: bool = False) -> tuple[Array, Array]:
     return linalg(xp, "eigh", _triangle(xp, "eigh", x, upper), UPLO="U" if upper else "L")
@@ -326,6 +336,7 @@ def _lowrank_reference(x: np.ndarray, probe: np.ndarray, rounds: int) -> tuple[n
     widens=True,
     samples=[Sample(Input((5, 4), dtype="float64"), Input((4, 2), dtype="float64"), rounds=1)],
     reference=_lowrank_reference,
+    determined=lambda u, values, v: _without_signs(u, values, v.conj().mT),
 )
 def svd_lowrank(x: Operand, probe: Operand, *, rounds: int) -> tuple[Operand, ...]:
     """Halko, Martinsson and Tropp's subspace iteration, started from the random `probe`."""

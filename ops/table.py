@@ -90,6 +90,9 @@ class Facts:
     #: Calls to test, and `reference(*arrays, **attrs)`: the right answer, reached another way.
     samples: Sequence[Sample] = ()
     reference: Callable[..., Any] | None = None
+    #: `determined(*results)` is what is tested off the CPU of results that are not unique, such as
+    #: vectors whose signs are arbitrary. It is given both tensors and arrays.
+    determined: Callable[..., Any] | None = None
     #: The dtypes that the samples make sense in, if those are not all that the op accepts.
     tested_dtypes: Sequence[Any] | None = None
 

@@ -17,6 +17,7 @@ from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.state import setting
 from paddle.engine.tensor_array import TensorArray
 from paddle.ops.axes import as_axis
+from paddle.ops.shape import flat as flat
 from paddle.ops.signature import freeze
 from paddle.ops.sizes import Shape
 
@@ -73,10 +74,6 @@ def reduced_axes(axis: Any) -> Any:
 def scalar(value: Any) -> Any:
     """A number as it is, and a tensor of one element without its axes."""
     return ops.reshape(value, ()) if isinstance(value, Operand) and value.ndim else value
-
-
-def flat(x: Tensor) -> Tensor:
-    return ops.reshape(x, (x._spec.size,))
 
 
 def with_size(x: Tensor, axis: int, size: Any) -> Tensor:

@@ -127,7 +127,13 @@ class _Case:
         self.stage = functools.partial(_stage, op, sample, dtype)
 
     def call(self, *tensors: Any) -> Any:
-        return self.op(*_fill(self.sample, tensors), **self.sample.attrs)
+        return self.determined(self.op(*_fill(self.sample, tensors), **self.sample.attrs))
+
+    def determined(self, results: Any) -> Any:
+        """The CPU shares the reference's libraries, so there the results themselves must match."""
+        if self.op.determined is None or self.place.is_cpu_place():
+            return results
+        return self.op.determined(*as_tuple(results))
 
     def like(self, arrays: Arrays) -> list[np.ndarray]:
         """Random floats of the same shapes and dtypes, and zeros for integers."""
@@ -171,6 +177,7 @@ class _Case:
                 expected = op.reference(
                     *map(_exact, _fill(self.sample, self.arrays)), **self.sample.attrs
                 )
+                expected = self.determined(expected)
                 assert_close(results, expected if isinstance(expected, tuple) else [expected])
         has_floats = (
             any(as_dtype(x.dtype).is_inexact for x in xs) for xs in (self.arrays, results)
