@@ -8,8 +8,9 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     was_enabled = gc.isenabled()
-    gc.disable()
     try:
+        if was_enabled:  # or else another thread might turn it on just before, and none again
+            gc.disable()
         yield
     finally:
         if was_enabled:
