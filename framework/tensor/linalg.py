@@ -49,10 +49,10 @@ from .solvers import (  # noqa: F401
 from .twins import in_place, rebinding
 
 __all__ = [
-    *("addmm", "addmm_", "baddbmm", "baddbmm_", "bmm", "cross", "dot", "ger", "inner", "kron"),
-    *("matmul", "matrix_transpose", "mv", "permute", "swapaxes", "swapdims", "t", "t_"),
-    *("tensordot", "trace", "transpose", "transpose_", "vecdot"),
-]
+    "addmm", "addmm_", "baddbmm", "baddbmm_", "bmm", "cross", "dot", "ger", "inner", "kron",
+    "matmul", "matrix_transpose", "mv", "permute", "swapaxes", "swapdims", "t", "t_", "tensordot",
+    "trace", "transpose", "transpose_", "vecdot",
+]  # fmt: skip
 METHODS = ["multi_dot"]
 
 _FIRST_OF_THREE = 9  # Paddle's default axis for `cross`

@@ -17,10 +17,10 @@ from ..reducer import Averaging, replicate
 from .strategy import DistributedStrategy, PaddleCloudRoleMaker
 
 __all__ = [
-    *("barrier_worker", "distributed_model", "distributed_optimizer", "distributed_scaler", "init"),
-    *("is_first_worker", "is_server", "is_worker", "local_rank", "rank", "worker_index"),
-    *("worker_num", "world_size", "Fleet"),
-]
+    "barrier_worker", "distributed_model", "distributed_optimizer", "distributed_scaler", "init",
+    "is_first_worker", "is_server", "is_worker", "local_rank", "rank", "worker_index", "worker_num",
+    "world_size", "Fleet",
+]  # fmt: skip
 
 _strategies = [DistributedStrategy()]
 

@@ -9,9 +9,9 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.tensor.arguments import single
 from paddle.tensor.conventions import public
 
-__all__ = ["class_center_sample", "gather_tree", "sequence_mask", "temporal_shift"]
+from .data_format import is_channels_last
 
-_CHANNEL_AXES = {"NCHW": 1, "NHWC": 3}
+__all__ = ["class_center_sample", "gather_tree", "sequence_mask", "temporal_shift"]
 
 
 @public
@@ -42,9 +42,7 @@ def temporal_shift(
     data_format: str = "NCHW",
 ) -> Tensor:
     """In clips of `seg_num` frames, move a share of the channels a frame on, and as many back."""
-    if data_format not in _CHANNEL_AXES:
-        raise invalid_argument(f"got data_format {data_format!r}, expected 'NCHW' or 'NHWC'")
-    return ops.temporal_shift(x, seg_num, shift_ratio, _CHANNEL_AXES[data_format])
+    return ops.temporal_shift(x, seg_num, shift_ratio, 3 if is_channels_last(data_format, 4) else 1)
 
 
 def require_one_process(group: Any) -> None:
