@@ -166,6 +166,11 @@ def _rule(
     return Spec(given_shape((batch, outputs, *steps), last), promote_types(x.dtype, weight.dtype))
 
 
+def _flops(dense: Spec, weight: Spec) -> int:
+    """Each element of `dense` meets one whole filter."""
+    return 2 * dense.size * math.prod(weight.shape[1:])
+
+
 def _contributions(
     sizes: Ints, weight: Shape, stride: Ints, padding: Padding, dilation: Ints, groups: int
 ) -> Any:
@@ -206,6 +211,7 @@ _LINE = {"stride": (3,), "padding": ((2, 1),), "dilation": (2,)}
         conv_weight(x, g, kernel=weight.dims[2:], last=last, **window),
         _bias_gradient(g, bias, last),
     ),
+    flops=lambda out, x, weight, *_, **__: _flops(out, weight),
     amp="white",
     legacy_names=["conv2d", "conv3d", "depthwise_conv2d"],
     samples=[
@@ -279,6 +285,7 @@ def _transposed_reference(
         conv_weight(g, x, kernel=weight.dims[2:], last=last, **window),
         _bias_gradient(g, bias, last),
     ),
+    flops=lambda out, x, weight, *_, **__: _flops(x, weight),
     amp="white",
     legacy_names=["conv2d_transpose", "conv3d_transpose", "depthwise_conv2d_transpose"],
     samples=[

@@ -25,11 +25,16 @@ def _rule(x: Spec, y: Spec) -> Spec:
     return x.like(x.shape[:-1] + y.shape[-1:])
 
 
+def _flops(out: Spec, x: Spec, *_: Any, transpose_x: bool = False, **__: Any) -> int:
+    return 2 * out.size * x.shape[-2 if transpose_x and x.ndim > 1 else -1]
+
+
 @primitive(
     dtypes=dtypes.NUMBER,
     promotion=Promotion.COMMON,
     rule=_rule,
     work=lambda x, y: x.size * y.shape[-1] // 8,
+    flops=_flops,
     gradient=lambda g, out, x, y: (
         batched_matmul(g, swap_last_axes(y)),
         batched_matmul(swap_last_axes(x), g),
@@ -48,6 +53,7 @@ def _matmul_reference(x: Any, y: Any, transpose_x: bool = False, transpose_y: bo
 
 @composite(
     dtypes=dtypes.NUMBER,
+    flops=_flops,
     amp="white",
     legacy_names=["matmul_v2", "mul"],
     samples=[
@@ -84,6 +90,7 @@ def matmul(
 
 @composite(
     dtypes=dtypes.NUMBER,
+    flops=_flops,
     amp="white",
     legacy_names=["linear_v2", "fused_gemm_epilogue", "matmul", "matmul_v2"],
     samples=[Sample((2, 3, 4), (4, 5), (5,)), Sample((4,), (4, 2)), Sample((0, 4), (4, 2), (2,))],

@@ -76,6 +76,8 @@ class Facts:
     takes_device: bool = False
     #: `work(*specs)`, where that is far more than the number of elements.
     work: Callable[..., int] | None = None
+    #: `flops(out, *specs, **attrs)` counts a product's multiplications and additions, for profiles.
+    flops: Callable[..., int] | None = None
 
     #: Under `auto_cast`, "white" runs in half precision, "black" in float32 at level O1, and
     #: "always_black" in float32 at O2 too. A "neutral" op computes nothing, so it is never cast:

@@ -7,7 +7,6 @@ from time import perf_counter_ns
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from paddle import ops
 from paddle.devices.threadsafe import cached_property
 from paddle.engine import mode
 from paddle.engine.compiler.emit import Emitter
@@ -22,18 +21,9 @@ from paddle.ops import Op, Spec
 from .events import ACTIVE, TracerEventType, finished, note
 from .plans import Sources, first_line, planned, substituted
 
-_PRODUCTS = ("matmul", "linear", "batched_matmul")
-
 
 def _flops(op: Op, operands: Sequence[Spec], results: Sequence[Spec], attrs: Any) -> int:
-    """The multiplications and additions of a product or a convolution."""
-    if op.name in _PRODUCTS:
-        left = operands[0].shape
-        return 2 * results[0].size * left[-2 if attrs.get("transpose_x") and left[1:] else -1]
-    if op in (ops.conv, ops.conv_transposed):
-        dense, weight = (results if op is ops.conv else operands)[0], operands[1]
-        return 2 * dense.size * weight.size // max(weight.shape[0], 1)
-    return 0
+    return op.flops(results[0], *operands, **attrs) if op.flops else 0
 
 
 def _details(operands: Sequence[Spec], made: Sequence[Spec], flops: int) -> dict[str, Any]:

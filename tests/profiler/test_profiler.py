@@ -139,3 +139,12 @@ def test_names_stay_text_in_a_picture():
     ElementTree.fromstring(explained()._repr_svg_())
     picture = ElementTree.fromstring(profiler.draw(static.default_main_program())._repr_svg_())
     assert ODD.replace("\n", "\\n") in picture.itertext()
+
+
+def test_convolutions_count_their_flops():
+    x, weight = paddle.ones([1, 2, 5]), paddle.ones([2, 2, 3])
+    with Profiler(with_flops=True) as recorded:
+        paddle.nn.functional.conv1d(x, weight)
+        paddle.nn.functional.conv1d_transpose(x, weight)
+    found = {event.name: event.details.get("flops") for event in recorded.events}
+    assert (found["conv"], found["conv_transposed"]) == (2 * 6 * 6, 2 * 10 * 6)

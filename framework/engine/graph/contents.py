@@ -13,7 +13,7 @@ import numpy as np
 from paddle import ops
 from paddle.ops.sizes import is_known, symbols
 
-from .nodes import Call, Node, Var
+from .nodes import Call, Node, Var, makers_of
 
 MOST_ELEMENTS, MOST_DEPTH = 64, 64
 
@@ -40,9 +40,8 @@ def _is_few_integers(var: Var) -> bool:
 
 def _apply(call: Call, operands: Sequence[Any], depth: int) -> Any:
     if graph := call.expansion:
-        makers = {var: node for node in graph.nodes for var in node.outputs}
         known = dict(zip(graph.inputs, operands, strict=True))
-        return follow(graph.outputs[0], makers, known, depth)
+        return follow(graph.outputs[0], makers_of(graph.nodes), known, depth)
     try:
         if call.op.view:
             return call.op.definition(np, *operands, **call.attrs)
