@@ -66,8 +66,8 @@ def interrupts() -> Rows:
 def neighbours() -> Rows:
     cores = len(os.sched_getaffinity(0))
     for way in training.WAYS:
-        slower = apart(training.beside_neighbours, way, cores)
-        yield f"a busy process on each core, {way}", f"{slower:.1f}x the time; a fair share is 2x"
+        slower, pooled = apart(training.beside_neighbours, way, cores)
+        yield f"busy neighbours, {way}", f"{slower:.1f}x the time; {pooled:.1f}x one thread's"
 
 
 def fences() -> Rows:

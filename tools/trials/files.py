@@ -153,7 +153,7 @@ def _damaged(whole: bytes, draw: random.Random) -> bytes:
         data[at : at + 16] = draw.choice([b"", bytes(16)])
     for _ in range(0 if how == 1 else draw.choice([1, 1, 3])):
         data[draw.randrange(len(data))] ^= 1 << draw.randrange(8)
-    return bytes(data)
+    return bytes(data) if data != whole else _damaged(whole, draw)
 
 
 def damaged_loads(kind: str, folder: Path, count: int) -> tuple[int, float]:

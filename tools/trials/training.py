@@ -11,11 +11,13 @@ from collections.abc import Callable, Iterator
 from contextvars import copy_context
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
 import paddle
 from paddle import nn, static
+from paddle.devices.cpu import pool
 from paddle.ops.interpreter import CURRENT
 
 WAYS = "eager", "Program", "to_static"
@@ -106,19 +108,24 @@ def interrupted(way: str, count: int) -> tuple[int, int]:
     return lost, stuck
 
 
-def beside_neighbours(way: str, count: int) -> float:
-    """How many times longer steps take while so many other processes spin."""
+def beside_neighbours(way: str, count: int) -> tuple[float, float]:
+    """Time while so many processes spin: over that without them, and over that of one thread."""
 
     def seconds() -> float:
         start = time.perf_counter()
-        for _ in range(100):
+        for _ in range(15):
             step(32, 32)
         return time.perf_counter() - start
 
+    def on_one_thread() -> float:
+        with mock.patch.object(pool, "state", lambda: 0):
+            return seconds()
+
     with trainer(way, 256) as step, contextlib.ExitStack() as stack:
-        alone = min(seconds(), seconds())
+        quiet = np.median([seconds() for _ in range(7)])
         for _ in range(count):
-            spinning = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+            spinning = subprocess.Popen([sys.executable, "-S", "-c", "while True: pass"])
             stack.enter_context(spinning)
             stack.callback(spinning.kill)
-        return seconds() / alone
+        pooled, single = np.median([(seconds(), on_one_thread()) for _ in range(7)], 0)
+    return pooled / quiet, pooled / single
