@@ -135,6 +135,13 @@ def test_the_first_step_is_compiled_unless_its_state_comes_in_many_parts(groups)
     assert step.get_traced_count() == 1 + (groups == 6)
 
 
+def test_numpy_numbers_are_guarded_like_pythons():
+    scaled = whole(lambda x, factor: 1 / (x * factor))
+    for factor, expected in (0.5, 2), (0.0, np.inf), (-0.0, -np.inf), (0.5, 2):
+        assert scaled(tensor(1), np.float64(factor)).item() == expected
+    assert scaled.get_traced_count() == 3
+
+
 def test_gradients_accumulate_over_calls():
     def script(net, compiled, x):
         step = compiled(lambda x: sum(y.sum() for y in net(x)).backward())

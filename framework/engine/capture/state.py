@@ -200,9 +200,8 @@ class State:
         kind = type(value)
         if isinstance(value, (*_VALUES, Place)) and not isinstance(value, _FIXED):
             known, same_kind = self.constant(value), f"type(x) is {self.constant(kind)}"
-            same_sign = f" and repr(x) == repr({known})" * (
-                isinstance(value, _FLOATS) and value == 0
-            )
+            is_zero = isinstance(value, _FLOATS) and value == 0
+            same_sign = f" and repr(x) == repr({known})" if is_zero else ""
             self.require(f"(x := {code}) is {known} or {same_kind} and x == {known}{same_sign}")
         elif isinstance(value, _FIXED) or kind is object:
             self.require(f"{code} is {self.constant(value)}")
