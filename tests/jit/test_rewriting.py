@@ -388,3 +388,30 @@ def test_an_assertion_on_known_sizes_may_put_a_tensor_in_its_message():
     ):
         with pytest.raises(AssertionError, match=message):
             doubled(x)
+
+
+def test_conditions_and_sizes_from_known_shapes_are_settled_while_tracing():
+    @to_static(full_graph=True)
+    def padded(x):
+        size = paddle.shape(x)[0]
+        extra = (paddle.ceil(size / 4) * 4 - size).astype("int32")
+        if extra > 0 or size == 0:
+            return nn.functional.pad(x, [0, extra]).reshape([-1, 4])
+        return x  # of another rank, which a recorded branch could not join
+
+    assert padded(paddle.ones([4])).tolist() == [1, 1, 1, 1]
+    assert padded(paddle.ones([5])).tolist() == [[1, 1, 1, 1], [1, 0, 0, 0]]
+
+
+def test_a_long_count_from_a_constant_is_still_a_recorded_loop():
+    @to_static(full_graph=True)
+    def count(x):
+        n = paddle.to_tensor(0)
+        while True:
+            if n >= 500:
+                break
+            x, n = x + 2, n + 1
+        return x
+
+    assert count(paddle.zeros([])) == 1000
+    assert len(count.main_program.nodes) < 200

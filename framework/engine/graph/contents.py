@@ -1,11 +1,13 @@
 """The integers in a recorded tensor, as sizes: what lets `paddle.shape(x)[0] * 2` be one.
 
-Arithmetic on shapes is followed while recording. Other integers become unknown sizes, and the
-Program is then planned in two stages, before and after they are computed.
+Arithmetic on shapes is followed while recording, and so is any maths on a few constants. Other
+integers become unknown sizes, and the Program is then planned in two stages, before and after they
+are computed.
 """
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,8 @@ from paddle.ops.sizes import is_known, symbols
 from .nodes import Call, Node, Var, makers_of
 
 MOST_ELEMENTS, MOST_DEPTH = 64, 64
+#: The longest chain of ops that `computed` runs. A counter then soon becomes a recorded one.
+MOST_STEPS = 16
 
 _FOLLOWED: dict[Any, Callable[..., Any]] = {
     ops.cast: lambda x, dtype: x,
@@ -33,9 +37,41 @@ _FOLLOWED: dict[Any, Callable[..., Any]] = {
 }
 
 
-def _is_few_integers(var: Var) -> bool:
-    spec = var.spec
-    return spec.dtype.kind in "iu" and is_known(*spec.shape) and spec.size <= MOST_ELEMENTS
+def _is_few(var: Var) -> bool:
+    return is_known(*var.spec.shape) and var.spec.size <= MOST_ELEMENTS
+
+
+def _run(call: Call, operands: Sequence[Any]) -> Any:
+    op = call.op
+    if graph := call.expansion:
+        makers = {var: node for node in graph.nodes for var in node.outputs}
+        return computed(graph.outputs[0], makers, dict(zip(graph.inputs, operands, strict=False)))
+    if op is ops.constant:
+        return call.attrs["data"].array
+    if not op.kernel or not (op.view or op.elementwise or op.reduces or op is ops.concat):
+        return None
+    kernel = getattr(np, op.kernel) if isinstance(op.kernel, str) else partial(op.definition, np)
+    arrays = (x.astype(to.numpy) if to else x for x, to in zip(operands, call.handed, strict=True))
+    try:
+        with np.errstate(all="ignore"):
+            return np.asarray(kernel(*arrays, **call.attrs)).astype(call.outputs[0].dtype.numpy)
+    except ValueError:  # a fault for the run to report
+        return None
+
+
+def computed(var: Var, makers: Mapping[Var, Node], known: dict[Var, Any], depth: int = 0) -> Any:
+    """A small array of any dtype that depends on constants alone, or else None."""
+    if var in known or not _is_few(var) or depth > MOST_STEPS:
+        return known.get(var)
+    known[var] = None
+    if var.constant is not None and is_known(var.constant):
+        known[var] = np.full(var.spec.shape, var.constant, var.spec.dtype.numpy)
+    elif (node := makers.get(var)) and len(node.outputs) == 1 and node.call.op.is_built_in:
+        operands = [computed(x, makers, known, depth + 1) for x in node.inputs if x]
+        is_fixed = not (node.call.is_stateful or node.symbols())
+        if is_fixed and all(node.inputs) and all(x is not None for x in operands):
+            known[var] = _run(node.call, operands)
+    return known[var]
 
 
 def _apply(call: Call, operands: Sequence[Any], depth: int) -> Any:
@@ -54,12 +90,14 @@ def follow(var: Var, makers: Mapping[Var, Node], known: dict[Var, Any], depth: i
     """An array of integers and sizes, or None if only a run can tell. `known` keeps the answers."""
     if var not in known:
         node, found = makers.get(var), var.constant
-        if not _is_few_integers(var) or depth > MOST_DEPTH:
+        if var.spec.dtype.kind not in "iu" or not _is_few(var) or depth > MOST_DEPTH:
             return None
         if node and len(node.outputs) == 1:
             operands = [follow(x, makers, known, depth + 1) for x in node.inputs if x]
             if all(x is not None for x in operands):
                 found = _apply(node.call, operands, depth + 1)
+            if found is None and (array := computed(var, makers, {})) is not None:
+                found = array.astype(object)
         known[var] = found if found is None else np.asarray(found, object)
     return known[var]
 

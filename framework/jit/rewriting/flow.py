@@ -13,7 +13,7 @@ from paddle.engine.graph.operand import Operand
 
 from . import ways
 from .names import BREAK, CONTINUE, ONWARD, RETURN
-from .operators import both, truth
+from .operators import both, settled, truth
 from .sequences import Indexed, indexed
 from .snapshot import Unwatched
 
@@ -79,7 +79,7 @@ class Flow(Unwatched):
         return ways.Variables([self._jump, self._value, *cells], dead.__closure__ or (), spent)
 
     def branch(self, holds: Any, yes: Block, no: Block, kept: Any, dead: Any) -> None:
-        if type(holds) is bool:
+        if type(holds := settled(holds)) is bool:
             yes() if holds else no()
         else:
             ways.select(holds, yes, no, self._variables(kept, dead))

@@ -9,11 +9,11 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.compiler import branching
-from paddle.engine.graph.contents import follow
+from paddle.engine.graph.contents import computed
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.structure import leaves
 from paddle.engine.tensor_array import TensorArray
-from paddle.ops.sizes import Size, is_known
+from paddle.ops.sizes import Size
 
 from . import ways
 
@@ -26,10 +26,6 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     **{"Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt, "LtE": operator.le},
     **{"Gt": operator.gt, "GtE": operator.ge, "Is": operator.is_, "IsNot": operator.is_not},
     **{"In": lambda x, y: x in y, "NotIn": lambda x, y: x not in y},
-}
-_RECORDED_COMPARISONS = {
-    **{ops.equal: "Eq", ops.not_equal: "NotEq", ops.less_than: "Lt", ops.less_equal: "LtE"},
-    **{ops.greater_than: "Gt", ops.greater_equal: "GtE"},
 }
 
 
@@ -72,18 +68,13 @@ def truth(x: Any) -> Any:
     return x if x.dtype is dtypes.bool_ else x != 0
 
 
-def settled(x: Any) -> Any:
-    """A recorded comparison of known integers, such as those of `paddle.shape`, as a bool."""
-    if not (is_unknown(x) and isinstance(x, Operand) and x._spec.size == 1):
-        return x
+def settled(holds: Any) -> Any:
+    """A truth as a bool if no run can change it, as with comparisons of known `paddle.shape`s."""
+    if type(holds) is bool:
+        return holds
     recorder: Any = current_mode()
-    node = recorder.makers.get(recorder.current(recorder.identify(x)))
-    if not (node and (kind := _RECORDED_COMPARISONS.get(node.call.op))):
-        return x
-    sides = [follow(var, recorder.makers, recorder.contents) for var in node.inputs]
-    if not all(side is not None and is_known(side.item()) for side in sides):
-        return x
-    return _COMPARISONS[kind](*(side.item() for side in sides))
+    found = computed(recorder.current(recorder.identify(holds)), recorder.makers, {})
+    return holds if found is None else bool(found)
 
 
 def opposite(holds: Any) -> Any:
@@ -91,7 +82,7 @@ def opposite(holds: Any) -> Any:
 
 
 def pick(holds: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
-    if type(holds) is bool:
+    if type(holds := settled(holds)) is bool:
         return yes() if holds else no()
     return ways.select(holds, yes, no, ways.Variables())
 

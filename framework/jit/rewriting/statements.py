@@ -137,8 +137,7 @@ class Statements:
     _return = _break = _continue = _jump
 
     def _assert(self, node: ast.Assert, after: set[str], at_jump: set[str]) -> list[ast.stmt]:
-        test = f"{RUNTIME}.settled(T)" if isinstance(node.test, ast.Compare) else "T"
-        text = f"if not {test}: raise AssertionError({'M' * bool(node.msg)})" * __debug__
+        text = f"if not T: raise AssertionError({'M' * bool(node.msg)})" * __debug__
         return self.block(parsed(text, node, T=node.test, M=node.msg or node), after, at_jump)
 
     def _augassign(self, node: ast.AugAssign, *_: Any) -> list[ast.stmt]:
