@@ -18,6 +18,7 @@ TOOLS = Path(__file__).resolve().parent
 KERNEL_TESTS = (
     *("devices/test_maths.py", "devices/test_products.py", "engine/test_compiler_property.py"),
     *("ops/test_windows.py", "nn/test_conv_and_pooling.py", "tensor/test_subscripts.py"),
+    "nn/test_recurrent.py",
 )
 Rows = Iterator[tuple[str, str]]
 

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-import threadpoolctl
 from trials import training
 
 import paddle
@@ -89,7 +88,7 @@ def test_a_trace_and_a_thread_that_draws_leave_each_other_alone(draw):
 
 def test_any_thread_limits_and_restores_blas():
     def counts():
-        return {x["num_threads"] for x in threadpoolctl.threadpool_info()}
+        return {x["num_threads"] for x in blas._libraries("scipy.linalg" in sys.modules).info()}
 
     def limited(_):
         with blas.single_threaded():

@@ -47,12 +47,16 @@ def _run_fenced(run: Callable[[tuple], None], arrays: tuple) -> None:
 
 
 def pytest_configure() -> None:
-    sequence = CPUBackend.sequence
+    sequence, fill_arena = CPUBackend.sequence, Buffers._fill_arena
 
     def fenced_sequence(*arguments: Any) -> Callable[[tuple], None]:
         run = sequence(*arguments)
         return lambda arrays: _run_fenced(run, arrays)
 
-    CPUBackend.sequence = fenced_sequence
-    Buffers._fill_arena = lambda self, order: self.arrays.update(self.stored)  # one array each
+    def one_array_each(buffers: Buffers, order: Any) -> int:
+        if not buffers.overwrites:  # the body of a scan needs its arena
+            buffers.arrays |= buffers.stored
+        return fill_arena(buffers, order)
+
+    CPUBackend.sequence, Buffers._fill_arena = fenced_sequence, one_array_each
     memory.borrow, memory.give_back = fenced, lambda arena: None
