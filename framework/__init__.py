@@ -59,6 +59,7 @@ _NAMESPACES = (
     *("amp", "base", "callbacks", "device", "distributed", "distribution", "fft", "hapi"),
     *("inference", "io", "jit", "linalg", "metric", "nn", "onnx", "optimizer", "pir", "pir_utils"),
     *("profiler", "regularizer", "signal", "static", "testing", "utils", "version", "vision"),
+    "_legacy_C_ops",
 )
 _LAZY = {
     "amp": (

@@ -2,6 +2,7 @@
 # ruff: noqa
 # fmt: off
 
+import paddle._legacy_C_ops as _legacy_C_ops
 import paddle.amp as amp
 import paddle.base as base
 import paddle.callbacks as callbacks
@@ -556,6 +557,7 @@ __all__ = [
     "Model",
     "ParamAttr",
     "ShortTensor",
+    "_legacy_C_ops",
     "abs",
     "abs_",
     "acos",

@@ -75,3 +75,11 @@ def test_concat_takes_scalars_as_vectors(wrap):
     assert (joined.tolist(), paddle.grad(joined.sum(), x)[0].tolist()) == ([3, 1, 1, 9], 7)
     with pytest.raises(ValueError, match="concat"):
         paddle.concat([x, paddle.ones([1, 1])])
+
+
+@pytest.mark.parametrize("axis", [1, -1])
+def test_the_legacy_argsort_gives_elements_and_positions(axis):
+    x = paddle.to_tensor([[2.0, 9.0, 4.0]], stop_gradient=False)
+    ordered, positions = paddle._legacy_C_ops.argsort(x, "axis", axis, "descending", True)
+    assert (ordered.tolist(), positions.tolist()) == ([[9, 4, 2]], [[1, 2, 0]])
+    assert paddle.grad(ordered[0, 0], x)[0].tolist() == [[0, 1, 0]]
