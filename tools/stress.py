@@ -53,11 +53,6 @@ def shapes() -> Rows:
     return _memory("shapes", _distinct(1000), *training.WAYS)
 
 
-def plateau() -> Rows:
-    """Eager mode's caches are not yet full after a thousand shapes."""
-    return _memory("shapes", _distinct(3000), "eager")
-
-
 def interrupts() -> Rows:
     for way in training.WAYS:
         lost, stuck = apart(training.interrupted, way, 1000)
@@ -108,7 +103,7 @@ def lengths() -> Rows:
         yield f"100 to 1000 steps, {program}", ", ".join(f"{k} {x:.0f}x" for k, x in ratios.items())
 
 
-PARTS = steps, shapes, plateau, interrupts, neighbours, fences, elements, saves, damage, lengths
+PARTS = steps, shapes, interrupts, neighbours, fences, elements, saves, damage, lengths
 
 
 def main() -> None:

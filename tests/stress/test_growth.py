@@ -10,7 +10,7 @@ import paddle
 from paddle.engine.capture import cache
 from paddle.engine.compiler import stages
 from paddle.engine.compiler.function import Function
-from paddle.engine.eager import dispatcher
+from paddle.engine.eager import room
 from paddle.engine.graph import recorder
 
 
@@ -35,7 +35,7 @@ def test_a_long_chain_of_views_needs_no_recursion():
 def test_steps_and_new_shapes_leave_nothing_behind(way, monkeypatch):
     monkeypatch.setattr(stages, "PLANS", 2)
     monkeypatch.setattr(cache, "SIGNATURES", 2)
-    monkeypatch.setattr(dispatcher, "SHORTCUTS", 1)
+    monkeypatch.setattr(room, "MOST", 1)
     with training.trainer(way) as step:
 
         def after(kind, lengths):

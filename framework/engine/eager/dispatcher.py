@@ -27,11 +27,10 @@ from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
 from .custom import keep, with_gradient
 from .prepared import Prepared, prepare, settled
+from .room import MOST, Room
 from .tape import RESHAPE, OpStep, become, rewrite_history, track
 from .tensor import Tensor, wrap
 from .transfer import is_pinned, transfer, unpinned
-
-SHORTCUTS = 8192  # kept at most
 
 
 def _any_call(prepared: Prepared) -> Callable[..., Any]:
@@ -178,6 +177,7 @@ class Eager(Mode):
     def __init__(self) -> None:
         super().__init__()
         self._updates: dict[Any, Function] = {}
+        self._room = Room()
         CACHES.extend([self.prepared.clear, self._updates.clear])
 
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
@@ -195,7 +195,7 @@ class Eager(Mode):
             else:  # an op that has no tensor to follow goes to the current place, whichever it is
                 on = functools.cache(lambda place: _shortcut(call, place, kinds))
                 run = lambda *numbers: on(current_place())(*numbers)  # noqa: E731
-            if len(self.prepared) >= SHORTCUTS:
+            if not self._room.admits(call, len(self.prepared)):
                 self.prepared.clear()
             self.prepared[key] = run
         return run(*accepted)
@@ -264,7 +264,7 @@ class Eager(Mode):
             raise invalid_argument(
                 f"{op.name}: its results {call.outputs} do not fit their targets"
             )
-        if len(self._updates) >= SHORTCUTS:
+        if len(self._updates) >= MOST:
             self._updates.clear()
         return self._updates.setdefault(tuple(key), prepare(call, place).updater(targets))
 
