@@ -144,7 +144,10 @@ class Entry:
         self._as_tensors = wrapper([var.spec for var in outputs], self.place)
         self._differentiable = None
         if tracked:
-            with capture.branching("a PyLayer's backward"), capture.watcher.watching():
+            with (
+                capture.branching("a PyLayer's backward"),
+                capture.watching_backward(self.graph.nodes),
+            ):
                 changed = {inputs[n] for n in written}
                 self._differentiable = Differentiable(capture, self.graph, tracked, changed)
             self.stages = self._differentiable.stages

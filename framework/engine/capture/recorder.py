@@ -3,7 +3,7 @@
 import copy
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from operator import attrgetter
 from typing import Any
 
@@ -15,7 +15,7 @@ from .. import mode
 from ..eager.autograd import reducer_of
 from ..eager.tensor import Tensor
 from ..graph.backward import differentiate
-from ..graph.nodes import Call, Origin, Var, prune, user_line
+from ..graph.nodes import Call, Node, Origin, Var, prune, user_line
 from ..graph.recorder import Recorder
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
@@ -150,6 +150,12 @@ class Capture(Recorder):
         now = self.grads.get(key, True)
         self.grads[key] = to_zeros and (now if isinstance(now, bool) else ZEROS)
 
+    def watching_backward(self, nodes: Sequence[Node]) -> AbstractContextManager[None]:
+        """Watching is slow, so it is on only if these nodes' gradients may run the user's code."""
+        used_ops = {node.call.op for node in nodes}
+        is_ours = all(op.is_built_in for op in used_ops) and ops.custom_gradient not in used_ops
+        return self.watcher.watching(has_blocks(nodes) or not is_ours)
+
     def backward(self, outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -> None:
         ends = [self.current(self.identify(y)) for y in outputs]
         nodes, used = prune([node for node in self.nodes if node.tracked], ends, effects=False)
@@ -164,9 +170,7 @@ class Capture(Recorder):
         inputs = set(self.inputs.values())
         own = [var for var in self.known & used - inputs if self._is_leaf(var)]
         leaves: list[Any] = [*tensors, *(Value(var, self) for var in own)]
-        used_ops = {node.call.op for node in nodes}
-        is_ours = all(op.is_built_in for op in used_ops) and ops.custom_gradient not in used_ops
-        with self.watcher.watching(has_blocks(nodes) or not is_ours):  # watching is slow
+        with self.watching_backward(nodes):
             found = mode.gradients(outputs, leaves, grads)
         if has_blocks(nodes):  # a `grad` that is None stays so, if the run takes another way
             sure = reached(nodes, ends, None)
