@@ -120,7 +120,9 @@ class _OwnOps:
         outer, tracer = (self.values, self.sizes, self.depth), Tracer()
         given = tuple(self.decode.atoms[n] for n in block["sizes"])
         shapes = tuple(self.decode(argument["shape"]) for argument in block["args"])
-        self.sizes = {symbol: Size.unknown("size") for symbol in symbols((given, shapes))}
+        # The name tells the recorder which sizes were read from tensors; see `ops.as_size`.
+        names = {x: getattr(atom_of(size), "name", "size") for x, size in self.sizes.items()}
+        self.sizes = {x: Size.unknown(names.get(x, "size")) for x in symbols((given, shapes))}
         self.values, self.depth, inputs = {0: None}, self.depth + 1, []
         for argument, shape in zip(block["args"], evaluate(shapes, self.sizes), strict=True):
             spec = Spec(shape, _tensor_spec(argument).dtype, weak=bool(argument["weak"]))

@@ -237,3 +237,31 @@ def test_an_assert_is_kept(again):
         loaded(paddle.ones([3, 4]))
     with pytest.raises(ValueError, match="negative"):
         loaded(-paddle.ones([2, 4]))
+
+
+@paddle.jit.not_to_static
+def add_if_alike(x, y):
+    return x + y if x.shape == y.shape else y
+
+
+def with_a_shortcut(x):
+    return add_if_alike(x, nn.functional.conv2d(x, paddle.ones([1, 1, 3, 3]), padding="same"))
+
+
+def as_a_square(x):
+    tokens = x.flatten(2)
+    return tokens.reshape([-1, int(tokens.shape[2] ** 0.5)])
+
+
+def tiles_in_a_branch(x):
+    rows = paddle.ceil(paddle.shape(x)[2] / 2).astype("int32")
+    tiles = x.flatten().reshape([-1, rows])
+    if x.sum() > 0:
+        tiles = tiles.transpose([1, 0]).transpose([1, 0]) * 2
+    return tiles
+
+
+@pytest.mark.parametrize("function", [with_a_shortcut, as_a_square, tiles_in_a_branch])
+def test_maths_on_unknown_image_sizes_is_saved(function, again):
+    x = paddle.arange(32.0).reshape([2, 1, 4, 4])
+    assert again(function, [InputSpec([None, 1, None, None])])(x).tolist() == function(x).tolist()

@@ -110,7 +110,7 @@ def as_sizes(value: Any) -> Any:
     if found is None:
         found = recorder.contents[var] = np.empty(value.dims, object)
         for point in np.ndindex(value.dims):
-            above, below, _ = ops.as_size(value[point]).dims
+            above, below, _ = ops.as_size(value[point] if point else value).dims
             found[point] = above - below
     return found.tolist()
 

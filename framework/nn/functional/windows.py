@@ -70,7 +70,8 @@ def _same_total(size: int, reach: int, stride: int) -> int:
 def same_padding(sizes: Shape, kernel: Shape, stride: Shape) -> Padding:
     """The least that gives ceil(size / stride) steps. An odd element goes after."""
     totals: list[Any] = [
-        apply(_same_total, size, k, s) for size, k, s in zip(sizes, kernel, stride, strict=True)
+        k - 1 if s == 1 else apply(_same_total, size, k, s)
+        for size, k, s in zip(sizes, kernel, stride, strict=True)
     ]
     return tuple((total // 2, total - total // 2) for total in totals)
 
