@@ -16,6 +16,7 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import mode
 from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.capture.state import content, differs, is_library, refill
+from paddle.engine.capture.watcher import refusing_open_comparisons
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.nodes import Graph, Var, prune
 from paddle.engine.graph.operand import Operand
@@ -211,7 +212,8 @@ def _record(call: Any, plain: Any, layer: Layer, specs: Sequence[Any]) -> Traced
     with _unchanged(layer), recording(program):
         layer.eval()
         try:
-            results = rewritten(call)(*handles)
+            with refusing_open_comparisons():
+                results = rewritten(call)(*handles)
         except Unrecordable as refusal:
             raise RuntimeError(
                 f"(Unimplemented) the model cannot be recorded whole, at {refusal.origin}: "

@@ -15,6 +15,17 @@ def generate(key: str) -> str:
     return unique_name(key)
 
 
+def switch(
+    new_generator: NameGenerator | None = None, new_para_name_checker: None = None
+) -> tuple[NameGenerator, None]:
+    """Count from zero in this thread or task. Pass what this gives to go back."""
+    if not isinstance(new_generator, NameGenerator | None):
+        raise invalid_type(f"unique_name.switch: got {new_generator!r}, expected a generator")
+    old = GENERATOR.get()
+    GENERATOR.set(new_generator or NameGenerator())
+    return old, None
+
+
 @contextmanager
 def guard(new_generator: NameGenerator | str | bytes | None = None) -> Iterator[None]:
     """Count from zero in this thread or task until the block ends. Text becomes a prefix."""

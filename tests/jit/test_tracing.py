@@ -63,3 +63,12 @@ def test_a_buffer_that_is_assigned_anew_is_an_update():
     net.register_buffer("total", paddle.zeros([2]))
     assert list(trace(net, [InputSpec([2])]).updates) == ["total"]
     assert net.total.tolist() == [0, 0]
+
+
+def test_code_that_is_not_rewritten_may_not_compare_unknown_sizes():
+    @paddle.jit.not_to_static
+    def add_if_alike(x, y):
+        return x + y if x.shape == y.shape else y
+
+    with pytest.raises(RuntimeError, match="compares unknown sizes"):
+        trace(lambda x: add_if_alike(x, x[:9]), [InputSpec([None])])

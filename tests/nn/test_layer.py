@@ -217,3 +217,11 @@ def test_common_private_names_are_free_for_subclasses():
     net._layers = paddle.nn.Linear(1, 1)
     assert list(net.state_dict()) == ["_layers.weight", "_layers.bias"]
     assert copy.deepcopy(net)._layers.bias.name.startswith(net._layers.bias.name + "_deepcopy")
+
+
+def test_switching_the_names_starts_afresh_and_can_go_back():
+    with unique_name.guard():
+        names, old = [unique_name.generate("a")], unique_name.switch()
+        names.append(unique_name.generate("a"))
+        unique_name.switch(*old)
+        assert [*names, unique_name.generate("a")] == ["a_0", "a_0", "a_1"]

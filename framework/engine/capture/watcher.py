@@ -97,6 +97,18 @@ def _profiling(hook: Any) -> Iterator[None]:
 unwatched = functools.partial(_profiling, None)
 
 
+def refusing_open_comparisons() -> AbstractContextManager[None]:
+    """For an export: code that is not rewritten would take sizes that may be equal as unequal."""
+
+    def hear(frame: FrameType, event: str, _: Any) -> None:
+        if event == "call" and frame.f_code is Size.__eq__.__code__ and _is_for_user(frame.f_back):
+            size, other = frame.f_locals["self"], frame.f_locals["other"]
+            if (type(other) is Size and other != size) or (type(other) is int and other >= 0):
+                raise Unrecordable("compares unknown sizes in code that is not rewritten", frame)
+
+    return _profiling(hear)
+
+
 class Watcher:
     def __init__(self, state: State) -> None:
         self.state = state
