@@ -23,7 +23,7 @@ Start = Callable[[Any], None]
 def starter(kernel: Any, blocks: int, threads: int, words: np.ndarray) -> Start:
     """For a kernel of the current device that takes one struct of int64 words.
 
-    CuPy's own call of a kernel takes three times as long, most of it to convert the arguments.
+    CuPy's own call of a kernel takes twice as long, most of it to convert the arguments.
     """
     function, parameters = kernel.kernel, np.array([words.ctypes.data])
     launch, address = cupy.cuda.driver.launchKernel, parameters.ctypes.data

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import enum
 import gc
 import pickle
 import random
@@ -133,6 +134,12 @@ def test_the_first_step_is_compiled_unless_its_state_comes_in_many_parts(groups)
     paddle.seed(0)
     assert_allclose(got, train(lambda step: step)[1], rtol=1e-6)
     assert step.get_traced_count() == 1 + (groups == 6)
+
+
+def test_a_string_is_not_taken_for_an_equal_one_of_another_type():
+    Way = enum.StrEnum("Way", "double")
+    scaled = whole(lambda x, way: x * 2 if way is Way.double else x)
+    assert [scaled(tensor(1), way=way).item() for way in ("double", Way.double)] == [1, 2]
 
 
 def test_numpy_numbers_are_guarded_like_pythons():

@@ -240,11 +240,10 @@ class State:
             self._unread[attribute].append((code, value))
 
     def _meet_items(self, code: str, items: list[Any]) -> None:
+        kinds = set(map(type, items))
         if not items:
             self.require(f"not {code}")
-        elif all(type(item) is str for item in items):
-            self.require(f"[*{code}] == {self.constant(items)}")
-        elif len(items) > 32 and len(kinds := set(map(type, items))) == 1 and kinds <= {int, float}:
+        elif kinds == {str} or (len(items) > 32 and kinds in ({int}, {float})):
             self.require(f"list({code}) == {self.constant(items)}")
             self.require(f"set(map(type, {code})) == {self.constant(kinds)}")
         elif len(items) > MOST_THINGS:
