@@ -269,7 +269,7 @@ def _choose(a: Layout, runs: Sequence[Runs], b: Layout, dtype: np.dtype) -> Vari
         rows, vectors = shapes[work[1] < 0.93 * work[0]]
     if b.strides[-1] == 1 or n == 1:
         stays_in_cache = k * abs(b.strides[-2]) * dtype.itemsize <= 1 << 14
-        order = "direct" if m <= rows or stays_in_cache else "rows"
+        order = "direct" if m <= rows or (stays_in_cache and m <= 8 * rows) else "rows"
     else:
         order = "columns" if b.strides[-2] == 1 else "neither"
     scattered = k * abs(a.strides[-1]) * dtype.itemsize > 1 << 14

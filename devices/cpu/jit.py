@@ -61,7 +61,9 @@ def _machine_code(source: str) -> bytes:
     module.verify()
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()  # the printers do the hoisting and vectorising themselves
+    passes.add_sccp_pass()  # folds the branches on sizes that a kernel was printed for
     passes.add_simplify_cfg_pass()
+    passes.add_sroa_pass()
     passes.run(module, llvm.create_pass_builder(_machine, llvm.create_pipeline_tuning_options()))
     return _machine.emit_object(module)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ir import maths
+from ..ir import maths, xp
 from ..ir.expr import BOOL, COMPARISONS, Expr, unify, where
 from .jit import FEATURES, external
 
@@ -201,6 +201,12 @@ class Function:
         self._variables.append(f"{name} = alloca {type_of(initial.dtype, initial.lanes)}")
         return Variable(self, name, initial)
 
+    def local(self, dtype: np.dtype, count: int) -> Pointer:
+        """Memory that LLVM keeps in registers, if it is reached only at constant offsets."""
+        name = f"%v{next(self._serial)}"
+        self._variables.append(f"{name} = alloca {type_of(BYTE if dtype == BOOL else dtype, count)}")
+        return Pointer(self, dtype, name)
+
     def _labels(self, count: int) -> list[str]:
         return [f"b{next(self._serial)}" for _ in range(count)]
 
@@ -240,6 +246,14 @@ def _instruction(opcode: str, kind: str) -> str:
     if kind == "f":
         return "fcmp une" if opcode == "ne" else f"fcmp o{opcode}"
     return f"icmp {'' if opcode in ('eq', 'ne') else 's' if kind == 'i' else 'u'}{opcode}"
+
+
+def _is_split(mask: Expr) -> bool:
+    """Whether to reach the first lanes in halves and quarters instead of through a mask.
+
+    Before AVX-512, masked stores are slow, and masked loads of small types are missing.
+    """
+    return mask.ref in mask.builder.counts and "avx512f" not in FEATURES
 
 
 class Variable:
@@ -309,13 +323,30 @@ class Pointer:
         if step == 2:
             both = self._read("load", 2 * lanes, self._every_other(lanes, mask))
             return fn.shuffle(both, both, range(0, 2 * lanes, 2))
+        if mask is not None and self._stored.itemsize < 4 and _is_split(mask):
+            return self._load_first(lanes, fn.counts[mask.ref])
         if mask is not None:
             return self._read("load", lanes, mask)
         text = f"load {type_of(self._stored, lanes)}, ptr {self.ref}, align 1"
         return fn.value(text, self._stored, lanes).astype(self.dtype)
 
+    def _load_first(self, lanes: int, count: Expr) -> Expr:
+        """The pieces are put together in one long integer, the last piece first."""
+        fn, bits = self.function, 8 * self._stored.itemsize
+        count, whole = xp.clip(count, 0, lanes), f"i{bits * lanes}"
+        result = fn.variable(fn.splat(fn.constant(0, self._stored), lanes))
+        for piece in (1 << n for n in range(lanes.bit_length() - 1)):
+            with fn.when((count & piece) != 0):
+                at, size = self + (count & -2 * piece), bits * piece
+                new = fn.name(f"zext i{size} {fn.name(f'load i{size}, ptr {at.ref}, align 1')} to {whole}")
+                old = fn.name(f"bitcast {typed(result.get())} to {whole}")
+                both = fn.name(f"or {whole} {fn.name(f'shl {whole} {old}, {size}')}, {new}")
+                result.set(fn.value(f"bitcast {whole} {both} to {type_of(self._stored, lanes)}", self._stored, lanes))
+        with fn.when(count == lanes):
+            result.set(Pointer(fn, self._stored, self.ref).load(lanes))
+        return result.get().astype(self.dtype)
+
     def _store_first(self, value: Expr, count: Expr) -> None:
-        """In halves and quarters, since masked stores are slow or missing before AVX-512."""
         fn = self.function
         with fn.when(count >= value.lanes):
             self.store(value)
@@ -333,7 +364,7 @@ class Pointer:
         if isinstance(step, Expr) or step != 1:
             where_ = self._masked(value.lanes, mask, fn.lane_numbers(value.lanes) * step)
             fn.do(f"call void @llvm.masked.scatter({typed(value)}, {where_})")
-        elif mask is not None and mask.ref in fn.counts and "avx512f" not in FEATURES:
+        elif mask is not None and _is_split(mask):
             self._store_first(value, fn.counts[mask.ref])
         elif mask is not None:
             fn.do(

@@ -23,6 +23,8 @@ _REREAD = ("load", "position")
 _STRETCH = 64  # vectors that are summed on their own first, for accuracy
 #: Lanes for long formulas. Where that is two registers, each hides the other's latency.
 _WIDE = 16
+#: From so many rows, those that fit in `_WIDE` lanes get a kernel for their very length.
+_MANY_ROWS = 512
 
 
 class _Sweeps:
@@ -66,10 +68,12 @@ def _spill_pitch(columns: Any) -> Any:
 
 
 class _Printer:
-    def __init__(self, nest: Nest, sweeps: _Sweeps, lanes: int, has_tail: bool) -> None:
+    def __init__(self, nest: Nest, sweeps: _Sweeps, lanes: int, has_tail: bool, width: int) -> None:
         self.code, self.sweeps, self.lanes, self.has_tail = nest.code, sweeps, lanes, has_tail
+        self.width = width
         self.fn = fn = KernelFunction()
         self.values: dict[int, Expr] = {}
+        self.registers = {n: fn.local(self.code[n].dtype, lanes) for n in sweeps.rows if width}
         self.tile, self.block, self.segment, *self.sizes, self.columns = fn.next_words(
             nest.rank + 4
         )
@@ -95,6 +99,8 @@ class _Printer:
             last = xp.minimum(first + self.block, (segment + 1) * self.segment)
             self.left = self.tile_number * self.tile
             self.right = xp.minimum(self.left + self.tile, self.columns)
+            if self.width:
+                self.tile_number, self.left, self.right = map(fn.constant, (0, 0, self.width))
             self._start_block()
             row = fn.variable(first)
             with fn.repeat() as while_:  # once for each stretch of rows that have one stride
@@ -124,6 +130,8 @@ class _Printer:
         return start + self.block_number * self.columns
 
     def _spill(self, n: int) -> Pointer:
+        if self.width:
+            return self.registers[n]
         address = self.fn.scratch + self.sweeps.rows[n] * _spill_pitch(self.tile)
         return self.fn.pointer(address, self.code[n].dtype) + (0 - self.left)
 
@@ -238,10 +246,11 @@ class _Printer:
 
 
 @functools.lru_cache(maxsize=2048)
-def _compile(nest: Nest, lanes: int, has_tail: bool) -> tuple[Kernel, int, float]:
+def _compile(nest: Nest, lanes: int, has_tail: bool, width: int) -> tuple[Kernel, int, float]:
     """The kernel, how many rows it spills, and roughly its nanoseconds for one element.
 
     Rows of whole vectors need no code for a last, partial one, which halves the time to compile.
+    A `width` other than 0 is the length of every row, which is then one vector and needs no loop.
     """
     sweeps = _Sweeps(nest.code)
     weights = dict.fromkeys(maths.FUNCTIONS, 0.2) | {
@@ -252,7 +261,7 @@ def _compile(nest: Nest, lanes: int, has_tail: bool) -> tuple[Kernel, int, float
     }
     cost = sum(weights.get(step.opcode, 0.01) for step in nest.code if step.level is Level.ELEMENT)
     return (
-        Kernel(_Printer(nest, sweeps, lanes, has_tail).print()),
+        Kernel(_Printer(nest, sweeps, lanes, has_tail, width).print()),
         len(sweeps.rows),
         cost + nest.steps.count(None),
     )
@@ -262,12 +271,15 @@ def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Seque
     lengths = extent.shape[-1] | extent.tile
     is_long = any(x.opcode in maths.FUNCTIONS or x.opcode == "across" for x in nest.code)
     lanes = _WIDE if is_long and (extent.tile >= 256 or not lengths % _WIDE) else LANES
-    kernel, spills, cost = _compile(nest, lanes, bool(lengths % lanes))
+    rows, columns = extent.rows, extent.shape[-1]
+    width = columns if columns <= _WIDE and rows >= _MANY_ROWS else 0
+    if width:
+        lanes = max(1 << (width - 1).bit_length(), 4)
+    kernel, spills, cost = _compile(nest, lanes, bool(lengths % lanes), width)
     arguments: list[int | Region] = [extent.tile, extent.block, extent.segment, *extent.shape]
     for region in regions:
         arguments += [region, *region.layout.strides]
     arguments += map(as_word, scalars)
-    rows, columns = extent.rows, extent.shape[-1]
     tasks = rows // extent.segment * -(-extent.segment // extent.block) * -(-columns // extent.tile)
     total = rows * (2 + cost * max(columns, LANES))
     return Launch(kernel, arguments, tasks, total, spills * _spill_pitch(extent.tile))
