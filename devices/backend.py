@@ -90,11 +90,11 @@ class Backend(Hashable, Protocol):
     def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
         """A function of a tuple of arrays that runs the launches in order."""
 
-    def number(self, value: Any, dtype: np.dtype) -> Any:
+    def number(self, value: Any, dtype: np.dtype, /) -> Any:
         """A Python number in the form that a sequence takes among its arrays."""
 
-    def borrow(self, nbytes: int) -> Any:
+    def borrow(self, nbytes: int, /) -> Any:
         """An array of scratch memory for one running call."""
 
-    def give_back(self, arena: Any) -> None:
+    def give_back(self, arena: Any, /) -> None:
         """Return what `borrow` gave."""

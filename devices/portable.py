@@ -37,10 +37,10 @@ def refuse(
 
 
 def is_within(index: np.ndarray, low: int, size: int) -> bool:
-    if index.size > 100:
+    if index.size > 4096:
         return low <= index.min() and index.max() < size
-    values = set(index.ravel().tolist())  # quicker than setting up two reductions
-    return not values or (low <= min(values) and max(values) < size)
+    at = index.item  # finding the extremes is quicker than setting up two reductions
+    return not index.size or (low <= at(index.argmin()) and at(index.argmax()) < size)
 
 
 def require_range(xp: Any, op: str, index: Array, low: int, size: int, what: str = "index") -> None:

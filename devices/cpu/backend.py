@@ -111,11 +111,5 @@ class CPUBackend:
         run.kernels = [launch.kernel for launch in launches]  # type: ignore[attr-defined]
         return run
 
-    def number(self, value: Any, dtype: np.dtype) -> np.ndarray:
-        return np.asarray(value, dtype)
-
-    def borrow(self, nbytes: int) -> np.ndarray:
-        return memory.borrow(nbytes)
-
-    def give_back(self, arena: np.ndarray) -> None:
-        memory.give_back(arena)
+    number = staticmethod(np.asarray)
+    borrow, give_back = staticmethod(memory.borrow), staticmethod(memory.give_back)

@@ -3,8 +3,6 @@
 import functools
 from types import MappingProxyType
 
-import numpy as np
-
 from ..backend import Backend
 from ..device import Device
 from . import blas, memory, small
@@ -20,12 +18,10 @@ def _backend() -> Backend:
 class CPUDevice(Device):
     overrides = MappingProxyType({"batched_matmul": blas.matmul})
     small_kernel = staticmethod(small.kernel)
+    empty = staticmethod(memory.empty)
 
     def backend(self) -> Backend:
         return _backend()
-
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-        return memory.empty(shape, dtype)
 
     def empty_cache(self) -> None:
         memory.empty_cache()

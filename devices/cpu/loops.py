@@ -24,7 +24,7 @@ _STRETCH = 64  # vectors that are summed on their own first, for accuracy
 #: Lanes for long formulas. Where that is two registers, each hides the other's latency.
 _WIDE = 16
 #: From so many rows, those that fit in `_WIDE` lanes get a kernel for their very length.
-_MANY_ROWS = 512
+_MANY_ROWS = 32
 
 
 class _Sweeps:

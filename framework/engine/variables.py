@@ -37,6 +37,10 @@ def _at_once() -> Iterator[None]:
         yield
 
 
+class Sealed(dict[str, Any]):
+    """Tensors by name, none of which is ever replaced. `to_static` need not look inside again."""
+
+
 def filled(value: float, spec: Spec, name: str, **flags: bool) -> Any:
     """A new variable that starts with one value throughout, on the spec's place if it has one."""
     with setting(SCOPED_PLACE, spec.place or SCOPED_PLACE.get()):

@@ -68,7 +68,7 @@ class StaticFunction:
         function, mode = self.__wrapped__, CURRENT.get().mode
         if not ENABLED[0]:
             return function(*args, **kwargs)
-        if np.ndarray in map(type, (*args, *kwargs.values())):
+        if np.ndarray in map(type, (*args, *kwargs.values()) if kwargs else args):
             args = tuple(to_tensor(x) if type(x) is np.ndarray else x for x in args)
             kwargs = {k: to_tensor(x) if type(x) is np.ndarray else x for k, x in kwargs.items()}
         if mode is not EAGER:  # part of a larger recording

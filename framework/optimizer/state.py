@@ -31,7 +31,7 @@ def scalar(p: Any, first: Any) -> Slot:
     return first, p._spec.like([1], p.dtype.widened)
 
 
-class State(dict[str, Any]):
+class State(variables.Sealed):
     """A parameter's state by slot name, laid out once as the last operands of the update rule."""
 
     def __init__(self, parameter: Any, slots: Slots, added: Slots) -> None:

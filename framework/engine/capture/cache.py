@@ -1,5 +1,6 @@
 """Decides, for each call, between a compiled entry, a new trace and plain eager code."""
 
+import itertools
 import logging
 import traceback
 from collections.abc import Callable
@@ -22,6 +23,7 @@ REMEDIES = 4  # in one call; a function that needs more runs eagerly once
 
 LOG = logging.getLogger("paddle.jit")
 _tracing = fork_safe_lock()  # a trace changes the user's objects until it is rolled back
+_SPEC, _NONE = itertools.repeat("_spec"), itertools.repeat(None)
 _definitions = [object()]
 CACHES.append(lambda: _definitions.__setitem__(0, object()))
 
@@ -59,11 +61,8 @@ class Cache:
 
     def __call__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         arguments = function, args, kwargs
-        key = (
-            context(),
-            _definitions[0],
-            *[getattr(x, "_spec", None) for x in (*args, *kwargs.values())],
-        )
+        given = (*args, *kwargs.values()) if kwargs else args
+        key = context(), _definitions[0], *map(getattr, given, _SPEC, _NONE)
         for entry in self.entries.get(key, ()):
             if (things := entry.guard(arguments)) is not None:
                 self._credit += self._credit < MOST_CREDIT

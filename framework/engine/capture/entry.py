@@ -160,10 +160,8 @@ class Entry:
 
     def _can_run(self, tensors: Sequence[Tensor]) -> bool:
         """Whether the tensors are distinct, and none that is written to overlaps another."""
-        if len(set(map(id, tensors))) < self._count:
+        if len(set(tensors)) < self._count:
             return False
-        if not any(x._view for x in tensors):
-            return True
         shared: list[Any] = [x._storage for x in tensors if x._storage]
         return all(
             (x := tensors[n]).is_contiguous() and shared.count(x._storage) <= 1
@@ -173,7 +171,7 @@ class Entry:
     def run(self, things: Sequence[Any], eagerly: Callable[[], Any]) -> Any:
         tensors, place = things[: self._count], self.place
         arrays = [x._array for x in tensors if x._view is None]
-        if len(set(map(id, arrays))) < self._count:
+        if len(arrays) < self._count or len(set(tensors)) < self._count:
             if not self._can_run(tensors):
                 return eagerly()
             arrays = [dense(x._array, place) for x in tensors]
@@ -207,7 +205,8 @@ class Entry:
         for position, grad in self._grads:
             tensor = things[position]
             if grad is ZEROS:
-                leaf_of(tensor).clear(True, tensor._spec)
+                leaf = leaf_of(tensor)
+                leaf._grad, leaf._zeros = None, tensor._spec
             elif isinstance(grad, bool):
                 leaf_of(tensor).clear(grad)
             else:

@@ -28,6 +28,8 @@ from paddle.ops import Op, Spec
 
 from ..eager.tape import edge_of
 from ..eager.tensor import Tensor
+from ..graph.operand import Trainable
+from ..variables import Sealed
 from .refusal import Unrecordable
 
 MOST_THINGS, MOST_BYTES = 200_000, 1 << 20  # in a guard; and in an array whose values it compares
@@ -53,7 +55,12 @@ _PARTS: dict[type, tuple[str, ...]] = {
 }
 #: Attributes of tensors that are made on first use, and that no result depends on.
 _INCIDENTAL = frozenset({"name", "_leaf", "_reshaped", "optimize_attr"})
-_SETTINGS = "regularizer", "need_clip", "learning_rate"
+#: What optimizers read of a parameter, and the code that finds it.
+_SETTINGS = {
+    "regularizer": ".regularizer",
+    "need_clip": ".need_clip",
+    "learning_rate": ".optimize_attr['learning_rate']",
+}
 MISSING: Any = object()
 
 
@@ -210,6 +217,9 @@ class State:
                 self.require(f"{code} is {self.variable(value)}")
         elif issubclass(kind, Tensor):
             self._meet_tensor(self._number(code, value), value)
+        elif issubclass(kind, Sealed):
+            self.require(f"{code} is {self._number(self.constant(value), value)}")
+            self._pending += [(self.constant(item), item) for item in value.values()]
         else:
             name = self._number(code, value)
             is_data = dataclasses.is_dataclass(kind) or kind is types.SimpleNamespace
@@ -227,9 +237,10 @@ class State:
         has_edge = f"({name}._edge if {name}._view is None else edge_of({name}))"
         history = f"{has_edge} is {'not ' * bool(edge)}None"
         self.require(f"{name}._spec is {self.constant(tensor._spec)} and {history}")
-        for setting in _SETTINGS * hasattr(tensor, "need_clip"):
-            self._attribute(setting, f"{name}.{setting}", getattr(tensor, setting))
-        for attribute in vars(tensor).keys() - _INCIDENTAL:
+        settings = _SETTINGS if isinstance(tensor, Trainable) else {}
+        for setting, path in settings.items():
+            self._attribute(setting, name + path, getattr(tensor, setting))
+        for attribute in vars(tensor).keys() - _INCIDENTAL.union(settings):
             code = f"getattr({name}, {self.constant(attribute)})"
             self._attribute(attribute, code, getattr(tensor, attribute))
 
@@ -243,7 +254,7 @@ class State:
         kinds = set(map(type, items))
         if not items:
             self.require(f"not {code}")
-        elif kinds == {str} or (len(items) > 32 and kinds in ({int}, {float})):
+        elif len(items) > 16 and kinds in ({str}, {int}, {float}):
             self.require(f"list({code}) == {self.constant(items)}")
             self.require(f"set(map(type, {code})) == {self.constant(kinds)}")
         elif len(items) > MOST_THINGS:

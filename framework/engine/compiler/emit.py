@@ -103,9 +103,9 @@ class Emitter:
                 return 0, 0
             text = "arena" if buffer in buffers.offsets else self.names[buffer]
             if buffer.spec.weak:
-                as_array = functools.partial(backend.number, dtype=buffer.spec.dtype.numpy)
-                self.namespace[buffer.spec.dtype.name] = as_array
-                text = f"{buffer.spec.dtype.name}({text})"
+                dtype = buffer.spec.dtype
+                self.namespace |= {"number": backend.number, dtype.name: dtype.numpy}
+                text = f"number({text}, {dtype.name})"
             return positions.setdefault(text, len(positions)), buffers.offsets.get(buffer, 0)
 
         launches = [

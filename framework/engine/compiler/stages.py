@@ -30,7 +30,7 @@ class Stage:
         self, graph: Graph, device: Device, make: Callable[[Graph], Any], updates: Mapping[int, int]
     ) -> None:
         self.device, self.updates = device, updates
-        self.graph, self.symbols, self._run = graph, symbols_in(graph), device.run
+        self.graph, self.symbols, self._context = graph, symbols_in(graph), device.context
 
         @functools.lru_cache(maxsize=PLANS)
         def plan(*numbers: int) -> Any:
@@ -49,7 +49,8 @@ class Stage:
         return simplify(self.graph, self.device, specs, sizes)
 
     def run(self, arrays: Sequence[Any], sizes: dict[Symbol, int]) -> tuple:
-        return self._run(self._plan(*[sizes[symbol] for symbol in self.symbols]), *arrays)
+        plan = self._plan(*map(sizes.__getitem__, self.symbols))
+        return self._context().run(plan, *arrays)
 
 
 class Stages:

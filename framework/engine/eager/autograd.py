@@ -122,7 +122,7 @@ class HookHandle:
 
 def leaf_of(x: Tensor) -> Leaf:
     """What holds a tensor's gradient. It outlives changes of `stop_gradient`."""
-    attributes = vars(x)
+    attributes = x.__dict__
     return attributes.get("_leaf") or attributes.setdefault("_leaf", Leaf())
 
 
