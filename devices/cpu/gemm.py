@@ -25,7 +25,7 @@ from .threads import thread_count
 _WIDE = "avx512f" in jit.FEATURES
 AVAILABLE = _WIDE or {"avx2", "fma"} <= jit.FEATURES
 _REGISTER_BYTES, _MOST_VECTORS = (64, 4) if _WIDE else (32, 2)
-_LONGEST_TASK = 20_000_000  # nanoseconds; Ctrl-C is seen only between tasks
+_SHORTEST_TASK, _LONGEST_TASK = 4000, 20_000_000  # nanoseconds; Ctrl-C is seen between tasks
 _HEIGHT = 1024  # rows of a task, roughly
 _DEPTH = 384  # terms summed in registers before C is updated
 _BAND = 8  # tiles whose rows of a transposed A are gathered together
@@ -41,8 +41,7 @@ class Variant(NamedTuple):
     batch_rank: int
     #: Copy A's rows together first. This pays where A is transposed.
     gather_a: bool
-    #: Which axis of B is adjacent in memory: "rows", "columns", or "neither". "direct" is "rows"
-    #: with no copy, for a B that is used once or is small enough to stay in cache as it lies.
+    #: Which axis of B is adjacent in memory: "rows", "columns", or "neither".
     b_order: str
     #: If not 0, each axis of A is up to this many runs, and is walked through a table of offsets.
     a_rank: int = 0
@@ -63,6 +62,8 @@ class _Printer:
         self.variant = variant
         self.fn = fn = KernelFunction()
         self.m, self.n, self.k, self.height, self.breadth, self.depth = fn.next_words(6)
+        #: All ones if B's whole panels are read where they lie, and else 0.
+        self.in_place = fn.next_scalar()
         self.batch = fn.next_words(variant.batch_rank)
         self.starts, self.strides = [], []
         for _ in "abc":
@@ -77,9 +78,9 @@ class _Printer:
 
     def print(self) -> str:
         fn = self.fn
-        grid = [fn.ceil_div(self.n, self.breadth), fn.ceil_div(self.m, self.height)]
+        grid = [fn.ceil_div(self.m, self.height), fn.ceil_div(self.n, self.breadth)]
         with fn.loop(fn.begin, fn.end) as task:
-            *batch, across, down = fn.unravel(task, self.batch + grid)
+            *batch, down, across = fn.unravel(task, self.batch + grid)
             a, b, c = (
                 start + dot(batch, strides[:-2])
                 for start, strides in zip(self.starts, self.strides, strict=True)
@@ -103,21 +104,13 @@ class _Printer:
                 )
         return fn.source()
 
-    def _masks(self, columns: Expr) -> list[Expr]:
-        lanes = self.variant.lanes
-        return [
-            self.fn.first_lanes(columns - n * lanes, lanes) for n in range(self.variant.vectors)
-        ]
-
     def _block(self, a: Pointer, b: Pointer, c: Pointer, sizes: Sequence[Expr], adds: Expr) -> None:
         fn, variant = self.fn, self.variant
         rows, columns, depth = sizes
         (b_down, b_along), (c_down, _) = (strides[-2:] for strides in self.strides[1:])
-        direct = variant.b_order == "direct"
-        if not direct:
-            pack = self._pack_transposed if variant.b_order == "columns" else self._pack
-            with fn.loop(0, columns, variant.width) as j:
-                pack(b + j * b_along, self._panel(j), columns - j, depth)
+        copied = (fn.divmod(columns, variant.width)[0] * variant.width) & self.in_place
+        pack = self._pack_transposed if variant.b_order == "columns" else self._pack
+        pack(b + copied * b_along, columns - copied, depth)
         with fn.loop(0, rows, variant.rows) as i:
             live = xp.minimum(rows - i, variant.rows)
             if variant.gather_a:
@@ -130,13 +123,18 @@ class _Printer:
             else:  # rows past the edge repeat the last one, and are not stored
                 sources = [a + self._row(i + xp.minimum(r, live - 1)) for r in range(variant.rows)]
             with fn.loop(0, columns, variant.width) as j:
-                masks = self._masks(columns - j)
-                if direct:
-                    sums = self._tile(sources, b + j, b_down, masks, depth)
-                else:
-                    unmasked = [None] * variant.vectors
-                    sums = self._tile(sources, self._panel(j), variant.width, unmasked, depth)
+                self._prefetch(c + (i * c_down + j))
+                start = xp.where(j < copied, (b + j).address(), self._panel(j - copied).address())
+                step = xp.where(j < copied, b_down, variant.width)
+                sums = self._tile(sources, fn.pointer(start, variant.dtype), step, depth)
                 self._store(c + (i * c_down + j), sums, live, columns - j, adds)
+
+    def _prefetch(self, c: Pointer) -> None:
+        """A tile's part of C may be in another core's cache. It arrives while the sums are made."""
+        variant = self.variant
+        for r in range(variant.rows):
+            for last in range(variant.width - 1, -1, -64 // variant.dtype.itemsize):
+                (c + (r * self.strides[2][-2] + last)).prefetch_for_writing()
 
     def _row(self, i: Expr) -> Expr:
         return self.rows[i] if self.walks else i * self.strides[0][-2]
@@ -174,39 +172,41 @@ class _Printer:
             (self.gathered + k * 8).store((a + (start + self._term(k))).load(8, mask))
         return self.gathered
 
-    def _pack(self, b: Pointer, panel: Pointer, columns: Expr, depth: Expr) -> None:
-        lanes, masks = self.variant.lanes, self._masks(columns)
+    def _pack(self, b: Pointer, columns: Expr, depth: Expr) -> None:
+        fn, lanes, width = self.fn, self.variant.lanes, self.variant.width
         down, along = self.strides[1][-2:]
         step = along if self.variant.b_order == "neither" else 1
-        with self.fn.loop(0, depth) as k:
-            for n, mask in enumerate(masks):
-                vector = (b + (k * down + n * lanes * along)).load(lanes, mask, step)
-                (panel + (k * self.variant.width + n * lanes)).store(vector)
+        with fn.loop(0, columns, width) as j:
+            masks = [fn.first_lanes(columns - j - n, lanes) for n in range(0, width, lanes)]
+            with fn.loop(0, depth) as k:
+                for n, mask in zip(range(0, width, lanes), masks, strict=True):
+                    vector = (b + (k * down + (j + n) * along)).load(lanes, mask, step)
+                    (self._panel(j) + (k * width + n)).store(vector)
 
-    def _pack_transposed(self, b: Pointer, panel: Pointer, columns: Expr, depth: Expr) -> None:
+    def _pack_transposed(self, b: Pointer, columns: Expr, depth: Expr) -> None:
         fn, lanes, width = self.fn, self.variant.lanes, self.variant.width
         along = self.strides[1][-1]
-        with fn.loop(0, width, lanes) as j, fn.loop(0, depth, lanes) as k:
-            mask = fn.first_lanes(depth - k, lanes)
-            starts = (b + (xp.minimum(j + n, columns - 1) * along + k) for n in range(lanes))
-            square = [start.load(lanes, mask) for start in starts]
-            for n, vector in enumerate(transposed(square)):
-                (panel + ((k + n) * width + j)).store(vector)
+        with fn.loop(0, columns, width) as left, fn.loop(0, width, lanes) as j:
+            lines = [b + xp.minimum(left + j + n, columns - 1) * along for n in range(lanes)]
+            with fn.loop(0, depth, lanes) as k:
+                mask = fn.first_lanes(depth - k, lanes)
+                square = [(line + k).load(lanes, mask) for line in lines]
+                for n, vector in enumerate(transposed(square)):
+                    (self._panel(left) + ((k + n) * width + j)).store(vector)
 
     def _tile(
         self,
         sources: list[Pointer],
         b: Pointer,
-        b_step: Expr | int,
-        masks: Sequence[Expr | None],
+        b_step: Expr,
         depth: Expr,
     ) -> list[list[Expr]]:
         fn, lanes = self.fn, self.variant.lanes
         zero = fn.splat(fn.constant(0, self.variant.dtype), lanes)
-        sums = [[fn.variable(zero) for _ in masks] for _ in sources]
+        sums = [[fn.variable(zero) for _ in range(self.variant.vectors)] for _ in sources]
         with fn.loop(0, depth) as k:
             line, offset = b + k * b_step, k * 8 if self.variant.gather_a else self._term(k)
-            vectors = [(line + n * lanes).load(lanes, mask) for n, mask in enumerate(masks)]
+            vectors = [(line + n * lanes).load(lanes) for n in range(self.variant.vectors)]
             for source, row in zip(sources, sums, strict=True):
                 factor = fn.splat(source[offset], lanes)
                 for total, vector in zip(row, vectors, strict=True):
@@ -252,10 +252,33 @@ def _compile(variant: Variant) -> jit.Kernel:
     return jit.Kernel(_Printer(variant).print())
 
 
-def _even_part(size: int, most: int, multiple: int) -> int:
-    """The length of the fewest equal parts, none much longer than `most`, as a multiple."""
-    parts = -(-size // most)
+def _even_part(size: int, most: int, multiple: int, ways: int = 1) -> int:
+    """The length of the fewest equal parts, none much longer than `most`, as a multiple.
+
+    Their number is a multiple of `ways`.
+    """
+    parts = -(-size // (most * ways)) * ways
     return -(-size // (parts * multiple)) * multiple
+
+
+def _task_shape(m: int, n: int, widest: int, ways: int, variant: Variant) -> tuple[int, int]:
+    """The rows and columns of a task, such that so many threads get equal shares of C."""
+
+    def time_of_a_share(down: int) -> int:
+        """Besides its products, a thread copies its columns of B and fetches its rows of A.
+
+        Rows weigh more: threads that share one slow each other, and fused loops divide by rows.
+        """
+        rows, columns = (
+            _even_part(m, m, variant.rows, down),
+            _even_part(n, n, variant.width, ways // down),
+        )
+        return rows * columns + 6 * (columns + 6 * rows)
+
+    down = min((d for d in range(1, ways + 1) if ways % d == 0), key=time_of_a_share)
+    return _even_part(m, _HEIGHT, variant.rows, down), _even_part(
+        n, widest, variant.width, ways // down
+    )
 
 
 def _choose(a: Layout, runs: Sequence[Runs], b: Layout, dtype: np.dtype) -> Variant:
@@ -268,8 +291,7 @@ def _choose(a: Layout, runs: Sequence[Runs], b: Layout, dtype: np.dtype) -> Vari
         work = [-(-m // r) * r * -(-n // (v * lanes)) * v for r, v in shapes]
         rows, vectors = shapes[work[1] < 0.93 * work[0]]
     if b.strides[-1] == 1 or n == 1:
-        stays_in_cache = k * abs(b.strides[-2]) * dtype.itemsize <= 1 << 14
-        order = "direct" if m <= rows or (stays_in_cache and m <= 8 * rows) else "rows"
+        order = "rows"
     else:
         order = "columns" if b.strides[-2] == 1 else "neither"
     scattered = k * abs(a.strides[-1]) * dtype.itemsize > 1 << 14
@@ -289,28 +311,21 @@ def launch(a: Region, b: Region, c: Region, multiply_add: Callable[..., Expr] = 
     k, count, itemsize = a.layout.shape[-1], math.prod(batch), c.dtype.itemsize
     cost = count * (m + 8) * (n + variant.lanes) * k * itemsize / 400
     depth = _even_part(k, _DEPTH, variant.lanes)
-    breadth = _even_part(n, _SLAB_BYTES // (depth * itemsize), variant.width)
-    height = _even_part(m, _HEIGHT, variant.rows)
-
-    def tasks() -> int:
-        return count * -(-n // breadth) * -(-m // height)
-
-    # Halve the longer side until every thread has work: each cut repeats some copying.
-    wanted = min(thread_count() * (1 if cost < 500_000 else 4), cost / 4000)
-    wanted = max(wanted, cost / _LONGEST_TASK)
-    while tasks() < wanted and (breadth > variant.width or height > variant.rows):
-        if breadth > variant.width and (2 * breadth >= height or height == variant.rows):
-            breadth = _even_part(breadth, -(-breadth // 2), variant.width)
-        else:
-            height = _even_part(height, -(-height // 2), variant.rows)
-    arguments: list[int | Region] = [m, n, k, height, breadth, depth, *(batch or [1])]
+    threads = min(thread_count(), math.ceil(cost / _SHORTEST_TASK))
+    ways = threads // math.gcd(threads, count) if count < 4 * threads else 1
+    ways *= 1 << int(cost / (count * ways * _LONGEST_TASK)).bit_length()
+    height, breadth = _task_shape(m, n, _SLAB_BYTES // (depth * itemsize), ways, variant)
+    stays_in_cache = k * abs(b.layout.strides[-2]) * itemsize <= 1 << 14
+    in_place = variant.b_order == "rows" and (height <= 2 * variant.rows or stays_in_cache)
+    arguments: list[int | Region] = [m, n, k, height, breadth, depth, -in_place, *(batch or [1])]
     for region in (a, b, c):
         arguments += [region, *([] if batch else [0]), *region.layout.strides]
     for runs in a.runs[-2:]:
         arguments += as_words(runs, variant.a_rank)
-    panels = 0 if variant.b_order == "direct" else breadth * depth
+    tasks = count * -(-m // height) * -(-n // breadth)
+    panels = (variant.width if in_place else breadth) * depth
     scratch = (
         _table_bytes(variant)
         + (variant.rows * variant.width + _gathered_size(variant) + panels) * itemsize
     )
-    return Launch(_compile(variant), arguments, tasks(), cost, scratch)
+    return Launch(_compile(variant), arguments, tasks, cost, scratch)

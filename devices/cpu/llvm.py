@@ -204,7 +204,9 @@ class Function:
     def local(self, dtype: np.dtype, count: int) -> Pointer:
         """Memory that LLVM keeps in registers, if it is reached only at constant offsets."""
         name = f"%v{next(self._serial)}"
-        self._variables.append(f"{name} = alloca {type_of(BYTE if dtype == BOOL else dtype, count)}")
+        self._variables.append(
+            f"{name} = alloca {type_of(BYTE if dtype == BOOL else dtype, count)}"
+        )
         return Pointer(self, dtype, name)
 
     def _labels(self, count: int) -> list[str]:
@@ -293,6 +295,10 @@ class Pointer:
     def address(self) -> Expr:
         return self.function.value(f"ptrtoint ptr {self.ref} to i64", WORD)
 
+    def prefetch_for_writing(self) -> None:
+        """The address need not be valid."""
+        self.function.do(f"call void @llvm.prefetch(ptr {self.ref}, i32 1, i32 3, i32 1)")
+
     def _masked(self, lanes: int, mask: Expr | None, offsets: Expr | None = None) -> str:
         fn = self.function
         mask = fn.splat(fn.constant(True, BOOL), lanes) if mask is None else mask
@@ -338,10 +344,18 @@ class Pointer:
         for piece in (1 << n for n in range(lanes.bit_length() - 1)):
             with fn.when((count & piece) != 0):
                 at, size = self + (count & -2 * piece), bits * piece
-                new = fn.name(f"zext i{size} {fn.name(f'load i{size}, ptr {at.ref}, align 1')} to {whole}")
+                new = fn.name(
+                    f"zext i{size} {fn.name(f'load i{size}, ptr {at.ref}, align 1')} to {whole}"
+                )
                 old = fn.name(f"bitcast {typed(result.get())} to {whole}")
                 both = fn.name(f"or {whole} {fn.name(f'shl {whole} {old}, {size}')}, {new}")
-                result.set(fn.value(f"bitcast {whole} {both} to {type_of(self._stored, lanes)}", self._stored, lanes))
+                result.set(
+                    fn.value(
+                        f"bitcast {whole} {both} to {type_of(self._stored, lanes)}",
+                        self._stored,
+                        lanes,
+                    )
+                )
         with fn.when(count == lanes):
             result.set(Pointer(fn, self._stored, self.ref).load(lanes))
         return result.get().astype(self.dtype)

@@ -160,7 +160,7 @@ class _Lowering:
             whole = self._dense(whole, dtype)
         strides = tuple(each[-1][1] if each else 0 for each in runs)
         layout = Layout(x.layout.shape, strides, source.layout.offset)
-        return Region(whole.buffer, dtype, layout, runs=runs)
+        return Region(whole.buffer, dtype, layout, runs=runs * any(len(x) > 1 for x in runs))
 
     def _generate(self, op: str, inputs: list[Region], output: Region, dtype: DType) -> None:
         """A generated kernel, between the loops that convert what it cannot read or write."""
