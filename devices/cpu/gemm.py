@@ -28,6 +28,7 @@ _REGISTER_BYTES, _MOST_VECTORS = (64, 4) if _WIDE else (32, 2)
 _SHORTEST_TASK, _LONGEST_TASK = 4000, 20_000_000  # nanoseconds; Ctrl-C is seen between tasks
 _HEIGHT = 1024  # rows of a task, roughly
 _DEPTH = 384  # terms summed in registers before C is updated
+_STREAMS = 4  # rows of B that are copied side by side, while later ones are fetched
 _BAND = 8  # tiles whose rows of a transposed A are gathered together
 _GATHERED = 8 * _DEPTH + 16  # elements for each tile, with a line to stagger them in the cache
 _SLAB_BYTES = 1 << (19 if _WIDE else 18)  # half of a typical second-level cache
@@ -134,7 +135,7 @@ class _Printer:
         variant = self.variant
         for r in range(variant.rows):
             for last in range(variant.width - 1, -1, -64 // variant.dtype.itemsize):
-                (c + (r * self.strides[2][-2] + last)).prefetch_for_writing()
+                (c + (r * self.strides[2][-2] + last)).prefetch(to_write=True)
 
     def _row(self, i: Expr) -> Expr:
         return self.rows[i] if self.walks else i * self.strides[0][-2]
@@ -176,9 +177,10 @@ class _Printer:
         fn, lanes, width = self.fn, self.variant.lanes, self.variant.width
         down, along = self.strides[1][-2:]
         step = along if self.variant.b_order == "neither" else 1
-        with fn.loop(0, columns, width) as j:
+        with fn.loop(0, depth, _STREAMS) as first, fn.loop(0, columns, width) as j:
             masks = [fn.first_lanes(columns - j - n, lanes) for n in range(0, width, lanes)]
-            with fn.loop(0, depth) as k:
+            with fn.loop(first, xp.minimum(first + _STREAMS, depth)) as k:
+                (b + ((k + 2 * _STREAMS) * down + j * along)).prefetch()
                 for n, mask in zip(range(0, width, lanes), masks, strict=True):
                     vector = (b + (k * down + (j + n) * along)).load(lanes, mask, step)
                     (self._panel(j) + (k * width + n)).store(vector)
@@ -273,7 +275,7 @@ def _task_shape(m: int, n: int, widest: int, ways: int, variant: Variant) -> tup
             _even_part(m, m, variant.rows, down),
             _even_part(n, n, variant.width, ways // down),
         )
-        return rows * columns + 6 * (columns + 6 * rows)
+        return rows * columns + 4 * columns + 6 * rows
 
     down = min((d for d in range(1, ways + 1) if ways % d == 0), key=time_of_a_share)
     return _even_part(m, _HEIGHT, variant.rows, down), _even_part(

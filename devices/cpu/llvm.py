@@ -295,9 +295,9 @@ class Pointer:
     def address(self) -> Expr:
         return self.function.value(f"ptrtoint ptr {self.ref} to i64", WORD)
 
-    def prefetch_for_writing(self) -> None:
+    def prefetch(self, to_write: bool = False) -> None:
         """The address need not be valid."""
-        self.function.do(f"call void @llvm.prefetch(ptr {self.ref}, i32 1, i32 3, i32 1)")
+        self.function.do(f"call void @llvm.prefetch(ptr {self.ref}, i32 {+to_write}, i32 3, i32 1)")
 
     def _masked(self, lanes: int, mask: Expr | None, offsets: Expr | None = None) -> str:
         fn = self.function
