@@ -49,6 +49,9 @@ class Backend(Hashable, Protocol):
     #: with its arrays and its numbers. The first `passing` arrays are new at each call.
     replay: Any
 
+    #: How many threads can each run launches by themselves, through `abreast`. 0 if none can.
+    threads: int
+
     #: Whether the left operand of a product may have axes that are made of several runs.
     follows_runs: bool
 
@@ -86,6 +89,9 @@ class Backend(Hashable, Protocol):
         Besides the ops' names, there are "transpose", "scatter_add" and "accumulate_" with a way
         to combine. `engine/compiler/lower.py` shows the operands of each.
         """
+
+    def abreast(self, runs: Sequence[Sequence[Launch]], /) -> Sequence[Launch]:
+        """Launches that do what these runs do, which must not depend on each other."""
 
     def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
         """A function of a tuple of arrays that runs the launches in order."""

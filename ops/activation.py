@@ -215,7 +215,8 @@ def _gelu_gradient(g: Operand, out: Operand, x: Operand, *, approximate: bool) -
     gate = _gelu_gate(x, approximate)
     if approximate:
         return g * (gate + gated(x * (x * x * (6 * _ROOT * _CUBIC) + 2 * _ROOT), gate * (1 - gate)))
-    return g * (gate + gated(x, exp(x * x * -0.5) * (_ROOT / 2)))
+    scaled = x * -math.sqrt(0.5)  # as the gate has it, so that the two share an exponential
+    return g * (gate + gated(x, exp(-(scaled * scaled)) * (_ROOT / 2)))
 
 
 def _gelu_reference(x: float, approximate: bool = False) -> float:

@@ -5,6 +5,7 @@ product and every weight's gradient are single large products outside it.
 """
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from .reduction import sum
 from .samples import Input, Sample
 from .shape import concat, reshape, swap_last_axes
 from .signature import spread
-from .sizes import may_match
+from .sizes import is_known, may_match
 from .spec import Spec
 from .table import TABLE, Operand, composite
 
@@ -49,20 +50,21 @@ def _dense_transpose(x: Operand) -> Operand:
     return None if x is None else reshape(reshape(swap_last_axes(x), (x.size,)), x.dims[::-1])
 
 
-def _fills_tiles(state: Operand) -> bool:
-    """Whether the batch can be a product's columns, so that no step has to pack the weight."""
-    return state.dims[0] % 32 == 0
+def _stays_left(weight: Operand, state: Operand) -> bool:
+    """Whether a step's product is transposed, so that a large weight is read in one stream."""
+    size = math.prod(weight.dims)
+    return is_known(size) and size > 1 << 17 and state.dims[0] % 16 == 0
 
 
 def _step_weight(weight: Operand, state: Operand) -> Operand:
     """The same matrix, lying in memory as `_step_product` reads it."""
-    if _fills_tiles(state):
+    if _stays_left(weight, state):
         return swap_last_axes(_dense_transpose(weight))
     return _dense_transpose(swap_last_axes(weight))
 
 
 def _step_product(x: Operand, weight: Operand) -> Operand:
-    if _fills_tiles(x):
+    if _stays_left(weight, x):
         return swap_last_axes(batched_matmul(swap_last_axes(weight), swap_last_axes(x)))
     return batched_matmul(x, weight)
 
@@ -87,6 +89,7 @@ def _advanced(
 
 @composite(
     dtypes=dtypes.ALL,
+    by_rows=True,
     tested_dtypes=dtypes.FLOAT[2:],
     samples=[
         Sample(
@@ -123,6 +126,7 @@ def _step_back_reference(
 
 @composite(
     dtypes=dtypes.ALL,
+    by_rows=True,
     tested_dtypes=dtypes.FLOAT[2:],
     samples=[
         Sample(

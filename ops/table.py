@@ -63,6 +63,9 @@ class Facts:
     reduces: str | None = None
     #: The kernel gives running totals along `axis` with this `xp` function, so it can be generated.
     accumulates: str | None = None
+    #: As the step of a `scan`, it makes each row of its results from that row of its states and
+    #: slices alone, so that threads can take rows through the whole sequence.
+    by_rows: bool = False
     #: The result shares the operand's memory; `view(layout, **attrs)` says how.
     view: Callable[..., Any] | None = None
     #: `unview(x, new, **attrs)` is what `x` becomes when `new` is written to its view.

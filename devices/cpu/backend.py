@@ -11,7 +11,7 @@ from ..backend import Launch, Locator, Region
 from ..dtypes import DType
 from ..ir.nest import Extent, Nest
 from ..layout import Layout
-from . import gemm, gemv, jit, loops, memory, ordered, pairs, pool, transpose
+from . import gemm, gemv, jit, loops, memory, ordered, pairs, pool, strands, transpose
 from .convention import encode
 from .threads import thread_count
 
@@ -40,6 +40,10 @@ def _calls(launches: Sequence[Launch], locate: Locator) -> Iterator[list[pool.Jo
 class CPUBackend:
     replay = None  # a sequence is one native call already
     follows_runs = True
+    abreast = staticmethod(strands.abreast)
+
+    def __init__(self) -> None:
+        self.threads = thread_count()
 
     def supports(self, dtype: DType) -> bool:
         if dtype is dtypes.float16:  # its conversions need the processor's help

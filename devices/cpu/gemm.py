@@ -27,6 +27,7 @@ AVAILABLE = _WIDE or {"avx2", "fma"} <= jit.FEATURES
 _REGISTER_BYTES, _MOST_VECTORS = (64, 4) if _WIDE else (32, 2)
 _SHORTEST_TASK, _LONGEST_TASK = 4000, 20_000_000  # nanoseconds; Ctrl-C is seen between tasks
 _HEIGHT = 1024  # rows of a task, roughly
+_FEW_ROWS = 36  # up to here, copying B costs more than it saves
 _DEPTH = 384  # terms summed in registers before C is updated
 _STREAMS = 4  # rows of B that are copied side by side, while later ones are fetched
 _BAND = 8  # tiles whose rows of a transposed A are gathered together
@@ -318,7 +319,7 @@ def launch(a: Region, b: Region, c: Region, multiply_add: Callable[..., Expr] = 
     ways *= 1 << int(cost / (count * ways * _LONGEST_TASK)).bit_length()
     height, breadth = _task_shape(m, n, _SLAB_BYTES // (depth * itemsize), ways, variant)
     stays_in_cache = k * abs(b.layout.strides[-2]) * itemsize <= 1 << 14
-    in_place = variant.b_order == "rows" and (height <= 2 * variant.rows or stays_in_cache)
+    in_place = variant.b_order == "rows" and (height <= _FEW_ROWS or stays_in_cache)
     arguments: list[int | Region] = [m, n, k, height, breadth, depth, -in_place, *(batch or [1])]
     for region in (a, b, c):
         arguments += [region, *([] if batch else [0]), *region.layout.strides]

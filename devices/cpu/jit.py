@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import os
 import threading
+from collections.abc import Collection
 
 import llvmlite.binding as llvm
 
@@ -70,6 +71,9 @@ def _machine_code(source: str) -> bytes:
 
 class Kernel:
     """A compiled function. Its code is freed with this object."""
+
+    #: Kernels that it is given the addresses of, and so keeps alive.
+    callees: Collection["Kernel"] = ()
 
     def __init__(self, source: str) -> None:
         described = f"{llvm.llvm_version_info} {TRIPLE} {_SETTINGS}\n{source}"

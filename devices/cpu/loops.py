@@ -33,7 +33,7 @@ class _Sweeps:
     def __init__(self, code: Sequence[Instruction]) -> None:
         self.stages = stages(code)
         self.bodies: list[list[int]] = []
-        self.spills: dict[int, int] = {}
+        self.spills: dict[int, None] = {}
         self.downs = [n for n, step in enumerate(code) if step.opcode == "down"]
         computed: set[int] = set()
         for stage in range(max(self.stages) + 1):
@@ -51,20 +51,21 @@ class _Sweeps:
             while pending:
                 for n in code[pending.pop()].operands:
                     if n in computed and code[n].opcode not in _REREAD:
-                        self.spills.setdefault(n, len(self.spills))
+                        self.spills[n] = None
                     elif code[n].level is Level.ELEMENT and n not in body:
                         body.add(n)
                         pending.append(n)
             computed |= {n for n in body if code[n].level is Level.ELEMENT}
             # Stores come last, since a region may be overwritten in place.
             self.bodies.append(sorted(body, key=lambda n: (code[n].opcode == "store", n)))
-        #: Rows of scratch memory: the spilled values, then the totals of each reduction down.
-        self.rows = {n: row for row, n in enumerate([*self.spills, *self.downs])}
-
-
-def _spill_pitch(columns: Any) -> Any:
-    """Bytes from one spilled row to the next; the extra line staggers them in the cache."""
-    return ((columns + _WIDE - 1) & -_WIDE) * 8 + 64
+        #: Scratch memory has a record for each vector of a row: its spilled values, and the totals
+        #: of each reduction down. These are their places and its size, in bytes for each lane.
+        self.places: dict[int, int] = {}
+        self.record = 0
+        for n in sorted([*self.spills, *self.downs], key=lambda n: -code[n].dtype.itemsize):
+            self.places[n] = self.record
+            self.record += code[n].dtype.itemsize
+        self.record += (4 - self.record) % 8 if self.record else 0  # which staggers them in cache
 
 
 class _Printer:
@@ -73,7 +74,7 @@ class _Printer:
         self.width = width
         self.fn = fn = KernelFunction()
         self.values: dict[int, Expr] = {}
-        self.registers = {n: fn.local(self.code[n].dtype, lanes) for n in sweeps.rows if width}
+        self.registers = {n: fn.local(self.code[n].dtype, lanes) for n in sweeps.places if width}
         self.tile, self.block, self.segment, *self.sizes, self.columns = fn.next_words(
             nest.rank + 4
         )
@@ -129,11 +130,11 @@ class _Printer:
         start = self.fn.pointer(self.addresses[step.parameter[1]], step.dtype)
         return start + self.block_number * self.columns
 
-    def _spill(self, n: int) -> Pointer:
+    def _spill(self, n: int, column: Expr) -> Pointer:
         if self.width:
             return self.registers[n]
-        address = self.fn.scratch + self.sweeps.rows[n] * _spill_pitch(self.tile)
-        return self.fn.pointer(address, self.code[n].dtype) + (0 - self.left)
+        record = self.fn.scratch + (column - self.left) * self.sweeps.record
+        return self.fn.pointer(record + self.sweeps.places[n] * self.lanes, self.code[n].dtype)
 
     def _identity(self, combine: str, dtype: np.dtype) -> Expr:
         return self.fn.splat(self.fn.constant(identity(combine, dtype), dtype), self.lanes)
@@ -142,7 +143,7 @@ class _Printer:
         for n in self.sweeps.downs:
             start = self._identity(self.code[n].parameter[0], self.code[n].dtype)
             with self.fn.loop(self.left, self.right, self.lanes) as column:
-                (self._spill(n) + column).store(start)
+                self._spill(n, column).store(start)
 
     def _end_block(self) -> None:
         for n in self.sweeps.downs:
@@ -151,7 +152,7 @@ class _Printer:
                     self.fn.first_lanes(self.right - column, self.lanes) if self.has_tail else None
                 )
                 (self._totals(self.code[n]) + column).store(
-                    (self._spill(n) + column).load(self.lanes), mask
+                    self._spill(n, column).load(self.lanes), mask
                 )
 
     def _run_scalars(self, level: Level, stage: int) -> None:
@@ -205,7 +206,7 @@ class _Printer:
 
         def read(n: int) -> Expr:
             if n not in values:
-                values[n] = (self._spill(n) + column).load(self.lanes)
+                values[n] = self._spill(n, column).load(self.lanes)
             return fn.splat(values[n], self.lanes)
 
         def element(step: Instruction) -> tuple[Pointer, Expr | int]:
@@ -237,17 +238,17 @@ class _Printer:
                     new = getattr(xp, step.parameter)(old, operands[0])
                     totals[n].set(new if mask is None else xp.where(mask, new, old))
                 case "down":
-                    at, combine = self._spill(n) + column, getattr(xp, step.parameter[0])
+                    at, combine = self._spill(n, column), getattr(xp, step.parameter[0])
                     at.store(combine(at.load(self.lanes), operands[0]))
                 case _:
                     values[n] = fn.emit(step.opcode, step.dtype, *operands)
             if n in self.sweeps.spills:
-                (self._spill(n) + column).store(values[n])
+                self._spill(n, column).store(values[n])
 
 
 @functools.lru_cache(maxsize=2048)
 def _compile(nest: Nest, lanes: int, has_tail: bool, width: int) -> tuple[Kernel, int, float]:
-    """The kernel, how many rows it spills, and roughly its nanoseconds for one element.
+    """The kernel, the bytes that it spills for a column, and about its nanoseconds an element.
 
     Rows of whole vectors need no code for a last, partial one, which halves the time to compile.
     A `width` other than 0 is the length of every row, which is then one vector and needs no loop.
@@ -262,7 +263,7 @@ def _compile(nest: Nest, lanes: int, has_tail: bool, width: int) -> tuple[Kernel
     cost = sum(weights.get(step.opcode, 0.01) for step in nest.code if step.level is Level.ELEMENT)
     return (
         Kernel(_Printer(nest, sweeps, lanes, has_tail, width).print()),
-        len(sweeps.rows),
+        sweeps.record,
         cost + nest.steps.count(None),
     )
 
@@ -273,13 +274,13 @@ def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Seque
     lanes = _WIDE if is_long and (extent.tile >= 256 or not lengths % _WIDE) else LANES
     rows, columns = extent.rows, extent.shape[-1]
     width = columns if columns <= _WIDE and rows >= _MANY_ROWS else 0
-    if width:
-        lanes = max(1 << (width - 1).bit_length(), 4)
-    kernel, spills, cost = _compile(nest, lanes, bool(lengths % lanes), width)
+    if columns <= _WIDE:
+        lanes = LANES if columns <= LANES else _WIDE
+    kernel, spilled, cost = _compile(nest, lanes, bool(lengths % lanes), width)
     arguments: list[int | Region] = [extent.tile, extent.block, extent.segment, *extent.shape]
     for region in regions:
         arguments += [region, *region.layout.strides]
     arguments += map(as_word, scalars)
     tasks = rows // extent.segment * -(-extent.segment // extent.block) * -(-columns // extent.tile)
     total = rows * (2 + cost * max(columns, LANES))
-    return Launch(kernel, arguments, tasks, total, spills * _spill_pitch(extent.tile))
+    return Launch(kernel, arguments, tasks, total, spilled * (extent.tile + lanes))

@@ -71,6 +71,7 @@ class _Sequence:
 
 class CUDABackend:
     follows_runs = False
+    threads = 0
 
     def supports(self, dtype: DType) -> bool:
         return dtype.kind != "c"
@@ -106,6 +107,9 @@ class CUDABackend:
 
     def generate(self, op: str, inputs: Sequence[Region], output: Region) -> Launch:
         return cublas.launch(inputs[0], inputs[1], output)
+
+    def abreast(self, runs: Sequence[Sequence[Launch]]) -> Sequence[Launch]:
+        return [launch for run in runs for launch in run]
 
     def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
         return _Sequence(launches, locate)

@@ -15,6 +15,8 @@ from .expr import Expr, fma, where
 _LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094173e-06
 
 # Least-squares fits of the relative error at Chebyshev points, lowest power first:
+# (exp(x) - 1 - x) / (x * x), for |x| <= ln(2) / 2,
+_EXP = (0.49999997, 0.16666542, 0.041667596, 0.008366679, 0.0013858156)
 # erf(x) / x in powers of x * x for |x| <= 1,
 _ERF = (1.1283791, -0.3761232, 0.112801306, -0.02670995, 0.0049160235, -0.0005625396)
 # and erfc(x) * exp(x * x) / t in powers of t - 1/2, where t = 2 / (2 + x), for 0 <= x <= 10.1.
@@ -45,42 +47,46 @@ def _bits(x: Expr) -> Expr:
     return x.view(f"i{x.dtype.itemsize}")
 
 
-def _power_of_two(n: Expr, dtype: np.dtype) -> Expr:
-    info = np.finfo(dtype)
-    return ((n + (info.maxexp - 1)) << info.nmant).view(dtype)
+def _power_of_two(biased: Expr, dtype: np.dtype) -> Expr:
+    """From an integer whose low bits are the exponent as it is stored."""
+    return (biased << np.finfo(dtype).nmant).view(dtype)
 
 
-def _split_exponential(x: Expr) -> tuple[Expr, Expr]:
-    """An integer n and a small q such that exp(x) = 2 ** n * (1 + q)."""
-    info = np.finfo(x.dtype)
-    limit = (info.maxexp + 1) * math.log(2)
-    x = where(x > limit, limit, x)
-    rounder = xp.full_like(x, 1.5 * 2.0**info.nmant)  # adding it leaves an integer in the low bits
-    shifted = fma(x, math.log2(math.e), rounder)
+def _split_exponential(x: Expr, bias: int) -> tuple[Expr, Expr]:
+    """An integer that has n + bias in its low bits, and a small q: exp(x) = 2 ** n * (1 + q)."""
+    rounder = xp.full_like(x, 1.5 * 2.0 ** np.finfo(x.dtype).nmant + bias)
+    shifted = fma(x, math.log2(math.e), rounder)  # which has no bits left for a fraction
     n = shifted - rounder
     r = fma(n, -_LN2_LOW, fma(n, -_LN2_HIGH, x))
-    taylor = [1 / math.factorial(k) for k in range(2, 8 if info.bits == 32 else 14)]
-    return _bits(shifted) - _bits(rounder), fma(r * r, _polynomial(r, taylor), r)
+    terms = _EXP if x.dtype.itemsize == 4 else [1 / math.factorial(k) for k in range(2, 14)]
+    return _bits(shifted), fma(r * r, _polynomial(r, terms), r)
+
+
+def _short_of_overflow(x: Expr) -> Expr:
+    limit = (np.finfo(x.dtype).maxexp + 1) * math.log(2)
+    return where(x > limit, limit, x)
 
 
 def exp(x: Expr) -> Expr:
     info = np.finfo(x.dtype)
     vanishes = x < (info.minexp - info.nmant - 1) * math.log(2)
-    n, q = _split_exponential(where(vanishes, 0, x))
+    n, q = _split_exponential(where(vanishes, 0, _short_of_overflow(x)), 2 * (info.maxexp - 1))
     half = n >> 1  # two factors reach the subnormal numbers and infinity
-    result = (q + 1) * _power_of_two(half, x.dtype) * _power_of_two(n - half, x.dtype)
-    return where(vanishes, 0, result)
+    scale = _power_of_two(half, x.dtype)
+    return fma(q, scale, scale) * where(vanishes, 0, _power_of_two(n - half, x.dtype))
 
 
 def expm1(x: Expr) -> Expr:
-    n, q = _split_exponential(where(x < -40, -40, x))
-    quarter = _power_of_two(n - 2, x.dtype)  # 2 ** n itself may overflow
+    n, q = _split_exponential(
+        _short_of_overflow(where(x < -40, -40, x)), np.finfo(x.dtype).maxexp - 3
+    )
+    quarter = _power_of_two(n, x.dtype)  # 2 ** n itself may overflow
     return where(abs(x) < 1e-20, x, fma(quarter, q, quarter - 0.25) * 4)
 
 
 def tanh(x: Expr) -> Expr:
     size = abs(x)
-    n, q = _split_exponential(2 * where(size > 20, 20, size))
+    n, q = _split_exponential(2 * where(size > 20, 20, size), np.finfo(x.dtype).maxexp - 1)
     scale = _power_of_two(n, x.dtype)
     growth = fma(scale, q, scale - 1)
     return xp.copysign(growth / (growth + 2), x)
@@ -109,12 +115,12 @@ def log1p(x: Expr) -> Expr:
 
 
 def _erfc_of_size(x: Expr) -> Expr:
-    x = where(abs(x) > 10.1, 10.1, abs(x))
-    t = 2 / (x + 2)
-    high = (_bits(x) & -4096).view(x.dtype)  # few enough bits to be squared exactly
-    lost = (high - x) * (high + x)
-    correction = _polynomial(lost, (1, 1, 1 / 2, 1 / 6, 1 / 24))
-    return t * _polynomial(t - 0.5, _ERFC) * correction * exp(-(high * high))
+    """Its last factor is the derivative's too, so a kernel that has both computes it once."""
+    size = where(abs(x) > 10.1, 10.1, abs(x))
+    t = 2 / (size + 2)
+    high = (_bits(size) & -4096).view(x.dtype)  # few enough bits to be squared exactly
+    excess = fma(high - size, high + size, fma(-high, high, size * size))  # of the rounded square
+    return fma(t, excess, t) * _polynomial(t - 0.5, _ERFC) * exp(-(x * x))
 
 
 def erf(x: Expr) -> Expr:

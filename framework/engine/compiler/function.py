@@ -63,7 +63,7 @@ class Function:
         """
         self.graph, self.device, self.native = graph, device, native
         self.updates, self.lends = updates or {}, lends
-        self._plan = functools.lru_cache(maxsize=16)(self._make_plan)
+        self.plan_for_strides = functools.lru_cache(maxsize=16)(self._make_plan)
 
     @cached_property
     def dense(self) -> Plan:
@@ -71,7 +71,7 @@ class Function:
         return self._make_plan(None)
 
     def plan_for(self, arrays: Sequence[Any]) -> Plan:
-        return self._plan(tuple([getattr(array, "strides", ()) for array in arrays]))
+        return self.plan_for_strides(tuple([getattr(array, "strides", ()) for array in arrays]))
 
     def _make_plan(self, strides: Sequence[tuple[int, ...]] | None) -> Plan:
         from .plan import make_plan  # the passes, which `import paddle` can do without

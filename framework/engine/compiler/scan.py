@@ -7,16 +7,14 @@ any other results. `scan` returns the last states, then every result of the step
 position, except for the last `summed` ones, which are added up. `reverse` walks from the end.
 """
 
-import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from paddle import ops
 from paddle.devices import Array, Device, dtypes
-from paddle.devices.backend import Backend, Launch, Region
 from paddle.devices.errors import invalid_argument
 from paddle.ops import Op, Sample, Spec
 from paddle.ops.axes import along
@@ -25,12 +23,9 @@ from paddle.ops.spec import SCALARS
 from paddle.ops.table import composite, primitive
 
 from ..graph.backward import gradient_of
-from ..graph.nodes import Call, Graph, Node, Var
+from ..graph.nodes import Call
 from ..graph.recorder import as_tuple, resolve
-from .function import Function, Native
-from .simplify import simplify
-
-MOST_UNROLLED = 2048  # steps; the table of launches grows with them
+from .unrolling import Loop, runner
 
 
 def parts(items: Sequence[Any], *counts: int) -> list[Any]:
@@ -62,47 +57,6 @@ def _rule(*specs: Spec, summed: int, reverse: bool, **loop: Any) -> tuple[Spec, 
     stacked, totals = parts(results, len(results) - summed)
     length = specs[carried].shape[0]
     return (*specs[:carried], *(x.like((length, *x.shape)) for x in stacked), *totals)
-
-
-def _body(call: Call, summed: int, device: Device) -> Function:
-    """A function of the step's operands, then of arrays that its results are put in or added to."""
-    key = "scan", summed, device
-    if key not in call.derived:
-        inputs = tuple(Var(spec) for spec in call.specs if spec)
-        results, slots = ([Var(spec) for spec in call.outputs] for _ in range(2))
-        nodes = [Node(call, inputs, tuple(results))]
-        for n in range(len(results) - summed, len(results)):
-            add = resolve(ops.add, (slots[n].spec,) * 2, {})
-            nodes.append(Node(add, (slots[n], results[n]), (Var(slots[n].spec),)))
-            results[n] = nodes[-1].outputs[0]
-        graph = Graph([*inputs, *slots], nodes, results)
-        graph = simplify(graph, device, [var.spec for var in graph.inputs])
-        updates = {n: len(inputs) + n for n in range(len(slots))}
-        call.derived[key] = Function(graph, device, True, updates)
-    return call.derived[key]
-
-
-@functools.lru_cache(maxsize=256)
-def _unrolled(
-    native: Native, backend: Backend, order: range, strides: Any, carried: int, slots: int
-) -> Callable[[tuple], None]:
-    """Every step in one native call. `strides` has the bytes that each array moves by."""
-
-    def locate(key: Any) -> tuple[int, int]:
-        buffer, n = key
-        if buffer not in native.inputs:
-            return len(strides), native.offsets.get(buffer, 0)
-        position = native.inputs[buffer]
-        if position < carried and n != order[0]:  # a state is the last step's result
-            position, n = slots + position, n - order.step
-        return position, n * strides[position]
-
-    def at(n: int, launch: Launch) -> Launch:
-        given = launch.arguments
-        placed = [x._replace(buffer=(x.buffer, n)) if isinstance(x, Region) else x for x in given]
-        return launch._replace(arguments=placed)
-
-    return backend.sequence([at(n, launch) for n in order for launch in native.launches], locate)
 
 
 def _gradient(
@@ -176,29 +130,11 @@ def scan(
     stacked = [device.empty((length, *x.shape), x.dtype.numpy) for x in each]
     totals = [device.xp.zeros(x.shape, x.dtype.numpy) for x in whole]
     first, order = [x.copy(order="C") for x in states], range(length)[:: -1 if reverse else 1]
-    arrays = (*first, *sequences, *constants, *stacked, *totals)
-    moving = [*range(carried, carried + sliced), *range(len(specs), len(specs) + len(stacked))]
-
-    def operands(n: int) -> list[Any]:
-        given = [x[n, ...] if k in moving else x for k, x in enumerate(arrays)]
-        if n != order[0]:
-            given[:carried] = [x[n - order.step, ...] for x in stacked[:carried]]
-        return given
-
     if not length:
         return (*first, *stacked, *totals)
-    plan = _body(call, summed, device).plan_for(operands(order[0]))
-    if plan.native and (backend := device.backend()) and length <= MOST_UNROLLED:
-        strides = tuple([x.strides[0] if k in moving else 0 for k, x in enumerate(arrays)])
-        run = _unrolled(plan.native, backend, order, strides, carried, len(specs))
-        pairs = zip(arrays, specs, strict=False)
-        given = [backend.number(x, spec.dtype.numpy) if spec.weak else x for x, spec in pairs]
-        arena = backend.borrow(plan.native.arena_size)
-        run((*given, *stacked, *totals, arena))
-        backend.give_back(arena)
-    else:
-        for n in order:
-            plan.run(*operands(n))
+    arrays = (*first, *sequences, *constants, *stacked, *totals)
+    strides = tuple([getattr(x, "strides", ()) for x in arrays])
+    runner(Loop(call, order, carried, sliced, summed, device), strides)(arrays)
     return (*(x[order[-1], ...].copy() for x in stacked[:carried]), *stacked, *totals)
 
 
