@@ -41,7 +41,7 @@ class Variant(NamedTuple):
     rows: int
     vectors: int
     batch_rank: int
-    #: Copy A's rows together first. This pays where A is transposed.
+    #: Copy A's rows together first. This pays where A is transposed and B has many panels.
     gather_a: bool
     #: Which axis of B is adjacent in memory: "rows", "columns", or "neither".
     b_order: str
@@ -298,7 +298,7 @@ def _choose(a: Layout, runs: Sequence[Runs], b: Layout, dtype: np.dtype) -> Vari
     else:
         order = "columns" if b.strides[-2] == 1 else "neither"
     scattered = k * abs(a.strides[-1]) * dtype.itemsize > 1 << 14
-    gather_a = rows > 1 and a.strides[-2] == 1 and scattered and n > lanes * vectors
+    gather_a = rows > 1 and a.strides[-2] == 1 and scattered and n > 4 * lanes * vectors
     a_rank = max(3, *map(len, runs)) if runs else 0
     return Variant(dtype, rows, vectors, max(len(a.shape) - 2, 1), gather_a, order, a_rank)
 

@@ -159,6 +159,8 @@ class _Lowering:
                 return None
             whole = self._dense(whole, dtype)
         strides = tuple(each[-1][1] if each else 0 for each in runs)
+        if 1 not in map(abs, strides[-2:]):  # each element would be fetched alone, again and again
+            return None
         layout = Layout(x.layout.shape, strides, source.layout.offset)
         return Region(whole.buffer, dtype, layout, runs=runs * any(len(x) > 1 for x in runs))
 
