@@ -113,16 +113,24 @@ def programs() -> Programs:
 
 
 def create_variable(
-    make: Callable[[], Any], spec: Spec, name: str, parameter: bool = False, trainable: bool = False
+    make: Callable[[], Any],
+    spec: Spec,
+    name: str,
+    parameter: bool = False,
+    trainable: bool = False,
+    is_new: bool = False,
 ) -> Any:
     """A tensor that lasts, such as a parameter, with the values of `make()`.
 
     In static mode `make` is recorded in the startup Program, and the scope keeps the values.
+    `is_new` says that nothing else holds what it gives, which then needs no copy.
     """
     main = current_mode().outermost
     maker = programs().startup if isinstance(main, Program) else EAGER
     with scope(fixed=maker, amp=None), setting(GRAD_ENABLED, False):
-        first = ops.cast(make(), spec.dtype)
+        first = make()
+        is_own = is_new and getattr(first, "_view", None) is None
+        first = (ops.convert if is_own else ops.cast)(first, spec.dtype)
     if first.dims != spec.shape:
         raise invalid_argument(
             f"got first values of shape {first.shape} for {name!r}, expected {spec}"

@@ -5,6 +5,7 @@ the startup Program. Layers, initializers and optimizers leave that difference t
 """
 
 import copy
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -41,12 +42,16 @@ class Sealed(dict[str, Any]):
     """Tensors by name, none of which is ever replaced. `to_static` need not look inside again."""
 
 
-def filled(value: float, spec: Spec, name: str, **flags: bool) -> Any:
-    """A new variable that starts with one value throughout, on the spec's place if it has one."""
+def made(values: Callable[[Any, DType], Any], spec: Spec, name: str, **flags: bool) -> Any:
+    """A variable that starts as the new tensor `values(shape, dtype)`, on the spec's place."""
     with setting(SCOPED_PLACE, spec.place or SCOPED_PLACE.get()):
-        return mode.create_variable(
-            lambda: ops.full(value, spec.shape, spec.dtype), spec.on(None), name, **flags
-        )
+        make = functools.partial(values, spec.shape, spec.dtype)
+        return mode.create_variable(make, spec.on(None), name, is_new=True, **flags)
+
+
+def filled(value: float, spec: Spec, name: str, **flags: bool) -> Any:
+    """A new variable that starts with one value throughout."""
+    return made(functools.partial(ops.full, value), spec, name, **flags)
 
 
 def prepare(make: Callable[[], None]) -> None:

@@ -1,5 +1,6 @@
 """Making parameters."""
 
+import functools
 import operator
 import warnings
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ from paddle.tensor.creation import to_tensor
 
 from .initializer import Assign, XavierUniform
 from .initializer.initializer import GLOBAL
-from .initializer.lazy_init import initialize_or_defer
+from .initializer.lazy_init import gives_values_now, initialize_or_defer
 
 
 def new_parameter(
@@ -44,13 +45,16 @@ def new_parameter(
         sizes = given
     spec = Spec(sizes, dtype or default_float(), None if device is None else as_place(device))
     name = attr.name or unique_name(f"{owner}.{'b' if is_bias else 'w'}")
-    parameter = variables.filled(0, spec, name, parameter=True, trainable=attr.trainable)
+    if initializer is None and not is_bias and spec.dtype.kind == "f":
+        initializer = XavierUniform()
+    is_direct = gives_values_now(initializer)
+    values = initializer.values if is_direct else functools.partial(ops.full, 0)
+    parameter = variables.made(values, spec, name, parameter=True, trainable=attr.trainable)
     parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip
     parameter.learning_rate = attr.learning_rate
     parameter.do_model_average = attr.do_model_average
-    if initializer is None and not is_bias and spec.dtype.kind == "f":
-        initializer = XavierUniform()
-    initialize_or_defer(parameter, initializer)
+    if not is_direct:
+        initialize_or_defer(parameter, initializer)
     if isinstance(attr, WeightNormParamAttr):
         parameter._weight_norm = attr
     return parameter

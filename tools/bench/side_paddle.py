@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import tempfile
 from collections.abc import Callable
 from typing import Any
 
@@ -36,8 +37,10 @@ class Kit:
     def __init__(self, model: Model) -> None:
         paddle.set_default_dtype(model.dtype)
         self.layers = nn.LayerList()
-        #: What a Program's parameters get after its startup. `Assign` is far slower in Paddle.
-        self.weights: list[tuple[Any, np.ndarray]] = []
+        #: Parameters that are loaded from this file after a Program's startup, as a checkpoint is.
+        #: `Assign` is far slower in Paddle.
+        self.unloaded: list[Any] = []
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
         self.forward, self.batch = Builder(model, self).build()
         self.layers.train() if model.trains else self.layers.eval()
         self.amp: Any = contextlib.nullcontext
@@ -49,7 +52,8 @@ class Kit:
             if paddle.in_dynamic_mode():
                 parameter.set_value(array)
             else:
-                self.weights.append((parameter, array))
+                self.unloaded.append(parameter)
+                np.save(self.file, array)
         return self.layers.append(layer)[-1]
 
     def parameter(self, array: np.ndarray) -> Any:
@@ -151,7 +155,8 @@ def static(model: Model) -> Step:
             feed = {name: paddle.to_tensor(x) for name, x in feed.items()}
     executor = paddle.static.Executor(place)
     executor.run(startup)
-    while kit.weights:
-        parameter, array = kit.weights.pop()
-        paddle.static.global_scope().find_var(parameter.name).get_tensor().set(array, place)
+    kit.file.seek(0)
+    for parameter in kit.unloaded:
+        variable = paddle.static.global_scope().find_var(parameter.name)
+        variable.get_tensor().set(np.load(kit.file), place)
     return lambda: executor.run(main, feed, [out])[0].flat[0].item()

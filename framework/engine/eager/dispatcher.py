@@ -207,6 +207,8 @@ class Eager(Mode):
         place = place or current_place()
         return wrap(place.device.from_host(array), Spec(array.shape, array.dtype, place))
 
+    borrowed = constant
+
     def write(self, target: Tensor, value: Tensor) -> None:
         _kind(target), _kind(value)
         if is_pinned(target) or is_pinned(value):

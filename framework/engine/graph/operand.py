@@ -57,6 +57,10 @@ class Mode(Interpreter):
         """A tensor of the values in an array, which the caller gives up."""
         raise NotImplementedError
 
+    def borrowed(self, array: np.ndarray, place: Place | None = None) -> Any:
+        """`constant` of a dense array that the caller keeps, to be read once and at once."""
+        return self.constant(array.copy(), place)
+
     def number(self, value: Any) -> Any:
         """A Python number as a weak tensor, which ops accept with no other tensor beside it."""
         raise NotImplementedError

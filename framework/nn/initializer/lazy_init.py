@@ -44,6 +44,14 @@ class LazyParameter(Parameter):
         return object.__getattribute__(self, name)
 
 
+def gives_values_now(initializer: Any) -> bool:
+    """Whether a parameter can be made of its first values, and so never takes twice its memory.
+
+    An initializer of the user's may want the parameter itself, or keep the tensor that it gives.
+    """
+    return type(initializer).__module__.startswith(f"{__package__}.") and not _IS_LAZY.get()
+
+
 def initialize_or_defer(parameter: Any, initializer: Any) -> None:
     """A Program's parameter always waits, for the startup Program."""
     if _IS_LAZY.get() and isinstance(parameter, Parameter):
