@@ -3,6 +3,7 @@
 Several query heads in a row may share one key and value head.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ _HEADS_FIRST = (0, 2, 1, 3)
 #: Long sequences go in bands of queries, which hold fewer scores at once and skip the keys that
 #: causality hides. These are a band's fewest rows without and with causality.
 _LEAST_ROWS, _MOST_BANDS = (512, 64), 8
+#: Past so many scores, a compiled step too works each band's out again, which takes 15% longer.
+_MOST_KEPT = 1 << 25
 
 
 def _weights_reference(x: Any) -> Any:
@@ -173,9 +176,36 @@ def _reference(
     return (out, weights) if with_weights else out
 
 
+_SPECIAL = {"mask": dtypes.BOOL + dtypes.REAL, "seed": random.KEY["key"]}
+
+
 @composite(
     dtypes=dtypes.FLOAT,
-    operand_dtypes={"mask": dtypes.BOOL + dtypes.REAL, "seed": random.KEY["key"]},
+    operand_dtypes=_SPECIAL,
+    widens=True,
+    recomputes=True,
+    samples=[Sample((1, 3, 2, 4), (1, 5, 2, 4), (1, 5, 2, 4), None, 0.5, 7, 0.25, diagonal=2)],
+    reference=_reference,
+)
+def attention_band(
+    query: Operand,
+    key: Operand,
+    value: Operand,
+    mask: Operand = None,
+    scale: Operand = None,
+    seed: Operand = None,
+    p: Operand = None,
+    *,
+    diagonal: Any = None,
+    cap: float = 0,
+) -> Operand:
+    """Part of a very long `attention`, whose weights are not kept for the gradient."""
+    return copy(_attend(query, key, value, mask, scale, seed, p, diagonal, cap)[0])
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    operand_dtypes=_SPECIAL,
     widens=True,
     normalize=lambda query, key, value, mask, *_, **__: _check(query, key, value, mask),
     rule=_rule,
@@ -206,7 +236,7 @@ def attention(
 ) -> Any:
     """The values, weighted by the softmax of `attention_scores`. With a seed, weights drop out.
 
-    A query that sees no key gives zeros. Backward keeps no weights, and works them out again.
+    A query that sees no key gives zeros. The tape keeps no weights, and works them out again.
     """
     seed = seed if training else None
     length, count = query.dims[1], key.dims[1]
@@ -216,12 +246,17 @@ def attention(
         return (copy(out), weights) if with_weights else copy(out)
     if mask is not None:
         mask = broadcast_to(mask, (*mask.dims[:-2], length, count))
-    bands = []
+    bands, keeps = [], math.prod(query.dims[:3]) * count <= _MOST_KEPT
     for start in range(0, length, rows):
         band, shifted = slice(start, start + rows), None if diagonal is None else diagonal + start
         seen = slice(count if shifted is None else max(shifted + rows, 0))
         tensors = query[:, band], key[:, seen], value[:, seen]
         part = None if mask is None else mask[..., band, seen]
         own_seed = None if seed is None else seed ^ start
-        bands.append(_attend(*tensors, part, scale, own_seed, p, shifted, cap)[0])
+        given = *tensors, part, scale, own_seed, p
+        bands.append(
+            _attend(*given, shifted, cap)[0]
+            if keeps
+            else attention_band(*given, diagonal=shifted, cap=cap)
+        )
     return concat(*bands, axis=1)

@@ -47,6 +47,8 @@ class Facts:
     #: `gradient(g, out, *tensors, **attrs)` gives each operand's gradient, before broadcasting is
     #: undone. A composition needs none. False says that the result is constant to gradients.
     gradient: Callable[..., Any] | bool | None = None
+    #: A composition's gradient works its values out again, even where forward could have kept them.
+    recomputes: bool = False
 
     #: The dtypes that the op accepts. None accepts all, and is tested on floats.
     dtypes: Sequence[Any] | None = None

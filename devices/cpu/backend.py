@@ -11,7 +11,7 @@ from ..backend import Launch, Locator, Region
 from ..dtypes import DType
 from ..ir.nest import Extent, Nest
 from ..layout import Layout
-from . import gemm, gemv, jit, loops, memory, ordered, pairs, pool, strands, transpose
+from . import gemm, gemv, jit, loops, memory, narrow, ordered, pairs, pool, strands, transpose
 from .convention import encode
 from .threads import thread_count
 
@@ -96,7 +96,8 @@ class CPUBackend:
             return ordered.scatter(op == "scatter_add", inputs[0], inputs[1], output)
         if inputs[0].dtype.is_half:
             return pairs.launch(inputs[0], inputs[1], output)
-        return (gemv if gemv.applies(*inputs) else gemm).launch(inputs[0], inputs[1], output)
+        kernel = gemv if gemv.applies(*inputs) else narrow if narrow.applies(*inputs) else gemm
+        return kernel.launch(inputs[0], inputs[1], output)
 
     def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
         stride = max(launch.scratch for launch in launches)

@@ -47,12 +47,13 @@ class Variant(NamedTuple):
     b_order: str
     #: If not 0, each axis of A is up to this many runs, and is walked through a table of offsets.
     a_rank: int = 0
+    vector_bytes: int = _REGISTER_BYTES
     #: Gives `x * y + total` for vectors.
     multiply_add: Callable[[Expr, Expr, Expr], Expr] = fma
 
     @property
     def lanes(self) -> int:
-        return _REGISTER_BYTES // self.dtype.itemsize
+        return self.vector_bytes // self.dtype.itemsize
 
     @property
     def width(self) -> int:
@@ -303,21 +304,32 @@ def _choose(a: Layout, runs: Sequence[Runs], b: Layout, dtype: np.dtype) -> Vari
     return Variant(dtype, rows, vectors, max(len(a.shape) - 2, 1), gather_a, order, a_rank)
 
 
+def _is_streamed(m: int, k: int, n: int, itemsize: int) -> bool:
+    """Whether fetching B is the cost, so that it is best read in a few long rows at a time."""
+    return m <= _FEW_ROWS and n >= 512 and k <= 8192 and k * n * itemsize > 1 << 19
+
+
 def launch(a: Region, b: Region, c: Region, multiply_add: Callable[..., Expr] = fma) -> Launch:
     """The three regions have the same batch axes, and C's rows are dense.
 
     Where A has `runs`, its strides are those of each axis's last run.
     """
     variant = _choose(a.layout, a.runs[-2:], b.layout, c.dtype.numpy)
-    variant = variant._replace(multiply_add=multiply_add)
     *batch, m, n = c.layout.shape
+    is_short = n * c.dtype.itemsize <= 32 and multiply_add is fma  # half a wide register will do
+    variant = variant._replace(
+        multiply_add=multiply_add, vector_bytes=32 if is_short else _REGISTER_BYTES
+    )
     k, count, itemsize = a.layout.shape[-1], math.prod(batch), c.dtype.itemsize
     cost = count * (m + 8) * (n + variant.lanes) * k * itemsize / 400
     depth = _even_part(k, _DEPTH, variant.lanes)
+    widest = _SLAB_BYTES // (depth * itemsize)
+    if variant.b_order == "rows" and _is_streamed(m, k, n, itemsize):
+        depth, widest = 16 if m <= 16 else 32, 4096 // itemsize
     threads = min(thread_count(), math.ceil(cost / _SHORTEST_TASK))
     ways = threads // math.gcd(threads, count) if count < 4 * threads else 1
     ways *= 1 << int(cost / (count * ways * _LONGEST_TASK)).bit_length()
-    height, breadth = _task_shape(m, n, _SLAB_BYTES // (depth * itemsize), ways, variant)
+    height, breadth = _task_shape(m, n, widest, ways, variant)
     stays_in_cache = k * abs(b.layout.strides[-2]) * itemsize <= 1 << 14
     in_place = variant.b_order == "rows" and (height <= _FEW_ROWS or stays_in_cache)
     arguments: list[int | Region] = [m, n, k, height, breadth, depth, -in_place, *(batch or [1])]

@@ -1,5 +1,6 @@
 """What the kernels that walk several axes as one have in common."""
 
+import operator
 from collections.abc import Sequence
 
 from ..ir import xp
@@ -40,13 +41,24 @@ class Walk:
             done.set(done.get() + run)
 
 
+def _exchanged(x: Expr, y: Expr, block: int) -> tuple[Expr, Expr]:
+    """The odd blocks of x's lanes change places with the even blocks of y's."""
+    low = [n + (x.lanes - block if n & block else 0) for n in range(x.lanes)]
+    return x.builder.shuffle(x, y, low), x.builder.shuffle(x, y, [pick + block for pick in low])
+
+
 def transposed(square: Sequence[Expr]) -> list[Expr]:
     """As many vectors as each has lanes, with rows and columns swapped."""
-    rows, lanes, fn = list(square), len(square), square[0].builder
+    rows, lanes = list(square), len(square)
     for block in (1 << n for n in range(lanes.bit_length() - 1)):
-        low = [n + (lanes - block if n & block else 0) for n in range(lanes)]
         for n in (n for n in range(lanes) if not n & block):
-            x, y = rows[n], rows[n + block]
-            rows[n] = fn.shuffle(x, y, low)
-            rows[n + block] = fn.shuffle(x, y, [pick + block for pick in low])
+            rows[n], rows[n + block] = _exchanged(rows[n], rows[n + block], block)
     return rows
+
+
+def totals(vectors: Sequence[Expr]) -> Expr:
+    """A vector whose first lanes are the sums of these, each added up in the same order."""
+    for block in (1 << n for n in range(vectors[0].lanes.bit_length() - 1)):
+        pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
+        vectors = [operator.add(*_exchanged(x, y, block)) for x, y in pairs]
+    return vectors[0]

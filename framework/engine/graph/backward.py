@@ -118,7 +118,10 @@ def _trace_pullback(call: Call, needed: tuple[bool, ...], given: tuple[bool, ...
             return _by_rule(call, operands, outs, grads, needed)
         # The forward pass is recorded again. A Program merges it with the first; eager mode
         # recomputes what it needs, and so keeps nothing but operands.
-        results = replay(call.expansion, [x for x in operands if x is not None])
+        present = [x for x in operands if x is not None]
+        if call.op.recomputes:
+            present = [x if x._spec.weak else ops.afresh(x) for x in present]
+        results = replay(call.expansion, present)
         seeds = [(out, g) for out, g in zip(results, grads, strict=True) if g is not None]
         wanted = [x if need else None for x, need in zip(operands, needed, strict=True)]
         return differentiate(tracer, seeds, wanted)
