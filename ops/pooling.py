@@ -71,6 +71,10 @@ def _numbers(sizes: Ints) -> Operand:
     return cast(iota((1, 1, *sizes)), dtype)
 
 
+def _is_padded(axes: Sequence[Axis]) -> bool:
+    return any(axis.before or axis.after for axis in axes)
+
+
 def _positions(x: Operand, axes: Sequence[Axis]) -> Operand:
     """Padding has a number past the last, so a real element wins a tie with it."""
     count = math.prod(x.dims[2:])
@@ -81,7 +85,8 @@ def _positions(x: Operand, axes: Sequence[Axis]) -> Operand:
         return min(found, tuple(range(-len(axes), 0)))
     first: Any = count
     for seen, number in reversed(list(zip(taps(x, axes), taps(numbers, axes), strict=True))):
-        first = where(((seen == largest) | isnan(seen)) & (number < count), number, first)
+        wins = (seen == largest) | isnan(seen)
+        first = where(wins & (number < count) if _is_padded(axes) else wins, number, first)
     return first
 
 

@@ -25,9 +25,9 @@ Axes = list[tuple[int, int, int]]  # sizes, with their strides in the source and
 class Variant(NamedTuple):
     itemsize: int
     rank: int
-    #: Whether the axis that is adjacent in the source, or in the target, is shorter than a square.
-    short_read: bool
-    short_write: bool
+    #: The length of the axis that is adjacent in the source, and in the target, up to a square's.
+    reads: int
+    writes: int
 
 
 def _take_adjacent(axes: Axes, side: int) -> Axes:
@@ -62,8 +62,10 @@ def _compile(variant: Variant) -> jit.Kernel:
     in_target, in_source = Walk(fn, rank), Walk(fn, rank)
     targets = fn.pointer(fn.scratch)
     sources = targets + (_BLOCK + _SIDE + SLACK)
-    read_mask = fn.first_lanes(reads, _SIDE) if variant.short_read else None
-    write_mask = fn.first_lanes(writes, _SIDE) if variant.short_write else None
+    read_mask, write_mask = (
+        fn.first_lanes(fn.constant(n), _SIDE) if n < _SIDE else None
+        for n in (variant.reads, variant.writes)
+    )
     grid = [fn.ceil_div(reads, _BLOCK), fn.ceil_div(writes, _BLOCK)]
     with fn.loop(fn.begin, fn.end) as task:
         *batch, down, across = fn.unravel(task, sizes + grid)
@@ -80,13 +82,11 @@ def _compile(variant: Variant) -> jit.Kernel:
         with fn.loop(0, rows, _SIDE) as i, fn.loop(0, columns, _SIDE) as j:
             i = xp.maximum(xp.minimum(i, rows - _SIDE), 0)
             j = xp.maximum(xp.minimum(j, columns - _SIDE), 0)
-            lines = [
-                xp.minimum(n, columns - 1) if variant.short_write else j + n for n in range(_SIDE)
-            ]
-            square = [(start + (sources[n] + i)).load(_SIDE, read_mask) for n in lines]
-            for n, vector in enumerate(transposed(square)):
-                with fn.when(rows > n if variant.short_read else fn.constant(True, np.dtype(bool))):
-                    (end + (targets[i + n] + j)).store(vector, write_mask)
+            lines = (start + (sources[j + n] + i) for n in range(variant.writes))
+            square = [line.load(_SIDE, read_mask) for line in lines]
+            square += square[-1:] * (_SIDE - len(square))
+            for n, vector in enumerate(transposed(square)[: variant.reads]):
+                (end + (targets[i + n] + j)).store(vector, write_mask)
     return jit.Kernel(fn.source())
 
 
@@ -101,7 +101,7 @@ def launch(source: Region, target: Region) -> Launch:
     arguments += [axis[n] for n in range(3) for axis in batch]
     arguments += as_words(collapse((size, stride) for size, _, stride in read), rank)
     arguments += as_words(collapse((size, stride) for size, stride, _ in written), rank)
-    kernel = _compile(Variant(source.dtype.itemsize, rank, reads < _SIDE, writes < _SIDE))
+    kernel = _compile(Variant(source.dtype.itemsize, rank, min(reads, _SIDE), min(writes, _SIDE)))
     count = math.prod(axis[0] for axis in batch)
     tasks = count * -(-reads // _BLOCK) * -(-writes // _BLOCK)
     cost = count * max(reads, _SIDE) * max(writes, _SIDE) * 0.3
