@@ -30,7 +30,7 @@ _HEADS_FIRST = (0, 2, 1, 3)
 #: Long sequences go in bands of queries, which hold fewer scores at once and skip the keys that
 #: causality hides. These are a band's fewest rows without and with causality.
 _LEAST_ROWS, _MOST_BANDS = (512, 64), 8
-#: Past so many scores, a compiled step too works each band's out again, which takes 15% longer.
+#: Past so many scores, a compiled step too works each band's out again, which takes a fifth longer.
 _MOST_KEPT = 1 << 25
 
 

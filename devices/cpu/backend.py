@@ -116,5 +116,5 @@ class CPUBackend:
         run.kernels = [launch.kernel for launch in launches]  # type: ignore[attr-defined]
         return run
 
-    number = staticmethod(np.asarray)
+    number: Any = staticmethod(np.asarray)
     borrow, give_back = staticmethod(memory.borrow), staticmethod(memory.give_back)

@@ -175,7 +175,8 @@ def gradients(
         found = differentiate(recorder, seeds, inputs, blocked)
         if create_graph or not recorder.imitates:
             return list(map(differentiable, found))
-        return [x if x is None else ops.detach(x) for x in found]
+        with setting(GRAD_ENABLED, False):  # behind a detached view, the history would be kept
+            return [x if x is None else ops.copy(x) for x in found]
 
 
 def differentiable(grad: Any) -> Any:

@@ -35,7 +35,15 @@ def run_python(code, prelude=WORK, **variables):
 
 
 def test_results_do_not_depend_on_the_number_of_threads():
-    assert len({run_python("print(work())", TWINBLADE_NUM_THREADS=n) for n in "125"}) == 1
+    code = """
+    print(work())
+    layer = paddle.nn.LSTM(5, 40)
+    for batch in 7, 20, 43:
+        y = layer(paddle.randn([batch, 6, 5]))[0]
+        for result in y, *paddle.grad(y.sum(), layer.parameters()):
+            print(hashlib.sha1(result.numpy().tobytes()).hexdigest())
+    """
+    assert len({run_python(code, TWINBLADE_NUM_THREADS=n) for n in "125"}) == 1
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="counts threads in /proc")
@@ -96,7 +104,8 @@ def test_kernels_for_older_processors_are_right_and_stay_within_their_buffers():
         "devices/test_products.py",
         "engine/test_compiler_property.py",
     ]
-    for level in ("x86-64-v3", "x86-64-v2"):
+    for level, *wide in ["x86-64-v3"], ["x86-64-v2"], ["x86-64-v3", "-p", "wide_vectors"]:
         variables = os.environ | {jit.TARGET_VARIABLE: level, "TWINBLADE_TEST_GRAPHS": "30"}
-        command = [sys.executable, "-m", "pytest", "-p", "trials.fences", *files]
-        subprocess.run(command, cwd=tests, env=variables | {"PYTHONPATH": "../tools"}, check=True)
+        command = [sys.executable, "-m", "pytest", "-p", "trials.fences", *wide, *files]
+        variables["PYTHONPATH"] = os.pathsep.join(["../tools", "doubles"])
+        subprocess.run(command, cwd=tests, env=variables, check=True)

@@ -1,5 +1,7 @@
 """Generated matrix products and the BLAS bands, over sizes, strides and dtypes."""
 
+import functools
+
 import numpy as np
 import pytest
 import threadpoolctl
@@ -125,3 +127,34 @@ def test_the_bfloat16_instruction_compiles():
     at.store(pairs.dot(*((at + 16 * n).load(16) for n in range(3))))
     machine = binding.Target.from_triple(jit.TRIPLE).create_target_machine("znver4")
     assert "vdpbf16ps" in machine.emit_assembly(binding.parse_assembly(fn.source()))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("order", ["rows", "columns", "spaced"])
+@pytest.mark.parametrize(("m", "k", "n"), [(481, 45, 1), (9, 64, 2), (250, 99, 3), (31, 400, 7)])
+def test_narrow_products(m, k, n, order, dtype):
+    random = np.random.default_rng(0)
+    a, b = matrix(random, (), m, k, "rows", dtype), matrix(random, (), k, n, order, dtype)
+    a[2, 0], b[0] = np.inf, 1  # which must reach neither the row before nor the one after
+    (got,) = run_expanded(ops.batched_matmul, [a, b], paddle.CPUPlace(), native=True)
+    np.testing.assert_array_equal(got, (a[..., None] * b).sum(1), strict=True)
+
+
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@given(*(st.integers(1, most) for most in (9, 7, 5, 2, 2)))
+def test_convolutions_with_few_outputs(inputs, outputs, side, stride, dilation):
+    random = np.random.default_rng(0)
+    shapes = (2, inputs, 9, 19), (outputs, inputs, 2, side)
+    x, weight = (random.integers(-3, 4, shape).astype("f") for shape in shapes)
+    window = {"stride": (1, stride), "padding": ((1, 0), (0, 2)), "dilation": (2, dilation)}
+    conv = functools.partial(ops.conv, groups=1, **window)
+    (got,) = run_expanded(conv, [x, weight], paddle.CPUPlace(), native=True)
+    np.testing.assert_array_equal(got, ops.conv.reference(x, weight, groups=1, **window))
+
+
+@pytest.mark.parametrize(("m", "k", "n"), [(4, 301, 515), (17, 130, 2100), (36, 1000, 600)])
+def test_few_rows_times_a_large_matrix(m, k, n):
+    random = np.random.default_rng(0)
+    a, b = matrix(random, (), m, k, "rows", "f"), matrix(random, (), k, n, "rows", "f")
+    (got,) = run_expanded(ops.batched_matmul, [a, b], paddle.CPUPlace(), native=True)
+    np.testing.assert_array_equal(got, a @ b)

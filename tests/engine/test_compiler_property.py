@@ -139,3 +139,26 @@ def test_fused_graph_equals_plain_numpy(seed):
     if seed % 3 == 0:
         assert_same(run_eagerly(graph, inputs, place), plain)
         assert_same(run_recorded(graph, inputs, place), plain)
+
+
+@pytest.mark.parametrize("width", [3, 7, 8, 13, 16, 23])
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float64"])
+def test_many_short_rows(width, dtype):
+    def graph(x, row, mask):
+        kept = ops.where(mask, x, row)
+        return kept, kept > 1, ops.max(kept, (0,)), kept - ops.min(kept, (1,), True)
+
+    rng, place = random.Random(width), paddle.devices.current_place()
+    specs = ((70, width), dtype), ((width,), dtype), ((70, width), "bool")
+    inputs = [np.ascontiguousarray(random_array(rng, *spec, True)) for spec in specs]
+    plain = run_expanded(graph, inputs, paddle.CPUPlace(), native=False)
+    assert_same(run_expanded(graph, inputs, place, native=True), plain)
+
+
+@pytest.mark.parametrize("short", [2, 3, 7])
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_transposing_a_short_axis(short, dtype):
+    x = (np.arange(2 * short * 531) % 251).astype(dtype).reshape(2, short, 531)
+    for source in x, x.mT.copy():
+        (got,) = run_expanded(ops.copy, [source.mT], paddle.devices.current_place(), native=True)
+        np.testing.assert_array_equal(got, source.mT)

@@ -289,3 +289,17 @@ def test_programs_and_scopes_list_what_they_hold():
     assert main.global_block().ops[0].name() == "pd_op.linear"
     scope.erase(names[:1])
     assert scope.local_var_names() == names[1:]
+
+
+def test_arrays_that_were_given_may_change_afterwards():
+    array, executor = np.ones(2, "float32"), static.Executor()
+    x, p = paddle.zeros([2]), paddle.create_parameter([2], "float32")
+    x.set_value(array)
+    executor.run(static.default_startup_program())
+    variable = static.global_scope().find_var(p.name).get_tensor()
+    variable.set(array)
+    (before,) = executor.run(fetch_list=[p])
+    array += 1
+    assert_array_equal(executor.run(fetch_list=[x + p])[0], [2, 2])
+    variable.set(array)
+    assert_array_equal([before, executor.run(fetch_list=[p])[0]], [[1, 1], [2, 2]])

@@ -346,3 +346,32 @@ def test_the_collectors_callbacks_are_no_part_of_a_trace():
     finally:
         gc.callbacks.pop()
     assert gc.isenabled()
+
+
+def test_an_optimizers_state_and_settings_may_change_between_steps():
+    def script(net, compiled, x):
+        optimizer = paddle.optimizer.Adam(0.01, parameters=net.head.parameters())
+
+        @compiled
+        def step():
+            net.head(x.tile([1, 3])[:, :8].astype(net.head.weight.dtype)).square().sum().backward()
+            optimizer.step()
+            optimizer.clear_grad()
+
+        step(), step()
+        saved = copy.deepcopy(optimizer.state_dict())
+        net.head.weight.optimize_attr["learning_rate"] = 3.0
+        step()
+        optimizer.set_state_dict(saved)
+        step()
+        net.head.to(dtype="float64")
+        step(), step()
+        return [x for x in optimizer.state_dict().values() if isinstance(x, paddle.Tensor)]
+
+    trained(script)
+
+
+def test_returning_gradients_saves_nothing_for_a_second_backward():
+    slope = whole(lambda x: paddle.grad(x.tanh().sum(), [x])[0])
+    assert_allclose(slope(tensor(0.5, trains=True)), [1 / np.cosh(0.5) ** 2], rtol=1e-6)
+    assert slope._cache.latest._differentiable is None

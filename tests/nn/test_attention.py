@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -139,3 +141,27 @@ def test_tokens_go_to_their_experts_and_back():
     assert (total.tolist(), back.tolist()) == ([[1], [2], [1.5]], shares.tolist())
     with pytest.raises(ValueError, match="tokens_per_expert"):
         F.moe_permute(tokens, None, experts, shares, 2, [1, 2], 2)
+
+
+def test_a_very_long_compiled_attention_keeps_no_weights(monkeypatch):
+    from paddle.devices.cpu import memory
+
+    tensors, mask = randn(1, 640, 2, 3), paddle.arange(640) % 3 > 0
+    results, sizes = [], []
+    for most in 1 << 30, 0:
+        monkeypatch.setattr(sys.modules["paddle.ops.attention"], "_MOST_KEPT", most)
+        for clear in paddle.ops.table.CACHES:
+            clear()
+
+        @paddle.jit.to_static(full_graph=True)
+        def step(q, k, v):
+            out = attend(attend(q, k, v, mask, 0.25, True), k, v, is_causal=True)
+            return paddle.grad(out.square().sum(), [q, k, v])
+
+        paddle.seed(0)
+        memory.empty_cache()
+        results.append(step(*tensors))
+        sizes.append(sum(map(len, memory._arenas)))
+    for pair in zip(*results, strict=True):
+        assert_close(*pair)
+    assert not tensors[0].place.is_cpu_place() or sizes[1] < sizes[0] / 1.5

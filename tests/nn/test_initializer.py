@@ -67,3 +67,18 @@ def test_param_attr(evaluate):
     attr = paddle.ParamAttr("scale", init.Constant(7), learning_rate=0.5, trainable=False)
     p = paddle.create_parameter([], "float16", attr=attr)
     assert (p.name, p.learning_rate, p.trainable, *evaluate(p)) == ("scale", 0.5, False, 7)
+
+
+def test_a_parameter_shares_no_memory_with_its_sources():
+    class Kept(init.Initializer):
+        def values(self, shape, dtype):
+            return source
+
+    source, array = paddle.ones([3]), np.ones(3, "float32")
+    for initializer in init.Assign(source), init.Assign(array), Kept(), init.Constant(1):
+        p = paddle.create_parameter([3], "float32", default_initializer=initializer)
+        p.detach().add_(source)
+        assert_array_equal([p, source, array], [[2] * 3, [1] * 3, [1] * 3])
+        p.set_value(array)
+        p.detach().add_(source)
+        assert_array_equal([p, array], [[2] * 3, [1] * 3])

@@ -35,6 +35,9 @@ def assert_all_close(got, expected):
         (lambda: nn.LSTMCell(3, 4), 32, False),
         (lambda: nn.GRUCell(3, 4), 32, True),
         (lambda: nn.SimpleRNNCell(3, 4), 3, False),
+        (lambda: nn.LSTMCell(3, 4, proj_size=2), 5, False),
+        (lambda: nn.GRUCell(3, 9), 11, False),
+        (lambda: nn.GRUCell(3, 210), 16, True),
     ],
 )
 def test_fused_layers_match_their_cells(make, batch, reverse):
@@ -128,3 +131,11 @@ def test_wrong_states_are_refused():
     for states in paddle.zeros([2, 2, 4]), paddle.zeros([1, 3, 4]):
         with pytest.raises(ValueError, match="state"):
             nn.GRU(3, 4)(x, states)
+
+
+def test_a_long_recurrence_is_cut_into_several_launches(monkeypatch):
+    from paddle.devices.cpu import strands
+
+    monkeypatch.setattr(strands, "_LONGEST", 1000)
+    cell, x = nn.LSTMCell(3, 5), paddle.randn([9, 13, 3])
+    assert_all_close(*([nn.RNN(each)(x)[0]] for each in (cell, Wrapped(cell))))

@@ -9,7 +9,7 @@ from trials import fences, large
 
 import paddle
 from paddle import static
-from paddle.devices.cpu import memory
+from paddle.devices.cpu.device import CPUDevice
 from paddle.testing.running import run_eagerly, run_expanded, run_recorded
 
 F, PLACE = paddle.nn.functional, paddle.CPUPlace()
@@ -19,7 +19,7 @@ def test_a_kernel_that_passes_a_fence_is_caught(in_child):
     def add(extra):
         faulthandler.disable()
         fences.pytest_configure()
-        memory.empty = lambda shape, dtype: np.empty(shape[0] - extra, dtype)
+        CPUDevice.empty = lambda _, shape, dtype: np.empty(shape[0] - extra, dtype)
         paddle.from_numpy(np.ones(50_003, "uint8")).square()
 
     assert [in_child(lambda n=n: add(n)) for n in (0, 1)] == [0, -signal.SIGSEGV]

@@ -60,3 +60,4 @@ def pytest_configure() -> None:
 
     CPUBackend.sequence, Buffers._fill_arena = fenced_sequence, one_array_each
     memory.borrow, memory.give_back = fenced, lambda arena: None
+    CPUBackend.borrow, CPUBackend.give_back = map(staticmethod, (fenced, memory.give_back))
