@@ -17,6 +17,8 @@ from .threads import thread_count
 
 CHUNK_COST = 3_000  # nanoseconds of work that are worth handing to another thread
 CALL_COST = 100_000_000  # nanoseconds after which a call returns to Python, which sees Ctrl-C
+#: Bytes between threads' scratch memory, so that no prefetcher runs on into a neighbour's.
+_GAP = 1 << 16
 
 
 def _calls(launches: Sequence[Launch], locate: Locator) -> Iterator[list[pool.Job]]:
@@ -104,8 +106,8 @@ class CPUBackend:
         stride += -stride % memory.ALIGNMENT
         calls = list(_calls(launches, locate))
         shared = any(job.end - job.begin > job.grain for jobs in calls for job in jobs)
-        tables = [pool.table(jobs, stride) for jobs in calls]
-        nbytes = stride * (thread_count() if shared else 1)
+        tables = [pool.table(jobs, stride + _GAP) for jobs in calls]
+        nbytes = stride + (stride + _GAP) * (thread_count() - 1 if shared else 0)
 
         def run(arrays: tuple) -> None:
             scratch = memory.borrow(nbytes)
