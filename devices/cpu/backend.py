@@ -15,7 +15,7 @@ from . import gemm, gemv, jit, loops, memory, narrow, ordered, pairs, pool, stra
 from .convention import encode
 from .threads import thread_count
 
-CHUNK_COST = 3_000  # nanoseconds of work that are worth handing to another thread
+CHUNK_COST = 1_500  # nanoseconds of work that are worth handing to another thread
 CALL_COST = 100_000_000  # nanoseconds after which a call returns to Python, which sees Ctrl-C
 #: Bytes between threads' scratch memory, so that no prefetcher runs on into a neighbour's.
 _GAP = 1 << 16
