@@ -65,8 +65,8 @@ class _Printer:
         self.variant = variant
         self.fn = fn = KernelFunction()
         self.m, self.n, self.k, self.height, self.breadth, self.depth = fn.next_words(6)
-        #: All ones if B's whole panels are read where they lie, and else 0.
-        self.in_place = fn.next_scalar()
+        #: Whether B's whole panels are read where they lie.
+        self.in_place = fn.next_scalar() != 0
         self.batch = fn.next_words(variant.batch_rank)
         self.starts, self.strides = [], []
         for _ in "abc":
@@ -111,9 +111,9 @@ class _Printer:
         fn, variant = self.fn, self.variant
         rows, columns, depth = sizes
         (b_down, b_along), (c_down, _) = (strides[-2:] for strides in self.strides[1:])
-        copied = (fn.divmod(columns, variant.width)[0] * variant.width) & self.in_place
+        unpacked = xp.where(self.in_place, fn.divmod(columns, variant.width)[0] * variant.width, 0)
         pack = self._pack_transposed if variant.b_order == "columns" else self._pack
-        pack(b + copied * b_along, columns - copied, depth)
+        pack(b + unpacked * b_along, columns - unpacked, depth)
         with fn.loop(0, rows, variant.rows) as i:
             live = xp.minimum(rows - i, variant.rows)
             if variant.gather_a:
@@ -127,8 +127,10 @@ class _Printer:
                 sources = [a + self._row(i + xp.minimum(r, live - 1)) for r in range(variant.rows)]
             with fn.loop(0, columns, variant.width) as j:
                 self._prefetch(c + (i * c_down + j))
-                start = xp.where(j < copied, (b + j).address(), self._panel(j - copied).address())
-                step = xp.where(j < copied, b_down, variant.width)
+                start = xp.where(
+                    j < unpacked, (b + j).address(), self._panel(j - unpacked).address()
+                )
+                step = xp.where(j < unpacked, b_down, variant.width)
                 sums = self._tile(sources, fn.pointer(start, variant.dtype), step, depth)
                 self._store(c + (i * c_down + j), sums, live, columns - j, adds)
 
@@ -332,7 +334,16 @@ def launch(a: Region, b: Region, c: Region, multiply_add: Callable[..., Expr] = 
     height, breadth = _task_shape(m, n, widest, ways, variant)
     stays_in_cache = k * abs(b.layout.strides[-2]) * itemsize <= 1 << 14
     in_place = variant.b_order == "rows" and (height <= _FEW_ROWS or stays_in_cache)
-    arguments: list[int | Region] = [m, n, k, height, breadth, depth, -in_place, *(batch or [1])]
+    arguments: list[int | Region] = [
+        m,
+        n,
+        k,
+        height,
+        breadth,
+        depth,
+        int(in_place),
+        *(batch or [1]),
+    ]
     for region in (a, b, c):
         arguments += [region, *([] if batch else [0]), *region.layout.strides]
     for runs in a.runs[-2:]:

@@ -103,6 +103,7 @@ def _compile(dtype: np.dtype, columns: int) -> jit.Kernel:
 
 
 def launch(a: Region, b: Region, c: Region) -> Launch:
+    """C is dense."""
     (m, k), n = a.layout.shape[-2:], c.layout.shape[-1]
     rows, (*pieces, (length, _)) = _runs(a)
     arguments: list[int | Region] = [m, k // length, length, *b.layout.strides[-2:], a, b, c]

@@ -123,7 +123,7 @@ def create_variable(
     """A tensor that lasts, such as a parameter, with the values of `make()`.
 
     In static mode `make` is recorded in the startup Program, and the scope keeps the values.
-    `is_new` says that nothing else holds what it gives, which then needs no copy.
+    `is_new` says that nothing else holds what it gives, which then needs no copy unless a view.
     """
     main = current_mode().outermost
     maker = programs().startup if isinstance(main, Program) else EAGER

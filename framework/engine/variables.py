@@ -39,7 +39,7 @@ def _at_once() -> Iterator[None]:
 
 
 class Sealed(dict[str, Any]):
-    """Tensors by name, none of which is ever replaced. `to_static` need not look inside again."""
+    """Tensors under names that never change, so that `to_static` need not check those."""
 
 
 def made(values: Callable[[Any, DType], Any], spec: Spec, name: str, **flags: bool) -> Any:

@@ -37,8 +37,8 @@ def run_python(code, prelude=WORK, **variables):
 def test_results_do_not_depend_on_the_number_of_threads():
     code = """
     print(work())
-    layer = paddle.nn.LSTM(5, 40)
-    for batch in 7, 20, 43:
+    for size, batch in (40, 7), (40, 20), (180, 83), (182, 83):  # the last is too large to split
+        layer = paddle.nn.LSTM(5, size)
         y = layer(paddle.randn([batch, 6, 5]))[0]
         for result in y, *paddle.grad(y.sum(), layer.parameters()):
             print(hashlib.sha1(result.numpy().tobytes()).hexdigest())

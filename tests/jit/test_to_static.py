@@ -375,3 +375,27 @@ def test_returning_gradients_saves_nothing_for_a_second_backward():
     slope = whole(lambda x: paddle.grad(x.tanh().sum(), [x])[0])
     assert_allclose(slope(tensor(0.5, trains=True)), [1 / np.cosh(0.5) ** 2], rtol=1e-6)
     assert slope._cache.latest._differentiable is None
+
+
+@pytest.mark.parametrize("length", [2, 50])
+def test_zeros_in_a_list_keep_their_signs(length):
+    divide = whole(lambda x, numbers: x / numbers[0])
+    assert [divide(tensor(1), [x] * length).item() for x in (0.0, -0.0)] == [np.inf, -np.inf]
+
+
+def test_an_optimizers_replaced_state_is_freed():
+    layer = nn.Linear(2, 2)
+    optimizer = paddle.optimizer.Adam(parameters=layer.parameters())
+
+    @whole
+    def step():
+        layer.weight.sum().backward()
+        optimizer.step()
+        optimizer.clear_grad()
+
+    step()
+    moment = weakref.ref(optimizer._get_accumulator("moment1", layer.weight))
+    layer.to(dtype="float64")
+    step()
+    gc.collect()
+    assert moment() is None

@@ -139,3 +139,12 @@ def test_a_long_recurrence_is_cut_into_several_launches(monkeypatch):
     monkeypatch.setattr(strands, "_LONGEST", 1000)
     cell, x = nn.LSTMCell(3, 5), paddle.randn([9, 13, 3])
     assert_all_close(*([nn.RNN(each)(x)[0]] for each in (cell, Wrapped(cell))))
+
+
+def test_one_length_serves_a_batch_of_unknown_size():
+    paddle.enable_static()
+    x, length = static.data("x", [None, 4, 3]), static.data("length", [None], "int64")
+    y, executor = nn.GRU(3, 5)(x, sequence_length=length)[0], static.Executor()
+    executor.run(static.default_startup_program())
+    feeds = ({"x": np.ones((16, 4, 3), "f"), "length": np.full(n, 2)} for n in (1, 16))
+    assert_all_close(*(executor.run(feed=feed, fetch_list=[y]) for feed in feeds))

@@ -205,8 +205,7 @@ class Entry:
         for position, grad in self._grads:
             tensor = things[position]
             if grad is ZEROS:
-                leaf = leaf_of(tensor)
-                leaf._grad, leaf._zeros = None, tensor._spec
+                leaf_of(tensor).clear(True, tensor._spec)
             elif isinstance(grad, bool):
                 leaf_of(tensor).clear(grad)
             else:

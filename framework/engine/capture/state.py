@@ -6,6 +6,7 @@ lines to the guard, a generated function that gives the call's tensors if all el
 Tensors are guarded by their specs alone, so replacing one needs no new trace.
 """
 
+import array
 import collections
 import dataclasses
 import enum
@@ -72,6 +73,11 @@ def is_library(module: str | None) -> bool:
 
 def is_immutable(value: Any) -> bool:
     return isinstance(value, (*_VALUES, *_FIXED, Place))
+
+
+def _float_bits(items: Iterable[float]) -> bytes:
+    """Unlike `==`, these tell 0.0 from -0.0."""
+    return array.array("d", items).tobytes()
 
 
 class Holder(NamedTuple):
@@ -218,8 +224,9 @@ class State:
         elif issubclass(kind, Tensor):
             self._meet_tensor(self._number(code, value), value)
         elif issubclass(kind, Sealed):
-            self.require(f"{code} is {self._number(self.constant(value), value)}")
-            self._pending += [(self.constant(item), item) for item in value.values()]
+            name = self._number(code, value)
+            self.require(f"{name} is {self.constant(weakref.ref(value))}()")
+            self._meet_items(f"{name}.values()", list(value.values()))
         else:
             name = self._number(code, value)
             is_data = dataclasses.is_dataclass(kind) or kind is types.SimpleNamespace
@@ -255,8 +262,9 @@ class State:
         if not items:
             self.require(f"not {code}")
         elif len(items) > 16 and kinds in ({str}, {int}, {float}):
-            self.require(f"list({code}) == {self.constant(items)}")
+            frozen = _float_bits if kinds == {float} else list
             self.require(f"set(map(type, {code})) == {self.constant(kinds)}")
+            self.require(f"{self.constant(frozen)}({code}) == {self.constant(frozen(items))}")
         elif len(items) > MOST_THINGS:
             raise Unrecordable(f"reads a container of more than {MOST_THINGS} items")
         else:

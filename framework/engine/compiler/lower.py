@@ -162,7 +162,8 @@ class _Lowering:
         if 1 not in map(abs, strides[-2:]):  # each element would be fetched alone, again and again
             return None
         layout = Layout(x.layout.shape, strides, source.layout.offset)
-        return Region(whole.buffer, dtype, layout, runs=runs * any(len(x) > 1 for x in runs))
+        has_strides = all(len(each) <= 1 for each in runs)
+        return Region(whole.buffer, dtype, layout, runs=() if has_strides else runs)
 
     def _generate(self, op: str, inputs: list[Region], output: Region, dtype: DType) -> None:
         """A generated kernel, between the loops that convert what it cannot read or write."""

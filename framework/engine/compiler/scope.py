@@ -33,18 +33,12 @@ class Variable:
     def set(self, array: Any, place: PlaceLike | None = None) -> None:
         """Hold a copy of an array."""
         where = current_place() if place is None else as_place(place)
-        if isinstance(array, np.ndarray) and self._is_like(array, where):
+        spec = self._spec
+        is_alike = spec and type(array) is np.ndarray and array.dtype is spec.dtype.numpy
+        if is_alike and (array.shape, where) == (spec.shape, spec.place):  # with no second copy
             where.device.run(self._array.__setitem__, ..., where.device.from_host(array))
         else:
             self.hold(where.device.from_host(host_array(array)), where)
-
-    def _is_like(self, array: np.ndarray, place: Place) -> bool:
-        spec = self._spec
-        return spec and (spec.shape, spec.dtype.numpy, spec.place) == (
-            array.shape,
-            array.dtype,
-            place,
-        )
 
     def hold(self, array: Array, place: Place) -> None:
         self._array, self._spec = array, Spec(array.shape, array.dtype, place)

@@ -15,7 +15,9 @@ from .function import Function, Native, Plan
 from .simplify import simplify
 
 MOST_UNROLLED = 4096  # steps of all strands together; the table of launches grows with them
-MOST_SHARED = 1 << 19  # bytes of constants that each strand's thread can keep in its own cache
+#: Bytes of constants that each strand's thread can keep in its own cache. A product with a larger
+#: weight chooses its order of summation by its rows, which would let the threads change a result.
+MOST_SHARED = 1 << 19
 _TILE = 4  # rows that a product works on at a time
 
 #: Of each array, in bytes.
@@ -81,6 +83,8 @@ def _strands(loop: Loop, backend: Backend) -> dict[int, Call]:
     if not (step.op.by_rows and backend.threads) or loop.summed or shared > MOST_SHARED:
         return {0: step}
     batch = step.outputs[0].shape[0]
+    if any(x.shape[:1] != (batch,) for n, x in enumerate(specs) if not loop.is_constant(n)):
+        return {0: step}  # one is broadcast
     count = max(min(backend.threads, batch // (2 * _TILE), MOST_UNROLLED // len(loop.order)), 2)
     edges = sorted({n * -(-batch // _TILE) // count * _TILE for n in range(count)} | {batch})
 

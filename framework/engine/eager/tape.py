@@ -165,8 +165,8 @@ class Leaf(TapeStep):
     def grad(self, value: Tensor | None) -> None:
         self._grad, self._zeros = value, None
 
-    def clear(self, to_zeros: bool) -> None:
-        spec = self._zeros if self._grad is None else self._grad._spec
+    def clear(self, to_zeros: bool, spec: Spec | None = None) -> None:
+        spec = spec or (self._zeros if self._grad is None else self._grad._spec)
         self._grad, self._zeros = None, spec if to_zeros else None
 
     def accumulate(self, grad: Tensor) -> None:

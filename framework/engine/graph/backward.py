@@ -116,8 +116,8 @@ def _trace_pullback(call: Call, needed: tuple[bool, ...], given: tuple[bool, ...
         operands, outs, grads = values[:count], values[count : -len(given)], values[-len(given) :]
         if call.op.gradient is not None or not call.expansion:
             return _by_rule(call, operands, outs, grads, needed)
-        # The forward pass is recorded again. A Program merges it with the first; eager mode
-        # recomputes what it needs, and so keeps nothing but operands.
+        # The forward pass is recorded again. A Program merges it with the first, unless the op
+        # `recomputes`; eager mode recomputes what it needs, and so keeps nothing but operands.
         present = [x for x in operands if x is not None]
         if call.op.recomputes:
             present = [x if x._spec.weak else ops.afresh(x) for x in present]
