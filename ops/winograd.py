@@ -18,7 +18,7 @@ Grid = list[Any]
 
 def pays(rows: int, inputs: int, outputs: int) -> bool:
     """Whether the products outweigh the transforms of the data and of the weights."""
-    return min(inputs, outputs) >= 48 and rows >= max(inputs, outputs)
+    return min(inputs, outputs) >= 40 and 2 * rows >= max(inputs, outputs)
 
 
 def _both_ways(transform: Callable[..., tuple[Any, ...]], items: list[Operand], side: int) -> Grid:
