@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import pickle
 import tempfile
 from collections.abc import Callable
 from typing import Any
@@ -53,7 +54,7 @@ class Kit:
                 parameter.set_value(array)
             else:
                 self.unloaded.append(parameter)
-                np.save(self.file, array)
+                pickle.dump(array, self.file, 5)
         return self.layers.append(layer)[-1]
 
     def parameter(self, array: np.ndarray) -> Any:
@@ -158,5 +159,5 @@ def static(model: Model) -> Step:
     kit.file.seek(0)
     for parameter in kit.unloaded:
         variable = paddle.static.global_scope().find_var(parameter.name)
-        variable.get_tensor().set(np.load(kit.file), place)
+        variable.get_tensor().set(pickle.load(kit.file), place)
     return lambda: executor.run(main, feed, [out])[0].flat[0].item()
