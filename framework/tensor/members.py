@@ -144,7 +144,7 @@ def pin_memory(x: Tensor, blocking: bool = True) -> Tensor:
 def _beside(x: Tensor, value: Any) -> Tensor:
     if isinstance(value, Operand):
         return moved(value, x._spec.place)
-    if type(value) is np.ndarray and value.dtype is x.dtype.numpy and value.flags.c_contiguous:
+    if type(value) is np.ndarray and value.dtype == x.dtype.numpy and value.flags.c_contiguous:
         return current_mode().borrowed(value, x._spec.place)
     is_number_for_floats = x.dtype.is_inexact and not hasattr(value, "dtype")
     array = host_array(value, x.dtype if is_number_for_floats else None)

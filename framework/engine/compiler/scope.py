@@ -34,7 +34,7 @@ class Variable:
         """Hold a copy of an array."""
         where = current_place() if place is None else as_place(place)
         spec = self._spec
-        is_alike = spec and type(array) is np.ndarray and array.dtype is spec.dtype.numpy
+        is_alike = spec and type(array) is np.ndarray and array.dtype == spec.dtype.numpy
         if is_alike and (array.shape, where) == (spec.shape, spec.place):  # with no second copy
             where.device.run(self._array.__setitem__, ..., where.device.from_host(array))
         else:
