@@ -46,7 +46,7 @@ PARTS = {
         "Transformer 512, AMP": Model("transformer", 16, (512, 768, 12, 4), amp=True),
         "LSTM 512": Model("lstm", 128, (100, 512, 2)),
     },
-    # Sizes that nothing was tuned for.
+    # Sizes that fit no tile or vector, and that are far smaller or larger than usual.
     "odd": {
         "batch 1": Model("tanh", 1, (77, 50, 3)),
         "odd MLP": Model("relu", 100, (500, 333, 129, 17)),
