@@ -201,11 +201,7 @@ class _Printer:
                     (self._panel(left) + ((k + n) * width + j)).store(vector)
 
     def _tile(
-        self,
-        sources: list[Pointer],
-        b: Pointer,
-        b_step: Expr,
-        depth: Expr,
+        self, sources: list[Pointer], b: Pointer, b_step: Expr, depth: Expr
     ) -> list[list[Expr]]:
         fn, lanes = self.fn, self.variant.lanes
         zero = fn.splat(fn.constant(0, self.variant.dtype), lanes)
@@ -275,16 +271,13 @@ def _task_shape(m: int, n: int, widest: int, ways: int, variant: Variant) -> tup
 
         Rows weigh more: threads that share one slow each other, and fused loops divide by rows.
         """
-        rows, columns = (
-            _even_part(m, m, variant.rows, down),
-            _even_part(n, n, variant.width, ways // down),
-        )
+        rows = _even_part(m, m, variant.rows, down)
+        columns = _even_part(n, n, variant.width, ways // down)
         return rows * columns + 4 * columns + 6 * rows
 
     down = min((d for d in range(1, ways + 1) if ways % d == 0), key=time_of_a_share)
-    return _even_part(m, _HEIGHT, variant.rows, down), _even_part(
-        n, widest, variant.width, ways // down
-    )
+    height = _even_part(m, _HEIGHT, variant.rows, down)
+    return height, _even_part(n, widest, variant.width, ways // down)
 
 
 def _choose(a: Layout, runs: Sequence[Runs], b: Layout, dtype: np.dtype) -> Variant:
@@ -334,16 +327,8 @@ def launch(a: Region, b: Region, c: Region, multiply_add: Callable[..., Expr] = 
     height, breadth = _task_shape(m, n, widest, ways, variant)
     stays_in_cache = k * abs(b.layout.strides[-2]) * itemsize <= 1 << 14
     in_place = variant.b_order == "rows" and (height <= _FEW_ROWS or stays_in_cache)
-    arguments: list[int | Region] = [
-        m,
-        n,
-        k,
-        height,
-        breadth,
-        depth,
-        int(in_place),
-        *(batch or [1]),
-    ]
+    arguments: list[int | Region] = [m, n, k, height, breadth, depth, int(in_place)]
+    arguments += batch or [1]
     for region in (a, b, c):
         arguments += [region, *([] if batch else [0]), *region.layout.strides]
     for runs in a.runs[-2:]:

@@ -64,7 +64,7 @@ def _machine_code(source: str) -> bytes:
     passes.add_sroa_pass()  # the printers do the hoisting and vectorising themselves
     passes.add_sccp_pass()  # folds the branches on sizes that a kernel was printed for
     passes.add_simplify_cfg_pass()
-    passes.add_sroa_pass()
+    passes.add_sroa_pass()  # which leaves more locals that can be registers
     passes.run(module, llvm.create_pass_builder(_machine, llvm.create_pipeline_tuning_options()))
     return _machine.emit_object(module)
 

@@ -338,24 +338,17 @@ class Pointer:
 
     def _load_first(self, lanes: int, count: Expr) -> Expr:
         """The pieces are put together in one long integer, the last piece first."""
-        fn, bits = self.function, 8 * self._stored.itemsize
+        fn, bits, vector = self.function, 8 * self._stored.itemsize, type_of(self._stored, lanes)
         count, whole = xp.clip(count, 0, lanes), f"i{bits * lanes}"
         result = fn.variable(fn.splat(fn.constant(0, self._stored), lanes))
         for piece in (1 << n for n in range(lanes.bit_length() - 1)):
             with fn.when((count & piece) != 0):
                 at, size = self + (count & -2 * piece), bits * piece
-                new = fn.name(
-                    f"zext i{size} {fn.name(f'load i{size}, ptr {at.ref}, align 1')} to {whole}"
-                )
+                loaded = fn.name(f"load i{size}, ptr {at.ref}, align 1")
+                new = fn.name(f"zext i{size} {loaded} to {whole}")
                 old = fn.name(f"bitcast {typed(result.get())} to {whole}")
                 both = fn.name(f"or {whole} {fn.name(f'shl {whole} {old}, {size}')}, {new}")
-                result.set(
-                    fn.value(
-                        f"bitcast {whole} {both} to {type_of(self._stored, lanes)}",
-                        self._stored,
-                        lanes,
-                    )
-                )
+                result.set(fn.value(f"bitcast {whole} {both} to {vector}", self._stored, lanes))
         with fn.when(count == lanes):
             result.set(Pointer(fn, self._stored, self.ref).load(lanes))
         return result.get().astype(self.dtype)
