@@ -44,6 +44,7 @@ from .sliding import (
     cut,
     given_shape,
     in_order,
+    is_padded,
     ordered_shape,
     padded,
     sliding,
@@ -252,8 +253,8 @@ def conv(
 
 
 def _padded_for_product(x: Operand, axes: Sequence[Axis]) -> Operand:
-    is_padded = any(axis.before > 0 or axis.after > 0 for axis in axes)
-    return padded(channels_first(channels_last(x)) if is_padded else _with_channels_last(x), axes)
+    x = channels_first(channels_last(x)) if is_padded(axes) else _with_channels_last(x)
+    return padded(x, axes)
 
 
 def _transposed_rule(

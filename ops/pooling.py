@@ -27,6 +27,7 @@ from .sliding import (
     cut,
     given_shape,
     in_order,
+    is_padded,
     ordered_shape,
     padded,
     sliding,
@@ -71,10 +72,6 @@ def _numbers(sizes: Ints) -> Operand:
     return cast(iota((1, 1, *sizes)), dtype)
 
 
-def _is_padded(axes: Sequence[Axis]) -> bool:
-    return any(axis.before or axis.after for axis in axes)
-
-
 def _positions(x: Operand, axes: Sequence[Axis]) -> Operand:
     """Padding has a number past the last, so a real element wins a tie with it."""
     count = math.prod(x.dims[2:])
@@ -86,7 +83,7 @@ def _positions(x: Operand, axes: Sequence[Axis]) -> Operand:
     first: Any = count
     for seen, number in reversed(list(zip(taps(x, axes), taps(numbers, axes), strict=True))):
         wins = (seen == largest) | isnan(seen)
-        first = where(wins & (number < count) if _is_padded(axes) else wins, number, first)
+        first = where(wins & (number < count) if is_padded(axes) else wins, number, first)
     return first
 
 

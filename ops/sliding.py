@@ -106,6 +106,10 @@ def surround(x: Operand, padding: Sequence[tuple[int, int]], value: Any = 0) -> 
     return assemble(x, *borders, shape=tuple(shape), indices=(tuple(inner), *indices))
 
 
+def is_padded(axes: Sequence[Axis]) -> bool:
+    return any(axis.before > 0 or axis.after > 0 for axis in axes)
+
+
 def padded(x: Operand, axes: Sequence[Axis], value: Any = 0) -> Operand:
     return surround(x, [(axis.before, axis.after) for axis in axes], value)
 

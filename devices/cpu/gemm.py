@@ -20,12 +20,12 @@ from . import jit
 from .convention import KernelFunction, dot
 from .llvm import Pointer
 from .offsets import SLACK, Walk, as_words, transposed
-from .threads import thread_count
+from .threads import LONGEST_TASK, thread_count
 
 _WIDE = "avx512f" in jit.FEATURES
 AVAILABLE = _WIDE or {"avx2", "fma"} <= jit.FEATURES
 _REGISTER_BYTES, _MOST_VECTORS = (64, 4) if _WIDE else (32, 2)
-_SHORTEST_TASK, _LONGEST_TASK = 4000, 20_000_000  # nanoseconds; Ctrl-C is seen between tasks
+_SHORTEST_TASK = 4000  # nanoseconds
 _HEIGHT = 1024  # rows of a task, roughly
 _FEW_ROWS = 36  # up to here, copying B costs more than it saves
 _DEPTH = 384  # terms summed in registers before C is updated
@@ -323,7 +323,7 @@ def launch(a: Region, b: Region, c: Region, multiply_add: Callable[..., Expr] = 
         depth, widest = 16 if m <= 16 else 32, 4096 // itemsize
     threads = min(thread_count(), math.ceil(cost / _SHORTEST_TASK))
     ways = threads // math.gcd(threads, count) if count < 4 * threads else 1
-    ways *= 1 << int(cost / (count * ways * _LONGEST_TASK)).bit_length()
+    ways *= 1 << int(cost / (count * ways * LONGEST_TASK)).bit_length()
     height, breadth = _task_shape(m, n, widest, ways, variant)
     stays_in_cache = k * abs(b.layout.strides[-2]) * itemsize <= 1 << 14
     in_place = variant.b_order == "rows" and (height <= _FEW_ROWS or stays_in_cache)

@@ -11,8 +11,7 @@ from collections.abc import Sequence
 from ..backend import Launch, Region
 from . import jit
 from .convention import KernelFunction
-
-_LONGEST = 20_000_000  # nanoseconds of a task, since Ctrl-C is seen only between tasks
+from .threads import LONGEST_TASK
 
 
 @functools.cache
@@ -51,7 +50,7 @@ def _launch(strands: Sequence[Sequence[Launch]]) -> Launch:
 
 def abreast(strands: Sequence[Sequence[Launch]]) -> list[Launch]:
     longest = max(sum(launch.cost for launch in strand) for strand in strands)
-    count = min(int(longest / _LONGEST) + 1, *map(len, strands))
+    count = min(int(longest / LONGEST_TASK) + 1, *map(len, strands))
     return [
         _launch([x[len(x) * n // count : len(x) * (n + 1) // count] for x in strands])
         for n in range(count)

@@ -136,7 +136,7 @@ def test_wrong_states_are_refused():
 def test_a_long_recurrence_is_cut_into_several_launches(monkeypatch):
     from paddle.devices.cpu import strands
 
-    monkeypatch.setattr(strands, "_LONGEST", 1000)
+    monkeypatch.setattr(strands, "LONGEST_TASK", 1000)
     cell, x = nn.LSTMCell(3, 5), paddle.randn([9, 13, 3])
     assert_all_close(*([nn.RNN(each)(x)[0]] for each in (cell, Wrapped(cell))))
 

@@ -25,7 +25,7 @@ from paddle.ops.table import composite, primitive
 from ..graph.backward import gradient_of
 from ..graph.nodes import Call
 from ..graph.recorder import as_tuple, resolve
-from .unrolling import Loop, runner
+from .unrolling import Scan, runner
 
 
 def parts(items: Sequence[Any], *counts: int) -> list[Any]:
@@ -134,7 +134,7 @@ def scan(
         return (*first, *stacked, *totals)
     arrays = (*first, *sequences, *constants, *stacked, *totals)
     strides = tuple([getattr(x, "strides", ()) for x in arrays])
-    runner(Loop(call, order, carried, sliced, summed, device), strides)(arrays)
+    runner(Scan(call, order, carried, sliced, summed, device), strides)(arrays)
     return (*(x[order[-1], ...].copy() for x in stacked[:carried]), *stacked, *totals)
 
 

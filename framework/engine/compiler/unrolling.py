@@ -24,7 +24,7 @@ _TILE = 4  # rows that a product works on at a time
 Strides = tuple[tuple[int, ...], ...]
 
 
-class Loop(NamedTuple):
+class Scan(NamedTuple):
     """Its arrays are the step's operands, and then one for each result.
 
     The operands are `carried` first states, `sliced` sequences and constants. The results are
@@ -72,7 +72,7 @@ def _body(call: Call, summed: int, device: Device) -> Function:
     return call.derived[key]
 
 
-def _strands(loop: Loop, backend: Backend) -> dict[int, Call]:
+def _strands(loop: Scan, backend: Backend) -> dict[int, Call]:
     """Rows that go through all the steps by themselves: the first of each strand, and its step.
 
     A strand of very few rows takes other kernels. So that results do not depend on the threads,
@@ -98,7 +98,7 @@ def _strands(loop: Loop, backend: Backend) -> dict[int, Call]:
 
 
 def _unrolled(
-    loop: Loop, backend: Backend, strands: dict[int, Native], strides: Strides
+    loop: Scan, backend: Backend, strands: dict[int, Native], strides: Strides
 ) -> Callable[[Sequence[Array]], None]:
     natives, firsts = list(strands.values()), list(strands)
     pitch = max(native.arena_size for native in natives)
@@ -137,7 +137,7 @@ def _unrolled(
 
 
 @functools.lru_cache(maxsize=256)
-def runner(loop: Loop, strides: Strides) -> Callable[[Sequence[Array]], None]:
+def runner(loop: Scan, strides: Strides) -> Callable[[Sequence[Array]], None]:
     """A function of the loop's arrays, which have these strides."""
     in_step = tuple(x[loop.moves(n) :] for n, x in enumerate(strides))
 
