@@ -5,16 +5,38 @@ A kernel is `kernel(arguments, arrays, begin, end, scratch)` and runs the tasks 
 of NumPy arrays, and the kernel reads their addresses itself, so that a call has nothing to set up.
 """
 
+import ctypes
+import sys
 from collections.abc import Iterable
 
 import numpy as np
 
 from ..backend import Locator, Region
+from ..errors import precondition_not_met
 from ..ir.expr import Expr
 from .llvm import WORD, Function, Pointer
 
 _TUPLE_ITEMS = tuple.__basicsize__  # the items follow the fixed part of a tuple
 _ARRAY_DATA = object.__basicsize__  # `data` is the first field of NumPy's PyArrayObject
+
+
+def _word_at(address: int) -> int:
+    return ctypes.c_uint64.from_address(address).value
+
+
+def check_layouts() -> None:
+    """Raise unless tuples and arrays hold their addresses where kernels read them."""
+    arrays = (np.empty(3), np.empty((2, 4), np.uint8)[1, 1:], np.empty(()))
+    has_addresses = sys.implementation.name == "cpython" and sys.maxsize > 1 << 32  # from `id`
+    if not has_addresses or not all(
+        _word_at(id(arrays) + _TUPLE_ITEMS + n * WORD.itemsize) == id(x)
+        and _word_at(id(x) + _ARRAY_DATA) == x.ctypes.data
+        for n, x in enumerate(arrays)
+    ):
+        raise precondition_not_met(
+            "CPU kernels read tuples and arrays as 64-bit CPython and NumPy 2 lay them out, but "
+            f"{sys.implementation.name} {sys.version} with NumPy {np.__version__} differs"
+        )
 
 
 def data_address(fn: Function, array: Expr) -> Expr:

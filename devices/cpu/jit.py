@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import os
+import sys
 import threading
 from collections.abc import Collection
 
@@ -25,7 +26,12 @@ if _chosen and not (_chosen in _LEVELS and all(map(_host.get, ("sse4.2", *_LEVEL
     )
 
 FEATURES = frozenset(_LEVELS[_chosen] if _chosen else filter(_host.get, _host))
-TRIPLE = llvm.get_process_triple()
+# Ordinary code reaches its constants by offsets of 32 bits, so the two must be mapped together.
+# JITLink does that, but LLVM's older linker maps each section by itself, and aborts if they come
+# to lie gigabytes apart. On Windows llvmlite has only the older one. Code there holds whole
+# addresses instead, which that linker can fill in for ELF objects, though not for COFF ones.
+_HAS_JITLINK = sys.platform != "win32"
+TRIPLE = llvm.get_process_triple() + ("" if _HAS_JITLINK else "-elf")
 IS_X86 = TRIPLE.startswith("x86_64")
 #: Elements in the vectors that kernels work on: one register of float32, or two on 128-bit units.
 LANES = 16 if "avx512f" in FEATURES else 8
@@ -33,12 +39,12 @@ LANES = 16 if "avx512f" in FEATURES else 8
 _SETTINGS = {
     "cpu": _chosen or llvm.get_host_cpu_name(),
     "features": "" if _chosen else _host.flatten(),
-    "reloc": "pic",
-    "codemodel": "small",
+    "reloc": "pic" if _HAS_JITLINK else "static",
+    "codemodel": "small" if _HAS_JITLINK else "large",
     "opt": 1,  # higher levels take longer, and find nothing that the printers have left
 }
 _machine = llvm.Target.from_triple(TRIPLE).create_target_machine(**_SETTINGS)
-_linker = llvm.create_lljit_compiler()
+_linker = llvm.create_lljit_compiler(use_jit_link=_HAS_JITLINK)
 _serial = itertools.count()
 _lock = threading.Lock()
 if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM in the middle of a job

@@ -19,9 +19,11 @@ import numpy as np
 from ..ir import xp
 from ..ir.expr import BOOL, Expr
 from . import jit
-from .convention import data_address
+from .convention import check_layouts, data_address
 from .llvm import WORD, Function, Pointer, typed
 from .threads import ALONE, thread_count
+
+check_layouts()  # every kernel is started from this module
 
 SPINS = 20_000  # about half a millisecond
 

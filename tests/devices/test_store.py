@@ -18,10 +18,14 @@ def compiled(tmp_path, monkeypatch):
     return sources
 
 
-def test_a_kernel_is_compiled_once_for_each_processor(compiled, monkeypatch):
+@pytest.mark.parametrize("setting", ["cpu", "features", "codemodel", "reloc", "triple"])
+def test_a_kernel_is_compiled_once_for_each_target(compiled, monkeypatch, setting):
     for name in "aba":
         jit.Kernel(SOURCE % name)
-    monkeypatch.setitem(jit._SETTINGS, "cpu", "another")
+    if setting == "triple":
+        monkeypatch.setattr(jit, "TRIPLE", jit.TRIPLE + "-elf")
+    else:
+        monkeypatch.setitem(jit._SETTINGS, setting, "another")
     jit.Kernel(SOURCE % "a")
     assert compiled == [SOURCE % name for name in "aba"]
 
