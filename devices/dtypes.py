@@ -90,6 +90,10 @@ DTypeLike = DType | str | np.dtype | type
 # Paddle has no 16-bit unsigned type: the name stands for the bits of a bfloat16.
 _KNOWN: dict[Any, DType] = {**_BY_LABEL, "uint16": bfloat16, **{dtype: dtype for dtype in ALL}}
 
+# Libraries name these in their tables. No tensor has them: `as_dtype` refuses them.
+float8_e4m3fn = DType("float8_e4m3fn", "f", 1, 32)
+float8_e5m2 = DType("float8_e5m2", "f", 1, 33)
+
 
 def as_dtype(dtype: DTypeLike) -> DType:
     """The element type that a name, a NumPy dtype or a Python type stands for."""

@@ -29,6 +29,7 @@ from paddle.devices.places import (
     XPUPlace,
 )
 from paddle.engine.compiler.scope import Scope
+from paddle.framework.arrays import frombuffer
 from paddle.tensor import members
 
 

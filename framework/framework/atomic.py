@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import glob
 import os
 import stat
 from collections.abc import Iterator
@@ -18,10 +19,37 @@ def _sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+@contextlib.contextmanager
+def locked(path: str | os.PathLike[str], writes: bool) -> Iterator[None]:
+    """Keep a save apart from other saves and from loads, where a file's folder can be locked."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(ImportError, OSError):
+            import fcntl
+
+            descriptor = os.open(os.path.dirname(os.path.realpath(path)), os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX if writes else fcntl.LOCK_SH)
+            stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)  # a fork would keep it
+        yield
+
+
+def waiting(path: str | os.PathLike[str], tag: str) -> Path:
+    """Return the name that a file has until the first file of its set has been replaced."""
+    target = Path(os.path.realpath(path))
+    name = os.fsencode(target.name)[-234:].decode(errors="ignore")  # the whole fits in 255 bytes
+    return target.with_name(f"{name}.{tag[:16]}.new")
+
+
 class Drafts:
-    """Files that replace others when a `with` block ends well, and so are all on the disk."""
+    """Files that replace others when a `with` block ends well, and so are all on the disk.
+
+    Several are replaced as one. The first holds `tag`, a hexadecimal digest, and replacing it
+    commits the set. The others wait beside their targets under that tag until then, so wherever
+    the process stops, the first file that is in place leads a reader to its own.
+    """
 
     def __init__(self) -> None:
+        self.tag = ""
         self._targets: dict[Path, Path] = {}
 
     @contextlib.contextmanager
@@ -58,7 +86,7 @@ class Drafts:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
-            if not failure:
+            if self._targets and not failure:
                 self._replace()
         finally:
             for draft in self._targets:
@@ -70,9 +98,36 @@ class Drafts:
             for target in self._targets.values() if os.name == "posix" else ():
                 with contextlib.suppress(OSError):
                     stack.enter_context(target.open("rb"))
-            for draft, target in self._targets.items():
-                os.replace(draft, target)
-        for folder in {target.parent for target in self._targets.values()}:
+            first, *others = self._targets
+            if others:
+                with locked(self._targets[first], writes=True):
+                    self._replace_set(first, others)
+            else:
+                self._move({first: self._targets[first]})
+
+    def _replace_set(self, first: Path, others: list[Path]) -> None:
+        targets = {draft: self._targets[draft] for draft in others}
+        has_old = self._targets[first].exists()
+        staged = {x: waiting(y, self.tag) if has_old else y for x, y in targets.items()}
+        new = [path for path in staged.values() if not path.exists()]
+        try:
+            self._move(staged)
+            self._move({first: self._targets[first]})
+        finally:
+            for path in new if first.exists() else ():
+                path.unlink(missing_ok=True)
+        self._move({staged[x]: y for x, y in targets.items() if has_old})
+        for target in targets.values():
+            stem = glob.escape(waiting(target, "").name.removesuffix(".new"))
+            for stale in target.parent.glob(f"{stem}{'[0-9a-f]' * 16}.new"):
+                stale.unlink(missing_ok=True)
+
+    @staticmethod
+    def _move(moves: dict[Path, Path]) -> None:
+        """Rename files, and have that on the disk before anything later is."""
+        for source, target in moves.items():
+            os.replace(source, target)
+        for folder in {target.parent for target in moves.values()}:
             _sync_folder(folder)
 
 

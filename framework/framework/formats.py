@@ -1,8 +1,10 @@
 """The formats besides pickle, and telling what a file is from its first bytes."""
 
+import json
 import math
 import re
 import struct
+import zlib
 from collections.abc import Mapping
 from typing import Any, BinaryIO
 
@@ -11,6 +13,7 @@ import numpy as np
 from paddle.devices import as_dtype
 from paddle.devices.errors import invalid_type
 
+from .checksums import MISMATCH
 from .layout import TENSORS, elements
 from .unpickling import Refused, Source, array_from
 
@@ -35,6 +38,10 @@ _SAFETENSORS_TYPES = {
     **{f"{kind.upper()}{8 * size}": f"<{kind}{size}" for kind in "iuf" for size in (1, 2, 4, 8)},
     **{"BOOL": "?", "BF16": "<u2", "C64": "<c8"},
 }
+#: Files that name one of these as their "format" mean integers by U16. Paddle means bfloat16.
+_HAVE_UINT16 = "pt", "tf", "flax", "mlx"
+#: A protobuf field that Paddle does not know and so skips, then the type's field, then the sizes'.
+_DESCRIPTION = re.compile(rb"(\x78%s)?(\x08%s(?:\x10%s)*)" % ((rb"[\x80-\xff]*[\x00-\x7f]",) * 3))
 
 
 def refuse_foreign(head: bytes) -> None:
@@ -47,7 +54,15 @@ def is_safetensors(head: bytes) -> bool:
     return head[4:9] == b"\0\0\0\0{"
 
 
-def safetensors_bytes(state: Any) -> bytes:
+def _blanks(rest: memoryview) -> bytes:
+    """Spell a checksum in spaces and tabs, with which a safetensors header then begins.
+
+    A tool that changes the tensors drops these, where it would carry stale metadata over.
+    """
+    return f"{zlib.crc32(rest):032b}".replace("0", " ").replace("1", "\t").encode()
+
+
+def safetensors_parts(state: Any) -> list[bytes | memoryview]:
     import safetensors.numpy
 
     is_flat = isinstance(state, Mapping) and all(
@@ -58,25 +73,32 @@ def safetensors_bytes(state: Any) -> bytes:
         raise invalid_type("save: safetensors holds only a flat dict of tensors by name")
     arrays = {key: np.asarray(elements(value), order="C") for key, value in state.items()}
     try:
-        return safetensors.numpy.save(arrays)
+        data = memoryview(safetensors.numpy.save(arrays))
     except safetensors.SafetensorError as error:
         raise invalid_type(f"save: {error}") from None
+    size, blanks = int.from_bytes(data[:8], "little"), _blanks(data[9:])
+    return [(size + len(blanks)).to_bytes(8, "little") + b"{" + blanks, data[9:]]
 
 
 def read_safetensors(file: BinaryIO) -> dict[str, np.ndarray]:
     import safetensors
 
+    data = file.read()
+    if re.fullmatch(rb"[ \t\r]{32}", data[9:41]) and data[9:41] != _blanks(memoryview(data)[41:]):
+        raise ValueError(MISMATCH)
     try:
-        entries = dict(safetensors.deserialize(file.read()))
+        entries = dict(safetensors.deserialize(data))
     except safetensors.SafetensorError as error:
         raise ValueError(str(error)) from None
-    arrays = {}
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    arrays, writer = {}, (header.get("__metadata__") or {}).get("format")
     for name, entry in sorted(entries.items()):
         if entry["dtype"] not in _SAFETENSORS_TYPES:
             raise Refused(f"{name!r} has the type {entry['dtype']}, which tensors lack")
         dtype = np.dtype(_SAFETENSORS_TYPES[entry["dtype"]])
         array = array_from(memoryview(entry["data"]), dtype, tuple(entry["shape"]))
-        arrays[name] = array.astype(np.int32) if entry["dtype"] == "U16" else array  # not bfloat16
+        is_integer = entry["dtype"] == "U16" and writer in _HAVE_UINT16
+        arrays[name] = array.astype(np.int32) if is_integer else array
     return arrays
 
 
@@ -84,8 +106,12 @@ def _varint(number: int) -> bytes:
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
 
 
+def _checksum_field(checksum: int) -> bytes:
+    return b"\x78" + _varint(checksum | 1 << 34)  # always six bytes
+
+
 def binary_bytes(tensor: Any) -> bytes:
-    """One tensor: a header, a protobuf message of its type and sizes, and its elements."""
+    """One tensor: a header, a protobuf message of its checksum, type and sizes, and its data."""
     if not isinstance(tensor, TENSORS):
         raise NotImplementedError(
             f"save: use_binary_format takes one tensor, but got a {type(tensor).__name__}"
@@ -95,14 +121,21 @@ def binary_bytes(tensor: Any) -> bytes:
     if code is None:
         raise invalid_type(f"save: use_binary_format cannot hold the dtype {array.dtype}")
     message = b"\x08" + _varint(code) + b"".join(b"\x10" + _varint(n) for n in array.shape)
-    return _BINARY_HEAD.pack(0, 0, 0, len(message)) + message + array.tobytes()
+    data = array.tobytes()
+    message = _checksum_field(zlib.crc32(data, zlib.crc32(message))) + message
+    return _BINARY_HEAD.pack(0, 0, 0, len(message)) + message + data
 
 
 def read_binary(source: Source) -> np.ndarray:
     *versions, size = _BINARY_HEAD.unpack(source.read(_BINARY_HEAD.size))
-    if any(versions) or not 2 <= size < 1024:
+    is_sound = not any(versions) and 2 <= size < 1024
+    if not (is_sound and (match := _DESCRIPTION.fullmatch(source.read(size)))):
         raise ValueError("it does not begin as a checkpoint does")
-    fields = re.findall(rb"[\x08\x10]([\x80-\xff]*[\x00-\x7f])", source.read(size))
+    stated, message = match.groups()
+    fields = re.findall(rb"[\x08\x10]([\x80-\xff]*[\x00-\x7f])", message)
     code, *shape = (sum((byte & 127) << 7 * n for n, byte in enumerate(f)) for f in fields)
-    dtype = np.dtype(_BINARY_TYPES[code])
-    return array_from(source.read_block(math.prod(shape) * dtype.itemsize), dtype, tuple(shape))
+    dtype, source.checksum = np.dtype(_BINARY_TYPES[code]), zlib.crc32(message) if stated else None
+    data = source.read_block(math.prod(shape) * dtype.itemsize)
+    if source.checksum is not None and stated != _checksum_field(source.checksum):
+        raise ValueError(MISMATCH)
+    return array_from(data, dtype, tuple(shape))

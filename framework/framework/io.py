@@ -5,16 +5,17 @@ import functools
 import io
 import os
 import struct
-from collections.abc import Callable, Iterator, Mapping
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, BinaryIO
 
 import paddle
 from paddle.devices.errors import invalid_argument
 from paddle.engine.graph.program import Program
 
-from . import formats, layout
-from .atomic import Drafts, atomic_write
-from .unpickling import Refused, Source, read_pickle
+from . import checksums, companions, formats, layout
+from .atomic import atomic_write, locked
+from .unpickling import Refused, Source, begins_pickle
 
 Target = str | os.PathLike[str] | BinaryIO
 _DAMAGE = (
@@ -42,34 +43,44 @@ def _check_path(owner: str, path: Any) -> None:
         )
 
 
-def _saver(
-    obj: Any, path: Any, protocol: int, configs: dict[str, Any], snapshot: bool
-) -> Callable[..., None]:
-    """Check everything, and give the function that writes. It may be told how to open a path."""
-    names = "use_binary_format", "safetensors", "pickle_protocol"
-    is_binary, is_safetensors, other_protocol = _options("save", configs, *names)
-    protocol = other_protocol or protocol
+def _check_protocol(protocol: Any) -> None:
     if not isinstance(protocol, int) or protocol not in (2, 3, 4):
         raise invalid_argument(f"save: got protocol {protocol!r}, expected 2, 3 or 4")
+
+
+def _file_name(path: Any) -> str:
+    _check_path("save", path)
+    if not os.path.basename(path) or os.path.isdir(path):
+        raise invalid_argument(f"save: got the directory {str(path)!r}, expected a file name")
+    return os.path.join(os.getcwd(), path)
+
+
+def _saver(
+    obj: Any, path: Any, protocol: int, configs: dict[str, Any], snapshot: bool
+) -> Callable[[], None]:
+    """Check everything, and give the function that writes."""
+    names = "use_binary_format", "safetensors", "pickle_protocol"
+    is_binary, is_safetensors, other_protocol = _options("save", configs, *names)
+    _check_protocol(protocol := other_protocol or protocol)
     if not (is_file := hasattr(path, "write")):
-        _check_path("save", path)
-        if not os.path.basename(path) or os.path.isdir(path):
-            raise invalid_argument(f"save: got the directory {str(path)!r}, expected a file name")
-        path = os.path.join(os.getcwd(), path)
+        path = _file_name(path)
     is_pickle = not (is_binary or is_safetensors or isinstance(obj, Program))
     if is_pickle:
         data = layout.Flattener(snapshot).stored(obj, protocol)
     elif isinstance(obj, Program):
-        data = paddle.static.io.program_bytes(obj)
+        data = [paddle.static.io.program_bytes(obj)]
     else:
-        data = formats.safetensors_bytes(obj) if is_safetensors else formats.binary_bytes(obj)
+        data = formats.safetensors_parts(obj) if is_safetensors else [formats.binary_bytes(obj)]
 
-    def write(opened: Callable[[Any], Any] = atomic_write) -> None:
-        with contextlib.nullcontext(path) if is_file else opened(path) as file:
+    def write() -> None:
+        if not is_file:
+            companions.settle(path)
+        with contextlib.nullcontext(path) if is_file else atomic_write(path) as file:
             if is_pickle:
-                layout.write_pickle(data, file, protocol)
+                checksums.PickleWriter(file, data, protocol).finish(checksums.Label())
             else:
-                file.write(data)
+                for part in data:
+                    file.write(part)
 
     return write
 
@@ -84,13 +95,15 @@ def save(obj: Any, path: Target, protocol: int = 4, **configs: Any) -> None:
     write()
 
 
-def save_together(objects: Mapping[str, Any], protocol: int = 4) -> None:
-    """`save` each object at its path. No file is replaced until all are on the disk."""
-    writers = [_saver(obj, path, protocol, {}, snapshot=False) for path, obj in objects.items()]
+def save_together(prefix: str, objects: Mapping[str, Any], protocol: int = 4) -> None:
+    """`save` objects by suffix, one being ".pdparams". The files are replaced as one."""
+    _check_protocol(protocol)
+    for suffix in objects:
+        _file_name(prefix + suffix)
+    parts = {k: layout.Flattener(snapshot=False).stored(x, protocol) for k, x in objects.items()}
     _wait_for_background()
-    with Drafts() as drafts:
-        for write in writers:
-            write(drafts.write)
+    companions.settle(prefix + companions.PARAMETERS)
+    companions.write_together(prefix, parts, protocol)
 
 
 def _wait_for_background() -> None:
@@ -144,6 +157,10 @@ def _opened(path: Any) -> Iterator[Any]:
         return
     if os.path.isdir(path):
         raise Refused(f"it is a directory, with the files {sorted(os.listdir(path))[:8]}")
+    if (other := companions.current(os.fspath(path))) != os.fspath(path):
+        with contextlib.suppress(FileNotFoundError), open(other, "rb") as file:  # or it has moved
+            yield file
+            return
     if not os.path.exists(path):
         near = [f"{path}{end}" for end in (".pdparams", ".pdopt") if os.path.exists(f"{path}{end}")]
         raise Refused("it does not exist" + (f", but {near[0]!r} does" if near else ""))
@@ -155,6 +172,9 @@ def _read(file: Any, return_numpy: bool, keep_name_table: bool) -> Any:
     if not (hasattr(file, "readinto") and file.seekable()):
         file = io.BytesIO(file.read())
     start, head = file.tell(), file.read(formats.HEAD_BYTES)
+    if start and checksums.is_trailer(head):  # another reader took the pickle before it
+        file.seek(start + checksums.TRAILER_BYTES)
+        start, head = file.tell(), file.read(formats.HEAD_BYTES)
     if not head:
         raise Refused("it is at its end; seek(0) first") if start else EOFError("it is empty")
     source = Source(file, file.seek(0, os.SEEK_END) - start)
@@ -165,8 +185,8 @@ def _read(file: Any, return_numpy: bool, keep_name_table: bool) -> Any:
     if head.startswith(b'{"base_code":'):
         return paddle.static.deserialize_program(file.read())
     formats.refuse_foreign(head)
-    if head.startswith(b"\x80"):
-        return layout.restored(read_pickle(source), return_numpy, keep_name_table)
+    if begins_pickle(head):
+        return layout.restored(checksums.read_checked(source, head), return_numpy, keep_name_table)
     return layout.as_loaded(formats.read_binary(source), None, return_numpy)
 
 
@@ -187,3 +207,25 @@ def load(path: Target, **configs: Any) -> Any:
         raise invalid_argument(f"load: cannot read {name!r}: {error}") from None
     except _DAMAGE as error:
         raise invalid_argument(f"load: {name!r} is damaged ({str(error)[:200]})") from error
+
+
+def load_together(prefix: str, suffixes: Sequence[str]) -> dict[str, Any]:
+    """Load a prefix's ".pdparams" and those of `suffixes` that exist, as arrays, by suffix."""
+    first = prefix + companions.PARAMETERS
+    with locked(first, writes=False):
+        states = {companions.PARAMETERS: load(first, return_numpy=True)}
+        label = checksums.label_of(first)
+        for suffix in suffixes:
+            if not os.path.exists(path := companions.current(prefix + suffix)):
+                continue
+            state, own = load(path, return_numpy=True), checksums.label_of(path)
+            if not (label and own) or own == label:
+                states[suffix] = state
+            elif label.members & companions.member_bit(suffix):
+                raise invalid_argument(
+                    f"load: {path!r} and {first!r} are from different saves; move the former "
+                    "away to load the parameters alone"
+                )
+            else:
+                warnings.warn(f"Skip loading {path}: it is from an earlier save", stacklevel=3)
+    return states

@@ -6,11 +6,10 @@ its name and its array. bfloat16 is stored as uint16.
 
 import copy
 import itertools
-import pickle
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -174,12 +173,6 @@ def _slice_large(state: dict[Any, Any]) -> None:
             table[key] = {"OriginShape": array.shape, "slices": list(slices)}
     if table:
         state[SLICE_TABLE] = table
-
-
-def write_pickle(data: Any, file: BinaryIO, protocol: int) -> None:
-    pickler = pickle.Pickler(file, protocol)
-    pickler.fast = True  # a memo would keep a copy of every array until the end
-    pickler.dump(data)
 
 
 def _join_slices(state: dict[Any, Any]) -> None:

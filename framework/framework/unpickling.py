@@ -5,8 +5,10 @@ interprets the opcodes itself. Large arrays are read straight into their own mem
 """
 
 import math
+import os
 import pickletools
 import re
+import zlib
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -21,6 +23,7 @@ MAX_DEPTH = 100
 #: The most values in one dict key or set member, since hashing it visits them all.
 MAX_KEY_ITEMS = 256
 _LARGE = 1 << 12
+_CHUNK = 1 << 18  # bytes that are still in the cache when their checksum is taken
 
 
 class Refused(ValueError):
@@ -45,6 +48,13 @@ class Source:
 
     def __init__(self, file: BinaryIO, size: int) -> None:
         self._file, self.left = file, size
+        #: Once this is a number, it is kept as the CRC-32 of what is read.
+        self.checksum: int | None = None
+
+    def _summed(self, data: Any) -> Any:
+        if self.checksum is not None:
+            self.checksum = zlib.crc32(data, self.checksum)
+        return data
 
     def _claim(self, size: int) -> int:
         if not 0 <= size <= self.left:
@@ -53,7 +63,12 @@ class Source:
         return size
 
     def read(self, size: int) -> bytes:
-        return self._file.read(self._claim(size))
+        return self._summed(self._file.read(self._claim(size)))
+
+    def peek(self, size: int) -> bytes:
+        data = self._file.read(size)
+        self._file.seek(-len(data), os.SEEK_CUR)
+        return data
 
     def read_block(self, size: int) -> bytes | memoryview:
         """Bytes, or if there are many, a view of new memory that an array can take over."""
@@ -61,16 +76,17 @@ class Source:
             return self.read(size)
         view, done = np.empty(self._claim(size), np.uint8).data, 0
         while done < size:
-            count = self._file.readinto(view[done:])  # type: ignore[attr-defined]
+            count = self._file.readinto(view[done : done + _CHUNK])  # type: ignore[attr-defined]
             if not count:
                 raise EOFError("it is truncated")
+            self._summed(view[done : done + count])
             done += count
         return view
 
     def readline(self) -> bytes:
-        line = self._file.readline(_LARGE)
+        line = self._file.readline(self.left)
         self.left -= len(line)
-        return line
+        return self._summed(line)
 
 
 @dataclass(eq=False)
@@ -121,6 +137,13 @@ def array_from(data: Any, dtype: np.dtype, shape: tuple[int, ...], order: Any = 
     return (flat if isinstance(data, memoryview) else flat.copy()).reshape(sizes, order=order)
 
 
+def _from_buffer(data: Any, dtype: Any, shape: Any, order: Any, axes: Any = None) -> np.ndarray:
+    """Protocol 5 stores a permuted array as it lies in memory, with the permutation."""
+    if order == "K" and axes is not None:
+        return array_from(data, dtype, shape).transpose(_expect(axes, tuple))
+    return array_from(data, dtype, shape, order)
+
+
 def _scalar(dtype: Any, data: Any) -> Any:
     return array_from(data, dtype, ())[()] if _expect(dtype, np.dtype).itemsize else dtype.type()
 
@@ -144,6 +167,13 @@ def _entries(items: Any = ()) -> dict[Any, Any]:
     return {checked_key(key): value for key, value in pairs}
 
 
+def _reconstructed(kind: Any, base: Any, state: Any) -> Any:
+    """Protocols 0 and 1 make a plain instance in this way."""
+    if (_expect(base, Unfinished).name, state) != ("builtins.object", None):
+        raise ValueError("a state is out of place")
+    return _BUILDERS[_expect(kind, Unfinished).name]()
+
+
 def _looked_up(expression: Any, names: Any = None) -> np.ndarray:
     """Paddle writes a static variable as the expression "data", and a dict that defines it."""
     if expression != "data" or not isinstance(names, dict):
@@ -163,6 +193,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "builtins.range": lambda *bounds: range(*(_expect(bound, int) for bound in bounds)),
     "builtins.eval": _looked_up,
     "_codecs.encode": _encoded,
+    "copy_reg._reconstructor": _reconstructed,
     "collections.OrderedDict": lambda *items: OrderedDict(_entries(*items)),
     "collections.Counter": lambda *items: Counter(_entries(*items)),
     "collections.defaultdict": lambda kind=None: _DefaultDict(kind and _FACTORIES[kind.name]),
@@ -170,19 +201,23 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "numpy.dtype": _dtype,
     "numpy.core.multiarray._reconstruct": lambda *_: Unfinished("array"),
     "numpy.core.multiarray.scalar": _scalar,
-    "numpy.core.numeric._frombuffer": array_from,
+    "numpy.core.numeric._frombuffer": _from_buffer,
     **records.BUILDERS,
     **NAMESPACES,
     _GENERATOR: lambda: Unfinished("generator"),
 }
-_OTHER_SPELLINGS = {"builtins.xrange": "builtins.range", "builtins.long": "builtins.int"}
+_OTHER_SPELLINGS = {
+    "builtins.xrange": "builtins.range",
+    "builtins.long": "builtins.int",
+    "copyreg._reconstructor": "copy_reg._reconstructor",
+}
 
 
 def _named(module: Any, name: Any) -> Unfinished:
     home = _expect(module, str)[:200].replace("__builtin__", "builtins").replace("._core", ".core")
     full = f"{home}.{_expect(name, str)[:200]}"
     full = _OTHER_SPELLINGS.get(full, full)
-    if full not in (*_BUILDERS, *_FACTORIES, "numpy.ndarray"):
+    if full not in (*_BUILDERS, *_FACTORIES, "numpy.ndarray", "builtins.object"):
         cause = "it was written by PyTorch" if home.startswith("torch") else "only data is loaded"
         raise Refused(f"it names {full!r}, and {cause}")
     return Unfinished(full)
@@ -194,13 +229,26 @@ _TUPLES = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
 _LITERALS = {
     *("INT", "LONG", "BININT", "BININT1", "BININT2", "LONG1", "LONG4", "BINFLOAT"),
     *("SHORT_BINUNICODE", "BINUNICODE", "BINUNICODE8", "SHORT_BINSTRING", "BINSTRING"),
-    *("SHORT_BINBYTES", "BYTEARRAY8"),
+    *("SHORT_BINBYTES", "BYTEARRAY8", "FLOAT", "UNICODE"),
 }
 _BLOCKS = {"BINBYTES": 4, "BINBYTES8": 8}  # with the width of their length
 _OPCODES: dict[bytes, tuple[str, Any]] = {
     opcode.code.encode("latin-1"): (opcode.name, opcode.arg and opcode.arg.reader)
     for opcode in pickletools.opcodes
 }
+# The library's own reader of this opcode takes ASCII only, and Python 2 wrote arrays with it.
+_OPCODES[b"S"] = "BINSTRING", lambda source: _unescaped(source.readline())
+
+
+def _unescaped(line: bytes) -> str:
+    if line[:1] not in (b"'", b'"') or not line[1:].endswith(line[:1] + b"\n"):
+        raise ValueError("a string has no quotes")
+    return line[1:-2].decode("unicode_escape")
+
+
+def begins_pickle(head: bytes) -> bool:
+    """Tell whether a pickle may begin so. Those of protocols 0 and 1 have no signature."""
+    return head[:1] in _OPCODES
 
 
 class _Machine:
@@ -242,12 +290,12 @@ class _Machine:
 
     def step(self, name: str, argument: Any) -> None:
         match name:
-            case "MEMOIZE" | "BINPUT" | "LONG_BINPUT":
+            case "MEMOIZE" | "PUT" | "BINPUT" | "LONG_BINPUT":
                 key = len(self.memo) if argument is None else argument
                 self.memo[key] = top = self.stack[-1]
                 if isinstance(top, Unfinished):
                     top.memo_key = key
-            case "BINGET" | "LONG_BINGET":
+            case "GET" | "BINGET" | "LONG_BINGET":
                 self.stack.append(self.memo[argument])
             case "MARK":
                 self.outer.append(self.stack)
@@ -281,6 +329,11 @@ class _Machine:
         match name:
             case "TUPLE":
                 return tuple(self.marked())
+            case "LIST":
+                return self.marked()
+            case "DICT":
+                items = self.marked()
+                return _entries(list(zip(items[::2], items[1::2], strict=True)))
             case "FROZENSET":
                 return frozenset(_members(self.marked()))
             case "GLOBAL":

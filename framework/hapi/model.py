@@ -14,7 +14,7 @@ from paddle import io
 from paddle.devices import ranks
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.engine.mode import eagerly
-from paddle.framework.io import save_together
+from paddle.framework.io import load_together, save_together
 from paddle.metric import Metric
 from paddle.nn import Layer
 
@@ -289,12 +289,13 @@ class Model:
         if not training:
             self._export(os.fspath(path))
             return
-        parts = {
-            "pdparams": self.network,
-            "pdopt": self._optimizer,
-            "pdscaler": self._runner.scaler,
-        }
-        save_together({f"{path}.{k}": x.state_dict() for k, x in parts.items() if x is not None})
+        parts = {".pdparams": self.network, **self._companions()}
+        save_together(os.fspath(path), {suffix: x.state_dict() for suffix, x in parts.items()})
+
+    def _companions(self) -> dict[str, Any]:
+        """Return what has a state besides the network, by the suffix of its file."""
+        parts = {".pdopt": self._optimizer, ".pdscaler": self._runner.scaler}
+        return {suffix: part for suffix, part in parts.items() if part is not None}
 
     def _checkpoint(self, path: str) -> None:
         if ranks.rank() == 0:
@@ -320,8 +321,9 @@ class Model:
     ) -> None:
         """Read what `save` wrote. `skip_mismatch` leaves out absent or misshapen parameters."""
         prefix = os.path.splitext(path)[0] if str(path).endswith((".pdparams", ".pdopt")) else path
-        state = paddle.load(f"{prefix}.pdparams", return_numpy=True)
-        own = self.network.state_dict()
+        parts = {} if reset_optimizer else self._companions()
+        states = load_together(os.fspath(prefix), list(parts))
+        state, own = states.pop(".pdparams"), self.network.state_dict()
         if own.keys().isdisjoint(state):  # a Program's variables are saved by name
             state = {key: state[x.name] for key, x in own.items() if x.name in state}
         unfit = [key for key, x in own.items() if key not in state or state[key].shape != x.dims]
@@ -331,11 +333,8 @@ class Model:
                 "skip_mismatch=True to load the rest"
             )
         self.network.set_state_dict(state)
-        parts = {"pdopt": self._optimizer, "pdscaler": self._runner.scaler}
-        for suffix, part in parts.items():
-            if part is None or reset_optimizer or not os.path.exists(f"{prefix}.{suffix}"):
-                continue
+        for suffix, state in states.items():
             if unfit:
-                warnings.warn(f"Skip loading {prefix}.{suffix}: parameters differ", stacklevel=2)
+                warnings.warn(f"Skip loading {prefix}{suffix}: parameters differ", stacklevel=2)
             else:
-                part.set_state_dict(paddle.load(f"{prefix}.{suffix}", return_numpy=True))
+                parts[suffix].set_state_dict(state)

@@ -1,17 +1,13 @@
 """The pair of files, which is replaced as one.
 
-A program names the digest of its tensors. A save first puts the new tensors beside the old ones,
-under that digest, then replaces the program, and only then the old tensors. Wherever it stops, the
-program that is in place finds its own.
+A program names the digest of its tensors, and so finds them wherever a save stops; see `Drafts`.
 """
 
 import contextlib
-import glob
 import hashlib
 import io
 import os
-import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -22,7 +18,7 @@ from paddle.devices.errors import invalid_argument
 from paddle.devices.places import CPUPlace
 from paddle.engine.graph.hostdata import typed_array
 from paddle.framework.arrays import adopt
-from paddle.framework.atomic import atomic_write
+from paddle.framework.atomic import Drafts, locked, waiting
 from paddle.framework.formats import binary_bytes, read_binary
 from paddle.framework.layout import elements
 from paddle.framework.unpickling import Source
@@ -63,24 +59,6 @@ def read_tensors(file: BinaryIO, specs: Mapping[str, Spec]) -> Arrays:
     return arrays
 
 
-def _waiting(params: PathLike, digest: str) -> Path:
-    target = Path(os.path.realpath(params))
-    return target.with_name(f"{target.name}.{digest[:16]}.new")
-
-
-@contextlib.contextmanager
-def _locked(folder: Path, writes: bool) -> Iterator[None]:
-    """Keep a save apart from other saves and from loads, where the system can lock a folder."""
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(ImportError, OSError):
-            import fcntl
-
-            descriptor = os.open(folder, os.O_RDONLY)
-            stack.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX if writes else fcntl.LOCK_SH)
-        yield
-
-
 def save_model(prefix: PathLike, programs: Mapping[str, Traced]) -> None:
     if not isinstance(prefix, str | os.PathLike) or not os.path.basename(prefix):
         raise invalid_argument(f"got the path {prefix!r}, expected a folder and a file's prefix")
@@ -91,25 +69,12 @@ def save_model(prefix: PathLike, programs: Mapping[str, Traced]) -> None:
     text = write_document(programs, hasher.hexdigest())
     with reading("the model as it would be saved"):
         read_document(text)
-    params = Path(os.path.realpath(f"{os.fspath(prefix)}.pdiparams"))
-    waiting = _waiting(params, hasher.hexdigest())
-    params.parent.mkdir(parents=True, exist_ok=True)
-    with _locked(params.parent, writes=True):
-        is_new = not waiting.exists()
-        try:
-            if params.exists():  # whose permissions are to be kept
-                waiting.touch(stat.S_IMODE(params.stat().st_mode))
-            with atomic_write(waiting) as file:
-                file.writelines(parts)
-            with atomic_write(f"{os.fspath(prefix)}.json") as file:
-                file.write(text)
-        except OSError:
-            if is_new:
-                waiting.unlink(missing_ok=True)
-            raise
-        os.replace(waiting, params)
-        for stale in params.parent.glob(f"{glob.escape(params.name)}.{'[0-9a-f]' * 16}.new"):
-            stale.unlink(missing_ok=True)
+    with Drafts() as drafts:
+        drafts.tag = hasher.hexdigest()
+        with drafts.write(f"{os.fspath(prefix)}.json") as file:
+            file.write(text)
+        with drafts.write(f"{os.fspath(prefix)}.pdiparams") as file:
+            file.writelines(parts)
 
 
 def _program_text(path: Path) -> bytes:
@@ -131,7 +96,7 @@ def _matched_tensors(file: Any, model: Model) -> Arrays | None:
 
 
 def load_model(program: PathLike, params: PathLike) -> tuple[Model, Arrays]:
-    with _locked(Path(os.path.realpath(params)).parent, writes=False):
+    with locked(program, writes=False):
         return _load_pair(program, params)
 
 
@@ -141,7 +106,7 @@ def _load_pair(program: PathLike, params: PathLike) -> tuple[Model, Arrays]:
     if not model.specs:
         return model, {}
     with reading(repr(os.fspath(params))):
-        for path in [params, _waiting(params, model.params_digest or "")]:
+        for path in [params, waiting(params, model.params_digest or "")]:
             with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
                 if (arrays := _matched_tensors(file, model)) is not None:
                     return model, arrays

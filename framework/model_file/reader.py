@@ -314,7 +314,8 @@ def _parsed(text: bytes) -> Json:
     document = json.loads(text)
     if not isinstance(document, dict) or document.get("base_code", {}).get("magic") != "pir":
         raise Refused("it is JSON, but not a saved program")
-    if header := document.get("twinblade"):
+    if "twinblade" in document or "checksum" in document:
+        header = document["twinblade"]
         if header["version"] > VERSION:
             raise Refused(
                 f"it has format version {header['version']}, and this version of Twinblade reads "

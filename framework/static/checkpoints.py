@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-import paddle
 from paddle.devices.errors import invalid_argument
 from paddle.engine import variables
 from paddle.engine.compiler.scope import SCOPE, Scope
@@ -17,7 +16,7 @@ from paddle.engine.graph.operand import Operand, Trainable
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.state import setting
 from paddle.engine.graph.value import Value
-from paddle.framework.io import save_together
+from paddle.framework.io import load_together, save_together
 from paddle.ops.signature import naming
 
 from .arguments import options, require
@@ -39,9 +38,8 @@ def save(program: Program, model_path: PathLike, protocol: int = 4, **kwargs: An
     tensors = by_name(program)
     arrays = {name: variables.read(x) for name, x in tensors.items()}
     trained = {k: arrays.pop(k) for k, x in tensors.items() if isinstance(x, Trainable)}
-    prefix = os.fspath(model_path)
-    parts = {f"{prefix}.pdopt": arrays, f"{prefix}.pdparams": trained}
-    save_together(parts, other_protocol or protocol)
+    parts = {".pdparams": trained, ".pdopt": arrays}
+    save_together(os.fspath(model_path), parts, other_protocol or protocol)
 
 
 def load_program_state(
@@ -51,9 +49,8 @@ def load_program_state(
     prefix = os.fspath(model_path)
     for suffix in (".pdparams", ".pdopt", ".pdmodel", ".json"):
         prefix = prefix.removesuffix(suffix)
-    state = dict(paddle.load(f"{prefix}.pdparams", return_numpy=True))
-    if os.path.exists(f"{prefix}.pdopt"):
-        state |= paddle.load(f"{prefix}.pdopt", return_numpy=True)
+    parts = load_together(prefix, [".pdopt"]).values()
+    state = {name: array for part in parts for name, array in part.items()}
     if var_list is None:
         return state
     return {x.name: state[x.name] for x in var_list if x.name in state}

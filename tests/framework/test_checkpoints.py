@@ -3,6 +3,7 @@ import collections
 import datetime
 import errno
 import io
+import itertools
 import os
 import pathlib
 import pickle
@@ -13,6 +14,7 @@ import types
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 import paddle
 from paddle.framework import layout
@@ -75,12 +77,30 @@ def test_files_have_paddles_layout():
     assert loaded(saved(back), return_numpy=True)["bias"].dtype.name == "bfloat16"
 
 
-@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+@pytest.mark.parametrize("protocol", range(6))
 def test_a_plain_pickle_of_arrays_gives_writable_tensors(protocol):
     arrays = {"small": np.arange(3, dtype=">i4"), "large": np.ones((50, 50), order="F")}
     state = loaded(pickle.dumps(arrays, protocol))
     assert state["small"].add_(state["small"]).tolist() == [0, 2, 4]
     assert state["large"].add_(state["large"]).sum().item() == 5000
+
+
+@pytest.mark.parametrize("protocol", range(6))
+def test_plain_pickles_of_every_protocol_and_memory_order(protocol):
+    block = np.arange(6000, dtype="float32").reshape(10, 20, 30)
+    arrays = [block.transpose(axes) for axes in itertools.permutations(range(3))]
+    arrays += [block[::-2, 1], np.zeros((0, 2)), np.array(True), np.float32(0.5), np.array(["é"])]
+    plain = [None, True, 7, -(2**70), 0.1, float("inf"), 1j, "é\n\\" * 3000, b"\xff\n", (), {1, 2}]
+    plain += [bytearray(b"a"), range(3), collections.OrderedDict(a=(1, 2)), collections.deque([1])]
+    plain += [argparse.Namespace(a=1), types.SimpleNamespace(b=2), datetime.date(2024, 1, 2)]
+    for obj in {"arrays": arrays, "again": arrays[0], "plain": plain}, arrays[3], *plain:
+        assert_same(loaded(pickle.dumps(obj, protocol), return_numpy=True), obj)
+
+
+def test_a_text_pickle_as_python_2_wrote_it():
+    array = b"cnumpy.core.multiarray\n_reconstruct\n(cnumpy\nndarray\n(I0\ntS'b'\ntR(I1\n(I1\nt"
+    array += b"cnumpy\ndtype\n(S'f4'\nI0\nI1\ntR(I3\nS'<'\nNNNI-1\nI-1\nI0\ntbI00\n"
+    assert loaded(b"(dS'w'\n" + array + b"S'\\x00\\x00\\x80?'\ntbs.")["w"].tolist() == [1]
 
 
 def test_arrays_as_python_2_wrote_them():
@@ -105,11 +125,45 @@ def test_other_formats():
         assert_same(loaded(saved(state[key], use_binary_format=True)), state[key])
 
 
-def test_several_objects_in_one_stream():
-    stream = io.BytesIO(saved([1]) + saved([2]))
-    assert [paddle.load(stream), paddle.load(stream)] == [[1], [2]]
+@pytest.mark.parametrize("writer", [None, "np", "pd", "pt"])
+def test_uint16_in_safetensors_is_bfloat16_unless_its_writer_has_that_type(writer):
+    data = safetensors.numpy.save({"w": np.uint16([0x3FC0])}, writer and {"format": writer})
+    assert loaded(data)["w"].tolist() == [0x3FC0 if writer == "pt" else 1.5]
+
+
+def test_safetensors_can_read_and_rewrite_our_files():
+    arrays = safetensors.numpy.load(saved({"w": paddle.ones([2])}, safetensors=True))
+    assert loaded(safetensors.numpy.save({"w": arrays["w"] * 2}))["w"].tolist() == [2, 2]
+    assert loaded(saved({}, safetensors=True)) == {}
+
+
+def test_the_adapter_in_safetensors(tmp_path):
+    import safetensors.paddle as adapter
+
+    lacking = "uint32", "uint64", "complex64", "complex128", "strided"
+    state = {key: x for key, x in sorted(tensors().items()) if key not in lacking}
+    adapter.save_file(state, path := str(tmp_path / "w.safetensors"))
+    paddle.save(state, ours := str(tmp_path / "ours.safetensors"), safetensors=True)
+    found = [adapter.load_file(path), adapter.load_file(ours), adapter.load(adapter.save(state))]
+    for each in *found, paddle.load(path):
+        assert_same(dict(sorted(each.items())), state)
+    with safetensors.safe_open(path, "paddle") as file:
+        assert file.get_slice("bfloat16")[1:].tolist() == [1, 2]
+    with pytest.raises(TypeError, match="float8_e5m2"):
+        paddle.ones([1]).astype(paddle.float8_e5m2)
+
+
+@pytest.mark.parametrize("readers", [*itertools.product([paddle.load, pickle.load], repeat=2)])
+def test_several_objects_in_one_stream(readers):
+    stream = io.BytesIO(saved([0]) + pickle.dumps([1]) + saved([2]) + saved([3], protocol=2))
+    assert [read(stream) for read in readers * 2] == [[0], [1], [2], [3]]
     with pytest.raises(ValueError, match="seek"):
         paddle.load(stream)
+
+
+def test_a_binary_tensor_as_paddle_writes_it_has_no_checksum():
+    head = bytes(16) + b"\4\0\0\0" + b"\x08\5\x10\2"
+    assert loaded(head + np.float32([1, 2]).tobytes()).tolist() == [1, 2]
 
 
 def test_a_programs_variables():
@@ -194,17 +248,40 @@ def test_other_files_are_named_with_the_cause(tmp_path, content, cause):
         paddle.load(tmp_path / "model")
 
 
-@pytest.mark.parametrize("options", [{"protocol": 2}, {}, {"safetensors": True}])
-def test_damage_is_a_clear_error(options):
-    data, random = saved({"a": paddle.ones([2]), "b": paddle.arange(2)}, **options), np.random
+FORMATS = [{"protocol": 2}, {"protocol": 3}, {}, {"safetensors": True}, {"use_binary_format": True}]
+
+
+def flipped(data, bit):
+    changed = bytearray(data)
+    changed[bit // 8] ^= 1 << bit % 8
+    return changed
+
+
+@pytest.mark.parametrize("options", FORMATS, ids=str)
+def test_every_cut_and_every_flipped_bit_is_noticed(options):
+    x = paddle.ones([2, 1, 3])
+    data = saved(x if "use_binary_format" in options else {"a.b": x}, **options)
     for size in range(len(data)):
         with pytest.raises(ValueError, match="damaged"):
             loaded(data[:size])
-    for at, bit in enumerate(random.default_rng(0).integers(8, size=len(data)).tolist()):
-        try:
-            loaded(data[:at] + bytes([data[at] ^ 1 << bit]) + data[at + 1 :])
-        except ValueError as error:
-            assert "load: " in str(error)
+    for bit in range(8 * len(data)):
+        with pytest.raises(ValueError, match="load: "):
+            loaded(flipped(data, bit))
+
+
+def test_a_flipped_bit_that_ends_the_pickle_early_is_noticed():
+    data = saved("a.b", protocol=2)
+    with pytest.raises(ValueError, match="damaged"):
+        loaded(data.replace(b"\3\0\0\0a", b"\1\0\0\0a"))
+
+
+@pytest.mark.parametrize("options", FORMATS, ids=str)
+def test_a_flipped_bit_in_a_large_tensor_is_noticed(options):
+    x = paddle.zeros([200_000])
+    data = saved(x if "use_binary_format" in options else {"w": x}, **options)
+    for place in 1000, 400_000, 799_000:
+        with pytest.raises(ValueError, match="checksum"):
+            loaded(flipped(data, 8 * place))
 
 
 def test_a_save_follows_links_and_keeps_permissions(tmp_path):

@@ -128,6 +128,14 @@ def test_a_damaged_file_is_refused(tmp_path, suffix):
             result_of(prefix)
 
 
+@pytest.mark.parametrize("key", [b"twinblade", b"checksum"])
+def test_damage_cannot_turn_the_checksum_off(tmp_path, key):
+    path = saved_linear(tmp_path / "m", 1).with_suffix(".json")
+    path.write_bytes(path.read_bytes().replace(b'"%s"' % key, b'"%s"' % key.title()))
+    with pytest.raises(ValueError, match="damaged"):
+        result_of(tmp_path / "m")
+
+
 def test_a_program_may_be_laid_out_again_by_an_editor(tmp_path):
     path = saved_linear(tmp_path / "m", 1).with_suffix(".json")
     text = json.dumps(json.loads(path.read_text()), indent=2).replace("\n", "\r\n")

@@ -12,9 +12,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
 
 @pytest.mark.parametrize("how", files.SAVERS)
-def test_a_kill_loses_no_file(how, tmp_path):
-    mixed = files.killed_saves(how, tmp_path, 3)
-    assert not mixed or how in ("static.save", "Model.save")  # they rename one file after another
+def test_a_kill_loses_and_mixes_no_file(how, tmp_path):
+    assert not files.killed_saves(how, tmp_path, 3)
 
 
 @pytest.mark.parametrize("how", files.SAVERS)
@@ -27,8 +26,10 @@ def test_a_full_disk_changes_nothing(how, tmp_path, in_child):
 
 @pytest.mark.parametrize("kind", ["protocol 2", "protocol 4", "binary", "resealed", "writes"])
 def test_a_damaged_file_loads_or_is_named(kind, tmp_path, in_child):
+    is_unchecked = kind in ("resealed", "writes")
+
     def damage():
-        assert files.damaged_loads(kind, tmp_path, 50)[0] < 50
+        assert files.damaged_loads(kind, tmp_path, 50)[0] < (50 if is_unchecked else 1)
 
     assert in_child(damage) == 0
 

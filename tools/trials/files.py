@@ -62,7 +62,7 @@ def _numbers(how: str, prefix: Path) -> set[float]:
     if how == "jit.save":
         states = [paddle.jit.load(prefix).state_dict()]
     else:
-        states = list(map(paddle.load, prefix.parent.glob(f"{prefix.name}.pd*")))
+        states = [paddle.load(path) for path in prefix.parent.iterdir() if path.stem == prefix.name]
     matrices = [x for state in states for x in state.values() if np.ndim(x) == 2]
     return set(np.unique(np.stack(matrices)).tolist())
 
