@@ -61,6 +61,17 @@ def overwrite(old: Operand, new: Operand) -> Operand:
 
 @composite(
     dtypes=dtypes.ALL,
+    gradient=lambda g, out, old, new: (None, g),
+    samples=[Sample((2, 3), (2, 3))],
+    reference=lambda old, new: new,
+)
+def supplant(old: Operand, new: Operand) -> Operand:
+    """A write that gradients see. They still reach the old values, as zeros."""
+    return new
+
+
+@composite(
+    dtypes=dtypes.ALL,
     samples=[Sample(Input((3,), 0, 9, "int64"), Input((), 0, 9, "int64"), count=1, backward=None)],
     reference=lambda x, source, **_: x,
 )

@@ -8,7 +8,7 @@ import numpy as np
 from ..devices import Array, dtypes
 from ..devices.errors import invalid_type
 from .arithmetic import abs, maximum, minimum, power
-from .conversion import convert, detach
+from .conversion import convert, detach, supplant
 from .logic import isfinite, isnan, where
 from .promotion import Promotion, promote_types
 from .reduction import Axes, as_inexact, max, min, normalize_axes, normalize_axis, sum, var
@@ -67,7 +67,7 @@ def vector_norm(x: Operand, *, p: float = 2, axis: Axes = None, keepdim: bool = 
     if math.isinf(p):
         return (max if p > 0 else min)(size, axis, keepdim)
     if p in (0, 1):
-        return sum(size if p else convert(size != 0, size.dtype), axis, keepdim)
+        return sum(size if p else supplant(size, convert(size != 0, size.dtype)), axis, keepdim)
     total = sum(flat_at_zero(size, p) if 0 < p < 1 else power(size, p), axis, keepdim)
     return flat_at_zero(total, 1 / p) if p > 0 else power(total, 1 / p)
 

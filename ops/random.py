@@ -7,6 +7,7 @@ SplitMix64 generator of Steele, Lea and Flood (2014), started from the key.
 
 import math
 import os
+import sys
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,14 @@ class Generator:
     """A stream of keys. Its state is a seed and the number of keys drawn."""
 
     def __init__(self, seed: int | None = None) -> None:
-        self.manual_seed(int.from_bytes(os.urandom(7)) if seed is None else seed)
+        self.set_state((int.from_bytes(os.urandom(7)) if seed is None else seed, 0))
+        self.is_seeded = seed is not None
 
     def manual_seed(self, seed: int) -> "Generator":
         self.set_state((seed.__index__(), 0))
+        self.is_seeded = True
+        if self is GENERATOR and is_numpy_seeded_last():
+            _forget_numpy_seed()
         return self
 
     def initial_seed(self) -> int:
@@ -68,6 +73,18 @@ class Generator:
 
 
 GENERATOR = Generator()
+
+
+def is_numpy_seeded_last() -> bool:
+    """Whether `np.random.seed` has been called since `paddle.seed`. It drops the seed sequence."""
+    return "numpy.random" in sys.modules and np.random.get_bit_generator().seed_seq is None
+
+
+def _forget_numpy_seed() -> None:
+    """Give NumPy's global generator a seed sequence again. Its numbers go on unchanged."""
+    state = np.random.get_state()
+    np.random.set_bit_generator(np.random.MT19937(0))
+    np.random.set_state(state)
 
 
 @primitive(creates=True, stateful=True, rule=lambda: SCALARS[int], samples=[Sample()])

@@ -72,7 +72,9 @@ def _taps(
         return columns, (columns < stop) / (stop - first)
     if align == "corners":
         step = (old - 1) / (new - 1) if new > 1 else 0
-    centres = (out + 0.5) * step - 0.5 if align == "centres" or antialias else out * step
+    elif align == "centres_or_edge" and new == 1:
+        step = 0
+    centres = (out + 0.5) * step - 0.5 if "centres" in align or antialias else out * step
     stretch = max(step, 1) if antialias else 1
     reach = int(np.ceil(stretch * (1 if method == "linear" else 2)))
     columns = np.floor(centres).astype(int) + np.arange(1 - reach, reach + 1)
@@ -201,7 +203,8 @@ def resize(
     """Resample to a shape. An axis with a fraction in `scales` is stretched by just that much.
 
     `align` says what meets in the old and the new grid: the outer edges of pixels that are sampled
-    at their "centres", the first "samples", or the samples at both "corners".
+    at their "centres", the first "samples", or the samples at both "corners". With
+    "centres_or_edge", an axis that shrinks to one pixel is sampled at its first edge instead.
     """
     result = x
     if not x.dtype.is_inexact and method != "nearest":

@@ -1,4 +1,4 @@
-"""Views that walk memory with strides of their own, and copies that read it as another dtype."""
+"""Views that walk memory with strides of their own, or read it as another dtype."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from ..devices.errors import invalid_argument
 from ..devices.layout import Layout
 from . import sizes
 from .axes import as_axis, as_integers, as_shape, real_axis
-from .conversion import cast, conj
+from .conversion import cast, conj, overwrite
 from .creation import full
 from .indexing import coordinates, scatter
 from .promotion import Promotion, real_of
@@ -244,6 +244,31 @@ def as_strided(xp: Any, x: Array, *, shape: Shape, strides: Shape, offset: int) 
     return _restrided(xp, x[offset:], _strided_layout, shape=shape, strides=strides, offset=0)
 
 
+def reinterpreted_layout(layout: Layout, old: int, new: int, ndim: int) -> Layout | None:
+    """How elements of `old` bytes lie as those of `new` bytes, or None if no strides can say.
+
+    The last axis changes its size. It is added or dropped if the result has `ndim` axes otherwise.
+    """
+    shape, strides, offset = layout
+    if ndim > len(shape):
+        shape, strides = (*shape, 1), (*strides, 1)
+    if old == new:
+        return layout
+    steps = [step for size, step in zip(shape[:-1], strides, strict=False) if size > 1]
+    has_gaps = shape[-1] > 1 and strides[-1] != 1
+    if 0 not in shape and (has_gaps or any(n * old % new for n in (offset, *steps))):
+        return None
+    shape = (*shape[:-1], shape[-1] * old // new)
+    strides = (*(step * old // new for step in strides[:-1]), 1)
+    return Layout(shape[:ndim], strides[:ndim], offset * old // new)
+
+
+def reinterpreted_view(x: Array, dtype: Any, ndim: int) -> Array:
+    """The array that `reinterpreted_layout` describes."""
+    view = (x[..., None] if ndim > x.ndim else x).view(dtype)
+    return view[..., 0] if ndim < x.ndim else view
+
+
 def _reinterpreted(x: Array, dtype: Any, shape: tuple[int, ...]) -> Array:
     return x.copy().reshape(-1).view(dtype).reshape(shape)
 
@@ -258,6 +283,9 @@ def _as_complex_rule(x: Spec) -> Spec:
 @primitive(
     dtypes=(dtypes.float32, dtypes.float64),
     rule=_as_complex_rule,
+    reinterprets=True,
+    unview=lambda x, new: as_real(new),
+    amp="neutral",
     gradient=lambda g, out, x: reshape(as_real(conj(g)), x.dims),
     samples=[Sample((3, 4, 2)), Sample((2,)), Sample((0, 2))],
     reference=lambda x: x[..., 0] + 1j * x[..., 1],
@@ -269,6 +297,8 @@ def as_complex(xp: Any, x: Array) -> Array:
 @primitive(
     dtypes=dtypes.COMPLEX,
     rule=lambda x: x.like((*x.shape, 2), real_of(x.dtype)),
+    reinterprets=True,
+    unview=lambda x, new: as_complex(new),
     gradient=lambda g, out, x: conj(as_complex(g)),
     samples=[Sample((3, 4)), Sample(()), Sample((0,))],
     reference=lambda x: np.stack([x.real, x.imag], -1),
@@ -295,7 +325,10 @@ def _bitcast_shape(shape: Shape, old: int, new: int) -> Shape:
     rule=lambda x, *, dtype: x.like(
         _bitcast_shape(x.shape, x.dtype.itemsize, dtype.itemsize), dtype
     ),
+    reinterprets=True,
+    unview=lambda x, new, *, dtype: overwrite(x, bitcast(new, x.dtype)),
     gradient=False,
+    amp="neutral",
     legacy_names=["view_dtype"],
     samples=[
         Sample(Input(shape, dtype="float64"), dtype=dtype)

@@ -70,6 +70,9 @@ class Facts:
     by_rows: bool = False
     #: The result shares the operand's memory; `view(layout, **attrs)` says how.
     view: Callable[..., Any] | None = None
+    #: The result is the operand's bytes as another dtype. To users it is a view where the strides
+    #: allow, though compiled code, whose buffers each have one dtype, copies.
+    reinterprets: bool = False
     #: `unview(x, new, **attrs)` is what `x` becomes when `new` is written to its view.
     unview: Callable[..., Any] | None = None
     #: The op makes a tensor from numbers alone.

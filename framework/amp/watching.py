@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from paddle.engine import mode
-from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.eager.tape import OpStep
 from paddle.engine.graph.recorder import as_tuple
 from paddle.ops import Op
@@ -29,8 +28,8 @@ class _WatchedStep(OpStep):
         return pulled
 
 
-def _watched_apply(op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
-    results = mode.spare_eager().apply(op, operands, attrs)
+def _watched_apply(apply: Callable[..., Any], op: Op, operands: Any, attrs: dict[str, Any]) -> Any:
+    results = apply(op, operands, attrs)
     for x in as_tuple(results):
         if x._edge and type(x._edge[0]) is OpStep:
             x._edge[0].__class__ = _WatchedStep
@@ -43,5 +42,5 @@ def watch(role: str, watcher: Watcher | None) -> Watcher | None:
     previous = _watchers.pop(role, None)
     if watcher is not None:
         _watchers[role] = watcher
-    mode.divert(EAGER, _watched_apply if _watchers else None)
+    mode.divert("watchers", _watched_apply if _watchers else None)
     return previous

@@ -12,6 +12,8 @@ from paddle.ops import Op, Spec
 from paddle.ops.signature import data_positions
 from paddle.ops.table import CACHES
 
+from .graph.nodes import Call
+
 _CASTABLE = frozenset({float16, bfloat16, float32})
 
 
@@ -43,6 +45,8 @@ class Policy:
             return self.dtype if listed == "white" else float32
         if op.view or op.creates or op.amp == "neutral":
             return None
+        if self.looks_inside(op):  # it has to run whole, and half precision may not do for a part
+            return float32
         if self.level == "OD":
             return float32
         if self.level == "O2" and not self.promote:
@@ -50,6 +54,17 @@ class Policy:
         if op.composition and op.widens:  # a norm follows its input, not its float32 weights
             return None
         return next(iter(given)) if len(given) == 1 else float32
+
+    def looks_inside(self, op: Op) -> bool:
+        """Whether an op is a user's composition that says nothing of its precision."""
+        is_unclassed = not (op.is_built_in or op.amp or op.widens or self.list_of(op))
+        return is_unclassed and op.composition is not None
+
+    def casts_in(self, call: Call) -> bool:
+        """Whether a call, or any op that an unclassed composition consists of, would be cast."""
+        if not self.looks_inside(call.op):
+            return call.op is not ops.cast and bool(casts(self, call.op, *call.specs))
+        return not call.expansion or any(self.casts_in(node.call) for node in call.expansion.nodes)
 
     def cast(self, op: Op, operands: tuple[Any, ...]) -> Sequence[Any]:
         changes = casts(self, op, *[getattr(x, "_spec", None) for x in operands])

@@ -24,11 +24,16 @@ def is_view(x: Any) -> bool:
     return x._var in x._recorder._views if isinstance(x, Value) else x._view is not None
 
 
-def _root(x: Any) -> Any:
+def _parent(x: Any) -> Any:
     if isinstance(x, Value):
-        return Value(x._recorder._views[x._var].root, x._recorder) if is_view(x) else x
-    while x._view and x._view[0] is not None and not is_orphan(x):
-        x = x._view[0]
+        return Value(x._recorder._views[x._var].parent, x._recorder) if is_view(x) else None
+    return x._view[0] if x._view and x._view[0] is not None and not is_orphan(x) else None
+
+
+def _root(x: Any) -> Any:
+    """The first tensor of this dtype in a chain of views."""
+    while (parent := _parent(x)) is not None and parent.dtype is x.dtype:
+        x = parent
     return x
 
 

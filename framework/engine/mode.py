@@ -15,6 +15,7 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.ops import Op, Spec
 from paddle.ops.interpreter import CURRENT, PROCESS, Interpreter
+from paddle.ops.spec import SCALARS
 
 from .amp import Policy
 from .compiler import branching, scan  # noqa: F401 (each adds ops)
@@ -23,8 +24,9 @@ from .eager.dispatcher import EAGER, Eager
 from .eager.tensor import Parameter, Tensor
 from .graph.backward import differentiate
 from .graph.nodes import Var
-from .graph.operand import Mode, current_mode
+from .graph.operand import Mode, accept, current_mode
 from .graph.program import Program
+from .graph.recorder import compose, resolve
 from .graph.state import GRAD_ENABLED, setting
 from .graph.value import ParameterValue, Value
 
@@ -50,9 +52,18 @@ class _Scope(Interpreter):
         return self.programs.main if self.programs and PROCESS.mode is not EAGER else PROCESS.mode
 
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
+        amp = self.amp
+        if amp and amp.looks_inside(op):
+            accepted, frozen = accept(op, operands, attrs)
+            specs = (getattr(x, "_spec", None) or SCALARS.get(type(x)) for x in accepted)
+            call = resolve(op, tuple(spec and spec.on(None) for spec in specs), frozen)
+            if not amp.casts_in(call):
+                amp = None
+            elif op.gradient is None and not call.is_deferred:  # as the plain function would run
+                return compose(op, accepted, call.attrs)
         token = CURRENT.set(self.mode)
         try:
-            return op(*self.amp.cast(op, operands) if self.amp else operands, **attrs)
+            return op(*amp.cast(op, operands) if amp else operands, **attrs)
         finally:
             CURRENT.reset(token)
 
@@ -85,17 +96,27 @@ def set_static(static: bool) -> None:
 set_static(False)
 
 
-def divert(mode: Mode, apply: Callable[..., Any] | None) -> None:
-    """Send a mode's op calls to a function, past their shortcuts, or with None stop doing so."""
-    vars(mode).pop("apply", None)
-    if apply:
-        vars(mode)["apply"] = apply
-        mode.prepared.clear()
+#: By role, functions `around(apply, op, operands, attrs)` that every eager call goes through.
+_diversions: dict[str, Callable[..., Any]] = {}
+
+
+def divert(role: str, around: Callable[..., Any] | None) -> None:
+    """Send eager op calls through a function, past their shortcuts, or with None stop doing so."""
+    _diversions.pop(role, None)
+    if around:
+        _diversions[role] = around
+    vars(EAGER).pop("apply", None)
+    if _diversions:
+        apply: Callable[..., Any] = _spare_eager().apply
+        for each in _diversions.values():
+            apply = functools.partial(each, apply)
+        vars(EAGER)["apply"] = apply
+        EAGER.prepared.clear()
     vars(PROCESS)["apply"] = PROCESS.mode.apply
 
 
 @functools.cache
-def spare_eager() -> Eager:
+def _spare_eager() -> Eager:
     """Runs diverted calls, so that their shortcuts are not where ops look for them."""
     return Eager()
 

@@ -95,11 +95,19 @@ class _AnyParameter(type):
 
 
 class Parameter(tensor.Parameter, metaclass=_AnyParameter):
-    """A parameter that starts as a copy of `data`. Every parameter, in either mode, is one."""
+    """A parameter on the memory of `data`. Every parameter, in either mode, is an instance."""
 
     def __new__(cls, data: Any = None, requires_grad: bool = True) -> Any:
         data = data if isinstance(data, Operand) else to_tensor([] if data is None else data)
-        parameter = copy_as_parameter(data, unique_name("parameter"), requires_grad)
+        name = unique_name("parameter")
+        if not mode.is_eager():
+            parameter = copy_as_parameter(data, name, requires_grad)
+        else:
+            parameter = object.__new__(tensor.Parameter)
+            parameter._hold(data._array, data._spec)
+            parameter._storage = data._shared_storage()
+            parameter._view = data._view and tensor.DETACHED
+            parameter.name, parameter.stop_gradient = name, not requires_grad
         if cls is not Parameter and isinstance(parameter, tensor.Parameter):
             parameter.__class__ = cls
         return parameter

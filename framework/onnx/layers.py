@@ -207,6 +207,7 @@ def _nearest(g: Builder, x: Wire, axis: int, old: Any, new: Any, scale: Any) -> 
 
 
 _ALIGNMENTS = {"centres": "half_pixel", "corners": "align_corners", "samples": "asymmetric"}
+_ALIGNMENTS["centres_or_edge"] = "pytorch_half_pixel"
 
 
 @translates("resize")
@@ -219,6 +220,8 @@ def _resize(
         return functools.reduce(lambda y, n: _nearest(g, y, n, *axes[n]), changed, x)
     if method == "area" or how["antialias"] or not changed:
         return None
+    if method == "cubic" and how["align"] == "centres_or_edge" and is_known(*shape[1:]):
+        return None  # runtimes take the first pixel, not its edge
     alignment = _ALIGNMENTS[how["align"]]
     options = {"mode": method, "coordinate_transformation_mode": alignment}
     is_exact = all(not by or by[1] == 1 or old * by[0] == new * by[1] for old, new, by in axes)

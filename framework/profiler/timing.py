@@ -12,7 +12,7 @@ from paddle.engine import mode
 from paddle.engine.compiler.emit import Emitter
 from paddle.engine.compiler.stages import Stage, Stages
 from paddle.engine.compiler.steps import Step
-from paddle.engine.eager.dispatcher import EAGER, Eager
+from paddle.engine.eager.dispatcher import Eager
 from paddle.engine.eager.tape import OpStep
 from paddle.engine.graph.nodes import Node
 from paddle.engine.graph.recorder import as_tuple
@@ -129,21 +129,10 @@ def _timed_dynamic(run_dynamic: Callable[..., None]) -> Callable[..., None]:
     return timed
 
 
-@contextmanager
-def _diverted() -> Iterator[None]:
-    before = vars(EAGER).get("apply")  # such as a check for NaN
-    timed = functools.partial(_timed_apply, before or mode.spare_eager().apply)
-    mode.divert(EAGER, timed)
-    try:
-        yield
-    finally:
-        if vars(EAGER).get("apply") is timed:
-            mode.divert(EAGER, before)
-
-
 def time_ops(undo: ExitStack, plans: WeakKeyDictionary[Stage, Any]) -> None:
     """Note every op and launch until `undo` is closed. `plans` keeps those made for that."""
-    undo.enter_context(_diverted())
+    undo.callback(mode.divert, "profiler", None)
+    mode.divert("profiler", _timed_apply)
     undo.enter_context(substituted(Eager, "update", _timed_update))
     undo.enter_context(substituted(OpStep, "pull", _timed_pull))
     undo.enter_context(substituted(Stages, "_run_dynamic", _timed_dynamic))

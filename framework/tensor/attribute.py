@@ -58,14 +58,14 @@ def is_integer(x: Tensor) -> bool:
 
 @public
 def real(x: Tensor, name: str | None = None) -> Tensor:
-    """The real part of each element."""
-    return ops.real(x)
+    """The real part of each element, which for a complex tensor is a view."""
+    return ops.as_real(x)[..., 0] if x.dtype.kind == "c" else ops.real(x)
 
 
 @public
 def imag(x: Tensor, name: str | None = None) -> Tensor:
-    """The imaginary part of each element of a complex tensor."""
-    return ops.imag(x)
+    """A view of the imaginary parts of a complex tensor."""
+    return ops.as_real(x)[..., 1]
 
 
 class FloatInfo(NamedTuple):

@@ -33,13 +33,15 @@ NOT_METHODS = __all__
 
 
 def _made(arguments: tuple[Any, ...], dtype: DTypeLike | None, place: PlaceLike | None) -> Tensor:
-    """Zeros where the arguments are sizes, and otherwise a copy of the one that there is."""
+    """Zeros where the arguments are sizes, and otherwise the one that there is as a tensor."""
     if all(isinstance(size, int | np.integer) for size in arguments):
         shape = ints(arguments or 0)
         return create(lambda: ops.full(0, shape, dtype or default_float()), place)
     if len(arguments) > 1:
         raise invalid_type(f"got {len(arguments)} arguments, expected sizes or one with the data")
     (data,) = arguments
+    if isinstance(data, Tensor):
+        return data.detach().to(place, dtype)
     return to_tensor(data, dtype or (None if hasattr(data, "dtype") else default_float()), place)
 
 
@@ -55,9 +57,10 @@ def _initialize(
     name: str | None = None,
     stop_gradient: bool = True,
 ) -> None:
-    """Zeros of the sizes given, or a copy of the data. Lists get the default float dtype.
+    """Zeros of the sizes given, or the data. Lists get the default float dtype.
 
-    A dtype and a place may follow the data. With `zero_copy`, the tensor shares an array's memory.
+    A dtype and a place may follow the data. A tensor's memory is shared unless they change it, and
+    so is an array's with `zero_copy`.
     """
     if arguments and isinstance(arguments[-1], Place):
         arguments, place = arguments[:-1], arguments[-1]

@@ -70,12 +70,12 @@ reverse = flip
 
 @public
 def rot90(x: Tensor, k: int = 1, axes: Sequence[int] = [0, 1], name: str | None = None) -> Tensor:
-    """A copy turned `k` quarter turns, from the first of two axes towards the second."""
+    """`x` after `k` quarter turns, from the first of two axes towards the second."""
     plane, turns = [as_axis(n, len(x.dims)) for n in ints(axes)], single(k) % 4
     if len(plane) != 2 or plane[0] == plane[1]:
         raise invalid_argument(f"got axes {list(axes)} of {x.ndim}, expected two that differ")
     if turns % 2 == 0:
-        return flip(x, plane) if turns else ops.copy(x)
+        return flip(x, plane) if turns else x
     swapped = dict(zip(plane, plane[::-1], strict=True))
     out = ops.copy(ops.transpose(x, tuple(swapped.get(n, n) for n in range(x.ndim))))
     return flip(out, plane[turns // 2])

@@ -193,11 +193,17 @@ def _viewed(x: Tensor, out: Tensor) -> Tensor:
 
 @public_with(spreads="shape_or_dtype", dtype="shape_or_dtype", shape="shape_or_dtype")
 def view(x: Tensor, shape_or_dtype: Ints | DTypeLike, name: str | None = None) -> Tensor:
-    """A view in another shape, or a copy of the bytes as elements of another dtype."""
+    """A view in another shape, or of the bytes as elements of another dtype."""
     if not isinstance(shape_or_dtype, DType | str | np.dtype | type):
         return _viewed(x, reshape(x, shape_or_dtype))
     dtype = as_dtype(shape_or_dtype)
-    return ops.reshape(x, x.dims) if dtype is x.dtype else ops.bitcast(x, dtype)
+    out = ops.reshape(x, x.dims) if dtype is x.dtype else ops.bitcast(x, dtype)
+    if not is_view(out):
+        raise invalid_argument(
+            f"got a tensor whose last axis has gaps or is not aligned for {dtype.label}; view its "
+            "clone()"
+        )
+    return out
 
 
 @public
@@ -208,13 +214,13 @@ def view_as(x: Tensor, other: Tensor, name: str | None = None) -> Tensor:
 
 @public
 def as_complex(x: Tensor, name: str | None = None) -> Tensor:
-    """A complex copy of the (real, imaginary) pairs along the last axis."""
+    """The pairs along the last axis as complex numbers: a view where the strides allow."""
     return ops.as_complex(x)
 
 
 @public
 def as_real(x: Tensor, name: str | None = None) -> Tensor:
-    """A copy of complex numbers as (real, imaginary) pairs along a new last axis."""
+    """A view of complex numbers as (real, imaginary) pairs along a new last axis."""
     return ops.as_real(x)
 
 

@@ -94,7 +94,7 @@ def _even_edge(size: int, parts: int, part: int) -> int:
 def tensor_split(
     x: Tensor, num_or_indices: Ints, axis: int | Tensor = 0, name: str | None = None
 ) -> list[Tensor]:
-    """Views of a number of nearly equal parts along an axis, or of those between positions."""
+    """Copies of a number of nearly equal parts along an axis, or of those between positions."""
     axis = real_axis(x, axis)
     if isinstance(num_or_indices, list | tuple) or getattr(num_or_indices, "shape", None):
         edges = list(ints(num_or_indices))
@@ -102,7 +102,7 @@ def tensor_split(
         (count,) = as_shape(ints(num_or_indices), least=1)
         edges = [sizes.apply(_even_edge, x.dims[axis], count, n) for n in range(1, count)]
     spans = itertools.pairwise([None, *edges, None])
-    return [ops.slice(x, along(axis, x.ndim, (*span, None))) for span in spans]
+    return [ops.copy(ops.slice(x, along(axis, x.ndim, (*span, None)))) for span in spans]
 
 
 def _having(x: Tensor, least: int) -> Tensor:

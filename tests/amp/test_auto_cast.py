@@ -129,14 +129,38 @@ def test_a_parameter_made_inside_stays_float32(make):
 @pytest.mark.parametrize(
     ("amp_class", "at_o1", "at_o2"),
     [("white", [F16, F16], [F16, F16]), ("black", [F32, F32], [F32, F16])]
-    + [("always_black", [F32, F32], [F32, F32]), (None, [F32, F16], [F32, F16])],
+    + [("always_black", [F32, F32], [F32, F32]), (None, [F32, F32], [F32, F16])],
 )
 def test_a_user_op_has_its_class(make, register, amp_class, at_o1, at_o2):
-    # exp is black, but AMP decides once, for the whole composition.
+    # exp is black, which counts only if the composition has no class.
     grow = register("grow", composition=lambda x: paddle.exp(x), amp=amp_class)
     for level, expected in ("O1", at_o1), ("O2", at_o2):
         with amp.auto_cast(level=level):
             assert [grow(make()).dtype, grow(make(F16)).dtype] == expected
+
+
+@pytest.mark.parametrize("level", ["OD", "O1", "O2"])
+@pytest.mark.parametrize("dtype", [F16, F32])
+@pytest.mark.parametrize("lists", [{}, {"custom_black_list": {"tanh"}}])
+def test_a_composition_of_no_class_gives_what_its_function_gives(register, level, dtype, lists):
+    def gate(x):
+        return paddle.tanh(x @ x)
+
+    def softly(x, gate=gate):
+        return paddle.log(paddle.exp(gate(x) * 12).sum(-1))  # too large for float16
+
+    inner = register("gate", composition=gate)
+    outer = register("softly", composition=lambda x: softly(x, inner))
+    outcomes = []
+    for function in softly, outer, paddle.jit.to_static(lambda x: outer(x)):
+        x = paddle.to_tensor([[2, 0.5], [0.25, 1]], dtype, stop_gradient=False)
+        with amp.auto_cast(level=level, **lists):
+            y = function(x)
+        outcomes.append((y, *paddle.grad(y, x)))
+    for outcome in outcomes[1:]:
+        for got, expected in zip(outcome, outcomes[0], strict=True):
+            assert got.dtype is expected.dtype
+            np.testing.assert_allclose(got.numpy(), expected.numpy(), rtol=1e-2)
 
 
 def test_a_redefined_op_is_decided_afresh(make, register):

@@ -225,3 +225,19 @@ def test_switching_the_names_starts_afresh_and_can_go_back():
         names.append(unique_name.generate("a"))
         unique_name.switch(*old)
         assert [*names, unique_name.generate("a")] == ["a_0", "a_0", "a_1"]
+
+
+def test_getattr_gives_members_by_name_and_can_be_extended():
+    class Wrapper(nn.Layer):
+        def __getattr__(self, name):
+            try:
+                return super().__getattr__(name)
+            except AttributeError:
+                return getattr(self.inner, name)
+
+    wrapper = Wrapper()
+    wrapper.inner = inner = nn.BatchNorm1D(2)
+    assert wrapper.__getattr__("inner") is inner and wrapper.weight is inner.weight
+    assert inner.__getattr__("_mean") is inner._mean
+    with pytest.raises(AttributeError, match="absent"):
+        inner.__getattr__("absent")

@@ -25,7 +25,8 @@ def row(*values, dtype="float32"):
             [0, 0.625, 1.25, 1.875, 2.5, 3],
         ),
         ({"size": [1, 7], "mode": "bilinear", "align_corners": True}, np.arange(7) / 2),
-        ({"size": [1, 1], "mode": "bilinear"}, [1.5]),
+        ({"size": [1, 1], "mode": "bilinear"}, [0]),
+        ({"size": [1, 1], "mode": "bicubic"}, [-0.09375]),  # at the first pixel's edge
         ({"size": [1, 2], "mode": "bicubic"}, [0.40625, 2.59375]),
         ({"size": [1, 2], "mode": "bilinear", "antialias": True}, [5 / 7, 16 / 7]),
         ({"size": [1, 3], "mode": "area"}, [0.5, 1.5, 2.5]),

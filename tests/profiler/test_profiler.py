@@ -53,6 +53,21 @@ def test_eager_ops_forward_and_backward(capsys):
     assert any(row.startswith(ODD.replace("\n", "\\n")) for row in rows)
 
 
+@pytest.mark.parametrize("order", ["+p +s -s -p", "+s +p -p -s", "+p +s -p -s", "+s +p -s -p"])
+def test_operator_statistics_and_a_profiler_do_not_stop_each_other(order, capsys):
+    recorded, debugging, x = Profiler(), paddle.amp.debugging, paddle.ones([2])
+    switches = {"+p": recorded.start, "+s": debugging.enable_operator_stats_collection}
+    switches |= {"-p": recorded.stop, "-s": debugging.disable_operator_stats_collection}
+    steps = order.split()
+    for step in steps:
+        switches[step]()
+        x.tanh()
+    assert counts(recorded)["tanh"] == steps.index("-p") - steps.index("+p")
+    (row,) = (line for line in capsys.readouterr().out.splitlines() if "tanh" in line)
+    assert str(steps.index("-s") - steps.index("+s")) in row.split()
+    assert "apply" not in vars(EAGER)
+
+
 def test_nothing_is_left_behind_even_by_an_error():
     def hooks():
         return Stage.run, OpStep.pull, type(EAGER).update, vars(EAGER).get("apply")

@@ -66,7 +66,6 @@ ELEMENTWISE = [
     call("rsqrt", X**-0.5, [X]),
     call("sigmoid", special.expit, [X]),
     call("erf", special.erf, [X]),
-    call("imag", X, [X * 1j]),
     call("pow", X**2, [X], 2),
     call("round", X.round(2), [X], 2),
     call("round", f32([120, 140, 3e38]), [f32([125, 135, 3e38])], -1),
@@ -123,6 +122,8 @@ COMBINING = [
     *(call("norm", np.linalg.norm(X, p, (2, 0)), [X], p, [2, 0]) for p in ("fro", 1, -math.inf)),
 ]
 VIEWS = [
+    call("imag", X, [X * 1j]),
+    call("real", X, [X + 1j]),
     call("reshape", X.reshape(4, 6), [X], [0, -1]),
     call("reshape", X.ravel(), [X], -1),
     call("flatten", X.reshape(12, 2), [X], 0, -2),

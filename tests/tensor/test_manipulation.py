@@ -261,7 +261,7 @@ VIEWS = {
     "unfold": (lambda x: x.T.unfold(1, 1, 3), [0, 3]),
     "as_strided": (lambda x: x[1:].as_strided([2], [3], 8), ([0, 1], [1, 1])),
     "narrow": (lambda x: x.narrow(1, 1, 2), np.s_[:, 1:]),
-    "tensor_split": (lambda x: x.tensor_split(2)[1], np.s_[2:]),
+    "split_with_sizes": (lambda x: x.split_with_sizes([2, 2])[1], np.s_[2:]),
     "set_": (lambda x: x.new_empty(0).set_(x), ...),
 }
 

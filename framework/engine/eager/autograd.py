@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ from .tensor import DETACHED, Tensor
 from .transfer import transfer
 
 _current, _reducer = CURRENT.get, attrgetter("reducer")
+#: Tells one backward pass from another.
+_PASS: ContextVar[object] = ContextVar("backward_pass", default=None)
 
 
 def _steps_behind(edges: Iterable[Edge], blocked: set[Edge | None]) -> list[TapeStep]:
@@ -93,6 +95,7 @@ def run_backward(
 
     def walk() -> list[Tensor | None]:
         CURRENT.set(EAGER)
+        _PASS.set(object())
         GRAD_ENABLED.set(create_graph)
         pairs = zip(outputs, grads, strict=True)
         seeds = [(edge, _seed(y, grad)) for y, grad in pairs if (edge := edge_of(y))]
@@ -124,6 +127,19 @@ def leaf_of(x: Tensor) -> Leaf:
     """What holds a tensor's gradient. It outlives changes of `stop_gradient`."""
     attributes = x.__dict__
     return attributes.get("_leaf") or attributes.setdefault("_leaf", Leaf())
+
+
+def _retainer(leaf: Leaf) -> Callable[[Tensor], None]:
+    last = None
+
+    def retain(grad: Tensor) -> None:
+        """A view gets its gradient in parts if its base was written to between its uses."""
+        nonlocal last
+        if last is not _PASS.get():
+            last, leaf.grad = _PASS.get(), None
+        leaf.accumulate(grad.detach())
+
+    return retain
 
 
 class GradientMethods:
@@ -194,10 +210,9 @@ class GradientMethods:
         return HookHandle(step.hooks.setdefault(result, {}), hook)
 
     def retain_grads(self: Any) -> None:
-        """Keep this tensor's gradient in `grad`, although it is not a leaf."""
-        if not (self.is_leaf or "_leaf" in vars(self)):
-            leaf = leaf_of(self)
-            self.register_hook(lambda grad: leaf.accumulate(grad.detach()))
+        """Keep the last pass's gradient of the present values in `grad`, though not a leaf."""
+        if not self.is_leaf:
+            self.register_hook(_retainer(leaf_of(self)))
 
 
 for _name, _member in vars(GradientMethods).items():

@@ -10,6 +10,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import Place, current_place
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.devices.layout import Layout
 from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Op, Spec
 from paddle.ops.interpreter import CURRENT, call_key
@@ -17,6 +18,7 @@ from paddle.ops.shape import as_subscript
 from paddle.ops.signature import fingerprint, naming
 from paddle.ops.sizes import Size
 from paddle.ops.spec import SCALARS
+from paddle.ops.strided import reinterpreted_layout, reinterpreted_view
 from paddle.ops.table import CACHES
 
 from ..compiler.function import Function
@@ -27,9 +29,10 @@ from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
 from .custom import keep, with_gradient
 from .prepared import Prepared, prepare, settled
+from .recomputation import JOURNALS, recompute
 from .room import MOST, Room
 from .tape import RESHAPE, OpStep, become, rewrite_history, track
-from .tensor import Tensor, wrap
+from .tensor import DETACHED, Tensor, wrap
 from .transfer import is_pinned, transfer, unpinned
 
 
@@ -115,6 +118,24 @@ def _view_call(prepared: Prepared) -> Callable[..., Any]:
     return run
 
 
+def _reinterpreting_call(prepared: Prepared) -> Callable[..., Any]:
+    (spec,), copying = prepared.outputs, _any_call(prepared)
+
+    def run(x: Tensor) -> Tensor:
+        old, new = x.dtype.itemsize, spec.dtype.itemsize
+        layout = Layout(x.dims, tuple(x.strides), x.data_ptr() // old)
+        if reinterpreted_layout(layout, old, new, spec.ndim) is None:
+            return copying(x)
+        array = prepared.device.run(reinterpreted_view, x._array, spec.dtype.numpy, spec.ndim)
+        out = wrap(array, spec)
+        storage = out._storage = x._shared_storage()
+        out._view = (x, prepared, storage.rewrites) if prepared.flows else DETACHED
+        track(prepared, (x,), (out,))
+        return out
+
+    return run
+
+
 def _shortcut(call: Call, place: Place, kinds: str) -> Callable[..., Any]:
     op = call.op
     if op.composition and not call.expansion:
@@ -127,6 +148,8 @@ def _shortcut(call: Call, place: Place, kinds: str) -> Callable[..., Any]:
     prepared = prepare(call, place)
     if op.view:
         return _view_call(prepared)
+    if op.reinterprets:
+        return _reinterpreting_call(prepared)
     any_call = _any_call(prepared)
     if not prepared.dense or len(kinds) > 16:
         return any_call
@@ -182,7 +205,7 @@ class Eager(Mode):
 
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
         accepted, attrs = accept(op, operands, attrs)
-        if not op.view and any(map(is_pinned, accepted)):
+        if not (op.view or op.reinterprets) and any(map(is_pinned, accepted)):
             accepted = unpinned(accepted)
         key = call_key(op, accepted, attrs)
         if not op.is_built_in and any(type(x) is tuple or x == 0 for x in attrs.values()):
@@ -216,10 +239,13 @@ class Eager(Mode):
         common_place([target, value])
         if GRAD_ENABLED.get() and target.dtype.is_inexact:
             rewrite_history(target, value)
+        for journal in JOURNALS.get():
+            journal.note(target)
         target.place.device.run(target._array.__setitem__, ..., value._array)
         target._note_write()
 
     keep, with_gradient = staticmethod(keep), staticmethod(with_gradient)
+    recompute = staticmethod(recompute)
 
     def become(self, target: Tensor, make: Callable[[Tensor], Tensor]) -> None:
         _kind(target)
@@ -239,6 +265,9 @@ class Eager(Mode):
                 key.append(type(x))
                 arrays += () if x is None else (x,)
         function = self._updates.get(tuple(key)) or self._updater(key, op, operands, attrs, targets)
+        for journal in JOURNALS.get():
+            for target in targets:
+                journal.note(operands[target])
         if function and is_plain and len(set(map(id, arrays))) == len(arrays):
             function.device.run(function.dense.run, *arrays)
         elif function and not _may_overlap(operands):

@@ -281,7 +281,10 @@ def rewrite_history(target: Tensor, value: Tensor) -> None:
     _refuse_leaf(root)
     if orphans := list(filter(is_orphan, views)):
         raise _orphan_error(orphans[0])
-    edge = edge and (OpStep(prepare_for(ops.copy, [value._spec]), [edge]), 0)
+    if edge:
+        edge = OpStep(prepare_for(ops.copy, [value._spec]), [edge]), 0
+    elif target._count == root._count:  # after a write to a part, `write_back` gives the zeros
+        edge = OpStep(prepare_for(ops.supplant, [target._spec] * 2), [edge_of(target), None]), 0
     for view in views:
         call, parent = view_call(view).call, view._view[0]  # type: ignore[index]
         attrs = tuple(call.attrs.items())
@@ -289,6 +292,8 @@ def rewrite_history(target: Tensor, value: Tensor) -> None:
             ops.write_back, [parent._spec, view._spec], view=call.op, attrs=attrs
         )
         edge = OpStep(prepared, [edge_of(parent), edge]), 0
+    for view in views:  # their hooks stay with the values that are overwritten
+        view._edge = None
     root._edge = edge
     storage = root._shared_storage()
     storage.written = storage.rewrites = storage.rewrites + 1

@@ -117,8 +117,8 @@ class Tensor(Operand, TensorMethods):
             np.asarray(self._array) if self._spec.weak else self.place.device.to_host(self._array)
         )
 
-    def numpy(self) -> np.ndarray:
-        """A copy of the elements."""
+    def numpy(self, set_to_1d: bool = False, /) -> np.ndarray:
+        """A copy of the elements. As in Paddle 3, a 0-D tensor stays 0-D whatever the flag says."""
         return np.array(self._host(), order="C")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

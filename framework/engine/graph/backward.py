@@ -16,6 +16,7 @@ from paddle.ops.table import composite
 
 from .nodes import Call, Graph, Node, Var, prune
 from .operand import Operand
+from .recomputation import SavedValues
 from .recorder import Recorder, Tracer, as_tuple, replay, resolve, widened
 from .value import Value
 
@@ -233,8 +234,8 @@ def kept_whole(call: Call, rule: Pullback, given: tuple[bool, ...]) -> Graph:
 
 
 class _RecordedStep:
-    def __init__(self, node: Node, recorder: Recorder) -> None:
-        self.node, self.recorder, self.results = node, recorder, node.outputs
+    def __init__(self, node: Node, saved: SavedValues) -> None:
+        self.node, self.saved, self.results = node, saved, node.outputs
         self.sources = [
             var if var and not var.stop_gradient and var.spec.dtype.is_inexact else None
             for var in node.inputs
@@ -251,7 +252,7 @@ class _RecordedStep:
         values: list[Any] = [*self.node.inputs, *self.node.outputs, *grads]
 
         def read(x: Any) -> Any:
-            return self.recorder.snapshot(x) if isinstance(x, Var) else x
+            return self.saved.read(x) if isinstance(x, Var) else x
 
         if call.op is ops.custom_gradient:
             found = call.attrs["backward"](grads, lambda n, _: read(self.results[n]))
@@ -295,7 +296,8 @@ def differentiate(
     keys = [None if x is None else key(x) for x in targets]
     stopped = set(map(key, blocked))
     starts = [(recorder.current(recorder.identify(y)), grad) for y, grad in seeds]
-    steps = [_RecordedStep(node, recorder) for node in recorder.nodes if node.tracked]
+    saved = SavedValues(recorder)
+    steps = [_RecordedStep(node, saved) for node in recorder.nodes if node.tracked]
     live = [(var, grad) for var, grad in starts if not var.stop_gradient]
     found = backpropagate(steps, live, set(keys) - {None}, stopped)
     return [found.get(var) for var in keys]

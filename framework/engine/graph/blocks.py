@@ -125,7 +125,11 @@ class BlockRecorder(Recorder):
             if var not in self._outer_views:
                 parent = Value(view.parent, self.outer)
                 with setting(GRAD_ENABLED, not self.outer.current(var).stop_gradient):
-                    made = self.apply(view.call.op, (parent,), view.call.attrs)
+                    if view.position:
+                        index = self.outer.snapshot(view.position)
+                        made = self.pick(parent, index, view.call.attrs["axis"])
+                    else:
+                        made = self.apply(view.call.op, (parent,), view.call.attrs)
                 self._outer_views[var] = made._var
             return self._outer_views[var]
         if var not in self.captured:

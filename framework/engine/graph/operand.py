@@ -79,6 +79,12 @@ class Mode(Interpreter):
         """The tensors that `forward()` makes, with gradients that flow through `backward`."""
         raise NotImplementedError
 
+    def recompute(
+        self, function: Callable[..., Any], args: Any, kwargs: Any, keeps_random: bool
+    ) -> Any:
+        """Call a function whose gradient will compute its values again instead of keeping them."""
+        raise NotImplementedError
+
     def become(self, target: Any, make: Callable[[Any], Any]) -> None:
         """Turn a tensor into `make(old)`, where `old` is another handle on what it was."""
         raise NotImplementedError
@@ -261,6 +267,8 @@ class Trainable:
     stop_gradient: bool
     regularizer: Any = None
     need_clip = True
+    #: Whether it is the table of an embedding with `sparse=True`.
+    _is_sparse_table = False
     is_distributed = False  # every rank holds the whole of it
 
     @cached_property

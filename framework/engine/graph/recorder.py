@@ -15,17 +15,22 @@ from paddle.devices import DType, Place, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.layout import Layout
 from paddle.ops import Op, Spec, signature
+from paddle.ops.axes import along
 from paddle.ops.creation import Data
 from paddle.ops.interpreter import CURRENT
 from paddle.ops.promotion import default_float, default_of
+from paddle.ops.scattering import put_slices
 from paddle.ops.signature import fingerprint
 from paddle.ops.sizes import Size, bind_sizes, evaluate, is_known, symbols
 from paddle.ops.spec import SCALARS
+from paddle.ops.strided import reinterpreted_layout
 from paddle.ops.table import CACHES
 
 from .nodes import Call, Graph, Node, Origin, Var, prune
 from .operand import CustomBackward, Mode, Operand, accept
+from .recomputation import Segment, segment_of
 from .state import GRAD_ENABLED, setting
+from .structure import leaves
 from .value import Value
 
 
@@ -38,6 +43,8 @@ class _View(NamedTuple):
     layout: Layout
     #: Its `stop_gradient` has been set, so it follows the root's values but not its history.
     is_detached: bool = False
+    #: For `x[i]`, the value of `i`.
+    position: Var | None = None
 
 
 class _TypicalSizes(dict[Any, int]):
@@ -68,6 +75,8 @@ class Recorder(Mode):
         self.contents: dict[Var, Any] = {}
         #: What each value that has been written to holds now.
         self.latest: dict[Var, Var] = {}
+        #: The values that gradients compute again, each with its segment.
+        self.segments: dict[Var, Segment] = {}
         self._views: dict[Var, _View] = {}
         self._typical = _TypicalSizes()
 
@@ -113,7 +122,7 @@ class Recorder(Mode):
         now = self.latest.get(var, var)
         for var, view in reversed(stale):
             with setting(GRAD_ENABLED, True):
-                (now,) = self._append(view.call, (now,))
+                (now,) = self._append(view.call, (now, *filter(None, [view.position])))
                 if view.is_detached:
                     now.stop_gradient = True
                     keep = resolve(ops.overwrite, (var.spec, var.spec), {})
@@ -131,7 +140,7 @@ class Recorder(Mode):
         outputs = self._append(call, tuple(var and self.current(var) for var in handles))
         if self.observer:
             self.observer.recorded(self, self.nodes[-1], handles)
-        if op.view:
+        if op.view or op.reinterprets:
             self._note_view(outputs[0], handles[0], call)
         values = tuple(Value(var, self) for var in outputs)
         return values if call.returns_tuple else values[0]
@@ -151,19 +160,32 @@ class Recorder(Mode):
         self.makers.update(dict.fromkeys(outputs, self.nodes[-1]))
         return outputs
 
-    def _note_view(self, var: Var, parent: Any, call: Call) -> None:
+    def pick(self, x: Any, index: Any, axis: int) -> Any:
+        """A view of the slice along an axis at a 0-D tensor's value."""
+        picked = self.apply(ops.gather, (x, index), {"axis": axis})
+        call, (_, position), *_ = self.makers[picked._var]
+        self._note_view(picked._var, self.identify(x), call, position)
+        return picked
+
+    def _note_view(self, var: Var, parent: Any, call: Call, position: Var | None = None) -> None:
         """Follow the strides too, since a reshape is a view only where it is one in eager mode."""
         typical, above = self._typical, self._views.get(parent)
-        layout = Layout.dense(evaluate(var.spec.shape, typical))
+        layout: Layout | None = Layout.dense(shape := evaluate(var.spec.shape, typical))
         source = above.layout if above else Layout.dense(evaluate(parent.spec.shape, typical))
-        if call.op is not ops.reshape or math.prod(source.shape) == math.prod(layout.shape):
+        if position:
+            layout = source.slice(along(call.attrs["axis"], parent.spec.ndim, 0))
+        elif call.op.reinterprets:
+            old, new = parent.spec.dtype.itemsize, var.spec.dtype.itemsize
+            layout = reinterpreted_layout(source, old, new, len(shape))
+        elif call.op is not ops.reshape or math.prod(source.shape) == math.prod(shape):
             assert call.op.view
             layout = call.op.view(
                 source, **{k: evaluate(v, typical) for k, v in call.attrs.items()}
             )
         if layout:
             root = above.root if above else parent
-            self._views[var] = _View(parent, root, call, self.latest.get(root), layout)
+            seen = self.latest.get(root)
+            self._views[var] = _View(parent, root, call, seen, layout, position=position)
 
     def set_stop_gradient(self, var: Var, value: bool) -> None:
         if self.observer:
@@ -182,13 +204,25 @@ class Recorder(Mode):
     def constant(self, array: np.ndarray, place: Place | None = None) -> Any:
         return self.apply(ops.constant, (), {"data": Data(array)})
 
+    def _cuts_history(self, target: Any, var: Var, value: Any) -> bool:
+        """Whether a write would leave no path for gradients to the values that it replaces."""
+        root = self._views[var].root if var in self._views else var
+        is_whole = var.spec.size == root.spec.size and not target.persistable
+        return is_whole and value.stop_gradient and not self.current(var).stop_gradient
+
     def write(self, target: Any, value: Any) -> None:
         var, hidden = self.identify(target), not GRAD_ENABLED.get()
         with setting(CURRENT, self), setting(GRAD_ENABLED, True):
+            if not hidden and self._cuts_history(target, var, value):
+                value = ops.supplant(target, value)
             while view := self._views.get(var):
                 var = view.parent
-                attrs = tuple(view.call.attrs.items())
-                value = ops.write_back(Value(var, self), value, view.call.op, attrs)
+                parent, attrs = Value(var, self), view.call.attrs
+                if view.position:
+                    index = self.snapshot(view.position)
+                    value = put_slices(parent, index, value, attrs["axis"], accumulate=False)
+                else:
+                    value = ops.write_back(parent, value, view.call.op, tuple(attrs.items()))
             root = Value(var, self)
             # Either op gives the root a value of its own, with a gradient flag of its own.
             value = ops.overwrite(root, ops.detach(value)) if hidden else ops.copy(value)
@@ -217,6 +251,16 @@ class Recorder(Mode):
             elif y in before and before[y] is not self.current(self.identify(y)):
                 self.write(y, results[n])
                 results[n] = y
+        return results
+
+    def recompute(
+        self, function: Callable[..., Any], args: Any, kwargs: Any, keeps_random: bool
+    ) -> Any:
+        start = len(self.nodes)
+        results = function(*args, **kwargs)
+        kept = {x._var for x in leaves(results) if isinstance(x, Value)}
+        segment = segment_of(self.nodes[start:], kept)
+        self.segments.update(dict.fromkeys(segment, segment))
         return results
 
     def become(self, target: Any, make: Callable[[Any], Any]) -> None:

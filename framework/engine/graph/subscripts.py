@@ -12,6 +12,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_type, out_of_range
+from paddle.ops.interpreter import CURRENT
 from paddle.ops.shape import WHOLE
 from paddle.ops.signature import freeze
 from paddle.ops.sizes import Size, broadcast_shapes, may_match
@@ -118,6 +119,11 @@ def read_subscript(x: Any, subscript: Any, as_tensor: AsTensor) -> Any:
     if not indices:
         return ops.slice(x, basic)
     view = x if all(item == WHOLE for item in basic) else ops.slice(x, basic)
+    mode = CURRENT.get().mode  # where it imitates eager code, `engine/aliases.py` guards the copy
+    if not (mode.imitates or any(index.ndim for index in indices.values())):
+        for axis in reversed(indices):
+            view = mode.pick(view, indices[axis], axis)
+        return view
     picked = ops.gather(
         view if list(indices) == [0] else _leading(view, indices), *indices.values()
     )

@@ -59,8 +59,10 @@ def dropout(
     if mode not in _MODES:
         raise invalid_argument(f"got mode {mode!r}, expected one of {_MODES}")
     upscale = mode == "upscale_in_train"
-    if not _may_drop(p) or (upscale and not training):
+    if not _may_drop(p):
         return x
+    if upscale and not training:
+        return x if inplace else ops.copy(x)
     result = ops.dropout(x, ops.next_key() if training else 0, scalar(p), axis, training, upscale)
     return write_in_place(x, result) if inplace else result
 

@@ -2,7 +2,7 @@
 
 from paddle import ops
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import current_mode
+from paddle.engine.graph.operand import Trainable, current_mode
 from paddle.ops.loss import steeper
 from paddle.tensor.arguments import single
 from paddle.tensor.conventions import public
@@ -31,8 +31,11 @@ def embedding(
     """The rows of `weight` at the indices `x`, and zeros for `padding_idx`.
 
     `max_norm` first shrinks those rows of `weight`, in place. `scale_grad_by_freq` divides a row's
-    gradient by how often it is used. The gradient is dense, whether or not `sparse` is set.
+    gradient by how often it is used. The gradient is dense even with `sparse`, which lets an
+    optimizer's `lazy_mode` skip the unused rows.
     """
+    if sparse and isinstance(weight, Trainable) and not weight._is_sparse_table:
+        weight._is_sparse_table = True
     if max_norm is not None:
         embedding_renorm_(x, weight, max_norm, norm_type)
     rows = ops.embedding(x, weight, padding_idx)

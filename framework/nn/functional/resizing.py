@@ -109,6 +109,9 @@ def interpolate(
             scales[spatial] = [None if a == b else (a, b) for a, b in fractions]
     from_first = align_mode == 1 and method == "linear"
     align = "corners" if align_corners else "samples" if from_first else "centres"
+    may_be_single = any(sizes.may_equal(size, 1) for size in shape[spatial])
+    if align == "centres" and mode in ("bilinear", "bicubic") and may_be_single and not antialias:
+        align = "centres_or_edge"  # weights that were trained in Paddle expect it
     return ops.resize(x, tuple(shape), tuple(scales), method, align, bool(antialias))
 
 

@@ -161,6 +161,7 @@ class Embedding(Layer):
         self._scale_grad_by_freq = scale_grad_by_freq
         self._size, self._weight_attr, self._name = shape, weight_attr, name
         self.weight = self.create_parameter(shape, weight_attr, dtype, device=device)
+        self.weight._is_sparse_table = bool(sparse)
         if _weight is not None:
             Assign(_weight)(self.weight)
         elif padding_idx is not None:

@@ -163,6 +163,12 @@ class Layer(Stateful):
         if kind == PARAMETER:
             apply_asked_weight_norm(self, name)
 
+    def __getattr__(self, name: str) -> Any:
+        """Members are plain attributes, but programs call this to get one by its name."""
+        if held := self._kind_held(name):
+            return self._members[held][name]
+        return object.__getattribute__(self, name)  # whose error says what a property lacked
+
     def __setattr__(self, name: str, value: Any) -> None:
         if not isinstance(getattr(type(self), name, None), property):
             held = self._kind_held(name)

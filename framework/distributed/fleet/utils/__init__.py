@@ -1,1 +1,3 @@
 """Helpers for Fleet programs."""
+
+from ..recompute import recompute as recompute

@@ -1,0 +1,56 @@
+"""Trading time for memory: activations are computed again in backward instead of being kept."""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from paddle.devices.errors import invalid_argument
+from paddle.engine.graph.operand import current_mode
+from paddle.engine.graph.state import GRAD_ENABLED
+
+__all__ = ["recompute", "recompute_sequential"]
+
+
+def recompute(
+    function: Callable[..., Any],
+    /,
+    *args: Any,
+    preserve_rng_state: bool = True,
+    use_reentrant: bool = True,
+    **kwargs: Any,
+) -> Any:
+    """`function(*args, **kwargs)`, of which only the arguments are kept for backward.
+
+    Results and gradients are those of the plain call, whatever `use_reentrant` says. Without
+    `preserve_rng_state`, backward in eager mode draws other random numbers than forward did.
+    """
+    if not GRAD_ENABLED.get():
+        return function(*args, **kwargs)
+    return current_mode().recompute(function, args, kwargs, bool(preserve_rng_state))
+
+
+def _in_turn(functions: list[Callable[..., Any]], /, *args: Any, **kwargs: Any) -> Any:
+    result = functions[0](*args, **kwargs)
+    for function in functions[1:]:
+        result = function(result)
+    return result
+
+
+def recompute_sequential(
+    ctx: Mapping[str, Any], functions: Iterable[Callable[..., Any]], *args: Any, **kwargs: Any
+) -> Any:
+    """Call functions in turn, as `Sequential` does, in `ctx["segments"]` runs of equal length.
+
+    Each run is recomputed, except the last, whose activations backward needs at once.
+    """
+    functions, count = list(functions), ctx.get("segments", 1)
+    if not 1 <= count <= len(functions):
+        raise invalid_argument(
+            f"recompute_sequential: got {count} segments, expected 1 to {len(functions)}"
+        )
+    length, keeps_random = len(functions) // count, ctx.get("preserve_rng_state", True)
+    kwargs.pop("use_reentrant", None)
+    for start in range(0, length * (count - 1), length):
+        run = functools.partial(_in_turn, functions[start : start + length])
+        args, kwargs = (recompute(run, *args, preserve_rng_state=keeps_random, **kwargs),), {}
+    return _in_turn(functions[length * (count - 1) :], *args, **kwargs)
