@@ -11,6 +11,8 @@ from .devices.dtypes import (
     bfloat16,
     complex64,
     complex128,
+    float8_e4m3fn,
+    float8_e5m2,
     float16,
     float32,
     float64,
@@ -59,7 +61,7 @@ _NAMESPACES = (
     *("amp", "base", "callbacks", "device", "distributed", "distribution", "fft", "hapi"),
     *("inference", "io", "jit", "linalg", "metric", "nn", "onnx", "optimizer", "pir", "pir_utils"),
     *("profiler", "regularizer", "signal", "static", "testing", "utils", "version", "vision"),
-    "_legacy_C_ops",
+    *("_legacy_C_ops", "reader"),
 )
 _LAZY = {
     "amp": (
@@ -91,7 +93,8 @@ __all__ = [
     "CPUPlace", "CUDAPinnedPlace", "CUDAPlace", "CustomPlace", "Generator", "IPUPlace", "Size",
     "Tensor", "XPUPlace", "bfloat16", "bool", "cdouble", "cfloat", "complex128", "complex64",
     "disable_signal_handler", "disable_static", "double", "dtype", "e", "enable_grad",
-    "enable_static", "float", "float16", "float32", "float64", "get_cuda_rng_state",
+    "enable_static", "float", "float16", "float32", "float64", "float8_e4m3fn", "float8_e5m2",
+    "get_cuda_rng_state",
     "get_default_dtype", "get_flags", "get_rng_state", "grad", "half", "in_dynamic_mode", "inf",
     "int16", "int32", "int64", "int8", "is_grad_enabled", "long", "manual_seed", "nan", "newaxis",
     "no_grad", "pi", "register_op", "seed", "set_cuda_rng_state", "set_default_dtype", "set_flags",

@@ -22,6 +22,7 @@ import paddle.optimizer as optimizer
 import paddle.pir as pir
 import paddle.pir_utils as pir_utils
 import paddle.profiler as profiler
+import paddle.reader as reader
 import paddle.regularizer as regularizer
 import paddle.signal as signal
 import paddle.static as static
@@ -948,6 +949,7 @@ __all__ = [
     "range",
     "rank",
     "ravel",
+    "reader",
     "real",
     "reciprocal",
     "reciprocal_",

@@ -12,7 +12,7 @@ class Adam(Optimizer):
     """The method of Kingma and Ba (2015); with `amsgrad`, that of Reddi, Kale and Kumar (2018).
 
     Half parameters have float32 moments, and with `multi_precision` a float32 copy too.
-    `lazy_mode` leaves alone the rows of a matrix, such as an embedding, whose gradient is zero.
+    `lazy_mode` leaves alone the rows of a `sparse=True` embedding whose gradient is zero.
     """
 
     _rule, _operands = ops.adam, ("beta1", "beta2", "epsilon")
@@ -53,7 +53,7 @@ class Adam(Optimizer):
         }
 
     def _attrs(self, p: Any, group: Group) -> tuple[tuple[str, Any], ...]:
-        return (("lazy", bool(group["lazy_mode"]) and p.ndim == 2),)
+        return (("lazy", bool(group["lazy_mode"]) and getattr(p, "_is_sparse_table", False)),)
 
     def _settings(self, p: Any, group: Group) -> tuple[Any, ...]:
         return *super()._settings(p, group), None

@@ -1,6 +1,7 @@
 """An optimizer's state in the layout of Paddle's files: "linear_0.w_0_moment1_0" and so on."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -69,6 +70,20 @@ def _match(labels: list[str], parameters: Iterable[Any]) -> list[Any]:
     )
 
 
+def _warn_if_ambiguous(matched: Mapping[str, Any], parameters: Iterable[Any]) -> None:
+    """Shapes confirm a match by order, unless two of the renamed parameters have the same one."""
+    own = _by_label(parameters)
+    first: dict[Any, str] = {}
+    for label, p in matched.items():
+        if own.get(label) is not p and (rival := first.setdefault(p.dims, label)) != label:
+            return warnings.warn(
+                f"set_state_dict: the names differ, so the state of {rival!r} and {label!r}, "
+                f"which have one shape, goes by order to {matched[rival].name!r} and {p.name!r}. "
+                "To match by name, build each model in paddle.utils.unique_name.guard()",
+                stacklevel=4,
+            )
+
+
 def unpack(
     saved: Mapping[str, Any],
     slots: Mapping[Any, Mapping[str, Any]],
@@ -80,7 +95,9 @@ def unpack(
     if slots and found.keys() > (labels := _by_label(slots).keys()):  # fewer are trained now
         found = {label: found[label] for label in labels}
     arrays: dict[Any, dict[str, np.ndarray]] = {}
-    for p, (label, stored) in zip(_match(list(found), slots), found.items(), strict=True):
+    matched = dict(zip(found, _match(list(found), slots), strict=True))
+    for label, p in matched.items():
+        stored = found[label]
         state = stored and imported(p, {name: variables.read(x) for name, x in stored.items()})
         for name, slot in slots[p].items():
             if not (slot and state) or (name == MASTER and name not in state):
@@ -93,4 +110,5 @@ def unpack(
                     f"{list(slot[1].shape)} for {p.name!r}"
                 )
             arrays.setdefault(p, {})[name] = array
+    _warn_if_ambiguous({label: p for label, p in matched.items() if p in arrays}, slots)
     return arrays

@@ -1,6 +1,9 @@
 """Reading image files."""
 
+import contextlib
 import os
+import struct
+import warnings
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -12,6 +15,7 @@ FilePath = str | os.PathLike[str]
 
 _BACKENDS = ("pil", "cv2", "tensor")
 _backend = "pil"
+_BITS_PER_SAMPLE = 258  # a TIFF tag
 
 
 def chosen_backend(backend: str | None) -> str:
@@ -31,21 +35,29 @@ def get_image_backend() -> str:
     return _backend
 
 
+def _turn_upright(image: Any) -> None:
+    from PIL import ImageOps
+
+    # Unreadable EXIF data does no harm to the pixels. Pillow raises many kinds of error for it.
+    with contextlib.suppress(SyntaxError, ValueError, TypeError, OSError, struct.error):
+        ImageOps.exif_transpose(image, in_place=True)
+
+
 def decoded(file: BinaryIO, name: FilePath, upright: bool = True) -> Any:
     """A whole PIL image, turned upright as its EXIF data says."""
-    from PIL import Image, ImageOps, UnidentifiedImageError
+    from PIL import Image, UnidentifiedImageError
 
     try:
         image = Image.open(file)
         image.load()
-        if upright:
-            ImageOps.exif_transpose(image, in_place=True)
     except UnidentifiedImageError:
         raise OSError(f"{name} is damaged, or is no image of a format that Pillow reads") from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise OSError(f"the image {name} is damaged: {error}") from error
     except Image.DecompressionBombError as error:
         raise OSError(f"the image {name} is too large: {error}") from error
+    if upright:
+        _turn_upright(image)
     return image
 
 
@@ -54,16 +66,26 @@ def opened(path: FilePath) -> Any:
         return decoded(file, path)
 
 
+def _white(image: Any) -> int:
+    """The format decides it, never the pixels. As in Pillow, 32-bit pixels run to 255."""
+    if ";16" in image.mode or (image.mode == "I" and image.format in ("PPM", "PNG")):
+        return 65535
+    return 32767 if getattr(image, "tag_v2", {}).get(_BITS_PER_SAMPLE) == (16,) else 255
+
+
 def as_rgb(image: Any) -> Any:
-    """Three channels of 8 bits. Deeper pixels are scaled, where Pillow would clip them."""
+    """Three channels of 8 bits. 16-bit pixels are scaled, where Pillow would clip them."""
     from PIL import Image
 
     if image.mode[0] in "IF":
-        pixels = np.nan_to_num(np.asarray(image, np.float32))
-        peak = pixels.max()
-        white = 65535 if ";16" in image.mode or peak > 255 or image.format == "PPM" else 255
-        white = 1 if image.mode == "F" and peak <= 1 else max(white, peak)
-        image = Image.fromarray((pixels.clip(0) * (255 / white)).round().astype(np.uint8))
+        pixels, white = np.nan_to_num(np.asarray(image, np.float32)), _white(image)
+        if pixels.max() > white or (image.mode == "F" and 0 < pixels.max() <= 1):
+            warnings.warn(
+                "the 32-bit pixels of an image do not run to 255, so 8 bits lose them; read it "
+                "with a loader of your own, such as paddle.vision.image_load",
+                stacklevel=2,
+            )
+        image = Image.fromarray((pixels.clip(0, white) * (255 / white)).round().astype(np.uint8))
     elif "transparency" in image.info:
         image = image.convert("RGBA")
     return image if image.mode == "RGB" else image.convert("RGB")

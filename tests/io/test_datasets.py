@@ -67,3 +67,34 @@ def test_ranks_get_equal_shares():
 def test_batches_of_a_reader():
     assert list(paddle.batch(lambda: range(5), 2)()) == [[0, 1], [2, 3], [4]]
     assert list(paddle.batch(lambda: range(5), 2, drop_last=True)()) == [[0, 1], [2, 3]]
+
+
+SHUFFLES = {
+    "sampler": lambda: list(io.RandomSampler(range(50))),
+    "weighted": lambda: list(io.WeightedRandomSampler([1] * 50, 20)),
+    "loader": lambda: [x.item() for x in io.DataLoader(np.arange(50), shuffle=True)],
+}
+
+
+@pytest.mark.parametrize("seed", [np.random.seed, paddle.seed])
+@pytest.mark.parametrize("name", SHUFFLES)
+def test_either_seed_repeats_a_shuffle(name, seed):
+    def two_passes(number):
+        seed(number)
+        return SHUFFLES[name](), SHUFFLES[name]()
+
+    np.random.seed(9), paddle.seed(9)
+    first, second = two_passes(1)
+    assert first != second and two_passes(1) == (first, second) != two_passes(2)
+
+
+def test_a_shuffle_after_numpys_seed_is_numpys_permutation():
+    np.random.seed(4)
+    assert SHUFFLES["sampler"]() == np.random.RandomState(4).permutation(50).tolist()
+
+
+def test_our_seed_does_not_disturb_numpys_numbers():
+    np.random.seed(4)
+    first = np.random.randn()
+    paddle.seed(1)
+    assert [first, *np.random.randn(2)] == np.random.RandomState(4).randn(3).tolist()

@@ -192,6 +192,22 @@ def test_minimize_in_eager_mode_uses_the_gradients_of_backward():
     assert_allclose(parameters[0].numpy(), next(descend())[0])
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_match_by_order_warns_only_if_shapes_cannot_confirm_it():
+    def stepped(*shapes):
+        parameters = [paddle.create_parameter(shape, "float32") for shape in shapes]
+        sum(p.sum() for p in parameters).backward()
+        (optimizer := Adam(parameters=parameters)).step()
+        return optimizer
+
+    stepped([2], [3]).set_state_dict(stepped([2], [3]).state_dict())
+    alike = stepped([2], [2])
+    alike.set_state_dict(alike.state_dict())
+    with pytest.warns(UserWarning, match="by order"):
+        stepped([2], [2]).set_state_dict(alike.state_dict())
+
+
+@pytest.mark.filterwarnings("ignore:.*by order")
 @pytest.mark.parametrize("trainable", [True, False])
 def test_state_resumes_on_parameters_with_other_names(trainer, trainable):
     def start():

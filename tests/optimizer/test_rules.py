@@ -126,6 +126,18 @@ def test_lazy_mode_spares_the_unused_rows_of_a_sparse_embedding(lazy):
     assert (table.weight.numpy() == before).all(1).tolist() == [lazy, False]
 
 
+@pytest.mark.parametrize("kind", [O.Adam, O.AdamW])
+def test_lazy_mode_lets_the_momentum_of_a_dense_table_act(kind):
+    table = nn.Embedding(2, 3)
+    optimizer = kind(parameters=table.parameters(), lazy_mode=True, weight_decay=0.0)
+    for row in 0, 1:
+        before = table.weight.numpy()
+        table(paddle.to_tensor([row])).sum().backward()
+        optimizer.step()
+        optimizer.clear_grad()
+    assert (table.weight.numpy() != before).all()
+
+
 def rosenbrock(start, **options):
     p = paddle.to_tensor(start, "float64", stop_gradient=False)
     optimizer = O.LBFGS(parameters=[p], **options)

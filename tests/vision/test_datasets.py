@@ -12,8 +12,8 @@ from PIL import Image
 from scipy.io import savemat
 
 import paddle
+from paddle.utils.download import cache_folder, cached
 from paddle.vision import datasets, image_load, transforms
-from paddle.vision.download import cache_folder, cached
 
 
 def save(path, mode="RGB", colour=0, size=(4, 2), **options):
@@ -70,12 +70,28 @@ def test_a_class_may_be_a_link(tmp_path):
         ("a.tif", "CMYK", (255, 0, 0, 0), (0, 255, 255)),
         ("a.png", "I;16", 25700, (100, 100, 100)),
         ("a.pgm", "I;16", 200, (1, 1, 1)),
-        ("a.tif", "F", 0.2, (51, 51, 51)),
+        ("a.tif", "F", 51.0, (51, 51, 51)),
+        ("a.tif", "I", 200, (200, 200, 200)),
     ],
 )
 def test_every_mode_loads_as_rgb(tmp_path, name, mode, colour, rgb):
     save(tmp_path / name, mode, colour)
     assert datasets.ImageFolder(tmp_path)[0][0].getpixel((0, 0)) == rgb
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float32"])
+def test_a_bright_pixel_does_not_dim_the_others(tmp_path, dtype):
+    Image.fromarray(np.array([[120, 3000]], dtype)).save(tmp_path / "a.tif")
+    with pytest.warns(UserWarning, match="32-bit pixels"):
+        assert np.asarray(datasets.ImageFolder(tmp_path)[0][0])[0, :, 0].tolist() == [120, 255]
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+@pytest.mark.parametrize("exif", [b"nonsense", b"II*\0", b"II*\0\x08\0\0\0\x05\0\x12\x01"])
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+def test_unreadable_exif_data_does_not_hide_the_pixels(tmp_path, suffix, exif):
+    path = save(tmp_path / f"a.{suffix}", exif=b"Exif\0\0" + exif, dpi=(96, 96))
+    assert image_load(path).size == datasets.ImageFolder(tmp_path)[0][0].size == (4, 2)
 
 
 def test_back_ends_turn_photographs_upright(tmp_path):

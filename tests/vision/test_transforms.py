@@ -91,9 +91,15 @@ def test_hue_moves_round_the_colour_wheel():
     assert T.adjust_hue(red, 1 / 3).getpixel((0, 0)) == (0, 255, 0)
 
 
+@pytest.mark.parametrize("peak", [1, 1.9, 2.1, 200])
+def test_white_does_not_depend_on_the_pixels(peak):
+    image = np.array([[0.75, peak]])
+    assert T.adjust_brightness(image, 2)[0, 0] == 1.5
+    assert T.adjust_brightness(paddle.to_tensor(image[None]), 2)[0, 0, 0] == 1
+
+
 def test_unusual_pixels_survive():
     assert T.adjust_brightness(np.full((1, 1), 200.0), 1.5).item() == 255
-    assert T.adjust_brightness(np.full((1, 1), 0.8), 1.5).item() == 1
     clear = Image.new("RGBA", (1, 1), (10, 20, 30, 40))
     assert T.adjust_brightness(clear, 2).getpixel((0, 0)) == (20, 40, 60, 40)
     mask = Image.new("P", (2, 2), (9, 8, 7))

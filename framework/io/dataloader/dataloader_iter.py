@@ -13,6 +13,7 @@ from paddle.ops.random import GENERATOR
 from .collate import as_tensors
 from .dataset import IterableDataset
 from .fetcher import End, Fetcher
+from .sampler import data_key
 from .transport import Failure
 from .worker import Epoch, Job, Task
 
@@ -24,7 +25,8 @@ class Pass:
         self._loader, self._fetcher = loader, Fetcher(loader)
         self._owned = self._fetcher.owns_arrays
         self._place = loader.places[0] if loader.places else current_place()
-        self._key = GENERATOR.next_key()  # drawn without workers too: their number changes nothing
+        # A key is drawn without workers too, so that under `paddle.seed` they change nothing.
+        self._key = data_key() if loader.num_workers else GENERATOR.next_key()
         self._tasks: Iterator[Any]
         if isinstance(loader.dataset, IterableDataset):
             self._tasks = itertools.repeat(None)

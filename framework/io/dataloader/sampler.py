@@ -1,13 +1,14 @@
-"""Orders in which to visit a dataset. `paddle.seed` fixes the random ones."""
+"""Orders in which to visit a dataset."""
 
 import itertools
+import random
 from collections.abc import Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.ops.random import GENERATOR, Generator
+from paddle.ops.random import GENERATOR, Generator, is_numpy_seeded_last
 
 from .checks import count, require
 
@@ -21,6 +22,22 @@ def numpy_generator(source: Any = None) -> np.random.Generator:
     if not isinstance(source, Generator | None):
         raise invalid_type(f"got a {type(source).__name__}, expected a Paddle or NumPy Generator")
     return np.random.default_rng((source or GENERATOR).next_key())
+
+
+def data_key() -> int:
+    """A key that follows the later of `np.random.seed` and `paddle.seed`, or else `random.seed`.
+
+    Programs seed NumPy and Python because Paddle's loaders and transforms draw from them.
+    """
+    if is_numpy_seeded_last():
+        return int(np.random.randint(1 << 63, dtype=np.int64))
+    return GENERATOR.next_key() if GENERATOR.is_seeded else random.getrandbits(63)
+
+
+def _choose(source: Any, *arguments: Any) -> Iterator[int]:
+    """`choice`. After `np.random.seed`, it gives the indices that Paddle gives."""
+    is_global = source is None and is_numpy_seeded_last()
+    return map(int, (np.random if is_global else numpy_generator(source)).choice(*arguments))
 
 
 class Sampler(Generic[T]):
@@ -76,8 +93,7 @@ class RandomSampler(Sampler[int]):
     def __iter__(self) -> Iterator[int]:
         if hasattr(self.generator, "__iter__"):
             return itertools.islice(self.generator, self.num_samples)
-        random = numpy_generator(self.generator)
-        return map(int, random.choice(len(self.data_source), self.num_samples, self.replacement))
+        return _choose(self.generator, len(self.data_source), self.num_samples, self.replacement)
 
     def __len__(self) -> int:
         return self.num_samples
@@ -106,8 +122,7 @@ class WeightedRandomSampler(Sampler[int]):
         count(owner, "a number of positive weights of", np.count_nonzero(weights), needed)
         weights = weights / weights.max()
         chances = weights / weights.sum()
-        drawn = numpy_generator().choice(len(chances), self.num_samples, self.replacement, chances)
-        return map(int, drawn)
+        return _choose(None, len(chances), self.num_samples, self.replacement, chances)
 
     def __len__(self) -> int:
         return self.num_samples

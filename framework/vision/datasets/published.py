@@ -12,8 +12,8 @@ import numpy as np
 from paddle import get_default_dtype
 from paddle.devices.errors import invalid_argument
 from paddle.io import Dataset
+from paddle.utils.download import cache_folder, cached
 
-from ..download import cache_folder, cached
 from ..image import FilePath, chosen_backend, in_backend
 
 

@@ -6,8 +6,7 @@ from typing import Any, Protocol, TypeVar
 import paddle
 from paddle import nn
 from paddle.devices.errors import invalid_argument
-
-from ..download import cache_folder, cached
+from paddle.utils.download import cache_folder, cached
 
 L = TypeVar("L", bound=nn.Layer, covariant=True)
 M = TypeVar("M", bound=nn.Layer)

@@ -8,7 +8,7 @@ import numpy as np
 
 from paddle.devices.errors import invalid_argument
 from paddle.engine.graph.value import Value
-from paddle.io.dataloader.sampler import numpy_generator
+from paddle.io.dataloader.sampler import data_key
 
 from . import functional as F
 from .base import BaseTransform, Keys
@@ -75,7 +75,7 @@ class _Random(BaseTransform):
                 f"{type(self).__name__} draws its numbers when it is called, so a Program would "
                 "repeat one draw; apply it in the dataset"
             )
-        random = numpy_generator()
+        random = np.random.default_rng(data_key())
         return random, random.bit_generator.state
 
     def _apply_image(self, img: Image) -> Image:

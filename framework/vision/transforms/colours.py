@@ -17,6 +17,7 @@ from .pixels import (
     in_dtype,
     is_float,
     is_pil,
+    is_tensor,
     module_of,
     on_planes,
     planes_of,
@@ -36,22 +37,30 @@ def _colour_count(x: Any) -> int:
     return 1 if x.shape[-3] < 3 else 3
 
 
+def _white(x: Any) -> int:
+    """As in Paddle, a float tensor runs to 1 and a float array to 255."""
+    if is_float(x):
+        return 1 if is_tensor(x) else 255
+    return 65535 if x.dtype.itemsize > 1 else 255
+
+
 def _of_colours(function: Callable[[Any, float], Any]) -> Callable[[Image, float], Image]:
-    """Apply a function to the colour planes as floats, and keep them from black to white."""
+    """Apply a function to the colour planes."""
 
     @on_planes
     def apply(x: Any, factor: float) -> Any:
         xp, count = module_of(x), _colour_count(x)
-        colours = as_float(x[..., :count, :, :])
-        white = beside(colours, 65535 if x.dtype.itemsize > 1 and not is_float(x) else 255)
-        if is_float(x):  # these run to 1, or else to 255
-            white = xp.where(colours.max() > 2, white, beside(colours, 1))
-        colours = in_dtype(xp.minimum(function(colours, factor).clip(0), white), x)
+        colours = in_dtype(function(x[..., :count, :, :], factor), x)
         return (
             colours if count == x.shape[-3] else xp.concat([colours, x[..., count:, :, :]], axis=-3)
         )
 
     return functools.wraps(function)(lambda img, factor: apply(_plain(img), float(factor)))
+
+
+def _clipped(function: Callable[[Any, float], Any]) -> Callable[[Image, float], Image]:
+    """`_of_colours` for a function of floats, whose results are kept from black to white."""
+    return _of_colours(lambda x, factor: function(as_float(x), factor).clip(0, _white(x)))
 
 
 def _channels(x: Any) -> list[Any]:
@@ -64,17 +73,17 @@ def _grey(x: Any) -> Any:
     return 0.299 * red + 0.587 * others[0] + 0.114 * others[1] if others else red
 
 
-@_of_colours
+@_clipped
 def _brightness(x: Any, factor: float) -> Any:
     return x * factor
 
 
-@_of_colours
+@_clipped
 def _contrast(x: Any, factor: float) -> Any:
     return x * factor + _grey(x).mean(axis=(-2, -1), keepdims=True) * (1 - factor)
 
 
-@_of_colours
+@_clipped
 def _saturation(x: Any, factor: float) -> Any:
     return x * factor + _grey(x) * (1 - factor)
 
@@ -83,6 +92,7 @@ def _saturation(x: Any, factor: float) -> Any:
 def _hue(x: Any, turn: float) -> Any:
     if x.shape[-3] == 1:
         return x
+    x = as_float(x)
     xp, (red, green, blue) = module_of(x), _channels(x)
     value = xp.maximum(xp.maximum(red, green), blue)
     chroma = value - xp.minimum(xp.minimum(red, green), blue)
