@@ -20,7 +20,7 @@ from paddle.engine.graph.value import ParameterValue, Value
 from paddle.jit.tracing import Traced, eager_program, pruned, recording
 from paddle.ops import Spec
 from paddle.ops.promotion import RECORDED_FLOAT, default_of
-from paddle.ops.sizes import Size, atom_of, evaluate, may_match, symbols
+from paddle.ops.sizes import Size, atom_of, evaluate, is_known, may_match, symbols
 
 from . import pir
 from .attributes import Decoder, Json, read_type
@@ -105,6 +105,31 @@ def _tensor_spec(value: Json) -> Spec:
     return spec
 
 
+class _OtherTypes(Exception):
+    """Scalars that enter a loop leave it with other specs, as a total does that starts at 0."""
+
+
+def _unlike(x: Value, y: Any) -> bool:
+    return isinstance(y, Value) and not y._spec.weak and (x.ndim, x.dtype) != (y.ndim, y.dtype)
+
+
+def _is_scalar(x: Any) -> bool:
+    return isinstance(x, Value) and not x.ndim
+
+
+def _broadcast(x: Any, spec: Spec) -> Any:
+    """Give a scalar the dtype and the fixed sizes of a spec, and 1 for its other sizes."""
+    shape = tuple(n if is_known(n) and n >= 0 else 1 for n in spec.shape)
+    return ops.copy(ops.broadcast_to(ops.convert(x, spec.dtype), shape))
+
+
+def _as_declared(x: Any, value: Json) -> Any:
+    """For a variable that is not bound yet, PaddlePaddle writes a scalar and declares its type."""
+    if _is_scalar(x) and pir.literal(x) is not x and (declared := read_type(value["TT"])):
+        return _broadcast(x, declared)
+    return x
+
+
 class _OwnOps:
     """Records the ops of our dialect, for one graph."""
 
@@ -178,9 +203,11 @@ class _ProgramReader(_OwnOps):
         self.frozen: set[str] = set()
         #: The values that PaddlePaddle's in-place ops change. No other value may be a view of one.
         self.written: set[int] = set()
+        self.used: set[int] = set()
         unknown = set()
         for op in _all_ops(source):
             name = _name(op)
+            self.used.update(x["%"] for x in op.get("I", ()) if "%" in x)
             if not (name in _STRUCTURAL or name.startswith("twinblade.") or pir.find(name)):
                 unknown.add(name)
             elif (position := pir.target_of(name)) is not None:
@@ -267,9 +294,9 @@ class _ProgramReader(_OwnOps):
         operands = self._operands(op)
         results: Sequence[Any]
         if name == "pd_op.if":
-            results = self._branch(_blocks(op), *operands)
+            results = self._branch(op, *operands)
         elif name == "pd_op.while":
-            results = self._loop(_blocks(op), *operands)
+            results = self._loop(op, *operands)
         else:
             results = self._mapped(name, op, operands)
         if (position := pir.target_of(name)) is not None:
@@ -281,7 +308,8 @@ class _ProgramReader(_OwnOps):
                 return
         for value, x in zip(op["O"], results, strict=False):
             saved = read_type(value["TT"]) if isinstance(x, Value) else None
-            if saved and saved.dtype.kind == x.dtype.kind:  # some ops declare a wrong kind
+            # Some ops declare a wrong kind, and a loop declares what its variables were at first.
+            if saved and saved.dtype.kind == x.dtype.kind and name != "pd_op.while":
                 x = ops.convert(x, saved.dtype)
             self.values[value["%"]] = self._unshared(value["%"], x)
 
@@ -291,17 +319,32 @@ class _ProgramReader(_OwnOps):
         except (ValueError, TypeError, IndexError, NotImplementedError) as error:
             raise Refused(f"its op {name} cannot be recorded: {error}") from error
 
-    def _branch(self, blocks: list[Json], holds: Any) -> list[Any]:
-        then, otherwise = blocks
-        ways = [lambda way=way: self._record_block(way, ()) for way in (otherwise, then)]
-        return control.select(ops.reshape(holds, ()), ways)
+    def _branch(self, op: Json, holds: Any) -> list[Any]:
+        def run(block: Json) -> list[Any]:
+            return list(map(_as_declared, self._record_block(block, ()), op["O"]))
 
-    def _loop(self, blocks: list[Json], goes_on: Any, *state: Any) -> list[Any]:
-        def turn(entering: list[Any]) -> tuple[Any, list[Any]]:
-            again, *leaving = self._record_block(blocks[0], entering)
-            return ops.reshape(again, ()), leaving
+        then, otherwise = _blocks(op)
+        return control.select(ops.reshape(holds, ()), [lambda: run(otherwise), lambda: run(then)])
 
-        return control.loop(ops.reshape(goes_on, ()), turn, list(state))
+    def _loop(self, op: Json, goes_on: Any, *starts: Any) -> list[Any]:
+        (body,), numbers = _blocks(op), range(len(starts))
+        # PaddlePaddle carries every variable of the body, also those that nothing reads.
+        live = [n for n in numbers if {body["args"][n]["#"], op["O"][n]["%"]} & self.used]
+        state = {n: _as_declared(starts[n], op["O"][n]) for n in live}
+        scalars = {n for n in live if _is_scalar(starts[n])}
+
+        def turn(entering: dict[int, Any]) -> tuple[Any, dict[int, Any]]:
+            again, *leaving = self._record_block(body, list(map(entering.get, numbers)))
+            if changed := {n: leaving[n]._spec for n in scalars if _unlike(state[n], leaving[n])}:
+                raise _OtherTypes(changed)
+            return ops.reshape(again, ()), {n: leaving[n] for n in live}
+
+        while True:
+            try:
+                return list(map(control.loop(ops.reshape(goes_on, ()), turn, state).get, numbers))
+            except _OtherTypes as found:
+                state |= {n: _broadcast(starts[n], spec) for n, spec in found.args[0].items()}
+                scalars -= found.args[0].keys()
 
 
 def _parsed(text: bytes) -> Json:

@@ -188,6 +188,16 @@ def detection(x):
     ]
 
 
+def region_suppression(x):
+    corner = x[:2, :, :, :2].abs().reshape([8, 4, 2])
+    boxes = paddle.concat([corner, corner + x[:2, :, :, 2:].abs().reshape([8, 4, 2]) + 2], 2)
+    given = boxes, x[1, :2].abs().reshape([8, 4]), paddle.to_tensor([5, 0, 3], "int32")
+    return [
+        *paddle._C_ops.multiclass_nms3(*given, 0.3, -1, 6, 0.5, True, 1.0, 3),
+        *paddle._C_ops.multiclass_nms3(*given, 0.1, 2, -1, 0.7, False, 1.0, -1),
+    ]
+
+
 def control_flow(x):
     y = x + 1 if x.sum() > 0 else x * 2
     steps, grown = [], x
@@ -196,6 +206,46 @@ def control_flow(x):
         steps.append(y)
         grown = paddle.concat([grown, x])
     return y, paddle.stack(steps), paddle.concat(steps, 1), steps[0], grown
+
+
+def bound_in_a_loop(x):
+    state = x[:, 0]
+    written = paddle.zeros([batch(x), 3, 4, 4])
+    for n in range(paddle.to_tensor(3)):
+        step = (state + 1).tanh()
+        state, largest, is_large = step * 2, step.argmax(1), step > 0.5
+        written[:, n] = step
+        if step.sum() > 1e3:
+            break
+    return written, step, largest, is_large
+
+
+def bound_in_inner_blocks(x):
+    for n in range(x.shape[0]):
+        rows = x[n]
+        for k in range(batch(x) + n):
+            total = rows.sum(0) + k
+        if total.sum() > 0:
+            flat = total.flatten()
+            total = total + flat[0]
+    return rows, total
+
+
+def bound_before_a_list_grows(x):
+    kept = []
+    for n in range(x.shape[0]):
+        rows = x[n].reshape([16, 4])
+        rows = rows.gather((rows[:, 0] > 0).nonzero().flatten())
+        halves, seen = rows.split(2, 1), {"so far": x[: n + 1]}
+        kept.append(rows[0])
+    return paddle.concat(kept), rows, halves[1], seen["so far"]
+
+
+def totals_from_zero(x):
+    real, whole = 0.0, 0
+    for n in range(x.shape[0]):
+        real, whole = real + x * n, whole + small(x)[n]
+    return real, whole
 
 
 class Layers(nn.Layer):
@@ -240,12 +290,14 @@ class Layers(nn.Layer):
 
 if __name__ == "__main__":
     paddle.seed(0)
+    paddle.set_flags({"FLAGS_enable_cse_in_dy2st": False})  # that pass fails on the loops
     layers = Layers()
     for name, x in layers.state_dict().items():
         x.set_value(paddle.rand(x.shape) + 0.1 if "variance" in name else paddle.randn(x.shape) / 2)
     functions = [
         *(unary, activations, binary, reductions, shapes, indexing, writes, creation, products),
-        *(pools, resizing, detection, control_flow),
+        *(pools, resizing, detection, region_suppression, control_flow),
+        *(bound_in_a_loop, bound_in_inner_blocks, bound_before_a_list_grows, totals_from_zero),
     ]
     cases = {f.__name__: paddle.jit.to_static(f, full_graph=True) for f in functions}
     x = np.random.default_rng(0).standard_normal((2, 4, 4, 4), np.float32)

@@ -19,14 +19,6 @@ def folder(tmp_path_factory):
     return path
 
 
-@pytest.fixture(autouse=True)
-def uncompiled():
-    """Hundreds of kernels would take long to compile."""
-    paddle.jit.enable_to_static(False)
-    yield
-    paddle.jit.enable_to_static(True)
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_results_match_also_after_saving_again(name, folder, tmp_path):
     known = np.load(folder / f"{name}.npz")

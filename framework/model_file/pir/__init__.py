@@ -1,4 +1,4 @@
 """PaddlePaddle's ops, as calls of public functions."""
 
 from . import detection, layers, tensors  # each adds to the table
-from .table import find, record, target_of
+from .table import find, literal, record, target_of

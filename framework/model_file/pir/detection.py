@@ -19,11 +19,11 @@ def _rank_among_equals(groups: Any) -> Any:
     return ops.iota(groups.dims) - ops.searchsorted(groups, groups)
 
 
-def _best_of_each(at: Any, scores: Any, width: Any, limit: int) -> Any:
-    """Flat positions by group of `width`, and then by falling score, with `limit` for a group."""
-    at = at[ops.argsort(scores[at], descending=True)]
-    at = at[ops.argsort(at // width)]
-    return at if limit < 0 else at[_rank_among_equals(at // width) < limit]
+def _best_of_each(chosen: Any, scores: Any, groups: Any, limit: int) -> Any:
+    """Order positions by group and then by falling score, and keep `limit` for each group."""
+    chosen = chosen[ops.argsort(scores[chosen], descending=True)]
+    chosen = chosen[ops.argsort(groups[chosen])]
+    return chosen if limit < 0 else chosen[_rank_among_equals(groups[chosen]) < limit]
 
 
 def _multiclass_nms(
@@ -38,25 +38,34 @@ def _multiclass_nms(
     nms_eta: float,
     background_label: int,
 ) -> tuple[Any, ...]:
-    """Rows of label, score and box, by image and label; their positions; and each image's count."""
-    if rois_num is not None or scores.ndim != 3:
-        raise NotImplementedError("it is supported for scores [N, C, M], without rois_num")
-    batch, classes, count = scores.dims
-    is_candidate = (scores > score_threshold) & (ops.iota((classes, 1)) != background_label)
-    boxes, scores = boxes.detach().flatten(0, 1), scores.detach().flatten()
+    """Rows of label, score and box, by image and label; their positions; and each image's count.
 
-    def box_of(at: Any) -> Any:
-        return at // (classes * count) * count + at % count
-
-    at = _best_of_each(paddle.nonzero(is_candidate.flatten())[:, 0], scores, count, nms_top_k)
+    Scores are [images, classes, boxes], or [regions, classes] with a box for each score.
+    """
+    is_by_region, classes = scores.ndim == 2, scores.dims[1]
+    if is_by_region and rois_num is None:
+        raise NotImplementedError("scores [M, C] are supported only with rois_num")
+    every = ops.iota((classes,) if is_by_region else (classes, 1))
+    at = paddle.nonzero(((scores > score_threshold) & (every != background_label)).flatten())[:, 0]
+    if is_by_region:
+        ends = paddle.cumsum(rois_num, dtype=at.dtype)
+        batch, images = ends.dims[0], paddle.searchsorted(ends, at // classes, right=True)
+        labels, positions = at % classes, at
+    else:
+        batch, count = scores.dims[0], scores.dims[2]
+        images, labels = at // (classes * count), at // count % classes
+        positions = images * count + at % count
+    boxes, scores = boxes.detach().flatten(0, 1)[positions], scores.detach().flatten()[at]
+    groups = images * classes + labels
+    kept = _best_of_each(ops.iota(at.dims), scores, groups, nms_top_k)
     options = {"threshold": nms_threshold, "offset": int(not normalized), "eta": nms_eta}
-    at = at[ops.nms(boxes[box_of(at)], at // count, **options)]
-    at = _best_of_each(at, scores, classes * count, keep_top_k)
-    at = at[ops.argsort(at // count)]
-    labels = ops.convert(at // count % classes, scores.dtype)
-    rows = paddle.concat([labels[:, None], scores[at, None], boxes[box_of(at)]], 1)
-    counts = (at // (classes * count) == ops.iota((batch, 1))).sum(1, dtypes.int32)
-    return rows, box_of(at)[:, None], counts
+    kept = kept[ops.nms(boxes[kept], groups[kept], **options)]
+    kept = _best_of_each(kept, scores, images, keep_top_k)
+    kept = paddle.sort(kept) if is_by_region else kept
+    kept = kept[ops.argsort(groups[kept])]
+    columns = ops.convert(labels, scores.dtype)[:, None], scores[:, None], boxes
+    counts = (images[kept] == ops.iota((batch, 1))).sum(1, dtypes.int32)
+    return paddle.concat(columns, 1)[kept], positions[kept, None], counts
 
 
 def _matrix_nms(

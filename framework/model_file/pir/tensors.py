@@ -181,10 +181,7 @@ def _unique(x: Any, axis: Any, is_sorted: bool = True) -> Any:
 
 
 def _array_to_tensor(array: TensorArray, axis: int, use_stack: bool) -> Any:
-    stacked = array.stacked
-    axis %= stacked.ndim - (not use_stack)
-    moved = paddle.moveaxis(stacked, 0, axis)
-    return moved if use_stack else moved.flatten(axis, axis + 1)
+    return array.stack(axis) if use_stack else array.concat(axis)
 
 
 def _array_write(array: TensorArray, x: Any, i: Any) -> TensorArray:
