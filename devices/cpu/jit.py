@@ -1,5 +1,6 @@
 """Machine code for this processor, from LLVM's text form."""
 
+import functools
 import hashlib
 import itertools
 import os
@@ -44,7 +45,7 @@ _SETTINGS = {
     "opt": 1,  # higher levels take longer, and find nothing that the printers have left
 }
 _machine = llvm.Target.from_triple(TRIPLE).create_target_machine(**_SETTINGS)
-_linker = llvm.create_lljit_compiler(use_jit_link=_HAS_JITLINK)
+_KERNELS_PER_LINKER = 32
 _serial = itertools.count()
 _lock = threading.Lock()
 if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM in the middle of a job
@@ -63,16 +64,27 @@ def external(address: int) -> str:
 
 
 def _machine_code(source: str) -> bytes:
-    module = llvm.parse_assembly(source)
-    module.triple, module.data_layout = TRIPLE, str(_machine.target_data)
-    module.verify()
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()  # the printers do the hoisting and vectorising themselves
     passes.add_sccp_pass()  # folds the branches on sizes that a kernel was printed for
     passes.add_simplify_cfg_pass()
     passes.add_sroa_pass()  # which leaves more locals that can be registers
-    passes.run(module, llvm.create_pass_builder(_machine, llvm.create_pipeline_tuning_options()))
-    return _machine.emit_object(module)
+    builder = llvm.create_pass_builder(_machine, llvm.create_pipeline_tuning_options())
+    # LLVM's global context would keep the constants of every module for good.
+    with llvm.create_context() as context, llvm.parse_assembly(source, context) as module:
+        module.triple, module.data_layout = TRIPLE, str(_machine.target_data)
+        module.verify()
+        passes.run(module, builder)
+        return _machine.emit_object(module)
+
+
+@functools.lru_cache(maxsize=1)
+def _linker(generation: int) -> llvm.LLJIT:
+    """Make a linker for the next few kernels, which is freed with the last of them.
+
+    A linker keeps 9 KiB for each kernel that it has ever linked, so one for all would only grow.
+    """
+    return llvm.create_lljit_compiler(use_jit_link=_HAS_JITLINK)
 
 
 class Kernel:
@@ -92,7 +104,8 @@ class Kernel:
             for address, name in _externals.items():
                 if name in source:
                     library.import_symbol(name, address)
-            self._library = library.link(_linker, f"kernel{next(_serial)}")
+            generation, number = divmod(next(_serial), _KERNELS_PER_LINKER)
+            self._library = library.link(_linker(generation), f"kernel{number}")
         self.address: int = self._library["kernel"]
         if not stored:
             store.write(key, code)

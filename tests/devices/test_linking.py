@@ -1,12 +1,14 @@
 """Machine code runs wherever the system maps it, and only on objects that it can read."""
 
+import ctypes
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
 
-from paddle.devices.cpu import convention
+from paddle.devices.cpu import convention, jit
 
 # Leaves the process with free pages that are 5 GiB apart, and takes every other gap above them.
 # Linux gives a mapping the highest gap that fits, so two small ones then lie that far apart.
@@ -49,6 +51,21 @@ def test_kernels_run_where_free_pages_are_gigabytes_apart(tmp_path, monkeypatch)
     for platform in "linux", "linux", "win32":
         subprocess.run([sys.executable, "-c", SCATTERED, platform], check=True, timeout=120)
         assert len(list(tmp_path.glob("*/*"))) >= 3
+
+
+def test_linkers_are_dropped_and_their_live_kernels_still_run(monkeypatch):
+    monkeypatch.setenv("TWINBLADE_CACHE_DIR", "")
+    source = "define double @kernel() {\n ret double %d.5\n}"
+    linkers, create = [], jit.llvm.create_lljit_compiler
+
+    def watched(**options):
+        linkers.append(weakref.ref(linker := create(**options)))
+        return linker
+
+    monkeypatch.setattr(jit.llvm, "create_lljit_compiler", watched)
+    kept = [jit.Kernel(source % n) for n in range(4 * jit._KERNELS_PER_LINKER)][::50]
+    assert [linker() is None for linker in linkers] == [True, True, True, False]
+    assert [ctypes.CFUNCTYPE(ctypes.c_double)(x.address)() for x in kept] == [0.5, 50.5, 100.5]
 
 
 @pytest.mark.parametrize("offset", ["_TUPLE_ITEMS", "_ARRAY_DATA"])
