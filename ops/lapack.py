@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..devices import Array
-from ..devices.cpu.blas import NO_FORK, single_threaded
-from ..devices.device import QUIET
+from ..devices.cpu.blas import NO_FORK, for_each, single_threaded
 from ..devices.errors import invalid_argument
 
 _LARGE = 64  # the shorter side from which a call for each matrix costs nothing to speak of
@@ -59,15 +58,13 @@ def _joined(parts: list[Any], join: Callable[..., np.ndarray], batch: tuple[int,
 
 
 def _on_the_pool(routine: Callable[..., Any], arrays: list[np.ndarray]) -> list[Any]:
-    from ..devices.cpu import pool  # loads LLVM
-
     step = max(_CHUNK // arrays[0][0].size, 1)
     parts: list[Any] = [None] * -(-len(arrays[0]) // step)
 
     def work(n: int) -> None:
-        parts[n] = QUIET.copy().run(routine, *(x[n * step : (n + 1) * step] for x in arrays))
+        parts[n] = routine(*(x[n * step : (n + 1) * step] for x in arrays))
 
-    pool.for_each(work, len(parts))
+    for_each(work, len(parts))
     return parts
 
 
@@ -76,13 +73,14 @@ def _on_the_cpu(name: str, arrays: tuple[np.ndarray, ...], options: dict[str, An
     batch = x.shape[:-2]
     if x.size < _LARGE**2:
         return routine(*arrays)
-    with blas_threads(x):
-        if min(x.shape[-2:]) >= _LARGE and name in _FOR_ONE_MATRIX:
+    if min(x.shape[-2:]) >= _LARGE and name in _FOR_ONE_MATRIX:
+        importlib.import_module("scipy.linalg")  # its BLAS can be limited only once it is loaded
+        with blas_threads(x):
             parts = [_FOR_ONE_MATRIX[name](matrix, **options) for matrix in flattened(x)]
-            return _joined(parts, np.stack, batch)
-        if batch and x.size > _CHUNK and max(x.shape[-2:]) ** 3 < _HUGE:
-            parts = _on_the_pool(routine, list(map(flattened, arrays)))
-            return _joined(parts, np.concatenate, batch)
+        return _joined(parts, np.stack, batch)
+    if batch and x.size > _CHUNK and max(x.shape[-2:]) ** 3 < _HUGE:
+        return _joined(_on_the_pool(routine, list(map(flattened, arrays))), np.concatenate, batch)
+    with blas_threads(x):
         return routine(*arrays)
 
 

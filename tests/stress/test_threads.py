@@ -88,7 +88,7 @@ def test_a_trace_and_a_thread_that_draws_leave_each_other_alone(draw):
 
 def test_any_thread_limits_and_restores_blas():
     def counts():
-        return {x["num_threads"] for x in blas._libraries("scipy.linalg" in sys.modules).info()}
+        return {x.num_threads for x in blas._libraries("scipy.linalg" in sys.modules)}
 
     def limited(_):
         with blas.single_threaded():
