@@ -7,13 +7,12 @@ get the same bits, in every dtype. Calls never block inside MPI, where they woul
 import atexit
 import collections
 import itertools
-import math
 import os
 import sys
 import threading
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
@@ -36,6 +35,7 @@ from mpi4py import MPI  # noqa: E402
 TIMEOUT = 1800.0  # seconds that a rank waits for others, by default
 _BUSY, _BUSY_MOVING, _LONGEST_NAP = 2e-4, 0.5, 2e-3  # seconds
 _LABEL, _DATA, _FAREWELL = range(3)  # tags
+_LONGEST_MESSAGE = 1 << 30  # bytes; Open MPI takes counts and displacements as C ints
 _COMBINE = {"sum": np.add, "avg": np.add, "max": np.maximum, "min": np.minimum, "prod": np.multiply}
 
 
@@ -43,10 +43,15 @@ def _bytes(x: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(x).reshape(-1).view(np.uint8)
 
 
-def _spans(counts: Sequence[int], unit: int) -> tuple[list[int], list[int]]:
-    """The lengths and the starts, in bytes, of parts that follow each other."""
-    lengths = [count * unit for count in counts]
-    return lengths, [0, *itertools.accumulate(lengths[:-1])]
+def _messages(x: np.ndarray) -> list[np.ndarray]:
+    """Cut an array into runs of bytes that MPI can count. Those of a dense array are views."""
+    data = _bytes(x)
+    return [data[n : n + _LONGEST_MESSAGE] for n in range(0, data.size, _LONGEST_MESSAGE)]
+
+
+def _split(x: np.ndarray, counts: Sequence[int]) -> list[np.ndarray]:
+    ends = itertools.accumulate(counts)
+    return [x[end - count : end] for count, end in zip(counts, ends, strict=True)]
 
 
 def _poll(is_done: Callable[[], Any], busy: float, check: Callable[[float], None]) -> None:
@@ -75,7 +80,8 @@ class Job:
         self.calls: collections.Counter[Any] = collections.Counter()
         #: The same, for each rank that has reached the end of its program.
         self._left: dict[int, Any] = {}
-        self._sending: list[tuple[Any, np.ndarray]] = []
+        #: The requests of each send that may be under way. They keep their arrays alive.
+        self._sending: list[list[Any]] = []
         self._worker = ThreadPoolExecutor(1, "collectives")
         self._latest: Future[Any] | None = None
         self._background = threading.local()
@@ -124,7 +130,7 @@ class Job:
         self.calls[channel] += 1
 
     def wait(
-        self, request: Any, channel: Any, peers: Sequence[int], timeout: float, busy: float = _BUSY
+        self, requests: list[Any], channel: Any, peers: Sequence[int], timeout: float, busy: float
     ) -> None:
         def check(waited: float) -> None:
             self._hear_farewells()
@@ -137,27 +143,27 @@ class Job:
             if waited > timeout:
                 raise TimeoutError(f"rank {self.rank} has waited {timeout:g} s for {list(peers)}")
 
-        _poll(request.Test, busy, check)
+        _poll(lambda: MPI.Request.Testall(requests), busy, check)
 
     def send(self, x: np.ndarray, target: int, waits: bool) -> None:
         self.begin(channel := ("send", self.rank, target))
-        self._sending = [pair for pair in self._sending if not pair[0].Test()]
-        label, data = np.array([_code(x.dtype), x.size]), _bytes(x).copy()
-        for array, tag in (label, _LABEL), (data, _DATA):
-            self._sending.append((self.world.Isend(array, target, tag), array))
+        self._sending = [x for x in self._sending if not MPI.Request.Testall(x)]
+        requests = [self.world.Isend(np.array([_code(x.dtype), x.size]), target, _LABEL)]
+        requests += [self.world.Isend(data, target, _DATA) for data in _messages(x.copy())]
+        self._sending.append(requests)
         if waits:
-            self.wait(self._sending[-1][0], channel, [target], TIMEOUT)
+            self.wait(requests, channel, [target], TIMEOUT, _BUSY)
 
     def receive(self, shape: tuple[int, ...], dtype: np.dtype, source: int) -> np.ndarray:
         self.begin(channel := ("send", source, self.rank))
         label, result = np.empty(2, np.int64), memory.empty(shape, dtype)
-        self.wait(self.world.Irecv(label, source, _LABEL), channel, [source], TIMEOUT)
+        self.wait([self.world.Irecv(label, source, _LABEL)], channel, [source], TIMEOUT, _BUSY)
         if label.tolist() != [_code(dtype), result.size]:
             raise invalid_argument(
                 f"rank {source} has sent {label[1]} elements, expected {result.size} of {dtype}"
             )
-        request = self.world.Irecv(_bytes(result), source, _DATA)
-        self.wait(request, channel, [source], TIMEOUT, _BUSY_MOVING)
+        requests = [self.world.Irecv(data, source, _DATA) for data in _messages(result)]
+        self.wait(requests, channel, [source], TIMEOUT, _BUSY_MOVING)
         return result
 
 
@@ -173,15 +179,25 @@ class Communicator:
         self.position, self.in_background = team.index(job.rank), job.in_background
         self._mpi = job.world.Create_group(job.world.group.Incl(team))
 
-    def _wait(self, request: Any, busy: float = _BUSY_MOVING) -> None:
-        self.job.wait(request, self.team, self.team, self.timeout, busy)
+    def _wait(self, requests: list[Any], busy: float = _BUSY_MOVING) -> None:
+        self.job.wait(requests, self.team, self.team, self.timeout, busy)
+
+    def _exchange(self, sent: Iterable[np.ndarray], received: Iterable[np.ndarray]) -> None:
+        """Send each other rank its array, and fill the dense one for it with what it sends."""
+        requests = []
+        for move, arrays in (self._mpi.Irecv, received), (self._mpi.Isend, sent):
+            peers = list(enumerate(arrays))
+            # Each rank starts with the next one, so that they do not all crowd the first.
+            for peer, x in peers[self.position + 1 :] + peers[: self.position]:
+                requests += [move(data, peer, _DATA) for data in _messages(x)]
+        self._wait(requests)
 
     def agree(self, call: str, sent: Any = 0, received: Any = 0) -> None:
         """Wait for all ranks, and check that they make this call, with counts that fit."""
         self.job.begin(self.team)
         mine, theirs, expected = np.full((3, len(self.team), 2), _code(call), np.int64)
         mine[:, 1], expected[:, 1] = sent, received
-        self._wait(self._mpi.Ialltoall(mine, theirs), _BUSY)
+        self._wait([self._mpi.Ialltoall(mine, theirs)], _BUSY)
         if (wrong := np.flatnonzero((theirs != expected).any(1))).size:
             raise invalid_argument(
                 f"rank {self.job.rank} calls {call}, but rank {self.team[wrong[0]]} makes another "
@@ -192,34 +208,37 @@ class Communicator:
         self.agree(f"all_reduce ({reduction}) on {x.dtype}{list(x.shape)}")
         count = len(self.team)
         shares = [(x.size + n) // count for n in range(count)]
-        spans, share = _spans(shares, x.itemsize), shares[self.position]
-        parts, result = memory.empty((count, share), x.dtype), memory.empty(x.shape, x.dtype)
-        source, gathered = _bytes(x), _spans([share] * count, x.itemsize)
-        self._wait(self._mpi.Ialltoallv([source, spans], [_bytes(parts), gathered]))
-        start = sum(shares[: self.position])
-        QUIET.copy().run(_reduce, parts, reduction, result.reshape(-1)[start : start + share])
-        self._wait(self._mpi.Iallgatherv(MPI.IN_PLACE, [_bytes(result), spans]))
+        result = memory.empty(x.shape, x.dtype)
+        sources, totals = _split(x.reshape(-1), shares), _split(result.reshape(-1), shares)
+        total = totals[self.position]
+        parts = list(memory.empty((count, total.size), x.dtype))
+        self._exchange(sources, parts)
+        parts[self.position] = sources[self.position]
+        QUIET.copy().run(_reduce, parts, reduction, total)
+        self._exchange([total] * count, totals)
         return result
 
     def broadcast(self, x: np.ndarray, source: int) -> np.ndarray:
         self.agree(f"broadcast from {self.team[source]} on {x.dtype}{list(x.shape)}")
         result = np.array(x, order="C")
-        self._wait(self._mpi.Ibcast(_bytes(result), source))
+        self._wait([self._mpi.Ibcast(data, source) for data in _messages(result)])
         return result
 
     def all_gather(self, x: np.ndarray) -> np.ndarray:
         self.agree(f"all_gather on {x.dtype}{list(x.shape)}")
-        source, result = _bytes(x), memory.empty((len(self.team), *x.shape), x.dtype)
-        self._wait(self._mpi.Iallgather(source, _bytes(result)))
+        count, result = len(self.team), memory.empty((len(self.team), *x.shape), x.dtype)
+        result[self.position] = x
+        rows = _split(result, [1] * count)
+        self._exchange([rows[self.position]] * count, rows)
         return result
 
     def all_to_all(self, x: np.ndarray, sent: Sequence[int], received: Sequence[int]) -> np.ndarray:
         """`sent` and `received` count the rows for and from each rank."""
         self.agree(f"all_to_all on rows of {x.dtype}{list(x.shape[1:])}", sent, received)
-        source, result = _bytes(x), memory.empty((sum(received), *x.shape[1:]), x.dtype)
-        row = math.prod(x.shape[1:]) * x.itemsize
-        target = [_bytes(result), _spans(received, row)]
-        self._wait(self._mpi.Ialltoallv([source, _spans(sent, row)], target))
+        result = memory.empty((sum(received), *x.shape[1:]), x.dtype)
+        sources, targets = _split(x, sent), _split(result, received)
+        targets[self.position][...] = sources[self.position]
+        self._exchange(sources, targets)
         return result
 
     def exchange_bytes(self, parts: Sequence[bytes]) -> list[bytes]:
@@ -227,12 +246,12 @@ class Communicator:
         sent, ones = [len(part) for part in parts], [1] * len(parts)
         received = self.all_to_all(np.array(sent), ones, ones).tolist()
         joined = self.all_to_all(np.frombuffer(b"".join(parts), np.uint8), sent, received)
-        return [part.tobytes() for part in np.split(joined, np.cumsum(received)[:-1])]
+        return [part.tobytes() for part in _split(joined, received)]
 
 
-def _reduce(parts: np.ndarray, reduction: str, out: np.ndarray) -> None:
+def _reduce(parts: list[np.ndarray], reduction: str, out: np.ndarray) -> None:
     """Half types are reduced in float32, and rounded once."""
-    wide = as_dtype(parts.dtype).widened.numpy
+    wide = as_dtype(out.dtype).widened.numpy
     total, so_far = out if wide == out.dtype else np.empty(out.shape, wide), parts[0]
     for part in parts[1:]:
         so_far = _COMBINE[reduction](so_far, part, out=total, dtype=wide)

@@ -46,6 +46,7 @@ def test_another_key_that_has_the_same_file_is_not_served(compiled):
     assert (store.read(b"\0\0a"), store.read(b"\0\0b")) == (b"code", None)
 
 
+@pytest.mark.skipif(not hasattr(os, "geteuid"), reason="needs POSIX permissions")
 def test_a_folder_that_others_can_write_to_is_not_trusted(compiled, tmp_path):
     jit.Kernel(SOURCE)
     (tmp_path / "kernels").chmod(0o777)

@@ -41,6 +41,11 @@ def test_collectives():
     assert (status, output.count("collectives agree")) == (0, 3), output
 
 
+def test_arrays_longer_than_mpi_can_count_travel_in_parts():
+    status, output = launch(3, SCRIPTS / "short_counts.py")
+    assert (status, output.count("the parts agree")) == (0, 3), output
+
+
 @pytest.mark.skipif(not shutil.which("g++"), reason="the CuPy double needs g++")
 def test_nccl_calls_on_the_cupy_double():
     status, output = launch(
