@@ -19,3 +19,11 @@ def precondition_not_met(message: str) -> RuntimeError:
 
 def permission_denied(message: str) -> RuntimeError:
     return RuntimeError(f"(PermissionDenied) {message}")
+
+
+class FailedCheck(ValueError, AssertionError):
+    """A bad argument where Paddle raises either class, by a check or by an `assert`."""
+
+
+def failed_check(message: str) -> ValueError:
+    return FailedCheck(f"(InvalidArgument) {message}")

@@ -6,6 +6,8 @@ import paddle._legacy_C_ops as _legacy_C_ops
 import paddle.amp as amp
 import paddle.base as base
 import paddle.callbacks as callbacks
+import paddle.common_ops_import as common_ops_import
+import paddle.dataset as dataset
 import paddle.device as device
 import paddle.distributed as distributed
 import paddle.distribution as distribution
@@ -655,6 +657,7 @@ __all__ = [
     "clone",
     "column_stack",
     "combinations",
+    "common_ops_import",
     "complex",
     "concat",
     "concatenate",
@@ -682,6 +685,7 @@ __all__ = [
     "cumsum",
     "cumsum_",
     "cumulative_trapezoid",
+    "dataset",
     "deg2rad",
     "device",
     "diag",

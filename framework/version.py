@@ -7,6 +7,7 @@ from paddle.devices.places import CUDAPlace
 full_version = __version__
 major, minor, patch = full_version.split(".")
 rc = "0"
+commit = "Unknown"  # Paddle's word for a build that does not record it
 
 
 def cuda() -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..devices import dtypes
-from ..devices.errors import invalid_argument
+from ..devices.errors import failed_check
 from .axes import along, as_axis
 from .conversion import convert, copy
 from .logic import where
@@ -105,7 +105,7 @@ def _label_sizes(terms: list[_Term]) -> dict[Any, Any]:
             own, known = value.dims[labels.index(label)], sizes.get(label, 1)
             if not may_equal(size, own) or not (1 in (size, known) or may_equal(size, known)):
                 shapes = " and ".join(str(list(term.value.dims)) for term in terms)
-                raise invalid_argument(f"got shapes {shapes}, whose axes {label!r} differ in size")
+                raise failed_check(f"got shapes {shapes}, whose axes {label!r} differ in size")
             (sizes[label],) = broadcast_shapes((known,), (size,))
     return sizes
 
@@ -142,7 +142,7 @@ def _parse(equation: str, xs: tuple[Operand, ...]) -> tuple[list[_Term], list[An
     inputs, arrow, output = "".join(equation.split()).partition("->")
     parts = inputs.split(",")
     if len(parts) != len(xs) or not all(map(_SUBSCRIPTS.fullmatch, [*parts, output])):
-        raise invalid_argument(
+        raise failed_check(
             f"got the equation {equation!r}, expected letters and one '...' at most for each of "
             f"{len(xs)} operands and for the result, as in 'ij,jk->ik'"
         )
@@ -150,12 +150,10 @@ def _parse(equation: str, xs: tuple[Operand, ...]) -> tuple[list[_Term], list[An
     terms = list(map(_Term, xs, map(_labels, parts, counts)))
     for part, (x, labels) in zip(parts, terms, strict=True):
         if len(labels) != x.ndim:
-            raise invalid_argument(
-                f"got {part!r} for shape {list(x.dims)}, expected a label an axis"
-            )
+            raise failed_check(f"got {part!r} for shape {list(x.dims)}, expected a label an axis")
     letters = list(filter(str.isalpha, output))
     if len({*letters}) < len(letters) or not {*letters} <= {*inputs}:
-        raise invalid_argument(f"got the result {output!r}, expected operands' labels, each once")
+        raise failed_check(f"got the result {output!r}, expected operands' labels, each once")
     if not arrow:
         output = "..." + "".join(sorted(n for n in inputs if n.isalpha() and inputs.count(n) == 1))
     return terms, _labels(output, max(counts))
@@ -194,7 +192,7 @@ def tensordot(x: Operand, y: Operand, *, x_axes: Any, y_axes: Any) -> Operand:
         right[as_axis(second, y.ndim)] = as_axis(first, x.ndim)
     shared = {*left} & {*right}
     if len(shared) != len(x_axes):
-        raise invalid_argument(f"got axes {list(x_axes)} and {list(y_axes)}, expected no repeats")
+        raise failed_check(f"got axes {list(x_axes)} and {list(y_axes)}, expected no repeats")
     result = [label for label in left + right if label not in shared]
     return _contract([_Term(x, left), _Term(y, right)], result)
 
@@ -224,7 +222,7 @@ def _cheapest_splits(sizes: list[int]) -> dict[tuple[int, int], int]:
 def multi_dot(*xs: Operand) -> Operand:
     ends_fit = len(xs) > 1 and {xs[0].ndim, xs[-1].ndim} <= {1, 2}
     if not (ends_fit and all(x.ndim == 2 for x in xs[1:-1])):
-        raise invalid_argument(
+        raise failed_check(
             f"got shapes {[list(x.dims) for x in xs]}, expected two matrices or more, of which "
             "the first and the last may be vectors"
         )
@@ -252,7 +250,7 @@ def addmm(bias: Operand, x: Operand, y: Operand, beta: Operand, alpha: Operand) 
     """As in BLAS, a `beta` of 0 ignores even a NaN in `bias`."""
     product = matmul(x, y)
     if not may_broadcast_to(bias.dims, product.dims):
-        raise invalid_argument(
+        raise failed_check(
             f"got input of shape {list(bias.dims)}, expected one that broadcasts to the product's "
             f"{list(product.dims)}"
         )
@@ -294,7 +292,7 @@ def cross(x: Operand, y: Operand, *, axis: int = -1) -> Operand:
     rank = max(x.ndim, y.ndim)
     back = as_axis(axis, rank) - rank
     if not all(z.ndim >= max(-back, 1) and may_equal(z.dims[back], 3) for z in (x, y)):
-        raise invalid_argument(
+        raise failed_check(
             f"got shapes {list(x.dims)} and {list(y.dims)}, expected size 3 along axis {axis}"
         )
     spans = (0, 1, None), (1, 2, None), (2, None, None)

@@ -33,6 +33,7 @@ def host_effect(device: Device, *arrays: Array, action: Callable[..., Any]) -> A
 
 @primitive(
     creates=True,
+    stateful=True,
     takes_device=True,
     widens=False,
     gradient=False,

@@ -7,7 +7,6 @@ SplitMix64 generator of Steele, Lea and Flood (2014), started from the key.
 
 import math
 import os
-import sys
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from .conversion import cast, convert
 from .creation import iota, normalize_creation
 from .promotion import real_of
 from .samples import Input, Sample, at_each
+from .seeding import SEEDS
 from .sizes import Shape
 from .spec import SCALARS
 from .table import Operand, composite, primitive
@@ -45,14 +45,12 @@ class Generator:
     """A stream of keys. Its state is a seed and the number of keys drawn."""
 
     def __init__(self, seed: int | None = None) -> None:
-        self.set_state((int.from_bytes(os.urandom(7)) if seed is None else seed, 0))
-        self.is_seeded = seed is not None
+        self.set_state((int.from_bytes(os.urandom(7)) if seed is None else seed.__index__(), 0))
 
     def manual_seed(self, seed: int) -> "Generator":
         self.set_state((seed.__index__(), 0))
-        self.is_seeded = True
-        if self is GENERATOR and is_numpy_seeded_last():
-            _forget_numpy_seed()
+        if self is GENERATOR:
+            SEEDS.note_ours()
         return self
 
     def initial_seed(self) -> int:
@@ -73,18 +71,6 @@ class Generator:
 
 
 GENERATOR = Generator()
-
-
-def is_numpy_seeded_last() -> bool:
-    """Whether `np.random.seed` has been called since `paddle.seed`. It drops the seed sequence."""
-    return "numpy.random" in sys.modules and np.random.get_bit_generator().seed_seq is None
-
-
-def _forget_numpy_seed() -> None:
-    """Give NumPy's global generator a seed sequence again. Its numbers go on unchanged."""
-    state = np.random.get_state()
-    np.random.set_bit_generator(np.random.MT19937(0))
-    np.random.set_state(state)
 
 
 @primitive(creates=True, stateful=True, rule=lambda: SCALARS[int], samples=[Sample()])

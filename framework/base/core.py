@@ -30,6 +30,8 @@ from paddle.devices.places import (
 )
 from paddle.engine.compiler.scope import Scope
 from paddle.framework.arrays import frombuffer
+from paddle.framework.random import Generator as default_cpu_generator
+from paddle.framework.random import Generator as default_cuda_generator
 from paddle.tensor import members
 
 

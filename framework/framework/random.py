@@ -1,6 +1,7 @@
 """The random generator, which both modes and all devices share."""
 
 from paddle.devices import PlaceLike, registry
+from paddle.engine import mode
 from paddle.ops import random
 from paddle.ops.random import GENERATOR
 
@@ -13,6 +14,12 @@ def Generator(device: PlaceLike | None = None) -> random.Generator:
 def seed(seed: int) -> random.Generator:
     """Fix every random number to come, in both modes and on all devices."""
     return GENERATOR.manual_seed(seed)
+
+
+def _manual_program_seed(seed: int) -> None:
+    """Fix the random numbers of the default Programs."""
+    for program in mode.programs():
+        program.random_seed = seed
 
 
 def get_rng_state(device: PlaceLike | None = None) -> list[tuple[int, int]]:

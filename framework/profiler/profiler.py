@@ -38,7 +38,8 @@ class Profiler:
     """Times the ops, launches and steps of the whole process, from `start` to `stop`.
 
     `scheduler` gives each step's state, or is the range `(first, stop)` of steps to record.
-    `on_trace_ready` gets the Profiler after each recording. `timer_only` times the steps alone.
+    `on_trace_ready` gets the Profiler after each recording; by default it writes a trace to
+    ./profiler_log. `timer_only` times the steps alone.
     """
 
     def __init__(
@@ -63,7 +64,11 @@ class Profiler:
                 closed=first - ready, ready=ready, record=stop - first, repeat=1
             )
         self.scheduler = scheduler or (lambda step: ProfilerState.RECORD)
-        self.on_trace_ready, self.timer_only = on_trace_ready, timer_only
+        is_default = on_trace_ready is None and not timer_only
+        self.on_trace_ready = (
+            export_chrome_tracing("profiler_log") if is_default else on_trace_ready
+        )
+        self.timer_only = timer_only
         self.step_num, self.current_state = 0, ProfilerState.CLOSED
         #: Those of the last recording that has ended.
         self.events: list[Event] = []
@@ -88,6 +93,8 @@ class Profiler:
             with self._running:
                 self._end_step(is_last=True)
                 self._change_to(ProfilerState.CLOSED)
+            if self.timer_only and self._steps:  # there is no other trace of these steps
+                print(self._costs(None))
 
     def step(self, num_samples: int | None = None) -> None:
         """Say that a step, which took in `num_samples`, is over."""
@@ -100,11 +107,13 @@ class Profiler:
 
     def step_info(self, unit: str | None = None) -> str:
         """The mean cost and speed of the steps since the last call."""
-        steps, samples, seconds = self._steps, self._samples, self._spent / 1e9
-        if not steps:
-            return ""
-        reading = f" reader_cost: {self._read / 1e9 / steps:.5f} s" if self._read else ""
+        info = self._costs(unit) if self._steps else ""
         self._steps = self._samples = self._spent = self._read = 0
+        return info
+
+    def _costs(self, unit: str | None) -> str:
+        steps, samples, seconds = self._steps, self._samples, self._spent / 1e9
+        reading = f" reader_cost: {self._read / 1e9 / steps:.5f} s" if self._read else ""
         speed = f"{(samples or steps) / seconds:.3f} {unit or 'samples' if samples else 'steps'}/s"
         return f"{reading} batch_cost: {seconds / steps:.5f} s ips: {speed}"
 

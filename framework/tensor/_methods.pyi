@@ -112,7 +112,13 @@ class TensorMethods(GradientMethods, MemoryMethods):
     __rlshift__ = _bitwise.__rlshift__
     __rrshift__ = _bitwise.__rrshift__
     __rshift__ = _bitwise.__rshift__
+    _copy_to = _members._copy_to
     _grad_ivar = _members._grad_ivar
+    _md5sum = _members._md5sum
+    _numel = _members._numel
+    _share_buffer_to = _members._share_buffer_to
+    _slice = _members._slice
+    _to = _members._to
     abs = _unary.abs
     abs_ = _unary.abs_
     acos = _unary.acos

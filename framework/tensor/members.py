@@ -15,13 +15,21 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.hostdata import host_array
 from paddle.engine.graph.operand import Operand, current_mode, write_in_place
 from paddle.engine.graph.state import GRAD_ENABLED, setting
+from paddle.engine.memory import is_view
 from paddle.ops.shape import swap_last_axes
+from paddle.ops.sizes import may_match
 
 from .arguments import moved, target_place
 from .conventions import is_trained_leaf, public, stored
 
 METHODS = [
+    "_copy_to",
     "_grad_ivar",
+    "_md5sum",
+    "_numel",
+    "_share_buffer_to",
+    "_slice",
+    "_to",
     "apply",
     "apply_",
     "astype",
@@ -160,12 +168,47 @@ def set_value(x: Tensor, value: Any) -> None:
 
 @public
 def copy_(x: Tensor, src: Tensor, blocking: bool = True) -> Tensor:
-    """Take the elements of `src`, broadcast and converted as needed, and return this tensor.
+    """Take the elements of `src`, and return this tensor.
 
+    One of another shape takes their shape and dtype, but to a parameter or a view they broadcast.
     Gradients flow to `src`, unless this tensor is a leaf that collects gradients of its own.
     """
+    values = _beside(x, src)
     with setting(GRAD_ENABLED, GRAD_ENABLED.get() and not is_trained_leaf(x)):
-        return write_in_place(x, _beside(x, src))
+        if may_match(x.dims, values.dims) or x.persistable or is_view(x):
+            return write_in_place(x, values)
+        current_mode().become(x, lambda _: ops.copy(values))
+        return x
+
+
+def _share_buffer_to(x: Tensor, dst: Tensor) -> None:
+    """Make `dst` share this tensor's memory."""
+    dst.data = x  # type: ignore[attr-defined]
+
+
+def _slice(x: Tensor, begin: int, end: int) -> Tensor:
+    """A view of some rows, through which no gradient flows."""
+    return x.detach()[begin:end]
+
+
+def _numel(x: Tensor) -> int:
+    """The number of elements."""
+    return int(x.size)
+
+
+def _md5sum(x: Tensor) -> str:
+    """The MD5 checksum of the elements' bytes."""
+    import hashlib
+
+    return hashlib.md5(x.numpy().tobytes(), usedforsecurity=False).hexdigest()
+
+
+def _copy_to(x: Tensor, place: PlaceLike, blocking: bool = True) -> Tensor:
+    """A copy at a place, through which no gradient flows."""
+    return ops.copy(to(x.detach(), place))
+
+
+_to = to
 
 
 def gradient(x: Tensor) -> np.ndarray | None:

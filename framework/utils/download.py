@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.framework.atomic import atomic_write
 
 __all__ = ["get_path_from_url", "get_weights_path_from_url"]
@@ -26,11 +27,14 @@ def _checksum() -> "hashlib._Hash":
     return hashlib.md5(usedforsecurity=False)  # what the publishers give
 
 
+def md5file(fname: str | os.PathLike[str]) -> str:
+    """The MD5 checksum of a file."""
+    with open(fname, "rb") as file:
+        return hashlib.file_digest(file, _checksum).hexdigest()
+
+
 def is_whole(path: Path, md5: str | None) -> bool:
-    if md5 is None or not path.is_file():
-        return path.is_file()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, _checksum).hexdigest() == md5
+    return path.is_file() and (md5 is None or md5file(path) == md5)
 
 
 def _file_name(url: str) -> str:
@@ -40,9 +44,11 @@ def _file_name(url: str) -> str:
     return name
 
 
-def cached(url: str, md5: str | None, folder: Path, download: bool = True) -> Path:
+def cached(
+    url: str, md5: str | None, folder: Path, download: bool = True, name: Any = None
+) -> Path:
     """The file of that checksum. It is fetched if need be, and appears whole or not at all."""
-    path = folder / _file_name(url)
+    path = folder / (name or _file_name(url))
     if is_whole(path, md5):
         return path
     if not download:
@@ -104,6 +110,18 @@ def _unpacked(archive: Path, again: bool) -> Path:
             else:
                 new.replace(target)
     return target
+
+
+def _decompress(fname: str | os.PathLike[str]) -> str:
+    """Unpack a tar or zip file beside itself, and give the path of what it holds."""
+    if (path := _unpacked(Path(fname), again=True)) == Path(fname):
+        raise invalid_type(f"got {fname}, expected a tar or zip file")
+    return str(path)
+
+
+def _get_unique_endpoints(trainer_endpoints: Iterable[str]) -> set[str]:
+    """The first "host:port" of each host, so that one process there downloads for all."""
+    return set({x.rpartition(":")[0]: x for x in sorted(trainer_endpoints, reverse=True)}.values())
 
 
 def is_url(path: str) -> bool:

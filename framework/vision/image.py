@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 import paddle
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 
 FilePath = str | os.PathLike[str]
 
@@ -20,7 +20,7 @@ _BITS_PER_SAMPLE = 258  # a TIFF tag
 
 def chosen_backend(backend: str | None) -> str:
     if backend is not None and backend not in _BACKENDS:
-        raise invalid_argument(f"got the image backend {backend!r}, expected one of {_BACKENDS}")
+        raise failed_check(f"got the image backend {backend!r}, expected one of {_BACKENDS}")
     return backend or _backend
 
 

@@ -150,3 +150,13 @@ def test_a_retained_gradient_belongs_to_the_values_at_the_time_of_asking(take, b
     for _ in range(2):  # the last pass replaces it
         loss.backward(retain_graph=True)
         assert y.grad.item() == expected
+
+
+def test_copy_resizes_a_tensor_but_broadcasts_to_a_view_or_a_parameter():
+    row, x, base = paddle.to_tensor([1.0, 2.0]), paddle.zeros([2, 2]), paddle.zeros([2, 2])
+    weight = paddle.nn.Linear(2, 2).weight
+    for target in x, base.data, weight:
+        assert target.copy_(row) is target
+    row.zero_()
+    assert x.tolist() == [1, 2] and base.tolist() == weight.tolist() == [[1, 2]] * 2
+    assert paddle.Tensor().copy_(paddle.to_tensor([2**40 + 1])).tolist() == [2**40 + 1]

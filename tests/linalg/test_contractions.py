@@ -18,7 +18,7 @@ def draw(*shape):
         ("ii", [(3, 3)]),
         ("iji->ji", [(2, 3, 2)]),
         ("iii->i", [(2, 2, 2)]),
-        ("aB", [(2, 3)]),
+        ("ba", [(2, 3)]),
         ("i...j,j...", [(2, 3, 1, 4), (4, 5)]),
         ("ij,jk", [(2, 1), (3, 4)]),
         ("ij,jk", [(2, 1), (0, 4)]),
@@ -95,3 +95,19 @@ def test_the_forms_of_a_transpose():
         assert y.shape == [4, 3, 2]
     assert x.transpose_(dim0=0, dim1=1) is x
     assert x.matrix_transpose().shape == [3, 4, 2]
+
+
+def test_einsum_labels_have_a_case_only_where_the_result_needs_it():
+    x, y = paddle.ones([2, 3]), paddle.ones([3, 4])
+    with pytest.warns(UserWarning, match="no case") as caught:
+        assert paddle.einsum("ij,Jk", x, y).tolist() == [[3] * 4] * 2
+    assert caught[0].filename == __file__
+    assert paddle.einsum("Bi,ia", x, y).shape == [4, 2]
+    assert paddle.einsum("ni,iN->nN", x, y).shape == [2, 4]
+
+
+def test_wrong_contractions_raise_paddles_class():
+    with pytest.raises(AssertionError, match="einsum"):
+        paddle.einsum("ij", paddle.ones([2]))
+    with pytest.raises(AssertionError, match="tensordot"):
+        paddle.tensordot(paddle.ones([2]), paddle.ones([3]), 1)

@@ -83,3 +83,34 @@ def test_the_legacy_argsort_gives_elements_and_positions(axis):
     ordered, positions = paddle._legacy_C_ops.argsort(x, "axis", axis, "descending", True)
     assert (ordered.tolist(), positions.tolist()) == ([[9, 4, 2]], [[1, 2, 0]])
     assert paddle.grad(ordered[0, 0], x)[0].tolist() == [[0, 1, 0]]
+
+
+def test_private_tensor_methods():
+    x, alias = paddle.ones([3]), paddle.zeros([1])
+    copy = x._copy_to(paddle.CPUPlace(), True)
+    x._share_buffer_to(alias)
+    x._slice(1, 3).zero_()
+    assert alias.tolist() == [1, 0, 0] and copy.tolist() == [1, 1, 1] and x._numel() == 3
+    assert x._md5sum() == alias._md5sum() != copy._md5sum()
+    assert x._to("cpu", "int32").dtype is paddle.int32
+
+
+def test_a_layer_helper_makes_parameters_and_refuses_legacy_ops():
+    from paddle.common_ops_import import LayerHelper, ParamAttr
+
+    helper = LayerHelper("shift", x=None)
+    assert helper.create_parameter(ParamAttr(), [2], is_bias=True).tolist() == [0, 0]
+    with pytest.raises(NotImplementedError, match=r"shift: .*register_op"):
+        helper.append_op(type="shift")
+
+
+def test_private_seeds_and_modes(tmp_path):
+    from paddle.nn.layer.layers import in_declarative_mode
+
+    paddle.base.core.default_cpu_generator().manual_seed(3)
+    assert paddle.get_rng_state() == [(3, 0)]
+    paddle.framework.random._manual_program_seed(4)
+    assert paddle.static.default_startup_program().random_seed == 4
+    path, spec = str(tmp_path / "f"), paddle.static.InputSpec([])
+    paddle.jit.save(lambda x: x + int(in_declarative_mode()), path, [spec])
+    assert paddle.jit.load(path)(paddle.zeros([])) == 1 and not in_declarative_mode()

@@ -1,6 +1,7 @@
 import json
 import shutil
 from collections import Counter
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -14,6 +15,11 @@ from paddle.engine.eager.tape import OpStep
 from paddle.profiler import Profiler, ProfilerState, RecordEvent
 
 ODD = 'a "quoted"\\ <b>&amp;\nname'
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path_factory.mktemp("run"))
 
 
 def counts(recorded):
@@ -66,6 +72,16 @@ def test_operator_statistics_and_a_profiler_do_not_stop_each_other(order, capsys
     (row,) = (line for line in capsys.readouterr().out.splitlines() if "tanh" in line)
     assert str(steps.index("-s") - steps.index("+s")) in row.split()
     assert "apply" not in vars(EAGER)
+
+
+def test_with_no_handler_a_trace_is_written_or_the_cost_of_a_step_is_printed(capsys):
+    with Profiler(timer_only=True) as timer:
+        timer.step()
+    assert "batch_cost" in capsys.readouterr().out and not Path("profiler_log").exists()
+    with Profiler():
+        paddle.ones([2]).tanh()
+    (trace,) = Path("profiler_log").iterdir()
+    assert counts(profiler.load_profiler_result(trace))["tanh"] == 1
 
 
 def test_nothing_is_left_behind_even_by_an_error():

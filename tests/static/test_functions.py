@@ -113,6 +113,16 @@ def test_py_func_with_a_gradient_and_an_unknown_size():
         executor.run(feed={"x": given}, fetch_list=[unset + 1])
 
 
+def test_py_func_runs_although_nothing_needs_its_result(tmp_path):
+    x, seen = static.data("x", [2]), []
+    static.py_func(lambda x: seen.append(x) or x, x, paddle.empty_like(x))
+    executor, y = started(), x + 1
+    for _ in range(2):
+        executor.run(feed={"x": values(2)}, fetch_list=[y])
+    assert len(seen) == 2
+    static.save_inference_model(str(tmp_path / "model"), [x], [y], executor)  # which leaves it out
+
+
 def test_print_shows_values_and_gradients_so_many_times(capsys):
     x = static.data("x", [3])
     x.stop_gradient = False

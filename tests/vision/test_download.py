@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from paddle.dataset import common
 from paddle.utils import download
 
 
@@ -40,3 +41,19 @@ def test_an_address_must_name_a_file(site, tmp_path):
         download.get_path_from_url(site[1], tmp_path)
     with pytest.raises(AssertionError, match="HTTP"):
         download.get_path_from_url(str(tmp_path / "a"), tmp_path)
+
+
+def test_a_data_set_is_fetched_under_another_name_and_unpacked(site, tmp_path, monkeypatch):
+    folder, url = site
+    monkeypatch.setattr(common, "DATA_HOME", str(tmp_path / "data"))
+    (tmp_path / "words").write_text("one two")
+    md5 = common.md5file(shutil.make_archive(folder / "a", "zip", tmp_path, "words"))
+    path = common.download(url + "a.zip", "corpus", md5, "b.zip")
+    assert path == str(tmp_path / "data/corpus/b.zip")
+    assert Path(download._decompress(path)).read_text() == "one two"
+    with pytest.raises(TypeError, match="tar or zip"):
+        download._decompress(tmp_path / "words")
+
+
+def test_one_process_of_each_host_downloads():
+    assert download._get_unique_endpoints(["b:2", "a:7", "b:1"]) == {"a:7", "b:1"}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tokenizers
 from PIL import Image
 
 import paddle
@@ -44,7 +45,6 @@ def test_the_cache_gives_the_same_logits(example, gpt2):
 
 
 def test_fine_tuning_teaches_a_text_and_is_saved(run, gpt2, tmp_path):
-    tokenizers = pytest.importorskip("tokenizers", "1.0")
     words = tokenizers.models.WordLevel({word: n for n, word in enumerate("abcd.")}, ".")
     tokenizer = tokenizers.Tokenizer(words)
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()

@@ -1,4 +1,5 @@
 import colorsys
+import random
 
 import numpy as np
 import pytest
@@ -175,3 +176,28 @@ def test_a_program_records_fixed_transforms_and_refuses_random_ones():
 def test_errors(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("seed", [random.seed, paddle.seed])
+def test_either_seed_gives_an_image_and_its_mask_one_change(seed):
+    change = T.Compose([T.RandomCrop(3), T.RandomHorizontalFlip()])
+    image = np.arange(10_000, dtype="float32").reshape(100, 100)
+
+    def crop(number):
+        seed(number)
+        return change(image).tolist()
+
+    assert crop(1) == crop(1) != crop(2)
+
+
+def test_numpys_seed_does_not_freeze_a_transform():
+    crops = []
+    for _ in range(2):
+        np.random.seed(0)  # as a `worker_init_fn` may do in each epoch
+        crops.append(T.RandomCrop(1)(np.arange(10_000.0).reshape(100, 100)).item())
+    assert crops[0] != crops[1]
+
+
+def test_a_bad_argument_raises_paddles_class():
+    with pytest.raises(AssertionError, match="prob=2"):
+        T.RandomHorizontalFlip(2)

@@ -7,7 +7,6 @@ such as random keys and learning rates, are worked out on the host first, and ha
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from paddle import ops
 from paddle.devices import Device
 
 from ..graph.nodes import Graph
@@ -26,10 +25,7 @@ def replayed(
         or any(var.spec.weak for var in (*graph.inputs, *graph.outputs))
         or any(node.call.op.takes_device for node in on_host)
         # A user's kernel may do anything in Python, which a replay would skip.
-        or any(
-            node.call.is_stateful or not node.call.op.is_built_in or node.call.op is ops.host_call
-            for node in on_device
-        )
+        or any(node.call.is_stateful or not node.call.op.is_built_in for node in on_device)
     ):
         return None
     numbers = [var for node in on_host for var in node.outputs]

@@ -5,15 +5,17 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any, Self
 
+import numpy as np
+
 from paddle.devices import current_place
 from paddle.devices.errors import precondition_not_met
 from paddle.engine.mode import eagerly
 from paddle.ops.random import GENERATOR
+from paddle.ops.seeding import SEEDS
 
 from .collate import as_tensors
 from .dataset import IterableDataset
 from .fetcher import End, Fetcher
-from .sampler import data_key
 from .transport import Failure
 from .worker import Epoch, Job, Task
 
@@ -25,8 +27,9 @@ class Pass:
         self._loader, self._fetcher = loader, Fetcher(loader)
         self._owned = self._fetcher.owns_arrays
         self._place = loader.places[0] if loader.places else current_place()
-        # A key is drawn without workers too, so that under `paddle.seed` they change nothing.
-        self._key = data_key() if loader.num_workers else GENERATOR.next_key()
+        self._key = GENERATOR.next_key()  # drawn without workers too: their number changes nothing
+        if loader.num_workers and SEEDS.numpy_is_last():
+            self._key = int(np.random.randint(1 << 63, dtype=np.int64))
         self._tasks: Iterator[Any]
         if isinstance(loader.dataset, IterableDataset):
             self._tasks = itertools.repeat(None)

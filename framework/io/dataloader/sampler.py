@@ -1,14 +1,14 @@
 """Orders in which to visit a dataset."""
 
 import itertools
-import random
 from collections.abc import Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.ops.random import GENERATOR, Generator, is_numpy_seeded_last
+from paddle.ops.random import GENERATOR, Generator
+from paddle.ops.seeding import SEEDS
 
 from .checks import count, require
 
@@ -24,19 +24,9 @@ def numpy_generator(source: Any = None) -> np.random.Generator:
     return np.random.default_rng((source or GENERATOR).next_key())
 
 
-def data_key() -> int:
-    """A key that follows the later of `np.random.seed` and `paddle.seed`, or else `random.seed`.
-
-    Programs seed NumPy and Python because Paddle's loaders and transforms draw from them.
-    """
-    if is_numpy_seeded_last():
-        return int(np.random.randint(1 << 63, dtype=np.int64))
-    return GENERATOR.next_key() if GENERATOR.is_seeded else random.getrandbits(63)
-
-
 def _choose(source: Any, *arguments: Any) -> Iterator[int]:
     """`choice`. After `np.random.seed`, it gives the indices that Paddle gives."""
-    is_global = source is None and is_numpy_seeded_last()
+    is_global = source is None and SEEDS.numpy_is_last()
     return map(int, (np.random if is_global else numpy_generator(source)).choice(*arguments))
 
 

@@ -17,7 +17,7 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import variables
 from paddle.engine.eager.autograd import HookHandle
 from paddle.engine.graph.names import unique_name
-from paddle.engine.graph.operand import Operand, Trainable
+from paddle.engine.graph.operand import Operand, Trainable, current_mode
 from paddle.framework import get_default_dtype
 from paddle.ops import Spec
 from paddle.tensor.conventions import public_with
@@ -313,3 +313,8 @@ class Layer(Stateful):
 Module = Layer
 
 _CLASSES = {PARAMETER: Trainable, BUFFER: Operand, SUBLAYER: Layer}
+
+
+def in_declarative_mode() -> bool:
+    """Whether eager code is being recorded, by `to_static` or for an export."""
+    return bool(current_mode().imitates)

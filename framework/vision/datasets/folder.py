@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 from paddle.io import Dataset
 
 from ..image import FilePath, as_rgb, get_image_backend, in_backend, opened
@@ -61,7 +61,7 @@ class _Folder(Dataset[Any]):
         is_valid_file: Callable[[str], bool] | None = None,
     ) -> None:
         if extensions is not None and is_valid_file is not None:
-            raise invalid_argument("got both extensions and is_valid_file, expected one of them")
+            raise failed_check("got both extensions and is_valid_file, expected one of them")
         self.root, self.transform = os.path.expanduser(root), transform
         self.loader = loader or default_loader
         self.extensions = IMG_EXTENSIONS if extensions is None else extensions

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from paddle import get_default_dtype
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 from paddle.io import Dataset
 from paddle.utils.download import cache_folder, cached
 
@@ -52,7 +52,7 @@ class Published(Dataset[Any]):
         backend: str | None,
     ) -> None:
         if mode.lower() not in modes:
-            raise invalid_argument(f"got mode {mode!r}, expected one of {list(modes)}")
+            raise failed_check(f"got mode {mode!r}, expected one of {list(modes)}")
         self.mode, self.transform, self.backend = mode.lower(), transform, chosen_backend(backend)
         self.dtype = get_default_dtype()
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from paddle import ParamAttr, nn
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 
 
 def chain(**layers: nn.Layer) -> nn.Sequential:
@@ -29,4 +29,4 @@ def divisible(channels: float, divisor: int = 8) -> int:
 
 def require_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if value not in choices:
-        raise invalid_argument(f"got {name}={value!r}, expected one of {list(choices)}")
+        raise failed_check(f"got {name}={value!r}, expected one of {list(choices)}")

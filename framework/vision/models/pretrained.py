@@ -5,7 +5,7 @@ from typing import Any, Protocol, TypeVar
 
 import paddle
 from paddle import nn
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 from paddle.utils.download import cache_folder, cached
 
 L = TypeVar("L", bound=nn.Layer, covariant=True)
@@ -66,13 +66,13 @@ PUBLISHED = {
 def with_weights(model: M, name: str, pretrained: bool) -> M:
     """The model, with its published weights if asked. A head for other classes stays as it is."""
     if not isinstance(pretrained, bool | int | None):
-        raise invalid_argument(
+        raise failed_check(
             f"{name}: got pretrained={pretrained!r}, expected True or False; load a file of your "
             "own with model.set_state_dict(paddle.load(path))"
         )
     if pretrained:
         if name not in PUBLISHED:
-            raise invalid_argument(f"no weights are published for {name}; pass pretrained=False")
+            raise failed_check(f"no weights are published for {name}; pass pretrained=False")
         address, stem, md5 = PUBLISHED[name]
         path = cached(address.format(stem), md5, cache_folder("hapi", "weights"))
         model.set_state_dict(paddle.load(path))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from paddle import Tensor, nn
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 
 from .parts import require_choice
 from .pretrained import variant
@@ -42,7 +42,7 @@ class BasicBlock(nn.Layer):
     ) -> None:
         super().__init__()
         if (groups, base_width) != (1, 64):
-            raise invalid_argument("BasicBlock has no groups or width; use BottleneckBlock")
+            raise failed_check("BasicBlock has no groups or width; use BottleneckBlock")
         norm = norm_layer or nn.BatchNorm2D
         self.conv1, self.bn1 = _conv(inplanes, planes, 3, stride, dilation), norm(planes)
         self.relu = nn.ReLU()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from paddle import Tensor, ops
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 from paddle.ops.sizes import may_match
 from paddle.tensor.arguments import ints, of_dtype
 from paddle.tensor.conventions import public
@@ -23,9 +23,9 @@ def _prior_sizes(
     smallest: list[float], largest: list[float], ratios: list[float], largest_second: bool
 ) -> list[tuple[float, float]]:
     if largest and (len(largest) != len(smallest) or np.less_equal(largest, smallest).any()):
-        raise invalid_argument(f"got max_sizes {largest}, expected one above each of {smallest}")
+        raise failed_check(f"got max_sizes {largest}, expected one above each of {smallest}")
     if min([*smallest, *ratios]) <= 0:
-        raise invalid_argument(f"got sizes {smallest} and ratios {ratios}, expected all positive")
+        raise failed_check(f"got sizes {smallest} and ratios {ratios}, expected all positive")
     sizes = []
     for n, side in enumerate(smallest):
         shapes = [(side * math.sqrt(ratio), side / math.sqrt(ratio)) for ratio in ratios]
@@ -54,7 +54,7 @@ def prior_box(
     """SSD's default boxes [H, W, P, 4], as shares of the image, and their variances."""
     steps, variance, ratios = _floats(steps), _floats(variance), [1.0]
     if (input.ndim, image.ndim, len(steps), len(variance)) != (4, 4, 2, 4):
-        raise invalid_argument(
+        raise failed_check(
             f"got shapes {input.shape} and {image.shape}, steps {steps} and variance {variance}, "
             "expected two NCHW tensors, two steps and four variances"
         )
@@ -89,7 +89,7 @@ def box_coder(
     """Encode boxes [N, 4] against priors [M, 4], or decode codes that share them along `axis`."""
     ranks = {"encode_center_size": 2, "decode_center_size": 3}
     if code_type not in ranks or axis not in (0, 1):
-        raise invalid_argument(
+        raise failed_check(
             f"got code_type {code_type!r} and axis {axis}, expected {list(ranks)}, and 0 or 1"
         )
     variance = [1.0] * 4 if prior_box_var is None else prior_box_var
@@ -103,7 +103,7 @@ def box_coder(
         and (is_encoding or may_match((target_box.dims[1 - axis], 4), priors))
         and (may_match(variance.dims, (4,)) or may_match(variance.dims, priors))
     ):
-        raise invalid_argument(
+        raise failed_check(
             f"got priors {prior_box.shape}, variances {variance.shape} and targets "
             f"{target_box.shape}, expected [M, 4], [M, 4] or [4], and [N, 4] to encode or, to "
             "decode, [N, M, 4] with axis 0 or [M, N, 4] with axis 1"

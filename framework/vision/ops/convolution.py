@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from paddle import Tensor, nn, ops
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 from paddle.nn.functional.windows import per_axis
 from paddle.tensor.arguments import Ints
 from paddle.tensor.conventions import public
@@ -55,11 +55,11 @@ class DeformConv2D(nn.Layer):
     ) -> None:
         super().__init__()
         if groups < 1 or in_channels % groups or out_channels % groups:
-            raise invalid_argument(
+            raise failed_check(
                 f"got {in_channels} and {out_channels} channels, expected multiples of {groups}"
             )
         if weight_attr is False:
-            raise invalid_argument("got weight_attr=False, but the weight cannot be left out")
+            raise failed_check("got weight_attr=False, but the weight cannot be left out")
         self._settings = stride, padding, dilation, deformable_groups, groups
         height, width = per_axis(kernel_size, 2, "kernel_size")
         start = nn.initializer.Normal(0, (2 / (in_channels * height * width)) ** 0.5)

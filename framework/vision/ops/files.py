@@ -8,7 +8,7 @@ import numpy as np
 
 from paddle import Tensor, ops
 from paddle.devices import Array, dtypes
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 from paddle.devices.portable import on_host
 from paddle.ops.sizes import Size
 from paddle.tensor.conventions import public
@@ -20,7 +20,7 @@ _CHANNELS = {"unchanged": None, "gray": 1, "rgb": 3}
 
 def _planes_rule(x: ops.Spec, *, mode: str) -> ops.Spec:
     if x.ndim != 1 or mode not in _CHANNELS:
-        raise invalid_argument(
+        raise failed_check(
             f"got shape {list(x.shape)} and mode {mode!r}, expected a row of bytes and one of "
             f"{list(_CHANNELS)}"
         )

@@ -2,7 +2,7 @@
 
 from paddle import Tensor, nn, ops
 from paddle.devices import dtypes
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 from paddle.nn.functional.windows import per_axis
 from paddle.ops.sizes import may_match
 from paddle.tensor.arguments import Ints, flat, with_size
@@ -12,7 +12,7 @@ from paddle.tensor.conventions import public
 def owners(boxes: Tensor, counts: Tensor) -> Tensor:
     """The image that each box belongs to."""
     if counts.dtype.kind not in "iu" or boxes.ndim != 2:
-        raise invalid_argument(
+        raise failed_check(
             f"got boxes of shape {boxes.shape} and {counts.dtype.label} counts of them, expected "
             "[R, 4] and integers"
         )
@@ -26,7 +26,7 @@ def owners(boxes: Tensor, counts: Tensor) -> Tensor:
 
 def _regions(x: Tensor, boxes: Tensor, counts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     if x.ndim != 4 or not may_match(counts.dims, x.dims[:1]):
-        raise invalid_argument(
+        raise failed_check(
             f"got shapes {x.shape} and {counts.shape}, expected NCHW images and a count of boxes "
             "for each"
         )

@@ -9,7 +9,7 @@ import numpy as np
 import paddle
 from paddle import Tensor, ops
 from paddle.devices import dtypes
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 from paddle.ops.sizes import may_match
 from paddle.tensor.arguments import flat, single
 from paddle.tensor.conventions import public
@@ -46,7 +46,7 @@ def nms(
     """The positions of the boxes that no better box of their category overlaps, best first."""
     shapes = [x.dims for x in (scores, category_idxs) if x is not None]
     if boxes.ndim != 2 or not all(may_match(shape, boxes.dims[:1]) for shape in shapes):
-        raise invalid_argument(
+        raise failed_check(
             f"got shapes {[boxes.shape, *map(list, shapes)]}, expected boxes [N, 4], and scores "
             "and categories [N]"
         )
@@ -82,7 +82,7 @@ def matrix_nms(
 ) -> tuple[Tensor, Tensor | None, Tensor | None]:
     """Rows of label, decayed score and box; each image's count of them; and their positions."""
     if scores.ndim != 3:
-        raise invalid_argument(f"got scores of shape {scores.shape}, expected [N, C, M]")
+        raise failed_check(f"got scores of shape {scores.shape}, expected [N, C, M]")
     batch, classes, count = scores.dims
     decayed = ops.decayed_scores(
         bboxes,
@@ -127,10 +127,10 @@ def generate_proposals(
     An image that has no box left gets one of zeros.
     """
     if scores.ndim != 4:
-        raise invalid_argument(f"got scores of shape {scores.shape}, expected [N, A, H, W]")
+        raise failed_check(f"got scores of shape {scores.shape}, expected [N, A, H, W]")
     (batch, kinds, height, width), offset = scores.dims, int(pixel_offset)
     if not may_match(bbox_deltas.dims + img_size.dims, (batch, 4 * kinds, height, width, batch, 2)):
-        raise invalid_argument(
+        raise failed_check(
             f"got shapes {scores.shape}, {bbox_deltas.shape} and {img_size.shape}, expected "
             "[N, A, H, W], [N, 4A, H, W] and [N, 2]"
         )
@@ -175,7 +175,7 @@ def distribute_fpn_proposals(
 ) -> tuple[list[Tensor], Tensor, list[Tensor] | None]:
     """Each pyramid level's boxes, the positions that undo their joining, and counts by image."""
     if not may_match(fpn_rois.dims[1:], (4,)) or min_level > max_level or refer_scale <= 0:
-        raise invalid_argument(
+        raise failed_check(
             f"got shape {fpn_rois.shape}, levels {min_level} to {max_level} and refer_scale "
             f"{refer_scale}, expected [R, 4], levels in order and a positive scale"
         )

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
+from random import getrandbits
 from typing import Any
 
 import numpy as np
 
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 from paddle.engine.graph.value import Value
-from paddle.io.dataloader.sampler import data_key
+from paddle.ops.random import GENERATOR
+from paddle.ops.seeding import SEEDS
 
 from . import functional as F
 from .base import BaseTransform, Keys
@@ -41,7 +43,7 @@ def _range(
     """Two ends, or a number that says how far they are from the centre."""
     ends = (max(centre - value, low), centre + value) if np.ndim(value) == 0 else tuple(value)
     if len(ends) != 2 or not low <= ends[0] <= ends[1] <= high:
-        raise invalid_argument(
+        raise failed_check(
             f"got {name}={value!r}, expected a distance or two ordered ends in [{low}, {high}]"
         )
     return ends
@@ -49,7 +51,7 @@ def _range(
 
 def _share(value: float, name: str) -> float:
     if not 0 <= value <= 1:
-        raise invalid_argument(f"got {name}={value!r}, expected 0 to 1")
+        raise failed_check(f"got {name}={value!r}, expected 0 to 1")
     return value
 
 
@@ -75,7 +77,8 @@ class _Random(BaseTransform):
                 f"{type(self).__name__} draws its numbers when it is called, so a Program would "
                 "repeat one draw; apply it in the dataset"
             )
-        random = np.random.default_rng(data_key())
+        key = getrandbits(63) if SEEDS.python_is_last() else GENERATOR.next_key()
+        random = np.random.default_rng(key)
         return random, random.bit_generator.state
 
     def _apply_image(self, img: Image) -> Image:
@@ -132,7 +135,7 @@ class RandomCrop(_Random):
         (rows, columns), (height, width) = size_of(img), self.size
         if any(lacking := (max(width - columns, 0), max(height - rows, 0))):
             if not self.pad_if_needed:
-                raise invalid_argument(
+                raise failed_check(
                     f"RandomCrop: got an image of {rows} by {columns}, expected at least {height} "
                     f"by {width}, or pad_if_needed=True"
                 )
@@ -182,7 +185,7 @@ class RandomErasing(_Random):
     ) -> None:
         super().__init__(keys)
         if isinstance(value, str) and value != "random":
-            raise invalid_argument(f"got value={value!r}, expected numbers or 'random'")
+            raise failed_check(f"got value={value!r}, expected numbers or 'random'")
         self.prob, self.value, self.inplace = _share(prob, "prob"), value, inplace
         self.scale, self.ratio = _range(scale, "scale", 0, 1), _range(ratio, "ratio", 1e-9)
 

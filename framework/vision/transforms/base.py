@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 
 Keys = Sequence[str] | None
 
@@ -51,7 +51,7 @@ class Compose:
 
     def __init__(self, transforms: Sequence[Callable[[Any], Any]]) -> None:
         if not all(map(callable, transforms := list(transforms))):
-            raise invalid_argument(f"Compose: got {transforms}, expected callables")
+            raise failed_check(f"Compose: got {transforms}, expected callables")
         self.transforms = transforms
 
     def __call__(self, data: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 from paddle.tensor.conventions import public
 
 from .pixels import (
@@ -33,7 +33,7 @@ def _plain(img: Image) -> Image:
 
 def _colour_count(x: Any) -> int:
     if not 1 <= x.shape[-3] <= 4:
-        raise invalid_argument(f"got {x.shape[-3]} channels, expected grey or RGB, and any alpha")
+        raise failed_check(f"got {x.shape[-3]} channels, expected grey or RGB, and any alpha")
     return 1 if x.shape[-3] < 3 else 3
 
 
@@ -105,7 +105,7 @@ def _hue(x: Any, turn: float) -> Any:
 
 def _enhanced(img: Image, factor: float, ours: Callable[..., Image], pillows: str) -> Image:
     if not factor >= 0:
-        raise invalid_argument(f"got the factor {factor}, expected one that is not negative")
+        raise failed_check(f"got the factor {factor}, expected one that is not negative")
     if is_pil(img) and img.mode in ("L", "RGB"):
         from PIL import ImageEnhance
 
@@ -135,7 +135,7 @@ def adjust_saturation(img: Image, saturation_factor: float) -> Image:
 def adjust_hue(img: Image, hue_factor: float) -> Image:
     """Move every hue by a part of the colour wheel, from -0.5 to 0.5."""
     if not -0.5 <= hue_factor <= 0.5:
-        raise invalid_argument(f"got hue_factor {hue_factor}, expected -0.5 to 0.5")
+        raise failed_check(f"got hue_factor {hue_factor}, expected -0.5 to 0.5")
     if is_pil(img) and img.mode == "RGB":
         levels = np.arange(256)
         table = [*((levels + int(hue_factor * 255)) % 256).tolist(), *levels.tolist() * 2]
@@ -147,7 +147,7 @@ def adjust_hue(img: Image, hue_factor: float) -> Image:
 def to_grayscale(img: Image, num_output_channels: int = 1) -> Image:
     """A grey image with one channel, or with three equal ones."""
     if num_output_channels not in (1, 3):
-        raise invalid_argument(f"got num_output_channels {num_output_channels}, expected 1 or 3")
+        raise failed_check(f"got num_output_channels {num_output_channels}, expected 1 or 3")
     x = planes_of(img := _plain(img))
     grey = in_dtype(_grey(as_float(x)), x)
     return image_like(module_of(x).concat([grey] * num_output_channels, axis=-3), img)

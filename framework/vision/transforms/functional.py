@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import paddle
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 from paddle.tensor.conventions import public
 
 from .colours import adjust_brightness, adjust_contrast, adjust_hue, adjust_saturation, to_grayscale
@@ -43,7 +43,7 @@ def _is_numpy_image(img: Image) -> bool:
 
 def _is_channels_last(data_format: str) -> bool:
     if data_format.upper() not in ("CHW", "HWC"):
-        raise invalid_argument(f"got data_format {data_format!r}, expected 'CHW' or 'HWC'")
+        raise failed_check(f"got data_format {data_format!r}, expected 'CHW' or 'HWC'")
     return data_format.upper() == "HWC"
 
 

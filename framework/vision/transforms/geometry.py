@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import paddle
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 from paddle.tensor.conventions import public
 
 from .pixels import (
@@ -35,13 +35,13 @@ _PIL_FILTERS = ("nearest", "bilinear", "bicubic", "box", "lanczos", "hamming")
 def pair(size: Any, name: str = "size") -> tuple[int, int]:
     sizes: list[Any] = [size, size] if isinstance(size, Real) else list(size)
     if len(sizes) != 2 or min(sizes) < 1:
-        raise invalid_argument(f"got {name} {size!r}, expected one or two positive integers")
+        raise failed_check(f"got {name} {size!r}, expected one or two positive integers")
     return int(sizes[0]), int(sizes[1])
 
 
 def require_interpolation(interpolation: str, choices: Collection[str], img: Image) -> None:
     if interpolation not in choices:
-        raise invalid_argument(
+        raise failed_check(
             f"got interpolation {interpolation!r} for a {type(img).__name__}, expected one of "
             f"{list(choices)}"
         )
@@ -69,7 +69,7 @@ def borders(padding: Any, mode: str = "constant") -> tuple[int, ...]:
     """Left, top, right and bottom."""
     widths = (padding,) if isinstance(padding, Real) else tuple(padding)
     if len(widths) not in (1, 2, 4) or mode not in _PADDING_MODES:
-        raise invalid_argument(
+        raise failed_check(
             f"got padding {padding!r} and mode {mode!r}, expected 1, 2 or 4 integers and one of "
             f"{_PADDING_MODES}"
         )
@@ -107,7 +107,7 @@ def pad(img: Image, padding: Size, fill: Any = 0, padding_mode: str = "constant"
 def crop(img: Image, top: int, left: int, height: int, width: int) -> Image:
     """Cut out a rectangle. What lies outside the image is zero."""
     if min(height, width) < 0:
-        raise invalid_argument(f"got a size of {height} by {width}, expected none negative")
+        raise failed_check(f"got a size of {height} by {width}, expected none negative")
     bottom, right = top + height, left + width
     if is_pil(img):
         return img.crop((left, top, right, bottom))

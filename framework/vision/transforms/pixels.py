@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import paddle
-from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.devices.errors import failed_check, invalid_type
 from paddle.engine.graph.operand import Operand
 from paddle.ops.sizes import is_known
 
@@ -47,7 +47,7 @@ def size_of(img: Image) -> tuple[int, int]:
         return img.height, img.width
     height, width = img.dims[-2:] if is_tensor(planes_of(img)) else img.shape[:2]
     if not is_known(height, width):
-        raise invalid_argument(f"got an image of shape {img.shape}, expected a known size")
+        raise failed_check(f"got an image of shape {img.shape}, expected a known size")
     return height, width
 
 
@@ -80,7 +80,7 @@ def per_channel(x: Any, values: Any, name: str) -> Any:
     """One number, or one for each channel, shaped to broadcast against planes."""
     values = beside(x, values).reshape((-1, 1, 1))
     if values.shape[0] not in (1, x.shape[-3]) and x.shape[-3] > 0:
-        raise invalid_argument(
+        raise failed_check(
             f"got {values.shape[0]} values of {name} for an image of {x.shape[-3]} channels"
         )
     return values

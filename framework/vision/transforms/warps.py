@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import paddle
-from paddle.devices.errors import invalid_argument
+from paddle.devices.errors import failed_check
 from paddle.tensor.conventions import public
 
 from .geometry import pil_filter, require_interpolation
@@ -78,7 +78,7 @@ def _warped(img: Image, matrix: np.ndarray, size: Any, interpolation: str, fill:
 
 def _numbers(values: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
     if np.shape(values) != shape:
-        raise invalid_argument(f"got {name} {values!r}, expected numbers of shape {list(shape)}")
+        raise failed_check(f"got {name} {values!r}, expected numbers of shape {list(shape)}")
     return np.array(values, float)
 
 
@@ -113,7 +113,7 @@ def affine(
 ) -> Image:
     """Shear, turn clockwise by degrees and scale about `center`, and then move by pixels."""
     if not scale > 0:
-        raise invalid_argument(f"got scale {scale}, expected a positive number")
+        raise failed_check(f"got scale {scale}, expected a positive number")
     angles: Any = (shear, 0) if np.ndim(shear) == 0 else np.repeat(shear, 1 + (np.size(shear) == 1))
     across, down = np.radians(_numbers(angles, (2,), "shear"))
     sheared = np.array([[1, 0], [-math.tan(down), 1]]) @ np.array([[1, -math.tan(across)], [0, 1]])

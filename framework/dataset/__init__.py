@@ -1,0 +1,3 @@
+"""Helpers for published data sets. The data sets themselves are in `paddle.vision.datasets`."""
+
+from . import common as common
