@@ -121,25 +121,28 @@ def is_custom_kind(kind: str) -> bool:
 
 
 def as_place(place: PlaceLike) -> Place:
-    """The place that a name such as "cpu", "gpu:0" or "FakeCPU" stands for."""
+    """The place that a name such as "cpu" or "gpu:0" stands for. "gpu" is this process's own."""
     if isinstance(place, Place):
         return place
     kind, colon, number = str(place).partition(":")
     if not isinstance(place, str) or (colon and not number.isdecimal()):
         raise invalid_argument(f"got device {place!r}, expected a Place or a name like 'gpu:0'")
-    index = int(number or 0)
-    match kind.lower(), index:
+
+    def index(kind: str) -> int:
+        return int(number) if number else registry.default_index(kind)
+
+    match kind.lower(), int(number or 0):
         case "cpu", _:
             return CPUPlace()
         case "gpu" | "cuda", _:
-            return CUDAPlace(index)
+            return CUDAPlace(index("gpu"))
         case "xpu", _:
-            return XPUPlace(index)
+            return XPUPlace(index("xpu"))
         case "gpu_pinned", 0:
             return CUDAPinnedPlace()
         case "ipu", 0:
             return IPUPlace()
-    return CustomPlace(kind, index)
+    return CustomPlace(kind, index(kind))
 
 
 #: Overrides the process's choice in one thread or task.
@@ -149,8 +152,13 @@ _first_of = functools.cache(as_place)
 
 
 def current_place() -> Place:
-    """Where new tensors go: the place last set, else the first accelerator, else the CPU."""
+    """Where new tensors go: the place last set, else this process's accelerator or the CPU."""
     return SCOPED_PLACE.get() or _chosen or _first_of(registry.preferred_kind())
+
+
+def current_gpu() -> Place:
+    """The current place if that is a GPU, and otherwise this process's GPU."""
+    return place if (place := current_place()).is_gpu_place() else as_place("gpu")
 
 
 def set_current_place(place: PlaceLike) -> Place:

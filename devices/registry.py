@@ -2,14 +2,17 @@
 
 import functools
 import os
+import warnings
 from typing import Any
 
+from . import ranks
 from .cpu.device import CPUDevice
 from .device import Device
 from .errors import invalid_argument
 
 PLUGIN_VARIABLE = "TWINBLADE_PLUGINS"
 ENTRY_POINT_GROUP = "twinblade.devices"
+_INSTALL = "Install Twinblade with its extra cuda12 or cuda13"
 
 _classes: dict[str, type[Device]] = {"cpu": CPUDevice}
 #: What to do about a kind that is absent.
@@ -52,21 +55,23 @@ def _load_plugins() -> None:
 
 
 def _load_cuda() -> None:
+    count = 0
     try:
         from .cuda.device import CUDADevice, PinnedDevice
 
-        count = CUDADevice.count()
-    except ImportError as error:
-        advice = f"CuPy did not import ({error}). Install Twinblade with its extra cuda12 or cuda13"
-    except RuntimeError as error:  # CuPy's CUDARuntimeError
-        advice = (
-            f"CUDA did not start ({error}). Check the NVIDIA driver, for example with nvidia-smi"
-        )
-    else:
-        advice = "CUDA found no GPU. Check CUDA_VISIBLE_DEVICES"
-        if count:
+        if count := CUDADevice.count():
+            CUDADevice.load_libraries()
             register_device("gpu", CUDADevice)
             register_device("gpu_pinned", PinnedDevice)
+        advice = "CUDA found no GPU. Check CUDA_VISIBLE_DEVICES"
+    except ImportError as error:
+        advice = f"CuPy did not import ({error}). {_INSTALL}"
+    except RuntimeError as error:  # CuPy's CUDARuntimeError, or a library that was not found
+        if count:
+            advice = f"There is a GPU, but no CUDA toolkit to use it with ({error}). {_INSTALL}"
+            warnings.warn(advice, RuntimeWarning, stacklevel=1)
+        else:
+            advice = f"CUDA did not start ({error}). Check the NVIDIA driver with nvidia-smi"
     _advice.update(gpu=advice, gpu_pinned=advice)
 
 
@@ -86,6 +91,31 @@ def usable_kinds() -> list[str]:
 def preferred_kind() -> str:
     """The first accelerator that was registered, or the CPU."""
     return next((kind for kind in usable_kinds() if kind not in ("cpu", "gpu_pinned")), "cpu")
+
+
+def selection_variable(kind: str) -> str:
+    """The environment variable by which a launcher gives a process its devices of a kind."""
+    return f"FLAGS_selected_{kind}s"
+
+
+def selected_indices(kind: str) -> list[int]:
+    """The devices of a kind that this process was given, if any."""
+    value = os.environ.get(variable := selection_variable(kind), "")
+    numbers = [number.strip() for number in value.split(",") if number.strip()]
+    count = device_count(kind) if numbers else 0
+    if not all(x.isdecimal() and (int(x) < count or not count) for x in numbers):
+        raise invalid_argument(
+            f"{variable}: got {value!r}, expected numbers below {count}, which is how many "
+            f"{kind} devices this process sees"
+        )
+    return list(map(int, numbers))
+
+
+def default_index(kind: str) -> int:
+    """The device that a name with no number means: the first selected, or else this rank's."""
+    if selected := selected_indices(kind):
+        return selected[0]
+    return (rank := ranks.local_rank()) and rank % max(device_count(kind), 1)
 
 
 def open_device(kind: str, index: int) -> Device:

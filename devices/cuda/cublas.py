@@ -40,18 +40,18 @@ def _check(status: int, function: Any, _arguments: Any) -> int:
 
 
 @functools.cache
-def _library() -> Any:
+def library() -> Any:
     from cuda.pathfinder import load_nvidia_dynamic_lib  # comes with CuPy
 
-    library = ctypes.CDLL(load_nvidia_dynamic_lib("cublas").abs_path)
+    loaded = ctypes.CDLL(load_nvidia_dynamic_lib("cublas").abs_path)
     for name in _FUNCTIONS:
-        getattr(library, name).errcheck = _check
-    return library
+        getattr(loaded, name).errcheck = _check
+    return loaded
 
 
 class _Handle:
     def __init__(self) -> None:
-        self.library, self.address = _library(), _pointer()
+        self.library, self.address = library(), _pointer()
         self.library.cublasCreate_v2(ctypes.byref(self.address))
         self.library.cublasSetMathMode(self.address, _NO_REDUCED_PRECISION_REDUCTION)
         # Destroyed with its thread, but not at exit, when CUDA may be gone already.
@@ -122,7 +122,7 @@ def launch(a: Region, b: Region, c: Region) -> Launch:
             *(zero, at_c, data_type, n, _long(m * n), count, compute, _DEFAULT_ALGORITHM),
         )
         multiply, device = (
-            _library().cublasGemmStridedBatchedEx,
+            library().cublasGemmStridedBatchedEx,
             f"gpu{cupy.cuda.runtime.getDevice()}",
         )
         return lambda stream: multiply(_handle(device, stream), *arguments)

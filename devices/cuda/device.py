@@ -1,6 +1,7 @@
 """A GPU as a device, and the page-locked host memory that feeds it."""
 
 import importlib
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType, ModuleType
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from ..backend import Backend
 from ..cpu.device import CPUDevice
 from ..device import QUIET, Array, Device
-from . import cudnn, faults, graphs, memory, streams
+from . import cublas, cudnn, faults, graphs, memory, streams
 from .backend import CUDABackend
 from .scatter import scatter
 
@@ -27,6 +28,18 @@ class _LinearAlgebra(ModuleType):
         return routine
 
 
+class _Fourier(ModuleType):
+    """CuPy's transforms, which no graph may capture.
+
+    A graph would use a cuFFT plan and its work area for good, but CuPy keeps only 16 plans alive.
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        if cupy.cuda.get_current_stream().is_capturing():
+            raise NotImplementedError("a Fourier transform cannot be captured in a graph")
+        return getattr(cupy.fft, name)
+
+
 def _logical(name: str) -> Any:
     """CuPy's own takes no complex numbers."""
 
@@ -39,7 +52,7 @@ def _logical(name: str) -> Any:
 class _ArrayModule(ModuleType):
     """CuPy, with the names that `paddle.devices.portable` looks for, and solvers that raise."""
 
-    linalg = _LinearAlgebra("cupy.linalg")
+    linalg, fft = _LinearAlgebra("cupy.linalg"), _Fourier("cupy.fft")
     logical_and, logical_or = _logical("logical_and"), _logical("logical_or")
     logical_xor, logical_not = _logical("logical_xor"), _logical("logical_not")
     refuse, refuse_outside = staticmethod(faults.refuse), staticmethod(faults.refuse_outside)
@@ -51,6 +64,11 @@ class _ArrayModule(ModuleType):
         )
         setattr(self, name, value)
         return value
+
+
+def _download(array: Array, **options: Any) -> np.ndarray:
+    """When CuPy makes an array dense for this itself, it forgets which stream is current."""
+    return cupy.asnumpy(array if array.flags.c_contiguous else array.copy(), **options)
 
 
 _BACKEND = CUDABackend()
@@ -66,6 +84,12 @@ class CUDADevice(Device):
     @classmethod
     def count(cls) -> int:
         return cupy.cuda.runtime.getDeviceCount()
+
+    @staticmethod
+    def load_libraries() -> None:
+        """Raise RuntimeError without the CUDA toolkit. A driver alone is enough to count GPUs."""
+        cupy.cuda.nvrtc.getVersion()
+        cublas.library()
 
     def backend(self) -> Backend:
         return _BACKEND
@@ -99,8 +123,9 @@ class CUDADevice(Device):
         return cupy.full((), np.asarray(value).astype(dtype)[()], dtype)  # a kernel, and no copy
 
     def from_host(self, array: np.ndarray) -> Array:
-        """CuPy stages the values at once, so the copy need not be waited for."""
-        return self.run(self._upload, array, False)
+        """CuPy stages values at once unless they are pinned, so only that copy is waited for."""
+        is_pinned = cupy.cuda.pinned_memory.is_memory_pinned
+        return self.run(lambda: self._upload(array, is_pinned(array.ctypes.data)))
 
     def _upload(self, array: Any, blocking: bool) -> Array:
         result = cupy.asarray(array, order="C", blocking=blocking)
@@ -108,16 +133,23 @@ class CUDADevice(Device):
         return result
 
     def to_host(self, array: Array) -> np.ndarray:
-        result = self.run(cupy.asnumpy, array)
+        result = self.run(_download, array)
         self.run(faults.raise_pending)
         return result
 
     def receive(self, array: Array, source: Device, blocking: bool) -> Array:
-        if isinstance(source, CUDADevice):
+        if not isinstance(source, CUDADevice):
+            return self.run(self._upload, source.to_host(array), blocking)
+        if source is self:
+            result = self.run(array.copy)
+        else:
             dense = source.run(cupy.ascontiguousarray, array).reshape(array.shape)
             source.synchronize()  # its stream is not this device's
-            return self.run(self._upload, dense, True)
-        return self.run(self._upload, source.to_host(array), blocking)
+            result = self.run(dense.copy)
+            # Until the copy is done, the source must neither change that memory nor reuse it.
+            self.run(lambda: streams.current().synchronize())
+        self.run(memory.sample)
+        return result
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Array:
         return memory.empty(shape, dtype)
@@ -156,5 +188,8 @@ class PinnedDevice(CPUDevice):
         if blocking or not isinstance(source, CUDADevice):
             return self.from_host(source.to_host(array))
         pinned = cupyx.empty_pinned(array.shape, array.dtype)
-        source.run(lambda: cupy.asnumpy(array, out=pinned, blocking=False))
+        source.run(lambda: _download(array, out=pinned, blocking=False))
+        # CuPy would hand the memory out again as soon as it is dropped, with the copy under way.
+        done = source.run(lambda: streams.current().record())
+        weakref.finalize(pinned, done.synchronize).atexit = False
         return pinned

@@ -34,6 +34,22 @@ def starter(kernel: Any, blocks: int, threads: int, words: np.ndarray) -> Start:
     return start
 
 
+def _spilling_starter(kernel: Any, blocks: int, threads: int, words: np.ndarray) -> Start:
+    """For a kernel with too many words, which reads the last of them from device memory."""
+    own = np.empty(printer.MOST_WORDS, np.int64)
+    kept, spilled = np.split(words, [len(own) - 1])
+    launch = starter(kernel, blocks, threads, own)
+
+    def start(stream: Any) -> None:
+        # The pool reuses memory in stream order, so this can go back once the launch is queued.
+        table = cupy.empty(len(spilled), np.int64)
+        store_words(table, spilled.tolist())
+        own[:-1], own[-1] = kept, table.data.ptr
+        launch(stream)
+
+    return start
+
+
 @functools.lru_cache(maxsize=2048)
 def _fused(nest: Nest, variant: printer.Variant) -> Any:
     return cupy.RawKernel(printer.source(nest, variant), "fused", options=OPTIONS)
@@ -63,18 +79,19 @@ def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Seque
         arguments += [region, *region.layout.strides]
     arguments += map(as_word, scalars)
     blocks = -(-tasks * team * lanes // variant.threads)
+    start = starter if len(arguments) + len(numbers) <= printer.MOST_WORDS else _spilling_starter
     return Launch(
-        functools.partial(starter, _fused(nest, variant), blocks, variant.threads), arguments
+        functools.partial(start, _fused(nest, variant), blocks, variant.threads), arguments
     )
 
 
-_MOST_WORDS = 32
-_STORE_WORDS = f"""
-struct Words {{ long long w[{_MOST_WORDS + 2}]; }};
+_FEW_WORDS, _MANY_WORDS = 32, 256
+_STORE_WORDS = """
+struct Words { long long target, count, w[%d]; };
 
-extern "C" __global__ void store_words(const Words a) {{
-  if (threadIdx.x < a.w[1]) ((long long*)a.w[0])[threadIdx.x] = a.w[threadIdx.x + 2];
-}}
+extern "C" __global__ void store_words(const Words a) {
+  if (threadIdx.x < a.count) ((long long*)a.target)[threadIdx.x] = a.w[threadIdx.x];
+}
 """
 
 
@@ -90,9 +107,8 @@ def run_once(source: str, name: str, blocks: int, threads: int, words: Sequence[
 
 def store_words(target: Any, words: Sequence[int]) -> None:
     """Write to an int64 array. As a kernel's arguments, the words need no copy to wait for."""
-    for start in range(0, len(words), _MOST_WORDS):
-        part = words[start : start + _MOST_WORDS]
-        arguments = [target.data.ptr + 8 * start, len(part), *part] + [0] * (
-            _MOST_WORDS - len(part)
-        )
-        run_once(_STORE_WORDS, "store_words", 1, _MOST_WORDS, arguments)
+    size = _FEW_WORDS if len(words) <= _FEW_WORDS else _MANY_WORDS
+    for start in range(0, len(words), size):
+        part = words[start : start + size]
+        arguments = [target.data.ptr + 8 * start, len(part), *part, *[0] * (size - len(part))]
+        run_once(_STORE_WORDS % size, "store_words", 1, size, arguments)

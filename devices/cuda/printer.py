@@ -53,6 +53,8 @@ template <int W, class T> HELPER void store(T* to, const T* from, word step, int
 }
 """
 WARP = 32
+#: Before CUDA 12.1, and on GPUs before Volta, a kernel's parameters have at most 4,096 bytes.
+MOST_WORDS = 512
 
 _TYPES = {
     **{"bool": "bool", "float32": "float", "float64": "double"},
@@ -147,6 +149,12 @@ def _unrolled(index: str, count: int, body: list[str]) -> list[str]:
     return ["#pragma unroll", loop, *("  " + line for line in body), "}"] if body else []
 
 
+def _word(n: int, count: int) -> str:
+    """If there are too many words, the last parameter is the address of those that are left."""
+    last = MOST_WORDS - 1
+    return f"a.w[{n}]" if n < last or count <= MOST_WORDS else f"((word*)a.w[{last}])[{n - last}]"
+
+
 class _Printer:
     """v3 is instruction 3's value; p2, s2_0 and o2 are region 2's address, strides and row."""
 
@@ -165,12 +173,13 @@ class _Printer:
         words += [f"scalar{step.parameter}" for step in self.code if step.opcode == "scalar"]
         halves = {step.dtype.name for step in self.code} & _HALVES.keys()
         head = f'extern "C" __global__ void __launch_bounds__({variant.threads}) fused(Words a) {{'
-        body = [f"const word {name} = a.w[{n}];" for n, name in enumerate(words)] + self._task()
+        body = [f"const word {name} = {_word(n, len(words))};" for n, name in enumerate(words)]
+        body += self._task()
         return "\n".join(
             [
                 *(f"#include <{_HALVES[name][0]}>" for name in sorted(halves)),
                 PRELUDE,
-                f"struct Words {{ word w[{len(words)}]; }};\n",
+                f"struct Words {{ word w[{min(len(words), MOST_WORDS)}]; }};\n",
                 head,
                 *("  " + line for line in body),
                 "}\n",

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from paddle.devices import Place, current_place, registry
+from paddle.devices import Place, registry
 from paddle.devices.errors import invalid_argument
-from paddle.devices.places import CUDAPlace, as_place
+from paddle.devices.places import CUDAPlace, as_place, current_gpu
 
 from . import streams
 from .streams import DeviceLike, Event, stream_guard
@@ -44,7 +44,7 @@ def is_available() -> bool:
 
 def _gpu(device: DeviceLike) -> Place:
     if device is None:
-        return current_place() if current_place().is_gpu_place() else CUDAPlace(0)
+        return current_gpu()
     place = CUDAPlace(device) if isinstance(device, int) else as_place(device)
     if not place.is_gpu_place():
         raise invalid_argument(f"got {place}, expected a GPU")

@@ -1,6 +1,5 @@
 """Data parallelism: each rank trains a replica of one model on its share of each batch."""
 
-import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from typing import Any
 import paddle
 from paddle.devices import current_place, ranks
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.devices.registry import device_count
+from paddle.devices.registry import default_index
 from paddle.nn.layer.layers import Layer
 
 from . import parallel_helper  # noqa: F401 (programs reach it through this module)
@@ -36,8 +35,7 @@ class ParallelEnv:
         self.rank = self.local_rank = ranks.rank()  # Paddle's `local_rank` counts over all hosts
         self.world_size = self.nranks = ranks.size()
         self.device_type = kind = current_place().label.partition(":")[0]
-        chosen = os.environ.get("FLAGS_selected_gpus", "").partition(",")[0]  # noqa: SIM112
-        self.device_id = self.dev_id = int(chosen or ranks.local_rank() % device_count(kind))
+        self.device_id = self.dev_id = default_index("gpu" if kind == "cpu" else kind)
         self.current_endpoint = socket.gethostname()
 
 

@@ -1,7 +1,6 @@
 """Choosing the Program that ops are recorded in, and declaring its inputs."""
 
 import operator
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +9,7 @@ from paddle.device.cuda import device_count
 from paddle.devices import DTypeLike
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.devices.places import CUDAPlace
+from paddle.devices.registry import selected_indices
 from paddle.engine import mode
 from paddle.engine.graph.operand import current_mode
 from paddle.engine.graph.program import Program
@@ -64,6 +64,5 @@ def data(
 def cuda_places(device_ids: int | Sequence[int] | None = None) -> list[CUDAPlace]:
     """The places of some GPUs. The default is the variable FLAGS_selected_gpus, or all."""
     if device_ids is None:
-        chosen = os.environ.get("FLAGS_selected_gpus")  # noqa: SIM112
-        device_ids = list(map(int, chosen.split(","))) if chosen else range(device_count() or 1)
+        device_ids = selected_indices("gpu") or range(device_count() or 1)
     return list(map(CUDAPlace, [device_ids] if isinstance(device_ids, int) else device_ids))

@@ -5,7 +5,7 @@ from typing import Any
 from paddle.devices import PlaceLike, as_place
 from paddle.devices.dlpack import Source, export
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.devices.places import CPUPlace, CUDAPlace
+from paddle.devices.places import CPUPlace, CUDAPlace, current_gpu
 from paddle.engine.eager.tensor import DETACHED, Tensor, wrap
 from paddle.ops import Spec
 
@@ -51,5 +51,6 @@ def from_dlpack(
 
 
 def from_cuda_array(array: Any) -> Tensor:
-    """A tensor on the memory of an object that has `__cuda_array_interface__`."""
-    return from_dlpack(CUDAPlace(0).device.xp.asarray(array))
+    """A tensor on the current GPU, which shares an array's memory if that is there too."""
+    device = current_gpu().device
+    return from_dlpack(device.run(device.xp.asarray, array))

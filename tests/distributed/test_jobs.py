@@ -13,6 +13,7 @@ import pytest
 import paddle
 import paddle.distributed as dist
 from paddle.distributed import fleet
+from paddle.distributed.launch import job
 from paddle.distributed.launch.main import hosts_of
 
 SCRIPTS = Path(__file__).with_name("scripts")
@@ -22,8 +23,8 @@ LAUNCH = [sys.executable, "-m", "paddle.distributed.launch", "--nproc_per_node"]
 def launch(*arguments, **variables):
     command = [*LAUNCH, *map(str, arguments)]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": 300}
-    job = subprocess.run(command, env=os.environ | variables, **options)
-    return job.returncode, job.stdout
+    child = subprocess.run(command, env=os.environ | variables, **options)
+    return child.returncode, child.stdout
 
 
 def assert_none_is_left(folder):
@@ -117,6 +118,31 @@ def test_spawn_gives_results_and_raises_failures(monkeypatch):
     assert results == [(21, [[0, 1]], threads), (21, [[2, 3]], threads)]
     with pytest.raises(RuntimeError, match=r"(?s)On rank 1.*ZeroDivisionError"):
         dist.spawn(lambda: 1 / (dist.get_rank() - 1), nprocs=2)
+
+
+@pytest.mark.parametrize(
+    ("visible", "asked", "expected"),
+    [
+        ("4, 5,6", "6,4", ["2", "0"]),
+        ("1,0", "0", ["1"]),
+        ("", "3,1", ["3", "1"]),
+        ("GPU-8f,GPU-c2", "GPU-c2", ["1"]),
+        ("GPU-8f,GPU-c2", "0,1", ["0", "1"]),
+    ],
+)
+def test_gpus_are_numbered_among_the_visible_ones(monkeypatch, visible, asked, expected):
+    monkeypatch.setattr(job, "preferred_kind", lambda: "gpu")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert job.gpu_ids(asked, None) == expected
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "7,8")
+    with pytest.raises(ValueError, match="CUDA_VISIBLE_DEVICES, which is '7,8'"):
+        job.gpu_ids(asked, None)
+
+
+def test_ranks_get_the_plug_ins_devices_that_are_chosen(tmp_path):
+    (script := tmp_path / "script.py").write_text("import paddle; print(paddle.get_device())")
+    variables = {"TWINBLADE_PLUGINS": "FakeCPU", "CUDA_VISIBLE_DEVICES": "7"}
+    assert launch(1, "--devices", "1", script, **variables) == (0, "FakeCPU:1\n")
 
 
 def test_what_is_not_implemented_is_refused():

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from paddle.devices.cpu.threads import VARIABLES, thread_count
 from paddle.devices.errors import precondition_not_met
-from paddle.devices.registry import device_count
+from paddle.devices.registry import device_count, preferred_kind, selection_variable
 
 _TAIL = 1 << 13  # bytes shown of a failed rank's log
 _GRACE = 0.3  # seconds for other ranks' last words, after a failure
@@ -34,9 +34,30 @@ class Hosts(NamedTuple):
     port: int = 0
 
 
+def _accelerator() -> str:
+    return "gpu" if preferred_kind() == "cpu" else preferred_kind()
+
+
+def _among_visible(gpus: list[str]) -> list[str]:
+    """Users number GPUs as the machine does, but CUDA numbers those that it is told to see."""
+    visible = [name.strip() for name in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")]
+    # Where only UUIDs name the visible GPUs, a number can mean nothing but a position among them.
+    if not any(map(str.isdecimal, visible)) and all(map(str.isdecimal, gpus)):
+        return gpus
+    if not set(gpus) <= set(visible):
+        raise ValueError(
+            f"got the GPUs {','.join(gpus)}, expected some of CUDA_VISIBLE_DEVICES, "
+            f"which is {','.join(visible)!r}"
+        )
+    return [str(visible.index(gpu)) for gpu in gpus]
+
+
 def gpu_ids(devices: str | None, count: int | None) -> list[str]:
-    """A GPU for each rank of this host, or "" for each if none was chosen."""
-    chosen = [str(int(n)) for n in devices.split(",")] if devices else []
+    """A device's number for each rank of this host, or "" for each if none was chosen."""
+    chosen = [name.strip() for name in devices.split(",")] if devices else []
+    if chosen and _accelerator() == "gpu":
+        chosen = _among_visible(chosen)
+    chosen = [str(int(n)) for n in chosen]
     if count is not None and (count < 1 or count > len(chosen) > 0):
         raise ValueError(f"got {count} processes, expected at least 1 and at most one a device")
     return chosen[:count] or [""] * (count or device_count("gpu") or 1)
@@ -73,11 +94,13 @@ class Job:
         settings = {
             "command": [sys.executable, "-u", *arguments],
             "gpus": gpus,
+            "selection": any(gpus) and selection_variable(_accelerator()),
             "log_dir": log_dir,
             "outputs": self._outputs,
             "endings": str(self._endings),
         }
         self._environment = os.environ | {"TWINBLADE_LAUNCH": json.dumps(settings)}
+        self._environment.pop(selection_variable("gpu"), None)  # or all ranks would share that GPU
         if os.environ.keys().isdisjoint(VARIABLES):
             self._environment["OMP_NUM_THREADS"] = str(max(thread_count() // len(gpus), 1))
         commands = self._commands(len(gpus), hosts)

@@ -19,7 +19,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("--nproc_per_node", "--nproc-per-node", type=int, help="by default, one for each GPU")
-    add("--devices", "--gpus", "--selected_gpus", help="the GPUs to use, such as 0,1")
+    add("--devices", "--gpus", "--selected_gpus", help="the machine's GPUs to use, such as 0,1")
     add("--log_dir", help="write each rank's output to workerlog.RANK here, and show the first's")
     add("--max_restart", type=int, default=0, help="start again so many times after a failure")
     add("--nnodes", type=int, help="the number of hosts")

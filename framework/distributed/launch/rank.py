@@ -29,7 +29,7 @@ def main() -> None:
         "PADDLE_LOCAL_SIZE": len(gpus),
     }
     if gpus[local]:
-        own["FLAGS_selected_gpus"] = gpus[local]
+        own[settings["selection"]] = gpus[local]
     os.environ.update({name: str(value) for name, value in own.items()})
     outputs = settings["outputs"]  # the launcher's own, so MPI's need not pass anything on
     if settings["log_dir"]:

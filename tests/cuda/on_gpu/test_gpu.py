@@ -17,6 +17,7 @@ from paddle.testing.running import run_eagerly, run_expanded, run_recorded
 
 if cuda.is_available():
     import cupy
+    import cupyx
 
 RANDOM = np.random.default_rng(0)
 
@@ -122,6 +123,25 @@ class TestPlaces(OnGPU):
         self.assertTrue(end.query() and side.query())
         self.assertGreaterEqual(start.elapsed_time(end), 0)
 
+    def test_reading_a_strided_tensor_keeps_the_stream(self):
+        x, side = paddle.to_tensor(integers(3, 3)).T, cuda.Stream()
+        reads = x.numpy, x.pin_memory, lambda: x.to(paddle.CUDAPinnedPlace(), non_blocking=True)
+        with cuda.stream_guard(side):
+            for read in *reads, lambda: paddle.linalg.eigvals(x):
+                read()
+                self.assertEqual(cuda.current_stream(), side)
+
+    def test_copies_are_waited_for_before_their_memory_can_change(self):
+        pinned, x = cupyx.zeros_pinned((4,), "f"), paddle.ones([4])
+        counts = self.counts()
+        self.gpu.device.from_host(pinned.copy())
+        arriving = x.to(paddle.CUDAPinnedPlace(), non_blocking=True)
+        self.assertEqual(counts.syncs, 0)
+        del arriving
+        self.assertEqual(counts.syncs, 1)
+        self.gpu.device.from_host(pinned[1:])
+        self.assertEqual(counts.syncs, 2)
+
     def test_another_librarys_stream(self):
         theirs = cupy.cuda.Stream(non_blocking=True)
         ours = paddle.device.get_stream_from_external(theirs.ptr, "gpu:0")
@@ -139,6 +159,12 @@ class TestPlaces(OnGPU):
         copied = paddle.to_tensor(array)
         paddle.from_dlpack(array[::2]).add_(1)
         self.assertEqual((array.tolist(), copied.tolist()), ([1, 0, 1, 0], [0] * 4))
+
+    def test_from_dlpack_copies_when_asked_to(self):
+        for source in cupy.zeros((2, 3)), cupy.zeros(()), cupy.zeros(4)[::2], paddle.zeros([3]):
+            copied = paddle.from_dlpack(source, copy=True).add_(1)
+            self.assertEqual((copied.place, copied.shape), (self.gpu, list(source.shape)))
+            self.assertEqual((copied.min().item(), source.max().item()), (1, 0))
 
     def test_random_numbers_are_the_cpus_and_their_state_can_be_saved(self):
         state = paddle.get_cuda_rng_state()
@@ -166,6 +192,16 @@ class TestKernels(OnGPU):
     def test_a_kernel_that_takes_numbers_and_positions(self):
         x = integers(3, 19, dtype="float64")
         self.assert_as_on_cpu(lambda x: ops.gumbel_softmax(x, 7, 0.5), x, tolerance=1e-12)
+
+    def test_a_kernel_with_more_arguments_than_cuda_passes(self):
+        def function(x):
+            return sum(x[:, n : n + 2, n % 3 : n % 3 + 5] * (n % 5) for n in range(120))
+
+        self.assert_as_on_cpu(function, integers(2, 121, 7))
+        with static.program_guard(main := static.Program()):
+            y = function(static.data("x", [2, 121, 7]))
+        for x in integers(4, 2, 121, 7):  # the last two replay a graph
+            assert_array_equal(static.Executor().run(main, {"x": x}, [y])[0], function(x))
 
     def test_logic_on_complex_numbers(self):
         def function(x, y):
@@ -341,6 +377,7 @@ class TestTraining(OnGPU):
         functions = [
             (lambda x: paddle.real(x.astype("complex64") @ x), lambda x: x @ x),
             (lambda x: x[x > 0], lambda x: x[x > 0]),
+            (lambda x: paddle.real(paddle.fft.fft(x)), lambda x: np.fft.fft(x).real),
             (counted, lambda x: x + 1),
         ]
         for function, expected in functions:

@@ -63,6 +63,9 @@ class ndarray:
         stream = stream or get_current_stream()
         if out is not None:
             self._check_host_twin(out)
+        if not self.flags.c_contiguous:
+            with stream:  # as CuPy does to make it dense, which forgets a stream chosen by use()
+                pass
         stream._transfer("syncs" if blocking else None)
         if out is None:
             return self._host.copy(order)

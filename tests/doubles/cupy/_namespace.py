@@ -13,6 +13,7 @@ from . import _kernels
 from ._array import ndarray
 from ._calls import asarray, compute, scatter, unwrap, write
 from .cuda import get_current_stream
+from .double import Misuse
 
 
 def _words(text):
@@ -138,6 +139,8 @@ def _note_host_traffic(module, name, args, kwargs):
     stream = get_current_stream()
     if stream.is_capturing() and (name in _CUBLAS or module == "cupy.linalg"):
         raise NotImplementedError("calling cuBLAS API during stream capture is unsupported")
+    if stream.is_capturing() and module == "cupy.fft":
+        raise Misuse("a graph would outlive its cuFFT plan, which CuPy keeps in a cache of 16")
     repeats = kwargs.get("repeats", args[1] if len(args) > 1 else 1) if name == "repeat" else 1
     if name in _SYNCHRONIZING or (name == "where" and len(args) == 1) or np.ndim(repeats):
         stream._transfer("syncs")

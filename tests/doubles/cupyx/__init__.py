@@ -4,6 +4,7 @@ import contextlib as _contextlib
 
 import numpy as _np
 from cupy._namespace import linalg_errors as _linalg_errors
+from cupy.cuda import pinned_memory as _pinned_memory
 from cupy.cuda import runtime as _runtime
 
 
@@ -22,7 +23,8 @@ def empty_pinned(shape, dtype=float, order="C"):
     _runtime.getDeviceCount()
     dtype = _np.dtype(dtype)
     poison = _np.full(int(_np.prod(shape)) * dtype.itemsize, 0xFF, _np.uint8)
-    return _np.ndarray(shape, dtype, poison, order=order)
+    _pinned_memory._blocks[poison.ctypes.data] = poison
+    return _np.ndarray(shape, dtype, memoryview(poison), order=order)
 
 
 def empty_like_pinned(a, dtype=None):

@@ -1,4 +1,4 @@
-from . import driver, memory, runtime, stream
+from . import driver, memory, nvrtc, pinned_memory, runtime, stream
 from .memory import (
     MemoryHook,
     MemoryPointer,
