@@ -22,6 +22,10 @@ ERRORS = {
         ValueError,
         TypeError,
         IndexError,
+        KeyError,
+        OverflowError,
+        ZeroDivisionError,
+        UnboundLocalError,
         NotImplementedError,
         RuntimeError,
     )

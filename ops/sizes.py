@@ -121,6 +121,18 @@ class Size:
     def __mod__(self, other: Dim) -> Dim:
         return self - self // other * other
 
+    def __rmod__(self, other: int) -> Dim:
+        return other - other // self * self
+
+    def __pow__(self, power: Any) -> Any:
+        return math.prod([self] * power) if type(power) is int and power >= 0 else NotImplemented
+
+    def __abs__(self) -> Dim:
+        return apply(abs, self)
+
+    def __pos__(self) -> Dim:
+        return self
+
     def __index__(self, *_: Any) -> Any:
         raise invalid_type(f"the size {self} is unknown until the Program runs")
 

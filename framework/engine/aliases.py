@@ -92,7 +92,9 @@ def note(result: Any, others: Iterable[Var]) -> None:
 
 
 def derived(result: Any, *sources: Any) -> Any:
-    note(result, memory(current_mode(), sources))
+    others = memory(current_mode(), sources)
+    for x in leaves(result):
+        note(x, others)
     return result
 
 

@@ -19,6 +19,7 @@ from .graph.nodes import Graph, Var
 from .graph.operand import current_mode
 from .graph.recorder import Recorder
 from .graph.state import GRAD_ENABLED, setting
+from .graph.structure import leaves
 from .graph.value import Value
 from .joining import EMPTY, Form, common_form, conformed, join, realized
 from .tensor_array import TensorArray
@@ -52,7 +53,7 @@ class _Way:
 
     def content(self, cell: Cell, otherwise: Any) -> Any:
         if isinstance(cell, TensorArray):
-            return self._arrays.get(cell, otherwise)
+            return TensorArray(self._arrays[cell]) if cell in self._arrays else otherwise
         own = self.recorder.captured.get(cell)
         return (
             Value(self.recorder.latest[own], self.recorder)
@@ -74,14 +75,14 @@ class _Way:
 
 def _content(cell: Cell, outer: Recorder) -> Any:
     if isinstance(cell, TensorArray):
-        return EMPTY if cell.stacked is None else cell.stacked
+        return cell.copy()
     return Value(cell, outer)
 
 
 def _store(cells: Sequence[Cell], contents: Sequence[Any], outer: Recorder) -> None:
     for cell, content in zip(cells, contents, strict=True):
         if isinstance(cell, TensorArray):
-            cell.hold(content)
+            cell.hold(content.stacked)
         else:
             outer.write(Value(cell, outer), content)
 
@@ -151,7 +152,7 @@ def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
         )
         result = build_result(iter(values))
         _store(cells, build_contents(iter(values[count:])), outer)
-    arrays = [cell.stacked for cell in cells if isinstance(cell, TensorArray)]
+    arrays = list(leaves([cell.stacked for cell in cells if isinstance(cell, TensorArray)]))
     is_given = [n < count or any(x is y for y in arrays) for n, x in enumerate(values)]
     _note_rivals(
         values, [x if given else set() for x, given in zip(memories, is_given, strict=False)]
@@ -205,7 +206,7 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
         inputs = [recorder.new_input(_input_spec(f), not f.dtype.is_inexact) for f in forms]
         entering, contents = way.plainly(build, iter(inputs))
         for cell, content in zip(cells, contents, strict=True):
-            recorder.carry(cell, content)
+            recorder.carry(cell, content.stacked if isinstance(cell, TensorArray) else content)
         own, _ = way.plainly(build, iter(inputs))  # which the body may change
         again, leaving = way.run(functools.partial(body, own))
         cells = list(dict.fromkeys([*cells, *way.cells()]))

@@ -11,14 +11,14 @@ from paddle import ops
 from paddle.devices import DType
 from paddle.devices.errors import invalid_argument
 from paddle.ops import Spec
-from paddle.ops.promotion import common_dtype, default_of
+from paddle.ops.promotion import common_dtype
 from paddle.ops.sizes import Symbol, symbols
 from paddle.ops.spec import SCALARS
 
-from . import aliases
+from .columns import Column, Table, held_in, is_item, pattern_of, uneven_axes
 from .graph.operand import Operand, current_mode
 from .graph.structure import children, rebuilt
-from .tensor_array import TensorArray, check_items
+from .tensor_array import TensorArray
 
 
 class _Unset:
@@ -35,7 +35,7 @@ Builder = Callable[[Iterator[Any]], Any]
 
 
 def _is_number(x: Any) -> bool:
-    return x is EMPTY or isinstance(x, Operand) or type(x) in SCALARS
+    return isinstance(x, Operand) or type(x) in SCALARS
 
 
 def _is_same(x: Any, y: Any) -> bool:
@@ -43,9 +43,56 @@ def _is_same(x: Any, y: Any) -> bool:
     return x is y or (is_plain and repr(x) == repr(y) and x == y)  # 0.0 is not -0.0
 
 
-def _as_array(x: Any) -> Any:
-    items = x.stacked if isinstance(x, TensorArray) else x
-    return EMPTY if items is None or (type(items) is list and not items) else items
+class _Part(NamedTuple):
+    """One of the tensors that hold a list, which is made only in the block of the list's way."""
+
+    #: A table, or a list of items.
+    items: Any
+    column: int
+    #: None for the column's elements, or the axis whose lengths are meant.
+    axis: int | None
+
+
+def _layout(items: Any) -> tuple[Any, list[tuple[bool, set[int]]]]:
+    """The pattern of a list's items, and for each column `is_numbers` and the uneven axes."""
+    if type(items) is Table:
+        return items.pattern, [(x.is_numbers, set(x.lengths)) for x in items.columns]
+    return pattern_of(items[0]), [
+        (
+            not isinstance(column[0], Operand) or column[0]._spec.weak,
+            uneven_axes([getattr(x, "dims", ()) for x in column]),
+        )
+        for column in zip(*map(held_in, items), strict=False)
+    ]
+
+
+def _join_lists(ways: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
+    contents = [x if x is UNSET else getattr(x, "table", x) or EMPTY for x in ways]
+    layouts = [_layout(x) for x in contents if type(x) is not _Unset]
+    if not layouts:
+        return lambda _: TensorArray()
+    if len({repr((pattern, [x for x, _ in columns])) for pattern, columns in layouts}) > 1:
+        raise invalid_argument("the ways through a branch or a loop put unlike items in a list")
+    pattern, first = layouts[0]
+    uneven = [sorted(set().union(*(x[n][1] for _, x in layouts))) for n in range(len(first))]
+    for n, axes in enumerate(uneven):
+        for axis in (None, *axes):
+            slots.append([x if type(x) is _Unset else _Part(x, n, axis) for x in contents])
+
+    def build(values: Iterator[Any]) -> TensorArray:
+        columns = [
+            Column(next(values), {axis: next(values) for axis in axes}, is_numbers)
+            for (is_numbers, _), axes in zip(first, uneven, strict=True)
+        ]
+        return TensorArray(Table(pattern, tuple(columns)))
+
+    return build
+
+
+def _is_list(x: Any) -> bool:
+    if isinstance(x, TensorArray):
+        return x.kind is list
+    return type(x) is list and all(map(is_item, x))
 
 
 def _described(x: Any) -> str:
@@ -73,11 +120,8 @@ def join(ways: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
             if is_whole and len(slots) == count:
                 return lambda _: first
             return lambda values: rebuilt(first, [part(values) for part in built])
-    if all(
-        isinstance(x, TensorArray) or (type(x) is list and all(map(_is_number, x))) for x in given
-    ):
-        slots.append([_as_array(x) for x in ways])
-        return lambda values: TensorArray(next(values))
+    if all(map(_is_list, given)):
+        return _join_lists(ways, slots)
     raise invalid_argument(
         f"got {' and '.join(map(_described, given))} on different ways through a branch or a loop, "
         "expected tensors and numbers in the same places, and all else the same"
@@ -86,15 +130,10 @@ def join(ways: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
 
 def realized(x: Any) -> Any:
     """A slot's item as a tensor of the current recorder, unless it is UNSET or EMPTY."""
-    if type(x) is list:
-        if aliases.is_watched():
-            check_items(x)
-        return ops.stack(*(y if isinstance(y, Operand) else ops.full(y, (), _dtype(y)) for y in x))
+    if type(x) is _Part:
+        column = (x.items if type(x.items) is Table else Table.of(x.items)).columns[x.column]
+        return column.padded if x.axis is None else column.sizes(x.axis)
     return current_mode().number(x) if type(x) in SCALARS else x
-
-
-def _dtype(number: Any) -> DType:
-    return default_of(SCALARS[type(number)].dtype)
 
 
 class Form(NamedTuple):

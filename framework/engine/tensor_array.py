@@ -1,82 +1,137 @@
-"""A list of tensors whose length only a run of the Program decides."""
+"""A list whose length only a run of the Program decides."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable
 from typing import Any
 
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_type, out_of_range
-from paddle.ops.axes import as_axis
 from paddle.ops.signature import freeze
+from paddle.ops.sizes import apply
 
 from . import aliases
+from .columns import Column, Table
 from .graph.blocks import BlockRecorder
 from .graph.operand import Operand, current_mode
 
 
-def check_items(items: list[Any]) -> None:
-    are_tensors = all(isinstance(x, Operand) and not x._spec.weak for x in items)
-    if not are_tensors or len({x.dtype for x in items}) > 1:
-        raise invalid_type("a list whose length depends on a tensor takes Tensors of one dtype")
+def _simplest(table: Table | None) -> Any:
+    if table is None or table.pattern is not ...:
+        return table
+    (column,) = table.columns
+    return table if column.lengths or column.is_numbers else column.padded
 
 
 class TensorArray:
-    """Its items have one shape and dtype, and are kept stacked."""
+    """Its items are tensors of one dtype and number of axes, numbers, or tuples of those."""
+
+    #: What it stands for in eager mode.
+    kind: type = list
 
     def __init__(self, stacked: Any = None) -> None:
-        #: None while nothing has told what the items are like.
-        self.stacked, self._home = stacked, current_mode()
+        #: A tensor if the items have one shape, or else a Table. None says that there are none.
+        self.stacked = _simplest(stacked) if type(stacked) is Table else stacked
+        self._home = current_mode()
+
+    @staticmethod
+    def of(items: Iterable[Any]) -> TensorArray:
+        """A new array with the items of a list or of another array."""
+        array = TensorArray()
+        array.extend(items)
+        return array
+
+    @property
+    def table(self) -> Any:
+        is_tensor = isinstance(self.stacked, Operand)
+        return Table(..., (Column(self.stacked, {}),)) if is_tensor else self.stacked
+
+    @property
+    def count(self) -> Any:
+        """The length, as a size."""
+        return 0 if self.stacked is None else self.table.count
 
     def hold(self, stacked: Any) -> None:
         if isinstance(recorder := current_mode(), BlockRecorder) and recorder is not self._home:
             recorder.arrays.setdefault(self, self.stacked)
         self.stacked = stacked
 
-    @property
-    def count(self) -> Any:
-        """The length, as a size."""
-        return 0 if self.stacked is None else self.stacked.dims[0]
-
     def append(self, x: Any) -> None:
-        before = self.stacked
-        check_items([x] if before is None else [before, x])
-        stacked = ops.stack(x) if before is None else ops.concat(before, x[None])
-        self.hold(aliases.derived(stacked, before, x))
+        self.extend([x])
 
-    def extend(self, items: Any) -> None:
-        for x in items:
-            self.append(x)
+    def extend(self, items: Iterable[Any]) -> None:
+        if type(items) is TensorArray:
+            added = source = items.table
+        else:
+            added = Table.of(source) if (source := list(items)) else None
+        if added is not None:
+            table = added if self.stacked is None else Table.joined([self.table, added])
+            self.hold(aliases.derived(_simplest(table), self.stacked, source))
+
+    def pop(self, index: Any = -1) -> Any:
+        item, count = self[index], self.count
+        rows = ops.iota((apply(max, count - 1, 0),))
+        self.hold(self._rows(rows + (rows >= index + (index < 0) * count)).stacked)
+        return item
+
+    def copy(self) -> TensorArray:
+        return TensorArray(self.stacked)
+
+    def repeated(self, times: Any) -> TensorArray:
+        """What `*` makes of a list."""
+        total = self.count * apply(max, freeze("times", times), 0)
+        return self._rows(ops.iota((total,)) % apply(max, self.count, 1))
+
+    def _rows(self, subscript: Any) -> TensorArray:
+        if self.stacked is None:
+            return TensorArray()
+        table = self.table.map(lambda column: column.rows(subscript))
+        return TensorArray(aliases.derived(table, self.stacked))
+
+    def column(self) -> Column:
+        """The items, which are not tuples."""
+        if self.stacked is None:
+            raise out_of_range("got a tensor array that is empty, expected at least one Tensor")
+        if self.table.pattern is not ...:
+            raise invalid_type("got a list of tuples, expected a list of Tensors")
+        return self.table.columns[0]
 
     def stack(self, axis: int) -> Any:
         """The items along a new axis."""
-        if self.stacked is None:
-            raise out_of_range("got a tensor array that is empty, expected at least one Tensor")
-        order = list(range(1, self.stacked.ndim))
-        order.insert(as_axis(axis, self.stacked.ndim), 0)
-        return ops.copy(ops.transpose(self.stacked, tuple(order)))
+        return self.column().stack(axis)
 
     def concat(self, axis: int) -> Any:
         """The items joined along an axis that they have."""
-        axis = as_axis(axis, self.stack(0).ndim - 1)
-        dims = (stacked := self.stack(axis)).dims
-        return ops.reshape(stacked, (*dims[:axis], dims[axis] * dims[axis + 1], *dims[axis + 2 :]))
+        return self.column().concat(axis)
 
     def __iter__(self) -> Any:
         return map(self.__getitem__, range(self.count))
 
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return self._rows(index)
         if self.stacked is None:
             raise out_of_range("got an index into a tensor array that is empty")
-        if isinstance(index, slice):
-            return TensorArray(self.stacked[index])
         index = ops.reshape(index, ()) if isinstance(index, Operand) and index.ndim else index
-        return aliases.derived(ops.copy(self.stacked[index]), self.stacked)
+        return aliases.derived(self.table.item(index), self.stacked)
+
+    def _position(self, index: Any) -> Any:
+        return ops.reshape(ops.cast(index, dtypes.int64), ())
+
+    def _replace(self, index: Any, x: Any, length: Any) -> None:
+        last, rows = self.count, ops.iota((length,))
+        self.append(x)
+        self.hold(self._rows(ops.where(rows == index, last, rows)).stacked)
 
     def __setitem__(self, index: Any, x: Any) -> None:
+        index, count = self._position(index), self.count
+        self._replace(ops.checked(ops.where(index < 0, index + count, index), count), x, count)
+
+    def write(self, index: Any, x: Any) -> None:
         """Replace an item, or add one if the index is the length."""
-        index, count = ops.reshape(ops.cast(index, dtypes.int64), ()), self.count
-        self.append(x)
-        length = freeze("length", ops.maximum(ops.checked(index, count + 1) + 1, count))
-        self.hold(ops.scatter(self.stacked, x, index)[:length])
+        index = ops.checked(self._position(index), self.count + 1)
+        self._replace(index, x, freeze("length", ops.maximum(index + 1, self.count)))
 
     def __len__(self) -> int:
         return self.count

@@ -31,6 +31,7 @@ from paddle.ops.sizes import Size, bind_sizes, evaluate, may_match
 from paddle.static.input import InputSpec
 
 from .rewriting import rewritten
+from .rewriting.settings import EXPORTING
 from .static_function import StaticFunction
 
 
@@ -212,7 +213,7 @@ def _record(call: Any, plain: Any, layer: Layer, specs: Sequence[Any]) -> Traced
     with _unchanged(layer), recording(program):
         layer.eval()
         try:
-            with refusing_open_comparisons():
+            with refusing_open_comparisons(), setting(EXPORTING, True):
                 results = rewritten(call)(*handles)
         except Unrecordable as refusal:
             raise RuntimeError(

@@ -46,5 +46,5 @@ def collect(step: Callable[[Any, Any], tuple[Any, Any, Any]], state: Any) -> tup
         return goes_on, (carried[0] + 1, state)
 
     _, state = control.loop(goes_on, turn, (1, state))
-    stacked = (ops.stack(*array) if isinstance(array, list) else array.stacked for array in arrays)
+    stacked = (ops.stack(*array) if isinstance(array, list) else array.stack(0) for array in arrays)
     return mapped(lambda _: next(stacked), first), state

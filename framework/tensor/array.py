@@ -23,7 +23,7 @@ def create_array(dtype: DTypeLike, initialized_list: Sequence[Tensor] | None = N
         raise invalid_type(f"got {initialized_list!r}, expected a list of Tensors")
     if current_mode().runs_at_once:
         return items
-    return TensorArray(ops.stack(*items) if items else None)
+    return TensorArray.of(items)
 
 
 @public
@@ -35,7 +35,7 @@ def array_write(x: Tensor, i: Tensor, array: Any = None) -> Any:
             raise out_of_range(f"got index {int(i)}, expected 0 to {len(array)}")
         array[int(i) : int(i) + 1] = [x]
     else:
-        array[i] = x
+        array.write(i, x)
     return array
 
 

@@ -12,6 +12,7 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.hostdata import host_array
 from paddle.engine.graph.operand import Operand, Trainable, current_mode
 from paddle.engine.memory import can_share, sharing
+from paddle.engine.tensor_array import TensorArray
 from paddle.ops import sizes
 from paddle.ops.promotion import default_of
 from paddle.utils.dlpack import from_cuda_array
@@ -46,6 +47,10 @@ def _copied(data: Any, dtype: DType | None, place: Place | None) -> Any:
     if isinstance(data, Operand):
         own = default_of(data.dtype) if data._spec.weak else data.dtype
         return ops.cast(moved(data, place), dtype or own)
+    if isinstance(data, TensorArray):
+        stacked = data.stack(0)
+        own = default_of(stacked.dtype) if data.column().is_numbers else stacked.dtype
+        return ops.cast(stacked, dtype or own)
     if isinstance(data, sizes.Size):
         return ops.cast(data, dtype or dtypes.int64)
     if isinstance(data, list | tuple) and _holds_tensors(data):

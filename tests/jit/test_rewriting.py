@@ -197,6 +197,84 @@ def rest_of_an_iterator(x):
 
 
 @case(EAGER)
+def rest_of_a_zip(x):
+    pairs = zip([1, 2, 3], [4, 5, 6], strict=True)
+    for n, (scale, _) in enumerate(pairs):
+        if x[n] > scale - 2:
+            break
+    return x * sum(a * b for a, b in pairs)
+
+
+def grow(rows, x):
+    if x[0] > 0:
+        rows.append(x)
+
+
+@case(EAGER)
+def list_of_the_caller(x):
+    grow(rows := [x], x)
+    return x * len(rows)
+
+
+@case(EAGER)
+def list_in_an_object(x):
+    rows = [x]
+    box = types.SimpleNamespace(parts={"rows": rows})
+    if x[0] > 0:
+        rows.append(x)
+    return x * len(box.parts["rows"])
+
+
+KEPT = {}
+
+
+@case(EAGER)
+def list_in_a_global(x):
+    KEPT["rows"] = rows = [x]
+    if x[0] > 0:
+        rows.append(x)
+    return x * len(KEPT.pop("rows"))
+
+
+@case(EAGER)
+def list_that_is_being_walked(x):
+    rows, total = [x], 0
+    for row in rows:
+        total = total + row
+        if row[0] > 2:
+            rows.append(row - 2)
+    return total
+
+
+@case(EAGER)
+def one_list_twice(x):
+    groups = [[x]] * 2
+    if x[0] > 0:
+        groups[0].append(x)
+    return x * len(groups[1])
+
+
+@case(EAGER)
+def generator_walked_twice(x):
+    doubled = (row * 2 for row in x[x > 0])
+    return sum(doubled) + sum(doubled)
+
+
+@case(EAGER)
+def none_that_is_handed_on(x):
+    bias = None
+    if x[0] > 0:
+        bias = x
+    return nn.functional.linear(x, paddle.eye(3), bias)
+
+
+@case(WHOLE)
+def closures_of_a_comprehension(x):
+    scales = [lambda: n for n in range(3)]  # noqa: B023
+    return x * scales[0]() if x[0] > 0 else x
+
+
+@case(EAGER)
 def perhaps_the_same(x):
     a = x * 1
     b = a if x[0] > 0 else a * 2

@@ -82,8 +82,8 @@ def _apply(call: Call, operands: Sequence[Any], depth: int) -> Any:
         if call.op.view:
             return call.op.definition(np, *operands, **call.attrs)
         return _FOLLOWED[call.op](*operands, **call.attrs) if call.op in _FOLLOWED else None
-    except (TypeError, ZeroDivisionError):  # an unknown position, or a fault for the run to report
-        return None
+    except (TypeError, IndexError, ZeroDivisionError):
+        return None  # an unknown position, or a fault for the run to report
 
 
 def follow(var: Var, makers: Mapping[Var, Node], known: dict[Var, Any], depth: int = 0) -> Any:

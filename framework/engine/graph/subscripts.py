@@ -31,7 +31,7 @@ class Subscript(NamedTuple):
 
 def _bound(value: Any) -> Any:
     if hasattr(value, "_spec") and value._spec.size == 1:
-        value = freeze("a bound", ops.reshape(value, ()))
+        value = freeze("a bound", ops.reshape(value, ()) if value.ndim else value)
     if not (value is None or hasattr(value, "__index__")):
         raise invalid_type(f"got a {type(value).__name__} in a slice, expected an integer or None")
     return value if value is None or isinstance(value, Size) else operator.index(value)

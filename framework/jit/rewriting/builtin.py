@@ -1,12 +1,11 @@
 """Built-in functions, for arguments that only a run knows."""
 
 import copy
-import functools
 from collections.abc import Callable
 from typing import Any
 
 from paddle import ops
-from paddle.devices import current_place, dtypes
+from paddle.devices import current_place
 from paddle.engine import mode
 from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.capture.state import is_immutable
@@ -14,30 +13,16 @@ from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.structure import children, leaves, mapped
 from paddle.engine.tensor_array import TensorArray
-from paddle.ops.sizes import Size
 
 from . import sequences
-from .operators import as_number, compare, counted, is_number, is_unknown, pick, truth, weak
-
-
-def _int(x: Any) -> Any:
-    if type(x) is Size or (is_number(x) and not x.dtype.is_inexact):
-        return counted(x)
-    return as_number(ops.cast(x, dtypes.int64))
-
-
-def _extreme(kind: str, *items: Any) -> Any:
-    """The first of the best items, as in Python."""
-
-    def better(best: Any, x: Any) -> Any:
-        return pick(truth(compare(x, kind, best)), lambda: x, lambda: best)
-
-    return functools.reduce(better, items if items[1:] else items[0])
+from .maths import ON_NUMBERS
+from .operators import is_number, is_unknown, weak
+from .settings import EXPORTING
 
 
 def _isinstance(x: Any, kinds: Any) -> bool:
     if type(x) is TensorArray:
-        return isinstance([], kinds)
+        return issubclass(x.kind, kinds)
     like = {"b": False, "f": 0.0, "c": 0j}.get(weak(x).dtype.kind, 0)
     return isinstance(like if is_number(x) else x, kinds)
 
@@ -45,10 +30,12 @@ def _isinstance(x: Any, kinds: Any) -> bool:
 def _type(x: Any) -> Any:
     if is_number(x):
         raise Unrecordable("asks for the type of a number that depends on a tensor")
-    return list if type(x) is TensorArray else x.__class__
+    return x.kind if type(x) is TensorArray else x.__class__
 
 
 def _print(*items: Any, **options: Any) -> None:
+    if EXPORTING.get() and all(is_number(x) or not is_unknown(x) for x in leaves(items)):
+        return  # a file holds no Python, and no result depends on this
     if options.get("file"):
         raise Unrecordable("prints to a file")
     items = tuple(x if is_unknown(x) or children(x) is not None else str(x) for x in items)
@@ -91,12 +78,7 @@ def _len(x: Any) -> Any:
 
 
 STAND_INS: dict[Any, Any] = {
-    int: _where_unknown(int, _int),
-    float: _where_unknown(float, lambda x: weak(as_number(x)) * 1.0),
-    bool: _where_unknown(bool, lambda x: as_number(truth(x))),
-    abs: _where_unknown(abs, lambda x: abs(counted(weak(x)))),
-    min: _where_unknown(min, functools.partial(_extreme, "Lt"), None),
-    max: _where_unknown(max, functools.partial(_extreme, "Gt"), None),
+    **{function: _where_unknown(function, x, None) for function, x in ON_NUMBERS.items()},
     isinstance: _where_unknown(isinstance, _isinstance, 2),
     type: _where_unknown(type, _type),
     len: _len,

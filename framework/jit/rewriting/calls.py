@@ -8,13 +8,16 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
+import numpy as np
+
 from paddle.engine import aliases
 from paddle.engine.capture.state import is_library
 from paddle.engine.capture.watcher import unwatched
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.state import setting
+from paddle.engine.tensor_array import TensorArray
 
-from . import operators, ways
+from . import arithmetic, collecting, loops, operators, sequences, ways
 from .builtin import STAND_INS
 from .expressions import Calls
 from .flow import Flow
@@ -29,6 +32,7 @@ _RESUMES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERA
 #: The methods through which our layers call the user's layers and hooks.
 _PASSAGES = "__call__", "_call_with_hooks", "forward"
 _BY_KEY = "get", "pop", "setdefault", "add", "discard"
+_COMPILED = type, types.BuiltinFunctionType, np.ufunc, type(np.sum)
 
 
 class _Source:
@@ -44,13 +48,17 @@ class _Source:
         return self.code is other.code
 
 
+def _is_users(module: str | None) -> bool:
+    return not is_library(module) or module == loops.__name__
+
+
 @functools.lru_cache(maxsize=2048)
 def _code(source: _Source) -> types.CodeType | None:
     with unwatched():
         code, found = source.code, tree_of(source.code, source.namespace)
         if not found or not can_rewrite(function := found[0]):
             return None
-        if is_library(source.namespace.get("__name__")):
+        if not _is_users(source.namespace.get("__name__")):
             function.body = list(map(Calls(function).visit, function.body))
         else:
             function.body = Statements(function, code.co_freevars).of_function(function)
@@ -65,7 +73,7 @@ def _is_wanted(function: Any) -> bool:
     packages = (module.rsplit(".", n)[0] for n in range(module.count(".") + 1))
     if code.co_flags & _RESUMES or code in LEFT_ALONE or not LEFT_ALONE.isdisjoint(packages):
         return False
-    if not is_library(module):
+    if _is_users(module):
         return RUNTIME not in code.co_freevars
     if module.startswith("paddle.nn.") and code.co_name in _PASSAGES:
         return True
@@ -96,6 +104,38 @@ def _with_key(method: Any, /, *args: Any) -> Any:
     return method(*args)
 
 
+def _walking(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A built-in function that walks through its first argument."""
+    items = args[0] if args and not kwargs and (function is sum or not args[1:]) else None
+    is_tested = function in (sum, any, all) and isinstance(items, list | tuple)
+    if not (sequences.is_open(items) or (is_tested and any(map(operators.is_unknown, items)))):
+        return STAND_INS.get(function, function)(*args, **kwargs)
+    if function in (list, tuple):
+        listed = items if type(items) is TensorArray else _function(loops.listed)(items)
+        return collecting.as_array(listed, function)
+    return _function(loops.WRITTEN_OUT[function])(*args)
+
+
+def _map(*args: Any, **kwargs: Any) -> Any:
+    if not any(map(sequences.is_open, args[1:])):
+        return _with_callees(map, *args, **kwargs)
+    return sequences.mapped_over(sequences.zip_(*args[1:], **kwargs), lambda x: callee(args[0])(*x))
+
+
+def collect(items: Any, step: Callable[[Any], Any]) -> Any:
+    """A list comprehension. `step` gives the list of what one item adds."""
+    return _function(loops.collect)(items, step)
+
+
+def generate(items: Any, step: Callable[[Any], Any], is_one_each: bool) -> Any:
+    """A generator expression. One that is not `is_one_each` is about to be walked through."""
+    if not sequences.is_open(items):
+        return (x for item in items for x in step(item))
+    if is_one_each:
+        return sequences.mapped_over(items, lambda item: step(item)[0])
+    return collect(items, step)
+
+
 def callee(x: Any) -> Any:
     kind = type(x)
     if kind is types.FunctionType:
@@ -109,9 +149,11 @@ def callee(x: Any) -> Any:
         return types.MethodType(callee(x.__func__), x.__self__)
     if kind is functools.partial:
         return functools.partial(callee(x.func), *x.args, **x.keywords)
-    if kind is type or kind is types.BuiltinFunctionType:
+    if kind in _COMPILED:
         if x is map or x is filter:
-            return functools.partial(_with_callees, x)
+            return _map if x is map else functools.partial(_with_callees, x)
+        if x in (list, tuple) or x in loops.WRITTEN_OUT:
+            return functools.partial(_walking, x)
         if type(getattr(x, "__self__", None)) in (dict, set) and x.__name__ in _BY_KEY:
             return functools.partial(_with_key, x)
         return STAND_INS.get(x, x)
@@ -130,6 +172,15 @@ _HELPERS = types.CellType(types.ModuleType(__name__))
 vars(_HELPERS.cell_contents).update(
     vars(operators),
     Flow=Flow,
+    key=np.s_,
+    negative=arithmetic.negative,
+    binary=collecting.binary,
+    add_to=collecting.add_to,
+    subscript=collecting.subscript,
+    collect=collect,
+    generate=generate,
+    extend=functools.partial(collecting.extend, callee),
+    fresh=sequences.fresh,
     callee=callee,
     item_of=item_of,
     handling=ways.handling,

@@ -6,6 +6,9 @@ from typing import Any
 from .names import DEFINITIONS, own_nodes
 from .source import RUNTIME, parsed
 
+#: The names of the functions that walk through a generator at once.
+_WALKERS = "list", "tuple", "sum", "min", "max", "any", "all", "extend"
+
 
 def _made(text: str, place: ast.AST, **parts: ast.AST) -> Any:
     return parsed(text, place, **parts)[0].value
@@ -14,6 +17,18 @@ def _made(text: str, place: ast.AST, **parts: ast.AST) -> Any:
 def _binds(node: ast.AST) -> bool:
     """Such an expression cannot move into a lambda."""
     return any(isinstance(x, ast.NamedExpr) for x in own_nodes([node]))
+
+
+def _outlives_its_turn(node: ast.AST) -> bool:
+    """Whether a comprehension makes a closure that may see its variable after the next turn."""
+    inside = list(ast.walk(node))[1:]
+    walked = {id(x.args[0]) for x in inside if _calls(x, _WALKERS) and x.args}  # type: ignore[attr-defined]
+    return any(isinstance(x, ast.Lambda | ast.GeneratorExp) and id(x) not in walked for x in inside)
+
+
+def _calls(node: ast.AST, names: tuple[str, ...]) -> bool:
+    function = node.func if isinstance(node, ast.Call) else None
+    return getattr(function, "id", getattr(function, "attr", None)) in names
 
 
 class Calls(ast.NodeTransformer):
@@ -40,7 +55,7 @@ class Expressions(Calls):
     def __init__(self, function: ast.FunctionDef, doubtful: set[str]) -> None:
         """The `doubtful` variables may be bound on only some ways through a branch."""
         super().__init__(function)
-        self.doubtful = doubtful
+        self.doubtful, self._walked = doubtful, set[ast.expr]()
 
     def test(self, node: Any) -> Any:
         """An expression of which only the truth matters."""
@@ -56,6 +71,65 @@ class Expressions(Calls):
             result = _made(f"{RUNTIME}.{name}(A, lambda: B)", node, A=value, B=result)
         return result
 
+    def iterable(self, node: Any) -> Any:
+        """The head of a `for` statement, where it matters who else holds an iterator."""
+        if not _calls(node, ("enumerate", "zip", "reversed", "iter")):
+            return self.visit(node)
+        function = _made(f"{RUNTIME}.callee(F)", node, F=self.visit(node.func))
+        node.func = _made(f"{RUNTIME}.fresh", node)
+        node.args = [function, *map(self.iterable, node.args)]
+        node.keywords = list(map(self.visit, node.keywords))
+        return node
+
+    def key(self, node: ast.Subscript) -> Any:
+        """What stands between the brackets, as a value."""
+        made = _made(f"{RUNTIME}.key[0]", node)
+        made.slice = self.visit(node.slice)
+        return made
+
+    def visit_Subscript(self, node: ast.Subscript) -> Any:
+        if not isinstance(node.ctx, ast.Load):
+            return self.generic_visit(node)
+        return _made(f"{RUNTIME}.subscript(X, K)", node, X=self.visit(node.value), K=self.key(node))
+
+    def _step(self, element: ast.expr, clauses: list[ast.comprehension]) -> Any:
+        """A function from an item of the first clause to the list of what it adds."""
+        first, *rest = clauses
+        if rest:
+            parts = {"X": self.visit(rest[0].iter), "F": self._step(element, rest)}
+            added = _made(f"{RUNTIME}.collect(X, F)", element, **parts)
+        else:
+            added = _made("[X]", element, X=self.visit(element))
+        for test in reversed(first.ifs):
+            text = f"{RUNTIME}.pick(T, lambda: X, lambda: [])"
+            added = _made(text, test, T=self.test(test), X=added)
+        text = f"lambda {RUNTIME}_one: [X for T in [{RUNTIME}_one]][0]"
+        return _made(text, element, X=added, T=first.target)
+
+    def _comprehension(self, node: Any, text: str) -> Any:
+        if _binds(node) or _outlives_its_turn(node) or any(x.is_async for x in node.generators):
+            return self.generic_visit(node)
+        items = self.visit(node.generators[0].iter)
+        return _made(text, node, X=items, F=self._step(node.elt, node.generators))
+
+    def visit_ListComp(self, node: ast.ListComp) -> Any:
+        return self._comprehension(node, f"{RUNTIME}.collect(X, F)")
+
+    def visit_GeneratorExp(self, node: ast.GeneratorExp) -> Any:
+        is_one_each = not (node.generators[1:] or node.generators[0].ifs)
+        if not (is_one_each or node in self._walked):
+            return self.generic_visit(node)
+        return self._comprehension(node, f"{RUNTIME}.generate(X, F, {is_one_each})")
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        self._walked.update(node.args[:1] if _calls(node, _WALKERS) else ())
+        owner = getattr(node.func, "value", None)
+        is_plain = len(node.args) == 1 and not (node.keywords or type(node.args[0]) is ast.Starred)
+        if not (_calls(node, ("extend",)) and isinstance(owner, ast.Name) and is_plain):
+            return super().visit_Call(node)
+        parts = {"V": owner, "X": self.visit(owner), "Y": self.visit(node.args[0])}
+        return _made(f"{RUNTIME}.extend(lambda: V, X, Y)", node, **parts)
+
     def visit_Name(self, node: ast.Name) -> Any:
         if node.id in self.doubtful and isinstance(node.ctx, ast.Load):
             return _made(f"{RUNTIME}.read(lambda: X)", node, X=node)
@@ -69,6 +143,8 @@ class Expressions(Calls):
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
         if isinstance(node.op, ast.Not):
             return _made(f"{RUNTIME}.as_number(X)", node, X=self.test(node))
+        if isinstance(node.op, ast.USub) and not isinstance(node.operand, ast.Constant):
+            return _made(f"{RUNTIME}.negative(X)", node, X=self.visit(node.operand))
         if not isinstance(node.operand, ast.Constant):
             node.operand = _made(f"{RUNTIME}.counted(X)", node, X=self.visit(node.operand))
         return node
@@ -84,7 +160,7 @@ class Expressions(Calls):
         return _made(f"{RUNTIME}.pick(T, lambda: A, lambda: B)", node, **parts)
 
     def visit_BinOp(self, node: ast.BinOp) -> Any:
-        text = f"{RUNTIME}.arithmetic({type(node.op).__name__!r}, A, B)"
+        text = f"{RUNTIME}.binary({type(node.op).__name__!r}, A, B)"
         return _made(text, node, A=self.visit(node.left), B=self.visit(node.right))
 
     def visit_Compare(self, node: ast.Compare) -> Any:

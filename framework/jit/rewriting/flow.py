@@ -1,7 +1,5 @@
 """Runs the branches, loops and jumps of one call of a rewritten function."""
 
-import operator
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import CellType
@@ -9,12 +7,11 @@ from typing import Any
 
 from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.capture.state import content
-from paddle.engine.graph.operand import Operand
 
 from . import ways
 from .names import BREAK, CONTINUE, ONWARD, RETURN
 from .operators import both, settled, truth
-from .sequences import Indexed, indexed
+from .sequences import Fresh, Indexed, can_look_ahead, indexed
 from .snapshot import Unwatched
 
 #: After a jump that depends on a tensor, so many turns of a Python loop are recorded one by one.
@@ -22,20 +19,6 @@ from .snapshot import Unwatched
 MOST_TURNS, MOST_OF_RANGE = 1024, 32
 
 Block = Callable[..., Any]
-
-
-def _can_look_ahead(items: Any, is_private: bool) -> bool:
-    """Whether nothing would notice that items are taken which Python would not have asked for."""
-    if type(items) is int:  # the count of `enumerate`
-        return True
-    if type(items) in (enumerate, zip):
-        parts = list(items.__reduce__()[1])  # which is one more holder of each
-        alone = [sys.getrefcount(parts[n]) == 3 for n in range(len(parts))]
-        return is_private and all(map(_can_look_ahead, parts, alone))
-    if type(items) is map:  # as of a tensor's rows
-        source = getattr(items.__reduce__()[1][0], "__self__", None)
-        return is_private and isinstance(source, Operand)
-    return is_private and operator.length_hint(items, -1) >= 0
 
 
 class Flow(Unwatched):
@@ -61,7 +44,7 @@ class Flow(Unwatched):
 
     def result(self) -> Any:
         (value,) = content(self._value) or [None]
-        return value.value if type(value) is ways.Perhaps else value
+        return value.certain("what a function returns") if type(value) is ways.Perhaps else value
 
     @contextmanager
     def set_aside(self) -> Iterator[None]:
@@ -76,13 +59,33 @@ class Flow(Unwatched):
             has_returned = (self.jump == RETURN) is True
             return [x for x in cells if has_returned and id(x) not in self._lasting]
 
-        return ways.Variables([self._jump, self._value, *cells], dead.__closure__ or (), spent)
+        carried = [self._jump, self._value, *cells]
+        return ways.Variables(carried, dead.__closure__ or (), spent, self._lasting)
 
     def branch(self, holds: Any, yes: Block, no: Block, kept: Any, dead: Any) -> None:
         if type(holds := settled(holds)) is bool:
             yes() if holds else no()
         else:
             ways.select(holds, yes, no, self._variables(kept, dead))
+
+    def cases(self, asked: Any, block: Block, kept: Any, dead: Any) -> None:
+        """Run a block that asks whether variables are None, once for each possible answer."""
+        for cell in asked.__closure__ or ():
+            (x,) = content(cell) or [None]
+            if type(x) is ways.Perhaps and not type(x.is_none) is type(x.is_skipped) is bool:
+                break
+        else:
+            return block()
+
+        def way(value: Any) -> None:
+            cell.cell_contents = value
+            self.cases(asked, block, kept, dead)
+
+        is_none = x.is_skipped | (x.is_none & x.is_bound)
+        other = x.value if x.is_bound is True else ways.Perhaps(x.value, x.is_bound, False, False)
+        ways.select(
+            is_none, lambda: way(None), lambda: way(other), self._variables(kept, dead), [block]
+        )
 
     def proceed(
         self, rest: Block, kept: Any, dead: Any, *given: Any, other: Block = lambda: None
@@ -115,12 +118,12 @@ class Flow(Unwatched):
             ways.loop(goes_on, turn, None, self._variables(kept, dead), [test, body])
 
     def each(self, items: Any, body: Block, kept: Any, dead: Any) -> None:
-        is_private = sys.getrefcount(items) == 2
+        may_skip = can_look_ahead(items)
+        items = items.iterator if type(items) is Fresh else items
         if (sequence := indexed(items)) is not None and type(sequence.count) is not int:
-            return self._count(sequence, 0, body, kept, dead)
-        unsure, iterator = 0, iter(items)
-        may_skip = _can_look_ahead(iterator, is_private or iterator is not items)
-        for n, item in enumerate(iterator):
+            return self._count(sequence.walked(), 0, body, kept, dead)
+        unsure = 0
+        for n, item in enumerate(items):
             self.proceed(body, kept, dead, item)
             self._end(CONTINUE)
             if type(self.jump) is int:

@@ -40,6 +40,18 @@ def read(nodes: Iterable[ast.AST]) -> set[str]:
     return {x.id for x in names if isinstance(x, ast.Name)}
 
 
+def asked_if_none(node: ast.stmt) -> set[str]:
+    """The variables that a simple statement, or the test of an `if`, compares with None."""
+    head = [node.test] if isinstance(node, ast.If) else [] if hasattr(node, "body") else [node]
+    return {
+        x.left.id
+        for x in own_nodes(head)
+        if isinstance(x, ast.Compare) and isinstance(x.left, ast.Name)
+        if isinstance(x.ops[0], ast.Is | ast.IsNot)
+        if getattr(x.comparators[0], "value", ...) is None
+    }
+
+
 def declared(nodes: Iterable[ast.AST], kind: Any) -> set[str]:
     return {name for node in own_nodes(nodes) if isinstance(node, kind) for name in node.names}
 

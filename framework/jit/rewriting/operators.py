@@ -17,11 +17,6 @@ from paddle.ops.sizes import Size
 
 from . import ways
 
-_ARITHMETIC = {
-    **{"Add": "add", "Sub": "sub", "Mult": "mul", "Div": "truediv", "FloorDiv": "floordiv"},
-    **{"Mod": "mod", "Pow": "pow", "MatMult": "matmul", "LShift": "lshift", "RShift": "rshift"},
-    **{"BitAnd": "and", "BitOr": "or", "BitXor": "xor"},
-}
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     **{"Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt, "LtE": operator.le},
     **{"Gt": operator.gt, "GtE": operator.ge, "Is": operator.is_, "IsNot": operator.is_not},
@@ -50,7 +45,9 @@ def weak(x: Any) -> Any:
 
 def as_number(x: Any) -> Any:
     """A tensor's only element."""
-    return branching.item(ops.reshape(x, ())) if is_unknown(x) and not is_number(x) else x
+    if not is_unknown(x) or is_number(x):
+        return x
+    return branching.item(ops.reshape(x, ()) if x.ndim else x)
 
 
 def counted(x: Any) -> Any:
@@ -96,50 +93,20 @@ def either(first: Any, second: Callable[[], Any]) -> Any:
 
 
 def read(variable: Callable[[], Any]) -> Any:
-    name = variable.__code__.co_freevars
+    """The value of a variable that branches or loops may have left without one."""
+    name = "".join(variable.__code__.co_freevars)
     try:
         x = variable()
     except NameError:
-        x = ways.Perhaps(None, False)
+        x = ways.UNBOUND
     if type(x) is not ways.Perhaps:
         return x
-    error = UnboundLocalError(f"cannot access the variable {''.join(name)!r}, which has no value")
+    why = "" if x.is_skipped is False else " since a loop has had no turns"
+    error = UnboundLocalError(f"cannot access the variable {name!r}, which has no value{why}")
     if x.is_bound is False:
         raise error
     ways.fail_if(opposite(x.is_bound), error)
-    return x.value
-
-
-def _is_float(x: Any) -> bool:
-    return isinstance(x, float) or (isinstance(x, Operand) and x.dtype.is_inexact)
-
-
-def arithmetic(kind: str, a: Any, b: Any, in_place: bool = False) -> Any:
-    function = getattr(operator, f"__{'i' * in_place}{_ARITHMETIC[kind]}__")
-    is_tensor = [isinstance(x, Operand) and not x._spec.weak for x in (a, b)]
-    if any(is_tensor) or not (is_number(a) or is_number(b)):
-        return function(a, b)
-    if not all(is_number(x) or type(x) in (bool, int, float) for x in (a, b)):
-        known((a, b))
-    is_size = all(isinstance(x, int | Size) for x in (a, b))
-    if is_size and kind in ("Add", "Sub", "Mult", "FloorDiv", "Mod"):
-        return function(a, b)
-    a, b = weak(a), weak(b)
-    if kind in ("Div", "FloorDiv", "Mod") and (is_zero := b == 0) is not False:
-        ways.fail_if(
-            current_mode().number(True) if is_zero is True else is_zero,
-            ZeroDivisionError("division by zero"),
-        )
-    if kind == "Pow" and not (_is_float(a) or _is_float(b)):
-        a = a + 0.0 if known(b) < 0 else a
-    if kind.startswith("Bit"):
-        return function(a, b)
-    result = function(counted(a), counted(b))
-    grows = kind in ("Mult", "Pow") or (kind in ("Add", "Sub") and is_number(a) and is_number(b))
-    if grows and not _is_float(result):
-        too_large = abs(function(a * 1.0, b * 1.0)) >= 2.0**63
-        ways.fail_if(too_large, OverflowError("an integer that depends on a tensor has 64 bits"))
-    return result
+    return x.certain(f"the variable {name!r}")
 
 
 def _holds_numbers(x: Any) -> bool:

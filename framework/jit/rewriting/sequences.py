@@ -6,22 +6,62 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.graph.operand import Operand
 from paddle.engine.tensor_array import TensorArray
 
 from .operators import as_number, is_unknown, truth, weak
 from .ways import fail_if
 
+_CONTAINER_MODULES = "builtins", "collections", "numpy", "paddle.engine.", "paddle.nn."
+
 
 class Indexed:
-    def __init__(self, count: Any, item: Callable[[Any], Any]) -> None:
+    """A sequence whose length a run decides."""
+
+    def __init__(self, count: Any, item: Callable[[Any], Any], is_iterator: bool = False) -> None:
         self.count, self.item = count, item
+        self._is_iterator, self._is_spent = is_iterator, False
 
     def has(self, n: Any) -> Any:
         return truth(n < weak(self.count))
 
+    def walked(self) -> "Indexed":
+        """Itself, for a loop to start on. Where an iterator would go on from is not recorded."""
+        if self._is_spent:
+            raise Unrecordable("walks twice through an iterator whose length depends on a tensor")
+        self._is_spent = self._is_iterator
+        return self
+
     def __iter__(self) -> Any:
-        raise invalid_type("only a for statement can walk a length that depends on a tensor")
+        raise invalid_type(
+            "only a for statement, a list comprehension or a generator expression can walk a "
+            "length that depends on a tensor or on a free size"
+        )
+
+
+class Fresh:
+    """An iterator over containers that a `for` statement has just made, so nothing else has it."""
+
+    def __init__(self, iterator: Any) -> None:
+        self.iterator = iterator
+
+
+def can_look_ahead(items: Any) -> bool:
+    """Whether nothing would notice that items are taken which Python would not have asked for."""
+    kind = type(items)
+    owner = next((base for base in kind.__mro__ if "__iter__" in vars(base)), None)
+    is_container = owner and not hasattr(kind, "__next__")
+    return kind is Fresh or bool(is_container and owner.__module__.startswith(_CONTAINER_MODULES))
+
+
+def fresh(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A call in the head of a `for` statement."""
+    iterator = function(*(x.iterator if type(x) is Fresh else x for x in args), **kwargs)
+    is_known = any(function is x for x in (enumerate_, zip_, reversed_, iter))
+    parts = (*args, *kwargs.values())
+    is_fresh = is_known and all(isinstance(x, int) or can_look_ahead(x) for x in parts)
+    return Fresh(iterator) if is_fresh else iterator
 
 
 def indexed(x: Any) -> Any:
@@ -34,7 +74,8 @@ def indexed(x: Any) -> Any:
     return x if type(x) is Indexed else None
 
 
-def _is_open(x: Any) -> bool:
+def is_open(x: Any) -> bool:
+    """Whether only a run knows how many items it has."""
     return (sequence := indexed(x)) is not None and type(sequence.count) is not int
 
 
@@ -57,21 +98,27 @@ def range_(*bounds: Any) -> Any:
 
 
 def enumerate_(iterable: Any, start: Any = 0) -> Any:
-    if not _is_open(iterable):
+    if not is_open(iterable):
         return enumerate(iterable, start)
-    items = indexed(iterable)
-    return Indexed(items.count, lambda n: (start + n, items.item(n)))
+    items = indexed(iterable).walked()
+    return Indexed(items.count, lambda n: (start + n, items.item(n)), is_iterator=True)
+
+
+def mapped_over(iterable: Any, function: Callable[[Any], Any]) -> Indexed:
+    """`map`, for an open sequence."""
+    items = indexed(iterable).walked()
+    return Indexed(items.count, lambda n: function(items.item(n)), is_iterator=True)
 
 
 def zip_(*iterables: Any, **options: Any) -> Any:
     parts = list(map(indexed, iterables))
-    if not any(map(_is_open, iterables)) or None in parts:
+    if not any(map(is_open, iterables)) or None in parts:
         return zip(*iterables, **options)  # noqa: B905
-    counts = [weak(part.count) for part in parts]
+    counts = [weak(part.walked().count) for part in parts]
     least = functools.reduce(_least, counts)
     for count in counts if options.get("strict") else ():
         fail_if(truth((count != least) & (count > 0)), ValueError("zip() got unequal lengths"))
-    return Indexed(least, lambda n: tuple(part.item(n) for part in parts))
+    return Indexed(least, lambda n: tuple(part.item(n) for part in parts), is_iterator=True)
 
 
 def _least(a: Any, b: Any) -> Any:
@@ -79,7 +126,8 @@ def _least(a: Any, b: Any) -> Any:
 
 
 def reversed_(sequence: Any) -> Any:
-    if not _is_open(sequence):
+    if not is_open(sequence):
         return reversed(sequence)
     items = indexed(sequence)
-    return Indexed(items.count, lambda n: items.item(weak(as_number(items.count)) - 1 - n))
+    last = weak(as_number(items.count)) - 1
+    return Indexed(items.count, lambda n: items.item(last - n), is_iterator=True)

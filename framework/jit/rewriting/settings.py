@@ -1,10 +1,13 @@
 """What users can say about rewriting."""
 
 import logging
+from contextvars import ContextVar
 from types import CodeType
 
 #: The code of functions, and the names of modules and packages, that run as they are written.
 LEFT_ALONE: set[CodeType | str] = set()
+#: Whether the recording is for a file, which holds no Python.
+EXPORTING = ContextVar("exporting", default=False)
 #: Gets each function's source as it has been rewritten.
 CODE_LOG = logging.getLogger("paddle.jit.code")
 CODE_LOG.propagate = False

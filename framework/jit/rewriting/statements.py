@@ -12,7 +12,7 @@ from . import names
 from .expressions import Expressions
 from .source import RUNTIME, parsed
 
-FLOW, ITEM = f"{RUNTIME}_flow", f"{RUNTIME}_item"
+FLOW, ITEM, OWNER = f"{RUNTIME}_flow", f"{RUNTIME}_item", f"{RUNTIME}_owner"
 _BLOCKS = ast.If, ast.For, ast.While
 
 
@@ -42,7 +42,12 @@ class Statements:
         self.lasting = names.read_at_any_time(body) & self.variables
         blocks = [x for x in names.own_nodes(body) if isinstance(x, _BLOCKS)]
         doubtful = names.bound(blocks) - self.globals | set(free) - {"__class__"}
+        # A loop may also fill in a list or a dict that holds None at first.
+        own = self.variables | {x.arg for x in ast.walk(function.args) if type(x) is ast.arg}
+        doubtful |= own & names.read(x for x in blocks if type(x) is not ast.If)
         self.expressions = Expressions(function, doubtful)
+        #: The variables that may be None on only some runs, and the statements that allow for it.
+        self.optional, self._split = names.bound(blocks) & self.variables, set[ast.stmt]()
 
     def of_function(self, function: ast.FunctionDef) -> list[ast.stmt]:
         body = function.body
@@ -65,6 +70,8 @@ class Statements:
         made: list[ast.stmt] = []
         for n, node in enumerate(statements):
             rewrite = getattr(self, f"_{type(node).__name__.lower()}", None)
+            if node not in self._split and names.asked_if_none(node) & self.optional:
+                rewrite = self._cases
             alive, rest, may_jump = lives.pop(), statements[n + 1 :], names.jumps([node])
             made += rewrite(node, alive, at_jump) if rewrite else [self.expressions.visit(node)]
             if type(node) in names.JUMPS:
@@ -80,9 +87,9 @@ class Statements:
         )
         return [function, *parsed(f"{FLOW}.proceed({function.name}, {shared})", rest[0])]
 
-    def _shared(self, nodes: list[Any], alive: set[str]) -> str:
+    def _shared(self, nodes: list[Any], alive: set[str], also: Iterable[str] = ()) -> str:
         """The variables that are bound here: those that may be read later, and the others."""
-        assigned, alive = names.bound(nodes) & self.variables, alive | self.lasting
+        assigned, alive = names.bound(nodes).union(also) & self.variables, alive | self.lasting
         return f"{_cells(assigned & alive)}, {_cells(assigned - alive)}"
 
     def _function(self, kind: str, place: ast.AST, binds: set[str], make: Any, *given: Any) -> Any:
@@ -95,6 +102,13 @@ class Statements:
 
     def _part(self, kind: str, place: ast.AST, statements: list[Any], *lives: set[str]) -> Any:
         return self._function(kind, place, names.bound(statements), self.block, statements, *lives)
+
+    def _cases(self, node: ast.stmt, after: set[str], at_jump: set[str]) -> list[ast.stmt]:
+        self._split.add(node)
+        asked = names.asked_if_none(node) & self.optional
+        shared = self._shared([node], after | at_jump if names.jumps([node]) else after, asked)
+        block = self._part("cases", node, [node], after, at_jump)
+        return [block, *parsed(f"{FLOW}.cases({_cells(asked)}, {block.name}, {shared})", node)]
 
     def _if(self, node: ast.If, after: set[str], at_jump: set[str]) -> list[ast.stmt]:
         alive = after | at_jump if names.jumps([node]) else after
@@ -115,7 +129,7 @@ class Statements:
             ending += f", {RUNTIME}_else, {self._shared(node.orelse, after | at_jump)}"
         made = [self._part("turn" if is_for else "body", node, body, alive, alive)]
         if is_for:
-            source, text = self.expressions.visit(node.iter), f"{FLOW}.each(X, "
+            source, text = self.expressions.iterable(node.iter), f"{FLOW}.each(X, "
         else:
             binds, test = names.bound([node.test]), self.expressions.test(node.test)
             made.append(
@@ -141,11 +155,24 @@ class Statements:
         return self.block(parsed(text, node, T=node.test, M=node.msg or node), after, at_jump)
 
     def _augassign(self, node: ast.AugAssign, *_: Any) -> list[ast.stmt]:
-        if not isinstance(node.target, ast.Name):
-            return [self.expressions.visit(node)]
-        old = self.expressions.visit(parsed(node.target.id, node)[0].value)
-        text = f"X = {RUNTIME}.arithmetic({type(node.op).__name__!r}, A, B, True)"
-        return parsed(text, node, X=node.target, A=old, B=self.expressions.visit(node.value))
+        target, visit, parts = node.target, self.expressions.visit, {}
+        if isinstance(target, ast.Name):
+            lines, place, parts["A"] = [], target.id, visit(parsed(target.id, node)[0].value)
+        elif isinstance(target, ast.Attribute):
+            lines, place = [f"{OWNER} = X"], f"{OWNER}.{target.attr}"
+            parts["X"] = visit(target.value)
+        else:
+            lines, place = [f"{OWNER} = X, K"], f"{OWNER}[0][{OWNER}[1]]"
+            parts |= {"X": visit(target.value), "K": self.expressions.key(target)}
+        kind = type(node.op).__name__
+        if lines:
+            lines += [f"{place} = {RUNTIME}.binary({kind!r}, {place}, B, True)", f"del {OWNER}"]
+        elif kind == "Add":
+            lines = [f"V = {RUNTIME}.add_to(lambda: W, A, B)"]
+        else:
+            lines = [f"V = {RUNTIME}.binary({kind!r}, A, B, True)"]
+        parts |= {"V": target, "W": ast.Name(place, ast.Load()), "B": visit(node.value)}
+        return parsed("\n".join(lines), node, **parts)
 
     def _annassign(self, node: ast.AnnAssign, *_: Any) -> list[ast.stmt]:
         text = "X = V" if node.value else "pass"

@@ -1,10 +1,9 @@
 """Records Python functions that share variables as the blocks of a branch or a loop."""
 
-import copy
 import dis
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import operator
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from types import CellType
 from typing import Any, NamedTuple
@@ -15,27 +14,45 @@ from paddle.engine import control
 from paddle.engine.capture.refusal import Raise, Unrecordable
 from paddle.engine.capture.state import content, is_library
 from paddle.engine.capture.watcher import unwatched
+from paddle.engine.graph.operand import current_mode
 from paddle.engine.graph.state import setting
-from paddle.engine.graph.structure import children, leaves, mapped, rebuilt
-from paddle.engine.joining import UNSET
+from paddle.engine.graph.structure import children, leaves, rebuilt
+from paddle.engine.joining import UNSET, join
 from paddle.engine.tensor_array import TensorArray
 
+from .ownership import owned
 from .snapshot import Snapshot
 
 #: Whether the user's code would see an exception that is raised now.
 HANDLING = ContextVar("handling", default=False)
+#: The first turns of a loop that may be recorded apart from the others.
+MOST_PEELS = 2
 
 
 class Perhaps:
-    """In a variable: its value, and whether the run has bound it."""
+    """In a variable: its value, and what only a run knows about whether it has that value."""
 
-    def __init__(self, value: Any, is_bound: Any) -> None:
+    def __init__(self, value: Any, is_bound: Any, is_none: Any, is_skipped: Any) -> None:
+        """With `is_skipped`, it is still None because a loop has had no turns, and is not bound."""
         self.value, self.is_bound = value, is_bound
+        self.is_none, self.is_skipped = is_none, is_skipped
+
+    def certain(self, what: str) -> Any:
+        """The value, for a run that has bound it."""
+        if type(self.is_none) is not bool:
+            raise invalid_argument(
+                f"{what} is None on only some ways through a branch or a loop on a tensor, and "
+                "can be used only where an `is None` test has settled that"
+            )
+        return None if self.is_none else self.value
 
     def __bool__(self, *_: Any) -> Any:
         raise invalid_argument("a variable is bound on only some ways through a branch or a loop")
 
     __eq__ = __bool__
+
+
+UNBOUND = Perhaps(UNSET, False, UNSET, False)
 
 
 class Variables(NamedTuple):
@@ -45,6 +62,8 @@ class Variables(NamedTuple):
     dead: Sequence[CellType] = ()
     #: Gives those of the kept that a block has just made useless.
     spent: Callable[[], Sequence[CellType]] = tuple
+    #: The ids of those that closures read.
+    lasting: Container[int] = ()
 
 
 class _Shared:
@@ -55,12 +74,6 @@ class _Shared:
 
     def __repr__(self) -> str:
         return f"a {type(self.container).__name__} that is also held elsewhere"
-
-
-def _is_alone(cell: CellType) -> bool:
-    """Whether a variable has the only reference to a list or a dict."""
-    is_container = [type(x) in (list, dict) for x in content(cell)] == [True]
-    return is_container and sys.getrefcount(cell.cell_contents) == 2
 
 
 def _is_users_raise(error: Exception) -> bool:
@@ -80,7 +93,19 @@ def raise_later(error: Exception) -> None:
 
 
 def fail_if(holds: Any, error: Exception) -> None:
-    control.select(holds, [lambda: None, lambda: raise_later(error)])
+    if holds is not False:
+        holds = current_mode().number(True) if holds is True else holds
+        control.select(holds, [lambda: None, lambda: raise_later(error)])
+
+
+def _copied(x: Any) -> Any:
+    """A part of a state with lists and dicts of its own, and with the shared ones unboxed."""
+    if type(x) is _Shared:
+        return x.container
+    parts = list((children(x) or {}).values())
+    items = list(map(_copied, parts))
+    is_same = type(x) not in (list, dict) and all(map(operator.is_, items, parts))
+    return x if is_same else rebuilt(x, items)
 
 
 class _Blocks:
@@ -90,20 +115,21 @@ class _Blocks:
         self.variables = variables
         used = {id(cell): cell for f in functions for cell in f.__closure__ or ()}
         dead = set(map(id, variables.dead))
-        self._alone = {key for key, cell in used.items() if _is_alone(cell)} - dead
-        cells = {id(cell): cell for cell in variables.kept}
-        cells |= {key: cell for key, cell in used.items() if key in self._alone}
-        self.cells, self._functions = list(cells.values()), functions
-        self._shared: dict[int, _Shared] = {}
-        self._snapshot = self._look()
+        used = {key: cell for key, cell in used.items() if key not in dead}
+        alone = owned(list(used.values()))
 
-    def _look(self) -> Snapshot:
-        cells = [*self.cells, *self.variables.dead]
-        held = [x for cell in cells for x in content(cell)]
-        alone = [x for cell in cells if id(cell) in self._alone for x in content(cell)]
-        held += [part for x in alone if (parts := children(x)) for part in parts.values()]
+        def leads_to_one(x: Any) -> bool:
+            return id(x) in alone or (type(x) is tuple and any(map(leads_to_one, x)))
+
+        cells = {id(cell): cell for cell in variables.kept}
+        cells |= {key: x for key, x in used.items() if any(map(leads_to_one, content(x)))}
+        self.cells = list(cells.values())
+        self._shared: dict[int, _Shared] = {}
+        exempt = [*self.cells, *variables.dead, *alone.values()]
+        held = [x for cell in (*self.cells, *variables.dead) for x in content(cell)]
+        held += [part for x in alone.values() for part in (children(x) or {}).values()]
         with unwatched():
-            return Snapshot([*self._functions, *held], [*cells, *alone])
+            self._snapshot = Snapshot([*functions, *held], exempt)
 
     def _boxed(self, x: Any, seen: set[int]) -> Any:
         if (parts := {} if type(x) is TensorArray else children(x)) is None:
@@ -121,30 +147,31 @@ class _Blocks:
             else rebuilt(x, items)
         )
 
-    def _unboxed(self, x: Any) -> Any:
-        if not any(type(leaf) is _Shared for leaf in leaves(x)):
-            return x
-        return mapped(lambda box: box.container, x, _Shared)
+    def _facts(self, cell: CellType) -> tuple[Any, ...]:
+        """The arguments of a `Perhaps`. Closures that are not rewritten have to see a true None."""
+        (x,) = content(cell) or [UNBOUND]
+        if type(x) is Perhaps:
+            return x.value, x.is_bound, x.is_none, x.is_skipped
+        is_none = x is None and id(cell) not in self.variables.lasting
+        return UNSET if is_none else x, True, is_none, False
 
     def get(self, result: Any = None) -> Any:
         """A result, and each variable's value with whether it has one."""
-        spent, pairs = set(map(id, self.variables.spent())), []
-        for cell in self.cells:
-            (x,) = content(cell) or [Perhaps(UNSET, False)]
-            pair = (x.value, x.is_bound) if type(x) is Perhaps else (x, True)
-            pairs.append((UNSET, UNSET) if id(cell) in spent else pair)
-        return self._boxed((result, tuple(pairs)), set())
+        spent = set(map(id, self.variables.spent()))
+        facts = [(UNSET,) * 4 if id(x) in spent else self._facts(x) for x in self.cells]
+        return self._boxed((result, tuple(facts)), set())
 
     def put(self, state: Any) -> Any:
-        result, pairs = state
-        for cell, (value, is_bound) in zip(self.cells, pairs, strict=True):
-            if value is UNSET:
+        result, facts = _copied(state)
+        for cell, (value, is_bound, is_none, is_skipped) in zip(self.cells, facts, strict=True):
+            x = Perhaps(value, is_bound, is_none, is_skipped)
+            if value is UNSET and is_none is not True:
                 del cell.cell_contents
-                continue
-            is_own = id(cell) in self._alone and type(value) in (list, dict)
-            value = self._unboxed(copy.copy(value) if is_own else value)
-            cell.cell_contents = value if is_bound is True else Perhaps(value, is_bound)
-        return self._unboxed(result)
+            elif is_bound is True and type(is_none) is bool:
+                cell.cell_contents = x.certain("")
+            else:
+                cell.cell_contents = x
+        return result
 
     def finish(self, state: Any) -> Any:
         for cell in self.variables.dead:
@@ -200,6 +227,50 @@ def select(holds: Any, yes: Any, no: Any, variables: Variables, users: Sequence[
         return blocks.finish(joined)
 
 
+def _can_join(*ways: Any) -> bool:
+    try:
+        join(ways, [])
+    except ValueError:
+        return False
+    return True
+
+
+def _without_turns(before: Any, after: Any) -> Any:
+    """The state if a loop has no turns. Variables that were waiting for one are not bound."""
+
+    def facts(old: tuple[Any, ...], new: tuple[Any, ...]) -> tuple[Any, ...]:
+        value, _, is_none, _ = old
+        if is_none is True and new[2] is False:
+            return UNSET, False, UNSET, True
+        is_waiting = any(x is None for x in leaves(value)) and not _can_join(value, new[0])
+        return (UNSET, False, UNSET, value is None) if is_waiting else old
+
+    return before[0], tuple(map(facts, before[1], after[1]))
+
+
+def _repeated(goes_on: Any, body: Callable[[Any], Any], state: Any, peels: int) -> Any:
+    """The state after a loop. Up to so many first turns are recorded apart if they differ in kind.
+
+    That is so where a variable starts as None, or is bound in the turn whose number is 0.
+    """
+    if not peels:
+        return control.loop(goes_on, body, state)
+    if not any(is_none is True for _, _, is_none, _ in state[1]):
+        with suppress(ValueError, TypeError, NameError, LookupError, AttributeError):
+            return control.loop(goes_on, body, state)
+    final = state
+
+    def enter() -> Any:
+        nonlocal final
+        again, final = body(state)
+        final = final if again is False else _repeated(again, body, final, peels - 1)
+        return final
+
+    if goes_on is True:
+        return enter()
+    return control.select(ops.equal(goes_on, False), [enter, lambda: _without_turns(state, final)])
+
+
 def loop(goes_on: Any, turn: Any, count: Any, variables: Variables, users: Sequence[Any]) -> None:
     """Record `while goes_on: goes_on, count = turn(count)`."""
 
@@ -209,7 +280,7 @@ def loop(goes_on: Any, turn: Any, count: Any, variables: Variables, users: Seque
 
     with _unhandled():
         blocks = _Blocks(users, variables)
-        blocks.finish(control.loop(goes_on, body, blocks.get(count)))
+        blocks.finish(_repeated(goes_on, body, blocks.get(count), MOST_PEELS))
 
 
 def handling() -> Any:

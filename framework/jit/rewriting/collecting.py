@@ -1,0 +1,79 @@
+"""What rewritten code does to lists, where a length or a position depends on a tensor."""
+
+from collections.abc import Callable
+from typing import Any
+
+from paddle.engine.capture.refusal import Unrecordable
+from paddle.engine.graph.operand import Operand
+from paddle.engine.tensor_array import TensorArray
+
+from .arithmetic import arithmetic
+from .operators import is_number, is_unknown, known
+from .ownership import owned
+from .sequences import is_open
+from .settings import EXPORTING
+
+
+def as_array(items: Any, kind: type = list) -> TensorArray:
+    """A list or a tuple as an array. Only a saved model has no use for the difference."""
+    if kind is tuple and not EXPORTING.get():
+        raise Unrecordable("makes a tuple whose length depends on a tensor")
+    array = TensorArray.of(items)
+    array.kind = kind
+    return array
+
+
+def _kind(x: Any) -> Any:
+    if type(x) is TensorArray:
+        return x.kind
+    return next((kind for kind in (list, tuple) if isinstance(x, kind)), None)
+
+
+def binary(kind: str, a: Any, b: Any, in_place: bool = False) -> Any:
+    """A binary operator, which may join or repeat lists."""
+    has_array = TensorArray in (type(a), type(b))
+    if kind == "Add" and has_array and _kind(a) and _kind(b):
+        if in_place and type(a) is TensorArray and a.kind is list:
+            a.extend(b)
+            return a
+        if _kind(a) is _kind(b) and not (in_place and isinstance(a, list)):
+            joined = as_array(a, _kind(a))
+            joined.extend(b)
+            return joined
+    elif kind == "Mult" and not in_place:
+        items, times = (a, b) if _kind(a) else (b, a)
+        if _kind(items) and (is_number(times) or (has_array and type(times) is int)):
+            return as_array(as_array(items).repeated(times), _kind(items))
+    return arithmetic(kind, a, b, in_place)
+
+
+def _growing(variable: Callable[[], Any], x: Any, added: Any) -> Any:
+    """A variable's list `x`, as an array if it is about to get an unknown number of items."""
+    cells = variable.__closure__ or ()
+    if type(x) is list and is_open(added) and id(x) in owned(cells):
+        x = cells[0].cell_contents = TensorArray.of(x)
+    return x
+
+
+def add_to(variable: Callable[[], Any], x: Any, added: Any) -> Any:
+    """`x += added`, for the value of a variable."""
+    return binary("Add", _growing(variable, x, added), added, True)
+
+
+def extend(callee: Callable[[Any], Any], variable: Callable[[], Any], x: Any, added: Any) -> Any:
+    """`x.extend(added)`, for the value of a variable."""
+    if type(x) in (list, TensorArray) and is_open(added):
+        x, added = _growing(variable, x, added), callee(list)(added)
+    return callee(x.extend)(added)
+
+
+def subscript(x: Any, key: Any) -> Any:
+    """`x[key]`."""
+    if isinstance(x, list | tuple):
+        parts = (key.start, key.stop, key.step) if type(key) is slice else (key,)
+        if any(map(is_unknown, parts)):
+            picked = as_array(x)[key]
+            return as_array(picked, _kind(x)) if type(key) is slice else picked
+    elif not isinstance(x, Operand | TensorArray):
+        known(key)
+    return x[key]

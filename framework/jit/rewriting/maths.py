@@ -1,0 +1,145 @@
+"""The built-in functions of numbers and those of `math`, for numbers that only a run knows."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from paddle import ops
+from paddle.devices.errors import invalid_type
+from paddle.engine.capture.refusal import Unrecordable
+from paddle.ops.sizes import Size, apply
+
+from .arithmetic import arithmetic, is_finite, is_float, negative, to_integer
+from .operators import as_number, compare, counted, is_number, is_unknown, pick, truth, weak
+from .ways import fail_if
+
+_INFINITY = float("inf")
+
+
+def _float(x: Any) -> Any:
+    return weak(as_number(x)) * 1.0
+
+
+def _whole(rounding: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def rounded(x: Any) -> Any:
+        x = as_number(x)
+        return to_integer(rounding(x)) if is_float(x) else counted(x)
+
+    return rounded
+
+
+def _to_even(x: Any) -> Any:
+    below = ops.floor(x)
+    return below + ((x - below > 0.5) | ((x - below == 0.5) & (below % 2 == 1)))
+
+
+def _round(x: Any, digits: Any = None) -> Any:
+    if not is_number(x):
+        return round(x, digits)
+    if digits is not None:
+        raise Unrecordable("rounds a number that depends on a tensor to decimal places")
+    return _whole(_to_even)(x)
+
+
+def _index(x: Any) -> Any:
+    if is_float(x):
+        raise invalid_type("got a float, expected an integer")
+    return counted(as_number(x))
+
+
+def _abs(x: Any) -> Any:
+    if type(x) is Size or is_float(x) or not is_number(x):
+        return abs(x)
+    negative(x)  # which raises for the least integer
+    return abs(counted(x))
+
+
+def _extreme(function: Callable[..., Any], kind: str, *items: Any) -> Any:
+    """The first of the best items, as in Python."""
+
+    def better(best: Any, x: Any) -> Any:
+        if {type(best), type(x)} <= {int, Size}:
+            return apply(function, best, x)
+        return pick(truth(compare(x, kind, best)), lambda: x, lambda: best)
+
+    return functools.reduce(better, items if items[1:] else items[0])
+
+
+def _real(op: Callable[[Any], Any], has_poles: bool = False) -> Callable[[Any], Any]:
+    """A function of `math`, which raises where an op gives NaN or an infinity."""
+
+    def function(x: Any) -> Any:
+        result = op(x := _float(x))
+        is_undefined = (result != result) & (x == x)
+        is_infinite = (abs(result) == _INFINITY) & is_finite(x)
+        if not has_poles:
+            fail_if(is_infinite, OverflowError("math range error"))
+        fail_if(is_undefined | is_infinite, ValueError("math domain error"))
+        return result
+
+    return function
+
+
+def _log(x: Any, base: Any = None) -> Any:
+    if base is not None:
+        return arithmetic("Div", _log(x), _log(base))
+    return _real(ops.log, True)(x) if is_unknown(x) else math.log(x)
+
+
+def _isqrt(x: Any) -> Any:
+    x = weak(_index(x))
+    root = to_integer(_real(ops.sqrt)(x))
+    return root - counted(root * root > x)
+
+
+def _prod(items: Any) -> Any:
+    return functools.reduce(functools.partial(arithmetic, "Mult"), items, 1)
+
+
+def _for_numbers(ufunc: Any, op: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A function of NumPy, which makes an array of anything but a number."""
+    keeps_integers = isinstance(ufunc(1), np.integer)
+    return lambda x: (
+        ufunc(x) if not is_number(x) else x if keeps_integers and not is_float(x) else op(_float(x))
+    )
+
+
+#: What stands for each function, if any of its arguments is unknown.
+ON_NUMBERS: dict[Any, Callable[..., Any]] = {
+    **dict.fromkeys([int, math.trunc], _whole(lambda x: x)),
+    math.floor: _whole(ops.floor),
+    math.ceil: _whole(ops.ceil),
+    round: _round,
+    operator.index: _index,
+    float: _float,
+    bool: lambda x: as_number(truth(x)),
+    abs: _abs,
+    min: functools.partial(_extreme, min, "Lt"),
+    max: functools.partial(_extreme, max, "Gt"),
+    divmod: lambda a, b: (arithmetic("FloorDiv", a, b), arithmetic("Mod", a, b)),
+    pow: lambda a, b: arithmetic("Pow", a, b),
+    math.pow: lambda a, b: arithmetic("Pow", _float(a), _float(b)),
+    math.prod: _prod,
+    math.isqrt: _isqrt,
+    math.log: _log,
+    math.log2: _real(ops.log2, True),
+    math.log10: _real(ops.log10, True),
+    **{
+        getattr(math, name): _real(getattr(ops, name))
+        for name in ("sqrt", "exp", "sin", "cos", "tan", "tanh", "atan")
+    },
+    math.fabs: lambda x: abs(_float(x)),
+    math.isfinite: lambda x: is_finite(_float(x)),
+    math.isinf: lambda x: abs(_float(x)) == _INFINITY,
+    math.isnan: lambda x: _float(x) != _float(x),
+    np.prod: lambda items: _prod(items) if isinstance(items, list | tuple) else np.prod(items),
+    np.round: _for_numbers(np.round, _to_even),
+    **{
+        getattr(np, name): _for_numbers(getattr(np, name), getattr(ops, name))
+        for name in ("ceil", "floor", "sqrt", "log", "log2")
+    },
+}

@@ -1,0 +1,61 @@
+"""Finds the lists and dicts that one variable alone leads to, so that a block may work on copies.
+
+The variables let go of what they hold for a moment. Whatever the running functions can then still
+reach, through their variables, arguments and globals, has another holder.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from types import CellType, FrameType
+from typing import Any
+
+from paddle.engine.capture.state import content
+from paddle.engine.capture.watcher import unwatched
+from paddle.engine.graph.structure import children
+
+from .snapshot import named_by, reachable
+
+#: What the frames of these modules hold is never seen by the user's code again.
+_BYSTANDERS = "paddle.engine.", __name__, f"{__package__}.ways", f"{__package__}.collecting"
+
+
+def _running_frames() -> list[FrameType]:
+    """From here up to the outermost call of a rewritten function."""
+    frames: list[FrameType] = [sys._getframe()]
+    while outer := frames[-1].f_back:
+        frames.append(outer)
+    while frames and frames[-1].f_globals.get("__package__") != __package__:
+        frames.pop()
+    return [x for x in frames if not x.f_globals.get("__name__", "").startswith(_BYSTANDERS)]
+
+
+def _held_by_frames() -> Iterator[Any]:
+    for frame in _running_frames():
+        yield from frame.f_locals.values()
+        yield from named_by(frame.f_code, frame.f_globals)
+
+
+def owned(cells: Sequence[CellType]) -> dict[int, Any]:
+    """By their ids, the lists and dicts in these variables, at any depth, that have one holder."""
+    found: dict[int, Any] = {}
+    held = [(cell, x) for cell in cells for x in content(cell) if type(x) in (list, dict, tuple)]
+    pending, others = [x for _, x in held], []
+    while pending:
+        x = pending.pop()
+        if type(x) not in (list, dict, tuple) or id(x) in found:
+            others.append(x)
+            continue
+        pending += (children(x) or {}).values()
+        if type(x) is not tuple:
+            found[id(x)] = x
+    if not found:
+        return found
+    with unwatched():
+        for cell, _ in held:
+            cell.cell_contents = None
+        try:
+            shared = reachable([*others, *_held_by_frames()])
+        finally:
+            for cell, x in held:
+                cell.cell_contents = x
+    return {key: x for key, x in found.items() if key not in shared}

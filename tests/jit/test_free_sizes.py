@@ -1,0 +1,317 @@
+"""Python's numbers, lists and loops mean the same in a saved model as in eager mode."""
+
+import math
+
+import numpy as np
+import pytest
+
+import paddle
+import paddle.nn.functional as F
+from paddle import inference, nn
+from paddle.static import InputSpec
+
+SHAPES = (1, 9, 4), (3, 16, 4), (2, 5, 4)
+MODELS = []
+
+
+def model(function):
+    MODELS.append(function)
+    return function
+
+
+def noise(*shape):
+    return np.random.default_rng(sum(shape)).standard_normal(shape).astype("float32")
+
+
+def flat(results):
+    return [np.asarray(x) for x in (results if isinstance(results, tuple | list) else [results])]
+
+
+def check(got, expected):
+    for x, y in zip(flat(got), flat(expected), strict=True):
+        assert x.shape == y.shape
+        np.testing.assert_allclose(x, y, rtol=1e-4, atol=1e-5)
+
+
+def weights(*shape):
+    return paddle.to_tensor(noise(*shape) / 2)
+
+
+CELL, TABLE, HEAD = nn.GRUCell(4, 4), weights(7, 4), weights(4, 7)
+
+
+# States that start as None
+
+
+@model
+def recurrent_state(x):
+    state = None
+    for n in range(x.shape[1]):
+        output, state = CELL(x[:, n], state)
+    return output, state
+
+
+@model
+def nested_states(x):
+    states, cache = [None, None], {"keys": None}
+    for step in x.transpose([1, 0, 2]):
+        for depth in range(2):
+            step, states[depth] = CELL(step, states[depth])
+        past = cache["keys"]
+        cache["keys"] = step[:, None] if past is None else paddle.concat([past, step[:, None]], 1)
+    return states[1], cache["keys"]
+
+
+@model
+def two_steps_of_history(x):
+    last = before = None
+    total = paddle.zeros([4])
+    for row in x[0]:
+        if before is not None:
+            total = total + before * last
+        before, last = last, row
+    return total
+
+
+@model
+def bound_in_the_first_turn(x):
+    for n in range(x.shape[0]):
+        if n == 0:  # noqa: SIM108
+            joined = x[n]
+        else:
+            joined = paddle.concat([joined, x[n]])
+    return joined
+
+
+@model
+def best_if_any(x):
+    best = None
+    for row in x[-1]:
+        if row[0] > 1.2 and (best is None or row[0] > best[0]):
+            best = row
+    if best is None:
+        return paddle.zeros([4])
+    return best * 2
+
+
+@model
+def none_after_no_turns(x):
+    total = None
+    for n in range(1, x.shape[0]):
+        total = x[n] if total is None else total + x[n]
+    return x[0] if total is None else total
+
+
+# Lists
+
+
+@model
+def boxes_of_each_image(x):
+    boxes, counts, owners = [], [], []
+    for n in range(x.shape[0]):
+        kept = x[n][x[n, :, 0] > 0]
+        boxes.append(kept)
+        counts.append(len(kept))
+        owners.append(paddle.full([kept.shape[0]], n, "int64"))
+    return paddle.concat(boxes), paddle.to_tensor(counts), paddle.concat(owners), boxes[-1]
+
+
+@model
+def prefixes_along_an_inner_axis(x):
+    parts = [x[:, :1]]
+    for n in range(2, x.shape[1], 3):
+        parts.append(x[:, :n] * n)
+    return paddle.concat(parts, 1), paddle.concat(parts[1:], -2), parts[0]
+
+
+@model
+def padded_to_the_longest(x):
+    rows = [image[image > 0] for image in x.detach()]
+    longest = max(len(row) for row in rows)
+    return paddle.stack([F.pad(row, [0, longest - len(row)]) for row in rows])
+
+
+@model
+def lists_in_a_dict(x):
+    found = {"boxes": [], "scores": []}
+    for image in x:
+        chosen = image[:, 0] > 0.5
+        if chosen.any():
+            found["boxes"].append(image[chosen])
+            found["scores"].extend([image[chosen][:, 0], image[:1, 1]])
+    return paddle.concat([x[0]] + found["boxes"]), paddle.concat([x[0, 0]] + found["scores"])
+
+
+@model
+def tuples_in_a_list(x):
+    results = []
+    for n, image in enumerate(x):
+        results.append((n, image[: n + 1], image.sum()))
+    return paddle.concat([rows * total + n for n, rows, total in results])
+
+
+@model
+def a_list_as_a_queue(x):
+    window = [x[0, 0], x[0, 1]]
+    for row in x[0, 2:]:
+        window.append(row + window[-1])
+        if len(window) > 3:
+            window.pop(0)
+        window[-1] = window[-1] / 2
+    return paddle.stack(window)
+
+
+@model
+def extended(x):
+    rows = []
+    for image in x:
+        rows += [row for row in image if row.sum() > 0]
+        rows.extend(row * 2 for row in image[:-3])
+    return paddle.stack(rows)
+
+
+@model
+def repeated(x):
+    once = paddle.concat([x[:1]] * x.shape[0])
+    twice = paddle.concat(x.shape[0] * [x[0, :1], x[0, :2]])
+    return once, twice, paddle.to_tensor([0.5] * (x.shape[1] - 6) + [2.0])
+
+
+@model
+def comprehensions(x):
+    count, length, _ = x.shape
+    pairs = [x[n, k] * k for n in range(count) for k in range(n, length, 2) if k % 3 != 1]
+    nested = [paddle.stack([row.max() for row in image]) for image in x]
+    lazy = (image.sum() for image in x)
+    return paddle.stack(pairs), paddle.stack(nested), sum(lazy), paddle.stack(list(map(abs, x)))
+
+
+@model
+def any_stops_early(x):
+    length = x.shape[1]
+    if any(x[0, n * 2, 0] > -100 for n in range(length)) and not all(r.sum() > 1 for r in x[0]):
+        return x + 1
+    return x
+
+
+@model
+def tables_by_a_number(x):
+    level = x.shape[0] - 1
+    return [x, x * 2, x[:, :2]][level] * (8, 16, 32)[level] + x.shape[level]
+
+
+# Loops that end early
+
+
+@model
+def index_after_a_break(x):
+    for n in range(x.shape[1]):
+        if x[0, n, 0] > 0.3:
+            break
+    for k in range(4):
+        if x[0, 0, k] > 0:
+            break
+    for m, row in enumerate(x[0]):  # noqa: B007
+        if row.sum() > 0.5:
+            break
+    return x[:, : n + 1, k:], x[:, m] * n
+
+
+@model
+def attention_decoder(x):
+    hidden, token, steps = None, paddle.zeros([x.shape[0]], "int64"), []
+    for n in range(2 * x.shape[1]):
+        query = TABLE[token] if hidden is None else TABLE[token] + hidden
+        context = (F.softmax(x @ query[:, :, None] / math.sqrt(x.shape[1]), 1) * x).sum(1)
+        output, hidden = CELL(context, hidden)
+        steps.append(output @ HEAD)
+        token = steps[-1].argmax(-1)
+        if n > 2 and (token == 3).all():
+            break
+    return paddle.stack(steps, 1)[:, : n + 1]
+
+
+@model
+def beam_search(x):
+    beams, scores, finished = paddle.zeros([1, 1], "int64"), paddle.zeros([1]), []
+    for memory in x[0]:
+        totals = scores[:, None] + F.log_softmax((TABLE[beams[:, -1]] + memory) @ HEAD)
+        scores, best = totals.flatten().topk(min(3, beams.shape[0] + 1))
+        beams = paddle.concat([beams[best // 7], (best % 7)[:, None]], 1)
+        for beam, score in zip(beams, scores, strict=True):
+            if beam[-1].item() in (2, 5):
+                finished.append((beam, score.item() / len(beam) ** 0.7))
+    finished.append((beams[0], -99.0))
+    winner = paddle.to_tensor([score for _, score in finished]).argmax().item()
+    return finished[winner][0]
+
+
+# Integers
+
+
+@model
+def slices(x):
+    half, count = int(x.shape[1] / 2), (x[0, :, 0] > 0).sum().item()
+    y = x * 1
+    y[:, half:] = 0
+    y[:, count // 2] += 1
+    return x[:, :half], x[:, -min(count + 1, 3) :], x[:, :: max(half // 2, 1)], x[:, ::-half], y
+
+
+@model
+def roundings(x):
+    length = x.shape[1]
+    rows, rest = divmod(length, 4)
+    sizes = [math.ceil(length / 4), math.floor(length * 0.3), round(length / 2), rows + rest]
+    sizes[0] += int(np.ceil(length / 8)) + int(math.log2(length)) + math.isqrt(length)
+    sizes[1] *= abs(7 - length) + 2 ** x.shape[0] + (length >> 1) + 20 % length
+    return paddle.ones(sizes), x.reshape([-1, math.prod(x.shape[1:])]) / np.prod(x.shape[:2])
+
+
+@model
+def windows(x):
+    side, image = int(math.sqrt(x.shape[1])), x[:, None]
+    return (
+        F.max_pool2d(image, [side, 2]),
+        F.avg_pool1d(x.transpose([0, 2, 1]), side, stride=side - 1),
+        F.adaptive_avg_pool2d(image, [side, 2]),
+        F.interpolate(image, [round(x.shape[1] * 1.5), side]),
+        F.pad(image, [side, 0, 0, math.ceil(x.shape[1] / 5) * 5 - x.shape[1]], mode="replicate"),
+    )
+
+
+@model
+def parts(x):
+    k = math.ceil(x.shape[1] * 0.3)
+    first, rest = x.split([k, x.shape[1] - k], 1)
+    return first, rest, x.topk(k, 1)[0], x.tile([1, k, 1]), x.roll(k, 1), paddle.arange(1, k * 3, k)
+
+
+@pytest.mark.parametrize("function", MODELS, ids=lambda function: function.__name__)
+def test_a_saved_model_does_what_eager_code_does(function, tmp_path):
+    paddle.jit.save(function, path := str(tmp_path / "m"), [InputSpec([None, None, 4])])
+    loaded, predictor = paddle.jit.load(path), inference.create_predictor(inference.Config(path))
+    for shape in SHAPES:
+        expected = function(x := paddle.to_tensor(noise(*shape)))
+        check(loaded(x), expected)
+        check(predictor.run([x]), expected)
+
+
+def slope(function, values):
+    x = paddle.to_tensor(values, stop_gradient=False)
+    results = function(x)
+    parts = results if isinstance(results, tuple) else [results]
+    (sum(y.astype("float32").square().sum() for y in parts) + x.sum()).backward()
+    return [*parts, x.grad]
+
+
+@pytest.mark.parametrize("function", MODELS, ids=lambda function: function.__name__)
+def test_so_does_compiled_code_with_sizes_that_depend_on_data(function):
+    def trimmed(x):
+        return function(x[: (x[:, 0, 0] < 50).sum().item(), : int((x[0, :, 0] < 50).sum())])
+
+    compiled = paddle.jit.to_static(trimmed, full_graph=True)
+    for count, length, _ in SHAPES[1:]:
+        values = noise(3, 16, 4)
+        values[count:] = values[:, length:] = 99
+        check(slope(compiled, values), slope(trimmed, values))
