@@ -18,7 +18,7 @@ from .reduction import max, mean, min
 from .resampling import resize
 from .samples import Sample
 from .shape import concat, reshape, transpose
-from .sizes import Shape, is_known
+from .sizes import Dim, Shape, apply, is_known
 from .sliding import Ints, given_shape, ordered_shape
 from .spec import Spec
 from .table import Operand, composite
@@ -27,10 +27,9 @@ from .window_pools import avg_pool
 
 def even_kernel(sizes: Shape, size: Shape) -> Ints | None:
     """The window that tiles the sizes in `size` steps, if there is one."""
-    if is_known(*sizes, *size) and all(
-        0 < b <= a and a % b == 0 for a, b in zip(sizes, size, strict=True)
-    ):
-        return tuple(a // b for a, b in zip(sizes, size, strict=True))
+    pairs = list(zip(sizes, size, strict=True))
+    if all(0 < b <= a and a % b == 0 if is_known(a, b) else b in (1, a) for a, b in pairs):
+        return tuple(a // b for a, b in pairs)
     return None
 
 
@@ -48,6 +47,13 @@ def _adaptive_rule(x: Spec, *, size: Shape, last: bool = False) -> Spec:
 
 def _adaptive_spans(old: int, new: int) -> list[slice]:
     return [slice(math.floor(n * old / new), math.ceil((n + 1) * old / new)) for n in range(new)]
+
+
+def longest_span(old: Dim, new: Dim) -> Dim:
+    """The length of the longest adaptive window, or a bound on it if a size is unknown."""
+    if not is_known(old, new):
+        return old // apply(builtins.max, new, 1) + 2
+    return builtins.max(span.stop - span.start for span in _adaptive_spans(int(old), int(new)))
 
 
 def _over_spans(x: Any, spans: Sequence[Sequence[slice]], function: Any) -> Any:
@@ -99,7 +105,7 @@ def adaptive_avg_pool(x: Operand, *, size: Shape, last: bool = False) -> Operand
     return resize(x, given_shape(shape[:2] + size, last), method="area")
 
 
-def _largest_between(x: Operand, spans: Sequence[tuple[Operand, Operand, int]]) -> Operand:
+def largest_between(x: Operand, spans: Sequence[tuple[Operand, Operand, Dim]]) -> Operand:
     """Where each window's first maximum is. An axis has starts, stops and the longest window.
 
     Shorter windows repeat their last element, and the longer of taps and windows is innermost.
@@ -112,8 +118,10 @@ def _largest_between(x: Operand, spans: Sequence[tuple[Operand, Operand, int]]) 
         shape[n], shape[rank + n] = seen.dims
         numbers = numbers * x.dims[2 + n] + reshape(seen, tuple(shape))
     size = numbers.dims[rank:]
-    numbers = cast(reshape(numbers, (-1, math.prod(size))), dtypes.int32)
-    taps = 3 if numbers.dims[0] > numbers.dims[1] else 2
+    numbers = cast(
+        reshape(numbers, (math.prod(numbers.dims[:rank]), math.prod(size))), dtypes.int32
+    )
+    taps = 3 if is_known(*numbers.dims) and numbers.dims[0] > numbers.dims[1] else 2
     numbers = transpose(numbers, (1, 0)) if taps == 3 else numbers
     seen = take(reshape(x, (*x.dims[:2], count)), numbers, 2)
     found = where((seen == max(seen, taps, True)) | isnan(seen), numbers, count)
@@ -140,10 +148,9 @@ def adaptive_max_positions(x: Operand, *, size: Shape) -> Operand:
     """Where in its channel the maximum of each window of `adaptive_avg_pool` is."""
     spans = []
     for old, new in zip(x.dims[2:], size, strict=True):
-        steps = iota((new,))
-        longest = builtins.max(span.stop - span.start for span in _adaptive_spans(old, new))
+        steps, longest = iota((new,)), longest_span(old, new)
         spans.append((steps * old // new, ((steps + 1) * old + new - 1) // new, longest))
-    return _largest_between(x, spans)
+    return largest_between(x, spans)
 
 
 def _check_fractional(x: Spec, u: Spec, *, size: Shape, kernel: Ints | None) -> None:
@@ -200,4 +207,4 @@ def fractional_max_positions(
         cast(u, dtypes.float64),
         zip(x.dims[2:], size, kernel or [None] * len(size), strict=True),
     )
-    return _largest_between(x, [_fractional_spans(u, *axis) for axis in axes])
+    return largest_between(x, [_fractional_spans(u, *axis) for axis in axes])

@@ -20,7 +20,7 @@ from .promotion import promote_types, real_of
 from .reduction import Axes, count, max, min, sum
 from .samples import Sample
 from .shape import reshape, swap_last_axes, transpose
-from .sizes import broadcast_shapes, may_equal
+from .sizes import broadcast_shapes, is_known, may_equal
 from .spec import Spec
 from .table import Operand, composite
 
@@ -56,7 +56,7 @@ def _norm_rule(x: Spec, *, p: Any, axis: Any, keepdim: bool) -> Spec:
 def scaled_norm(x: Operand, *, p: float = 2, axis: Axes = None, keepdim: bool = False) -> Operand:
     """`vector_norm`, whose powers cannot overflow or underflow unless the result does."""
     size = abs(x) if x.dtype.kind == "c" else x
-    if not count(x, axis):
+    if count(x, axis) == 0:
         return sum(size, axis, keepdim) + (0 if p >= 0 else math.inf)
     if p in (0, 1) or math.isinf(p):
         return vector_norm(size, p, axis, keepdim)
@@ -156,7 +156,7 @@ def _cdist_rule(x: Spec, y: Spec, *, p: Any, mode: str) -> Spec:
 )
 def cdist(x: Operand, y: Operand, *, p: float = 2, mode: str = _MODES[0]) -> Operand:
     result = _cdist_rule(x._spec, y._spec, p=p, mode=mode)
-    is_large = any(size > _FEW_POINTS for size in result.shape[-2:])
+    is_large = any(not is_known(size) or size > _FEW_POINTS for size in result.shape[-2:])
     if p != 2 or mode == _MODES[2] or (mode == _MODES[0] and not is_large):
         return scaled_norm(x[..., None, :] - y[..., None, :, :], p, -1)
     # The three terms cancel for near points, which would leave no digits in single precision.

@@ -46,7 +46,8 @@ class Axis(NamedTuple):
 
     @property
     def steps(self) -> int:
-        return (self.size + self.before + self.after - self.reach) // self.stride + 1
+        spare = self.size + self.before + self.after - self.reach
+        return 1 if spare == 0 else spare // self.stride + 1  # also for an unknown stride
 
     def trimmed(self) -> tuple["Axis", tuple[int, int, None]]:
         """Without the taps at either end that see only padding, and the slice of those left."""
@@ -98,7 +99,7 @@ def surround(x: Operand, padding: Sequence[tuple[int, int]], value: Any = 0) -> 
         stop = start + shape[n]
         shape[n] = stop + max(after, 0)
         for span in ((0, start, None), (stop, shape[n], None)):
-            indices += [(*inner[:n], span, *inner[n + 1 :])] * (span[0] < span[1])
+            indices += [(*inner[:n], span, *inner[n + 1 :])] * (span[0] != span[1])
         inner[n] = start, stop, None
     if not indices:
         return x

@@ -25,10 +25,8 @@ def shape_of(call: Call, operand: int = 0) -> Shape:
     return spec.shape
 
 
-@translates("cast", "copy", "detach", "conj", "real", "afresh", "packed")
-@translates("checked", "validated", "unless", "refusal", "check_numerics")
+@translates("cast", "copy", "detach", "conj", "real", "afresh", "packed", "item", "check_numerics")
 def _same(g: Builder, call: Call, x: Wire, *_: Any, **__: Any) -> Wire:
-    """ONNX has no way to report bad data, so checks are left out."""
     return x
 
 

@@ -68,7 +68,10 @@ class Builder:
         #: The value and the axis that each unknown size is read from, or the size itself.
         self.symbols: dict[Symbol, tuple[Wire, int] | Wire] = {}
         self._sizes: dict[Any, Wire] = {}
-        #: The root's: the initializers, the names in use, and the graph that is being built.
+        #: The number of the first check that has failed, or 0. None stands for no checks.
+        self.failure: Wire | None = None
+        #: The root's: the numbers of checks, the initializers, the names in use, the open graphs.
+        self.messages: dict[str, int] = {}
         self.arrays: dict[str, np.ndarray] = {}
         self._numbers: dict[Any, Wire] = {}
         self._taken, self._serial, self._open = set(taken), itertools.count(), [self]
@@ -182,6 +185,16 @@ class Builder:
 
     def full(self, value: Any, shape: Sequence[Any], dtype: DType) -> Wire:
         return self("Expand", self.cast(value, dtype), shape)
+
+    def note_failure(self, number: Wire) -> None:
+        earlier = self.failure
+        self.failure = self("Where", earlier > 0, earlier, number) if earlier else number
+
+    def report(self, graph: GraphProto) -> None:
+        """Add this graph's failure to the results that it was closed with."""
+        result = self("Identity", self.failure or self.size(0))
+        graph.node.append(self.nodes[-1])
+        graph.output.append(result.info(()))
 
     def close(self, inputs: Sequence[Any], outputs: Sequence[tuple[Wire, Shape]]) -> GraphProto:
         """The graph of a branch or a loop, from values with their shapes."""

@@ -8,12 +8,13 @@ from typing import Any
 from paddle import ops
 from paddle.devices.dtypes import float32, float64, int64
 from paddle.engine.graph.nodes import Call
-from paddle.ops.sizes import Shape, is_known
+from paddle.ops.sizes import Shape, is_known, may_equal, symbols
 from paddle.ops.window_pools import extended
 
 from .arrays import channels_first, channels_last, permuted, shape_of
 from .builder import Builder, Wire
 from .table import translates
+from .windows import effective
 
 Padding = Sequence[tuple[Any, Any]]
 
@@ -82,7 +83,9 @@ def _conv_transposed(
 @_in_either_layout
 def _max_pool(
     g: Builder, call: Call, shape: Shape, x: Wire, *, kernel: Any, padding: Padding, **attrs: Any
-) -> Wire:
+) -> Any:
+    if not is_known(*kernel, *attrs["stride"]):
+        return None
     options = {"kernel_shape": kernel, "strides": attrs["stride"], "dilations": attrs["dilation"]}
     if _fits(padding, kernel):
         return g("MaxPool", x, pads=_pads(padding), **options)
@@ -93,7 +96,9 @@ def _max_pool(
 @_in_either_layout
 def _avg_pool(
     g: Builder, call: Call, shape: Shape, x: Wire, *, kernel: Any, padding: Padding, **attrs: Any
-) -> Wire:
+) -> Any:
+    if not is_known(*kernel, *attrs["stride"]):
+        return None
     pool = functools.partial(g, "AveragePool", kernel_shape=kernel, strides=attrs["stride"])
     overhang, exclusive, divisor = attrs["overhang"], attrs["exclusive"], attrs["divisor"]
     if divisor is None and set(overhang) == {0} and _fits(padding, kernel):
@@ -111,6 +116,14 @@ def _avg_pool(
 @_in_either_layout
 def _adaptive_avg_pool(g: Builder, call: Call, shape: Shape, x: Wire, *, size: Shape) -> Any:
     return g("GlobalAveragePool", x) if set(size) == {1} else None
+
+
+@translates("fold")
+def _fold(g: Builder, call: Call, x: Wire, *, size: Shape, padding: Padding, **attrs: Any) -> Any:
+    if call.expansion or not is_known(*attrs["stride"], *attrs["dilation"], *_pads(padding)):
+        return None
+    options = {"strides": attrs["stride"], "dilations": attrs["dilation"], "pads": _pads(padding)}
+    return g("Col2Im", x, size, attrs["kernel"], **options)
 
 
 def _affine(g: Builder, x: Wire, shape: Shape, weight: Any, bias: Any) -> list[Wire]:
@@ -206,6 +219,10 @@ def _nearest(g: Builder, x: Wire, axis: int, old: Any, new: Any, scale: Any) -> 
     return g("Gather", x, g("Min", g.cast(positions, int64), old - 1), axis=axis)
 
 
+def _may_shrink_to_one(new: Any, scale: Any) -> bool:
+    return may_equal(new, 1) and not (scale and is_known(*scale) and scale[0] >= scale[1])
+
+
 _ALIGNMENTS = {"centres": "half_pixel", "corners": "align_corners", "samples": "asymmetric"}
 _ALIGNMENTS["centres_or_edge"] = "pytorch_half_pixel"
 
@@ -217,16 +234,18 @@ def _resize(
     axes = list(zip(shape_of(call), shape, scales or [None] * len(shape), strict=True))
     changed = [n for n, (old, new, scale) in enumerate(axes) if old != new or scale]
     if method == "nearest":
-        return functools.reduce(lambda y, n: _nearest(g, y, n, *axes[n]), changed, x)
+        steps = effective(shape_of(call), shape, scales)
+        return functools.reduce(lambda y, n: _nearest(g, y, n, *axes[n][:2], steps[n]), changed, x)
     if method == "area" or how["antialias"] or not changed:
         return None
-    if method == "cubic" and how["align"] == "centres_or_edge" and is_known(*shape[1:]):
+    may_be_one = any(_may_shrink_to_one(*axes[n][1:]) for n in changed)
+    if method == "cubic" and how["align"] == "centres_or_edge" and may_be_one:
         return None  # runtimes take the first pixel, not its edge
     alignment = _ALIGNMENTS[how["align"]]
     options = {"mode": method, "coordinate_transformation_mode": alignment}
     is_exact = all(not by or by[1] == 1 or old * by[0] == new * by[1] for old, new, by in axes)
     if not (is_exact or how["align"] == "corners"):
-        if all(is_known(*axes[n][:2]) for n in changed):
+        if symbols(scales) or all(is_known(*axes[n][:2]) for n in changed):
             return None
         factors = [by[0] / by[1] if by else 1 for _, _, by in axes]
         return g("Resize", x, None, g.constant(factors, float32), **options)

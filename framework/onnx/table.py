@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from paddle.ops import Op
+
 #: By op name: `translation(builder, call, *operands, **attrs)` gives the op's results. That of a
 #: composite gives the first alone, or None to have the composite expanded instead.
 TRANSLATIONS: dict[str, Callable[..., Any]] = {}
@@ -14,3 +16,11 @@ def translates(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]
         return function
 
     return register
+
+
+#: By op: what a composite consists of while it waits for its sizes, if its own code needs them.
+COMPOSITIONS: dict[Op, Callable[..., Any]] = {}
+
+
+def composes(op: Op) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return lambda function: COMPOSITIONS.setdefault(op, function)

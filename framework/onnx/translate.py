@@ -19,9 +19,9 @@ from paddle.ops.attention import _attend
 from paddle.ops.interpreter import CURRENT
 from paddle.ops.sizes import Symbol, atom_of, symbols
 
-from . import arrays, elementwise, layers  # noqa: F401 (each adds translations)
+from . import arrays, checks, elementwise, layers, windows  # noqa: F401 (each adds translations)
 from .builder import Builder, Unsupported, Wire
-from .table import TRANSLATIONS, translates
+from .table import COMPOSITIONS, TRANSLATIONS, composes, translates
 
 
 def _computed_in(call: Call, dtype: DType) -> DType:
@@ -49,9 +49,10 @@ def _translated(g: Builder, call: Call, operands: Sequence[Any]) -> Any:
     return TRANSLATIONS[op.name](g, call, *given, **call.attrs)
 
 
-def _attention(op: ops.Op, operands: Sequence[Any], attrs: dict[str, Any]) -> Any:
+@composes(ops.attention)
+def _attention(*operands: Any, **attrs: Any) -> Any:
     """All queries at once. The op itself takes them in bands, whose number follows the length."""
-    *tensors, seed, p = map(widened, operands)
+    *tensors, seed, p = operands
     return _attend(
         *tensors, seed if attrs["training"] else None, p, attrs["diagonal"], attrs["cap"]
     )
@@ -61,8 +62,13 @@ def _expansion(call: Call) -> Graph:
     """A composite that waits for its sizes is traced now, and fails if it needs their values."""
     if call.expansion:
         return call.expansion
-    tracer, composition = Tracer(), _attention if call.op is ops.attention else compose
-    inputs, results = tracer.run(lambda *xs: composition(call.op, xs, call.attrs), call.specs)
+
+    def composition(*operands: Any) -> Any:
+        if call.op in COMPOSITIONS:
+            return COMPOSITIONS[call.op](*map(widened, operands), **call.attrs)
+        return compose(call.op, operands, call.attrs)
+
+    inputs, results = (tracer := Tracer()).run(composition, call.specs)
     pairs = zip(as_tuple(results), call.outputs, strict=False)
     with setting(CURRENT, tracer):
         return tracer.graph(inputs, [ops.convert(x, spec.dtype) for x, spec in pairs])
@@ -137,11 +143,18 @@ def _choose(g: Builder, call: Call, index: Wire, *operands: Wire, blocks: Any, *
     def from_block(h: Builder, n: int) -> list[Wire]:
         if n == len(blocks) - 1:
             return [x for x, _ in _run_block(h, blocks[n], [h.size(0), *operands], sizes)]
-        is_chosen, inner = h("Equal", index, n), Builder(h)
-        chosen = inner.close([], _run_block(inner, blocks[n], [h.size(0), *operands], sizes))
-        inner = Builder(h)
-        other = inner.close([], list(zip(from_block(inner, n + 1), shapes, strict=True)))
-        return h.several("If", [is_chosen], kinds, then_branch=chosen, else_branch=other)
+        is_chosen, first = h("Equal", index, n), Builder(h)
+        chosen = first.close([], _run_block(first, blocks[n], [h.size(0), *operands], sizes))
+        second = Builder(h)
+        other = second.close([], list(zip(from_block(second, n + 1), shapes, strict=True)))
+        branches = {"then_branch": chosen, "else_branch": other}
+        if not (first.failure or second.failure):
+            return h.several("If", [is_chosen], kinds, **branches)
+        first.report(chosen)
+        second.report(other)
+        *results, failure = h.several("If", [is_chosen], [*kinds, dtypes.int64], **branches)
+        h.note_failure(failure)
+        return results
 
     return from_block(g, 0)
 
@@ -150,6 +163,23 @@ def _loop_inputs(inner: Builder, state: Sequence[Any]) -> list[tuple[Wire, Any]]
     """The turn, the condition, and values of these specs."""
     first = [(inner.wire(dtype), ()) for dtype in (dtypes.int64, dtypes.bool_)]
     return [*first, *((inner.wire(x.dtype), x.shape) for x in state)]
+
+
+def _loop(
+    inner: Builder, given: list[Any], inputs: list[Any], again: Wire, outputs: list[Any]
+) -> list[Wire]:
+    """Close a loop's body and add its node. A failure in there ends the loop."""
+    g, again = inner.outer, inner.cast(again, dtypes.bool_)
+    assert g
+    if failure := inner.failure:
+        given = [*given[:2], g.size(0), *given[2:]]
+        inputs = [*inputs[:2], (inner.wire(dtypes.int64), ()), *inputs[2:]]
+        again, outputs = again & inner("Equal", failure, 0), [(failure, ()), *outputs]
+    body = inner.close(inputs, [(again, ()), *outputs])
+    results = g.several("Loop", given, [x.dtype for x, _ in outputs], body=body)
+    if failure:
+        g.note_failure(results.pop(0))
+    return results
 
 
 @translates("repeat")
@@ -164,8 +194,7 @@ def _repeat(
     inputs = _loop_inputs(inner, call.outputs)
     turn, _, *carried = (x for x, _ in inputs)
     (again, _), *following = _run_block(inner, body, [turn, *carried, *constants], sizes)
-    graph = inner.close(inputs, [(inner.cast(again, dtypes.bool_), ()), *following])
-    return g.several("Loop", [None, starts, *state], [x.dtype for x in call.outputs], body=graph)
+    return _loop(inner, [None, starts, *state], inputs, again, following)
 
 
 @translates("scan")
@@ -185,9 +214,8 @@ def _scan(g: Builder, call: Call, *operands: Wire, summed: int, reverse: bool, *
     stacked, terms = parts(results, len(each))
     outputs = [*stacked[:carried], *map(Wire.__add__, totals, terms), *stacked]
     shapes = (x.shape for x in kept + list(each))
-    graph = inner.close(inputs, [(goes_on, ()), *zip(outputs, shapes, strict=True)])
     given = [length, g.constant(True), *states, *zeros]
-    found = g.several("Loop", given, [x.dtype for x in outputs], body=graph)
+    found = _loop(inner, given, inputs, goes_on, list(zip(outputs, shapes, strict=True)))
     last, sums, stacks = parts(found, carried, summed)
     # A runtime cannot tell the shape of a stack of nothing.
     stacks = [g.reshape(x, y.shape) for x, y in zip(stacks, call.outputs[carried:], strict=False)]
@@ -234,7 +262,9 @@ def to_model(
     held = [g.constant(array, name=name) for name, array in weights.items()]
     outputs = []
     for name, x, var in zip(fetches, inline(g, graph, wires + held), graph.outputs, strict=True):
-        g.nodes.append(helper.make_node("Identity", [g.cast(x, var.spec.dtype).name], [name]))
+        x = g.cast(x, var.spec.dtype)
+        x = x if outputs else checks.enforced(g, x)
+        g.nodes.append(helper.make_node("Identity", [x.name], [name]))
         outputs.append(described(Wire(g, name, var.spec.dtype), var))
     used, opsets = set(fetches), [helper.make_opsetid("", opset)]
     whole = helper.make_graph(

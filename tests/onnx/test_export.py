@@ -1,6 +1,10 @@
 """Whole models, each run in onnxruntime at sizes other than any that the export saw."""
 
+import itertools
+
 import numpy as np
+import onnx
+import onnxruntime as runtime
 import pytest
 
 import paddle
@@ -9,9 +13,6 @@ from paddle import nn
 from paddle.engine.graph.structure import leaves
 from paddle.static import InputSpec
 from paddle.static.nn import cond, switch_case, while_loop
-
-onnx = pytest.importorskip("onnx")
-runtime = pytest.importorskip("onnxruntime")
 
 
 def outputs(path, x):
@@ -69,6 +70,91 @@ def test_free_image_sizes(tmp_path):
     assert_matches(images, tmp_path, [None, 2, None, None], (1, 2, 7, 10), (2, 2, 8, 5))
 
 
+def whole_axes(x):
+    rows, last = x.shape[2], x.transpose([0, 2, 3, 1])
+    return [
+        *(pool(x, x.shape[2:]).squeeze([2, 3]) for pool in (F.avg_pool2d, F.max_pool2d)),
+        *(
+            F.max_pool2d(x, (rows, 1)),
+            F.avg_pool2d(x, (2, x.shape[3]), 1),
+            F.lp_pool2d(x, 2, (rows, 2)),
+        ),
+        F.avg_pool2d(last, (rows, 2), data_format="NHWC", divisor_override=3),
+        *F.max_pool2d(x, x.shape[2:], return_mask=True),
+    ]
+
+
+def computed_windows(x):
+    kernel, stride = [(n + 1) // 2 for n in x.shape[2:]], [n // 2 for n in x.shape[2:]]
+    largest, positions = F.max_pool2d(x, 3, 2, 1, return_mask=True)
+    window = [2, 3], [2, 1], [1, 0, 2, 1], [1, 2]
+    return [
+        F.max_pool2d(x, kernel, kernel, 1),
+        *(F.avg_pool2d(x, kernel, stride, 1, True, exclusive) for exclusive in (True, False)),
+        *(positions, F.max_unpool2d(largest, positions, 3, 2, 1, output_size=x.shape[2:])),
+        *(F.unfold(x, *window), F.fold(F.unfold(x, *window), x.shape[2:], *window)),
+    ]
+
+
+def adaptive_windows(x):
+    wanted = 1, (None, 1), (1, None), (3, 2), (None, 13), (x.shape[2] // 2, x.shape[3] // 4)
+    return [
+        *(pool(x, n) for n in wanted for pool in (F.adaptive_avg_pool2d, F.adaptive_max_pool2d)),
+        *F.adaptive_max_pool2d(x, (3, 13), return_mask=True),
+        F.adaptive_avg_pool2d(x.transpose([0, 2, 3, 1]), (2, None), "NHWC"),
+    ]
+
+
+def resized(x):
+    ways = [{"mode": "nearest"}, {"mode": "area"}, {"mode": "bilinear", "align_mode": 1}]
+    for mode, corners in itertools.product(("bilinear", "bicubic"), (False, True)):
+        ways += [{"mode": mode, "align_corners": corners, "antialias": x} for x in (False, True)]
+    targets = [{"size": size} for size in ([3, 14], [1, x.shape[3] // 4])]
+    targets += [{"scale_factor": n} for n in (0.7, 1.1, 12 / x.shape[2])]
+    return [F.interpolate(x, **way, **target) for way in ways for target in targets]
+
+
+def norms(x):
+    return paddle.linalg.norm(x), x.norm(3, 3), paddle.cdist(x[0, 0], x[0, 1])
+
+
+@pytest.mark.parametrize("model", [whole_axes, computed_windows, adaptive_windows, resized, norms])
+def test_windows_that_follow_free_sizes(model, tmp_path):
+    shapes = (1, 2, 7, 10), (3, 2, 12, 5), (2, 2, 9, 9)
+    assert_matches(model, tmp_path, [None, 2, None, None], *shapes)
+
+
+def demanding(x):
+    assert x.shape[0] <= 4, "too long"
+    for n in range(x.shape[0]):
+        if x[n] > 100:
+            raise ValueError("too large")
+    while x.abs().sum() < 50:
+        assert x.abs().sum() > 0, "would never end"
+        x = x * 2
+    paddle.static.nn.control_flow.Assert(x.min() > -1000)
+    return F.embedding(x[:1].sign().astype("int64"), paddle.eye(2)), x
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ([1] * 5, "AssertionError: too long"),
+        ([1, 200, 1], "ValueError: too large"),
+        ([200] * 5, "AssertionError: too long"),
+        ([0, 0], "would never end"),
+        ([1, -2000], "the condition is false"),
+        ([-1], "out of range"),
+    ],
+)
+def test_a_check_that_fails_stops_the_run_with_its_message(values, message, tmp_path):
+    paddle.onnx.export(demanding, tmp_path / "model", [InputSpec([None])])
+    onnx.checker.check_model(path := tmp_path / "model.onnx", full_check=True)
+    assert [x.tolist() for x in outputs(path, np.float32([20, 10]))] == [[[0, 1]], [40, 20]]
+    with pytest.raises(Exception, match=message):
+        outputs(path, np.float32(values))
+
+
 def sizes(x):
     length, y = x.shape[1], x.clone()
     y[:, 1::2] = 0
@@ -123,8 +209,9 @@ def test_a_failed_export_names_the_op_and_keeps_the_file(tmp_path):
             lambda x: paddle.linalg.solve(x, x), tmp_path / "model", [InputSpec([2, 2])]
         )
     assert __file__ in caught.value.__notes__[0]
-    with pytest.raises(NotImplementedError, match=r"'adaptive_avg_pool' .* fixed sizes"):
-        paddle.onnx.export(nn.AdaptiveAvgPool1D(3), tmp_path / "model", [InputSpec([1, 2, None])])
+    with pytest.raises(NotImplementedError, match=r"'fractional_max_positions' .* fixed sizes"):
+        pool = nn.FractionalMaxPool2D(2, random_u=0.5)
+        paddle.onnx.export(pool, tmp_path / "model", [InputSpec([1, 2, None, None])])
     assert [x.read_bytes() for x in tmp_path.iterdir()] == [b"earlier"]
 
 

@@ -1,6 +1,8 @@
-"""Each op's samples give the same in onnxruntime as here, or else the export names the op."""
+"""Each op's samples give the same in onnxruntime as here, unless it is listed as refused."""
 
 import numpy as np
+import onnx
+import onnxruntime as runtime
 import pytest
 
 import paddle
@@ -11,15 +13,39 @@ from paddle.static import InputSpec
 from paddle.testing.checker import _Case, assert_close
 from paddle.testing.running import run_expanded
 
-onnx = pytest.importorskip("onnx")
-runtime = pytest.importorskip("onnxruntime")
-
 CPU = paddle.CPUPlace()
-#: Ops that models are made of, which must export with a free first size too.
-ESSENTIAL = {
-    *("conv", "conv_transposed", "max_pool", "avg_pool", "adaptive_avg_pool", "batch_norm"),
-    *("layer_norm", "group_norm", "softmax", "matmul", "linear", "embedding", "attention", "gelu"),
-    *("slice", "set_slice", "gather", "scatter", "topk", "pad", "scan", "einsum", "grid_sample"),
+#: No sample of these can be exported.
+_REFUSED = """
+    gcd lcm probit index_check equal_all lattice_flow lattice_scores ctc_loss rnnt_loss multiply_at
+    extreme_at as_complex bitcast combination_positions complex polar recurrence cumprod running_max
+    running_min cummax cummin logcumsumexp lgamma digamma polygamma multigammaln gammainc_slope
+    gammainc gammaincc erfinv i0e i1e i0 i1 log_beta gamma_log_density beta_log_density
+    student_log_density poisson_log_mass binomial_log_mass gather_tree ldexp frexp nextafter fft_c2c
+    fft_r2c fft_c2r solve triangular_solve cholesky_solve cholesky_inverse inverse slogdet det
+    adjugate cholesky qr ormqr householder_product pivot_order lu lu_unpack lu_solve matrix_exp svd
+    svdvals eigh eigvalsh eig matrix_rank pinv lstsq svd_lowrank condition_number mode bin_sums
+    bin_spread bin_maxima sampling_weights roi_align roi_pool psroi_pool poisson binomial
+    gamma_slope standard_gamma unique stft istft nms decayed_scores
+"""
+REFUSED = _REFUSED.split()
+#: How each sample fares where they are not all exported with a free first size.
+PARTLY = {
+    "shared_moments": ["refused", "refused", "free"],
+    "matrix_power": ["free", "free", "refused"],
+    "matrix_norm": ["fixed", "refused", "refused", "fixed"],
+    "conv_weight": ["fixed", "free"],
+}
+#: These have no sample of real numbers with elements.
+UNTRIED = ["imag", "as_real", "scale_each", "clip_by_norm", "clip_each", "unscale"]
+UNTRIED += ["repeat_gradient", "item"]
+#: A composite that lost its translation would be expanded, and so be right but slow.
+NATIVE = {
+    **{"relu": "Relu", "leaky_relu": "LeakyRelu", "hardtanh": "Clip", "relu6": "Clip"},
+    **{"hardsigmoid": "HardSigmoid", "hardswish": "HardSwish", "elu": "Elu", "selu": "Selu"},
+    **{"softsign": "Softsign", "mish": "Mish", "prelu": "PRelu", "mean": "ReduceMean"},
+    **{"max_pool": "MaxPool", "avg_pool": "AveragePool", "resize": "Resize", "conv": "Conv"},
+    **{"softmax": "Softmax", "log_softmax": "LogSoftmax", "conv_transposed": "ConvTranspose"},
+    **{"layer_norm": "LayerNormalization"},
 }
 
 
@@ -39,27 +65,38 @@ def cases(op):
             yield from (_Case(op, sample, dtype, CPU) for dtype in chosen)
 
 
+def exported(case, path):
+    for outcome in "free", "fixed":
+        is_free = outcome == "free"
+        shapes = [(None, *x.shape[1:]) if is_free and x.ndim else x.shape for x in case.arrays]
+        specs = [InputSpec(shape, x.dtype) for shape, x in zip(shapes, case.arrays, strict=True)]
+        try:
+            paddle.onnx.export(case.call, path, specs)
+            return outcome
+        except NotImplementedError as error:
+            assert "cannot be exported" in str(error) or "complex" in str(error)
+    return "refused"
+
+
 @pytest.mark.parametrize("name", [name for name, op in TABLE.items() if op.stateful is False])
 def test_samples(name, tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda _: None)  # a thousand files need not reach the disk
-    path = tmp_path / "model.onnx"
+    path, outcomes, kinds = tmp_path / "model.onnx", [], set()
     for case in cases(TABLE[name]):
-        for is_free in (True, False):
-            shapes = [(None, *x.shape[1:]) if is_free and x.ndim else x.shape for x in case.arrays]
-            specs = [
-                InputSpec(shape, x.dtype) for shape, x in zip(shapes, case.arrays, strict=True)
-            ]
-            try:
-                paddle.onnx.export(case.call, path, specs)
-            except NotImplementedError as error:
-                assert name not in ESSENTIAL
-                assert "cannot be exported" in str(error) or "complex" in str(error)
-                continue
+        outcomes.append(exported(case, path))
+        if outcomes[-1] != "refused":
             expected = run_expanded(case.call, case.arrays, CPU)
             onnx.checker.check_model(path)
+            kinds.update(node.op_type for node in onnx.load(path).graph.node)
             feed = {f"x{n}": x for n, x in enumerate(case.arrays)}
             with case.stage("the ONNX model"):
                 got = session(path).run(None, feed)
                 assert [x.dtype for x in got] == [np.asarray(x).dtype for x in expected]
                 assert_close(got, expected, 1e-4)
-            break
+    assert bool(outcomes) == (name not in UNTRIED)
+    assert outcomes == PARTLY.get(name, ["refused" if name in REFUSED else "free"] * len(outcomes))
+    assert name not in NATIVE or NATIVE[name] in kinds
+
+
+def test_the_lists_name_ops():
+    assert {*REFUSED, *PARTLY, *UNTRIED, *NATIVE} <= TABLE.keys()

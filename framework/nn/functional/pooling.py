@@ -77,7 +77,11 @@ def _checked_window(
     stride = kernel if stride is None else per_axis(stride, rank, "stride")
     pairs = padding_pairs(padding, rank, last) or same_padding(sizes, kernel, stride)
     axes = zip(sizes, kernel, stride, pairs, strict=True)
-    overhang: Shape = tuple(apply(_overhang, n, k, s, *pair, ceil) for n, k, s, pair in axes)
+    # Windows of one element or of a whole axis fit, whatever its size.
+    overhang: Shape = tuple(
+        0 if pair == (0, 0) and (k == n or k == s == 1) else apply(_overhang, n, k, s, *pair, ceil)
+        for n, k, s, pair in axes
+    )
     return _Window(kernel, stride, pairs, overhang, extended(pairs, overhang), last)
 
 
