@@ -13,22 +13,50 @@ from .errors import precondition_not_met
 Team = tuple[int, ...]
 REDUCTIONS = ("sum", "max", "min", "prod", "avg")
 
-# As set by our launcher, MPICH and Intel MPI, Open MPI, and Slurm's srun.
-_LAUNCHERS = (
-    ("PADDLE_TRAINERS_NUM", "PADDLE_TRAINER_ID", "PADDLE_LOCAL_RANK"),
-    ("PMI_SIZE", "PMI_RANK", "MPI_LOCALRANKID"),
-    ("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK"),
-    ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID"),
-)
+# The variables for the size, the rank and the local rank, from our launcher, Open MPI, those that
+# speak PMI (MPICH, Intel MPI, srun --mpi=pmi2) and srun.
+_OURS = "PADDLE_TRAINERS_NUM", "PADDLE_TRAINER_ID", "PADDLE_LOCAL_RANK"
+_OPEN_MPI = "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK"
+_PMI = "PMI_SIZE", "PMI_RANK", "MPI_LOCALRANKID"
+_SLURM = "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID"
 #: The id of the process that has joined the job. Its children inherit its rank, but cannot join.
 _MEMBER = "TWINBLADE_RANK_PROCESS"
 
 _on_device: dict[tuple[Device, Team], "Communicator"] = {}
 
 
+def _is_in_slurm_shell() -> bool:
+    """Whether this was started from the prompt of `srun --pty bash`, which has a rank's variables.
+
+    Only a task with a terminal leads a session, and only an interactive shell puts its commands in
+    process groups of their own.
+    """
+    if "SLURM_PTY_PORT" not in os.environ or os.environ.get("SLURM_PROCID") != "0":
+        return False
+    try:
+        task = int(os.environ["SLURM_TASK_PID"])
+        return os.getsid(task) == task != os.getpgrp()
+    except (KeyError, ProcessLookupError):
+        return True
+
+
+def _launchers() -> list[tuple[str, str, str]]:
+    """Slurm's tasks are ranks only if srun connects them, which it does through PMI or PMIx."""
+    if _is_in_slurm_shell():
+        return [_OURS, _OPEN_MPI, _PMI] if "MPI_LOCALRANKID" in os.environ else [_OURS, _OPEN_MPI]
+    is_connected = "PMI_SIZE" in os.environ or "PMIX_RANK" in os.environ
+    return [_OURS, _OPEN_MPI, _PMI, _SLURM] if is_connected else [_OURS, _OPEN_MPI, _PMI]
+
+
 def _setting(column: int, default: int) -> int:
-    found = (os.environ.get(row[column]) for row in _LAUNCHERS if row[0] in os.environ)
+    found = (os.environ.get(row[column]) for row in _launchers() if row[0] in os.environ)
     return int(next(filter(None, found), default))
+
+
+def is_unconnected_task() -> bool:
+    """Whether srun has started this as one of several tasks, with no means to reach the others."""
+    has_launcher = any(row[0] in os.environ for row in _launchers())
+    return os.environ.get(_SLURM[0], "1") != "1" and not (has_launcher or _is_in_slurm_shell())
 
 
 def size() -> int:

@@ -1,6 +1,7 @@
 """Data parallelism: each rank trains a replica of one model on its share of each batch."""
 
 import socket
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -41,6 +42,12 @@ class ParallelEnv:
 
 def init_parallel_env(nccl_config: None = None) -> Group:
     """Join the job, and make this rank's accelerator the default place. Gives the whole group."""
+    if ranks.is_unconnected_task():
+        warnings.warn(
+            "init_parallel_env: this is one of several Slurm tasks, but each trains alone on all "
+            "the data. To connect them, give srun --mpi=pmi2 or --mpi=pmix",
+            stacklevel=2,
+        )
     environment = ParallelEnv()
     if environment.nranks > 1 and environment.device_type != "cpu" and not is_initialized():
         paddle.set_device(f"{environment.device_type}:{environment.device_id}")
