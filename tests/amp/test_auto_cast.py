@@ -152,7 +152,7 @@ def test_a_composition_of_no_class_gives_what_its_function_gives(register, level
     inner = register("gate", composition=gate)
     outer = register("softly", composition=lambda x: softly(x, inner))
     outcomes = []
-    for function in softly, outer, paddle.jit.to_static(lambda x: outer(x)):
+    for function in softly, outer, paddle.jit.to_static(lambda x: outer(x), full_graph=True):
         x = paddle.to_tensor([[2, 0.5], [0.25, 1]], dtype, stop_gradient=False)
         with amp.auto_cast(level=level, **lists):
             y = function(x)

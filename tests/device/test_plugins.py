@@ -149,7 +149,7 @@ def test_a_call_that_an_override_declines_runs_the_definition(run):
 
     device.register_device("abacus", Abacus)
     for function, usual in (paddle.tanh, 0), (paddle.nn.functional.softmax, 0.25):
-        for each in function, paddle.jit.to_static(lambda x: function(x)):
+        for each in function, paddle.jit.to_static(lambda x: function(x), full_graph=True):
             assert each(paddle.zeros([2])).tolist() == [7] * 2
             assert each(paddle.zeros([4])).tolist() == [usual] * 4
     """)

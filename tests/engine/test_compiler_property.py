@@ -141,6 +141,21 @@ def test_fused_graph_equals_plain_numpy(seed):
         assert_same(run_recorded(graph, inputs, place), plain)
 
 
+def test_each_op_of_the_random_graphs_takes_some_operands():
+    """The graphs skip those, so an op that refused everything would leave little to compare."""
+    rng, x = random.Random(0), paddle.ones([4, 4, 4])
+    for function in UNARY:
+        assert any(accepts(function, rng, x) for _ in range(20))
+    assert all(accepts(function, x, x) for function in BINARY)
+
+
+def accepts(function, *operands):
+    try:
+        return function(*operands) is not None
+    except (ValueError, TypeError):
+        return False
+
+
 @pytest.mark.parametrize("width", [3, 7, 8, 13, 16, 23])
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "float64"])
 def test_many_short_rows(width, dtype):

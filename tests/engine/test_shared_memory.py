@@ -1,5 +1,7 @@
 """Results that share memory as in Paddle, and gradients across writes, in every mode."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -12,8 +14,8 @@ X = np.arange(1, 13, dtype="float32").reshape(3, 2, 2)
 Z = X[..., 0] + 1j * X[..., 1]
 
 
-def run_compiled(function, arrays, place):
-    compiled = paddle.jit.to_static(function)
+def run_compiled(function, arrays, place, full_graph=True):
+    compiled = paddle.jit.to_static(function, full_graph=full_graph)
     runs = [compiled(*map(paddle.to_tensor, arrays)) for _ in range(3)]
     return [x.numpy() for x in runs[-1]]
 
@@ -78,7 +80,12 @@ def test_backward_notices_a_write_through_a_view_of_another_dtype():
 @pytest.mark.parametrize(
     "pick", [lambda x, i: x[i], lambda x, i: x[:, i], lambda x, i: x[i, :, i], lambda x, i: x[i][i]]
 )
-def test_a_0d_index_gives_a_view(run, pick):
+@pytest.mark.parametrize(
+    "way", [run_eagerly, run_recorded, partial(run_compiled, full_graph=False)]
+)
+def test_a_0d_index_gives_a_view(way, pick):
+    """`to_static` runs such a write eagerly."""
+
     def written(x, i):
         x = x * 1
         part = pick(x, i)
@@ -86,7 +93,8 @@ def test_a_0d_index_gives_a_view(run, pick):
         x[1] = x[1] * 2
         return x, part
 
-    for got, expected in zip(run(written, X, np.array(1)), written(X, 1), strict=True):
+    results = way(written, [X, np.array(1)], paddle.CPUPlace())
+    for got, expected in zip(results, written(X, 1), strict=True):
         assert_array_equal(got, expected)
 
 

@@ -321,6 +321,7 @@ def test_it_does_what_eager_code_does(function):
     for values in INPUTS:
         assert outcome(compiled, values) == outcome(function, values)
     assert compiled.get_traced_count() == 1
+    assert not all(isinstance(outcome(function, values), type) for values in INPUTS)
 
 
 def recorded(function, *values):

@@ -237,8 +237,18 @@ def bound_before_a_list_grows(x):
         rows = x[n].reshape([16, 4])
         rows = rows.gather((rows[:, 0] > 0).nonzero().flatten())
         halves, seen = rows.split(2, 1), {"so far": x[: n + 1]}
-        kept.append(rows[0])
+        kept.append(rows[:2])
     return paddle.concat(kept), rows, halves[1], seen["so far"]
+
+
+def proposals_of_each_image(x):
+    anchors, boxes = paddle.to_tensor([0.0, 0, 9, 9]).tile([4, 4, 1, 1]), []
+    for n in range(x.shape[0]):
+        image, size = x[n : n + 1], paddle.full([1, 2], 32.0)
+        given = image[:, :1], image, size, anchors, anchors * 0 + 1
+        rois, _, count = V.generate_proposals(*given, post_nms_top_n=3, return_rois_num=True)
+        boxes.append(rois)
+    return paddle.concat(boxes), count
 
 
 def totals_from_zero(x):
@@ -298,6 +308,7 @@ if __name__ == "__main__":
         *(unary, activations, binary, reductions, shapes, indexing, writes, creation, products),
         *(pools, resizing, detection, region_suppression, control_flow),
         *(bound_in_a_loop, bound_in_inner_blocks, bound_before_a_list_grows, totals_from_zero),
+        proposals_of_each_image,
     ]
     cases = {f.__name__: paddle.jit.to_static(f, full_graph=True) for f in functions}
     x = np.random.default_rng(0).standard_normal((2, 4, 4, 4), np.float32)

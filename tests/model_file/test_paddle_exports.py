@@ -1,5 +1,6 @@
 """Models that PaddlePaddle exported give its results here."""
 
+import cProfile
 import json
 import zipfile
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import paddle
+from paddle.jit.translated_layer import _Method
 
 ARCHIVE = zipfile.ZipFile(Path(__file__).with_name("paddle_cases.zip"))
 CASES = sorted(name[:-4] for name in ARCHIVE.namelist() if name.endswith(".npz"))
@@ -28,6 +30,17 @@ def test_results_match_also_after_saving_again(name, folder, tmp_path):
     assert len(results) == len(known) - 1
     for n, y in enumerate(results):
         np.testing.assert_allclose(y, known[f"arr_{n}"], 1e-4, 1e-4, err_msg=f"{n}", strict=True)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_second_run_does_not_walk_the_ops_in_python(name, folder):
+    model, x = paddle.jit.load(folder / name), np.load(folder / f"{name}.npz")["x"]
+    with paddle.no_grad():
+        model(x)
+        with cProfile.Profile() as profile:
+            model(x)
+    called = [each.code for each in profile.getstats()]
+    assert type(model).forward.__code__ in called and _Method.__call__.__code__ not in called
 
 
 def test_another_batch_size_and_training(folder):

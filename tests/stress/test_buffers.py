@@ -26,7 +26,7 @@ def test_a_kernel_that_passes_a_fence_is_caught(in_child):
 
 
 def compiled(function, arrays, place):
-    return paddle.jit.to_static(function)(*map(paddle.to_tensor, arrays))
+    return paddle.jit.to_static(function, full_graph=True)(*map(paddle.to_tensor, arrays))
 
 
 @pytest.mark.parametrize(
@@ -62,13 +62,13 @@ def test_arrays_of_any_layout_give_the_same_results_and_read_only_ones_stay_so()
         return (x @ x.T + x).sum(0)
 
     plain = np.arange(40_000, dtype="float32").reshape(200, 200) % 3
-    expected = function(plain).tolist()
+    expected, whole = function(plain).tolist(), paddle.jit.to_static(function, full_graph=True)
     with static.program_guard(program := static.Program()):
         y = function(static.data("x", [200, 200]))
     for array in odd_arrays(plain):
         assert static.Executor().run(program, {"x": array}, [y])[0].tolist() == expected
         for x in paddle.to_tensor(array), paddle.from_numpy(array):
-            assert function(x).tolist() == paddle.jit.to_static(function)(x).tolist() == expected
+            assert function(x).tolist() == whole(x).tolist() == expected
     read_only, unaligned, *_ = odd_arrays(plain)
     for share in paddle.from_numpy, paddle.from_dlpack:
         assert share(read_only).add_(share(unaligned)).tolist() == (2 * plain).tolist()
@@ -77,7 +77,7 @@ def test_arrays_of_any_layout_give_the_same_results_and_read_only_ones_stay_so()
 
 def test_what_changes_its_shape_between_runs_is_checked_again():
     weight, big = paddle.ones([4]), np.ones(100_000, "float32")
-    function = paddle.jit.to_static(lambda x: x * weight)
+    function = paddle.jit.to_static(lambda x: x * weight, full_graph=True)
     with static.program_guard(program := static.Program(), startup := static.Program()):
         own = paddle.create_parameter([4], "float32")
         y = static.data("x", [None]) * weight * own
