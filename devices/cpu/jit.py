@@ -6,6 +6,7 @@ import itertools
 import os
 import sys
 import threading
+import weakref
 from collections.abc import Collection
 
 import llvmlite.binding as llvm
@@ -54,6 +55,8 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM in the midd
     )
 
 
+#: Code that the next link frees. It is dropped at any time, but freeing it needs the lock too.
+_dropped: list[llvm.ResourceTracker] = []
 #: Functions of this process that kernels call, by address. Code has only their names.
 _externals: dict[int, str] = {}
 
@@ -88,7 +91,7 @@ def _linker(generation: int) -> llvm.LLJIT:
 
 
 class Kernel:
-    """A compiled function. Its code is freed with this object."""
+    """A compiled function. Its code lives as long as this object."""
 
     #: Kernels that it is given the addresses of, and so keeps alive.
     callees: Collection["Kernel"] = ()
@@ -98,6 +101,7 @@ class Kernel:
         key = hashlib.sha256(described.encode()).digest()
         stored = store.read(key)
         with _lock:
+            _dropped.clear()
             code = stored or _machine_code(source)
             library = llvm.JITLibraryBuilder().add_object_img(code)
             library.add_current_process().export_symbol("kernel")
@@ -105,7 +109,8 @@ class Kernel:
                 if name in source:
                     library.import_symbol(name, address)
             generation, number = divmod(next(_serial), _KERNELS_PER_LINKER)
-            self._library = library.link(_linker(generation), f"kernel{number}")
-        self.address: int = self._library["kernel"]
+            linked = library.link(_linker(generation), f"kernel{number}")
+        weakref.finalize(self, _dropped.append, linked)
+        self.address: int = linked["kernel"]
         if not stored:
             store.write(key, code)

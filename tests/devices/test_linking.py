@@ -68,6 +68,19 @@ def test_linkers_are_dropped_and_their_live_kernels_still_run(monkeypatch):
     assert [ctypes.CFUNCTYPE(ctypes.c_double)(x.address)() for x in kept] == [0.5, 50.5, 100.5]
 
 
+def test_dropped_code_is_freed_while_no_thread_can_fork(monkeypatch):
+    source, locked = "define void @kernel() {\n ret void\n}", []
+    kernel, dispose = jit.Kernel(source), jit.llvm.ResourceTracker._dispose
+    monkeypatch.setattr(
+        jit.llvm.ResourceTracker,
+        "_dispose",
+        lambda x: [locked.append(jit._lock.locked()), dispose(x)],
+    )
+    del kernel
+    jit.Kernel(source)
+    assert locked and all(locked)
+
+
 @pytest.mark.parametrize("offset", ["_TUPLE_ITEMS", "_ARRAY_DATA"])
 @pytest.mark.parametrize("shift", [-8, 8])
 def test_objects_with_another_layout_are_refused(monkeypatch, offset, shift):
