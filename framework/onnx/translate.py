@@ -15,7 +15,7 @@ from paddle.engine.graph.blocks import Block
 from paddle.engine.graph.nodes import Call, Graph, Node, Var, prune
 from paddle.engine.graph.recorder import Tracer, as_tuple, compose, widened
 from paddle.engine.graph.state import setting
-from paddle.ops.attention import _attend
+from paddle.ops.attention import _attend, attention
 from paddle.ops.interpreter import CURRENT
 from paddle.ops.sizes import Symbol, atom_of, symbols
 
@@ -49,7 +49,7 @@ def _translated(g: Builder, call: Call, operands: Sequence[Any]) -> Any:
     return TRANSLATIONS[op.name](g, call, *given, **call.attrs)
 
 
-@composes(ops.attention)
+@composes(attention)
 def _attention(*operands: Any, **attrs: Any) -> Any:
     """All queries at once. The op itself takes them in bands, whose number follows the length."""
     *tensors, seed, p = operands
@@ -260,7 +260,7 @@ def to_model(
         return x.info(free.get(atom_of(n), n) for n in var.spec.shape)
 
     held = [g.constant(array, name=name) for name, array in weights.items()]
-    outputs = []
+    outputs: list[onnx.ValueInfoProto] = []
     for name, x, var in zip(fetches, inline(g, graph, wires + held), graph.outputs, strict=True):
         x = g.cast(x, var.spec.dtype)
         x = x if outputs else checks.enforced(g, x)
