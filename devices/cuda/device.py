@@ -15,6 +15,7 @@ from ..cpu.device import CPUDevice
 from ..device import QUIET, Array, Device
 from . import cublas, cudnn, faults, graphs, memory, streams
 from .backend import CUDABackend
+from .fourier import Fourier
 from .scatter import scatter
 
 
@@ -26,18 +27,6 @@ class _LinearAlgebra(ModuleType):
         if name in ("inv", "solve", "cholesky"):
             return cupyx.errstate(linalg="raise")(routine)
         return routine
-
-
-class _Fourier(ModuleType):
-    """CuPy's transforms, which no graph may capture.
-
-    A graph would use a cuFFT plan and its work area for good, but CuPy keeps only 16 plans alive.
-    """
-
-    def __getattr__(self, name: str) -> Any:
-        if cupy.cuda.get_current_stream().is_capturing():
-            raise NotImplementedError("a Fourier transform cannot be captured in a graph")
-        return getattr(cupy.fft, name)
 
 
 def _logical(name: str) -> Any:
@@ -52,7 +41,7 @@ def _logical(name: str) -> Any:
 class _ArrayModule(ModuleType):
     """CuPy, with the names that `paddle.devices.portable` looks for, and solvers that raise."""
 
-    linalg, fft = _LinearAlgebra("cupy.linalg"), _Fourier("cupy.fft")
+    linalg, fft = _LinearAlgebra("cupy.linalg"), Fourier("cupy.fft")
     logical_and, logical_or = _logical("logical_and"), _logical("logical_or")
     logical_xor, logical_not = _logical("logical_xor"), _logical("logical_not")
     refuse, refuse_outside = staticmethod(faults.refuse), staticmethod(faults.refuse_outside)

@@ -212,6 +212,16 @@ class TestKernels(OnGPU):
         x, y = np.array([[0, 1j, 0, 2], [0, 0, 3j, 1]], "complex64")
         self.assert_as_on_cpu(function, x, y)
 
+    def test_transforms_of_unaligned_views_on_two_streams(self):
+        values = integers(2, 3, 5)
+        x, streams, spectra = paddle.to_tensor(values), [cuda.Stream(), cuda.Stream()], []
+        cuda.synchronize()
+        for image, stream in zip(x, streams, strict=True):
+            with cuda.stream_guard(stream):
+                spectra.append(paddle.fft.rfft2(image))
+        cuda.synchronize()
+        assert_allclose(paddle.stack(spectra).numpy(), np.fft.rfft2(values), atol=1e-4)
+
     def test_a_batch_of_deep_products(self):
         for depth in 1031, 1536:
             x, y = integers(2, depth, 3), integers(2, depth, 5)

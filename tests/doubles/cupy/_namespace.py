@@ -141,6 +141,8 @@ def _note_host_traffic(module, name, args, kwargs):
         raise NotImplementedError("calling cuBLAS API during stream capture is unsupported")
     if stream.is_capturing() and module == "cupy.fft":
         raise Misuse("a graph would outlive its cuFFT plan, which CuPy keeps in a cache of 16")
+    if name in ("rfft2", "rfftn") and args[0].data.ptr % (2 * args[0].dtype.itemsize):
+        raise RuntimeError("CUFFT_INVALID_VALUE")
     repeats = kwargs.get("repeats", args[1] if len(args) > 1 else 1) if name == "repeat" else 1
     if name in _SYNCHRONIZING or (name == "where" and len(args) == 1) or np.ndim(repeats):
         stream._transfer("syncs")
