@@ -26,7 +26,7 @@ def _word_at(address: int) -> int:
 
 def check_layouts() -> None:
     """Raise unless tuples and arrays hold their addresses where kernels read them."""
-    arrays = (np.empty(3), np.empty((2, 4), np.uint8)[1, 1:], np.empty(()))
+    arrays: tuple[np.ndarray, ...] = (np.empty(3), np.empty((2, 4))[1, 1:], np.empty(()))
     has_addresses = sys.implementation.name == "cpython" and sys.maxsize > 1 << 32  # from `id`
     if not has_addresses or not all(
         _word_at(id(arrays) + _TUPLE_ITEMS + n * WORD.itemsize) == id(x)
