@@ -197,6 +197,20 @@ def _repeat(
     return _loop(inner, [None, starts, *state], inputs, again, following)
 
 
+@translates("gcd", "lcm")
+def _euclid(g: Builder, call: Call, *pair: Wire) -> Wire:
+    (result,) = call.outputs
+    x, y = (g("Abs", g.full(n, result.shape, dtypes.int64)) for n in pair)
+    inner = Builder(g)
+    inputs = _loop_inputs(inner, [result.like(dtype=dtypes.int64)] * 2)
+    _, _, a, b = (wire for wire, _ in inputs)
+    a, b = inner("Where", b > 0, b, a), inner("Mod", a, inner("Max", b, 1))
+    again = inner("ReduceSum", inner.cast(b > 0, dtypes.int64), keepdims=0) > 0
+    following = [(a, result.shape), (b, result.shape)]
+    divisor, _ = _loop(inner, [None, g.constant(True), x, y], inputs, again, following)
+    return divisor if call.op is ops.gcd else x / g("Max", divisor, 1) * y
+
+
 @translates("scan")
 def _scan(g: Builder, call: Call, *operands: Wire, summed: int, reverse: bool, **loop: Any) -> Any:
     specs: Any = call.specs

@@ -16,7 +16,7 @@ from paddle.testing.running import run_expanded
 CPU = paddle.CPUPlace()
 #: No sample of these can be exported.
 _REFUSED = """
-    gcd lcm probit index_check equal_all lattice_flow lattice_scores ctc_loss rnnt_loss multiply_at
+    probit index_check equal_all lattice_flow lattice_scores ctc_loss rnnt_loss multiply_at
     extreme_at as_complex bitcast combination_positions complex polar recurrence cumprod running_max
     running_min cummax cummin logcumsumexp lgamma digamma polygamma multigammaln gammainc_slope
     gammainc gammaincc erfinv i0e i1e i0 i1 log_beta gamma_log_density beta_log_density
