@@ -22,12 +22,13 @@ class _Seeds:
         self._pythons = random.getstate()[1]
         if self.numpy_is_last():  # its numbers go on unchanged, from a generator with a sequence
             state = np.random.get_state()
-            np.random.set_bit_generator(np.random.MT19937(0))
+            np.random.mtrand.set_bit_generator(np.random.MT19937(0))
             np.random.set_state(state)
 
     def numpy_is_last(self) -> bool:
         """`np.random.seed` shows by dropping the generator's seed sequence."""
-        return "numpy.random" in sys.modules and np.random.get_bit_generator().seed_seq is None
+        is_imported = "numpy.random" in sys.modules
+        return is_imported and np.random.mtrand.get_bit_generator().seed_seq is None
 
     def python_is_last(self) -> bool:
         """`random.seed` shows until the first draw after it, and is remembered once it is seen."""

@@ -183,7 +183,7 @@ def copy_(x: Tensor, src: Tensor, blocking: bool = True) -> Tensor:
 
 def _share_buffer_to(x: Tensor, dst: Tensor) -> None:
     """Make `dst` share this tensor's memory."""
-    dst.data = x  # type: ignore[attr-defined]
+    dst.data = x
 
 
 def _slice(x: Tensor, begin: int, end: int) -> Tensor:

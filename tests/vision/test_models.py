@@ -60,3 +60,8 @@ def test_pretrained_weights_are_fetched_and_spare_a_new_head(site, monkeypatch):
         models.mobilenet_v1(True, scale=0.25)
     with pytest.raises(ValueError, match="set_state_dict"):
         models.squeezenet1_1(pretrained=str(path))
+
+
+def test_vgg_features_from_a_list_of_widths():
+    features = models.vgg.make_layers([4, "M", 6], batch_norm=True)
+    assert len(features) == 7 and features(paddle.ones([1, 3, 8, 8])).shape == [1, 6, 4, 4]

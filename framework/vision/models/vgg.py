@@ -29,21 +29,26 @@ class VGG(nn.Layer):
         return self.classifier(x.flatten(1)) if self.num_classes > 0 else x
 
 
-def _features(depths: Sequence[int], batch_norm: bool) -> nn.Sequential:
+def make_layers(cfg: Sequence[int | str], batch_norm: bool = False) -> nn.Sequential:
+    """Features with a convolution for each width in `cfg`, and a max pool for each "M"."""
     layers: list[nn.Layer] = []
     channels = 3
-    for width, depth in zip((64, 128, 256, 512, 512), depths, strict=True):
-        for _ in range(depth):
-            layers.append(nn.Conv2D(channels, width, 3, padding=1))
-            layers += [nn.BatchNorm2D(width), nn.ReLU()] if batch_norm else [nn.ReLU()]
-            channels = width
-        layers.append(nn.MaxPool2D(2, 2))
+    for width in cfg:
+        if width == "M":
+            layers.append(nn.MaxPool2D(2, 2))
+        else:
+            layers.append(nn.Conv2D(channels, channels := int(width), 3, padding=1))
+            layers += [nn.BatchNorm2D(channels), nn.ReLU()] if batch_norm else [nn.ReLU()]
     return nn.Sequential(*layers)
 
 
 def _variant(name: str, *depths: int) -> Callable[..., VGG]:
+    cfg: list[int | str] = []
+    for width, depth in zip((64, 128, 256, 512, 512), depths, strict=True):
+        cfg += [*[width] * depth, "M"]
+
     def build(pretrained: bool = False, batch_norm: bool = False, **kwargs: Any) -> VGG:
-        model = VGG(_features(depths, batch_norm), **kwargs)
+        model = VGG(make_layers(cfg, batch_norm), **kwargs)
         return with_weights(model, f"{name}_bn" if batch_norm else name, pretrained)
 
     build.__name__ = build.__qualname__ = name
