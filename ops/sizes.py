@@ -130,6 +130,9 @@ class Size:
     def __abs__(self) -> Dim:
         return apply(abs, self)
 
+    def __invert__(self) -> Dim:
+        return -1 - self
+
     def __pos__(self) -> Dim:
         return self
 

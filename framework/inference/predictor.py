@@ -16,6 +16,7 @@ from paddle.engine.compiler.stages import Stages
 from paddle.engine.eager.tensor import wrap
 from paddle.engine.graph.hostdata import typed_array
 from paddle.engine.graph.value import Value
+from paddle.jit.tracing import described_shape
 from paddle.ops import Spec
 from paddle.ops.sizes import Symbol, atom_of, is_known
 
@@ -40,6 +41,7 @@ class Tensor:
     def __init__(self, name: str, value: Value, place: Any) -> None:
         self._name, self._place, self._dtype = name, place, value.dtype
         self._declared = [size if is_known(size) else -1 for size in value.dims]
+        self._described = described_shape(value)
         self._symbols = [(axis, atom_of(n)) for axis, n in enumerate(value.dims) if atom_of(n)]
         self._shape: tuple[int, ...] | None = None
         self._array: Array = None
@@ -86,7 +88,7 @@ class Tensor:
 
     def shape(self) -> list[int]:
         """The data's shape, or before there is any, the model's, with -1 for any size."""
-        return list(self._declared if self._array is None else self._array.shape)
+        return list(self._described if self._array is None else self._array.shape)
 
     def type(self) -> DataType:
         if self._dtype.name not in DataType.__members__:

@@ -33,7 +33,7 @@ def _other_methods(layer: Any) -> dict[str, Traced]:
     """The methods besides `forward` that are under `to_static`, and whose inputs are known."""
     if isinstance(layer, TranslatedLayer):
         specs = {name: layer._input_spec(name) for name in layer._methods if name != "forward"}
-        return {name: trace(getattr(layer, name), specs[name], layer) for name in specs}
+        return {name: trace(getattr(layer, name), specs[name], layer, True) for name in specs}
     names = [
         name
         for name in (dir(layer) if isinstance(layer, Layer) else ())
@@ -41,7 +41,9 @@ def _other_methods(layer: Any) -> dict[str, Traced]:
         if isinstance(inspect.getattr_static(layer, name, None), StaticFunction)
     ]
     methods = {name: getattr(layer, name) for name in names}
-    return {k: trace(x, None, layer) for k, x in methods.items() if default_spec(x) is not None}
+    return {
+        k: trace(x, None, layer, True) for k, x in methods.items() if default_spec(x) is not None
+    }
 
 
 def _name_tensors(programs: dict[str, Traced]) -> None:
@@ -71,7 +73,7 @@ def save(
         require_known(kwargs, "output_spec", "skip_forward", *_WITHOUT_EFFECT)
         programs = _other_methods(layer)
         if not kwargs.get("skip_forward"):
-            programs["forward"] = trace(layer, input_spec)
+            programs["forward"] = trace(layer, input_spec, loosely=True)
         if not programs or not all(traced.fetches for traced in programs.values()):
             raise invalid_argument("the model returns no tensor, so there is nothing to save")
         if (wanted := kwargs.get("output_spec")) is not None:

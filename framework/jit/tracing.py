@@ -4,8 +4,9 @@ import collections
 import functools
 import inspect
 import itertools
+import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,20 +19,22 @@ from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.capture.state import content, differs, is_library, refill
 from paddle.engine.capture.watcher import refusing_open_comparisons
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.nodes import Graph, Var, prune
+from paddle.engine.graph.nodes import Graph, Origin, Var, is_ours, prune
 from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.state import GRAD_ENABLED, setting
-from paddle.engine.graph.structure import children, mapped, rebuilt
+from paddle.engine.graph.structure import children, leaves, mapped, rebuilt
 from paddle.engine.graph.value import Value
+from paddle.engine.tensor_array import TensorArray
 from paddle.nn import Layer
 from paddle.ops import Spec
-from paddle.ops.creation import Data
-from paddle.ops.sizes import Size, bind_sizes, evaluate, may_match
+from paddle.ops.sizes import Size, is_known, may_match, symbols
 from paddle.static.input import InputSpec
 
+from .loosening import Axes, loosened
 from .rewriting import rewritten
-from .rewriting.settings import EXPORTING
+from .rewriting.sequences import Indexed
+from .rewriting.settings import EXPORTING, FREED
 from .static_function import StaticFunction
 
 
@@ -106,6 +109,11 @@ def flattened(nest: Any, kind: Any) -> list[Any]:
     return [x for x in found if isinstance(x, kind)]
 
 
+def described_shape(feed: Value) -> tuple[int, ...]:
+    """The shape in a feed's InputSpec, with -1 for any size. The model may take others too."""
+    return vars(feed).get("described_shape", tuple(n if is_known(n) else -1 for n in feed.dims))
+
+
 def eager_program() -> Program:
     """A Program that records code written for eager mode."""
     program: Any = Program()
@@ -143,13 +151,8 @@ def pruned(
     return Traced(program, fetches, tensors, arguments, results)
 
 
-def trace(source: Any, input_spec: Sequence[Any] | None = None, owner: Any = None) -> Traced:
-    """Record a layer or a function in eval mode, and leave it as it was.
-
-    `input_spec` has an item for each positional argument: an InputSpec, an example tensor, a nest
-    of them, or another value, which is fixed. It defaults to that of `to_static`, and then to the
-    shapes of the last compiled call. `owner` is the layer that a function belongs to.
-    """
+def _parts(source: Any, input_spec: Any, owner: Any) -> tuple[Any, Any, Layer, Sequence[Any]]:
+    """What to call, its plain function, its layer and its arguments."""
     if not callable(source) or not isinstance(input_spec, list | tuple | None):
         raise invalid_type(
             f"got a {type(source).__name__} and a {type(input_spec).__name__}, expected a Layer or "
@@ -160,74 +163,116 @@ def trace(source: Any, input_spec: Sequence[Any] | None = None, owner: Any = Non
     if owner is None:
         owner = source if isinstance(source, Layer) else getattr(plain, "__self__", None)
     layer = owner if isinstance(owner, Layer) else Layer()
-    call = source if isinstance(source, Layer) else plain
     specs = default_spec(function) if input_spec is None else input_spec
     if specs is None:
         raise invalid_argument(
             "got no input_spec, and the function has not run under to_static on tensors alone"
         )
-    traced = _record(call, plain, layer, specs)
-    if any(isinstance(x, Spec) for x in specs):  # of a call, so another batch size may do as well
-        free = [InputSpec((None, *x.shape[1:])[: x.ndim], x.dtype) for x in specs]
-        with suppress(ValueError, TypeError, IndexError, RuntimeError, AssertionError):
-            if _covers(general := _record(call, plain, layer, free), traced):
-                return general
+    return source if isinstance(source, Layer) else plain, plain, layer, specs
+
+
+def trace(
+    source: Any, input_spec: Sequence[Any] | None = None, owner: Any = None, loosely: bool = False
+) -> Traced:
+    """Record a layer or a function in eval mode, and leave it as it was.
+
+    `input_spec` has an item for each positional argument: an InputSpec, an example tensor, a nest
+    of them, or another value, which is fixed. It defaults to that of `to_static`, and then to the
+    shapes of the last compiled call. `owner` is the layer that a function belongs to. `loosely`
+    frees the fixed sizes that the recording does not depend on.
+    """
+    parts = _parts(source, input_spec, owner)
+    record, described = functools.partial(_record, *parts), _record(*parts)
+    traced = loosened(described, record) if loosely else described
+    if any(isinstance(x, Spec) for x in parts[-1]):  # of a call, whose batch size is an accident
+        described = loosened(described, record, most_axes=1)
+    if not loosely:
+        return described
+    for x, given in zip(
+        traced.program.feeds.values(), described.program.feeds.values(), strict=True
+    ):
+        vars(x)["described_shape"] = described_shape(given)
     return traced
 
 
-def _covers(general: Traced, exact: Traced) -> bool:
-    """Whether one recording does just what another does, at the other's sizes."""
-    sizes: dict[Any, Any] = {}
-    for x, y in zip(general.program.feeds.values(), exact.program.feeds.values(), strict=True):
-        bind_sizes(x.dims, y.dims, sizes)
+def trace_as_is(function: Any, input_spec: Sequence[Any] | None = None) -> Traced:
+    """Record a layer or a function from its `input_spec` alone, in training mode if it is in that.
 
-    def steps(traced: Traced) -> list[Any]:
-        inputs, nodes, outputs = traced.graph
-        made = [*inputs, *(var for node in nodes for var in node.outputs)]
-        numbers: dict[Any, int] = {var: n for n, var in enumerate(made)}
-
-        def known(variables: Any) -> Any:
-            return [x and (numbers.get(x), evaluate(x.constant, sizes)) for x in variables]
-
-        calls = [
-            (call.op, known(operands), [_plain(evaluate(x, sizes)) for x in call.attrs.values()])
-            for call, operands, *_ in nodes
-        ]
-        return [calls, known(outputs), list(map(id, traced.tensors.values()))]
-
-    is_dynamic = any(node.call.is_dynamic for node in general.program.nodes)
-    return not is_dynamic and steps(general) == steps(exact)
+    The result's `program` is a Program to print or draw, and its `fetches` has the outputs.
+    """
+    return _record(*_parts(function, input_spec, None), evaluates=False)
 
 
-def _plain(attribute: Any) -> Any:
-    return attribute.array.tolist() if isinstance(attribute, Data) else attribute
+@contextmanager
+def _pointing_at_the_model() -> Iterator[None]:
+    """Put the user's line into the message of whatever we refuse."""
+    try:
+        yield
+    except Unrecordable as refusal:
+        raise RuntimeError(
+            f"(Unimplemented) the model cannot be recorded whole, at {refusal.origin}: "
+            f"it {refusal.what}"
+        ) from None
+    except Exception as error:
+        places = [(x.f_code.co_filename, n) for x, n in traceback.walk_tb(error.__traceback__)]
+        users = [Origin(*place) for place in places if not is_ours(place[0])]
+        is_refusal = is_ours(places[-1][0]) or type(error) in (TypeError, AttributeError)
+        if users and is_refusal and error.args == (str(error),):
+            error.args = (f"{error} (at {users[-1]})",)
+        raise
 
 
-def _record(call: Any, plain: Any, layer: Layer, specs: Sequence[Any]) -> Traced:
-    before, program = layer.to_static_state_dict(use_hook=False), eager_program()
+def _record(
+    call: Any,
+    plain: Any,
+    layer: Layer,
+    specs: Sequence[Any],
+    free: Axes = frozenset(),
+    evaluates: bool = True,
+    changing: frozenset[Any] = frozenset(),
+) -> Traced:
+    """`changing` has the eager tensors that must not be read as constants."""
+    before, read = layer.to_static_state_dict(use_hook=False), set()
+    program: Any = eager_program()
+
+    def can_read(x: Any) -> bool:
+        read.add(x)
+        return x not in changing
+
+    program.can_read = can_read
     pairs = zip(specs, _parameter_names(plain, len(specs)), strict=True)
     arguments = [
-        _in_order(functools.partial(_declare, program), spec, name) for spec, name in pairs
+        _in_order(functools.partial(_declare, program, free), spec, name) for spec, name in pairs
     ]
     handles = mapped(lambda x: Value(x._var, program), arguments, Value)  # the code may change them
-    with _unchanged(layer), recording(program):
-        layer.eval()
-        try:
-            with refusing_open_comparisons(), setting(EXPORTING, True):
-                results = rewritten(call)(*handles)
-        except Unrecordable as refusal:
-            raise RuntimeError(
-                f"(Unimplemented) the model cannot be recorded whole, at {refusal.origin}: "
-                f"it {refusal.what}"
-            ) from None
-        _note_replaced(program, before, layer.to_static_state_dict(use_hook=False))
+    freed = symbols(tuple(program.feeds[name].dims[n] for name, n in free))
+    with _unchanged(layer), recording(program), setting(FREED, frozenset(freed)):
+        if evaluates:
+            layer.eval()
+        with _pointing_at_the_model(), refusing_open_comparisons(), setting(EXPORTING, True):
+            results = rewritten(call)(*handles)
+        del program.can_read
+        _note_replaced(program, before, layer.to_static_state_dict(use_hook=False), read)
         names: dict[Any, str] = {}
         for name, x in before.items():
             names.setdefault(x, name)
+        _check_results(results, plain)
         traced = pruned(program, arguments, results, names)
+    if stale := read.intersection(map(traced.tensors.get, traced.updates)) - changing:
+        return _record(call, plain, layer, specs, free, evaluates, changing | stale)
     if made := [x.name for x in traced.tensors.values() if isinstance(x, Value)]:
         raise invalid_argument(f"the model makes {made} while it runs; make them in __init__")
     return traced
+
+
+def _check_results(results: Any, function: Any) -> None:
+    if any(isinstance(x, TensorArray | Indexed) for x in leaves(results)):
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        where = f" (at {Origin(code.co_filename, code.co_firstlineno)})" if code else ""
+        raise invalid_argument(
+            "the model returns a list whose length depends on a tensor or on a free size, but has "
+            f"to have a fixed number of outputs; stack or concat the items{where}"
+        )
 
 
 def default_spec(function: Any) -> Sequence[Any] | None:
@@ -250,7 +295,7 @@ def _parameter_names(function: Any, count: int) -> list[str]:
     return names + [f"x{n}" for n in range(len(names), count)]
 
 
-def _declare(program: Program, name: str, spec: Any) -> Any:
+def _declare(program: Program, free: Axes, name: str, spec: Any) -> Any:
     """A feed, if `spec` describes a tensor."""
     if not isinstance(spec, InputSpec | Spec | Operand | np.ndarray):
         return spec
@@ -260,14 +305,17 @@ def _declare(program: Program, name: str, spec: Any) -> Any:
     name = chosen or name
     while name in program.feeds:
         name += "_"
-    feed = program.add_feed(name, [None if n == -1 else n for n in spec.shape], spec.dtype)
+    shape = [None if size == -1 or (name, n) in free else size for n, size in enumerate(spec.shape)]
+    feed = program.add_feed(name, shape, spec.dtype)
     feed.stop_gradient = not feed.dtype.is_inexact
     return feed
 
 
-def _note_replaced(program: Program, before: dict[str, Any], after: dict[str, Any]) -> None:
+def _note_replaced(
+    program: Program, before: dict[str, Any], after: dict[str, Any], constants: set[Any]
+) -> None:
     """A buffer that is read, and then assigned anew, carries its values to the next run."""
-    read = set(program.state.values())
+    read = constants.union(program.state.values())
     changed = [name for name, x in before.items() if x in read and after.get(name, x) is not x]
     values = [program.snapshot(program.current(program.identify(after[name]))) for name in changed]
     for name, new in zip(changed, values, strict=True):

@@ -15,16 +15,16 @@ from paddle.engine.graph.recorder import replay
 from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.nn import Layer
 from paddle.ops.promotion import RECORDED_FLOAT
-from paddle.ops.sizes import is_known, may_match
+from paddle.ops.sizes import may_match
 from paddle.static.input import InputSpec
 from paddle.tensor.sources import to_tensor
 
 from .static_function import StaticFunction
-from .tracing import Traced, flattened
+from .tracing import Traced, described_shape, flattened
 
 
 def described(name: str, x: Any) -> InputSpec:
-    return InputSpec([n if is_known(n) else None for n in x.dims], x.dtype, name)
+    return InputSpec(described_shape(x), x.dtype, name)
 
 
 class _Method:

@@ -273,10 +273,11 @@ class _ProgramReader(_OwnOps):
         self.values[value["%"]] = self.tensors[name]
 
     def _declare_feed(self, op: Json) -> None:
-        (value,), name = op["O"], self.attributes(op)["name"]
+        (value,), name = op["O"], (attrs := self.attributes(op))["name"]
         spec = _tensor_spec(value)
         feed = self.program.add_feed(name, [None if n == -1 else n for n in spec.shape], spec.dtype)
         feed.stop_gradient = not spec.dtype.is_inexact
+        vars(feed)["described_shape"] = attrs.get("described_shape", spec.shape)
         self.define(value, self._unshared(value["%"], feed))
 
     def _fetch(self, op: Json) -> None:

@@ -13,7 +13,7 @@ from paddle.engine.graph.blocks import Block, wants_gradient
 from paddle.engine.graph.nodes import Node, Var, prune
 from paddle.engine.graph.operand import Trainable
 from paddle.engine.graph.recorder import resolve
-from paddle.jit.tracing import Traced
+from paddle.jit.tracing import Traced, described_shape
 from paddle.ops.promotion import default_float
 from paddle.ops.saving import ERRORS
 from paddle.ops.signature import naming
@@ -146,7 +146,9 @@ class _GraphWriter:
             }
             for name, x in traced.tensors.items()
         ]
-        body += [self.op("1.data", {"name": name}, [], [x._var]) for name, x in feeds.items()]
+        for name, x in feeds.items():
+            attrs = {"name": name, "described_shape": described_shape(x)}
+            body.append(self.op("1.data", attrs, [], [x._var]))
         body += self.nodes(nodes)
         for name, var in zip(traced.fetches, outputs, strict=False):
             body.append(self.op("1.fetch", {"name": name}, [var], []))

@@ -11,6 +11,8 @@ from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.ops.signature import add_name
 from paddle.ops.sizes import may_match
 
+from .fed_axes import over_axes
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 #: PyTorch's and NumPy's keywords. Each means the first of its names that a function has.
@@ -126,6 +128,10 @@ def _conventional(function: F, spreads: str | None, own: Mapping[str, str]) -> F
                     return function(*args, **kwargs)
             return translate(args, kwargs)
         except (AttributeError, ValueError, TypeError, IndexError) as error:
+            if type(error) is TypeError and not current_mode().runs_at_once:
+                given = dict(zip(names, args, strict=False)) | _renamed(kwargs, names, own)
+                if (result := over_axes(call, given)) is not None:
+                    return result
             _explain(error, name)
             raise
 

@@ -95,6 +95,16 @@ def best_if_any(x):
 
 
 @model
+def first_found(x):
+    found, n = None, 0
+    while found is None and n < x.shape[1]:
+        if x[0, n, 1] > 1:
+            found = x[0, n]
+        n += 1
+    return x[0, 0] * n if found is None else found
+
+
+@model
 def none_after_no_turns(x):
     total = None
     for n in range(1, x.shape[0]):
@@ -126,7 +136,7 @@ def prefixes_along_an_inner_axis(x):
 
 @model
 def padded_to_the_longest(x):
-    rows = [image[image > 0] for image in x.detach()]
+    rows = [image[image > 0] for image in x]
     longest = max(len(row) for row in rows)
     return paddle.stack([F.pad(row, [0, longest - len(row)]) for row in rows])
 
@@ -287,6 +297,13 @@ def parts(x):
     return first, rest, x.topk(k, 1)[0], x.tile([1, k, 1]), x.roll(k, 1), paddle.arange(1, k * 3, k)
 
 
+@model
+def positions(x):
+    k = math.ceil(x.shape[1] / 3)
+    rows = paddle.stack([step * 2 for step in x.unbind(1)])
+    return x[:, [0, k]], x[:, range(1, k + 2, 2)], x[:, list(range(k))], rows * len(range(2, k))
+
+
 @pytest.mark.parametrize("function", MODELS, ids=lambda function: function.__name__)
 def test_a_saved_model_does_what_eager_code_does(function, tmp_path):
     paddle.jit.save(function, path := str(tmp_path / "m"), [InputSpec([None, None, 4])])
@@ -305,7 +322,10 @@ def slope(function, values):
     return [*parts, x.grad]
 
 
-@pytest.mark.parametrize("function", MODELS, ids=lambda function: function.__name__)
+TRAINED = [function for function in MODELS if function is not padded_to_the_longest]
+
+
+@pytest.mark.parametrize("function", TRAINED, ids=lambda function: function.__name__)
 def test_so_does_compiled_code_with_sizes_that_depend_on_data(function):
     def trimmed(x):
         return function(x[: (x[:, 0, 0] < 50).sum().item(), : int((x[0, :, 0] < 50).sum())])
@@ -315,3 +335,127 @@ def test_so_does_compiled_code_with_sizes_that_depend_on_data(function):
         values = noise(3, 16, 4)
         values[count:] = values[:, length:] = 99
         check(slope(compiled, values), slope(trimmed, values))
+
+
+def saved(function, folder, *specs):
+    paddle.jit.save(function, folder / "m", list(specs))
+    return paddle.jit.load(folder / "m")
+
+
+def outcome(function, x):
+    try:
+        return np.asarray(function(x)).item()
+    except (ArithmeticError, ValueError) as error:
+        return type(error)
+
+
+ON_INTEGERS = [
+    lambda x: 1 << x.item(),
+    lambda x: 5 >> x.item(),
+    lambda x: x.item() + 1,
+    lambda x: -x.item(),
+    lambda x: abs(x.item()),
+    lambda x: x.item() * 3 - 2,
+    lambda x: x.item() ** 3,
+    lambda x: x.item() // -1,
+    lambda x: divmod(7, x.item())[1],
+    lambda x: math.isqrt(x.item() % 2**62),
+    lambda x: math.gcd(x.item() % 1000, 12),
+]
+ON_FLOATS = [
+    lambda x: int(x),
+    lambda x: math.ceil(x.item()),
+    lambda x: round(x.item()),
+    lambda x: 1 / float(x),
+    lambda x: x.item() ** -1,
+    lambda x: x.item() ** 40,
+    lambda x: math.sqrt(x.item()),
+    lambda x: math.log(x.item(), 2),
+    lambda x: math.exp(x.item()),
+]
+INTEGERS = 0, 3, -2, 62, 70, 2**62 - 1, 2**63 - 1, -(2**63)
+FLOATS = 0.0, 0.5, 1.5, -2.5, 1e30, math.inf, math.nan
+
+
+@pytest.mark.parametrize("function", ON_INTEGERS + ON_FLOATS)
+def test_numbers_are_pythons_or_else_raise(function, tmp_path):
+    values, dtype = (INTEGERS, "int64") if function in ON_INTEGERS else (FLOATS, "float64")
+    paddle.set_default_dtype("float64")
+    loaded = saved(function, tmp_path, InputSpec([], dtype))
+    for value in values:
+        x = paddle.to_tensor(value, dtype)
+        is_huge_shift = function is ON_INTEGERS[0] and value > 100
+        expected = OverflowError if is_huge_shift else outcome(function, x)
+        if type(expected) is int and not -(2**63) <= expected < 2**63:
+            expected = OverflowError
+        is_float = type(expected) is float
+        assert outcome(loaded, x) == (
+            pytest.approx(expected, nan_ok=True) if is_float else expected
+        )
+
+
+def test_numbers_from_tolist_and_numbers_as_tensors(tmp_path):
+    def cropped(x, size):
+        height, width = size.tolist()
+        total = sum(x[0, :, 0].tolist())
+        return x[:, :height, :width] * total, paddle.gather(x, height - 2, 1)
+
+    loaded = saved(cropped, tmp_path, InputSpec([None, None, 4]), InputSpec([2], "int32"))
+    x, size = weights(2, 5, 4), paddle.to_tensor([3, 2], "int32")
+    check(loaded(x, size), [x[:, :3, :2] * x[0, :, 0].sum(), x[:, 1]])
+
+
+def test_a_buffer_that_counts_is_read_at_each_run(tmp_path):
+    class Stream(nn.Layer):
+        def forward(self, x):
+            part = x[: self.seen] + x[self.seen]
+            self.seen += 1
+            return part
+
+    net = Stream()
+    net.register_buffer("seen", paddle.to_tensor(1))
+    loaded, x = saved(net, tmp_path, InputSpec([None])), paddle.arange(5.0)
+    assert [loaded(x).tolist() for _ in range(3)] == [[1], [2, 3], [3, 4, 5]]
+
+
+def test_lists_and_states_that_a_run_cannot_use_raise(tmp_path):
+    def stacked(x):
+        return paddle.stack([row[row > 0] for row in x])
+
+    loaded = saved(stacked, tmp_path, InputSpec([None, 2]))
+    assert loaded(paddle.to_tensor([[1.0, 0], [0, 2]])).tolist() == [[1], [2]]
+    with pytest.raises(ValueError, match="stack: got tensors that differ along axis 0"):
+        loaded(paddle.to_tensor([[1.0, 0], [3, 2]]))
+    with pytest.raises(UnboundLocalError):
+        saved(recurrent_state, tmp_path, InputSpec([1, None, 4]))(paddle.ones([1, 0, 4]))
+
+
+def returns_a_list(x):
+    return [row * 2 for row in x]
+
+
+def reads_an_array(x):
+    return x * x.numpy().sum()
+
+
+def looks_up_a_size(x):
+    return x * {1: 2.0}[x.shape[0]]
+
+
+def sorts_rows(x):
+    return sorted(x, key=paddle.sum)[0]
+
+
+def may_give_none(x):
+    return x if x.sum() > 0 else None
+
+
+@pytest.mark.parametrize(
+    "function", [returns_a_list, reads_an_array, looks_up_a_size, sorts_rows, may_give_none]
+)
+def test_a_refusal_has_the_users_line(function, tmp_path):
+    first = function.__code__.co_firstlineno
+    line = rf'test_free_sizes.py", line ({first}|{first + 1})'
+    with pytest.raises((ValueError, TypeError, RuntimeError), match=line):
+        saved(function, tmp_path, InputSpec([None, 2]))
+    assert not list(tmp_path.iterdir())

@@ -89,7 +89,7 @@ def test_nests_are_flat_with_dicts_in_the_order_of_their_keys(again):
     x, q, b = paddle.ones([2, 4]), paddle.to_tensor(5.0), paddle.to_tensor(1.0)
     for results in loaded(x, b, q), loaded(x, {"q": q, "b": b}), loaded(q=q, b=b, x=x):
         assert [y.sum().item() for y in results] == [4, 2, 24]
-    for wrong in (x,), (x[:, 1:], b, q), (x.astype("float64"), b, q):
+    for wrong in (x,), (x[0], b, q), (x.astype("float64"), b, q):
         with pytest.raises(ValueError, match="the loaded model got"):
             loaded(*wrong)
 
@@ -265,3 +265,50 @@ def tiles_in_a_branch(x):
 def test_maths_on_unknown_image_sizes_is_saved(function, again):
     x = paddle.arange(32.0).reshape([2, 1, 4, 4])
     assert again(function, [InputSpec([None, 1, None, None])])(x).tolist() == function(x).tolist()
+
+
+def test_prints_without_tensors_are_left_out(again, capsys):
+    def chatty(x):
+        print("got", x.shape, file=sys.stderr)
+        return x * 2
+
+    assert again(chatty)(paddle.ones([1, 4])).sum() == 8
+    assert capsys.readouterr() == ("", "")
+    with pytest.raises(ValueError, match="calls back into Python with print"):
+        again(lambda x: print(x) or x)
+
+
+def test_fixed_sizes_that_nothing_depends_on_may_be_others(again, tmp_path):
+    class Net(nn.Sequential):
+        def forward(self, x, scale):
+            y = nn.functional.interpolate(self[0](x), scale_factor=2, mode="bilinear")
+            if y.mean() > 0:
+                y = y * 2
+            return y.reshape([x.shape[0], -1]) * scale
+
+    net, specs = Net(nn.Conv2D(3, 2, 3)), [InputSpec([1, 3, 8, 8]), InputSpec([1, 1])]
+    x, scale = paddle.randn([4, 3, 6, 5]), paddle.rand([4, 1])
+    loaded = again(again(net, specs), None)
+    close(loaded(x, scale), net(x, scale), rtol=1e-4, atol=1e-5)
+    assert loaded._input_spec()[0].shape == (1, 3, 8, 8)
+    with pytest.raises(ValueError, match="the loaded model got"):
+        loaded(x[:, :2], scale)
+    predictor = paddle.inference.create_predictor(paddle.inference.Config(tmp_path / "m"))
+    assert predictor.get_input_handle("x").shape() == [1, 3, 8, 8]
+    close(predictor.run([x, scale])[0], net(x, scale), rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x * {2: 5}.get(x.shape[0], 3),
+        lambda x: x.squeeze(),
+        lambda x: paddle.concat([x[n] * n for n in range(len(x))]),
+        paddle.jit.not_to_static(lambda x: x * isinstance(x.shape[0], int)),
+    ],
+)
+def test_a_fixed_size_that_the_recording_depends_on_is_enforced(again, function):
+    loaded, x = again(function, [InputSpec([2, 4])]), paddle.rand([2, 4])
+    close(loaded(x), function(x))
+    with pytest.raises(ValueError, match=r"expected InputSpec\(shape=\(2, 4\)"):
+        loaded(x[:1])

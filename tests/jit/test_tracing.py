@@ -4,7 +4,7 @@ import pytest
 import paddle
 from paddle import nn
 from paddle.engine.graph.recorder import replay
-from paddle.jit.tracing import trace
+from paddle.jit.tracing import trace, trace_as_is
 from paddle.static import InputSpec
 
 
@@ -72,3 +72,10 @@ def test_code_that_is_not_rewritten_may_not_compare_unknown_sizes():
 
     with pytest.raises(RuntimeError, match="compares unknown sizes"):
         trace(lambda x: add_if_alike(x, x[:9]), [InputSpec([None])])
+
+
+def test_a_program_comes_from_the_input_spec_in_the_mode_that_the_layer_is_in():
+    net = paddle.jit.to_static(nn.Dropout(), input_spec=[InputSpec([None, 2])])
+    traced = trace_as_is(net.forward)
+    assert [x.shape[1] for x in traced.fetches.values()] == [2] and net.training
+    assert not replay(traced.graph, [paddle.ones([50, 2])], True)[0].all()

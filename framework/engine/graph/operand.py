@@ -49,6 +49,10 @@ class Mode(Interpreter):
         """The mode around any branches and loops that are being recorded."""
         return self
 
+    def can_read(self, x: Any) -> bool:
+        """Whether the integers that an eager tensor holds now may be taken as constants."""
+        return not self.imitates
+
     def defer(self, method: Callable[..., Any], *arguments: Any) -> None:
         """Call a method that changes its Python object: now, or at each run of compiled code."""
         method(*arguments)
@@ -240,6 +244,8 @@ class Operand:
 
     def _as_attribute(self) -> Any:
         """The elements, for an op that takes them as a shape, an axis or another attribute."""
+        if self.dtype.kind in "iu" and not current_mode().outermost.can_read(self):
+            return ops.copy(self)._as_attribute()
         return self.tolist()
 
     def _tensor(self, data: Any) -> Any:

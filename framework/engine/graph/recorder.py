@@ -17,6 +17,7 @@ from paddle.devices.layout import Layout
 from paddle.ops import Op, Spec, signature
 from paddle.ops.axes import along
 from paddle.ops.creation import Data
+from paddle.ops.indexing import INDEX
 from paddle.ops.interpreter import CURRENT
 from paddle.ops.promotion import default_float, default_of
 from paddle.ops.scattering import put_slices
@@ -133,6 +134,8 @@ class Recorder(Mode):
 
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
         accepted, attrs = accept(op, operands, attrs)
+        if any(isinstance(x, Operand) and x._spec.weak for x in accepted):
+            accepted = self._without_numbers(op, accepted)
         handles = [None if x is None else self.identify(x) for x in accepted]
         call = resolve(op, tuple(var.spec if var else None for var in handles), attrs)
         if op.composition and not call.is_repeatable:
@@ -144,6 +147,19 @@ class Recorder(Mode):
             self._note_view(outputs[0], handles[0], call)
         values = tuple(Value(var, self) for var in outputs)
         return values if call.returns_tuple else values[0]
+
+    def _without_numbers(self, op: Op, operands: list[Any]) -> list[Any]:
+        """A run holds a weak value as a Python number, which is no array to move or to index by."""
+        if not op.kernel or op.elementwise or op.creates or op.takes_device or op is ops.as_size:
+            return operands
+        are_weak = [isinstance(x, Operand) and x._spec.weak for x in operands]
+        is_data = all(are_weak) and not op.promotion
+        return [
+            self.apply(ops.cast, (x,), {"dtype": default_of(x.dtype)})
+            if is_weak and (is_data or op.own_dtypes(n) == INDEX)
+            else x
+            for n, (x, is_weak) in enumerate(zip(operands, are_weak, strict=True))
+        ]
 
     def _append(self, call: Call, inputs: tuple[Var | None, ...]) -> tuple[Var, ...]:
         tracked = (

@@ -16,6 +16,7 @@ from paddle.ops.interpreter import CURRENT
 from paddle.ops.shape import WHOLE
 from paddle.ops.signature import freeze
 from paddle.ops.sizes import Size, broadcast_shapes, may_match
+from paddle.ops.spec import SCALARS
 
 AsTensor = Callable[[Any], Any]
 
@@ -37,6 +38,13 @@ def _bound(value: Any) -> Any:
     return value if value is None or isinstance(value, Size) else operator.index(value)
 
 
+def _holds_computed(items: Any) -> bool:
+    """Whether a list has integers alone, and some that only a run knows."""
+    if CURRENT.get().mode.runs_at_once or all(type(x) is int for x in items):
+        return False
+    return all(getattr(x, "_spec", SCALARS.get(type(x))) is SCALARS[int] for x in items)
+
+
 def _item(item: Any, as_tensor: AsTensor) -> Any:
     if item is None or item is ... or type(item) in (int, Size):
         return item
@@ -44,6 +52,8 @@ def _item(item: Any, as_tensor: AsTensor) -> Any:
         return _bound(item.start), _bound(item.stop), _bound(item.step)
     if isinstance(item, np.integer):
         return int(item)
+    if isinstance(item, list | tuple) and _holds_computed(item):
+        return ops.stack(*(ops.cast(x, dtypes.int64) for x in item))
     if isinstance(item, bool | np.bool_ | list | tuple | range | np.ndarray):
         array = np.asarray(item)
         item = as_tensor(array if array.size or array.dtype == bool else array.astype(np.int64))
@@ -56,7 +66,7 @@ def _item(item: Any, as_tensor: AsTensor) -> Any:
         )
     # An integer that can be read now makes a view. A Program gathers instead of being planned anew.
     is_integer = not item.ndim and item._spec.place and not _is_mask(item)
-    return _bound(item) if is_integer else item
+    return _bound(item) if is_integer and CURRENT.get().mode.outermost.can_read(item) else item
 
 
 def _is_mask(item: Any) -> bool:

@@ -16,8 +16,9 @@ from paddle.engine.tensor_array import TensorArray
 
 from . import sequences
 from .maths import ON_NUMBERS
-from .operators import is_number, is_unknown, weak
+from .operators import as_number, is_number, is_unknown, weak
 from .settings import EXPORTING
+from .tensor_lists import ON_TENSORS
 
 
 def _isinstance(x: Any, kinds: Any) -> bool:
@@ -74,11 +75,14 @@ def _where_unknown(function: Any, recorded: Any, count: int | None = 1) -> Calla
 
 
 def _len(x: Any) -> Any:
+    if type(x) is sequences.Indexed and not x.is_iterator:
+        return STAND_INS[max](as_number(x.count), 0)
     return x.__len__() if isinstance(x, Operand | TensorArray) else len(x)
 
 
 STAND_INS: dict[Any, Any] = {
     **{function: _where_unknown(function, x, None) for function, x in ON_NUMBERS.items()},
+    **ON_TENSORS,
     isinstance: _where_unknown(isinstance, _isinstance, 2),
     type: _where_unknown(type, _type),
     len: _len,

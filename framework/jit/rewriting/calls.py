@@ -17,11 +17,11 @@ from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.state import setting
 from paddle.engine.tensor_array import TensorArray
 
-from . import arithmetic, collecting, loops, operators, sequences, ways
+from . import arithmetic, collecting, loops, operators, sequences, tensor_lists, ways
 from .builtin import STAND_INS
 from .expressions import Calls
 from .flow import Flow
-from .settings import CODE_LOG, LEFT_ALONE
+from .settings import CODE_LOG, EXPORTING, LEFT_ALONE
 from .source import RUNTIME, code_of, tree_of
 from .statements import Statements, can_rewrite
 
@@ -106,7 +106,7 @@ def _with_key(method: Any, /, *args: Any) -> Any:
 
 def _walking(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """A built-in function that walks through its first argument."""
-    items = args[0] if args and not kwargs and (function is sum or not args[1:]) else None
+    items: Any = args[0] if args and not kwargs and (function is sum or not args[1:]) else None
     is_tested = function in (sum, any, all) and isinstance(items, list | tuple)
     if not (sequences.is_open(items) or (is_tested and any(map(operators.is_unknown, items)))):
         return STAND_INS.get(function, function)(*args, **kwargs)
@@ -161,11 +161,12 @@ def callee(x: Any) -> Any:
     return types.MethodType(_function(call), x) if type(call) is types.FunctionType else x
 
 
-def item_of(x: Any) -> Any:
-    """What `x.item` is."""
-    if not (isinstance(x, Operand) and operators.is_unknown(x)):
-        return callee(x.item)
-    return lambda *at: operators.as_number(x[at] if at[1:] else x.flatten()[at] if at else x)
+def reader(x: Any, name: str) -> Any:
+    """What `x.item` or `x.tolist` is. Compiled code gains nothing by recording a whole list."""
+    is_recorded = isinstance(x, Operand) and operators.is_unknown(x)
+    if is_recorded and (name == "item" or (EXPORTING.get() and not x._spec.place)):
+        return functools.partial(getattr(tensor_lists, name), x)
+    return callee(getattr(x, name))
 
 
 _HELPERS = types.CellType(types.ModuleType(__name__))
@@ -182,7 +183,7 @@ vars(_HELPERS.cell_contents).update(
     extend=functools.partial(collecting.extend, callee),
     fresh=sequences.fresh,
     callee=callee,
-    item_of=item_of,
+    reader=reader,
     handling=ways.handling,
     managed=ways.managed,
 )

@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
+from paddle import ops
 from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.graph.operand import Operand
 from paddle.engine.tensor_array import TensorArray
+from paddle.ops.signature import freeze
+from paddle.ops.sizes import apply
 
 from .arithmetic import arithmetic
 from .operators import is_number, is_unknown, known
 from .ownership import owned
-from .sequences import is_open
+from .sequences import Indexed, is_open
 from .settings import EXPORTING
 
 
@@ -67,6 +70,13 @@ def extend(callee: Callable[[Any], Any], variable: Callable[[], Any], x: Any, ad
     return callee(x.extend)(added)
 
 
+def _positions(index: Any) -> Any:
+    """A list or a range of unknown length, as a tensor that can index another."""
+    if type(index) is Indexed and not index.is_iterator:
+        return index.item(ops.iota((apply(max, freeze("length", index.count), 0),)))
+    return index.stack(0) if type(index) is TensorArray and index.column().is_numbers else index
+
+
 def subscript(x: Any, key: Any) -> Any:
     """`x[key]`."""
     if isinstance(x, list | tuple):
@@ -74,6 +84,8 @@ def subscript(x: Any, key: Any) -> Any:
         if any(map(is_unknown, parts)):
             picked = as_array(x)[key]
             return as_array(picked, _kind(x)) if type(key) is slice else picked
-    elif not isinstance(x, Operand | TensorArray):
+    elif isinstance(x, Operand):
+        key = tuple(map(_positions, key)) if type(key) is tuple else _positions(key)
+    elif type(x) is not TensorArray:
         known(key)
     return x[key]

@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from .names import DEFINITIONS, own_nodes
+from .names import DEFINITIONS, is_none_test, own_nodes
 from .source import RUNTIME, parsed
 
 #: The names of the functions that walk through a generator at once.
@@ -44,8 +44,9 @@ class Calls(ast.NodeTransformer):
         if getattr(node.func, "id", None) == "super" and not node.args and self.first:
             return _made(f"super(__class__, {self.first[0]})", node)
         self.generic_visit(node)
-        if isinstance(node.func, ast.Attribute) and node.func.attr == "item":
-            node.func = _made(f"{RUNTIME}.item_of(X)", node, X=node.func.value)
+        if isinstance(node.func, ast.Attribute) and node.func.attr in ("item", "tolist"):
+            text = f"{RUNTIME}.reader(X, {node.func.attr!r})"
+            node.func = _made(text, node, X=node.func.value)
         else:
             node.func = _made(f"{RUNTIME}.callee(F)", node, F=node.func)
         return node
@@ -164,6 +165,10 @@ class Expressions(Calls):
         return _made(text, node, A=self.visit(node.left), B=self.visit(node.right))
 
     def visit_Compare(self, node: ast.Compare) -> Any:
+        if is_none_test(node) and node.left.id in self.doubtful:  # type: ignore[attr-defined]
+            test = f"{RUNTIME}.is_none(lambda: X)"
+            text = test if type(node.ops[0]) is ast.Is else f"{RUNTIME}.opposite({test})"
+            return _made(text, node, X=node.left)
         if node.ops[1:] and _binds(node):
             return self.generic_visit(node)
         values = [self.visit(x) for x in (node.left, *node.comparators)]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from paddle import ops
+from paddle.devices import dtypes
 from paddle.devices.errors import invalid_type
 from paddle.engine.capture.refusal import Unrecordable
 from paddle.ops.sizes import Size, apply
@@ -96,6 +97,10 @@ def _isqrt(x: Any) -> Any:
     return root - counted(root * root > x)
 
 
+def _gcd(a: Any, b: Any) -> Any:
+    return as_number(ops.gcd(*(ops.cast(_index(x), dtypes.int64) for x in (a, b))))
+
+
 def _prod(items: Any) -> Any:
     return functools.reduce(functools.partial(arithmetic, "Mult"), items, 1)
 
@@ -124,6 +129,7 @@ ON_NUMBERS: dict[Any, Callable[..., Any]] = {
     pow: lambda a, b: arithmetic("Pow", a, b),
     math.pow: lambda a, b: arithmetic("Pow", _float(a), _float(b)),
     math.prod: _prod,
+    math.gcd: _gcd,
     math.isqrt: _isqrt,
     math.log: _log,
     math.log2: _real(ops.log2, True),

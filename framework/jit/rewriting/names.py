@@ -40,16 +40,18 @@ def read(nodes: Iterable[ast.AST]) -> set[str]:
     return {x.id for x in names if isinstance(x, ast.Name)}
 
 
+def is_none_test(node: Any) -> bool:
+    """Whether it is `name is None` or `name is not None`."""
+    match node:
+        case ast.Compare(ast.Name(), [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
+            return True
+    return False
+
+
 def asked_if_none(node: ast.stmt) -> set[str]:
     """The variables that a simple statement, or the test of an `if`, compares with None."""
     head = [node.test] if isinstance(node, ast.If) else [] if hasattr(node, "body") else [node]
-    return {
-        x.left.id
-        for x in own_nodes(head)
-        if isinstance(x, ast.Compare) and isinstance(x.left, ast.Name)
-        if isinstance(x.ops[0], ast.Is | ast.IsNot)
-        if getattr(x.comparators[0], "value", ...) is None
-    }
+    return {x.left.id for x in own_nodes(head) if is_none_test(x)}
 
 
 def declared(nodes: Iterable[ast.AST], kind: Any) -> set[str]:

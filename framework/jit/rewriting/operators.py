@@ -3,11 +3,13 @@
 import functools
 import operator
 from collections.abc import Callable
+from types import CellType
 from typing import Any
 
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.engine.capture.refusal import Unrecordable
+from paddle.engine.capture.state import content
 from paddle.engine.compiler import branching
 from paddle.engine.graph.contents import computed
 from paddle.engine.graph.operand import Operand, current_mode
@@ -107,6 +109,14 @@ def read(variable: Callable[[], Any]) -> Any:
         raise error
     ways.fail_if(opposite(x.is_bound), error)
     return x.certain(f"the variable {name!r}")
+
+
+def is_none(variable: Callable[[], Any]) -> Any:
+    """`x is None`, for a variable that may be None on only some runs."""
+    for x in content((variable.__closure__ or [CellType()])[0]):
+        if type(x) is ways.Perhaps and x.is_bound is True:
+            return x.is_none
+    return read(variable) is None
 
 
 def _holds_numbers(x: Any) -> bool:

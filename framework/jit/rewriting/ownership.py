@@ -15,8 +15,13 @@ from paddle.engine.graph.structure import children
 
 from .snapshot import named_by, reachable
 
+_PACKAGE = __name__.rpartition(".")[0]
 #: What the frames of these modules hold is never seen by the user's code again.
-_BYSTANDERS = "paddle.engine.", __name__, f"{__package__}.ways", f"{__package__}.collecting"
+_BYSTANDERS = "paddle.engine.", __name__, f"{_PACKAGE}.ways", f"{_PACKAGE}.collecting"
+
+
+def _module(frame: FrameType) -> str:
+    return frame.f_globals.get("__name__") or ""
 
 
 def _running_frames() -> list[FrameType]:
@@ -24,9 +29,9 @@ def _running_frames() -> list[FrameType]:
     frames: list[FrameType] = [sys._getframe()]
     while outer := frames[-1].f_back:
         frames.append(outer)
-    while frames and frames[-1].f_globals.get("__package__") != __package__:
+    while frames and not _module(frames[-1]).startswith(_PACKAGE):
         frames.pop()
-    return [x for x in frames if not x.f_globals.get("__name__", "").startswith(_BYSTANDERS)]
+    return [x for x in frames if not _module(x).startswith(_BYSTANDERS)]
 
 
 def _held_by_frames() -> Iterator[Any]:

@@ -21,7 +21,7 @@ class Indexed:
 
     def __init__(self, count: Any, item: Callable[[Any], Any], is_iterator: bool = False) -> None:
         self.count, self.item = count, item
-        self._is_iterator, self._is_spent = is_iterator, False
+        self.is_iterator, self._is_spent = is_iterator, False
 
     def has(self, n: Any) -> Any:
         return truth(n < weak(self.count))
@@ -30,7 +30,7 @@ class Indexed:
         """Itself, for a loop to start on. Where an iterator would go on from is not recorded."""
         if self._is_spent:
             raise Unrecordable("walks twice through an iterator whose length depends on a tensor")
-        self._is_spent = self._is_iterator
+        self._is_spent = self.is_iterator
         return self
 
     def __iter__(self) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.sizes import Shape, is_known
+from paddle.ops.sizes import Shape, apply, is_known
 from paddle.tensor.arguments import Ints
 from paddle.tensor.conventions import public
 
@@ -59,13 +59,15 @@ def conv_transpose(
     least = [(n - 1) * s + (k - 1) * d + 1 - sum(pair) for n, k, s, d, pair in axes]
     extra = per_axis(output_padding, rank, "output_padding")
     if output_size is None:
-        limits = tuple(map(max, stride, dilation))
+        limits = tuple(apply(max, *pair) for pair in zip(stride, dilation, strict=True))
     elif any(extra):
         raise invalid_argument("got output_padding and output_size, expected one of them")
     else:
         size, limits = per_axis(output_size, rank, "output_size"), stride
         extra = tuple(a - b for a, b in zip(size, least, strict=True))
-    if any(is_known(n) and not 0 <= n < limit for n, limit in zip(extra, limits, strict=True)):
+    if any(
+        is_known(n, limit) and not 0 <= n < limit for n, limit in zip(extra, limits, strict=True)
+    ):
         raise invalid_argument(
             f"got an output that is {list(extra)} larger than {least}, expected from 0 to less "
             f"than {list(limits)}"

@@ -52,6 +52,8 @@ def _whole(size: Any) -> Any:
 def _fraction(scale: Any) -> tuple[Any, int]:
     if isinstance(scale, Operand):
         return _whole(ops.round(ops.convert(scale, dtypes.float64) * _PARTS)), _PARTS
+    if type(scale) is sizes.Size:
+        return scale, 1
     if not 0 < scale < math.inf:
         raise invalid_argument(f"got scale_factor {scale}, expected a positive number")
     return float(scale).as_integer_ratio()
@@ -109,8 +111,7 @@ def interpolate(
             scales[spatial] = [None if a == b else (a, b) for a, b in fractions]
     from_first = align_mode == 1 and method == "linear"
     align = "corners" if align_corners else "samples" if from_first else "centres"
-    may_be_single = any(sizes.may_equal(size, 1) for size in shape[spatial])
-    if align == "centres" and mode in ("bilinear", "bicubic") and may_be_single and not antialias:
+    if align == "centres" and mode in ("bilinear", "bicubic") and not antialias:
         align = "centres_or_edge"  # weights that were trained in Paddle expect it
     return ops.resize(x, tuple(shape), tuple(scales), method, align, bool(antialias))
 

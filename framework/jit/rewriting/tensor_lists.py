@@ -1,0 +1,65 @@
+"""Paddle's functions whose results' form depends on a size, for sizes that only a run knows."""
+
+from collections.abc import Callable
+from typing import Any
+
+from paddle import ops
+from paddle.engine import aliases
+from paddle.engine.capture.refusal import Unrecordable
+from paddle.engine.columns import Column, Table
+from paddle.engine.graph.operand import Operand
+from paddle.engine.graph.structure import leaves
+from paddle.engine.tensor_array import TensorArray
+from paddle.ops.sizes import is_known, symbols
+from paddle.tensor import reshaping, splitting
+
+from .operators import as_number, weak
+from .settings import FREED
+
+MOST_NUMBERS = 64  # that `tolist` reads one by one
+
+
+def item(x: Any, *at: Any) -> Any:
+    """`Tensor.item`."""
+    return as_number(x[at] if at[1:] else x.flatten()[at] if at else x)
+
+
+def tolist(x: Any) -> Any:
+    """`Tensor.tolist`."""
+    if not x.ndim:
+        return as_number(x)
+    if is_known(*x.dims) and x._spec.size <= MOST_NUMBERS:
+        return [tolist(x[n]) for n in range(x.dims[0])]
+    if x.ndim > 1:
+        raise Unrecordable(f"makes nested lists of a tensor of {x._spec}")
+    dtype = weak(as_number(ops.full(0, (), x.dtype))).dtype
+    return TensorArray(Table(..., (Column(ops.cast(ops.detach(x), dtype), {}, True),)))
+
+
+def _along_a_free_axis(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        x, axis = args[0] if args else None, args[1] if args[1:] else kwargs.get("axis", 0)
+        dims = x.dims if isinstance(x, Operand) else ()
+        is_free = type(axis) is int and -len(dims) <= axis < len(dims) and not is_known(dims[axis])
+        if not is_free or args[2:] or kwargs.keys() - {"axis"}:
+            return function(*args, **kwargs)
+        return TensorArray(aliases.derived(ops.copy(reshaping.moveaxis(args[0], axis, 0)), x))
+
+    return call
+
+
+def _squeezing(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        given = [x for x in leaves((args, kwargs)) if x is not None]
+        if len(given) == 1 and FREED.get() & symbols(getattr(given[0], "dims", ())):
+            raise Unrecordable("drops the axes whose size is 1, and so depends on every size")
+        return function(*args, **kwargs)
+
+    return call
+
+
+#: What stands for each function.
+ON_TENSORS: dict[Any, Callable[..., Any]] = {
+    **{x: _along_a_free_axis(x) for x in (splitting.unbind, splitting.unstack)},
+    **{x: _squeezing(x) for x in (reshaping.squeeze, reshaping.squeeze_)},
+}

@@ -1,0 +1,63 @@
+"""Calls whose axis is in a tensor that only a run can read. Each possible axis gets a branch."""
+
+from collections.abc import Callable
+from typing import Any
+
+from paddle import ops
+from paddle.devices import dtypes
+from paddle.engine import control
+from paddle.engine.graph.operand import Operand, current_mode
+from paddle.engine.graph.structure import leaves
+from paddle.engine.joining import UNSET
+from paddle.ops.signature import freeze
+from paddle.ops.sizes import is_known
+
+MOST_BRANCHES = 1024
+
+_AXES = "axis", "axes", "dim", "axis1", "axis2", "start_axis", "stop_axis"
+#: These count a new axis among those that they may be given.
+_INSERTING = "stack", "unsqueeze", "unsqueeze_"
+
+
+def over_axes(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    """Record a call once for each value of its unknown axes. It gives None if all are known."""
+    given = {name: freeze(name, arguments[name]) for name in _AXES if name in arguments}
+    unknown = [
+        (name, n, axis)
+        for name, axes in given.items()
+        for n, axis in enumerate(leaves(axes))
+        if not is_known(axis)
+    ]
+    data = [x for name, x in arguments.items() if name not in given]
+    ndim = next((x.ndim for x in leaves(data) if isinstance(x, Operand)), None)
+    if not unknown or ndim is None or ndim ** len(unknown) > MOST_BRANCHES:
+        return None
+    errors: list[Exception] = []
+
+    def recorded(chosen: dict[str, Any], rest: list[Any]) -> Any:
+        if not rest:
+            return call(chosen)
+        name, n, axis = rest[0]
+        rank = max(ndim + (n + 1 if function.__name__ in _INSERTING else 0), 1)
+        number = ops.cast(axis, dtypes.int64)
+        index = ops.checked(ops.where(number < 0, number + rank, number), rank, "axis")
+
+        def way(value: int) -> Callable[[], Any]:
+            axes = list(leaves(chosen[name]))
+            axes[n] = value
+            settled = axes if axes[1:] or isinstance(arguments[name], list | tuple) else value
+            return lambda: recorded(chosen | {name: settled}, rest[1:])
+
+        return control.select(index, list(map(way, range(rank))))
+
+    def call(chosen: dict[str, Any]) -> Any:
+        try:
+            return function(**arguments | chosen)
+        except (ValueError, IndexError) as error:  # which only a run that takes this way raises
+            errors.append(error)
+            ops.raise_if(current_mode().number(True), "ValueError", str(error))
+            return UNSET
+
+    if (result := recorded(given, unknown)) is UNSET:
+        raise errors[0]
+    return result
