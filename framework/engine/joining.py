@@ -17,7 +17,7 @@ from paddle.ops.spec import SCALARS
 
 from .columns import Column, Table, held_in, is_item, pattern_of, uneven_axes
 from .graph.operand import Operand, current_mode
-from .graph.structure import children, rebuilt
+from .graph.structure import children, leaves, rebuilt
 from .tensor_array import TensorArray
 
 
@@ -39,6 +39,8 @@ def _is_number(x: Any) -> bool:
 
 
 def _is_same(x: Any, y: Any) -> bool:
+    if type(x) is type(y) is TensorArray:
+        return x.stacked is y.stacked and x.kind is y.kind
     is_plain = type(x) is type(y) and (type(x) in SCALARS or isinstance(x, str | bytes))
     return x is y or (is_plain and repr(x) == repr(y) and x == y)  # 0.0 is not -0.0
 
@@ -117,7 +119,7 @@ def join(ways: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
         if all(list(each or ()) == keys for each in parts):
             count, rows = len(slots), [None if x is UNSET else children(x) for x in ways]
             built = [join([UNSET if r is None else r[key] for r in rows], slots) for key in keys]
-            if is_whole and len(slots) == count:
+            if is_whole and len(slots) == count and all(x is not UNSET for x in leaves(first)):
                 return lambda _: first
             return lambda values: rebuilt(first, [part(values) for part in built])
     if all(map(_is_list, given)):

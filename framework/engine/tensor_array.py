@@ -75,8 +75,21 @@ class TensorArray:
         self.hold(self._rows(rows + (rows >= index + (index < 0) * count)).stacked)
         return item
 
+    def insert(self, index: Any, x: Any) -> None:
+        index, last = self._position(index), self.count
+        index = ops.minimum(ops.maximum(ops.where(index < 0, index + last, index), 0), last)
+        self.append(x)
+        rows = ops.iota((last + 1,))
+        rows = ops.where(rows == index, last, ops.where(rows > index, rows - 1, rows))
+        self.hold(self._rows(rows).stacked)
+
+    def reverse(self) -> None:
+        self.hold(self[::-1].stacked)
+
     def copy(self) -> TensorArray:
-        return TensorArray(self.stacked)
+        twin = TensorArray(self.stacked)
+        twin.kind = self.kind
+        return twin
 
     def repeated(self, times: Any) -> TensorArray:
         """What `*` makes of a list."""

@@ -1,5 +1,6 @@
 """Python's numbers, lists and loops mean the same in a saved model as in eager mode."""
 
+import functools
 import math
 
 import numpy as np
@@ -172,12 +173,61 @@ def a_list_as_a_queue(x):
 
 
 @model
+def a_list_that_is_bound_anew(x):
+    recent = [image[0] for image in x]
+    for row in x[0]:
+        recent = [*recent, row]
+        if len(recent) > 3:
+            recent = recent[1:]
+    for n, row in enumerate(recent):
+        recent[n] = row * n
+    return paddle.stack(recent)
+
+
+@model
 def extended(x):
     rows = []
     for image in x:
         rows += [row for row in image if row.sum() > 0]
         rows.extend(row * 2 for row in image[:-3])
     return paddle.stack(rows)
+
+
+def detections(image):
+    found = image[image[:, 0] > 1.2]
+    if not len(found):
+        return None
+    return found * 2
+
+
+@model
+def a_helper_that_may_find_nothing(x):
+    results = []
+    for image in x:
+        found = detections(image)
+        if found is not None:
+            results.insert(0, found)
+    results.reverse()
+    return paddle.concat([x[0, :1], *results])
+
+
+@model
+def split_by_image(x):
+    counts = [int((image[:, 0] > 0).sum()) for image in x]
+    parts = paddle.split(x[x[..., 0] > 0], counts)
+    scaled = [part.sum(0) * scale for part, scale in zip(parts, [2, 3, 4, 5], strict=False)]
+    return functools.reduce(paddle.maximum, scaled), x.split(x.shape[1], axis=1)[-2]
+
+
+@model
+def labels_without_repeats(x):
+    labels, before = [], None
+    for step in x[0]:
+        label = step.argmax().item()
+        if label != before and (label not in labels or step[label] > 1):
+            labels.append(label)
+        before = label
+    return paddle.to_tensor(labels)
 
 
 @model

@@ -65,6 +65,15 @@ def jumps(x):
 
 
 @case(WHOLE)
+def constant_from_the_way_that_goes_on(x):
+    if x[0] > 0:
+        scale = 3
+    else:
+        return -x
+    return x * scale
+
+
+@case(WHOLE)
 def endless(x):
     while True:
         x = x * 2
@@ -244,6 +253,23 @@ def list_that_is_being_walked(x):
         if row[0] > 2:
             rows.append(row - 2)
     return total
+
+
+@case(EAGER)
+def array_that_is_being_walked(x):
+    rows = [row for row in x if row != 2]
+    for row in rows:
+        if row > 3:
+            rows.append(row - 3)
+    return sum(rows)
+
+
+@case(WHOLE)
+def array_with_two_names(x):
+    rows = same = [row for row in x if row > 0]
+    if x[0] > 0:
+        rows.append(x[1])
+    return sum(same) * len(same)
 
 
 @case(EAGER)

@@ -20,10 +20,10 @@ from paddle.engine.tensor_array import TensorArray
 from . import arithmetic, collecting, loops, operators, sequences, tensor_lists, ways
 from .builtin import STAND_INS
 from .expressions import Calls
-from .flow import Flow
+from .flow import MAY_GIVE_NONE, Flow
 from .settings import CODE_LOG, EXPORTING, LEFT_ALONE
 from .source import RUNTIME, code_of, tree_of
-from .statements import Statements, can_rewrite
+from .statements import FLOW, Statements, can_rewrite
 
 _REWRITING = ContextVar("rewriting", default=False)
 is_rewriting = _REWRITING.get
@@ -122,6 +122,32 @@ def _map(*args: Any, **kwargs: Any) -> Any:
     return sequences.mapped_over(sequences.zip_(*args[1:], **kwargs), lambda x: callee(args[0])(*x))
 
 
+def _reduce(*args: Any, **kwargs: Any) -> Any:
+    if kwargs or not any(map(sequences.is_open, args[1:2])):
+        return _with_callees(functools.reduce, *args, **kwargs)
+    return _function(loops.reduce)(*args)
+
+
+def is_in(x: Any, items: Any) -> Any:
+    """`x in items`."""
+    if isinstance(items, Operand) or not sequences.is_open(items):
+        return operators.compare(x, "In", items)
+    return _function(loops.contains)(items, x)
+
+
+def optional(function: Any) -> Any:
+    """A callee whose result goes to a variable that is tested for None, and so may be that."""
+    code = getattr(function, "__code__", None)
+    if not (code and FLOW in code.co_varnames + code.co_cellvars):
+        return function
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with setting(MAY_GIVE_NONE, True):
+            return function(*args, **kwargs)
+
+    return call
+
+
 def collect(items: Any, step: Callable[[Any], Any]) -> Any:
     """A list comprehension. `step` gives the list of what one item adds."""
     return _function(loops.collect)(items, step)
@@ -152,6 +178,8 @@ def callee(x: Any) -> Any:
     if kind in _COMPILED:
         if x is map or x is filter:
             return _map if x is map else functools.partial(_with_callees, x)
+        if x is functools.reduce:
+            return _reduce
         if x in (list, tuple) or x in loops.WRITTEN_OUT:
             return functools.partial(_walking, x)
         if type(getattr(x, "__self__", None)) in (dict, set) and x.__name__ in _BY_KEY:
@@ -178,6 +206,9 @@ vars(_HELPERS.cell_contents).update(
     binary=collecting.binary,
     add_to=collecting.add_to,
     subscript=collecting.subscript,
+    listed=functools.partial(_walking, list),
+    is_in=is_in,
+    optional=optional,
     collect=collect,
     generate=generate,
     extend=functools.partial(collecting.extend, callee),

@@ -93,6 +93,16 @@ class Expressions(Calls):
             return self.generic_visit(node)
         return _made(f"{RUNTIME}.subscript(X, K)", node, X=self.visit(node.value), K=self.key(node))
 
+    def visit_List(self, node: ast.List) -> Any:
+        if not isinstance(node.ctx, ast.Load) or ast.Starred not in map(type, node.elts):
+            return self.generic_visit(node)
+        made = _made("[]", node)
+        for x in node.elts:
+            part = f"{RUNTIME}.listed(X)" if isinstance(x, ast.Starred) else "[X]"
+            item = self.visit(x.value if isinstance(x, ast.Starred) else x)
+            made = _made(f"{RUNTIME}.binary('Add', A, {part})", node, A=made, X=item)
+        return made
+
     def _step(self, element: ast.expr, clauses: list[ast.comprehension]) -> Any:
         """A function from an item of the first clause to the list of what it adds."""
         first, *rest = clauses
@@ -172,6 +182,10 @@ class Expressions(Calls):
         if node.ops[1:] and _binds(node):
             return self.generic_visit(node)
         values = [self.visit(x) for x in (node.left, *node.comparators)]
+        if isinstance(node.ops[0], ast.In | ast.NotIn) and not node.ops[1:]:
+            test = f"{RUNTIME}.is_in(X, Y)"
+            text = test if type(node.ops[0]) is ast.In else f"{RUNTIME}.opposite({test})"
+            return _made(text, node, X=values[0], Y=values[1])
         links = [
             f"{type(op).__name__!r}, {'lambda: ' * bool(n)}X{n + 1}"
             for n, op in enumerate(node.ops)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from types import CellType
 from typing import Any
 
@@ -18,6 +19,9 @@ from .snapshot import Unwatched
 #: A longer `range` becomes a recorded loop.
 MOST_TURNS, MOST_OF_RANGE = 1024, 32
 
+#: Set for the next call alone, if its caller can take a result that is None on only some runs.
+MAY_GIVE_NONE = ContextVar("may_give_none", default=False)
+
 Block = Callable[..., Any]
 
 
@@ -28,6 +32,8 @@ class Flow(Unwatched):
         """`lasting` has the variables that may be read after the function has returned."""
         self._lasting = set(map(id, lasting.__closure__ or ()))
         self._jump, self._value = CellType(ONWARD), CellType()
+        self._may_give_none = MAY_GIVE_NONE.get()
+        MAY_GIVE_NONE.set(False)
 
     @property
     def jump(self) -> Any:
@@ -44,7 +50,11 @@ class Flow(Unwatched):
 
     def result(self) -> Any:
         (value,) = content(self._value) or [None]
-        return value.certain("what a function returns") if type(value) is ways.Perhaps else value
+        if type(value) is not ways.Perhaps:
+            return value
+        if self._may_give_none and type(value.is_none) is not bool:
+            return ways.Perhaps(value.value, True, value.is_none, False)
+        return value.certain("what a function returns")
 
     @contextmanager
     def set_aside(self) -> Iterator[None]:

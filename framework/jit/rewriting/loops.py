@@ -19,6 +19,16 @@ def listed(items: Any) -> Any:
     return made
 
 
+def contains(items: Any, x: Any) -> Any:
+    return _any(item == x for item in items)
+
+
+def reduce(function: Any, items: Any, total: Any = None) -> Any:
+    for item in items:
+        total = item if total is None else function(total, item)
+    return total
+
+
 def _sum(items: Any, start: Any = 0) -> Any:
     for item in items:
         start = start + item

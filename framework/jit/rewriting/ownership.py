@@ -12,9 +12,11 @@ from typing import Any
 from paddle.engine.capture.state import content
 from paddle.engine.capture.watcher import unwatched
 from paddle.engine.graph.structure import children
+from paddle.engine.tensor_array import TensorArray
 
 from .snapshot import named_by, reachable
 
+_NESTS = list, dict, tuple, TensorArray
 _PACKAGE = __name__.rpartition(".")[0]
 #: What the frames of these modules hold is never seen by the user's code again.
 _BYSTANDERS = "paddle.engine.", __name__, f"{_PACKAGE}.ways", f"{_PACKAGE}.collecting"
@@ -43,11 +45,11 @@ def _held_by_frames() -> Iterator[Any]:
 def owned(cells: Sequence[CellType]) -> dict[int, Any]:
     """By their ids, the lists and dicts in these variables, at any depth, that have one holder."""
     found: dict[int, Any] = {}
-    held = [(cell, x) for cell in cells for x in content(cell) if type(x) in (list, dict, tuple)]
+    held = [(cell, x) for cell in cells for x in content(cell) if type(x) in _NESTS]
     pending, others = [x for _, x in held], []
     while pending:
         x = pending.pop()
-        if type(x) not in (list, dict, tuple) or id(x) in found:
+        if type(x) not in _NESTS or id(x) in found:
             others.append(x)
             continue
         pending += (children(x) or {}).values()

@@ -64,11 +64,17 @@ def fresh(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return Fresh(iterator) if is_fresh else iterator
 
 
+def _item_unless_resized(items: TensorArray, count: Any, n: Any) -> Any:
+    if items.count != count:
+        raise Unrecordable("changes the length of a list while it walks through it")
+    return items[n]
+
+
 def indexed(x: Any) -> Any:
     if type(x) is range:
         return Indexed(max(0, -((x.start - x.stop) // x.step)), lambda n: x.start + n * x.step)
     if type(x) is TensorArray:
-        return Indexed(x.count, x.__getitem__)
+        return Indexed(x.count, functools.partial(_item_unless_resized, x, x.count))
     if isinstance(x, Operand) and x.ndim:
         return Indexed(x.dims[0], x.__getitem__)
     return x if type(x) is Indexed else None
@@ -111,9 +117,11 @@ def mapped_over(iterable: Any, function: Callable[[Any], Any]) -> Indexed:
 
 
 def zip_(*iterables: Any, **options: Any) -> Any:
-    parts = list(map(indexed, iterables))
-    if not any(map(is_open, iterables)) or None in parts:
+    if not any(map(is_open, iterables)):
         return zip(*iterables, **options)  # noqa: B905
+    parts = [indexed(TensorArray.of(x) if isinstance(x, list | tuple) else x) for x in iterables]
+    if None in parts:
+        raise Unrecordable("zips an iterator with a sequence whose length depends on a tensor")
     counts = [weak(part.walked().count) for part in parts]
     least = functools.reduce(_least, counts)
     for count in counts if options.get("strict") else ():

@@ -45,9 +45,14 @@ class Statements:
         # A loop may also fill in a list or a dict that holds None at first.
         own = self.variables | {x.arg for x in ast.walk(function.args) if type(x) is ast.arg}
         doubtful |= own & names.read(x for x in blocks if type(x) is not ast.If)
-        self.expressions = Expressions(function, doubtful)
+        tested = {x.left.id for x in names.own_nodes(body) if names.is_none_test(x)}
+        self._tested = tested & self.variables - self.lasting
+        self.expressions = Expressions(function, doubtful | self._tested)
         #: The variables that may be None on only some runs, and the statements that allow for it.
-        self.optional, self._split = names.bound(blocks) & self.variables, set[ast.stmt]()
+        self.optional, self._split = (
+            names.bound(blocks) & self.variables | self._tested,
+            set[ast.stmt](),
+        )
 
     def of_function(self, function: ast.FunctionDef) -> list[ast.stmt]:
         body = function.body
@@ -173,6 +178,14 @@ class Statements:
             lines = [f"V = {RUNTIME}.binary({kind!r}, A, B, True)"]
         parts |= {"V": target, "W": ast.Name(place, ast.Load()), "B": visit(node.value)}
         return parsed("\n".join(lines), node, **parts)
+
+    def _assign(self, node: ast.Assign, *_: Any) -> list[ast.stmt]:
+        is_call = isinstance(node.value, ast.Call) and not node.targets[1:]
+        made = self.expressions.visit(node)
+        if is_call and getattr(made.targets[0], "id", None) in self._tested:
+            (wrapped,) = parsed(f"{RUNTIME}.optional(F)", node, F=made.value.func)
+            made.value.func = wrapped.value
+        return [made]
 
     def _annassign(self, node: ast.AnnAssign, *_: Any) -> list[ast.stmt]:
         text = "X = V" if node.value else "pass"

@@ -4,16 +4,20 @@ from collections.abc import Callable
 from typing import Any
 
 from paddle import ops
+from paddle.devices import dtypes
 from paddle.engine import aliases
 from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.columns import Column, Table
 from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.structure import leaves
 from paddle.engine.tensor_array import TensorArray
+from paddle.ops.signature import freeze
 from paddle.ops.sizes import is_known, symbols
 from paddle.tensor import reshaping, splitting
+from paddle.tensor.arguments import real_axis
 
-from .operators import as_number, weak
+from .operators import as_number, is_number, weak
+from .sequences import is_open
 from .settings import FREED
 
 MOST_NUMBERS = 64  # that `tolist` reads one by one
@@ -48,6 +52,35 @@ def _along_a_free_axis(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _sections(size: Any, given: Any) -> Any:
+    """The sizes of the parts of a split, as a tensor."""
+    if not is_number(given):
+        return given.stack(0) if type(given) is TensorArray else given
+    count = freeze("a count", given)
+    return ops.full(size // count, (count,), dtypes.int64)
+
+
+def _split(x: Any, num_or_sections: Any, axis: Any = 0, name: str | None = None) -> Any:
+    size = x.dims[axis := real_axis(x, axis)]
+    sections = ops.cast(_sections(size, num_or_sections), dtypes.int64)
+    sections = ops.where(sections == -1, size - ops.sum(sections) - 1, sections)
+    message = "(InvalidArgument) split: got sizes that do not add up to that of the axis"
+    ops.raise_if((ops.sum(sections) != size) | ops.any(sections < 0), "ValueError", message)
+    longest = freeze("a size", ops.max(ops.concat(sections, ops.full(0, (1,), dtypes.int64))))
+    rows = (ops.cumsum(sections, 0) - sections)[:, None] + ops.iota((1, longest))
+    padded = reshaping.moveaxis(ops.gather(x, ops.minimum(rows, size - 1), axis=axis), axis, 0)
+    return TensorArray(Table(..., (Column(padded, {axis: sections}),)))
+
+
+def _into_a_free_number(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        given = args[1] if args[1:] else kwargs.get("num_or_sections")
+        is_free = is_number(given) or is_open(given)
+        return (_split if is_free else function)(*args, **kwargs)
+
+    return call
+
+
 def _squeezing(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         given = [x for x in leaves((args, kwargs)) if x is not None]
@@ -61,5 +94,6 @@ def _squeezing(function: Callable[..., Any]) -> Callable[..., Any]:
 #: What stands for each function.
 ON_TENSORS: dict[Any, Callable[..., Any]] = {
     **{x: _along_a_free_axis(x) for x in (splitting.unbind, splitting.unstack)},
+    **{x: _into_a_free_number(x) for x in (splitting.split, splitting.chunk)},
     **{x: _squeezing(x) for x in (reshaping.squeeze, reshaping.squeeze_)},
 }

@@ -102,6 +102,8 @@ def _copied(x: Any) -> Any:
     """A part of a state with lists and dicts of its own, and with the shared ones unboxed."""
     if type(x) is _Shared:
         return x.container
+    if type(x) is TensorArray:
+        return x.copy()
     parts = list((children(x) or {}).values())
     items = list(map(_copied, parts))
     is_same = type(x) not in (list, dict) and all(map(operator.is_, items, parts))
