@@ -63,6 +63,16 @@ class Generator:
         self._seed, self._drawn = state[0], state[1]
         self._start = _split_mix(self._seed, 0)
 
+    def start(self) -> int:
+        """As an int64, the key from which `random_bits` gives the key at each position."""
+        return self._start - (self._start >> 63 << 64)
+
+    def drawn(self) -> int:
+        return self._drawn
+
+    def skip_to(self, position: Any) -> None:
+        self._drawn = max(self._drawn, int(position))
+
     def next_key(self) -> int:
         with _drawing:
             position = self._drawn

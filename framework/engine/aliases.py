@@ -4,7 +4,7 @@ Such *rivals* are the result of a branch and what a way gave for it, or `x` and 
 that only a run knows. After a write to one, the others are spoiled, and using them is an error.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -28,6 +28,23 @@ class _Doubts:
         #: The results of ops. Others, such as arguments and parameters, are seen after the run.
         self.made: set[Var] = set()
         self.picked: set[Var] = set()
+        #: For a result of a block: what it is in eager mode if that block has run, or has not.
+        self.passes: dict[Var, list[tuple[Any, bool | None, set[Var]]]] = {}
+        #: Whether some result has a gradient on only some ways.
+        self.has_mixed_flags = False
+
+    def may_pass(self, values: Iterable[Var]) -> bool:
+        return any(var in self.passes for var in values)
+
+    def memory_in_run(self, var: Var, ran: Collection[Any]) -> set[Var]:
+        """The values whose memory one may have in eager mode, in a run of these blocks."""
+        found, pending = {var}, [var]
+        while pending:
+            for block, has_run, roots in self.passes.get(pending.pop(), ()):
+                if has_run in (None, block in ran):
+                    pending += roots - found
+                    found |= roots
+        return found
 
     def using(self, recorder: Any, var: Var) -> None:
         if self.spoiled and _root(recorder, var) in self.spoiled:
@@ -74,13 +91,33 @@ def _root(recorder: Any, var: Var) -> Var:
     return var if outer is None else _root(recorder.outer, outer)
 
 
+def roots_of(recorder: Any, nest: Any) -> set[Var]:
+    """The values that own the memory of a nest's tensors."""
+    tensors = [x for x in leaves(nest) if isinstance(x, Operand) and not x._spec.weak]
+    return {_root(recorder, recorder.identify(x)) for x in tensors}
+
+
 def memory(recorder: Any, nest: Any) -> set[Var]:
     """The values whose memory the tensors of a nest may have."""
     if (doubts := _DOUBTS.get()) is None:
         return set()
-    tensors = [x for x in leaves(nest) if isinstance(x, Operand) and not x._spec.weak]
-    roots = {_root(recorder, recorder.identify(x)) for x in tensors}
+    roots = roots_of(recorder, nest)
     return roots.union(*(doubts.rivals.get(var, ()) for var in roots))
+
+
+def may_be_one(a: Any, b: Any) -> bool:
+    """Whether eager mode would have one tensor for both, on some ways through the branches."""
+    doubts, recorder = _DOUBTS.get(), current_mode()
+    if not (doubts and doubts.passes and isinstance(a, Operand) and isinstance(b, Operand)):
+        return False
+    is_joined = doubts.may_pass(roots_of(recorder, [a, b]))
+    return is_joined and not memory(recorder, a).isdisjoint(memory(recorder, b))
+
+
+def note_passing(result: Any, block: Any, has_run: bool | None, roots: set[Var]) -> None:
+    """In eager mode, a result is one of some values if a block has run, has not, or either."""
+    if doubts := _DOUBTS.get():
+        doubts.passes.setdefault(result._var, []).append((block, has_run, roots))
 
 
 def note(result: Any, others: Iterable[Var]) -> None:

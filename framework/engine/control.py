@@ -5,6 +5,7 @@ A block's functions may use outer tensors, write to them in place and change ten
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from . import aliases, mode
 from .compiler.branching import choose, repeat
 from .graph.blocks import Block, BlockRecorder
 from .graph.nodes import Graph, Var
-from .graph.operand import current_mode
+from .graph.operand import Operand, current_mode
 from .graph.recorder import Recorder
 from .graph.state import GRAD_ENABLED, setting
 from .graph.structure import leaves
@@ -68,9 +69,23 @@ class _Way:
     def memory(self, item: Any) -> set[Var]:
         return self.plainly(aliases.memory, self.recorder, item)
 
+    def roots(self, item: Any) -> set[Var]:
+        return self.plainly(aliases.roots_of, self.recorder, item)
+
     def outputs(self, items: Sequence[Any], forms: Sequence[Form]) -> list[Var]:
+        if _is_inexact(items, forms):
+            self.plainly(self.recorder.outermost.keeper.diverge)
         tensors = [self.plainly(conformed, *pair) for pair in zip(items, forms, strict=True)]
         return [self.recorder.current(self.recorder.identify(x)) for x in tensors]
+
+
+def _is_inexact(items: Sequence[Any], forms: Sequence[Form]) -> bool:
+    """Whether eager code is being recorded, and one of its numbers would change its kind."""
+    return bool(current_mode().outermost.keeper) and any(
+        isinstance(x, Operand) and x._spec.weak and form.dtype.kind != "b"
+        for x, form in zip(items, forms, strict=True)
+        if not (form.weak and getattr(x, "dtype", None) is form.dtype)
+    )
 
 
 def _content(cell: Cell, outer: Recorder) -> Any:
@@ -110,14 +125,22 @@ def _applied(op: Op, ways: Sequence[Sequence[Any]], *operands: Any, **attrs: Any
     for x, *given in zip(values, *ways, strict=True):
         if all(y.stop_gradient for y in given):
             x.stop_gradient = True
+        elif any(y.stop_gradient for y in given) and x._recorder.observer:
+            x._recorder.observer.has_mixed_flags = True
     return values
+
+
+def outcome(x: Any) -> int:
+    """The value of a condition or an index, where code runs at once or follows one path."""
+    path = current_mode().path
+    return path.decide(x) if path and isinstance(x, Operand) else int(x)
 
 
 def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
     """The result of the branch that a 0-D tensor numbers. Any other number stands for the last."""
     outer = current_mode()
-    if not isinstance(outer, Recorder):
-        number = int(index)
+    if not isinstance(outer, Recorder) or outer.path:
+        number = outcome(index)
         return branches[number if 0 <= number < len(branches) else -1]()
     index = outer.snapshot(outer.current(outer.identify(index)))
     ways = [_Way(outer) for _ in branches]
@@ -129,6 +152,7 @@ def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
     build_result = join(results, slots)
     count, build_contents = len(slots), join(after, slots)
     memories = [set().union(*map(_Way.memory, ways, slot)) for slot in slots]
+    roots = [list(map(_Way.roots, ways, slot)) for slot in slots]
     items = [[way.plainly(realized, slot[n]) for slot in slots] for n, way in enumerate(ways)]
     inner = set().union(*(way.recorder.own_symbols() for way in ways))
     forms = [common_form(slot, inner) for slot in zip(*items, strict=True)]
@@ -140,13 +164,14 @@ def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
     captured = list(dict.fromkeys(var for way in ways for var in way.recorder.captured))
     graphs = [way.recorder.graph([], captured, own) for way, own in zip(ways, outputs, strict=True)]
     sizes = _sizes(graphs, inner)
+    blocks = tuple(Block(graph, sizes) for graph in graphs)
     with mode.scope(amp=None):
         values = _applied(
             choose,
             outputs,
             index,
             *(Value(var, outer) for var in captured),
-            blocks=tuple(Block(graph, sizes) for graph in graphs),
+            blocks=blocks,
             sizes=tuple(map(Size.of, sizes)),
             results=tuple(map(tuple, forms + spare)),
         )
@@ -154,6 +179,9 @@ def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
         _store(cells, build_contents(iter(values[count:])), outer)
     arrays = list(leaves([cell.stacked for cell in cells if isinstance(cell, TensorArray)]))
     is_given = [n < count or any(x is y for y in arrays) for n, x in enumerate(values)]
+    for x, own in itertools.compress(zip(values, roots, strict=False), is_given):
+        for block, given_roots in zip(blocks, own, strict=True):
+            aliases.note_passing(x, block, True, given_roots)
     _note_rivals(
         values, [x if given else set() for x, given in zip(memories, is_given, strict=False)]
     )
@@ -190,8 +218,8 @@ def _loop_memories(
 def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> Any:
     """The state once `goes_on, state = body(state)` has been repeated while `goes_on` holds."""
     outer = current_mode()
-    if not isinstance(outer, Recorder):
-        while goes_on:
+    if not isinstance(outer, Recorder) or outer.path:
+        while outcome(goes_on):
             goes_on, state = body(state)
         return state
     goes_on = outer.snapshot(outer.current(outer.identify(goes_on)))
@@ -230,7 +258,10 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
         forms = found
     else:
         raise invalid_argument("the state of a loop takes another form at every turn")
+    if _is_inexact(starts, forms):
+        outer.outermost.keeper.need_path("has a loop in which a number changes its kind")
     memories = _loop_memories(way, slots, inputs, contents, cells)
+    roots = [(aliases.roots_of(outer, first), way.roots(last)) for first, _, last in slots]
     again = way.plainly(realized, again)
     outputs = [recorder.current(recorder.identify(again))]
     outputs += way.outputs([own[1] for own in items], forms)
@@ -241,18 +272,22 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
     if not forms:
         raise invalid_argument("the body of a loop changes nothing, so it would never end")
     with mode.scope(amp=None):
-        starts = list(map(conformed, starts, forms))
+        starts, block = list(map(conformed, starts, forms)), Block(graph, sizes)
         values = _applied(
             repeat,
             [starts, outputs[1:]],
             goes_on,
             *starts,
             *(Value(var, outer) for var in captured),
-            body=Block(graph, sizes),
+            body=block,
             sizes=tuple(map(Size.of, sizes)),
             results=tuple(map(tuple, forms)),
         )
         result, contents = build(iter(values))
         _store(cells, contents, outer)
+    for x, turn, (first_roots, last_roots) in zip(values, inputs, roots, strict=True):
+        aliases.note_passing(x, block, False, first_roots)
+        aliases.note_passing(x, block, True, last_roots)
+        aliases.note_passing(turn, block, None, first_roots | last_roots)
     _note_rivals(values, memories)
     return result

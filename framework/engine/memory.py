@@ -59,7 +59,10 @@ def can_share(array: Any) -> bool:
 def sharing(array: np.ndarray) -> Any:
     """A CPU tensor on an array's memory if it can be shared, which a Program never does."""
     if current_mode() is not EAGER or not can_share(array):
-        return current_mode().constant(host_array(array), CPUPlace())
+        constant = current_mode().constant(host_array(array), CPUPlace())
+        if keeper := current_mode().outermost.keeper:
+            keeper.share(array, constant)
+        return constant
     return EAGER.constant(typed_array(array.view(np.ndarray)), CPUPlace()).detach()
 
 

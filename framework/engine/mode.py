@@ -121,6 +121,11 @@ def _spare_eager() -> Eager:
     return Eager()
 
 
+def is_inspected() -> bool:
+    """Whether a debugging tool wants to see every eager op, such as the check for NaN."""
+    return "watchers" in _diversions
+
+
 def is_eager() -> bool:
     return current_mode() is EAGER
 
@@ -183,6 +188,19 @@ def gradients(
         found: list[Any]
         found = autograd.run_backward(outputs, grads, inputs, retain_graph, create_graph, blocked)
         return list(map(differentiable, found)) if create_graph else found
+    if keeper := recorder.outermost.keeper:
+        return keeper.gradients(outputs, inputs, retain_graph, grads, blocked, create_graph)
+    return recorded_gradients(recorder, outputs, inputs, grads, blocked, create_graph)
+
+
+def recorded_gradients(
+    recorder: Any,
+    outputs: Sequence[Any],
+    inputs: Sequence[Any],
+    grads: Sequence[Any],
+    blocked: Sequence[Any] = (),
+    create_graph: bool = False,
+) -> list[Any]:
     with setting(CURRENT, recorder), setting(GRAD_ENABLED, True):
         seeds = [
             (

@@ -1,7 +1,10 @@
 """The random generator, which both modes and all devices share."""
 
+import operator
+
 from paddle.devices import PlaceLike, registry
 from paddle.engine import mode
+from paddle.engine.graph.operand import current_mode
 from paddle.ops import random
 from paddle.ops.random import GENERATOR
 
@@ -13,7 +16,8 @@ def Generator(device: PlaceLike | None = None) -> random.Generator:
 
 def seed(seed: int) -> random.Generator:
     """Fix every random number to come, in both modes and on all devices."""
-    return GENERATOR.manual_seed(seed)
+    current_mode().defer(GENERATOR.manual_seed, operator.index(seed))
+    return GENERATOR
 
 
 def _manual_program_seed(seed: int) -> None:

@@ -1,5 +1,7 @@
 """From eager code to a compiled program, and to a file."""
 
+from paddle.engine.capture.cache import FallbackWarning
+
 from .api import (
     enable_to_static,
     ignore_module,
@@ -12,6 +14,7 @@ from .saving import load, save
 from .translated_layer import TranslatedLayer
 
 __all__ = [
+    "FallbackWarning",
     "TranslatedLayer", "enable_to_static", "ignore_module", "load", "not_to_static", "save",
     "set_code_level", "set_verbosity", "to_static",
 ]  # fmt: skip

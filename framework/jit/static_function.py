@@ -9,32 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from paddle.devices.errors import invalid_argument
 from paddle.engine.capture.cache import Cache
+from paddle.engine.capture.kinds import Wrapper
 from paddle.engine.eager.dispatcher import EAGER
-from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.program import Program
-from paddle.engine.graph.structure import children
 from paddle.ops.interpreter import CURRENT
-from paddle.static.input import InputSpec
-from paddle.tensor.sources import to_tensor
 
+from .arrays import call_with_tensors
 from .rewriting import is_rewriting, rewritten
 
 #: Whether `to_static` functions compile at all.
 ENABLED = [True]
 
 
-def _check(spec: Any, given: Any, name: str) -> None:
-    if isinstance(spec, InputSpec) and isinstance(given, Operand):
-        if not spec.admits(given):
-            raise invalid_argument(f"{name}: got a tensor of {given._spec}, expected {spec}")
-    elif (parts := children(spec)) and (items := children(given)):
-        for key in parts.keys() & items.keys():
-            _check(parts[key], items[key], name)
-
-
-class StaticFunction:
+class StaticFunction(Wrapper):
     """What `to_static` makes of a function or a method."""
 
     def __init__(
@@ -58,25 +46,34 @@ class StaticFunction:
         if not hasattr(instance, "__dict__"):
             return functools.partial(self, instance)
         name = f"_static_{self.__wrapped__.__qualname__}"
-        if name not in vars(instance):
+        own = vars(instance).get(name)
+        if own is None or own.__wrapped__.__self__ is not instance:  # as in a shallow copy
             if CURRENT.get().mode is not EAGER:
                 return method if CURRENT.get().mode.outermost.imitates else rewritten(method)
             vars(instance)[name] = StaticFunction(method, self.input_spec, self.full_graph)
         return vars(instance)[name]
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        function, mode = self.__wrapped__, CURRENT.get().mode
         if not ENABLED[0]:
-            return function(*args, **kwargs)
+            return self.__wrapped__(*args, **kwargs)
         if np.ndarray in map(type, (*args, *kwargs.values()) if kwargs else args):
-            args = tuple(to_tensor(x) if type(x) is np.ndarray else x for x in args)
-            kwargs = {k: to_tensor(x) if type(x) is np.ndarray else x for k, x in kwargs.items()}
-        if mode is not EAGER:  # part of a larger recording
-            is_as_written = mode.outermost.imitates and not is_rewriting()
-            return (function if is_as_written else rewritten(function))(*args, **kwargs)
-        if self.input_spec:
-            _check(self.input_spec, args, self._cache.name)
-        return self._cache(function, args, kwargs)
+            return call_with_tensors(self._call, args, kwargs)
+        return self._call(args, kwargs)
+
+    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        function, mode = self.__wrapped__, CURRENT.get().mode
+        if mode is EAGER:
+            return self._cache(function, args, kwargs)
+        is_as_written = mode.outermost.imitates and not is_rewriting()  # part of a larger recording
+        return (function if is_as_written else rewritten(function))(*args, **kwargs)
+
+    def _for_copy(self, original: Any, twin: Any) -> "StaticFunction":
+        """What a shallow copy of a compiled layer has as its `forward`."""
+        function = self.__wrapped__
+        if getattr(function, "__self__", None) is not original:
+            return self
+        method = types.MethodType(function.__func__, twin)
+        return StaticFunction(method, self.input_spec, self.full_graph)
 
     def __reduce__(self) -> tuple[Any, ...]:
         function = self.__wrapped__
@@ -107,11 +104,24 @@ class StaticFunction:
 
     @property
     def main_program(self) -> Program:
-        """What the last compiled call ran, as a Program to print or draw."""
+        """What the last compiled call ran, or else what `input_spec` gives, to print or draw."""
         entry = self._cache.latest
-        if entry is None:
-            raise invalid_argument(f"{self._cache.name} has not run compiled yet")
-        return Program.of(entry.graph)
+        return Program.of(entry.graph) if entry else self._traced().program
+
+    @property
+    def inputs(self) -> list[Any]:
+        """The values that stand for the tensors among the arguments, when it is exported."""
+        return list(self._traced().program.feeds.values())
+
+    @property
+    def outputs(self) -> list[Any]:
+        """The values that stand for the tensors among the results, when it is exported."""
+        return list(self._traced().fetches.values())
+
+    def _traced(self) -> Any:
+        from .tracing import trace_as_is  # which needs this class
+
+        return trace_as_is(self)
 
 
 def _bound(instance: Any, name: str, *options: Any) -> StaticFunction:

@@ -16,7 +16,8 @@ from paddle.devices import current_place
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import mode
 from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.capture.state import content, differs, is_library, refill
+from paddle.engine.capture.stores import content, differs, refill
+from paddle.engine.capture.trust import is_library
 from paddle.engine.capture.watcher import refusing_open_comparisons
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.nodes import Graph, Origin, Var, is_ours, prune
@@ -281,7 +282,7 @@ def default_spec(function: Any) -> Sequence[Any] | None:
         if function.input_spec is not None:
             return function.input_spec
         cache = function._cache
-        for (_, _, *specs), entries in cache.entries.items():
+        for (_, *specs), entries in cache.entries.items():
             if cache.latest in entries and all(specs):
                 return specs
     if described := getattr(getattr(function, "__self__", None), "_input_spec", None):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine.capture.kinds import Frozen
 from paddle.engine.graph.operand import Operand, write_in_place
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.recorder import replay
@@ -27,7 +28,7 @@ def described(name: str, x: Any) -> InputSpec:
     return InputSpec(described_shape(x), x.dtype, name)
 
 
-class _Method:
+class _Method(Frozen):
     """A saved program as a function of tensors. It never changes, so copies of a layer share it."""
 
     def __init__(self, traced: Traced) -> None:

@@ -346,7 +346,7 @@ def test_it_does_what_eager_code_does(function):
     compiled = to_static(function, full_graph=function in WHOLE)
     for values in INPUTS:
         assert outcome(compiled, values) == outcome(function, values)
-    assert compiled.get_traced_count() == 1
+    assert compiled.get_traced_count() <= 2  # the second follows a way that gives the argument back
     assert not all(isinstance(outcome(function, values), type) for values in INPUTS)
 
 

@@ -114,7 +114,7 @@ def test_a_whole_step_with_a_schedule_is_one_program(clears_first):
 
 
 @pytest.mark.parametrize("groups", [1, 3, 6])
-def test_the_first_step_is_compiled_unless_its_state_comes_in_many_parts(groups):
+def test_the_first_step_is_compiled_though_it_makes_state(groups):
     def train(compiled):
         weights = [paddle.create_parameter([2], "float32") for _ in range(groups)]
         optimizer = paddle.optimizer.Adam(0.5, parameters=[{"params": [w]} for w in weights])
@@ -133,7 +133,7 @@ def test_the_first_step_is_compiled_unless_its_state_comes_in_many_parts(groups)
     step, got = train(whole)
     paddle.seed(0)
     assert_allclose(got, train(lambda step: step)[1], rtol=1e-6)
-    assert step.get_traced_count() == 1 + (groups == 6)
+    assert step.get_traced_count() == 1
 
 
 def test_a_string_is_not_taken_for_an_equal_one_of_another_type():
@@ -281,8 +281,13 @@ def test_writes_and_views_reach_the_caller():
         assert (same is x, x.tolist(), made.tolist()) == (True, [9, 0], [0, 4])
     x.sum().backward()
     assert y.grad.tolist() == [0, 2]
-    x = tensor(1, 2)
-    assert change(x, x.detach())[2].tolist() == [5, 2]
+    grid = paddle.ones([2, 2])
+    change(grid[:, 0], tensor(3, 4))
+    assert grid.tolist() == [[9, 1], [1, 1]]
+    with pytest.raises(RuntimeError, match="overlap"):
+        change(x := tensor(1, 2), x.detach())
+    with pytest.warns(paddle.jit.FallbackWarning, match="overlap"):
+        assert to_static(change)(x, x.detach())[2].tolist() == [5, 2]
 
 
 def test_amp_and_no_grad_are_followed():
@@ -306,9 +311,12 @@ def test_shapes_that_depend_on_data_and_control_flow():
 
 
 def test_endless_shapes_do_not_compile_without_end():
-    function = whole(lambda x: x.sum())
-    assert [function(paddle.ones([n])).item() for n in range(60)] == list(range(60))
-    assert function.get_traced_count() <= 16
+    function = to_static(lambda x: x.sum())
+    with pytest.warns(
+        paddle.jit.FallbackWarning, match=r"`x` was float32\[15\] and is float32\[16"
+    ):
+        assert [function(paddle.ones([n])).item() for n in range(60)] == list(range(60))
+    assert function.get_traced_count() == 16
 
 
 def test_results_keep_their_form():

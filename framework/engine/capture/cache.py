@@ -2,100 +2,182 @@
 
 import itertools
 import logging
-import traceback
+import warnings
 from collections.abc import Callable
 from typing import Any
 
+from paddle.devices import current_place
 from paddle.devices.threadsafe import fork_safe_lock
+from paddle.ops.interpreter import CURRENT
+from paddle.ops.promotion import default_float
 from paddle.ops.table import CACHES
 
+from .. import mode
 from ..compiler.collector import collector_paused
 from ..eager.saved import SAVE_HOOKS
-from ..graph.nodes import Origin, is_ours
-from .entry import Arguments, Entry, context
-from .refusal import Awaiting, Unrecordable
+from ..graph.nodes import Origin
+from ..graph.state import GRAD_ENABLED
+from .entry import Entry, Failed, Overlap
+from .refusal import Diverged, NeedsPath, Unrecordable, is_raised_by_user
+from .tracing import Arguments, Refusal, definition_of, trace
 
 #: Entries are kept for so many sets of argument shapes, and for so many states with each.
-SIGNATURES, STATES = 64, 6
+SIGNATURES, STATES = 64, 8
 #: A trace costs this many calls that found an entry. A function starts with the price of 16.
 PRICE, MOST_CREDIT = 32, 16 * 32
-REMEDIES = 4  # in one call; a function that needs more runs eagerly once
+MOST_REMEDIES = 64  # in one call; a function that needs more is still being set up
+MOST_SET_UPS = 2  # calls in a row that make parameters, and so are not compiled
+MOST_WARNINGS = 8  # for one function, each about another line
 
 LOG = logging.getLogger("paddle.jit")
 _tracing = fork_safe_lock()  # a trace changes the user's objects until it is rolled back
-_SPEC, _NONE = itertools.repeat("_spec"), itertools.repeat(None)
 _definitions = [object()]
 CACHES.append(lambda: _definitions.__setitem__(0, object()))
 
-
-def explain(failure: BaseException) -> tuple[str, Origin | None]:
-    """What could not be recorded, and the user's line that does it."""
-    if isinstance(failure, Unrecordable):
-        return f"it {failure.what}", failure.origin
-    frames = [x for x in traceback.extract_tb(failure.__traceback__) if not is_ours(x.filename)]
-    return str(failure), Origin(frames[-1].filename, frames[-1].lineno or 0) if frames else None
+#: An entry's guard refuses a call; or its run takes a path that it is not exact for.
+_UNFIT, _DIVERGED = object(), object()
 
 
-def _remedied(arguments: Arguments, run: Callable[..., Any]) -> Entry:
-    """Trace, and start again whenever the function wants state that can be made beforehand."""
-    entry = Entry(arguments, run)
-    for _ in range(REMEDIES):
-        if not (remedy := getattr(entry.failure, "remedy", None)):
-            break
-        remedy()
-        entry = Entry(arguments, run)
-    return entry
+class FallbackWarning(UserWarning):
+    """A `to_static` function runs as plain eager code."""
 
 
 class Cache:
     def __init__(self, name: str, rewrite: Callable[[Any], Any], is_strict: bool) -> None:
         """`rewrite` turns a function's branches and loops into recorded ones.
 
-        With `is_strict`, what cannot be recorded is an error.
+        With `is_strict`, what cannot be recorded is an error, and there is no end to tracing.
         """
         self.name, self.rewrite, self.is_strict = name, rewrite, is_strict
-        self.entries: dict[Any, list[Entry]] = {}
+        self.entries: dict[Any, list[Entry | Refusal]] = {}
         self.traces, self._credit = 0, MOST_CREDIT
         #: The entry that ran last.
         self.latest: Entry | None = None
+        self._warned: set[Origin | None] = set()
+        #: How many calls in a row have been set-up.
+        self._set_ups = 0
 
     def __call__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        if mode.is_inspected():
+            return function(*args, **kwargs)
         arguments = function, args, kwargs
         given = (*args, *kwargs.values()) if kwargs else args
-        key = context(), _definitions[0], *map(getattr, given, _SPEC, _NONE)
+        amp = getattr(CURRENT.get(), "amp", None)
+        settings = amp, GRAD_ENABLED.get(), default_float(), current_place().device, _definitions[0]
+        key = settings, *[x._spec if isinstance(x, mode.Tensor) else None for x in given]
+        if SAVE_HOOKS.get():
+            return self._eagerly(arguments, "it is called under saved_tensors_hooks", None)
+        miss = _UNFIT
         for entry in self.entries.get(key, ()):
-            if (things := entry.guard(arguments)) is not None:
-                self._credit += self._credit < MOST_CREDIT
-                break
-        else:
-            entry, things = self._trace(key, arguments)
-        if entry and entry.failure and self.is_strict and not isinstance(entry.failure, Awaiting):
-            self._refuse(entry.failure)
-        if things is None or entry.failure or SAVE_HOOKS.get():
-            return function(*args, **kwargs)
-        self.latest = entry
-        return entry.run(things, lambda: function(*args, **kwargs))
+            if (result := self._attempt(entry, arguments)) is _DIVERGED:
+                miss = result
+            elif result is not _UNFIT:
+                return result
+        return self._call_anew(key, arguments, miss is _DIVERGED)
 
-    def _trace(self, key: Any, arguments: Arguments) -> tuple[Any, Any]:
-        if self._credit < PRICE or (key not in self.entries and len(self.entries) >= SIGNATURES):
-            return None, None
+    def _attempt(self, entry: Entry | Refusal, arguments: Arguments) -> Any:
+        """The result of the call, or a sign that the entry is not the one for it."""
+        if type(things := entry.guard.check(arguments)) is not tuple:
+            return _UNFIT
+        self._credit += self._credit < MOST_CREDIT
+        if isinstance(entry, Refusal):
+            return self._eagerly(arguments, entry.what, entry.origin)
+        try:
+            result = entry.run(things)
+        except Overlap:
+            overlaps = True
+        except Failed as failed:
+            if isinstance(failed.__cause__, Diverged):
+                return _DIVERGED
+            overlaps = False
+        else:
+            self.latest = entry
+            return result
+        if overlaps:
+            what = "it writes to one of two tensors that overlap, or reshapes a strided one"
+            return self._eagerly(arguments, what, None)
+        # Eager code raises the error after just the effects that come before it, or handles it.
+        return arguments[0](*arguments[1], **arguments[2])
+
+    def _call_anew(self, key: Any, arguments: Arguments, diverges: bool) -> Any:
+        is_full = key not in self.entries and len(self.entries) >= SIGNATURES
+        if not self.is_strict and (self._credit < PRICE or is_full):
+            return self._eagerly(arguments, *self._what_changes(key, arguments, diverges))
         # A collection runs unrelated callbacks and finalizers, which a trace would take as its own.
         with _tracing, collector_paused():
-            entry = _remedied(arguments, arguments[0])
-            if entry.failure and not getattr(entry.failure, "is_passing", False):
-                entry = _remedied(arguments, lambda *a, **k: self.rewrite(arguments[0])(*a, **k))
-        self.traces, self._credit = self.traces + 1, self._credit - PRICE
-        if getattr(entry.failure, "is_passing", False):
-            return None, None
-        if entry.failure:
-            LOG.info("%s runs eagerly, since %s (%s)", self.name, *explain(entry.failure))
+            entry, failure = self._best(arguments, diverges)
+        self.traces, self._credit = self.traces + 1, max(self._credit - PRICE, 0)
+        self._set_ups = self._set_ups + 1 if getattr(failure, "is_passing", False) else 0
+        if 0 < self._set_ups <= MOST_SET_UPS:
+            return arguments[0](*arguments[1], **arguments[2])
+        if failure and self.is_strict and not isinstance(failure, Unrecordable):
+            return self._raise(arguments, entry, failure)
+        if self._set_ups or (failure and self.is_strict):
+            return self._eagerly(arguments, entry.what, entry.origin)
+        del failure  # whose frames hold the arguments
+        if is_full:
+            self.entries.pop(next(iter(self.entries)), None)
         self.entries[key] = [entry, *self.entries.get(key, ())][:STATES]
-        return entry, entry.guard(arguments)
+        if (result := self._attempt(entry, arguments)) is _DIVERGED and not diverges:
+            return self._call_anew(key, arguments, diverges=True)
+        if result is _UNFIT or result is _DIVERGED:
+            return self._eagerly(arguments, "what it reads changes while it is traced", None)
+        return result
 
-    def _refuse(self, failure: BaseException) -> None:
-        what, origin = explain(failure)
-        message = f"to_static: {self.name} cannot be recorded whole, at {origin}: {what}"
-        if isinstance(failure, Unrecordable):
-            raise RuntimeError(f"(Unimplemented) {message}") from None
-        failure.__notes__ = [message.rpartition(f": {what}")[0]]
+    def _best(self, arguments: Arguments, diverges: bool) -> tuple[Any, BaseException | None]:
+        """Trace the function as it is written, then rewritten, and then along this call's path."""
+
+        def rewritten(*args: Any, **kwargs: Any) -> Any:
+            return self.rewrite(arguments[0])(*args, **kwargs)
+
+        ways = [(arguments[0], False), (rewritten, False), (rewritten, True)][2 * diverges :]
+        for run, follows_path in ways:
+            entry, failure = trace(arguments, run, follows_path)
+            for _ in range(MOST_REMEDIES):  # it wants state that can be made beforehand
+                if not (remedy := getattr(failure, "remedy", None)):
+                    break
+                remedy()
+                entry, failure = trace(arguments, run, follows_path)
+            goes_on = isinstance(failure, NeedsPath) if run is rewritten else failure
+            if not goes_on or getattr(failure, "is_passing", False):
+                break
+        return entry, failure
+
+    def _what_changes(self, key: Any, arguments: Arguments, diverges: bool) -> Any:
+        """Why no entry fits a call."""
+        function, origin = arguments[0], None
+        if diverges:
+            what = "it takes other ways through its branches"
+        elif entries := self.entries.get(key):
+            miss = entries[0].guard.check(arguments)
+            what, origin = entries[0].guard.explain(miss if type(miss) is list else [0])
+        else:
+            names = itertools.chain(definition_of(function)[1], itertools.repeat("an argument"))
+            pairs = zip(names, next(reversed(self.entries), key)[1:], key[1:], strict=False)
+            changes = (f"`{name}` was {old} and is {new}" for name, old, new in pairs if old != new)
+            what = next(changes, "its arguments or settings have changed")
+        return f"it has been traced too often: {what}", origin
+
+    def _eagerly(self, arguments: Arguments, what: str, origin: Origin | None) -> Any:
+        function, args, kwargs = arguments
+        if not self.is_strict and (origin in self._warned or len(self._warned) >= MOST_WARNINGS):
+            return function(*args, **kwargs)
+        line = origin or definition_of(function)[0]
+        if self.is_strict:
+            raise RuntimeError(f"(Unimplemented) {self._refused_at(line)}: {what}")
+        result = function(*args, **kwargs)  # an error of its own is all that needs saying
+        self._warned.add(origin)
+        message = f"to_static: {self.name} runs eagerly, at {line}: {what}"
+        LOG.info("%s", message)
+        warnings.warn_explicit(message, FallbackWarning, *line or ("<unknown>", 0))
+        return result
+
+    def _refused_at(self, origin: Origin | None) -> str:
+        return f"to_static: {self.name} cannot be recorded whole, at {origin}"
+
+    def _raise(self, arguments: Arguments, refusal: Refusal, failure: BaseException) -> Any:
+        """The user's own `raise` is no failure to record, and has its effects before it."""
+        if is_raised_by_user(failure):
+            return arguments[0](*arguments[1], **arguments[2])
+        failure.add_note(self._refused_at(refusal.origin))
         raise failure

@@ -1,181 +1,300 @@
-"""What a traced function returns and changes in Python, as recipes that each call follows."""
+"""What a traced function returns and changes in Python, as recipes that each call follows.
 
-import copy
+A recipe sets what an object holds, and never calls the user's constructors or methods: those have
+run in the trace, and the recipe is made from what they left.
+"""
+
+import collections
 import functools
 import types
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
+from paddle import ops
+from paddle.ops.axes import along
 from paddle.ops.sizes import Size, evaluate, symbols
 
-from ..eager.tensor import Tensor
+from ..eager import custom
+from ..eager.tape import Edge, Leaf
+from ..eager.tensor import DETACHED, Tensor
 from ..graph.nodes import Var
-from ..graph.structure import children, rebuilt
+from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
 from ..tensor_array import TensorArray
-from .recorder import Capture
-from .refusal import Unrecordable
-from .state import MISSING, differs, is_immutable, refill
+from .kinds import is_constant, is_immutable
+from .recorder import Capture, Kept
+from .refusal import NeedsPath, Unrecordable
+from .stores import (
+    MISSING,
+    Binding,
+    Holder,
+    attributes_of,
+    base_of,
+    content,
+    differs,
+    read,
+    refill,
+    slots_of,
+    write,
+)
+from .trust import is_compiled, is_library
 
 #: Takes the things that the guard gave, the run's results, and what has been built in this call.
-Recipe = Callable[[Sequence[Any], Sequence[Any], dict[int, Any]], Any]
+#: That has the tape's edge for each value that needs one.
+Recipe = Callable[[Sequence[Any], Sequence[Any], dict[Any, Any]], Any]
+
+#: The compiled classes whose objects are made from some attributes.
+_MADE_FROM = {
+    slice: ("start", "stop", "step"),
+    types.MethodType: ("__func__", "__self__"),
+}
+_REBUILT = {
+    *(object, dict, list, tuple, set, frozenset, types.SimpleNamespace),
+    *(collections.OrderedDict, collections.defaultdict, collections.deque),
+}
+
+
+def attach(tensor: Tensor, edge: Edge) -> None:
+    """Give a new tensor its place on the tape."""
+    tensor._edge = edge
+    if type(edge[0]) is Leaf:
+        vars(tensor)["_leaf"], tensor._view = edge[0], tensor._view and DETACHED
+
+
+def _once(make: Recipe) -> Recipe:
+    """A recipe that gives one object however often a call follows it."""
+
+    def once(things: Any, results: Any, built: dict[Any, Any]) -> Any:
+        return (
+            built[make] if make in built else built.setdefault(make, make(things, results, built))
+        )
+
+    return once
+
+
+def _applying(function: Callable[..., Any], *parts: Recipe) -> Recipe:
+    return lambda *given: function(*[part(*given) for part in parts])
+
+
+def _keyed(kind: type, extra: Any, count: int, *items: Any) -> Any:
+    """A new object of a class, with some items. Those of a dict are its keys, then its values."""
+    base: Any = base_of(kind) or next(x for x in kind.__mro__ if x in _REBUILT)
+    if base in (tuple, frozenset):
+        return base.__new__(kind, items)
+    thing = base.__new__(kind)
+    if base is collections.deque:
+        base.__init__(thing, (), extra)
+    elif isinstance(thing, collections.defaultdict):
+        write(thing, vars(collections.defaultdict)["default_factory"], extra)
+    if items:
+        refill(thing, _paired(items, count) if issubclass(base, dict) else items)
+    return thing
+
+
+def _paired(items: Sequence[Any], count: int) -> dict[Any, Any]:
+    return dict(zip(items[:count], items[count:], strict=True))
 
 
 class Recipes:
     def __init__(self, capture: Capture, checked: Callable[[Any], Any]) -> None:
         self.capture, self.state, self._checked = capture, capture.state, checked
         #: The things that the guard has to give, and the values that the run has to, by position.
-        self.things = {self.state.numbers[id(x)]: n for n, x in enumerate(capture.inputs)}
+        self.things: list[Any] = list(capture.inputs)
         self.outputs: dict[Var, int] = {}
+        #: The values that need an edge on the tape, since a tensor that leaves the call has them.
+        self.leaving: dict[Var, None] = {}
+        #: The recipe of each value that leaves.
+        self.tensors: dict[Var, Recipe] = {}
+        #: The values whose memory leaves, by the names that they had before any writes.
+        self.roots: dict[Var, None] = {}
+        self._positions = {id(x): n for n, x in enumerate(self.things)}
         self._recipes: dict[int, Any] = {}
+        self._views: dict[Var, Any] = {}
         self._owners = {var: x for x, var in capture.inputs.items()}
+        self._operands = {var for node in capture.nodes if node.tracked for var in node.inputs}
 
-    def position(self, number: int) -> int:
-        return self.things.setdefault(number, len(self.things))
+    def position(self, thing: Any) -> int:
+        if id(thing) not in self._positions:
+            self._positions[id(thing)] = len(self.things)
+            self.things.append(thing)
+        return self._positions[id(thing)]
 
-    def thing(self, number: int) -> Recipe:
-        position = self.position(number)
-        return lambda things, results, built: things[position]
-
-    def output(self, var: Var) -> int:
-        return self.outputs.setdefault(var, len(self.outputs))
+    def _output(self, var: Var) -> Recipe:
+        position = self.outputs.setdefault(var, len(self.outputs))
+        return lambda things, results, built: results[position]
 
     def of(self, item: Any) -> Recipe:
-        if id(item) in self.state.numbers:
-            return self.thing(self.state.numbers[id(item)])
-        if isinstance(item, Value):
-            return self._of_value(self._checked(item)._var)
-        if isinstance(item, Size):
-            position = self.output(self.capture.identify(item))
-            return lambda things, results, built: results[position]
-        if is_immutable(item) or isinstance(item, type):
+        if is_immutable(item) or is_constant(item) or item is MISSING:
             return lambda *_: item
-        key = id(item)
-        if key not in self._recipes:
-            self._recipes[key] = None
-            self._recipes[key] = self._of_container(item), item
-        if not self._recipes[key]:
+        if id(item) in self.state.things:
+            position = self.position(item)
+            return lambda things, results, built: things[position]
+        if isinstance(item, Size):
+            return self._output(self.capture.identify(item))
+        if id(item) not in self._recipes:
+            self._recipes[id(item)] = None
+            self._recipes[id(item)] = self._of_new(item), item
+        if not self._recipes[id(item)]:
             raise Unrecordable("makes an object that holds itself")
-        make = self._recipes[key][0]
+        return self._recipes[id(item)][0]
 
-        def once(things: Any, results: Any, built: dict[int, Any]) -> Any:
-            return (
-                built[key] if key in built else built.setdefault(key, make(things, results, built))
+    # New objects
+
+    def _of_new(self, item: Any) -> Recipe:
+        kind = type(item)
+        if isinstance(item, Value):
+            own = {k: v for k, v in vars(item).items() if k not in ("_var", "_recorder")}
+            own |= {"name": own.pop("_name")} if "_name" in own else {}
+            if found := own.keys() & vars(Tensor).keys() - {"name", "persistable"}:
+                raise Unrecordable(f"sets a tensor's {min(found)}")
+            recipe = self._of_value(self._checked(item)._var)
+            return self._with_attributes(recipe, own, {}) if own else recipe
+        if kind is TensorArray:
+            return _once(_applying(lambda x: list(() if x is None else x), self.of(item.stacked)))
+        if kind is Kept:
+            user = item.user
+            return _applying(lambda x: custom.keep(x, user), self._of_root(item.var, True))
+        if kind is np.ndarray and item.base is None and not item.dtype.hasobject:
+            return _once(lambda *_: item.copy("K"))
+        if kind in _MADE_FROM:
+            return _once(_applying(kind, *(self.of(getattr(item, x)) for x in _MADE_FROM[kind])))
+        if kind is types.CellType:
+            return _once(_applying(kind, *map(self.of, content(item))))
+        if kind is types.FunctionType and is_library(item.__globals__.get("__name__")):
+            bare = functools.partial(
+                types.FunctionType, item.__code__, item.__globals__, item.__name__
             )
-
-        return once
-
-    def _of_value(self, var: Var) -> Recipe:
-        """A view is made again from its base, so that the two share memory as in eager mode."""
-        capture, views = self.capture, []
-        while (
-            var not in self._owners and (view := capture._views.get(var)) and not view.is_detached
+            return _once(_applying(bare, self.of(item.__defaults__), self.of(item.__closure__)))
+        if isinstance(item, type | Tensor) or any(
+            x not in _REBUILT and is_compiled(x) for x in kind.__mro__
         ):
-            views.append(var)
-            var = view.parent
-        root = self._of_root(var)
-        if not views:
-            return root
-        steps = list(map(self._of_view, reversed(views)))
-        return lambda *given: functools.reduce(lambda x, step: step(x, given), steps, root(*given))
+            raise Unrecordable(f"makes a {kind.__name__} that outlives the call")
+        slots = {slot: read(item, slot) for slot in slots_of(kind).values()}
+        slots = {slot: value for slot, value in slots.items() if value is not MISSING}
+        recipe, own = self._of_container(item), attributes_of(item) or {}
+        return self._with_attributes(recipe, own, slots) if own or slots else _once(recipe)
 
-    def _of_root(self, var: Var) -> Recipe:
-        if var in self._owners:
-            return self.of(self._owners[var])
-        if var.constant is not None:
-            return self.of(var.constant)
-        position = self.output(self._current(var))
-        return lambda things, results, built: results[position]
+    def _of_container(self, item: Any) -> Recipe:
+        kind = type(item)
+        held = content(item) if base_of(kind) else []
+        parts = self._of_all(held)
+        if kind in (list, tuple):
+            return lambda *given: kind([part(*given) for part in parts])
+        extra: Any = item.maxlen if isinstance(item, collections.deque) else None
+        extra = item.default_factory if isinstance(item, collections.defaultdict) else extra
+        return _applying(_keyed, *map(self.of, (kind, extra, len(held))), *parts)
+
+    def _of_all(self, held: Any) -> list[Recipe]:
+        return list(map(self.of, [*held, *held.values()] if isinstance(held, dict) else held))
+
+    def _with_attributes(self, bare: Recipe, own: dict[str, Any], slots: dict[Any, Any]) -> Recipe:
+        parts = [(key, self.of(value)) for key, value in (own | slots).items()]
+
+        def make(*given: Any) -> Any:
+            thing = bare(*given)
+            for key, part in parts:
+                write(attributes_of(thing) if type(key) is str else thing, key, part(*given))
+            return thing
+
+        return _once(make)
+
+    # Tensors
 
     def _current(self, var: Var) -> Var:
         if var not in self.capture.known:
-            raise Unrecordable("lets a tensor out of a branch or a loop by a side way")
+            raise NeedsPath("lets a tensor out of a branch or a loop by a side way")
         return self.capture.current(var)
 
-    def _of_view(self, var: Var) -> Callable[[Any, Any], Any]:
-        call, current = self.capture._views[var].call, self._current(var)
-        op, attrs = call.op, call.attrs
-        sizes = {symbol: self.of(Size.of(symbol)) for symbol in symbols(tuple(attrs.values()))}
-        if sizes:  # the run checks them, before anything has changed
-            self.output(current)
-        is_detached = current.stop_gradient
-
-        def make(base: Any, given: Any) -> Any:
-            found = {symbol: size(*given) for symbol, size in sizes.items()}
-            real = {name: evaluate(x, found) for name, x in attrs.items()} if sizes else attrs
-            return op(base.detach() if is_detached else base, **real)
-
-        return make
-
-    def _of_container(self, item: Any) -> Recipe:
-        if isinstance(item, TensorArray):
-            stacked = self.of(item.stacked)
-            return lambda *given: list(() if item.stacked is None else stacked(*given))
-        if (parts := children(item)) is not None:
-            recipes = [self.of(part) for part in parts.values()]
-            return lambda *given: rebuilt(item, [recipe(*given) for recipe in recipes])
-        is_plain = type(item).__new__ is object.__new__ or type(item) is types.SimpleNamespace
-        if not (is_plain and hasattr(item, "__dict__")) or isinstance(item, Tensor):
-            raise Unrecordable(f"makes a {type(item).__name__} that outlives the call")
-        attributes = self.of(dict(vars(item)))
+    def _of_value(self, var: Var) -> Recipe:
+        """A view is made again from its base, so that the two share memory as in eager mode."""
+        views, chain = self.capture._views, [var]
+        while chain[-1] not in self._owners and chain[-1] in views:
+            chain.append(views[chain[-1]].parent)
+        *steps, root = chain
+        if steps and self._is_own_step(var):
+            self.leaving[self._current(var)] = None
+        if root in self._owners:
+            base = self.of(self._owners[root])
+        elif root.constant is not None:
+            base = self.of(root.constant)
+        else:
+            self.roots[root] = None
+            base = self._of_root(self._current(root), not any(map(self._is_detached, steps)))
+        makers = [self._of_view(step) for step in reversed(steps)]
 
         def make(*given: Any) -> Any:
-            twin = copy.copy(item)
-            vars(twin).update(attributes(*given))
-            return twin
+            with setting(GRAD_ENABLED, True):
+                return functools.reduce(lambda x, step: step(x, given), makers, base(*given))
 
-        return make
+        return self.tensors.setdefault(var, make if steps else base)
+
+    def _of_root(self, var: Var, has_history: bool) -> Recipe:
+        if var in self._owners and var not in self.capture.latest:
+            return self.of(self._owners[var])
+        if var in self._owners:  # the values that it had before the function wrote to it
+            var = self.capture.snapshot(var)._var
+        if has_history and not var.stop_gradient:
+            self.leaving[var] = None
+        return self._output(var)
+
+    def _is_detached(self, var: Var) -> bool:
+        view = self.capture._views[var]
+        return view.is_detached or view.call.op is ops.detach or self._current(var).stop_gradient
+
+    def _is_own_step(self, var: Var) -> bool:
+        """Whether a view needs an edge from the call, and not just the one from its base."""
+        now = self._current(var)
+        return not now.stop_gradient and (self._is_detached(var) or now in self._operands)
+
+    def _of_view(self, var: Var) -> Callable[[Any, Any], Any]:
+        if var in self._views:
+            return self._views[var]
+        view, current = self.capture._views[var], self._current(var)
+        op, attrs, is_detached = view.call.op, view.call.attrs, self._is_detached(var)
+        sizes = {symbol: self.of(Size.of(symbol)) for symbol in symbols(tuple(attrs.values()))}
+        position = view.position and self._output(self.capture.snapshot(view.position)._var)
+        if sizes or position:  # the run checks them, before anything has changed
+            self._output(current)
+
+        def make(base: Any, given: Any) -> Any:
+            if make in (built := given[2]):
+                return built[make]
+            found = {symbol: size(*given) for symbol, size in sizes.items()}
+            real = {name: evaluate(x, found) for name, x in attrs.items()} if sizes else attrs
+            base = base.detach() if is_detached else base
+            if position:
+                base = ops.slice(base, along(attrs["axis"], base.ndim, int(position(*given))))
+            elif op is not ops.detach:
+                base = op(base, **real)
+            if current in built and current in leaving:
+                attach(base, built[current])
+            return built.setdefault(make, base)
+
+        leaving = self.leaving
+        return self._views.setdefault(var, make)
+
+    # Changes
 
     def changes(self) -> list[Recipe]:
         """A recipe for each change that the function has made to a Python object."""
-        recipes = []
-        for holder in self.state.holders:
-            number, store, before = holder
-            if differs(before, after := self.state.now(holder)):
-                recipes.append(self._of_change(self.thing(number), store, before, after))
-        return recipes
+        changed = [x for x in self.state.holders if differs(x.before, x.now())]
+        return [recipe for holder in changed for recipe in self._of_change(holder)]
 
-    def _of_change(self, owner: Recipe, store: Any, before: Any, after: Any) -> Recipe:
-        if isinstance(after, list):
-            items = self.of(after)
-            return lambda *given: refill(owner(*given), items(*given))
-        if not isinstance(store, dict):
-            raise Unrecordable("changes a NumPy array, a class or a slot")
-        gone = self.of([key for key in before if key not in after])
-        changed = self.of(
-            [item for item in after.items() if before.get(item[0], MISSING) is not item[1]]
-        )
+    def _of_change(self, holder: Holder | Binding) -> list[Recipe]:
+        store, after = self.of(holder.store), holder.now()
+        if isinstance(holder, Binding):
+            return [_applying(write, store, self.of(holder.key), self.of(*after))]
+        if isinstance(after, np.ndarray):
+            raise Unrecordable("changes a NumPy array")
+        if holder.is_attributes:
+            changes = holder.changes().items()
+            return [_applying(write, store, self.of(key), self.of(x)) for key, x in changes]
+        parts, count, is_dict = self._of_all(after), len(after), isinstance(after, dict)
 
         def change(*given: Any) -> None:
-            target = owner(*given)
-            for key in gone(*given):
-                del target[key]
-            target.update(changed(*given))
+            items = [part(*given) for part in parts]
+            refill(store(*given), _paired(items, count) if is_dict else items)
 
-        return change
-
-
-def roll_back(capture: Capture) -> None:
-    """Undo what a trace has done to Python objects and to tensors' flags."""
-    state = capture.state
-    for holder in state.holders:
-        number, store, before = holder
-        if not differs(before, after := state.now(holder)):
-            continue
-        if isinstance(store, dict):  # in place, since it may be a module that other threads use
-            for key in after.keys() - before.keys():
-                del store[key]
-            store.update(
-                item for item in before.items() if after.get(item[0], MISSING) is not item[1]
-            )
-            if list(store) != list(before) and "__builtins__" not in store:
-                refill(store, before)
-        elif isinstance(store, Mapping):
-            owner = state.things[number]
-            for key in after.keys() | before.keys():
-                if (value := before.get(key, MISSING)) is not after.get(key, MISSING):
-                    delattr(owner, key) if value is MISSING else setattr(owner, key, value)
-        else:
-            refill(store, before)
-    for x, fields in state.tensors.items():
-        x._edge, x._view, x._array, x._spec = fields
+        return [change]

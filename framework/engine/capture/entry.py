@@ -1,116 +1,107 @@
 """One trace of a function: a guard, a program, and what to do in Python after it."""
 
-import contextvars
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
-from paddle.devices import Place, current_place
-from paddle.ops.interpreter import CURRENT
-from paddle.ops.promotion import default_float
+from paddle import ops
 
-from .. import aliases, mode
+from ..compiler.branching import blocks_run
 from ..compiler.stages import Stages
 from ..eager.autograd import leaf_of
 from ..eager.dispatcher import EAGER
+from ..eager.tape import Leaf
 from ..eager.tensor import Tensor
-from ..graph.blocks import Block
-from ..graph.nodes import Graph, Var, prune
+from ..graph.blocks import blocks_of
+from ..graph.nodes import Call, Graph, Node, Var, prune
 from ..graph.state import GRAD_ENABLED, setting
-from ..graph.structure import leaves
-from .effects import Recipe, Recipes, roll_back
+from ..graph.value import Value
+from . import journal
+from .effects import Recipe, Recipes, attach
+from .failures import unused_risks
+from .guard import Guard
+from .paths import exactness_check
+from .reach import has_blocks
 from .recorder import ZEROS, Capture
-from .refusal import Raise, Unrecordable
-from .runner import Differentiable, dense, wrapper
-from .state import State
-from .watcher import Watcher
+from .refusal import NeedsPath, Unrecordable
+from .runner import Differentiable, Spent, dense, wrapper
+from .segments import partition
 
-#: The function, its positional arguments and its keyword arguments.
-Arguments = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
+_STRIDING = ops.slice, ops.transpose, ops.detach, ops.gather
 
 
-def context() -> tuple[Any, ...]:
-    """The settings that change what ops do."""
-    amp = getattr(CURRENT.get(), "amp", None)
-    return amp, GRAD_ENABLED.get(), default_float(), current_place().device
+class Failed(Exception):
+    """A run has raised an error, and has left no mark."""
 
 
-def _has_drawn(state: State, before: Any) -> bool:
-    """Whether the function has used NumPy's generator. Other threads may use it meanwhile."""
-    if all(map(np.array_equal, before, np.random.get_state())):
-        return False
-    is_held = any(isinstance(x, np.random.RandomState) for x in state.things)
-    return is_held or any(map(state.is_named, np.random.mtrand.__all__))
+class Overlap(Exception):
+    """A tensor that the program writes to overlaps another, or does not lie as it assumes."""
 
 
-def _place(arguments: Arguments) -> Place:
-    given = (x for x in leaves(arguments[1:]) if isinstance(x, Tensor))
-    return next((x.place for x in given), None) or current_place()
+def _calls(nodes: Sequence[Node]) -> list[Call]:
+    """Those of the nodes, and of their blocks."""
+    inner = (_calls(block.graph.nodes) for node in nodes for block in blocks_of(node.call))
+    return [*(node.call for node in nodes), *itertools.chain(*inner)]
 
 
-def _has_effects(graph: Graph) -> bool:
-    """Other than raising an exception."""
-    for call in (node.call for node in graph.nodes if node.call.is_stateful):
-        blocks = [x for x in leaves(call.attrs) if isinstance(x, Block)]
-        is_raise = isinstance(call.attrs.get("action"), Raise)
-        if any(_has_effects(block.graph) for block in blocks) or not (blocks or is_raise):
-            return True
-    return False
+def _overlaps(x: Tensor, y: Tensor) -> bool:
+    if isinstance(x._array, np.ndarray):
+        return np.may_share_memory(x._array, y._array)
+    return x._storage is not None and x._storage is y._storage
 
 
 class Entry:
-    #: Why the function cannot be compiled in this state, if it cannot.
-    failure: BaseException | None = None
+    guard: Guard
 
-    def __init__(self, arguments: Arguments, run: Callable[..., Any]) -> None:
-        """Trace `run`, which does what the function does. This leaves no mark."""
-        state = State()
-        watcher = Watcher(state)
-        capture = Capture(state, watcher, _place(arguments))
-        legacy = np.random.get_state()
-        try:
-            state.follow("arguments", arguments)
-            contextvars.copy_context().run(self._trace, capture, run, *arguments[1:])
-            if watcher.refusal:
-                raise watcher.refusal
-            if _has_drawn(state, legacy):
-                raise Unrecordable("seeds NumPy's generator, or draws from it")
-        except (Exception, Unrecordable) as failure:
-            self.failure, self.guard = watcher.refusal or failure, state.guard([])
-        finally:
-            roll_back(capture)
-            if _has_drawn(state, legacy):
-                np.random.set_state(legacy)
-
-    def _trace(self, capture: Capture, run: Callable[..., Any], args: Any, kwargs: Any) -> None:
-        state, settings = capture.state, context()
-        with mode.scope(fixed=capture):
-            with aliases.watched(capture) as checked:
-                with capture.watcher.watching():
-                    returned = run(*args, **kwargs)
-                recipes = Recipes(capture, checked)
-                self._result, self._changes = recipes.of(returned), recipes.changes()
-            if context() != settings:
-                raise Unrecordable("leaves AMP, gradients, the dtype or the device changed")
-            if any(map(state.is_named, capture.deferred)):
-                raise Unrecordable("reads a learning rate that it also changes")
-            self._note_flags(capture, recipes)
-            self._grads = [
-                (
-                    recipes.position(state.numbers[id(x)]),
-                    grad if isinstance(grad, bool) or grad is ZEROS else recipes.of(grad),
-                )
-                for x, grad in capture.grads.items()
-                if type(x) is not Var
-            ]
-            self._compile(capture, recipes)
-        self.guard = state.guard(recipes.things)
+    def __init__(self, capture: Capture, recipes: Recipes, returned: Any) -> None:
+        """Compile a trace that has just ended, before its changes are taken back."""
+        self.place, self.follows_path = capture.place, capture.path is not None
+        self._result, self._changes = recipes.of(returned), recipes.changes()
+        self._note_flags(capture, recipes)
+        inputs = list(capture.inputs.values())
+        written = {n: capture.latest[var] for n, var in enumerate(inputs) if var in capture.latest}
+        for n, var in written.items():  # a leaf that has been written to keeps its own history
+            if not (var.stop_gradient or capture.keeps_history(inputs[n])):
+                recipes.leaving[var] = None
+        self._note_grads(capture, recipes)
+        segments = self._note_histories(capture, recipes)
+        self._check_shared(capture, recipes)
+        self._check_joins(capture, recipes)
+        self._count, self._written = len(inputs), list(written)
+        #: Whether it has a view of a written input that could be a copy if that were strided.
+        self._reshapes = any(
+            view.root in inputs and view.root in capture.latest and view.call.op not in _STRIDING
+            for view in capture._views.values()
+        )
+        outputs = [*recipes.outputs, *written.values()]
+        self._returned, self._as_tensors = (
+            len(recipes.outputs),
+            wrapper([x.spec for x in outputs], self.place),
+        )
+        self._edges = [(n, var) for n, var in enumerate(outputs) if var in recipes.leaving]
+        outputs += unused_risks(capture.nodes, outputs)
+        self.graph = Graph(inputs, prune(capture.nodes, outputs)[0], outputs)
+        self._note_effects(capture)
+        passing = sum(not x.persistable for x in capture.inputs)
+        capture.close()
+        self._differentiable = None
+        if segments:
+            changed = {inputs[n] for n in written}
+            self._differentiable = Differentiable(
+                capture, self.place, self.graph, segments, changed
+            )
+            self.stages = self._differentiable.stages
+        else:
+            updates = {self._returned + k: n for k, n in enumerate(written)}
+            self.stages = Stages(self.graph, self.place.device, updates, passing)
 
     def _note_flags(self, capture: Capture, recipes: Recipes) -> None:
         """Tensors whose `stop_gradient` the function sets, to False and to True."""
-        self._turned_on: list[Recipe] = []
-        self._turned_off: list[Recipe] = []
+        self._turned_on: list[int] = []
+        self._turned_off: list[int] = []
         for x, (edge, _, array, _) in capture.state.tensors.items():
             var = capture.inputs.get(x)
             if x._array is not array:
@@ -118,90 +109,145 @@ class Entry:
             if x._edge is not edge and x._edge and edge and edge[0].sources:
                 raise Unrecordable("cuts off the history of a tensor that it was given")
             if x.stop_gradient != (edge is None):
-                (self._turned_off if edge else self._turned_on).append(recipes.of(x))
+                (self._turned_off if edge else self._turned_on).append(recipes.position(x))
             elif var and edge is None and not var.stop_gradient:
-                self._turned_on.append(recipes.of(x))
-                self._turned_off.append(recipes.of(x))
+                self._turned_on.append(recipes.position(x))
+                self._turned_off.append(recipes.position(x))
 
-    def _compile(self, capture: Capture, recipes: Recipes) -> None:
-        self.place, inputs = capture.place, list(capture.inputs.values())
-        self._count = len(inputs)
-        written = {n: capture.latest[var] for n, var in enumerate(inputs) if var in capture.latest}
-        outputs = [*recipes.outputs, *written.values()]
-        self._written, self._returned = list(written), len(recipes.outputs)
-        self.graph = Graph(inputs, prune(capture.nodes, outputs)[0], outputs)
+    def _note_grads(self, capture: Capture, recipes: Recipes) -> None:
+        self._grads: list[tuple[int, Any]] = []
+        #: The same for leaves that the function makes and hands out.
+        self._own_grads: list[tuple[Recipe, Recipe]] = []
+        for x, grad in capture.grads.items():
+            if not isinstance(x, Var):
+                is_cleared = isinstance(grad, bool) or grad is ZEROS
+                self._grads.append((recipes.position(x), grad if is_cleared else recipes.of(grad)))
+            elif x in recipes.tensors:
+                self._own_grads.append(
+                    (recipes.tensors[x], recipes.of(capture.grad_of(Value(x, capture))))
+                )
+
+    def _note_histories(self, capture: Capture, recipes: Recipes) -> list[Any]:
+        """Find where the tensors that leave the call lie on the tape. Gives the segments."""
         spent = set(capture.spent)
         for node in capture.nodes:
             if node.tracked and not spent.isdisjoint(node.inputs):
                 spent.update(node.outputs)
-        # A leaf that has been written to keeps its own history.
-        own = {
-            self._returned + k for k, n in enumerate(written) if capture.keeps_history(inputs[n])
-        }
-        tracked = [
-            n for n, x in enumerate(outputs) if not (x.stop_gradient or x in spent or n in own)
-        ]
-        self._as_tensors = wrapper([var.spec for var in outputs], self.place)
-        self._differentiable = None
-        if tracked:
-            with (
-                capture.branching("a PyLayer's backward"),
-                capture.watching_backward(self.graph.nodes),
+        live = [node for node in capture.nodes if node.outputs[0] not in spent]
+        #: For each PyLayer, one of its results and the recipe of its backward function.
+        self._customs: dict[Var, Recipe] = {}
+        count = -1
+        while count < (count := len(recipes.leaving)):  # what a PyLayer keeps leaves the call too
+            segments = partition(live, recipes.leaving)
+            for node in (x.nodes[0] for x in segments if x.is_custom):
+                self._customs[node.outputs[0]] = recipes.of(node.call.attrs["backward"])
+        for nodes in (x.nodes for x in segments if not x.is_custom):
+            if any(call.op is ops.custom_gradient for call in _calls(nodes)):
+                raise NeedsPath("calls a PyLayer in a branch or a loop on a tensor")
+        self._spent = [var for var in recipes.leaving if var in spent]
+        self._leaves = [var for var in recipes.leaving if capture.is_leaf(var)]
+        self._trained = [n for n, x in enumerate(capture.inputs.values()) if not x.stop_gradient]
+        return segments
+
+    def _check_shared(self, capture: Capture, recipes: Recipes) -> None:
+        for var, (array, before) in capture.shared.items():
+            if (
+                var in capture.latest
+                or var in recipes.outputs
+                or array.tobytes() != before.tobytes()
             ):
-                changed = {inputs[n] for n in written}
-                self._differentiable = Differentiable(capture, self.graph, tracked, changed)
-            self.stages = self._differentiable.stages
-        else:
-            updates = {self._returned + k: n for k, n in enumerate(written)}
-            passing = sum(not x.persistable for x in capture.inputs)
-            self.stages = Stages(self.graph, self.place.device, updates, passing)
-        #: Whether a run that fails has left no mark, so that eager code can take its place.
-        self._is_harmless = not (_has_effects(self.graph) or (written and not tracked))
+                raise Unrecordable("shares memory between a tensor and a NumPy array")
 
-    def _can_run(self, tensors: Sequence[Tensor]) -> bool:
-        """Whether the tensors are distinct, and none that is written to overlaps another."""
-        if len(set(tensors)) < self._count:
-            return False
-        shared: list[Any] = [x._storage for x in tensors if x._storage]
-        return all(
-            (x := tensors[n]).is_contiguous() and shared.count(x._storage) <= 1
-            for n in self._written
+    def _check_joins(self, capture: Capture, recipes: Recipes) -> None:
+        """Have each run see that the ways which it took give the results of eager mode."""
+        self._has_blocks = has_blocks(capture.nodes)
+        if not self._has_blocks:
+            return
+        roots = [var for var in recipes.roots if not var.spec.weak]
+        tracked = [var for var in recipes.leaving if var not in self._spent]
+        if (capture.observer.has_mixed_flags and tracked) or capture.observer.may_pass(roots):
+            nodes, inputs = list(capture.nodes), list(capture.inputs.values())
+            check = exactness_check(nodes, inputs, roots, tracked, capture.observer.memory_in_run)
+            used = prune(nodes, [*recipes.outputs, *recipes.leaving])[0]
+            joins = [capture.snapshot(x.outputs[0]) for x in used if blocks_of(x.call)]
+            # It waits for the blocks by taking a part of their results that has no elements.
+            ops.host_effect(*(x if x._spec.weak else x[None][:0] for x in joins), action=check)
+
+    def _note_effects(self, capture: Capture) -> None:
+        calls = _calls(self.graph.nodes)
+        #: Whether a run that fails can leave no mark, so that other code may take its place.
+        self._is_revocable = not (capture.runs_callback or any("team" in x.attrs for x in calls))
+        self._needs_journal = self._is_revocable and any(
+            call.is_stateful and call.op is not ops.host_value for call in calls
         )
+        if capture.runs_schedule and self._changes:
+            raise Unrecordable("changes a Python object that your schedule may read")
+        if not self._is_revocable and self.follows_path:
+            raise Unrecordable("has an op with effects, and ways that give unlike results")
 
-    def run(self, things: Sequence[Any], eagerly: Callable[[], Any]) -> Any:
-        tensors, place = things[: self._count], self.place
+    def _arrays(self, tensors: Sequence[Tensor]) -> list[Any]:
+        """Dense arrays for inputs among which there are views."""
+        for x in map(tensors.__getitem__, self._written):
+            others = tensors if x._view else (y for y in tensors if y._view)
+            is_odd = not x.is_contiguous() and (self._reshapes or 0 in x._array.strides)
+            if is_odd or any(y is not x and _overlaps(x, y) for y in others):
+                raise Overlap
+        return [dense(x._array, self.place) for x in tensors]
+
+    def _launch(self, arrays: list[Any], sizes: dict[Any, Any]) -> tuple[Any, Any]:
+        with ExitStack() as stack:
+            if self._needs_journal:
+                stack.enter_context(journal.transaction())
+            ran = stack.enter_context(blocks_run()) if self._has_blocks else None
+            return self.stages.run(arrays, sizes), ran
+
+    def run(self, things: Sequence[Any]) -> Any:
+        tensors = things[: self._count]
         arrays = [x._array for x in tensors if x._view is None]
-        if len(arrays) < self._count or len(set(tensors)) < self._count:
-            if not self._can_run(tensors):
-                return eagerly()
-            arrays = [dense(x._array, place) for x in tensors]
+        if len(arrays) < self._count:
+            arrays = self._arrays(tensors)
         sizes: dict[Any, Any] = {}
-        for recipe in self._turned_on:
-            recipe(things, (), {}).stop_gradient = False
-        made = None
         try:
-            if self._differentiable:
-                made, ran = self._differentiable.run(arrays, sizes)
+            if self._has_blocks or self._needs_journal:
+                made, ran = self._launch(arrays, sizes)
             else:
-                made = self.stages.run(arrays, sizes)
-        except Exception:
-            if not self._is_harmless:
-                raise
-        if made is None:  # it may handle the exception, or have effects before it
-            return eagerly()
+                made, ran = self.stages.run(arrays, sizes), None
+        except Exception as error:
+            if self._is_revocable:
+                raise Failed from error
+            raise
         results = self._as_tensors(made)
+        built: dict[Any, Any] = {}
+        given = things, results, built
+        for n in self._turned_on:
+            things[n].stop_gradient = False
+        for var in self._leaves:
+            built[var] = Leaf(), 0
+        if self._spent:
+            step = Spent([tensors[n]._edge for n in self._trained])
+            step.width = len(self._spent)
+            for n, var in enumerate(self._spent):
+                built[var] = step, n
         if self._differentiable:
-            self._differentiable.track(tensors, results, made[len(results) :], sizes, ran)
-            for n, new in zip(self._written, results[self._returned :], strict=True):
-                with setting(GRAD_ENABLED, new._edge is not None):
-                    EAGER.write(tensors[n], new)
+            self._differentiable.track(tensors, made, sizes, ran, built)
+        for n, var in self._edges:
+            if n < len(results):
+                attach(results[n], built[var])
+        if self._differentiable:
+            self._write(tensors, results[self._returned :])
+            for var, recipe in self._customs.items():
+                built[var][0].backward = recipe(*given)
         else:
             for n in self._written:
-                if storage := tensors[n]._storage:
+                if storage := (x := tensors[n])._storage:
                     storage.version += 1
-        given: Any = things, results, {}
-        for recipe in self._turned_off:
-            recipe(*given).stop_gradient = True
+                    if arrays[n] is not x._array:  # the run has written to a dense copy
+                        self.place.device.run(x._array.__setitem__, ..., arrays[n])
+        result = self._result(*given)
+        for change in self._changes:
+            change(*given)
+        for n in self._turned_off:
+            things[n].stop_gradient = True
         for position, grad in self._grads:
             tensor = things[position]
             if grad is ZEROS:
@@ -210,6 +256,13 @@ class Entry:
                 leaf_of(tensor).clear(grad)
             else:
                 leaf_of(tensor).grad = grad(*given)
-        for change in self._changes:
-            change(*given)
-        return self._result(*given)
+        for owner, grad in self._own_grads:
+            leaf_of(owner(*given)).grad = grad(*given)
+        return result
+
+    def _write(self, tensors: Sequence[Tensor], values: Sequence[Tensor]) -> None:
+        for n, new in zip(self._written, values, strict=True):
+            with setting(GRAD_ENABLED, new._edge is not None):
+                EAGER.write(tensors[n], new)
+            if new._edge and not tensors[n]._is_view:  # where its later uses in the call lead
+                tensors[n]._edge = new._edge

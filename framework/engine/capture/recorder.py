@@ -1,45 +1,83 @@
 """Records eager code: its tensors stay real, and `backward` and `grad` work as on the tape."""
 
-import copy
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any
+from types import FunctionType
+from typing import Any, NoReturn
+
+import numpy as np
 
 from paddle import ops
-from paddle.devices import Place
+from paddle.devices import Place, dtypes
 from paddle.ops import Op
+from paddle.ops.random import GENERATOR
 
 from .. import mode
 from ..eager.autograd import reducer_of
 from ..eager.tensor import Tensor
-from ..graph.backward import differentiate
+from ..graph.backward import saves_values
 from ..graph.nodes import Call, Node, Origin, Var, prune, user_line
+from ..graph.operand import current_mode, write_in_place
 from ..graph.recorder import Recorder
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
+from . import journal
+from .kinds import is_constant
+from .paths import Path
 from .reach import has_blocks, reached
-from .refusal import Awaiting, Unrecordable
-from .state import State, differs
+from .refusal import Diverged, NeedsPath, Raise, Revocable, Unrecordable
+from .state import State
+from .stores import attributes_of, differs
+from .trust import is_library
 from .watcher import Watcher
+
+#: In `Capture.grads`: a gradient that was made in this call, and then cleared to zeros.
+ZEROS: Any = object()
+_CALLBACKS = ops.host_effect, ops.host_call
+
+
+@dataclass
+class Kept:
+    """A value that is saved for a gradient written in Python."""
+
+    recorder: Recorder
+    var: Var
+    user: str
+
+    def __call__(self) -> Any:
+        return self.recorder.snapshot(self.var)
+
+
+def _is_users(thing: Any) -> bool:
+    home = thing if isinstance(thing, FunctionType | type) else type(thing)
+    return not is_library(home.__module__)
 
 
 class Capture(Recorder):
     why_unreadable = "under to_static its values exist only when the function has been compiled"
     imitates = Tensor
 
-    def __init__(self, state: State, watcher: Watcher, place: Place) -> None:
+    def __init__(self, state: State, watcher: Watcher, place: Place, follows_path: bool) -> None:
+        """With `follows_path`, conditions are worked out now, and checked by each run."""
         super().__init__()
         self.state, self.watcher, self.place, self.keeper = state, watcher, place, self
         self.inputs: dict[Tensor, Var] = {}
+        self.path = Path(self, self.inputs) if follows_path else None
         #: What each leaf's `grad` has become: a tensor, or the argument of `clear_gradient`.
         self.grads: dict[Any, Any] = {}
         #: The values whose history a `backward` has used up.
         self.spent: set[Var] = set()
         #: Attributes that only a run changes, so that the function must not read them.
         self.deferred: set[str] = set()
+        #: Whether a run calls the user's Python for a schedule, or for an op.
+        self.runs_schedule = self.runs_callback = False
+        #: Constants that share a NumPy array's memory in eager mode, each with a copy of it.
+        self.shared: dict[Var, tuple[np.ndarray, np.ndarray]] = {}
         self._rewritten: set[Var] = set()
+        self._stream: tuple[Any, Any] | None = None
 
     def origin(self) -> Origin:
         return user_line(sys._getframe(1))
@@ -47,11 +85,16 @@ class Capture(Recorder):
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
         if op.composition and not op.is_built_in:  # it may read any Python value
             return super().apply(op, operands, attrs)
+        if op is ops.host_value and self._has_changed(attrs["source"]):
+            return self.number(float(attrs["source"]()))
         with self.watcher.watching(False):
+            if op is ops.next_key:
+                self.leave_stream()
             return super().apply(op, operands, attrs)
 
     def _append(self, call: Call, inputs: tuple[Var | None, ...]) -> tuple[Var, ...]:
         self.keeps_symbols |= call.is_dynamic  # eager code must never see -1 as a size
+        self.note_call(call)
         return super()._append(call, inputs)
 
     def adopt(self, x: Any) -> Var:
@@ -69,44 +112,144 @@ class Capture(Recorder):
         return super().apply(ops.detach, (Value(var, self),), {})._var
 
     def write(self, target: Any, value: Any) -> None:
-        root = self.identify(target)
-        root = self._views[root].root if root in self._views else root
+        var = self.identify(target)
+        root = self.root_of(var)
+        if GRAD_ENABLED.get() and self._is_cut_off(var):
+            if not (value.stop_gradient and self.current(var).stop_gradient):
+                raise Unrecordable("writes to a detached tensor, with gradients")
+            with setting(GRAD_ENABLED, False):  # the history of the root stays
+                return super().write(target, value)
         if GRAD_ENABLED.get():
             tensor = next((x for x, var in self.inputs.items() if var is root), None)
-            if self._is_leaf(root if tensor is None else tensor):
+            if self.is_leaf(root if tensor is None else tensor):
                 raise Unrecordable("writes to a leaf while gradients are recorded")
             self._rewritten.add(root)
         super().write(target, value)
+
+    def _is_cut_off(self, var: Var) -> bool:
+        while (view := self._views.get(var)) and not (
+            view.is_detached or view.call.op is ops.detach
+        ):
+            var = view.parent
+        return view is not None
 
     def keeps_history(self, var: Var) -> bool:
         """Whether gradients have seen none of the writes to an input."""
         return var not in self._rewritten
 
+    def keep(self, x: Any, user: str) -> Callable[[], Any]:
+        return Kept(self, self.current(self.identify(x)), user)
+
+    def share(self, array: np.ndarray, constant: Any) -> None:
+        self.shared[constant._var] = array, array.copy()
+
+    def member(self, x: Value, name: str) -> Any:
+        """What eager tensors have under a name that values lack."""
+        if name == "is_leaf":
+            return x.stop_gradient or self.is_leaf(x._recorder.current(x._var))
+        if name == "data":
+            return x.detach()
+        member = vars(Tensor)[name]
+        if name in ("detach_", "clear_gradient", "clear_grad") or not is_constant(
+            getattr(member, "fget", member)
+        ):
+            return member.__get__(x) if hasattr(member, "__get__") else member
+        raise Unrecordable(f"uses a tensor's {name}")
+
+    # Python that runs with the program
+
     @contextmanager
-    def branching(self, where: str = "a branch or a loop on a tensor") -> Iterator[None]:
-        holders, now = self.state.holders, self.state.now
+    def branching(self) -> Iterator[None]:
+        holders = self.state.holders
         with self.watcher.watching(False):
-            before = list(map(now, holders))
+            before = [holder.now() for holder in holders]
+            flags = [x._edge for x in self.state.tensors]
         yield
         before += [holder.before for holder in holders[len(before) :]]
+        flags += [fields[0] for fields in list(self.state.tensors.values())[len(flags) :]]
         with self.watcher.watching(False):
-            if any(map(differs, before, map(now, holders))):
-                raise Unrecordable(f"changes a Python object in {where}")
+            is_flagged = differs(flags, [x._edge for x in self.state.tensors])
+            if is_flagged or any(differs(x, y.now()) for x, y in zip(before, holders, strict=True)):
+                raise Unrecordable("changes a Python object in a branch or a loop on a tensor")
+
+    def has_changes(self) -> bool:
+        return any(differs(holder.before, holder.now()) for holder in self.state.holders)
+
+    def _has_changed(self, thing: Any) -> bool:
+        """Whether the function has so far changed an object that a run would read too early."""
+        with self.watcher.watching(False):
+            stores = {id(attributes_of(x)) for x in journal.parts_of(thing)}
+            holders = (x for x in self.state.holders if id(x.store) in stores)
+            return id(thing) not in self.state.things or any(
+                differs(x.before, x.now()) for x in holders
+            )
+
+    def note_call(self, call: Call) -> None:
+        """Hear of an op in the program or in one of its blocks."""
+        op = call.op
+        if op is ops.host_value:
+            self.state.pin(source := call.attrs["source"])
+            self.runs_schedule |= any(map(_is_users, journal.parts_of(source)))
+        elif op in _CALLBACKS or (op.kernel and not op.is_built_in and _is_users(op.kernel)):
+            if isinstance(call.attrs.get("action"), Revocable):
+                return
+            self.state.pin_all()
+            self.runs_callback |= op is ops.host_call or call.is_stateful
+            if self.has_changes():
+                raise Unrecordable(f"changes a Python object that the op {op.name} may then read")
 
     def defer(self, method: Any, *arguments: Any) -> None:
+        owner = method.__self__
+        if not (id(owner) in self.state.things or owner is GENERATOR):
+            return method(*arguments)
         with self.watcher.watching(False):
-            twin = copy.deepcopy(method.__self__)
-            before = dict(vars(twin), verbose=False)
-            vars(twin).update(before)
-            method.__func__(twin, *arguments)
-        self.deferred |= {
-            name for name, value in vars(twin).items() if value is not before.get(name)
-        }
-        ops.host_effect(action=lambda: method(*arguments))
+            if self._has_changed(owner):
+                raise Unrecordable(f"changes a {type(owner).__name__} before calling its method")
+            if not all(type(x) in (int, type(None)) for x in arguments):
+                raise Unrecordable(f"calls {method.__qualname__} with a value that is no integer")
+            self.state.pin(owner)
+            parts = journal.parts_of(owner)
+            self.runs_schedule |= any(map(_is_users, parts))
+            own = (vars(x) for x in parts if _is_users(type(x)) and attributes_of(x))
+            self.deferred.update(*own, () if owner is GENERATOR else ["last_epoch", "last_lr"])
+            self.leave_stream()
+
+        def action() -> None:
+            journal.changing(owner)
+            method(*arguments)
+
+        ops.host_effect(action=Revocable(action))
+
+    # Branches and loops
+
+    def diverge(self) -> None:
+        """Let a run that comes here give way to one that follows its path."""
+        ops.host_effect(action=Raise(Diverged()))
+
+    def need_path(self, what: str) -> NoReturn:
+        raise NeedsPath(what)
+
+    def key_in_block(self) -> Any:
+        """The generator's next key. Its position is a tensor, so a gradient can draw it again."""
+        if not self._stream:
+            with mode.scope(fixed=self, amp=None):
+                start = ops.host_key(source=GENERATOR.start)
+                self._stream = start, ops.cast(ops.host_key(source=GENERATOR.drawn), dtypes.int64)
+        start, drawn = self._stream
+        with mode.scope(fixed=current_mode(), amp=None):
+            key = ops.random_bits(start, drawn, 63)
+            write_in_place(drawn, drawn + 1)
+        return key
+
+    def leave_stream(self) -> None:
+        """Tell the generator how many keys the blocks have drawn."""
+        if stream := self._stream:
+            self._stream = None
+            self.apply(ops.host_effect, (stream[1],), {"action": Revocable(GENERATOR.skip_to)})
 
     # The gradients of leaves
 
-    def _is_leaf(self, x: Tensor | Var) -> bool:
+    def is_leaf(self, x: Tensor | Var) -> bool:
         if isinstance(x, Var):
             return not x.stop_gradient and not (x in self.makers and self.makers[x].tracked)
         return x.is_leaf and not x.stop_gradient
@@ -121,19 +264,20 @@ class Capture(Recorder):
     def _first_grad(self, x: Tensor, zeros_count: bool) -> Any:
         """The gradient that a tensor had before the call, which the guard then checks."""
         state, leaf = self.state, vars(x).get("_leaf")
-        found = f"(x := {state.variable(x)}.__dict__.get('_leaf'))"
+        found = "(x := {}.__dict__.get('_leaf'))"
         if leaf is None or not (leaf._grad is not None or (zeros_count and leaf._zeros)):
-            state.require(f"not {found} or x._grad is None" + " and not x._zeros" * zeros_count)
+            state.require(x, f"not {found} or x._grad is None" + " and not x._zeros" * zeros_count)
             return None
         with self.watcher.watching(False):
-            state.follow(f"{found}.grad", leaf.grad)
+            code, _, path = state.things[id(x)]
+            state.follow(f"{found.format(code)}.grad", leaf.grad, f"{path}.grad")
         return leaf.grad
 
     def grad_of(self, x: Any, zeros_count: bool = True) -> Any:
         key = self._key(x)
         grad = self.grads.get(key)
         if grad is True and zeros_count:  # cleared to zeros, if there was one
-            had = isinstance(key, Var) or self._first_grad(key, True) is not None
+            had = not isinstance(key, Var) and self._first_grad(key, True) is not None
             self.grads[key] = ops.full_like(x, 0) if had else False
         elif key not in self.grads and not isinstance(key, Var):
             return self._first_grad(key, zeros_count)
@@ -142,6 +286,8 @@ class Capture(Recorder):
         return self.grads[key] if isinstance(self.grads.get(key), Value | Tensor) else None
 
     def set_grad(self, x: Any, value: Any) -> None:
+        if value is not None and value._spec.on(None) is not x._spec.on(None):
+            raise Unrecordable("sets a gradient that does not fit its tensor")
         with setting(GRAD_ENABLED, False):
             self.grads[self._key(x)] = False if value is None else ops.copy(value)
 
@@ -150,33 +296,68 @@ class Capture(Recorder):
         now = self.grads.get(key, True)
         self.grads[key] = to_zeros and (now if isinstance(now, bool) else ZEROS)
 
-    def watching_backward(self, nodes: Sequence[Node]) -> AbstractContextManager[None]:
-        """Watching is slow, so it is on only if these nodes' gradients may run the user's code."""
-        used_ops = {node.call.op for node in nodes}
-        is_ours = all(op.is_built_in for op in used_ops) and ops.custom_gradient not in used_ops
-        return self.watcher.watching(has_blocks(nodes) or not is_ours)
+    def _behind(self, outputs: Sequence[Any]) -> tuple[Any, ...]:
+        """The ends of a backward pass, its nodes, their values, and the inputs among those."""
+        ends = [self.current(self.identify(y)) for y in outputs]
+        nodes = [node for node in self.nodes if node.tracked]
+        used = reached(nodes, ends, ()) if not has_blocks(nodes) else prune(nodes, ends, False)[1]
+        nodes = [node for node in nodes if not used.isdisjoint(node.outputs)]
+        tensors = [x for x, var in self.inputs.items() if var in used and not var.stop_gradient]
+        return ends, nodes, used, tensors
+
+    def _require_plain(self, x: Tensor, is_leaf: bool) -> None:
+        """The tape would run a tensor's hooks, and go on into its history."""
+        if x._edge and (x._edge[0].hooks or (is_leaf and x._edge[0].sources)):
+            raise Unrecordable("goes backward to a tensor that has hooks or a history")
+        more = "x[0].sources or " * is_leaf
+        self.state.require(x, f"not (x := {{}}._edge) or not ({more}x[0].hooks)")
+
+    def _differentiated(self, nodes: Sequence[Node], retain_graph: bool, *arguments: Any) -> Any:
+        """Record a backward pass through some nodes, and note what it frees."""
+        if not self.spent.isdisjoint(var for node in nodes for var in node.outputs):
+            raise Unrecordable("goes backward through one history twice")
+        # Watching is slow, so it is on only if the gradients may run the user's code.
+        is_ours = all(x.call.op.is_built_in and x.call.op is not ops.custom_gradient for x in nodes)
+        with self.watcher.watching(has_blocks(nodes) or not is_ours):
+            found = mode.recorded_gradients(self, *arguments)
+        with self.watcher.watching(False):
+            for node in () if retain_graph else nodes:
+                if not self.spent.isdisjoint(node.inputs) or saves_values(node):
+                    self.spent.update(node.outputs)
+        return found
+
+    def gradients(self, outputs: Any, inputs: Any, retain_graph: bool, *options: Any) -> Any:
+        """Record `paddle.grad`."""
+        if current_mode() is not self:
+            raise NeedsPath("takes a gradient in a branch or a loop on a tensor")
+        ends, nodes, used, tensors = self._behind(outputs)
+        given = {x for x in inputs if not isinstance(x, Value)}
+        for x in tensors if given else ():
+            self._require_plain(x, is_leaf=bool(given - {x}))
+        targets = {self.identify(x) for x in inputs}
+        targets.update([*map(self.current, targets)])
+        if has_blocks(nodes) and not targets & used <= reached(nodes, ends, None):
+            raise NeedsPath("takes a gradient that only some ways through a branch give")
+        ahead = []
+        for node in nodes:
+            if not targets.isdisjoint(node.inputs):
+                ahead.append(node)
+                targets.update(node.outputs)
+        return self._differentiated(ahead, retain_graph, outputs, inputs, *options)
 
     def backward(self, outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -> None:
-        ends = [self.current(self.identify(y)) for y in outputs]
-        nodes, used = prune([node for node in self.nodes if node.tracked], ends, effects=False)
-        if not self.spent.isdisjoint(used):
-            raise Unrecordable("goes backward through one history twice")
-        tensors = [x for x, var in self.inputs.items() if var in used and not var.stop_gradient]
+        ends, nodes, used, tensors = self._behind(outputs)
         for x in tensors:
-            name = self.state.variable(x)
-            if not x.is_leaf or (x._edge and x._edge[0].hooks):
-                raise Unrecordable("goes backward to a tensor that has hooks or a history")
-            self.state.require(f"not (x := {name}._edge) or not (x[0].sources or x[0].hooks)")
+            self._require_plain(x, is_leaf=True)
         inputs = set(self.inputs.values())
-        own = [var for var in self.known & used - inputs if self._is_leaf(var)]
+        own = [var for var in self.known & used - inputs if self.is_leaf(var)]
         leaves: list[Any] = [*tensors, *(Value(var, self) for var in own)]
-        with self.watching_backward(nodes):
-            found = mode.gradients(outputs, leaves, grads)
+        found = self._differentiated(nodes, retain_graph, outputs, leaves, grads)
         if has_blocks(nodes):  # a `grad` that is None stays so, if the run takes another way
             sure = reached(nodes, ends, None)
             for x, grad in zip(leaves, found, strict=True):
                 if grad is not None and self.identify(x) not in sure and self.grad_of(x) is None:
-                    raise Awaiting("has a branch or a loop with a tensor that has no gradient yet")
+                    raise NeedsPath("has a branch or a loop with a tensor that has no gradient yet")
         with mode.scope(amp=None), setting(GRAD_ENABLED, False):
             for x, grad in zip(leaves, found, strict=True):
                 if grad is None:
@@ -187,21 +368,9 @@ class Capture(Recorder):
                     self.write(total, total + grad)
         for reducer in sorted(set(map(reducer_of, tensors)) - {None}, key=attrgetter("order")):
             reducer.after_backward()
-        if not retain_graph:
-            self.spent.update(var for node in nodes for var in node.outputs)
 
-    def gradients(
-        self, outputs: Sequence[Var], inputs: Sequence[Var]
-    ) -> tuple[list[Var], list[Any]]:
-        """Record a backward pass. Gives new inputs for the outputs' gradients, and the results."""
-        grads = [self.new_input(var.spec, stop_gradient=False) for var in outputs]
-        seeds = [(Value(var, self), grad) for var, grad in zip(outputs, grads, strict=True)]
-        with mode.scope(fixed=self, amp=None), setting(GRAD_ENABLED, True):
-            found = differentiate(self, seeds, [Value(var, self) for var in inputs])
-        return [grad._var for grad in grads], [
-            x if x is None else self.current(x._var) for x in found
-        ]
-
-
-#: In `Capture.grads`: a gradient that was made in this call, and then cleared to zeros.
-ZEROS: Any = object()
+    def close(self) -> None:
+        """Let go of the user's objects. Only gradients are recorded from now on."""
+        self.__class__ = Recorder  # type: ignore[assignment]
+        for name in vars(self).keys() - vars(Recorder()).keys() - {"keeps_symbols"}:
+            delattr(self, name)

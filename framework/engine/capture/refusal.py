@@ -1,11 +1,32 @@
-"""How a trace ends early."""
+"""How a trace or a run ends early."""
 
 import copy
+import dis
 import sys
 from collections.abc import Callable
 from types import FrameType
+from typing import Any
 
 from ..graph.nodes import Origin, user_line
+from .trust import Author, author_of_code
+
+
+def _users_line(frame: FrameType) -> Origin:
+    """The innermost line of a stack that is neither ours nor a library's."""
+    inner: FrameType | None = frame
+    while inner and author_of_code(inner.f_code, inner.f_globals) is not Author.USER:
+        inner = inner.f_back
+    return user_line(inner or frame)
+
+
+def is_raised_by_user(error: BaseException) -> bool:
+    """Whether a `raise` or an `assert` in the user's code is where an exception began."""
+    last: Any = error.__traceback__
+    while last.tb_next:
+        last = last.tb_next
+    code = last.tb_frame.f_code
+    is_raise = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    return is_raise and author_of_code(code, last.tb_frame.f_globals) is Author.USER
 
 
 class Unrecordable(BaseException):
@@ -15,21 +36,35 @@ class Unrecordable(BaseException):
     remedy: Callable[[], None] | None = None
 
     def __init__(self, what: str, frame: FrameType | None = None, is_passing: bool = False) -> None:
-        """`is_passing` says that a later call may not do it."""
+        """`is_passing` says that it is set-up, which a later call should not do."""
         super().__init__(what)
         self.what, self.is_passing = what, is_passing
-        self.origin: Origin = user_line(frame or sys._getframe(1))
+        self.origin = _users_line(frame or sys._getframe(1))
 
 
-class Awaiting(Unrecordable):
-    """Eager calls will bring about a state that can be recorded, so this is never an error."""
+class NeedsPath(Unrecordable):
+    """The function cannot be recorded with all its branches, but one path through them can."""
 
 
-class Raise:
+class Diverged(Exception):
+    """A run has taken a path that its program is not exact for. It has changed nothing."""
+
+
+class Revocable:
+    """The action of a `host_effect` that leaves no mark if the run fails; see `journal.py`."""
+
+    def __init__(self, action: Callable[..., object]) -> None:
+        self.action = action
+
+    def __call__(self, *arrays: object) -> None:
+        self.action(*arrays)
+
+
+class Raise(Revocable):
     """The action of a `host_effect` that stands for a `raise` statement."""
 
     def __init__(self, error: Exception) -> None:
         self.error = copy.copy(error)  # without the frames of the trace
 
-    def __call__(self) -> None:
+    def __call__(self, *arrays: object) -> None:
         raise copy.copy(self.error)

@@ -1,9 +1,9 @@
-"""Runs a captured graph on eager tensors, as one step of the tape."""
+"""Runs a captured graph on eager tensors, and puts its segments on the tape."""
 
 import itertools
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from paddle import ops
 from paddle.devices import Place
@@ -11,18 +11,23 @@ from paddle.devices.errors import precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Spec
 
-from ..compiler.branching import blocks_run
+from .. import mode
 from ..compiler.simplify import Simplifier
 from ..compiler.stages import Stages
+from ..eager.custom import CustomStep
 from ..eager.saved import restore, save, saved_array
 from ..eager.tape import Edge, TapeStep, edge_of
 from ..eager.tensor import Tensor, wrap
+from ..graph.backward import RecordedStep, backpropagate
 from ..graph.blocks import Block, quiet
 from ..graph.nodes import Graph, Node, Var, prune
-from ..graph.recorder import replay
+from ..graph.recomputation import SavedValues
+from ..graph.recorder import Recorder, replay
 from ..graph.state import GRAD_ENABLED, setting
 from .reach import has_blocks, reached
-from .recorder import Capture
+from .segments import Segment
+
+Given = tuple[bool, ...]  # which of a segment's outputs have a gradient
 
 
 def dense(array: Any, place: Place) -> Any:
@@ -73,69 +78,93 @@ def _behind(nodes: Sequence[Node], outputs: Sequence[Var], given: set[Var]) -> t
     return quiet(kept), used
 
 
+def _freed() -> Exception:
+    return precondition_not_met(
+        "to_static: the tensors saved for its gradient were freed by an earlier backward pass; "
+        "pass retain_graph=True to that one"
+    )
+
+
+class Spent(TapeStep):
+    """A history that a backward pass inside the call has used up."""
+
+    __slots__ = ("width",)
+    name = "to_static"
+
+    def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
+        raise _freed()
+
+
+class _Backward(NamedTuple):
+    """The gradient of a segment, as it was recorded."""
+
+    graph: Graph
+    #: The source that each of its outputs is the gradient of.
+    fills: list[int]
+    #: The forward values that it reads, which are those that the tape would have saved.
+    reads: set[Var]
+
+
 class Differentiable:
-    """A forward function that also gives what the backward function needs."""
+    """A forward function that also gives what the backward functions of its segments need."""
 
     def __init__(
-        self, capture: Capture, graph: Graph, tracked: Sequence[int], written: set[Var]
+        self,
+        recorder: Recorder,
+        place: Place,
+        graph: Graph,
+        segments: Sequence[Segment],
+        written: set[Var],
     ) -> None:
-        """`tracked` has the positions of the outputs that gradients flow from."""
-        self.capture, self.graph, self.tracked, self.place = capture, graph, tracked, capture.place
-        self.wanted = [n for n, var in enumerate(graph.inputs) if not var.stop_gradient]
-        self._recorded: dict[tuple[bool, ...], tuple[Graph, list[int]]] = {}
-        self._has_blocks = has_blocks(graph.nodes)
-        self._compiled: dict[tuple[bool, ...], Any] = {}
-        whole, fills = self.recorded((True,) * len(tracked))
-        self.wanted = [self.wanted[n] for n in fills]
-        self._recorded[(True,) * len(tracked)] = whole, list(range(len(fills)))
+        self.recorder, self.place, self.graph = recorder, place, graph
+        self._forward = {*graph.inputs, *recorder.makers}
         #: Shapes that depend on data leave the graph as it was recorded, until it runs.
-        is_dynamic = any(node.call.is_dynamic for node in capture.nodes)
-        self._simplifier = None if is_dynamic else Simplifier(self.place.device)
+        is_dynamic = any(node.call.is_dynamic for node in recorder.nodes)
+        self.parts = [_Part(self, segment) for segment in segments]
+        wholes = [(x, x.recorded((True,) * len(x.outputs))) for x in self.parts if not x.is_custom]
+        is_dynamic |= any(node.call.is_dynamic for node in recorder.nodes)
+        self._simplifier = None if is_dynamic else Simplifier(place.device)
         self._values: dict[Any, Any] = {None: None} | {var: var for var in graph.inputs}
-        forward = self._simplified(graph)
+        forward = self.simplified(graph)
         nodes = prune(forward.nodes, forward.outputs)[0]
-        backward = self._simplified(whole)
-        worth = worth_saving(nodes, forward.outputs)
-        used = _behind(backward.nodes, backward.outputs, worth)[1]
-        made = (var for node in nodes for var in node.outputs)
+        worth = self.worth = worth_saving(nodes, forward.outputs)
+        made = [var for node in nodes for var in node.outputs if var in worth]
         #: Random keys are always saved, for a gradient that is differentiated again.
         self.numbers = [x for node in graph.nodes if node.call.is_stateful for x in node.outputs]
         self.numbers = [var for var in self.numbers if var.spec.weak]
-        saved = [self._values[var] for var in self.numbers]
-        saved += [var for var in made if var in worth and var in used]
-        saved += [var for var in graph.inputs if var in used and var in written]
-        self.saved = list(dict.fromkeys(saved))
-        outputs = [*forward.outputs, *self.saved]
-        self.stages = Stages(
-            Graph(graph.inputs, nodes, outputs), self.place.device, {}, len(graph.inputs)
-        )
+        for part, whole in wholes:
+            backward = self.simplified(whole.graph)
+            used = _behind(backward.nodes, backward.outputs, worth)[1]
+            # An input is read where it lies only if the tape would forbid changing it.
+            steady = set(map(recorder.root_of, whole.reads)) - written
+            saved = [self._values[var] for var in self.numbers]
+            saved += [var for var in made if var in used]
+            saved += [var for var in graph.inputs if var in used and var not in steady]
+            part.saved, part.saves = list(dict.fromkeys(saved)), bool(whole.reads)
+        every = list(dict.fromkeys(var for part in self.parts for var in part.saved))
+        positions = {var: n for n, var in enumerate(every, len(graph.outputs))}
+        for part in self.parts:
+            part.positions = [positions[var] for var in part.saved]
+        whole_graph = Graph(graph.inputs, nodes, [*forward.outputs, *every])
+        self.stages = Stages(whole_graph, place.device, {}, len(graph.inputs))
+        sources = {var for part in self.parts for var in part.sources}
+        self._wanted = [(var, n) for n, var in enumerate(graph.inputs) if var in sources]
 
-    def run(self, arrays: list[Any], sizes: dict[Any, Any]) -> tuple[Any, Any]:
-        """The results of the forward function, and the blocks that have run if it has any."""
-        if not self._has_blocks:
-            return self.stages.run(arrays, sizes), None
-        with blocks_run() as ran:
-            return self.stages.run(arrays, sizes), ran
+    def record(self, segment: Segment, given: Given) -> _Backward:
+        recorder, start = self.recorder, len(self.recorder.nodes)
+        outputs = list(itertools.compress(segment.outputs, given))
+        grads = [recorder.new_input(var.spec, stop_gradient=False) for var in outputs]
+        saved = SavedValues(recorder)
+        steps = [RecordedStep(node, saved) for node in segment.nodes]
+        with mode.scope(fixed=recorder, amp=None), setting(GRAD_ENABLED, True):
+            found = backpropagate(steps, zip(outputs, grads, strict=True), set(segment.sources))
+        fills = [n for n, var in enumerate(segment.sources) if found.get(var) is not None]
+        results = [recorder.current(found[segment.sources[n]]._var) for n in fills]
+        reads = self._forward & prune(recorder.nodes[start:], results, effects=False)[1]
+        nodes = prune(recorder.nodes, results, effects=False)[0]
+        return _Backward(Graph([g._var for g in grads], nodes, results), fills, reads)
 
-    def reaches(self, given: tuple[bool, ...], ran: set[Block]) -> list[bool]:
-        """For each input in `wanted`, whether the tape would bring it a gradient."""
-        inputs, nodes, outputs = self.graph
-        found = reached(nodes, (outputs[n] for n in itertools.compress(self.tracked, given)), ran)
-        return [inputs[n] in found for n in self.wanted]
-
-    def recorded(self, given: tuple[bool, ...]) -> tuple[Graph, list[int]]:
-        """Backward from some outputs, with the positions in `wanted` that it has gradients for."""
-        if given not in self._recorded:
-            graph = self.graph
-            outputs = [graph.outputs[n] for n, has in zip(self.tracked, given, strict=True) if has]
-            grads, found = self.capture.gradients(outputs, [graph.inputs[n] for n in self.wanted])
-            fills = [n for n, var in enumerate(found) if var]
-            results = [found[n] for n in fills]
-            nodes = prune(self.capture.nodes, results, effects=False)[0]
-            self._recorded[given] = Graph(grads, nodes, results), fills
-        return self._recorded[given]
-
-    def _simplified(self, graph: Graph) -> Graph:
+    def simplified(self, graph: Graph) -> Graph:
         """With every node so far, so that later graphs share the values of earlier ones."""
         values = self._values
         values |= {var: var for var in graph.inputs}
@@ -146,72 +175,120 @@ class Differentiable:
         outputs = self._simplifier.extend(fresh, graph.outputs, values, None, None)
         return Graph(graph.inputs, self._simplifier.nodes, outputs)
 
-    def backward(self, given: tuple[bool, ...]) -> Any:
+    def track(
+        self, tensors: Sequence[Tensor], made: Any, sizes: Any, ran: Any, edges: dict[Any, Any]
+    ) -> None:
+        """Add a step for each segment. `edges` has those of new leaves, and gets the rest."""
+        inputs = list(map(save, tensors))
+        for var, n in self._wanted:
+            edges[var] = edge_of(tensors[n])
+        for part in self.parts:
+            sources = list(map(edges.get, part.sources))
+            step: Any
+            if part.is_custom:  # its function comes once the tensors that it keeps exist
+                step = CustomStep(sources, len(part.outputs), None)  # type: ignore[arg-type]
+            else:
+                step = _Step(sources)
+                step.part, step.width, step.sizes, step.ran = part, len(part.outputs), sizes, ran
+                step.saved = inputs, [made[n] for n in part.positions]
+            for n, var in enumerate(part.outputs):
+                edges[var] = step, n
+
+
+class _Part:
+    """A segment with its backward functions."""
+
+    #: The values that the forward function gives for it, and their positions among its results.
+    saved: Sequence[Var] = ()
+    positions: Sequence[int]
+    #: Whether the tape would have saved anything, so that only one pass can go through.
+    saves: bool
+
+    def __init__(self, function: Differentiable, segment: Segment) -> None:
+        self.function, self.segment, self.is_custom = function, segment, segment.is_custom
+        self.sources: Sequence[Any] = segment.sources
+        self.outputs: Sequence[Var] = segment.outputs
+        if self.is_custom:
+            call, inputs, self.outputs, *_ = segment.nodes[0]
+            self.sources = inputs[call.attrs["count"] :]
+        self.has_blocks = has_blocks(segment.nodes)
+        self._recorded: dict[Given, _Backward] = {}
+        self._compiled: dict[Given, Any] = {}
+
+    def recorded(self, given: Given) -> _Backward:
+        if given not in self._recorded:
+            self._recorded[given] = self.function.record(self.segment, given)
+        return self._recorded[given]
+
+    def compiled(self, given: Given) -> Any:
         """The function, the inputs that it reads before the saved values, and what it gives."""
         if given not in self._compiled:
-            recorded, fills = self.recorded(given)
-            grads, nodes, outputs = self._simplified(recorded)
-            nodes, used = _behind(nodes, outputs, set(self.saved))
-            inputs = self.graph.inputs
+            function, (recorded, fills, _) = self.function, self.recorded(given)
+            grads, nodes, outputs = function.simplified(recorded)
+            kept, used = _behind(nodes, outputs, function.worth | set(self.saved))
+            if not used & function.worth <= set(self.saved):
+                kept, used = _behind(nodes, outputs, set(self.saved))
+            inputs, place = function.graph.inputs, function.place
             reads = [n for n, var in enumerate(inputs) if var in used and var not in self.saved]
             every = [*(inputs[n] for n in reads), *self.saved, *grads]
-            stages = Stages(Graph(every, nodes, outputs), self.place.device, {}, len(every))
-            specs = [inputs[self.wanted[n]].spec for n in fills]
-            self._compiled[given] = stages, reads, fills, wrapper(specs, self.place)
+            stages = Stages(Graph(every, kept, outputs), place.device, {}, len(every))
+            specs = [self.sources[n].spec for n in fills]
+            self._compiled[given] = stages, reads, fills, wrapper(specs, place)
         return self._compiled[given]
 
-    def track(
-        self, tensors: Sequence[Tensor], results: Sequence[Any], saved: Any, sizes: Any, ran: Any
-    ) -> None:
-        step = _Step([edge_of(tensors[n]) for n in self.wanted])
-        step.function, step.width, step.sizes = self, len(self.tracked), sizes
-        step.saved, step.ran = (list(map(save, tensors)), saved), ran
-        for position, n in enumerate(self.tracked):
-            results[n]._edge = step, position
+    def reaches(self, given: Given, ran: set[Block]) -> list[bool]:
+        """For each source, whether the tape would bring it a gradient."""
+        found = reached(self.segment.nodes, itertools.compress(self.outputs, given), ran)
+        return [var in found for var in self.sources]
 
 
 class _Step(TapeStep):
-    function: Differentiable
+    part: _Part
     saved: Any
     sizes: Any
     ran: set[Block] | None
     name = "to_static"
 
     def release(self) -> None:
-        self.saved = None
+        if self.part.saves:
+            self.saved = None
 
     def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
         if self.saved is None:
-            raise precondition_not_met(
-                "to_static: the tensors saved for its gradient were freed by an earlier backward "
-                "pass; pass retain_graph=True to that one"
-            )
+            raise _freed()
         given, grads = tuple([g is not None for g in grads]), [g for g in grads if g is not None]
         pairs = (self._replay if GRAD_ENABLED.get() else self._run)(given, grads)
-        if self.ran is not None:
-            needed = tuple(map(operator.and_, needed, self.function.reaches(given, self.ran)))
+        if self.ran is not None and self.part.has_blocks:
+            needed = tuple(map(operator.and_, needed, self.part.reaches(given, self.ran)))
         return [pair for pair in pairs if needed[pair[0]]]
 
-    def _run(self, given: tuple[bool, ...], grads: list[Tensor]) -> Iterable[tuple[int, Any]]:
-        (inputs, saved), place = self.saved, self.function.place
-        stages, reads, fills, as_tensors = self.function.backward(given)
+    def _run(self, given: Given, grads: list[Tensor]) -> Iterable[tuple[int, Any]]:
+        (inputs, saved), place = self.saved, self.part.function.place
+        stages, reads, fills, as_tensors = self.part.compiled(given)
         arrays = [dense(saved_array(inputs[n], self.name), place) for n in reads]
         arrays += [*saved, *[dense(g._array, place) for g in grads]]
         return zip(fills, as_tensors(stages.run(arrays, dict(self.sizes))), strict=True)
 
-    def _replay(self, given: tuple[bool, ...], grads: list[Tensor]) -> Iterable[tuple[int, Any]]:
-        """Forward and backward again as eager ops, which the tape can differentiate."""
-        function, (inputs, saved) = self.function, self.saved
-        graph, fills = function.recorded(given)
-        nodes, used = _behind(graph.nodes, graph.outputs, set(function.numbers))
-        if any(node.call.op is ops.custom_gradient for node in nodes):
-            raise precondition_not_met("to_static: a PyLayer can be differentiated only once here")
-        edges: dict[int, Edge | None] = dict(zip(function.wanted, self.sources, strict=True))
+    def _replay(self, given: Given, grads: list[Tensor]) -> Iterable[tuple[int, Any]]:
+        """The segment's forward and backward again as eager ops, which the tape can follow."""
+        part, (inputs, saved) = self.part, self.saved
+        function, (graph, fills, _) = part.function, part.recorded(given)
+        edges: dict[Var, Edge | None] = dict(zip(part.sources, self.sources, strict=True))
+        edges |= zip(part.outputs, self.results, strict=True)
         values = dict(zip(function.numbers, saved, strict=False))
+        copies = dict(zip(part.saved, saved, strict=True))
+        used = _behind(graph.nodes, graph.outputs, set(values))[1]
         for n, var in enumerate(function.graph.inputs):
             if var in used:
-                values[var] = restore(inputs[n], var.spec.on(function.place), self.name)
-                values[var]._edge = edges.get(n)
-        whole = Graph([*values, *graph.inputs], nodes, graph.outputs)
+                kept = (copies[var], None, 0) if var in copies else inputs[n]
+                values[var] = restore(kept, var.spec.on(function.place), self.name)
+        ends = [var for var in edges if var in used]
         with setting(SCOPED_PLACE, function.place):
+            nodes = _behind(graph.nodes, ends, set(values))[0]
+            found = replay(Graph([*values], nodes, ends), [*values.values()])
+            for var, x in zip(ends, found, strict=True):
+                values[var] = x.detach()
+                values[var]._edge = edges[var]
+            nodes = _behind(graph.nodes, graph.outputs, set(values))[0]
+            whole = Graph([*values, *graph.inputs], nodes, graph.outputs)
             return zip(fills, replay(whole, [*values.values(), *grads]), strict=True)

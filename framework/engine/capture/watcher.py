@@ -1,197 +1,394 @@
-"""Follows the Python code that runs during a trace, through the interpreter's profiling hook.
+"""Follows the Python code that runs during a trace, through the interpreter's tracing hook.
 
-It hears of each call before the call runs. So the state is noted before it can change, and a call
-that would act on the world, or ask about it, ends the trace without having been made.
+It hears of each line before the line runs, and has the state meet all that the line names. So
+what the line reads is guarded, what it changes can be taken back, and a line that could act on the
+world or ask about it ends the trace without having run.
 """
 
-import dis
+import collections
 import functools
+import importlib.util
+import inspect
+import operator
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from types import CodeType, FrameType, ModuleType
+import warnings
+import weakref
+from contextlib import AbstractContextManager
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
+from paddle.devices.places import set_current_place
+from paddle.ops.promotion import set_default_float
 from paddle.ops.random import Generator
 from paddle.ops.sizes import Size
+from paddle.ops.table import register_op
 
-from ..eager.autograd import GradientMethods
-from ..eager.dispatcher import Eager
+from .. import mode
 from ..eager.tensor import Tensor
 from ..eager.transfer import transfer
 from ..graph import shapes
-from ..graph.structure import children
+from ..graph.names import unique_name
+from ..graph.nodes import Origin
 from ..graph.value import Value
-from ..mode import create_variable
 from ..variables import prepare
+from . import spies
+from .bytecode import Uses, uses_by_line
+from .guard import Subject
 from .refusal import Unrecordable
-from .state import State, is_library
+from .state import State
+from .trust import REFLECTIVE, Author, author_of, author_of_code
 
-#: Modules whose compiled functions and methods depend on their arguments alone.
-_PURE = {
-    *("builtins", "math", "cmath", "_operator", "operator", "itertools", "_functools", "functools"),
-    *("collections", "_collections", "_heapq", "_bisect", "_struct", "re", "_sre", "_abc", "sys"),
-    *("_warnings", "_weakref", "_thread", "_json", "_string", "unicodedata", "numpy", "paddle"),
+#: The variable through which rewritten code reaches its helpers. Other new names start with it.
+RUNTIME = "_jit"
+
+#: Parts of the core that run ops at once, or that act on devices or on the process.
+_OUTSIDE = {
+    **dict.fromkeys(["engine.eager.dispatcher", "engine.compiler.executor"], "runs an op at once"),
+    "engine.compiler.scope": "uses a scope",
+    "tensor.to_string": "makes text of a tensor, or sets how that is done",
+    **dict.fromkeys(["devices.cpu", "devices.cuda", "devices.ranks"], "uses a device directly"),
 }
-_IMPURE = print, input, open, breakpoint, globals, eval, exec
-_BY_NAME = getattr, hasattr, setattr, delattr, vars, dir
-#: These read no attribute of the user's objects.
-_CORE = tuple(f"paddle.{name}" for name in ("engine", "ops", "devices", "tensor", "jit"))
-_REFUSED = {
-    **dict.fromkeys([Tensor._host.__code__, Tensor._exported.__code__], "reads a tensor's values"),
-    **dict.fromkeys([Eager.apply.__code__, Eager.write.__code__], "runs an op outside the program"),
-    Eager.update.__code__: "runs an op outside the program",
-    Value._unreadable.__code__: "reads a tensor's values",
-    **dict.fromkeys(
-        [x.__code__ for x in (Generator.set_state, Generator.get_state, Generator.next_key)],
-        "seeds a generator, or uses its state",
-    ),
-    GradientMethods.register_hook.__code__: "registers a hook",
-    transfer.__code__: "moves a tensor to another place",
-}
-#: These would answer for the formula, and not for the value.
+_SETTERS = set_default_float, set_current_place, register_op, mode.set_static, mode.divert
+_READS = "reads a tensor's values"
+#: Members of `Tensor` that are recorded, or whose answers the guard of any tensor covers.
+_RECORDED = [
+    "place",
+    "stop_gradient",
+    "detach",
+    "detach_",
+    "grad",
+    "backward",
+    "clear_gradient",
+    "clear_grad",
+    "__getitem__",
+    "_is_initialized",
+]
+_FLAGS = frozenset({"stop_gradient", "requires_grad", "is_leaf"})
+_STRUCTURAL = frozenset({"__class__", "__dict__", "__code__", "__bases__"})
+
+
+def _codes(member: Any) -> list[CodeType]:
+    parts = [member, *(getattr(member, name, None) for name in ("fget", "fset", "func"))]
+    return [x.__code__ for x in parts if isinstance(x, FunctionType)]
+
+
+@functools.cache
+def _refused() -> dict[CodeType, str]:
+    """What each function of the core does that a trace cannot."""
+    found = {}
+    for name, member in vars(Tensor).items():
+        is_read = name in ("numpy", "item", "tolist", "_host") or name.startswith("__")
+        for code in () if name in _RECORDED else _codes(member):
+            found[code] = _READS if is_read else f"uses a tensor's {name}"
+    found.pop(vars(Tensor)["data"].fget.__code__, None)
+    for member in vars(Generator).values():
+        found |= dict.fromkeys(_codes(member), "uses the state of a random generator")
+    found |= {x.__code__: "changes a setting of the process" for x in _SETTERS}
+    found[Value._unreadable.__code__] = _READS
+    found[transfer.__code__] = "moves a tensor to another place"
+    return found
+
+
+#: These would answer for the formula and not for the value, or for the trace and not for the call.
 _REFUSED_TO_USERS = {
     Value.__repr__.__code__: "makes text of a tensor",
+    unique_name.__code__: "draws a new name",
+    **dict.fromkeys(_codes(vars(Value)["name"])[:1], "reads a name that each call makes anew"),
     **{
         method.__code__: "needs a size that depends on a tensor's values"
         for method in (Size.__eq__, Size.__hash__, Size.__repr__)
     },
 }
+_TRUSTED = Author.CORE, Author.PURE
+_CACHING = functools.cached_property.__get__.__code__  # which takes a lock in Python 3.11
+_SETS_UP = mode.create_variable.__code__, prepare.__code__
 
 
-@functools.lru_cache(maxsize=4096)
-def names_in(code: CodeType) -> tuple[frozenset[str], frozenset[str]]:
-    """The attributes and the globals that some code may use."""
-    used = [(x.opname, x.argval) for x in dis.get_instructions(code)]
-    attributes = {name for op, name in used if op.endswith(("_ATTR", "_METHOD", "_FROM"))}
-    attributes |= {x for x in code.co_consts if isinstance(x, str) and x.isidentifier()}
-    found = {name for op, name in used if op.endswith(("_GLOBAL", "_NAME")) and op[:2] != "IM"}
-    return frozenset({*attributes, code.co_name}), frozenset(found)
-
-
-def _module(frame: FrameType) -> str:
-    return frame.f_globals.get("__name__") or "paddle.ops"  # generated code has none
+def _author(frame: FrameType) -> Author:
+    return author_of_code(frame.f_code, frame.f_globals)
 
 
 def _is_for_user(frame: FrameType | None) -> bool:
-    """Whether the user's code is running, or standard library code that it has called."""
+    """Whether the user's code is running, or library code that it has called."""
     while frame and (
-        _module(frame).partition(".")[0] in sys.stdlib_module_names
-        or _module(frame) == shapes.__name__
+        _author(frame) in (Author.LIBRARY, Author.PURE)
+        or frame.f_globals.get("__name__") in (shapes.__name__, spies.__name__)
     ):
         frame = frame.f_back
-    return frame is not None and not is_library(_module(frame))
+    return frame is not None and _author(frame) is Author.USER
 
 
-@contextmanager
-def _profiling(hook: Any) -> Iterator[None]:
-    before = sys.getprofile()
-    sys.setprofile(hook)
-    try:
-        yield
-    finally:
-        # Profilers that are written in C register an object, and turn themselves on.
-        getattr(before, "enable", lambda: sys.setprofile(before))()
+class _Tracing(AbstractContextManager[None]):
+    """Sets the tracing hook for a block. No code that a watcher could stop lies on the way out."""
+
+    def __init__(self, hook: Any) -> None:
+        self._hook = hook
+
+    def _switch(self, old: Any, new: Any) -> None:
+        if isinstance(old, Watcher) or isinstance(new, Watcher):
+            spies.install(isinstance(new, Watcher))
+        sys.settrace(new)
+
+    def __enter__(self) -> None:
+        self._before = sys.gettrace()
+        self._switch(self._before, self._hook)
+
+    def __exit__(self, *_: object) -> None:
+        self._switch(self._hook, self._before)
 
 
-unwatched = functools.partial(_profiling, None)
+unwatched = functools.partial(_Tracing, None)
 
 
 def refusing_open_comparisons() -> AbstractContextManager[None]:
     """For an export: code that is not rewritten would take sizes that may be equal as unequal."""
 
-    def hear(frame: FrameType, event: str, _: Any) -> None:
-        if event == "call" and frame.f_code is Size.__eq__.__code__ and _is_for_user(frame.f_back):
+    def hear(frame: FrameType, *_: Any) -> None:
+        if frame.f_code is Size.__eq__.__code__ and _is_for_user(frame.f_back):
             size, other = frame.f_locals["self"], frame.f_locals["other"]
             if (type(other) is Size and other != size) or (type(other) is int and other >= 0):
                 raise Unrecordable("compares unknown sizes in code that is not rewritten", frame)
 
-    return _profiling(hear)
+    return _Tracing(hear)
 
 
-class Watcher:
+class _Code:
+    """What a watcher knows of one function."""
+
+    def __init__(self, frame: FrameType) -> None:
+        self.code, self.namespace, self.author = frame.f_code, frame.f_globals, _author(frame)
+        self.module = str(frame.f_globals.get("__name__"))
+        self.lines = uses_by_line(self.code) if self.author not in _TRUSTED else {}
+        self.has_self = any(uses.own for uses in self.lines.values())
+        #: The lines that need no second look, by the `id` of the `self` that they ran with.
+        self.seen: dict[int, set[int | None]] = collections.defaultdict(set)
+        #: For the core: whether a call needs a closer look.
+        self.is_notable = True
+
+
+class Watcher(spies.Listener):
     def __init__(self, state: State) -> None:
         self.state = state
         #: What ended the trace. It counts even if the function went on after it.
         self.refusal: Unrecordable | None = None
-        self._import: FrameType | None = None
+        #: Set if an error of the core has come to the user's code. Eager mode might not raise it.
+        self.doubt: Unrecordable | None = None
+        self._codes: dict[tuple[int, int], _Code] = {}
+        self._trusted_call: FrameType | None = None
+        self._resumer: Any = None
 
     def watching(self, on: bool = True) -> AbstractContextManager[None]:
-        return _profiling(self._hear if on else None)
+        return _Tracing(self if on else None)
 
-    def _hear(self, frame: FrameType, event: str, function: Any) -> None:
+    # The interpreter's hooks
+
+    def __call__(self, frame: FrameType, event: str, _: Any) -> Any:
+        """Hear of a call. Gives the hook for its lines, if they are to be watched."""
+        if self._trusted_call:
+            return None
+        key = id(frame.f_code), id(frame.f_globals)
+        known = self._codes.get(key) or self._codes.setdefault(key, _Code(frame))
+        if not known.is_notable:
+            return None
         try:
-            if self._import:
-                self._import = None if frame is self._import and event == "return" else self._import
-            elif event == "call":
-                self._enter(frame)
-            elif event == "c_call":
-                self._call(frame, function)
-        except Unrecordable as refusal:
-            self.refusal = Unrecordable(refusal.what, frame, refusal.is_passing)
-            self.refusal.remedy = (
-                frame.f_locals["make"] if frame.f_code is prepare.__code__ else None
+            return self._enter(frame, known)
+        except BaseException as error:
+            frame.f_trace = self._hook(known, None)
+            raise self._stop(frame, error) from None
+
+    def _hook(self, known: _Code, owner: Any) -> Any:
+        """The hook for the lines of one call. `owner` is its `self`, if the state has that."""
+        return functools.partial(self._step, known, owner, known.seen[id(owner)])
+
+    def _step(
+        self, known: _Code, owner: Any, seen: set[Any], frame: FrameType, event: str, argument: Any
+    ) -> Any:
+        try:
+            if event == "line" and (self.refusal or frame.f_lineno not in seen):
+                self._reach(frame, known, owner, frame.f_lineno)
+            elif event == "exception":
+                self._unwind(frame, known, *argument[1:])
+        except BaseException as error:
+            raise self._stop(frame, error) from None
+        return frame.f_trace
+
+    def _leave(self, frame: FrameType, event: str, _: Any) -> Any:
+        self._trusted_call = None if event == "return" else frame
+        return self._leave
+
+    def _stop(self, frame: FrameType, error: BaseException) -> BaseException:
+        """Note a refusal that a hook is about to raise, and see to it that watching goes on.
+
+        Python then turns tracing off and drops the frame's hook, which is the cue to turn it on
+        again. Otherwise `finally` blocks would run unwatched.
+        """
+
+        def resume(_: Any) -> None:
+            frame.f_trace = self._hook(_Code(frame), None)
+            sys.settrace(self)
+
+        self.refusal = self.refusal or (
+            error
+            if isinstance(error, Unrecordable)
+            else Unrecordable(f"cannot be followed: {error!r}", frame)
+        )
+        self._resumer = weakref.ref(frame.f_trace, resume)
+        return self.refusal if isinstance(error, Exception) else error
+
+    def hear(self, name: str, arguments: tuple[Any, ...], caller: Any) -> None:
+        if name == "print":
+            raise Unrecordable("prints in code that is not rewritten", caller)
+        state, (thing, attribute, *_) = self.state, (*arguments, None, None)
+        if name in ("id", "hash"):
+            if _author(caller) is Author.USER:
+                for item in thing if type(thing) is tuple else [thing]:
+                    state.pin(item)
+        elif isinstance(attribute, str):
+            with unwatched():
+                self._check_names({attribute}, {attribute} if name[0] in "sd" else set(), caller)
+                state.note_names([attribute], thing)
+                if attribute in _WHOLESALE:
+                    state.expose(thing)
+
+    # Calls
+
+    def _enter(self, frame: FrameType, known: _Code) -> Any:
+        code, module, author = known.code, known.module, known.author
+        if author is Author.CORE:
+            return self._enter_core(frame, known)
+        caller: Any = frame.f_back
+        if module.startswith("importlib._bootstrap") or code is inspect.signature.__code__:
+            self._trusted_call = frame
+            return self._leave
+        known.is_notable = author is not Author.PURE and code is not _CACHING
+        if not known.is_notable or (
+            author is Author.LIBRARY and not caller.f_trace and code not in self.state.codes
+        ):
+            return None
+        if module in ("warnings", "_py_warnings"):
+            with warnings.catch_warnings():  # so that Python forgets having given the warning
+                raise Unrecordable("gives a warning")
+        owner = frame.f_locals.get("self") if known.has_self else None
+        owner = owner if id(owner) in self.state.instances else None
+        if None not in known.seen[id(owner)]:
+            self.state.note_names([code.co_name] if code.co_name.startswith("__") else [], owner)
+            self._reach(frame, known, owner, None)
+        return self._hook(known, owner)
+
+    def _enter_core(self, frame: FrameType, known: _Code) -> None:
+        code, state = known.code, self.state
+        if code in _SETS_UP:
+            refusal = Unrecordable("makes a parameter or an optimizer's state", is_passing=True)
+            refusal.remedy = frame.f_locals["make"] if code is prepare.__code__ else None
+            raise refusal
+        if fact := _FACTS.get(code):
+            return self._note_fact(frame.f_locals["self"], fact)
+        if what := _refused().get(code):
+            raise Unrecordable(what)
+        if code in _REFUSED_TO_USERS:
+            if _is_for_user(frame.f_back):
+                raise Unrecordable(_REFUSED_TO_USERS[code])
+            return None
+        part = ".".join(known.module.split(".")[1:4])
+        if what := _OUTSIDE.get(part) or _OUTSIDE.get(part.rpartition(".")[0]):
+            if part.startswith(("engine", "tensor")) or frame.f_back.f_trace:  # type: ignore[union-attr]
+                raise Unrecordable(what)
+            return None
+        state.note_names([code.co_name] if code.co_name in vars(Tensor) else [])
+        known.is_notable = False
+        return None
+
+    def _note_fact(self, x: Any, fact: str) -> None:
+        """Guard what is asked about a tensor. A value's layout follows from those of all inputs."""
+        state = self.state
+        if isinstance(x, Value):
+            state.assumes_dense = True
+        elif x not in state.tensors:
+            raise Unrecordable("uses a tensor that cannot be reached from its arguments or globals")
+        else:
+            ask = (
+                operator.methodcaller(fact)
+                if fact == "is_contiguous"
+                else operator.attrgetter(fact)
             )
-            raise self.refusal from None
+            state.require(x, f"{state.guard.constant(ask)}({{}}) is {ask(x)}")
 
-    def _enter(self, frame: FrameType) -> None:
-        code, module = frame.f_code, _module(frame)
-        if code in _REFUSED:
-            raise Unrecordable(_REFUSED[code])
-        if code in _REFUSED_TO_USERS and _is_for_user(frame.f_back):
-            raise Unrecordable(_REFUSED_TO_USERS[code])
-        if code is create_variable.__code__ or code is prepare.__code__:
-            raise Unrecordable("makes a parameter or an optimizer's state", is_passing=True)
-        if module.startswith("importlib"):
-            self._import = frame
-        elif module == "os" and _is_for_user(frame):
-            raise Unrecordable("asks the operating system")
-        elif not module.startswith(_CORE):
-            attributes, names = names_in(code)
-            self.state.note_names(attributes)
-            if not is_library(module):
-                self.state.note_globals(frame.f_globals, names)
-                self._note_imports(code)
-                if "__dict__" in attributes:
-                    self._note_everything(frame)
+    # Lines
 
-    def _note_imports(self, code: CodeType) -> None:
-        for name in code.co_names:
-            if name in sys.modules and not is_library(name):
-                self.state.follow(self.state.constant(sys.modules[name]), sys.modules[name])
+    def _reach(self, frame: FrameType, known: _Code, owner: Any, line: int | None) -> None:
+        uses, state = known.lines.get(line, _NOTHING), self.state
+        if self.refusal:  # only blocks of `with` may end, since they restore the framework's state
+            is_ours = known.author is Author.FRAMEWORK or known.module == "contextlib"
+            if not (is_ours or uses.ends_with_block or line is None):
+                raise self.refusal
+        is_users = known.author is Author.USER
+        if is_users and line:
+            state.origin = Origin(known.code.co_filename, line)
+            state.asks_for_flags |= not _FLAGS.isdisjoint(uses.attributes - uses.assigned)
+        self._check_names(uses.attributes.union(uses.own, *uses.paths), uses.assigned, frame)
+        is_as_written = is_users and RUNTIME not in known.code.co_freevars
+        if is_as_written and uses.asks_type and "type" not in frame.f_globals:
+            raise Unrecordable("calls type in code that is not rewritten")
+        state.note_names([*uses.attributes, *(f" {name}" for name in uses.cells)])
+        state.note_names(uses.own, owner)
+        for path in uses.paths:
+            self._use_global(frame, path, known.author)
+        for level, taken, name in uses.imports:
+            self._use_import(frame, level, taken, name)
+        if not uses.exposed or known.author is Author.FRAMEWORK:
+            return known.seen[id(owner)].add(line)
+        variables = frame.f_locals
+        for variable in uses.exposed:
+            state.expose(variables[variable]) if variable in variables else state.expose_all()
 
-    def _note_everything(self, frame: FrameType) -> None:
-        """The code works out the names of attributes, so it may read any of the objects it has."""
-        attributes, names = names_in(frame.f_code)
-        owners = [*frame.f_locals.values(), *map(frame.f_globals.get, names)]
-        seen = set()
-        while owners:
-            owner = owners.pop()
-            is_namespace = isinstance(owner, ModuleType | type)
-            home = (
-                getattr(owner, "__module__", vars(owner).get("__name__")) if is_namespace else None
-            )
-            if id(owner) in seen or is_library(home) or isinstance(owner, Value):
-                continue
-            seen.add(id(owner))
-            own = getattr(owner, "__dict__", {})
-            self.state.note_names([*own, *own.get("__slots__", ())])
-            owners += [own[name] for name in attributes if name in own]
-            owners += owner.__bases__ if isinstance(owner, type) else [type(owner)]
-            owners += (children(owner) or {}).values()
+    def _check_names(self, used: set[str], assigned: set[str], frame: FrameType) -> None:
+        found = (used & REFLECTIVE) | (assigned & _STRUCTURAL)
+        if found and _author(frame) is not Author.FRAMEWORK:
+            raise Unrecordable(f"uses {min(found)}, whose effects cannot be followed", frame)
 
-    def _call(self, frame: FrameType, function: Any) -> None:
-        if function in _BY_NAME and not _module(frame).startswith(_CORE):
-            self.state.note_names(x for x in frame.f_locals.values() if type(x) is str)
-            if not is_library(_module(frame)):
-                self._note_everything(frame)
+    def _use_global(self, frame: FrameType, path: tuple[str, ...], author: Author) -> None:
+        state, name, built_in = self.state, path[0], frame.f_builtins
+        if name in frame.f_globals or author is Author.USER:
+            state.note_path(frame.f_globals, path, author is Author.FRAMEWORK)
+        if name in frame.f_globals or (path == ("vars",) and name in built_in):
             return
-        owner = function.__self__
-        if isinstance(owner, ModuleType | None):
-            module = function.__module__ or "builtins"
-        else:  # the class that defines a method
-            kinds = (owner if isinstance(owner, type) else type(owner)).__mro__
-            module = next((x for x in kinds if function.__name__ in vars(x)), type).__module__
-        is_pure = module.partition(".")[0] in _PURE and not module.startswith("numpy.random")
-        if (function in _IMPURE or not is_pure) and _is_for_user(frame):
-            raise Unrecordable(f"calls {function.__qualname__}")
+        if name not in spies.SPIES or built_in[name] is not spies.SPIES[name]:
+            state.note_path(built_in, path, False)
+        elif author is Author.USER:
+            subject = Subject(name, name, state.origin)
+            state.guard.expect(state.guard.constant(built_in), name, spies.REAL[name], subject)
+
+    def _use_import(self, frame: FrameType, level: int, taken: Any, name: str) -> None:
+        whole = importlib.util.resolve_name("." * level + name, frame.f_globals.get("__package__"))
+        names = [whole, *(f"{whole}.{x}" for x in taken if not hasattr(sys.modules.get(whole), x))]
+        if not all(x in sys.modules for x in names):
+            if author_of(whole) is Author.USER:
+                raise Unrecordable(f"imports {whole}, which is not loaded", is_passing=True)
+            __import__(whole, fromlist=taken)
+        top, *rest = whole.split(".")
+        paths: list[tuple[str, ...]] = [(whole, x) for x in taken]
+        for path in paths or [(top,)]:
+            self.state.note_path(sys.modules, path, _author(frame) is Author.FRAMEWORK)
+        self.state.note_names(() if taken else rest)
+
+    def _unwind(self, frame: FrameType, known: _Code, error: BaseException, trace: Any) -> None:
+        if isinstance(error, Unrecordable):
+            self.refusal = self.refusal or error
+        elif known.author is Author.USER and isinstance(error, Exception) and trace:
+            while trace.tb_next:
+                trace = trace.tb_next
+            is_absence = isinstance(error, StopIteration | AttributeError)
+            if _author(trace.tb_frame) is Author.CORE and not is_absence:
+                self.doubt = Unrecordable(f"handles an op's {type(error).__name__}", frame)
+
+
+_NOTHING = Uses()
+#: Through these, `copy` and `pickle` take all of an object's attributes.
+_WHOLESALE = "__dict__", "__reduce_ex__", "__reduce__", "__getstate__", "__deepcopy__", "__copy__"
+_FACTS = {
+    code: name
+    for kind in (Tensor, Value)
+    for name in ("is_contiguous", "is_leaf", "_is_view")
+    for code in _codes(vars(kind).get(name))
+    if kind is Tensor or name == "is_contiguous"
+}

@@ -38,6 +38,11 @@ def blocks_run() -> Iterator[set[Block]]:
         _LOG.blocks = before
 
 
+def blocks_so_far() -> set[Block]:
+    """Inside `blocks_run`: those that have run."""
+    return _LOG.blocks or set()
+
+
 def _run(block: Block, device: Device, arrays: Sequence[Any], numbers: Sequence[int]) -> tuple:
     if _LOG.blocks is not None:
         _LOG.blocks.add(block)

@@ -233,7 +233,7 @@ def kept_whole(call: Call, rule: Pullback, given: tuple[bool, ...]) -> Graph:
     return Graph(inputs, [Node(whole, inputs, outputs)], outputs)
 
 
-class _RecordedStep:
+class RecordedStep:
     def __init__(self, node: Node, saved: SavedValues) -> None:
         self.node, self.saved, self.results = node, saved, node.outputs
         self.sources = [
@@ -276,6 +276,16 @@ class _RecordedStep:
         return zip([n for n, need in enumerate(needed) if need], results, strict=True)
 
 
+def saves_values(node: Node) -> bool:
+    """Whether the tape would keep anything for a node's gradient, and free it after one pass."""
+    call = node.call
+    if call.op is ops.custom_gradient or call.is_deferred or has_whole_gradient(call.op):
+        return True
+    needed = tuple(map(bool, RecordedStep(node, None).sources))  # type: ignore[arg-type]
+    reads = pullback(call, needed, tuple(x.dtype.is_inexact for x in call.outputs)).reads
+    return any(n < len(needed) + len(call.outputs) for n in reads)
+
+
 def differentiate(
     recorder: Recorder,
     seeds: Sequence[tuple[Any, Any]],
@@ -297,7 +307,7 @@ def differentiate(
     stopped = set(map(key, blocked))
     starts = [(recorder.current(recorder.identify(y)), grad) for y, grad in seeds]
     saved = SavedValues(recorder)
-    steps = [_RecordedStep(node, saved) for node in recorder.nodes if node.tracked]
+    steps = [RecordedStep(node, saved) for node in recorder.nodes if node.tracked]
     live = [(var, grad) for var, grad in starts if not var.stop_gradient]
     found = backpropagate(steps, live, set(keys) - {None}, stopped)
     return [found.get(var) for var in keys]

@@ -17,7 +17,7 @@ from paddle.ops.sizes import Symbol, symbols
 from paddle.ops.spec import SCALARS
 
 from .backward import differentiate
-from .nodes import Graph, Node, Origin, Var, prune
+from .nodes import Call, Graph, Node, Origin, Var, prune
 from .operand import Mode
 from .recorder import Recorder, Tracer
 from .state import GRAD_ENABLED, setting
@@ -29,14 +29,17 @@ def wants_gradient(var: Var) -> bool:
     return not var.stop_gradient and var.spec.dtype.is_inexact and not var.spec.weak
 
 
+def blocks_of(call: Call) -> list[Block]:
+    return [x for x in leaves(call.attrs) if isinstance(x, Block)]
+
+
 def quiet(nodes: Sequence[Node]) -> list[Node]:
     """The nodes for running a second time: their blocks print and raise nothing."""
 
     def changed(node: Node) -> Node:
-        attrs = node.call.attrs
-        if not any(isinstance(x, Block) and x.has_effects for x in leaves(attrs)):
+        if not any(block.has_effects for block in blocks_of(node.call)):
             return node
-        attrs = mapped(Block.without_effects, attrs, Block)
+        attrs = mapped(Block.without_effects, node.call.attrs, Block)
         return node._replace(call=dataclasses.replace(node.call, attrs=attrs, derived={}))
 
     return list(map(changed, nodes))
@@ -142,8 +145,14 @@ class BlockRecorder(Recorder):
         return self.outer.apply(ops.next_key, (), {})
 
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
+        keeper = self.outermost.keeper
         if op is not ops.next_key:
-            return super().apply(op, operands, attrs)
+            count, results = len(self.nodes), super().apply(op, operands, attrs)
+            for node in self.nodes[count:] if keeper else ():
+                keeper.note_call(node.call)
+            return results
+        if keeper:
+            return keeper.key_in_block()
         # Keys follow from one that is an operand, so a gradient can draw the same numbers again.
         self._draws += 1
         with setting(CURRENT, self):

@@ -43,6 +43,8 @@ class Mode(Interpreter):
     imitates: Any = None
     #: For the same: what holds the leaves' gradients in place of the tape.
     keeper: Any = None
+    #: For the same, if it follows one path: what decides conditions. See `capture/paths.py`.
+    path: Any = None
 
     @property
     def outermost(self) -> Mode:

@@ -97,9 +97,13 @@ class Recorder(Mode):
         self.known.add(var)
         return Value(var, self)
 
+    def root_of(self, var: Var) -> Var:
+        """The value that owns the memory of another."""
+        return self._views[var].root if var in self._views else var
+
     def snapshot(self, var: Var) -> Any:
         """An operand for exactly this value, whatever has been written to its tensor since."""
-        if (self._views[var].root if var in self._views else var) not in self.latest:
+        if self.root_of(var) not in self.latest:
             return Value(var, self)
         with setting(GRAD_ENABLED, True):
             (copy,) = self._append(resolve(ops.copy, (var.spec,), {}), (var,))
@@ -211,6 +215,16 @@ class Recorder(Mode):
             self._views[var] = self._views[var]._replace(is_detached=True)
         now.stop_gradient = value
 
+    def has_history(self, var: Var) -> bool:
+        """Whether changing a value's flag would change the gradients of ops that are recorded."""
+        now = self.current(var)
+        for node in reversed(self.nodes):
+            if now in node.outputs:
+                return node.tracked and now.stop_gradient
+            if now in node.inputs:
+                return True
+        return False
+
     def is_dense(self, var: Var) -> bool:
         return var not in self._views or self._views[var].layout.is_dense
 
@@ -222,7 +236,7 @@ class Recorder(Mode):
 
     def _cuts_history(self, target: Any, var: Var, value: Any) -> bool:
         """Whether a write would leave no path for gradients to the values that it replaces."""
-        root = self._views[var].root if var in self._views else var
+        root = self.root_of(var)
         is_whole = var.spec.size == root.spec.size and not target.persistable
         return is_whole and value.stop_gradient and not self.current(var).stop_gradient
 

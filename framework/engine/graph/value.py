@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from paddle import ops
 from paddle.devices import DType
-from paddle.devices.errors import invalid_type
+from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.ops.sizes import is_known
 
 from .contents import as_sizes
@@ -72,13 +72,27 @@ class Value(Operand):
     def stop_gradient(self, value: bool) -> None:
         if self.persistable:
             self._var.stop_gradient = bool(value)
-        else:
-            self._recorder.set_stop_gradient(self._var, bool(value))
+            return
+        recorder = self._recorder
+        if recorder.imitates and bool(value) != self.stop_gradient:
+            if recorder.outermost.keeper and current_mode() is not recorder:
+                raise invalid_argument("a branch or a loop on a tensor cannot set stop_gradient")
+            if recorder.has_history(self._var):  # as on the tape, which earlier ops have entered
+                self._var = ops.detach(self)._var
+        recorder.set_stop_gradient(self._var, bool(value))
 
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
         """In eager code that is being recorded, `isinstance(x, paddle.Tensor)` holds."""
         return getattr(vars(self).get("_recorder"), "imitates", None) or type(self)
+
+    def __getattr__(self, name: str) -> Any:
+        """In eager code that is being recorded, the rest of what a tensor has."""
+        recorder: Any = vars(self).get("_recorder")
+        keeper = recorder and not name.startswith("_") and recorder.outermost.keeper
+        if keeper and name in vars(recorder.imitates) and not hasattr(type(self), name):
+            return keeper.member(self, name)
+        return object.__getattribute__(self, name)  # whose error says what a property lacked
 
     def _captured(self, name: str) -> Any:
         if not self._recorder.imitates:
@@ -93,6 +107,10 @@ class Value(Operand):
     @property
     def grad(self) -> Any:
         return self._captured("grad").grad_of(self)
+
+    @grad.setter
+    def grad(self, value: Any) -> None:
+        self._captured("grad").set_grad(self, value)
 
     def backward(self, grad_tensor: Any = None, retain_graph: bool = False) -> None:
         self._captured("backward").backward([self], [grad_tensor], retain_graph)

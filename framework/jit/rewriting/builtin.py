@@ -1,14 +1,17 @@
 """Built-in functions, for arguments that only a run knows."""
 
 import copy
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from paddle import ops
 from paddle.devices import current_place
 from paddle.engine import mode
-from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.capture.state import is_immutable
+from paddle.engine.capture import journal
+from paddle.engine.capture.kinds import is_immutable
+from paddle.engine.capture.refusal import Revocable, Unrecordable
+from paddle.engine.capture.spies import SPIES
 from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.structure import children, leaves, mapped
@@ -57,9 +60,10 @@ def _print(*items: Any, **options: Any) -> None:
     def action(*arrays: Any) -> None:
         with mode.eagerly():
             found = (shown(x, *fact) for x, fact in zip(arrays, facts, strict=True))
-            print(*mapped(lambda x: next(found, x), form, type(Ellipsis)), **options)
+            texts = map(str, mapped(lambda x: next(found, x), form, type(Ellipsis)))
+            journal.later(functools.partial(print, *texts, **options))
 
-    ops.host_effect(*values, action=action)
+    ops.host_effect(*values, action=Revocable(action))
 
 
 def _where_unknown(function: Any, recorded: Any, count: int | None = 1) -> Callable[..., Any]:
@@ -87,6 +91,7 @@ STAND_INS: dict[Any, Any] = {
     type: _where_unknown(type, _type),
     len: _len,
     print: _print,
+    SPIES["print"]: _print,
     range: sequences.range_,
     enumerate: sequences.enumerate_,
     zip: sequences.zip_,

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from paddle.engine import aliases
-from paddle.engine.capture.state import is_library
+from paddle.engine.capture.trust import is_library
 from paddle.engine.capture.watcher import unwatched
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.state import setting
@@ -94,7 +94,7 @@ def _function(function: Any) -> Any:
 
 def _with_callees(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     def changed(x: Any) -> Any:
-        return callee(x) if inspect.isfunction(x) or inspect.ismethod(x) else x
+        return callee(x) if inspect.isfunction(x) or inspect.ismethod(x) or x is type else x
 
     return function(*map(changed, args), **{name: changed(x) for name, x in kwargs.items()})
 
@@ -107,6 +107,8 @@ def _with_key(method: Any, /, *args: Any) -> Any:
 def _walking(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """A built-in function that walks through its first argument."""
     items: Any = args[0] if args and not kwargs and (function is sum or not args[1:]) else None
+    if function in (min, max) and isinstance(items, types.GeneratorType):
+        args = (items := list(items),)  # whose numbers may be unknown
     is_tested = function in (sum, any, all) and isinstance(items, list | tuple)
     if not (sequences.is_open(items) or (is_tested and any(map(operators.is_unknown, items)))):
         return STAND_INS.get(function, function)(*args, **kwargs)

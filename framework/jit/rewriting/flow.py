@@ -7,7 +7,7 @@ from types import CellType
 from typing import Any
 
 from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.capture.state import content
+from paddle.engine.capture.stores import content
 
 from . import ways
 from .names import BREAK, CONTINUE, ONWARD, RETURN

@@ -8,8 +8,9 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import dtypes
-from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.capture.state import content
+from paddle.engine import aliases
+from paddle.engine.capture.refusal import NeedsPath, Unrecordable
+from paddle.engine.capture.stores import content
 from paddle.engine.compiler import branching
 from paddle.engine.graph.contents import computed
 from paddle.engine.graph.operand import Operand, current_mode
@@ -137,6 +138,8 @@ def _compared(kind: str, a: Any, b: Any) -> Any:
     if kind in ("Is", "IsNot"):
         if isinstance(a, int) or isinstance(b, int):
             known([x for x in (a, b) if is_number(x)])
+        if a is not b and aliases.may_be_one(a, b):
+            raise NeedsPath("asks whether two tensors are one, which depends on a branch")
     elif any(is_number(x) or _holds_numbers(x) for x in (a, b)):
         if kind in ("Eq", "NotEq"):
             return _equal(a, b) if kind == "Eq" else opposite(_equal(a, b))

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from paddle.engine.capture.state import content, is_immutable, is_library
-from paddle.engine.capture.watcher import names_in
+from paddle.engine.capture.bytecode import names_in
+from paddle.engine.capture.kinds import is_immutable
+from paddle.engine.capture.stores import content
+from paddle.engine.capture.trust import is_library
 from paddle.engine.graph.operand import Mode, Operand
 from paddle.engine.tensor_array import TensorArray
 

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-#: The variable through which rewritten code reaches its helpers. Other new names start with it.
-RUNTIME = "_jit"
+from paddle.engine.capture.watcher import RUNTIME
 
 
 def _compiled(tree: Any, file: str) -> CodeType:

@@ -1,6 +1,5 @@
 """Records Python functions that share variables as the blocks of a branch or a loop."""
 
-import dis
 import operator
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,8 +10,8 @@ from typing import Any, NamedTuple
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine import control
-from paddle.engine.capture.refusal import Raise, Unrecordable
-from paddle.engine.capture.state import content, is_library
+from paddle.engine.capture.refusal import NeedsPath, Raise, Unrecordable, is_raised_by_user
+from paddle.engine.capture.stores import content
 from paddle.engine.capture.watcher import unwatched
 from paddle.engine.graph.operand import current_mode
 from paddle.engine.graph.state import setting
@@ -74,15 +73,6 @@ class _Shared:
 
     def __repr__(self) -> str:
         return f"a {type(self.container).__name__} that is also held elsewhere"
-
-
-def _is_users_raise(error: Exception) -> bool:
-    last: Any = error.__traceback__
-    while last.tb_next:
-        last = last.tb_next
-    frame = last.tb_frame
-    is_raise = dis.opname[frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-    return is_raise and not is_library(frame.f_globals.get("__name__", "paddle"))
 
 
 def raise_later(error: Exception) -> None:
@@ -187,7 +177,7 @@ class _Blocks:
         try:
             return self.get(function())
         except Exception as error:
-            if not _is_users_raise(error):
+            if not is_raised_by_user(error):
                 raise
             raise_later(error)
             return UNSET
@@ -218,6 +208,8 @@ def _unhandled() -> Iterator[None]:
 
 def select(holds: Any, yes: Any, no: Any, variables: Variables, users: Sequence[Any] = ()) -> Any:
     """Record `yes() if holds else no()`. `users` are the user's functions that those call."""
+    if current_mode().path:
+        return yes() if control.outcome(holds) else no()
     with _unhandled():
         blocks = _Blocks([yes, no, *users], variables)
         state = blocks.get()
@@ -258,7 +250,7 @@ def _repeated(goes_on: Any, body: Callable[[Any], Any], state: Any, peels: int) 
     if not peels:
         return control.loop(goes_on, body, state)
     if not any(is_none is True for _, _, is_none, _ in state[1]):
-        with suppress(ValueError, TypeError, NameError, LookupError, AttributeError):
+        with suppress(ValueError, TypeError, NameError, LookupError, AttributeError, NeedsPath):
             return control.loop(goes_on, body, state)
     final = state
 
@@ -280,6 +272,10 @@ def loop(goes_on: Any, turn: Any, count: Any, variables: Variables, users: Seque
         left = blocks.run(lambda: turn(state[0]), state)
         return (False, state) if left is UNSET else (left[0][0], (left[0][1], left[1]))
 
+    if current_mode().path:
+        while control.outcome(goes_on):
+            goes_on, count = turn(count)
+        return
     with _unhandled():
         blocks = _Blocks(users, variables)
         blocks.finish(_repeated(goes_on, body, blocks.get(count), MOST_PEELS))

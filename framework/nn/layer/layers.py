@@ -287,6 +287,13 @@ class Layer(Stateful):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
 
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__setstate__(self.__getstate__())
+        if compiled := getattr(vars(self).get("forward"), "_for_copy", None):  # see `to_static`
+            vars(twin)["forward"] = compiled(self, twin)
+        return twin
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = object.__new__(type(self))
         for tensor in (*self._members[PARAMETER].values(), *self._members[BUFFER].values()):

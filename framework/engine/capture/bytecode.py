@@ -1,0 +1,110 @@
+"""Reads from a function's bytecode what each of its lines may get hold of."""
+
+import collections
+import dis
+import functools
+import itertools
+import re
+from dataclasses import dataclass, field
+from types import CodeType
+from typing import Any
+
+_READS = "LOAD_ATTR", "LOAD_METHOD"
+_NAME_LIKE = re.compile(r"[\w.]{1,200}")
+_FIELD = re.compile(r"\{[^{}]*\}")
+
+
+@dataclass
+class Uses:
+    """The names that one line spells out."""
+
+    #: Attributes, of objects that only the running code knows.
+    attributes: set[str] = field(default_factory=set)
+    #: Attributes of `self`.
+    own: set[str] = field(default_factory=set)
+    #: Those of the attributes that it assigns to or deletes.
+    assigned: set[str] = field(default_factory=set)
+    #: Variables that it shares with an outer function.
+    cells: set[str] = field(default_factory=set)
+    #: Each is a global and the attributes that are read from it in turn, as in `np.linalg.norm`.
+    paths: list[tuple[str, ...]] = field(default_factory=list)
+    #: The level, the names taken and the module of each import.
+    imports: list[tuple[int, tuple[str, ...], str]] = field(default_factory=list)
+    #: The variables whose attributes it takes wholesale. None stands for any other expression.
+    exposed: set[str | None] = field(default_factory=set)
+    #: Whether it calls `type` on anything but `self`.
+    asks_type: bool = False
+    ends_with_block: bool = False
+
+
+def names_in_text(text: str) -> list[str]:
+    """The attributes that a string could name: as a dotted path, or in the fields of a format."""
+    if _NAME_LIKE.fullmatch(text):
+        return text.split(".")
+    return re.findall(r"\.(\w+)", "".join(_FIELD.findall(text)))
+
+
+def _variable(x: dis.Instruction) -> str | None:
+    """The local variable that an instruction leaves on top of the stack."""
+    if "LOAD_FAST" not in x.opname and x.opname != "LOAD_DEREF":
+        return None
+    return x.argval if isinstance(x.argval, str) else x.argval[-1]
+
+
+def _note(uses: Uses, before: Any, x: dis.Instruction, after: Any, has_self: bool) -> None:
+    kind, name = x.opname, x.argval
+    if kind.endswith(("_GLOBAL", "_NAME", "_GLOBALS")) and kind != "IMPORT_NAME":
+        reads = itertools.takewhile(lambda y: y.opname in _READS and not y.is_jump_target, after)
+        uses.paths.append((name, *(y.argval for y in reads if kind.startswith("LOAD"))))
+    elif kind == "IMPORT_NAME":
+        uses.imports.append((before[-2].argval, before[-1].argval or (), name))
+    elif kind.endswith("_DEREF"):
+        uses.cells.add(name)
+    elif kind == "MATCH_CLASS":
+        uses.attributes.update(before[-1].argval, ["__match_args__"])
+        uses.exposed.update([None] if name else [])
+    elif kind.endswith(("_ATTR", "_METHOD")):
+        is_own = has_self and not x.is_jump_target and _variable(before[-1]) == "self"
+        (uses.own if is_own and kind != "LOAD_SUPER_ATTR" else uses.attributes).add(name)
+        uses.assigned.update(() if kind.startswith("LOAD") else [name])
+        if name == "__dict__":
+            uses.exposed.add(None if x.is_jump_target else _variable(before[-1]))
+        elif name in ("__getattribute__", "__setattr__", "__delattr__", "__reduce__"):
+            uses.exposed.add("self" if name != "__reduce__" else None)
+    elif kind == "LOAD_CONST" and isinstance(name, str):
+        uses.attributes.update(names_in_text(name))
+    uses.ends_with_block |= kind == "WITH_EXCEPT_START"
+
+
+@functools.lru_cache(maxsize=4096)
+def uses_by_line(code: CodeType) -> dict[int | None, Uses]:
+    """What each line uses. None has the instructions that belong to no line."""
+    found: dict[int | None, Uses] = collections.defaultdict(Uses)
+    steps = [x for x in dis.get_instructions(code) if x.opname not in ("EXTENDED_ARG", "NOP")]
+    stored = (x.argval for x in steps if "STORE" in x.opname or "CLEAR" in x.opname)
+    is_rebound = any(x == "self" or (type(x) is tuple and "self" in x) for x in stored)
+    has_self, in_path = code.co_varnames[: code.co_argcount][:1] == ("self",) and not is_rebound, 0
+    for n, x in enumerate(steps):
+        uses = found[x.positions and x.positions.lineno]
+        if in_path and x.argval != "__dict__":
+            in_path -= 1
+            continue
+        count, after = len(uses.paths), steps[n + 1 : n + 16]
+        _note(uses, steps[max(n - 2, 0) : n], x, after, has_self)
+        in_path = len(uses.paths[-1]) - 1 if uses.paths[count:] else 0
+        if uses.paths[count:] in ([("type",)], [("vars",)]):
+            argument = _variable(after[0]) if after[1:] and "CALL" in after[1].opname else None
+            uses.asks_type |= x.argval == "type" and argument != "self"
+            uses.exposed.update([argument] if x.argval == "vars" else [])
+    return dict(found)
+
+
+@functools.lru_cache(maxsize=4096)
+def names_in(code: CodeType) -> tuple[set[str], set[str]]:
+    """The attributes and the globals that any line of a function may use."""
+    lines = uses_by_line(code).values()
+    paths = [path for uses in lines for path in uses.paths]
+    attributes = set[str]().union(
+        *(x.attributes | x.own for x in lines), *(path[1:] for path in paths)
+    )
+    return attributes, {path[0] for path in paths}

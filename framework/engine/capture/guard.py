@@ -1,0 +1,115 @@
+"""Writes the function that tells whether Python's state is still the one that a trace saw."""
+
+import operator
+import reprlib
+from collections.abc import Callable, Iterable
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+from ..eager.tape import edge_of
+from ..graph.nodes import Origin
+from ..graph.operand import Operand
+from .stores import MISSING, read
+
+
+def shown(value: Any) -> str:
+    """A value in a few words. None of the user's code runs for it."""
+    kind = type(value)
+    if value is MISSING:
+        return "undefined"
+    if issubclass(kind, Operand):
+        return f"a tensor of {value._spec}" + " that needs a gradient" * (not value.stop_gradient)
+    if issubclass(kind, FunctionType | type | ModuleType):
+        return value.__name__
+    if kind in (list, tuple, dict, set):
+        return f"a {kind.__name__} of {len(value)}"
+    is_plain = kind.__module__ in ("builtins", "numpy") and kind.__hash__ is not None
+    return reprlib.repr(value) if is_plain else f"a {kind.__name__}"
+
+
+class Subject(NamedTuple):
+    """What a check is about, for the message that says why a function was traced again."""
+
+    path: str
+    was: str
+    origin: Origin | None
+
+    def describe(self, *now: Any) -> str:
+        is_told = now and (text := shown(*now)) != self.was
+        return f"`{self.path}` " + (f"was {self.was} and is {text}" if is_told else "has changed")
+
+
+class Guard(NamedTuple):
+    #: Takes the arguments. Gives a tuple of things, or else a list for `explain`.
+    check: Callable[[Any], Any]
+    subjects: list[Subject]
+
+    def explain(self, miss: list[Any]) -> tuple[str, Origin | None]:
+        """What has changed, and the user's line that reads it."""
+        subject = self.subjects[miss[0]]
+        return subject.describe(*miss[1:]), subject.origin
+
+
+class GuardWriter:
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+        self._subjects: list[Subject] = []
+        self._constants: dict[str, Any] = {"MISSING": MISSING, "edge_of": edge_of, "read": read}
+        self._names: dict[int, str] = {}
+        self._namespaces: dict[int, str] = {}
+        #: For each namespace, the values that some of its names must have.
+        self._expected: dict[str, dict[str, tuple[Any, Subject]]] = {}
+
+    def constant(self, value: Any) -> str:
+        """The guard's name for a value. Nothing of the user's is written into its text."""
+        name = self._names.setdefault(id(value), f"c{len(self._constants)}")
+        self._constants[name] = value
+        return name
+
+    def is_constant(self, code: str) -> bool:
+        return code in self._constants
+
+    def namespace(self, owner: Any) -> str:
+        """The guard's name for the `__dict__` of a module or a class that is a constant."""
+        if id(owner) not in self._namespaces:
+            self._namespaces[id(owner)] = self.constant(vars(owner))
+        return self._namespaces[id(owner)]
+
+    def bind(self, code: str, subject: Subject, count: int | None = None) -> Any:
+        """Name the value of some code, or name each of so many items."""
+        stem = f"v{len(self._lines)}"
+        names = [f"{stem}_{n}" for n in range(count or 0)]
+        self._add(f"{stem if count is None else '[' + ', '.join(names) + ']'} = {code}", subject)
+        return stem if count is None else names
+
+    def require(self, condition: str, subject: Subject, now: str = "") -> None:
+        """`now` is code for the value that the subject has."""
+        self._add(f"if not ({condition}): return [{len(self._lines)}, {now}]", subject)
+
+    def expect(self, namespace: str, name: str, value: Any, subject: Subject) -> None:
+        """Require a library's function, class or module. Those of a namespace share one check."""
+        self._expected.setdefault(namespace, {})[name] = value, subject
+
+    def _add(self, line: str, subject: Subject) -> None:
+        self._lines.append(line)
+        self._subjects.append(subject)
+
+    def finish(self, results: Iterable[str]) -> Guard:
+        for namespace, items in self._expected.items():
+            getter, (values, subjects) = (
+                operator.itemgetter(*items),
+                zip(*items.values(), strict=True),
+            )
+            if len(values) < 4:
+                for name, (value, subject) in items.items():
+                    code = f"{namespace}[{self.constant(name)}]"
+                    self.require(f"{code} is {self.constant(value)}", subject, code)
+                continue
+            paths = " or ".join(dict.fromkeys(x.path for x in subjects[:4]))
+            same = f"{self.constant(getter)}({namespace}) == {self.constant(values)}"
+            self.require(same, subjects[0]._replace(path=paths))
+        lines = [*self._lines, f"return ({''.join(f'{result}, ' for result in results)})"]
+        source = ["def check(arguments):", " try:", *("  " + line for line in lines)]
+        source += [" except Exception as error:", "  return [error.__traceback__.tb_lineno - 3]"]
+        exec(compile("\n".join(source), "<guard>", "exec"), self._constants)
+        return Guard(self._constants.pop("check"), self._subjects)

@@ -1,0 +1,114 @@
+"""Runs a function once under the watcher and the recorder, and takes back all that it did."""
+
+import contextvars
+import inspect
+import traceback
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from paddle.devices import Place, current_place
+
+from .. import aliases, mode
+from ..eager.tensor import Tensor
+from ..graph.nodes import Origin, is_ours
+from ..graph.structure import leaves
+from ..graph.value import Value
+from .effects import Recipes
+from .entry import Entry
+from .guard import Guard
+from .kinds import is_constant, value_of
+from .recorder import Capture
+from .refusal import NeedsPath, Unrecordable
+from .state import State
+from .stores import MISSING
+from .watcher import Watcher
+
+#: The function, its positional arguments and its keyword arguments.
+Arguments = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
+
+
+class Refusal(NamedTuple):
+    """Why a function cannot be compiled in the states that a guard admits."""
+
+    guard: Guard
+    what: str
+    origin: Origin | None
+
+
+def explain(failure: BaseException) -> tuple[str, Origin | None]:
+    """What could not be recorded, and the user's line that does it."""
+    if isinstance(failure, Unrecordable):
+        return f"it {failure.what}", failure.origin
+    frames = [x for x in traceback.extract_tb(failure.__traceback__) if not is_ours(x.filename)]
+    return str(failure), Origin(frames[-1].filename, frames[-1].lineno or 0) if frames else None
+
+
+def definition_of(function: Any) -> tuple[Origin | None, list[str]]:
+    """Where a function is written, and the names of its positional parameters."""
+    plain = inspect.unwrap(getattr(function, "__func__", function))
+    if not inspect.isfunction(plain):
+        return None, []
+    code = plain.__code__
+    names = code.co_varnames[inspect.ismethod(function) : code.co_argcount]
+    return Origin(code.co_filename, code.co_firstlineno), list(names)
+
+
+def _place(arguments: Arguments) -> Place:
+    given = (x for x in leaves(arguments[1:]) if isinstance(x, Tensor))
+    return next((x.place for x in given), None) or current_place()
+
+
+def _check(capture: Capture) -> None:
+    """Refuse what only the whole of a trace shows."""
+    state = capture.state
+    if refusal := capture.watcher.refusal or capture.watcher.doubt:
+        raise refusal
+    if state.asks_for_flags and capture.observer.has_mixed_flags:
+        raise NeedsPath("asks whether a tensor has a gradient, which depends on a branch")
+    if found := capture.deferred & state.all_names:
+        raise Unrecordable(f"reads the {min(found)} of a schedule that it also steps")
+    for name, member in vars(Tensor).items():
+        is_used = name in state.all_names or name.startswith("__")
+        if is_used and callable(member) and hasattr(Value, name) and not is_constant(member):
+            raise Unrecordable(f"may use Tensor.{name}, which has been replaced")
+    for x in capture.inputs if state.assumes_dense else ():
+        state.require(x, f"{{}}.is_contiguous() is {x.is_contiguous()}")
+        if not x.is_contiguous():
+            raise Unrecordable("asks how a tensor lies in memory, and is given a strided one")
+
+
+def _record(capture: Capture, run: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Entry, Any]:
+    with mode.scope(fixed=capture), aliases.watched(capture) as checked:
+        settings = contextvars.copy_context()
+        with capture.watcher.watching():
+            returned = run(*args, **kwargs)
+        for variable, value in contextvars.copy_context().items():
+            before = settings.run(value_of, variable, MISSING)
+            if value is not before and not (type(value) is tuple and value == before):
+                raise Unrecordable(f"leaves the setting {variable.name} changed")
+        _check(capture)
+        capture.leave_stream()
+        recipes = Recipes(capture, checked)
+        return Entry(capture, recipes, returned), recipes.things
+
+
+def trace(
+    arguments: Arguments, run: Callable[..., Any], follows_path: bool
+) -> tuple[Entry | Refusal, BaseException | None]:
+    """Trace `run`, which does what the function does. Gives the failure too, if there is one."""
+    (function, args, kwargs), state = arguments, State()
+    watcher, failure = Watcher(state), None
+    state.origin, names = definition_of(function)
+    try:
+        state.follow(state.guard.constant(Tensor), Tensor, "Tensor")
+        state.follow_arguments(function, args, kwargs, names)
+        capture = Capture(state, watcher, _place(arguments), follows_path)
+        entry, things = contextvars.copy_context().run(_record, capture, run, args, kwargs)
+    except (Exception, Unrecordable) as error:
+        failure = watcher.refusal or error
+    finally:
+        state.undo()
+    if failure:
+        return Refusal(state.finish([]), *explain(failure)), failure
+    entry.guard = state.finish(things)
+    return entry, None
