@@ -9,7 +9,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, current_place
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
-from paddle.devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace
+from paddle.devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace, current_gpu
 from paddle.engine.eager import history  # noqa: F401 (adds `grad_fn`)
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.hostdata import host_array
@@ -138,10 +138,8 @@ def cpu(x: Tensor) -> Tensor:
 
 
 def cuda(x: Tensor, device_id: int | None = None, blocking: bool = True) -> Tensor:
-    """The tensor on a GPU: by default the current one, or else the first."""
-    here = current_place()
-    default = here.index if here.is_gpu_place() else 0
-    return moved(x, CUDAPlace(default if device_id is None else device_id), blocking)
+    """The tensor on a GPU: by default the current one, or else the process's own."""
+    return moved(x, current_gpu() if device_id is None else CUDAPlace(device_id), blocking)
 
 
 def pin_memory(x: Tensor, blocking: bool = True) -> Tensor:

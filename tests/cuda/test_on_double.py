@@ -68,7 +68,7 @@ import cupy, paddle
 places = [paddle.ones([1]).place, paddle.to_tensor(cupy.ones(1)).place, paddle.set_device("gpu")]
 paddle.set_device("cpu")
 x = paddle.ones([1])
-places += [x.to("gpu").place, (x.pin_memory() + 1).place]
+places += [x.to("gpu").place, x.cuda().place, (x.pin_memory() + 1).place]
 places += [paddle.device.cuda.current_stream().device]
 print(*{x.index for x in places} | {paddle.distributed.ParallelEnv().dev_id}, end=";")
 """
