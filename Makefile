@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers
 
-.PHONY: demo test lint bench peers cuda-compile cuda-double clean
+# The oldest and the newest Python that `setup.cfg` admits.
+VERSIONS := 3.11 3.14
+
+.PHONY: demo test test-pythons lint bench peers cuda-compile cuda-double clean
 
 .venv/installed: setup.cfg pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -15,6 +18,16 @@ demo: .venv/installed
 
 test: .venv/installed
 	$(BIN)/python -m pytest -n auto --dist worksteal
+
+# A version that is not installed comes from conda-forge.
+build/python%/installed: setup.cfg pyproject.toml
+	python$* -m venv $(@D) || micromamba create --quiet --yes --prefix $(abspath $(@D)) -c conda-forge python=$* pip
+	$(@D)/bin/python -m pip install --quiet --editable . pytest pytest-xdist
+	touch $@
+
+# `to_static` reads bytecode and source, which differ between versions.
+test-pythons: $(VERSIONS:%=build/python%/installed)
+	for version in $(VERSIONS); do build/python$$version/bin/python -m pytest -n auto tests/jit || exit; done
 
 # mypy and import-linter want the three source folders as the one package that they install as.
 lint: .venv/installed

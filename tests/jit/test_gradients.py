@@ -1,0 +1,180 @@
+"""Every tensor that leaves a compiled call has the gradient that it has in eager mode."""
+
+import functools
+import types
+
+import pytest
+
+import paddle
+from paddle import nn
+
+SCRIPTS = []
+script = lambda function: SCRIPTS.append(function) or function  # noqa: E731
+LEAF = functools.partial(paddle.to_tensor, [1.0, -3.0], stop_gradient=False)
+
+
+def raises(action):
+    try:
+        action()
+    except (RuntimeError, ValueError):
+        return True
+    return False
+
+
+@script
+def activations_kept_by_a_hook(compiled):
+    net, kept = nn.Sequential(nn.Linear(2, 3), nn.Tanh(), nn.Linear(3, 2)), {}
+    net[1].register_forward_post_hook(lambda layer, x, y: kept.update(features=y))
+    model = compiled(net)
+    for _ in range(3):
+        scores = model(LEAF())
+        kept["features"].retain_grads()
+        kept["features"].register_hook(lambda grad: grad * 2)
+        scores[0].backward()
+        yield kept["features"].grad, net[0].weight.grad
+
+
+@script
+def between_results_and_views(compiled):
+    @compiled
+    def function(x):
+        hidden = x * 3
+        column = hidden.reshape([2, 1])
+        return hidden, column, (column * column).sum() + hidden.sin().sum()
+
+    hidden, column, loss = function(x := LEAF())
+    yield paddle.grad(loss + column.sum(), [x, hidden, column], retain_graph=True)
+    (slope,) = paddle.grad(loss, hidden, create_graph=True)
+    yield paddle.grad((slope**2).sum(), [x, hidden, column])
+
+
+@script
+def separate_passes(compiled):
+    @compiled
+    def function(a, b):
+        trunk = a.exp()
+        return (trunk * 2).sum(), trunk.sin().sum(), (b * b).sum(), (b + 1).sum()
+
+    first, second, square, linear = function(a := LEAF(), b := LEAF())
+    for loss in square, first, linear, linear, second, square:
+        yield raises(loss.backward), a.grad, b.grad
+
+
+@script
+def leaves_made_in_the_call(compiled):
+    @compiled
+    def function(x, goes_backward):
+        point, alias = x.clone().detach(), x.detach()
+        point.stop_gradient = alias.stop_gradient = False
+        loss = (point * point * alias).sum()
+        if goes_backward:
+            loss.backward(retain_graph=True)
+        return point, alias, loss
+
+    for goes_backward in False, True:
+        point, alias, loss = function(x := LEAF(), goes_backward)
+        yield point.grad, point.is_leaf
+        loss.backward()
+        yield point.grad, alias.grad, x.grad
+
+
+@script
+def flags_set_after_a_use(compiled):
+    @compiled
+    def function(x):
+        hidden = x * 2
+        first = (hidden * hidden).sum()
+        hidden.stop_gradient = True
+        second = (hidden * x).sum()
+        hidden.stop_gradient = False
+        return hidden, first + second + hidden.exp().sum()
+
+    hidden, loss = function(x := LEAF())
+    loss.backward()
+    yield x.grad, hidden.grad
+
+
+@script
+def an_input_may_change_before_backward(compiled):
+    x, weight = paddle.to_tensor([1.0, 2.0]), LEAF()
+    loss = compiled(lambda x: ((x + 1) * weight).sum())(x)
+    x.zero_()
+    loss.backward()
+    yield weight.grad
+
+
+@script
+def a_written_argument(compiled):
+    x, total = LEAF(), paddle.zeros([2])
+    fill = compiled(lambda total, x: total.add_(x * x).sin().sum())
+    yield paddle.grad(fill(total, x), [total, x])
+
+
+@script
+def a_history_that_the_call_has_used_up(compiled):
+    weight = LEAF()
+
+    @compiled
+    def step():
+        (loss := (weight * weight).sum()).backward()
+        return loss
+
+    yield (loss := step()), raises(loss.backward), weight.grad
+
+
+@script
+def a_py_layer_runs_its_backward_when_backward_runs(compiled):
+    settings = types.SimpleNamespace(strength=1.0, calls=0)
+
+    class Reverse(paddle.autograd.PyLayer):
+        @staticmethod
+        def forward(context, x, scale):
+            context.shifted, context.scale = x + 1, scale
+            context.save_for_backward(x, y := x.exp())
+            return y
+
+        @staticmethod
+        def backward(context, grad):
+            settings.calls += 1
+            print("backward", float(grad.sum()))
+            x, y = context.saved_tensor()
+            return -settings.strength * grad * (x + y + context.shifted) * context.scale
+
+    function = compiled(lambda x: (Reverse.apply(x.sin(), 2) * x).sum())
+    for strength in 2.0, 5.0:
+        loss = function(x := LEAF())
+        settings.strength = strength
+        loss.backward()
+        yield x.grad, settings.calls
+
+
+@script
+def a_step_whose_branches_use_other_weights(compiled):
+    a, b = LEAF(), LEAF()
+    optimizer = paddle.optimizer.AdamW(0.1, parameters=[a, b])
+
+    @compiled
+    def step(x):
+        (a * x if x > 0 else b * x).sum().backward()
+        optimizer.step()
+        optimizer.clear_grad(False)
+
+    for value in 1.0, 2.0, -1.0, 1.0:
+        step(paddle.to_tensor(value))
+        yield a, b
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.__name__)
+def test_a_script_compiles_and_agrees(script, agrees):
+    agrees(script)
+
+
+def test_grad_inside_runs_hooks_and_follows_outer_histories(agrees):
+    def script(compiled):
+        function = compiled(lambda x, y: paddle.grad((y * y).sum(), x)[0])
+        x = LEAF()
+        yield function(x, x * 3)
+        x.register_hook(lambda grad: grad * 5)
+        yield function(x, x)
+
+    agrees(script, falls_back=True)
