@@ -14,7 +14,7 @@ from paddle.ops.sizes import apply
 from . import aliases
 from .columns import Column, Table
 from .graph.blocks import BlockRecorder
-from .graph.operand import Operand, current_mode
+from .graph.operand import Operand, current_mode, size_is
 
 
 def _simplest(table: Table | None) -> Any:
@@ -104,7 +104,7 @@ class TensorArray:
 
     def column(self) -> Column:
         """The items, which are not tuples."""
-        if self.stacked is None:
+        if size_is(self.count, 0):
             raise out_of_range("got a tensor array that is empty, expected at least one Tensor")
         if self.table.pattern is not ...:
             raise invalid_type("got a list of tuples, expected a list of Tensors")

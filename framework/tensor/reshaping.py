@@ -11,7 +11,7 @@ from paddle.devices import DType, DTypeLike, as_dtype
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.contents import is_read
-from paddle.engine.graph.operand import Operand
+from paddle.engine.graph.operand import Operand, size_is
 from paddle.engine.memory import is_view
 from paddle.ops.axes import as_axis, as_shape
 from paddle.ops.signature import naming
@@ -127,7 +127,8 @@ def squeeze(x: Tensor, axis: Ints | None = None, name: str | None = None) -> Ten
     dims = x.dims
     axes = {as_axis(n, len(dims)) for n in (() if axis is None else ints(axis, name))}
     dropped = [
-        n in axes and may_equal(size, 1) if axes else size == 1 for n, size in enumerate(dims)
+        n in axes and may_equal(size, 1) if axes else size_is(size, 1)
+        for n, size in enumerate(dims)
     ]
     return ops.reshape(x, tuple(size for size, drop in zip(dims, dropped, strict=True) if not drop))
 

@@ -134,6 +134,7 @@ def ways_that_give_unlike_results(compiled):
         total,
         lambda x: x * 2 if x[0] > 0 else x,
         lambda x: x[0] if x[0] > 0 else 1,
+        lambda x: paddle.nonzero(x > 0).squeeze(),
         lambda x: 0.5 if x[0] > 0 else 1,
         lambda x: x * weight if x[0] > 0 else x * 2,
         lambda x: (x * weight if x[0] > 0 else x * 2).stop_gradient,

@@ -372,10 +372,7 @@ def slope(function, values):
     return [*parts, x.grad]
 
 
-TRAINED = [function for function in MODELS if function is not padded_to_the_longest]
-
-
-@pytest.mark.parametrize("function", TRAINED, ids=lambda function: function.__name__)
+@pytest.mark.parametrize("function", MODELS, ids=lambda function: function.__name__)
 def test_so_does_compiled_code_with_sizes_that_depend_on_data(function):
     def trimmed(x):
         return function(x[: (x[:, 0, 0] < 50).sum().item(), : int((x[0, :, 0] < 50).sum())])

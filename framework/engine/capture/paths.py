@@ -25,9 +25,14 @@ from .watcher import unwatched
 MOST_CONDITIONS = 1024
 
 
-def _expect(outcome: int, found: Any) -> None:
-    if int(found) != outcome:
-        raise Diverged
+def expecting(outcome: int) -> Revocable:
+    """An action that stops a run unless it gets this number."""
+
+    def check(found: Any) -> None:
+        if int(found) != outcome:
+            raise Diverged
+
+    return Revocable(check)
 
 
 class Path:
@@ -43,8 +48,7 @@ class Path:
             raise Unrecordable(f"follows a path with more than {MOST_CONDITIONS} conditions")
         with unwatched():
             outcome = int(self._value(self.recorder.current(self.recorder.identify(x))))
-        action = Revocable(functools.partial(_expect, outcome))
-        self.recorder.apply(ops.host_effect, (x,), {"action": action})
+        self.recorder.apply(ops.host_effect, (x,), {"action": expecting(outcome)})
         return outcome
 
     def _value(self, var: Var) -> Any:

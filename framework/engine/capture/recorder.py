@@ -26,7 +26,7 @@ from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
 from . import journal
 from .kinds import is_constant
-from .paths import Path
+from .paths import Path, expecting
 from .reach import has_blocks, reached
 from .refusal import Diverged, NeedsPath, Raise, Revocable, Unrecordable
 from .state import State
@@ -225,6 +225,13 @@ class Capture(Recorder):
     def diverge(self) -> None:
         """Let a run that comes here give way to one that follows its path."""
         ops.host_effect(action=Raise(Diverged()))
+
+    def size_is(self, size: Any, number: int) -> bool:
+        """Unless a path is followed, the answer is no, and a run gives way if that is wrong."""
+        if self.path:
+            return bool(self.path.decide(self.number(size) == number))
+        ops.host_effect(current_mode().number(size) == number, action=expecting(0))
+        return False
 
     def need_path(self, what: str) -> NoReturn:
         raise NeedsPath(what)

@@ -106,6 +106,12 @@ def current_mode() -> Mode:
     return CURRENT.get().mode
 
 
+def size_is(size: Any, number: int) -> bool:
+    """Whether a size is a number. Where a run decides that, only compiled eager code finds out."""
+    keeper = type(size) is Size and current_mode().outermost.keeper
+    return keeper.size_is(size, number) if keeper else size == number
+
+
 def accept(
     op: Op, operands: Sequence[Any], attrs: dict[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:
