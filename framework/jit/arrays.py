@@ -46,5 +46,7 @@ def call_with_tensors(function: Callable[[Any, Any], Any], args: Any, kwargs: An
         return function(args, {name: tensors.get(id(x), x) for name, x in kwargs.items()})
     finally:
         for key, x in tensors.items():
-            if type(x) is ArrayArgument and x.inplace_version:
-                arrays[key][...] = x.numpy()
+            if type(x) is ArrayArgument:
+                x.__class__ = Tensor
+                if x.inplace_version:
+                    arrays[key][...] = x.numpy()

@@ -25,10 +25,14 @@ ENABLED = [True]
 class StaticFunction(Wrapper):
     """What `to_static` makes of a function or a method."""
 
+    own_attributes = "__wrapped__", "_cache", "input_spec", "full_graph"
+
     def __init__(
         self, function: Any, input_spec: Sequence[Any] | None = None, full_graph: bool = False
     ) -> None:
-        functools.update_wrapper(self, function, updated=())
+        functools.update_wrapper(
+            self, function, updated=["__dict__"] * inspect.isfunction(function)
+        )
         self.__wrapped__: Any = function
         self.input_spec, self.full_graph = input_spec, full_graph
         self._cache = Cache(

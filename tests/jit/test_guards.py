@@ -3,6 +3,7 @@
 import collections
 import contextvars
 import copy
+import enum
 import functools
 import gc
 import math
@@ -182,6 +183,20 @@ def a_context_variable_and_an_import(compiled):
         for module.gain, value in (1, 1), (2, 1), (2, 3):
             rate.set(value)
             yield function(ONE())
+
+
+@script
+def attributes_of_functions_and_of_members(compiled):
+    Mode = enum.Enum("Mode", {"fast": {"rate": 1}}, module=__name__)
+
+    @compiled
+    def function(x):
+        function.calls += 1
+        return x * function.calls * Mode.fast.value["rate"]
+
+    for rate in 1, 2:
+        function.calls, Mode.fast.value["rate"] = 0, rate
+        yield function(ONE()), function(ONE()), function.calls
 
 
 @script

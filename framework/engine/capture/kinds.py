@@ -27,6 +27,8 @@ class Wrapper:
     """Something of ours that a trace sees through, to its `__wrapped__`."""
 
     __wrapped__: Any
+    #: Those that no traced code reads. The user may add others.
+    own_attributes: tuple[str, ...]
 
 
 class Frozen:

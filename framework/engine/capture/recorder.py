@@ -147,8 +147,6 @@ class Capture(Recorder):
         """What eager tensors have under a name that values lack."""
         if name == "is_leaf":
             return x.stop_gradient or self.is_leaf(x._recorder.current(x._var))
-        if name == "data":
-            return x.detach()
         member = vars(Tensor)[name]
         if name in ("detach_", "clear_gradient", "clear_grad") or not is_constant(
             getattr(member, "fget", member)

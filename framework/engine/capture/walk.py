@@ -8,10 +8,12 @@ Objects are guarded by their class and content, and tensors by their specs. Repl
 like needs no new trace, and the guard keeps none of them alive.
 """
 
+import abc
 import array
 import collections
 import contextvars
 import dataclasses
+import enum
 import functools
 import types
 import weakref
@@ -266,6 +268,9 @@ class Walk:
                 self._later(self._look_up, kind, name)
         if author is Author.USER:
             self.all_names.update(_OPERATORS)
+            if isinstance(kind, abc.ABCMeta) and abc.ABC in kind.__bases__:  # see `register`
+                token = f"{self.guard.constant(abc.get_cache_token)}()"
+                self.queue(token, abc.get_cache_token(), f"the subclasses of {kind.__name__}")
         for base in *kind.__bases__, type(kind):
             self._kind_code(base)
 
@@ -286,6 +291,8 @@ class Walk:
         kind, constant = type(value), self.guard.constant
         if issubclass(kind, FIXED) or kind is object or (kind is tuple and not value):
             self.check(found, f"{code} is {constant(value)}")
+            if issubclass(kind, enum.Enum) and not is_library(kind.__module__):
+                self._meet_member(found._replace(code=constant(value)))
         elif is_immutable(value):
             self._meet_value(found)
         elif is_constant(value):
@@ -305,6 +312,14 @@ class Walk:
         self.check(found, f"(x := {code}) is {known} or type(x) is {kind} and {equal}")
         if type(value) is str and "{" in value:
             self._when_named(value, "format", self.name, names_in_text(value))
+
+    def _meet_member(self, found: Found) -> None:
+        """Meet a member of the user's enumeration, whose value and attributes may change."""
+        if id(found.value) not in self.things:
+            self._keep(found)
+            self._kind_code(type(found.value))
+            self._meet_attributes(found, ["__objclass__"])
+            self.name_on(found.value, ["_value_"])
 
     def _meet_constant(self, found: Found) -> None:
         value = found.value
@@ -342,6 +357,7 @@ class Walk:
             self._meet_tensor(found)
         elif issubclass(kind, Wrapper):
             self.queue(f"{code}.__wrapped__", value.__wrapped__, path)
+            self._meet_attributes(found, value.own_attributes)
         elif hidden:
             _WALKS[kind](self, found)
         else:

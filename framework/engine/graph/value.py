@@ -94,6 +94,11 @@ class Value(Operand):
             return keeper.member(self, name)
         return object.__getattribute__(self, name)  # whose error says what a property lacked
 
+    @property
+    def data(self) -> Any:
+        """`detach()`, which a recording cannot assign to."""
+        return self.detach()
+
     def _captured(self, name: str) -> Any:
         if not self._recorder.imitates:
             raise AttributeError(f"a Program's Value has no {name}; use paddle.static.gradients")
