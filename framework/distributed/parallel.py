@@ -37,7 +37,10 @@ class ParallelEnv:
         self.world_size = self.nranks = ranks.size()
         self.device_type = kind = current_place().label.partition(":")[0]
         self.device_id = self.dev_id = default_index("gpu" if kind == "cpu" else kind)
-        self.current_endpoint = socket.gethostname()
+
+    @property
+    def current_endpoint(self) -> str:
+        return socket.gethostname()
 
 
 def init_parallel_env(nccl_config: None = None) -> Group:

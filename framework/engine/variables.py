@@ -107,6 +107,8 @@ def lasting(tensor: Any) -> Any:
     if not isinstance(tensor, Value) or tensor.persistable or not is_known(*tensor.dims):
         return tensor
     program = tensor._recorder
+    if program.outermost.keeper:  # in compiled eager code, it is a tensor once the call has ended
+        return tensor
     result = program.current(tensor._var)
     nodes, used = prune(program.nodes, [result])
     if not used.isdisjoint([*program.state, *(x._var for x in program.feeds.values())]):

@@ -4,6 +4,7 @@ import copy
 import functools
 import inspect
 import types
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -25,7 +26,7 @@ ENABLED = [True]
 class StaticFunction(Wrapper):
     """What `to_static` makes of a function or a method."""
 
-    own_attributes = "__wrapped__", "_cache", "input_spec", "full_graph"
+    own_attributes = "__wrapped__", "_cache", "_caches", "input_spec", "full_graph"
 
     def __init__(
         self, function: Any, input_spec: Sequence[Any] | None = None, full_graph: bool = False
@@ -38,24 +39,22 @@ class StaticFunction(Wrapper):
         self._cache = Cache(
             getattr(function, "__qualname__", type(function).__name__), rewritten, full_graph
         )
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._attribute = name
+        #: For a method: the cache of each instance, by its `id`.
+        self._caches: dict[int, Cache] = {}
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
-        """Each instance compiles for itself, and keeps what it has compiled."""
-        if instance is None:
+        """Each instance compiles for itself, and keeps what it has compiled while it lives."""
+        if instance is None or not inspect.isfunction(self.__wrapped__):
             return self
-        method = types.MethodType(self.__wrapped__, instance)
-        if not hasattr(instance, "__dict__"):
+        if not type(instance).__weakrefoffset__:
             return functools.partial(self, instance)
-        name = f"_static_{self.__wrapped__.__qualname__}"
-        own = vars(instance).get(name)
-        if own is None or own.__wrapped__.__self__ is not instance:  # as in a shallow copy
-            if CURRENT.get().mode is not EAGER:
-                return method if CURRENT.get().mode.outermost.imitates else rewritten(method)
-            vars(instance)[name] = StaticFunction(method, self.input_spec, self.full_graph)
-        return vars(instance)[name]
+        method, key = types.MethodType(self.__wrapped__, instance), id(instance)
+        if key not in self._caches:
+            self._caches[key] = Cache(self._cache.name, rewritten, self.full_graph)
+            weakref.finalize(instance, self._caches.pop, key, None).atexit = False
+        bound = object.__new__(StaticFunction)
+        vars(bound).update(vars(self), __wrapped__=method, _cache=self._caches[key])
+        return bound
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if not ENABLED[0]:

@@ -254,13 +254,68 @@ def files_are_read_again(compiled):
         yield function(ONE())
 
 
-@eager
-def warnings_come_each_time(compiled):
-    function = compiled(lambda x: warnings.warn("old", stacklevel=1) or x + 1)
-    function(ONE())
-    with pytest.warns(UserWarning, match="old") as caught:
-        function(ONE()), function(ONE())
-    yield len(caught)
+@whole
+def warnings_come_when_and_where_they_are_due(compiled):
+    @compiled
+    def function(x):
+        if x[0] > 0:
+            warnings.warn("positive", FutureWarning, stacklevel=1)
+        return x.add_(x)
+
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        function(ONE()), function(-ONE()), function(ONE())
+    yield [(x.category, x.filename, x.lineno) for x in caught]
+    with warnings.catch_warnings(action="error"), pytest.raises(FutureWarning):
+        function(x := ONE())
+    yield x
+
+
+@whole
+def an_exit_under_a_condition(compiled):
+    @compiled
+    def function(x):
+        print("checking")
+        if x[0] < 0:
+            raise SystemExit(3)
+        return x + 1
+
+    yield function(ONE())
+    with pytest.raises(SystemExit):
+        function(-ONE())
+
+
+@whole
+def a_generator_that_is_left_half_way(compiled):
+    closed = [0]
+
+    def parts(x):
+        try:
+            with paddle.no_grad():
+                yield from (x * 2, x * 3)
+        finally:
+            closed[0] += 1
+
+    def function(x):
+        rows = parts(x)
+        return (lambda: next(rows))()
+
+    function = compiled(function)
+    yield function(ONE()), function(ONE()), closed, paddle.is_grad_enabled()
+
+
+@whole
+def lists_that_a_run_fills(compiled):
+    @compiled
+    def halves(x):
+        found = []
+        while x.max() > 0.3:
+            found.append(x := x / 2)
+        return found
+
+    first, second = halves(ONE())
+    yield first.zero_(), second, first._is_shared_buffer_with(second)
+    first, second = halves(ONE(stop_gradient=False))
+    yield paddle.grad(second, first)
 
 
 @eager

@@ -95,6 +95,27 @@ def flags_set_after_a_use(compiled):
 
 
 @script
+def weights_that_are_frozen_for_a_part_of_a_step(compiled):
+    a, b = LEAF(), LEAF()
+    optimizer = paddle.optimizer.SGD(0.1, parameters=[a])
+
+    @compiled
+    def step():
+        loss = (a * b).sum()
+        a.stop_gradient = True
+        loss.backward()
+        a.stop_gradient = False
+        optimizer.step()
+        optimizer.clear_grad()
+        a.stop_gradient = True
+        (a * b).sum().backward()
+        a.stop_gradient = False
+
+    for _ in range(2):
+        yield step(), a, a.grad, b.grad
+
+
+@script
 def an_input_may_change_before_backward(compiled):
     x, weight = paddle.to_tensor([1.0, 2.0]), LEAF()
     loss = compiled(lambda x: ((x + 1) * weight).sum())(x)

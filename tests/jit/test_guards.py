@@ -6,6 +6,7 @@ import copy
 import enum
 import functools
 import gc
+import logging
 import math
 import operator
 import sys
@@ -215,6 +216,35 @@ def shallow_copies_of_layers(compiled):
         twin = copy.copy(original)
         twin.factor = 5
         yield twin(ONE()), original(ONE())
+
+
+@script
+def methods_of_every_kind(compiled):
+    def scaling(factor):
+        return compiled(lambda self, x: x * factor)
+
+    class Model:
+        double, triple = scaling(2), scaling(3)
+        shared, bound = classmethod(scaling(4)), compiled(nn.ReLU().forward)
+
+    model = Model()
+    yield [method(ONE()) for method in (model.double, model.triple, model.shared, model.bound)]
+    Model.double = scaling(5)
+    yield model.double(ONE()), vars(model)
+
+
+@script
+def quiet_loggers_and_libraries_that_are_absent(compiled):
+    @compiled
+    def function(x):
+        logging.getLogger("quiet").debug("called")
+        try:
+            from absent_library import factor
+        except ImportError:
+            factor = sys.version_info[0]
+        return x.to(x.place) * factor * paddle.distributed.ParallelEnv().nranks
+
+    yield function(ONE()), function(ONE())
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.__name__)

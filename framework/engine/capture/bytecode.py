@@ -6,7 +6,7 @@ import functools
 import itertools
 import re
 from dataclasses import dataclass, field
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 
 _READS = "LOAD_ATTR", "LOAD_METHOD"
@@ -32,9 +32,11 @@ class Uses:
     imports: list[tuple[int, tuple[str, ...], str]] = field(default_factory=list)
     #: The variables whose attributes it takes wholesale. None stands for any other expression.
     exposed: set[str | None] = field(default_factory=set)
-    #: Whether it calls `type` on anything but `self`.
-    asks_type: bool = False
+    #: The same for those that it calls `type` on.
+    typed: set[str | None] = field(default_factory=set)
+    #: Whether it is a `with` statement, and whether it is that or part of a handler.
     ends_with_block: bool = False
+    handles: bool = False
 
 
 def names_in_text(text: str) -> list[str]:
@@ -74,6 +76,12 @@ def _note(uses: Uses, before: Any, x: dis.Instruction, after: Any, has_self: boo
     elif kind == "LOAD_CONST" and isinstance(name, str):
         uses.attributes.update(names_in_text(name))
     uses.ends_with_block |= kind == "WITH_EXCEPT_START"
+    uses.handles |= kind == "PUSH_EXC_INFO"
+
+
+def is_returning(frame: FrameType) -> bool:
+    """Whether a frame that is being left has ended normally, and is not just yielding."""
+    return dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN_")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -93,9 +101,20 @@ def uses_by_line(code: CodeType) -> dict[int | None, Uses]:
         _note(uses, steps[max(n - 2, 0) : n], x, after, has_self)
         in_path = len(uses.paths[-1]) - 1 if uses.paths[count:] else 0
         if uses.paths[count:] in ([("type",)], [("vars",)]):
-            argument = _variable(after[0]) if after[1:] and "CALL" in after[1].opname else None
-            uses.asks_type |= x.argval == "type" and argument != "self"
-            uses.exposed.update([argument] if x.argval == "vars" else [])
+            takes_one = after[1:] and "CALL" in after[1].opname
+            is_global = after[0].opname == "LOAD_GLOBAL"
+            argument = (
+                (after[0].argval if is_global else _variable(after[0])) if takes_one else None
+            )
+            if x.argval == "vars":
+                uses.exposed.add(argument)
+            elif "NULL" in x.argrepr or any(path == ("map",) for path in uses.paths):
+                uses.typed.add(argument)
+    for x in steps:  # before its line has run, such a variable has another value
+        uses = found[x.positions and x.positions.lineno]
+        for names in (uses.exposed, uses.typed) if "STORE_" in x.opname else ():
+            if not names.isdisjoint(x.argval if type(x.argval) is tuple else [x.argval]):
+                names.add(None)
     return dict(found)
 
 

@@ -165,8 +165,12 @@ class Cache:
         line = origin or definition_of(function)[0]
         if self.is_strict:
             raise RuntimeError(f"(Unimplemented) {self._refused_at(line)}: {what}")
-        result = function(*args, **kwargs)  # an error of its own is all that needs saying
         self._warned.add(origin)
+        try:
+            result = function(*args, **kwargs)
+        except BaseException:  # an error of its own is all that needs saying
+            self._warned.discard(origin)
+            raise
         message = f"to_static: {self.name} runs eagerly, at {line}: {what}"
         LOG.info("%s", message)
         warnings.warn_explicit(message, FallbackWarning, *line or ("<unknown>", 0))
@@ -178,6 +182,6 @@ class Cache:
     def _raise(self, arguments: Arguments, refusal: Refusal, failure: BaseException) -> Any:
         """The user's own `raise` is no failure to record, and has its effects before it."""
         if is_raised_by_user(failure):
-            return arguments[0](*arguments[1], **arguments[2])
+            arguments[0](*arguments[1], **arguments[2])
         failure.add_note(self._refused_at(refusal.origin))
         raise failure

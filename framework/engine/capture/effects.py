@@ -16,11 +16,13 @@ from paddle import ops
 from paddle.ops.axes import along
 from paddle.ops.sizes import Size, evaluate, symbols
 
+from .. import aliases
 from ..eager import custom
 from ..eager.tape import Edge, Leaf
 from ..eager.tensor import DETACHED, Tensor
 from ..graph.nodes import Var
 from ..graph.state import GRAD_ENABLED, setting
+from ..graph.structure import leaves, mapped
 from ..graph.value import Value
 from ..tensor_array import TensorArray
 from .kinds import is_constant, is_immutable
@@ -93,6 +95,11 @@ def _keyed(kind: type, extra: Any, count: int, *items: Any) -> Any:
     return thing
 
 
+def _listed(kind: type, stacked: Any) -> Any:
+    """The items of a tensor array, each with memory of its own."""
+    return kind(mapped(ops.copy, x, Tensor) for x in (() if stacked is None else stacked))
+
+
 def _paired(items: Sequence[Any], count: int) -> dict[Any, Any]:
     return dict(zip(items[:count], items[count:], strict=True))
 
@@ -111,6 +118,7 @@ class Recipes:
         self.roots: dict[Var, None] = {}
         self._positions = {id(x): n for n, x in enumerate(self.things)}
         self._recipes: dict[int, Any] = {}
+        self._lists: list[Any] = []
         self._views: dict[Var, Any] = {}
         self._owners = {var: x for x, var in capture.inputs.items()}
         self._operands = {var for node in capture.nodes if node.tracked for var in node.inputs}
@@ -152,7 +160,8 @@ class Recipes:
             recipe = self._of_value(self._checked(item)._var)
             return self._with_attributes(recipe, own, {}) if own else recipe
         if kind is TensorArray:
-            return _once(_applying(lambda x: list(() if x is None else x), self.of(item.stacked)))
+            self._lists.append(item.stacked)
+            return _once(_applying(functools.partial(_listed, item.kind), self.of(item.stacked)))
         if kind is Kept:
             user = item.user
             return _applying(lambda x: custom.keep(x, user), self._of_root(item.var, True))
@@ -275,6 +284,15 @@ class Recipes:
         leaving = self.leaving
         return self._views.setdefault(var, make)
 
+    def check_lists(self) -> None:
+        """A list that a run fills has copies of its items, so nothing else may be one of them."""
+        for stacked in self._lists:
+            own = aliases.roots_of(self.capture, stacked)
+            others = (self.roots.keys() | self._owners.keys()) - own
+            is_tracked = any(isinstance(x, Value) and x.requires_grad for x in leaves(stacked))
+            if is_tracked or not others.isdisjoint(aliases.memory(self.capture, stacked)):
+                raise NeedsPath("hands out a list whose length depends on a tensor")
+
     # Changes
 
     def changes(self) -> list[Recipe]:
@@ -288,7 +306,7 @@ class Recipes:
             return [_applying(write, store, self.of(holder.key), self.of(*after))]
         if isinstance(after, np.ndarray):
             raise Unrecordable("changes a NumPy array")
-        if holder.is_attributes:
+        if holder.counts:
             changes = holder.changes().items()
             return [_applying(write, store, self.of(key), self.of(x)) for key, x in changes]
         parts, count, is_dict = self._of_all(after), len(after), isinstance(after, dict)

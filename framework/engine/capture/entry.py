@@ -28,7 +28,7 @@ from .reach import has_blocks
 from .recorder import ZEROS, Capture
 from .refusal import NeedsPath, Unrecordable
 from .runner import Differentiable, Spent, dense, wrapper
-from .segments import partition
+from .segments import partition, sources_of
 
 _STRIDING = ops.slice, ops.transpose, ops.detach, ops.gather
 
@@ -69,7 +69,11 @@ class Entry:
         self._note_grads(capture, recipes)
         segments = self._note_histories(capture, recipes)
         self._check_shared(capture, recipes)
+        recipes.check_lists()
         self._check_joins(capture, recipes)
+        arrays = (x.value for x in capture.state.things.values() if type(x.value) is np.ndarray)
+        #: The NumPy arrays that the trace may have read, which no write must reach.
+        self._read = list(map(recipes.position, arrays)) if written else []
         self._count, self._written = len(inputs), list(written)
         #: Whether it has a view of a written input that could be a copy if that were strided.
         self._reshapes = any(
@@ -131,7 +135,7 @@ class Entry:
         """Find where the tensors that leave the call lie on the tape. Gives the segments."""
         spent = set(capture.spent)
         for node in capture.nodes:
-            if node.tracked and not spent.isdisjoint(node.inputs):
+            if node.tracked and spent and spent.issuperset(sources_of(node)):
                 spent.update(node.outputs)
         live = [node for node in capture.nodes if node.outputs[0] not in spent]
         #: For each PyLayer, one of its results and the recipe of its backward function.
@@ -144,7 +148,8 @@ class Entry:
         for nodes in (x.nodes for x in segments if not x.is_custom):
             if any(call.op is ops.custom_gradient for call in _calls(nodes)):
                 raise NeedsPath("calls a PyLayer in a branch or a loop on a tensor")
-        self._spent = [var for var in recipes.leaving if var in spent]
+        ends = dict.fromkeys([*recipes.leaving, *(var for x in segments for var in x.sources)])
+        self._spent = [var for var in ends if var in spent]
         self._leaves = [var for var in recipes.leaving if capture.is_leaf(var)]
         self._trained = [n for n, x in enumerate(capture.inputs.values()) if not x.stop_gradient]
         return segments
@@ -185,12 +190,15 @@ class Entry:
         if not self._is_revocable and self.follows_path:
             raise Unrecordable("has an op with effects, and ways that give unlike results")
 
-    def _arrays(self, tensors: Sequence[Tensor]) -> list[Any]:
+    def _arrays(self, tensors: Sequence[Tensor], things: Sequence[Any]) -> list[Any]:
         """Dense arrays for inputs among which there are views."""
         for x in map(tensors.__getitem__, self._written):
             others = tensors if x._view else (y for y in tensors if y._view)
             is_odd = not x.is_contiguous() and (self._reshapes or 0 in x._array.strides)
             if is_odd or any(y is not x and _overlaps(x, y) for y in others):
+                raise Overlap
+            on_host = isinstance(x._array, np.ndarray)
+            if on_host and any(np.may_share_memory(x._array, things[n]) for n in self._read):
                 raise Overlap
         return [dense(x._array, self.place) for x in tensors]
 
@@ -205,14 +213,14 @@ class Entry:
         tensors = things[: self._count]
         arrays = [x._array for x in tensors if x._view is None]
         if len(arrays) < self._count:
-            arrays = self._arrays(tensors)
+            arrays = self._arrays(tensors, things)
         sizes: dict[Any, Any] = {}
         try:
             if self._has_blocks or self._needs_journal:
                 made, ran = self._launch(arrays, sizes)
             else:
                 made, ran = self.stages.run(arrays, sizes), None
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if self._is_revocable:
                 raise Failed from error
             raise

@@ -1,6 +1,7 @@
 """Keeps a run from leaving a mark until it has succeeded, so that other code can take its place."""
 
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,7 +10,7 @@ from paddle.ops.random import GENERATOR
 
 from .kinds import is_immutable
 from .stores import Holder, attributes_of, base_of, content
-from .trust import is_library
+from .trust import Author, author_of_code, is_library
 
 
 class _Journal(threading.local):
@@ -37,11 +38,33 @@ def later(action: Callable[[], Any]) -> None:
     action() if _JOURNAL.output is None else _JOURNAL.output.append(action)
 
 
+def warning(caller: Any, message: Any, category: Any, stacklevel: int) -> Callable[[], None]:
+    """An action that does what `warnings.warn` would have done, if a frame had called it."""
+    if isinstance(message, Warning):
+        message, category = str(message), type(message)
+    for _ in range(stacklevel - 1):
+        caller = caller.f_back or caller
+        while caller.f_back and author_of_code(caller.f_code, caller.f_globals) is Author.CORE:
+            caller = caller.f_back
+    text, kind, namespace = str(message), category or UserWarning, caller.f_globals
+    place = caller.f_code.co_filename, caller.f_lineno, namespace.get("__name__")
+
+    def give() -> None:
+        warnings.warn_explicit(text, kind, *place, namespace.setdefault("__warningregistry__", {}))
+
+    def action() -> None:
+        if any(how == "error" and issubclass(kind, of) for how, _, of, *_ in warnings.filters):
+            raise kind(text)  # which has eager code decide
+        later(give)
+
+    return action
+
+
 def changing(thing: Any) -> None:
     """The present run is about to change an object's attributes."""
     if _JOURNAL.output is not None:
         stores = filter(None, map(attributes_of, parts_of(thing)))
-        _JOURNAL.holders += (Holder(x, dict(x), is_attributes=True) for x in stores)
+        _JOURNAL.holders += (Holder(x, dict(x), counts=lambda _: True) for x in stores)
 
 
 @contextmanager
@@ -51,7 +74,7 @@ def transaction() -> Iterator[None]:
     _JOURNAL.output, _JOURNAL.holders = output, []
     try:
         yield
-    except Exception:
+    except (Exception, SystemExit):
         for holder in reversed(_JOURNAL.holders):
             holder.undo()
         GENERATOR.set_state(generator)

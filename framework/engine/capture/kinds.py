@@ -7,6 +7,7 @@ import functools
 import operator
 import pathlib
 import re
+import sys
 import threading
 import types
 import typing
@@ -43,6 +44,7 @@ FIXED = (
     *(type(None), bool, type(...), type(NotImplemented), enum.Enum, DType, Op, Spec, re.Pattern),
     *(types.CodeType, types.MemberDescriptorType, types.GetSetDescriptorType, types.UnionType),
     *(types.GenericAlias, type(vars(collections.namedtuple("Pair", "x"))["x"]), np.finfo, np.iinfo),
+    *map(type, (sys.version_info, sys.float_info)),
 )
 #: The watcher refuses those of their methods that change them or tell their state.
 _SINGLETONS = Interpreter, Device, Generator

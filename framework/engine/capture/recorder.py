@@ -103,9 +103,10 @@ class Capture(Recorder):
         if x.place != self.place:
             raise Unrecordable(f"uses tensors on both {self.place} and {x.place}")
         if x not in self.inputs:
-            self.inputs[x] = self.new_input(x._spec.on(None), x.stop_gradient)._var
+            is_stopped = x.stop_gradient and self.state.tensors[x][0] is None
+            self.inputs[x] = self.new_input(x._spec.on(None), is_stopped)._var
         var = self.inputs[x]
-        if var.stop_gradient == x.stop_gradient or var in self.latest:
+        if var.stop_gradient == x.stop_gradient:
             return var
         if var.stop_gradient:
             raise Unrecordable("turns on the gradient of a tensor that it has used already")
@@ -136,6 +137,10 @@ class Capture(Recorder):
     def keeps_history(self, var: Var) -> bool:
         """Whether gradients have seen none of the writes to an input."""
         return var not in self._rewritten
+
+    def keeps_flag(self, var: Var) -> bool:
+        """Whether an input's tensor tells truly if its present values have a history."""
+        return self.keeps_history(var) or self.current(var).stop_gradient
 
     def keep(self, x: Any, user: str) -> Callable[[], Any]:
         return Kept(self, self.current(self.identify(x)), user)
@@ -357,11 +362,12 @@ class Capture(Recorder):
         inputs = set(self.inputs.values())
         own = [var for var in self.known & used - inputs if self.is_leaf(var)]
         leaves: list[Any] = [*tensors, *(Value(var, self) for var in own)]
-        found = self._differentiated(nodes, retain_graph, outputs, leaves, grads)
+        targets = [Value(var, self) for var in (*map(self.inputs.__getitem__, tensors), *own)]
+        found = self._differentiated(nodes, retain_graph, outputs, targets, grads)
         if has_blocks(nodes):  # a `grad` that is None stays so, if the run takes another way
             sure = reached(nodes, ends, None)
-            for x, grad in zip(leaves, found, strict=True):
-                if grad is not None and self.identify(x) not in sure and self.grad_of(x) is None:
+            for x, target, grad in zip(leaves, targets, found, strict=True):
+                if grad is not None and target._var not in sure and self.grad_of(x) is None:
                     raise NeedsPath("has a branch or a loop with a tensor that has no gradient yet")
         with mode.scope(amp=None), setting(GRAD_ENABLED, False):
             for x, grad in zip(leaves, found, strict=True):

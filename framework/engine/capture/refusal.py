@@ -63,7 +63,7 @@ class Revocable:
 class Raise(Revocable):
     """The action of a `host_effect` that stands for a `raise` statement."""
 
-    def __init__(self, error: Exception) -> None:
+    def __init__(self, error: BaseException) -> None:
         self.error = copy.copy(error)  # without the frames of the trace
 
     def __call__(self, *arrays: object) -> None:

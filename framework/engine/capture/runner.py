@@ -140,7 +140,10 @@ class Differentiable:
             saved = [self._values[var] for var in self.numbers]
             saved += [var for var in made if var in used]
             saved += [var for var in graph.inputs if var in used and var not in steady]
-            part.saved, part.saves = list(dict.fromkeys(saved)), bool(whole.reads)
+            part.saved, part.saves = (
+                list(dict.fromkeys(saved)),
+                any(not x.spec.weak for x in whole.reads),
+            )
         every = list(dict.fromkeys(var for part in self.parts for var in part.saved))
         positions = {var: n for n, var in enumerate(every, len(graph.outputs))}
         for part in self.parts:
@@ -190,7 +193,7 @@ class Differentiable:
             else:
                 step = _Step(sources)
                 step.part, step.width, step.sizes, step.ran = part, len(part.outputs), sizes, ran
-                step.saved = inputs, [made[n] for n in part.positions]
+                step.saved = inputs if part.saves else (), [made[n] for n in part.positions]
             for n, var in enumerate(part.outputs):
                 edges[var] = step, n
 

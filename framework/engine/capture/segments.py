@@ -30,7 +30,7 @@ class Segment(NamedTuple):
         return self.nodes[0].call.op is ops.custom_gradient
 
 
-def _sources(node: Node) -> list[Var]:
+def sources_of(node: Node) -> list[Var]:
     return [var for var in node.inputs if var and wants_gradient(var)]
 
 
@@ -38,7 +38,7 @@ def partition(nodes: Sequence[Node], leaving: Collection[Var]) -> list[Segment]:
     """The segments behind some values, each after those that it takes from."""
     cuts = set(leaving)
     customs = [node for node in nodes if node.call.op is ops.custom_gradient]
-    cuts.update(var for node in customs for var in _sources(node))
+    cuts.update(var for node in customs for var in sources_of(node))
     ahead: dict[Var, frozenset[Var]] = {var: frozenset([var]) for var in leaving}
     groups: dict[frozenset[Var], list[Node]] = collections.defaultdict(list)
     for node in reversed(nodes):
@@ -47,12 +47,12 @@ def partition(nodes: Sequence[Node], leaving: Collection[Var]) -> list[Segment]:
             continue
         is_custom = node.call.op is ops.custom_gradient  # whose Python runs in a step of its own
         groups[frozenset([Var(node.outputs[0].spec)]) if is_custom else key].append(node)
-        for var in _sources(node):
+        for var in sources_of(node):
             ahead[var] = frozenset([var]) if var in cuts else key.union(ahead.get(var, ()))
     parts = [group[::-1] for group in groups.values()]
     homes = {var: n for n, part in enumerate(parts) for node in part for var in node.outputs}
     sources = [
-        list(dict.fromkeys(x for node in part for x in _sources(node) if homes.get(x) != n))
+        list(dict.fromkeys(x for node in part for x in sources_of(node) if homes.get(x) != n))
         for n, part in enumerate(parts)
     ]
     wanted = set(leaving).union(*sources)

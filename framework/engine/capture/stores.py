@@ -2,6 +2,7 @@
 
 import collections
 import types
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,27 +106,32 @@ class Holder(NamedTuple):
 
     store: Any
     before: Any
-    #: Whether it is an object's `__dict__`, of which the guard checks only some items.
-    is_attributes: bool = False
+    #: For an object's `__dict__`: whether the function may be what has changed an attribute.
+    #: Other threads may have changed the rest.
+    counts: Callable[[str], bool] | None = None
 
     def now(self) -> Any:
-        return content(self.store)
+        after = content(self.store)
+        if not (self.counts and differs(self.before, after)):
+            return after
+        own = {key for key in self.before | after if key not in INCIDENTAL and self.counts(key)}
+        kept = {key: x for key, x in self.before.items() if key not in own or key in after}
+        return kept | {key: x for key, x in after.items() if key in own}
 
     def changes(self) -> dict[Any, Any]:
         """For attributes: the new values, with MISSING for those that are gone."""
         after = dict.fromkeys(self.before, MISSING) | self.now()
-        changed = (key for key in after if after[key] is not self.before.get(key, MISSING))
-        return {key: after[key] for key in changed if key not in INCIDENTAL}
+        return {key: x for key, x in after.items() if x is not self.before.get(key, MISSING)}
 
     def undo(self) -> None:
         if not differs(self.before, self.now()):
             return
-        if not self.is_attributes:
+        if not self.counts:
             return refill(self.store, self.before)
         for key in self.changes():  # one by one, since other threads may be using the object
             write(self.store, key, self.before.get(key, MISSING))
         if [key for key in self.store if key in self.before] != list(self.before):
-            refill(self.store, self.before | self.now())
+            refill(self.store, self.before | self.store)
 
 
 class Binding(NamedTuple):

@@ -18,7 +18,7 @@ from .entry import Entry
 from .guard import Guard
 from .kinds import is_constant, value_of
 from .recorder import Capture
-from .refusal import NeedsPath, Unrecordable
+from .refusal import NeedsPath, Unrecordable, is_raised_by_user
 from .state import State
 from .stores import MISSING
 from .watcher import Watcher
@@ -65,6 +65,8 @@ def _check(capture: Capture) -> None:
         raise refusal
     if state.asks_for_flags and capture.observer.has_mixed_flags:
         raise NeedsPath("asks whether a tensor has a gradient, which depends on a branch")
+    if state.asks_for_flags and not all(map(capture.keeps_flag, capture.inputs.values())):
+        raise Unrecordable("uses stop_gradient, and gives a tensor a history by writing to it")
     if found := capture.deferred & state.all_names:
         raise Unrecordable(f"reads the {min(found)} of a schedule that it also steps")
     for name, member in vars(Tensor).items():
@@ -81,7 +83,10 @@ def _record(capture: Capture, run: Callable[..., Any], args: Any, kwargs: Any) -
     with mode.scope(fixed=capture), aliases.watched(capture) as checked:
         settings = contextvars.copy_context()
         with capture.watcher.watching():
-            returned = run(*args, **kwargs)
+            try:
+                returned = run(*args, **kwargs)
+            finally:
+                capture.watcher.close_generators()
         for variable, value in contextvars.copy_context().items():
             before = settings.run(value_of, variable, MISSING)
             if value is not before and not (type(value) is tuple and value == before):
@@ -104,7 +109,9 @@ def trace(
         state.follow_arguments(function, args, kwargs, names)
         capture = Capture(state, watcher, _place(arguments), follows_path)
         entry, things = contextvars.copy_context().run(_record, capture, run, args, kwargs)
-    except (Exception, Unrecordable) as error:
+    except BaseException as error:
+        if isinstance(error, KeyboardInterrupt) and not is_raised_by_user(error):
+            raise
         failure = watcher.refusal or error
     finally:
         state.undo()

@@ -42,6 +42,7 @@ from .kinds import (
     value_of,
 )
 from .refusal import Unrecordable
+from .spies import real_of
 from .stores import (
     INCIDENTAL,
     MISSING,
@@ -108,10 +109,14 @@ class Walk:
         #: The things of which every attribute is followed, and those that no other can replace.
         self.exposed: set[int] = set()
         self.weakly_held: set[int] = set()
-        self._exposes_all = False
+        #: The attributes that running code assigns to, unless it may assign to any.
+        self.assigned: set[str] = set()
+        self.assigns_any = self._exposes_all = False
         self._context = contextvars.copy_context()
         #: By the name of an attribute and the `id` of its object: what to do once it is named.
         self._waiting: dict[str, dict[int, Callable[[], None]]] = collections.defaultdict(dict)
+        #: The dicts of objects and modules, of which only the named items are followed.
+        self._in_part: set[int] = set()
         self._bound: set[tuple[int, str]] = set()
         self._pending: collections.deque[Callable[[], None]] = collections.deque()
 
@@ -153,6 +158,16 @@ class Walk:
                     self._later(self._look_up, kind, name)
                     if name in vars(kind):
                         break
+
+    def note_assigned(self, names: Iterable[str]) -> None:
+        for name in set(names) - self.assigned:
+            self.assigned.add(name)
+            self.name(["optimize_attr"] if name == "learning_rate" else [])  # where that is kept
+            for namespace in self.namespaces.values():
+                self._later(self._look_up, namespace, name)
+
+    def _may_assign(self, name: str) -> bool:
+        return self.assigns_any or name in self.assigned
 
     def expose(self, thing: Any) -> None:
         """Running code may use any attribute of this object."""
@@ -222,18 +237,22 @@ class Walk:
             return
         if name in vars(namespace):
             self.bind(store, name, f"{namespace.__name__}.{name}")
-        elif not is_library(module_of(namespace)):  # the function may add it
+        elif name in self.assigned:  # so the function may add it
             self._hold(store, name, namespace.__name__)
 
     def _hold(self, store: Any, name: str, path: str) -> None:
         self._bound.add((id(store), name))
         if id(store) not in self.things:
             self._keep(Found(self.guard.constant(store), store, path))
+            self._in_part.add(id(store))
         self.holders.append(Binding(store, [read(store, name)], name))
 
     def bind(self, store: Any, name: str, path: str, is_passage: bool = False) -> None:
         """Meet a global or an attribute of a class. A module that is a passage is not opened."""
         value, key = read(store, name), self.guard.constant(name)
+        if real := real_of(value):
+            subject = Subject(path, name, self.origin)
+            return self.guard.expect(self.guard.constant(store), name, real, subject)
         if (id(store), name) not in self._bound:
             self._hold(store, name, path)
             is_class = isinstance(store, type)
@@ -250,7 +269,7 @@ class Walk:
 
     def _open(self, namespace: Any) -> None:
         self.namespaces[id(namespace)] = namespace
-        for name in self.names:
+        for name in self.names | self.assigned:
             self._later(self._look_up, namespace, name)
         if self._exposes_all:
             self._later(self._expose_if_users, namespace)
@@ -301,6 +320,8 @@ class Walk:
             self._meet_constant(found._replace(code=constant(value)))
         elif id(value) in self.things:
             self.check(found, f"{code} is {self.things[id(value)].code}")
+            if id(value) in self._in_part:
+                raise Unrecordable(f"uses {found.path}, which holds an object's attributes")
         else:
             self._meet_thing(self._keep(found))
 
@@ -429,11 +450,12 @@ class Walk:
                 "__getattribute__" in vars(x) for x in kind.__mro__ if not is_compiled(x)
             )
             getter = f"{code}.__dict__" if is_plain else f"{constant(attributes_of)}({code})"
-            if id(store) in self.things or store is value:  # a dict may be its own `__dict__`
-                self.queue(getter, store, path)
+            if id(store) in self.things and id(store) not in self._in_part:  # it may be a dict too
+                self.check(found, f"{getter} is {self.things[id(store)].code}")
             else:
                 own = self._keep(Found(getter, store, path)).code
-                self.holders.append(Holder(store, dict(store), is_attributes=True))
+                self._in_part.add(id(store))
+                self.holders.append(Holder(store, dict(store), self._may_assign))
                 for name in [x for x in store if x not in skipped]:
                     item = Found(f"{own}[{constant(name)}]", store[name], f"{path}.{name}")
                     self._when_named(value, name, self._meet, item)

@@ -7,16 +7,20 @@ world or ask about it ends the trace without having run.
 
 import collections
 import functools
+import gc
 import importlib.util
 import inspect
+import logging
 import operator
 import sys
 import warnings
 import weakref
 from contextlib import AbstractContextManager
-from types import CodeType, FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType, GeneratorType
 from typing import Any
 
+from paddle import ops
+from paddle.devices import ranks
 from paddle.devices.places import set_current_place
 from paddle.ops.promotion import set_default_float
 from paddle.ops.random import Generator
@@ -30,11 +34,11 @@ from ..graph import shapes
 from ..graph.names import unique_name
 from ..graph.nodes import Origin
 from ..graph.value import Value
+from ..tensor_array import TensorArray
 from ..variables import prepare
-from . import spies
-from .bytecode import Uses, uses_by_line
-from .guard import Subject
-from .refusal import Unrecordable
+from . import journal, spies
+from .bytecode import Uses, is_returning, uses_by_line
+from .refusal import Revocable, Unrecordable
 from .state import State
 from .trust import REFLECTIVE, Author, author_of, author_of_code
 
@@ -46,7 +50,7 @@ _OUTSIDE = {
     **dict.fromkeys(["engine.eager.dispatcher", "engine.compiler.executor"], "runs an op at once"),
     "engine.compiler.scope": "uses a scope",
     "tensor.to_string": "makes text of a tensor, or sets how that is done",
-    **dict.fromkeys(["devices.cpu", "devices.cuda", "devices.ranks"], "uses a device directly"),
+    **dict.fromkeys(["devices.cpu", "devices.cuda"], "uses a device directly"),
 }
 _SETTERS = set_default_float, set_current_place, register_op, mode.set_static, mode.divert
 _READS = "reads a tensor's values"
@@ -63,7 +67,7 @@ _RECORDED = [
     "__getitem__",
     "_is_initialized",
 ]
-_FLAGS = frozenset({"stop_gradient", "requires_grad", "is_leaf"})
+_FLAGS = frozenset({"stop_gradient", "requires_grad", "requires_grad_", "is_leaf", "detach_"})
 _STRUCTURAL = frozenset({"__class__", "__dict__", "__code__", "__bases__"})
 
 
@@ -85,7 +89,7 @@ def _refused() -> dict[CodeType, str]:
         found |= dict.fromkeys(_codes(member), "uses the state of a random generator")
     found |= {x.__code__: "changes a setting of the process" for x in _SETTERS}
     found[Value._unreadable.__code__] = _READS
-    found[transfer.__code__] = "moves a tensor to another place"
+    found[ranks.on_host.__code__] = "exchanges Python objects with other processes"
     return found
 
 
@@ -101,6 +105,11 @@ _REFUSED_TO_USERS = {
 }
 _TRUSTED = Author.CORE, Author.PURE
 _CACHING = functools.cached_property.__get__.__code__  # which takes a lock in Python 3.11
+_QUERIES: dict[CodeType, Any] = {
+    x.__code__: x for x in (logging.getLogger, logging.Logger.isEnabledFor)
+}
+#: These need no watching, nor does what they call.
+_TRUSTED_CALLS = {*_QUERIES, inspect.signature.__code__, inspect.getfullargspec.__code__}
 _SETS_UP = mode.create_variable.__code__, prepare.__code__
 
 
@@ -159,6 +168,8 @@ class _Code:
         self.code, self.namespace, self.author = frame.f_code, frame.f_globals, _author(frame)
         self.module = str(frame.f_globals.get("__name__"))
         self.lines = uses_by_line(self.code) if self.author not in _TRUSTED else {}
+        is_generator = self.code.co_flags & inspect.CO_GENERATOR
+        self.cleans_up = is_generator and any(uses.handles for uses in self.lines.values())
         self.has_self = any(uses.own for uses in self.lines.values())
         #: The lines that need no second look, by the `id` of the `self` that they ran with.
         self.seen: dict[int, set[int | None]] = collections.defaultdict(set)
@@ -176,9 +187,19 @@ class Watcher(spies.Listener):
         self._codes: dict[tuple[int, int], _Code] = {}
         self._trusted_call: FrameType | None = None
         self._resumer: Any = None
+        #: The frames of generators that may run more code when they are closed.
+        self._generators: set[FrameType] = set()
 
     def watching(self, on: bool = True) -> AbstractContextManager[None]:
         return _Tracing(self if on else None)
+
+    def close_generators(self) -> None:
+        """End those that the function has left half way, which would run unwatched when freed."""
+        if self._generators:
+            with unwatched():
+                found = [x for x in gc.get_objects() if type(x) is GeneratorType]
+            for generator in [x for x in found if x.gi_frame in self._generators]:
+                generator.close()
 
     # The interpreter's hooks
 
@@ -208,12 +229,20 @@ class Watcher(spies.Listener):
                 self._reach(frame, known, owner, frame.f_lineno)
             elif event == "exception":
                 self._unwind(frame, known, *argument[1:])
+            elif event == "return" and known.cleans_up and is_returning(frame):
+                self._generators.discard(frame)
         except BaseException as error:
             raise self._stop(frame, error) from None
         return frame.f_trace
 
-    def _leave(self, frame: FrameType, event: str, _: Any) -> Any:
-        self._trusted_call = None if event == "return" else frame
+    def _leave(self, frame: FrameType, event: str, result: Any) -> Any:
+        """Wait for the end of a trusted call. The guard asks a logger's questions again."""
+        if event == "return":
+            self._trusted_call, state = None, self.state
+            if function := _QUERIES.get(frame.f_code):
+                arguments = inspect.getargvalues(frame)
+                ask = functools.partial(function, *map(arguments.locals.get, arguments.args))
+                state.follow(f"{state.guard.constant(ask)}()", result, function.__name__)
         return self._leave
 
     def _stop(self, frame: FrameType, error: BaseException) -> BaseException:
@@ -233,21 +262,26 @@ class Watcher(spies.Listener):
             else Unrecordable(f"cannot be followed: {error!r}", frame)
         )
         self._resumer = weakref.ref(frame.f_trace, resume)
-        return self.refusal if isinstance(error, Exception) else error
+        if not isinstance(error, Exception | Unrecordable):
+            return error
+        # A generator that is being closed would report any other exception as ignored.
+        return GeneratorExit() if frame.f_code.co_flags & inspect.CO_GENERATOR else self.refusal
 
-    def hear(self, name: str, arguments: tuple[Any, ...], caller: Any) -> None:
-        if name == "print":
-            raise Unrecordable("prints in code that is not rewritten", caller)
-        state, (thing, attribute, *_) = self.state, (*arguments, None, None)
-        if name in ("id", "hash"):
-            if _author(caller) is Author.USER:
-                for item in thing if type(thing) is tuple else [thing]:
-                    state.pin(item)
+    def hear(self, name: str, caller: Any, *args: Any, **kwargs: Any) -> None:
+        state, (thing, attribute, *_) = self.state, (*args, None, None)
+        if name == "print" or kwargs:
+            raise Unrecordable(f"calls {name} in a way that cannot be recorded", caller)
+        if name == "warn":
+            ops.host_effect(action=Revocable(journal.warning(caller, *args)))
+        elif name in ("id", "hash") and _author(caller) is Author.USER:
+            for item in thing if type(thing) is tuple else [thing]:
+                state.pin(item)
         elif isinstance(attribute, str):
             with unwatched():
                 self._check_names({attribute}, {attribute} if name[0] in "sd" else set(), caller)
                 state.note_names([attribute], thing)
                 if attribute in _WHOLESALE:
+                    state.assigns_any = True
                     state.expose(thing)
 
     # Calls
@@ -257,10 +291,13 @@ class Watcher(spies.Listener):
         if author is Author.CORE:
             return self._enter_core(frame, known)
         caller: Any = frame.f_back
-        if module.startswith("importlib._bootstrap") or code is inspect.signature.__code__:
+        if module.startswith("importlib._bootstrap") or code in _TRUSTED_CALLS:
             self._trusted_call = frame
             return self._leave
-        known.is_notable = author is not Author.PURE and code is not _CACHING
+        if code is _CACHING:
+            self.state.note_assigned([frame.f_locals["self"].attrname])
+            return None
+        known.is_notable = author is not Author.PURE
         if not known.is_notable or (
             author is Author.LIBRARY and not caller.f_trace and code not in self.state.codes
         ):
@@ -268,6 +305,8 @@ class Watcher(spies.Listener):
         if module in ("warnings", "_py_warnings"):
             with warnings.catch_warnings():  # so that Python forgets having given the warning
                 raise Unrecordable("gives a warning")
+        if known.cleans_up:
+            self._generators.add(frame)
         owner = frame.f_locals.get("self") if known.has_self else None
         owner = owner if id(owner) in self.state.instances else None
         if None not in known.seen[id(owner)]:
@@ -283,6 +322,10 @@ class Watcher(spies.Listener):
             raise refusal
         if fact := _FACTS.get(code):
             return self._note_fact(frame.f_locals["self"], fact)
+        if code is transfer.__code__:
+            if frame.f_locals["x"].place != frame.f_locals["place"]:
+                raise Unrecordable("moves a tensor to another place")
+            return None
         if what := _refused().get(code):
             raise Unrecordable(what)
         if code in _REFUSED_TO_USERS:
@@ -324,48 +367,50 @@ class Watcher(spies.Listener):
         is_users = known.author is Author.USER
         if is_users and line:
             state.origin = Origin(known.code.co_filename, line)
-            state.asks_for_flags |= not _FLAGS.isdisjoint(uses.attributes - uses.assigned)
+            state.asks_for_flags |= not _FLAGS.isdisjoint(uses.attributes)
         self._check_names(uses.attributes.union(uses.own, *uses.paths), uses.assigned, frame)
         is_as_written = is_users and RUNTIME not in known.code.co_freevars
-        if is_as_written and uses.asks_type and "type" not in frame.f_globals:
-            raise Unrecordable("calls type in code that is not rewritten")
+        if asks_type := is_as_written and uses.typed:
+            variables = {**frame.f_globals, **frame.f_locals}
+            if any(x not in variables or type(variables[x]) in _IMITATORS for x in uses.typed):
+                raise Unrecordable("asks for a tensor's type in code that is not rewritten")
         state.note_names([*uses.attributes, *(f" {name}" for name in uses.cells)])
         state.note_names(uses.own, owner)
         for path in uses.paths:
             self._use_global(frame, path, known.author)
         for level, taken, name in uses.imports:
             self._use_import(frame, level, taken, name)
-        if not uses.exposed or known.author is Author.FRAMEWORK:
+        state.assigns_any |= bool(uses.exposed)
+        if not (uses.exposed or asks_type) or known.author is Author.FRAMEWORK:
             return known.seen[id(owner)].add(line)
-        variables = frame.f_locals
+        variables = {**frame.f_globals, **frame.f_locals}
         for variable in uses.exposed:
             state.expose(variables[variable]) if variable in variables else state.expose_all()
 
     def _check_names(self, used: set[str], assigned: set[str], frame: FrameType) -> None:
+        self.state.note_assigned(assigned)
         found = (used & REFLECTIVE) | (assigned & _STRUCTURAL)
         if found and _author(frame) is not Author.FRAMEWORK:
             raise Unrecordable(f"uses {min(found)}, whose effects cannot be followed", frame)
 
     def _use_global(self, frame: FrameType, path: tuple[str, ...], author: Author) -> None:
-        state, name, built_in = self.state, path[0], frame.f_builtins
-        if name in frame.f_globals or author is Author.USER:
-            state.note_path(frame.f_globals, path, author is Author.FRAMEWORK)
-        if name in frame.f_globals or (path == ("vars",) and name in built_in):
-            return
-        if name not in spies.SPIES or built_in[name] is not spies.SPIES[name]:
-            state.note_path(built_in, path, False)
-        elif author is Author.USER:
-            subject = Subject(name, name, state.origin)
-            state.guard.expect(state.guard.constant(built_in), name, spies.REAL[name], subject)
+        name, is_users = path[0], author is Author.USER
+        if name in frame.f_globals or is_users:
+            self.state.note_path(frame.f_globals, path, author is Author.FRAMEWORK)
+        is_followed = path == ("vars",) or (path == ("locals",) and not frame.f_code.co_freevars)
+        if not (name in frame.f_globals or is_followed or (name in _QUIET and not is_users)):
+            self.state.note_path(frame.f_builtins, path, False)
 
     def _use_import(self, frame: FrameType, level: int, taken: Any, name: str) -> None:
         whole = importlib.util.resolve_name("." * level + name, frame.f_globals.get("__package__"))
         names = [whole, *(f"{whole}.{x}" for x in taken if not hasattr(sys.modules.get(whole), x))]
+        top, *rest = whole.split(".")
+        if top not in sys.modules and not importlib.util.find_spec(top):
+            return self.state.note_path(sys.modules, (top,), False)  # so the import will fail
         if not all(x in sys.modules for x in names):
             if author_of(whole) is Author.USER:
                 raise Unrecordable(f"imports {whole}, which is not loaded", is_passing=True)
             __import__(whole, fromlist=taken)
-        top, *rest = whole.split(".")
         paths: list[tuple[str, ...]] = [(whole, x) for x in taken]
         for path in paths or [(top,)]:
             self.state.note_path(sys.modules, path, _author(frame) is Author.FRAMEWORK)
@@ -383,6 +428,9 @@ class Watcher(spies.Listener):
 
 
 _NOTHING = Uses()
+_IMITATORS = Value, Size, TensorArray
+#: Nobody replaces these to change what a library does.
+_QUIET = spies.SPIES.keys() - {"print"}
 #: Through these, `copy` and `pickle` take all of an object's attributes.
 _WHOLESALE = "__dict__", "__reduce_ex__", "__reduce__", "__getstate__", "__deepcopy__", "__copy__"
 _FACTS = {

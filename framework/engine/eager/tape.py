@@ -95,8 +95,10 @@ class OpStep(TapeStep):
         return len(self.prepared.outputs)
 
     def release(self) -> None:
-        if self.saved:
-            self.saved = None
+        for _, storage, _ in self.saved.values() if self.saved else ():
+            if storage:  # numbers cost nothing to keep
+                self.saved = None
+                return
 
     def _saved(self, n: int) -> Saved:
         if self.saved is None:

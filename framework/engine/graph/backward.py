@@ -283,7 +283,8 @@ def saves_values(node: Node) -> bool:
         return True
     needed = tuple(map(bool, RecordedStep(node, None).sources))  # type: ignore[arg-type]
     reads = pullback(call, needed, tuple(x.dtype.is_inexact for x in call.outputs)).reads
-    return any(n < len(needed) + len(call.outputs) for n in reads)
+    values = [*node.inputs, *node.outputs]
+    return any(n < len(values) and not values[n].spec.weak for n in reads)  # type: ignore[union-attr]
 
 
 def differentiate(

@@ -75,7 +75,7 @@ class _Shared:
         return f"a {type(self.container).__name__} that is also held elsewhere"
 
 
-def raise_later(error: Exception) -> None:
+def raise_later(error: BaseException) -> None:
     """Let a run that comes here raise."""
     if HANDLING.get():
         raise Unrecordable("may raise, depending on a tensor, where it handles exceptions")
@@ -176,7 +176,7 @@ class _Blocks:
         self.put(state)
         try:
             return self.get(function())
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if not is_raised_by_user(error):
                 raise
             raise_later(error)

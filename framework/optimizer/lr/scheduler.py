@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine.capture import journal
 from paddle.engine.graph.operand import current_mode
 
 
@@ -54,7 +55,8 @@ class LRScheduler:
     def _announce(self, rate: float) -> None:
         self.last_lr = rate
         if self.verbose:
-            print(f"Epoch {self.last_epoch}: {type(self).__name__} set learning rate to {self()}.")
+            text = f"Epoch {self.last_epoch}: {type(self).__name__} set learning rate to {self()}."
+            journal.later(lambda: print(text))
 
     def state_keys(self) -> None:
         """Set `keys` to the attributes that are saved."""
