@@ -11,12 +11,16 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
+from paddle.ops.spec import SCALARS
 
 from .graph.nodes import Node, Var
 from .graph.operand import Operand, current_mode
 from .graph.state import setting
 from .graph.structure import leaves
 from .graph.value import Value
+
+#: Among the values that a result may be in eager mode: a Python bool, which is no tensor at all.
+NUMBER = Var(SCALARS[bool])
 
 
 class _Doubts:

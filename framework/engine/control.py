@@ -12,12 +12,13 @@ from typing import Any
 from paddle.devices.errors import invalid_argument
 from paddle.ops import Op, Spec
 from paddle.ops.sizes import Size, Symbol, symbols
+from paddle.ops.spec import SCALARS
 
 from . import aliases, mode
 from .compiler.branching import choose, repeat
 from .graph.blocks import Block, BlockRecorder
 from .graph.nodes import Graph, Var
-from .graph.operand import Operand, current_mode
+from .graph.operand import Operand, Trainable, current_mode
 from .graph.recorder import Recorder
 from .graph.state import GRAD_ENABLED, setting
 from .graph.structure import leaves
@@ -70,7 +71,8 @@ class _Way:
         return self.plainly(aliases.memory, self.recorder, item)
 
     def roots(self, item: Any) -> set[Var]:
-        return self.plainly(aliases.roots_of, self.recorder, item)
+        is_bool = type(item) is bool or getattr(item, "_spec", None) is SCALARS[bool]
+        return {aliases.NUMBER} if is_bool else self.plainly(aliases.roots_of, self.recorder, item)
 
     def outputs(self, items: Sequence[Any], forms: Sequence[Form]) -> list[Var]:
         if _is_inexact(items, forms):
@@ -152,6 +154,8 @@ def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
     build_result = join(results, slots)
     count, build_contents = len(slots), join(after, slots)
     memories = [set().union(*map(_Way.memory, ways, slot)) for slot in slots]
+    if outer.outermost.keeper and any(isinstance(x, Trainable) for x in leaves(slots[:count])):
+        outer.outermost.keeper.need_path("chooses a parameter by a tensor")
     roots = [list(map(_Way.roots, ways, slot)) for slot in slots]
     items = [[way.plainly(realized, slot[n]) for slot in slots] for n, way in enumerate(ways)]
     inner = set().union(*(way.recorder.own_symbols() for way in ways))

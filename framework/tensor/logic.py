@@ -7,7 +7,7 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand
+from paddle.engine.graph.operand import Operand, current_mode
 from paddle.ops.sizes import may_match
 
 from .arguments import Number
@@ -167,7 +167,7 @@ def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 @public
 def is_tensor(x: object) -> bool:
     """Whether `x` is a tensor, of either mode."""
-    return isinstance(x, Operand)
+    return isinstance(x, Operand) and not (x._spec.weak and current_mode().imitates)
 
 
 @public

@@ -132,6 +132,27 @@ def a_written_argument(compiled):
 
 
 @script
+def results_of_branches_and_loops(compiled):
+    def branch(x):
+        hidden = x * 3 if x[0] > 0 else x * 2
+        handed_on = hidden if x[0] > 0 else hidden + 1
+        return handed_on, (hidden * hidden * handed_on).sum()
+
+    def loop(x):
+        hidden = loss = x * 1
+        for _ in range((x != 0).sum()):
+            hidden = hidden * x
+            loss = hidden.sin()
+        return hidden, loss
+
+    for function in branch, loop:
+        hidden, loss = compiled(function)(LEAF())
+        yield paddle.grad(loss, hidden)
+    (slope,) = paddle.grad(compiled(lambda x: loop(x)[1])(x := LEAF()), x, create_graph=True)
+    yield paddle.grad(slope, x)
+
+
+@script
 def a_history_that_the_call_has_used_up(compiled):
     weight = LEAF()
 

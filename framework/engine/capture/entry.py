@@ -1,6 +1,7 @@
 """One trace of a function: a guard, a program, and what to do in Python after it."""
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from paddle import ops
 
+from .. import aliases
 from ..compiler.branching import blocks_run
 from ..compiler.stages import Stages
 from ..eager.autograd import leaf_of
@@ -28,7 +30,7 @@ from .reach import has_blocks
 from .recorder import ZEROS, Capture
 from .refusal import NeedsPath, Unrecordable
 from .runner import Differentiable, Spent, dense, wrapper
-from .segments import partition, sources_of
+from .segments import Segment, partition, sources_of
 
 _STRIDING = ops.slice, ops.transpose, ops.detach, ops.gather
 
@@ -63,14 +65,16 @@ class Entry:
         self._note_flags(capture, recipes)
         inputs = list(capture.inputs.values())
         written = {n: capture.latest[var] for n, var in enumerate(inputs) if var in capture.latest}
+        self._rewritten: set[int] = set()
         for n, var in written.items():  # a leaf that has been written to keeps its own history
             if not (var.stop_gradient or capture.keeps_history(inputs[n])):
                 recipes.leaving[var] = None
+                self._rewritten.add(n)
         self._note_grads(capture, recipes)
         segments = self._note_histories(capture, recipes)
         self._check_shared(capture, recipes)
         recipes.check_lists()
-        self._check_joins(capture, recipes)
+        self._check_joins(capture, recipes, segments)
         arrays = (x.value for x in capture.state.things.values() if type(x.value) is np.ndarray)
         #: The NumPy arrays that the trace may have read, which no write must reach.
         self._read = list(map(recipes.position, arrays)) if written else []
@@ -151,7 +155,9 @@ class Entry:
         ends = dict.fromkeys([*recipes.leaving, *(var for x in segments for var in x.sources)])
         self._spent = [var for var in ends if var in spent]
         self._leaves = [var for var in recipes.leaving if capture.is_leaf(var)]
-        self._trained = [n for n, x in enumerate(capture.inputs.values()) if not x.stop_gradient]
+        behind = prune([x for x in capture.nodes if x.tracked], self._spent, effects=False)[1]
+        inputs = enumerate(capture.inputs.values())
+        self._trained = [n for n, x in inputs if x in behind and not x.stop_gradient]
         return segments
 
     def _check_shared(self, capture: Capture, recipes: Recipes) -> None:
@@ -163,7 +169,7 @@ class Entry:
             ):
                 raise Unrecordable("shares memory between a tensor and a NumPy array")
 
-    def _check_joins(self, capture: Capture, recipes: Recipes) -> None:
+    def _check_joins(self, capture: Capture, recipes: Recipes, segments: list[Segment]) -> None:
         """Have each run see that the ways which it took give the results of eager mode."""
         self._has_blocks = has_blocks(capture.nodes)
         if not self._has_blocks:
@@ -171,8 +177,11 @@ class Entry:
         roots = [var for var in recipes.roots if not var.spec.weak]
         tracked = [var for var in recipes.leaving if var not in self._spent]
         if (capture.observer.has_mixed_flags and tracked) or capture.observer.may_pass(roots):
-            nodes, inputs = list(capture.nodes), list(capture.inputs.values())
-            check = exactness_check(nodes, inputs, roots, tracked, capture.observer.memory_in_run)
+            uses = Counter(x for part in segments for node in part.nodes for x in set(node.inputs))
+            shared = [x for x, count in uses.items() if x and count > 1 and not x.stop_gradient]
+            nodes, taken = list(capture.nodes), [aliases.NUMBER, *capture.inputs.values()]
+            taken += set(shared) - set(roots)  # a copy of one would lack a part of its gradient
+            check = exactness_check(nodes, taken, roots, tracked, capture.observer.memory_in_run)
             used = prune(nodes, [*recipes.outputs, *recipes.leaving])[0]
             joins = [capture.snapshot(x.outputs[0]) for x in used if blocks_of(x.call)]
             # It waits for the blocks by taking a part of their results that has no elements.
@@ -270,7 +279,9 @@ class Entry:
 
     def _write(self, tensors: Sequence[Tensor], values: Sequence[Tensor]) -> None:
         for n, new in zip(self._written, values, strict=True):
-            with setting(GRAD_ENABLED, new._edge is not None):
+            with setting(GRAD_ENABLED, n in self._rewritten):
                 EAGER.write(tensors[n], new)
-            if new._edge and not tensors[n]._is_view:  # where its later uses in the call lead
+            if (
+                n in self._rewritten and not tensors[n]._is_view
+            ):  # where its later uses in the call lead
                 tensors[n]._edge = new._edge

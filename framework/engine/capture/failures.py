@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from paddle import ops
 from paddle.ops.indexing import checked, index_check
+from paddle.ops.sizes import symbols
 
 from ..graph.blocks import Block, blocks_of
 from ..graph.nodes import Call, Node, Var, prune
@@ -25,6 +26,11 @@ def can_fail(call: Call, takes_indices: bool | None = None) -> bool:
         takes_indices = any(x and x.dtype.kind in "iu" for x in call.specs)
     if blocks := blocks_of(call):
         return any(can_fail(node.call) for block in blocks for node in block.graph.nodes)
+    shapes = [x.shape for x in call.specs if x and not x.weak]
+    if symbols(tuple(shapes)) and (shapes[1:] or not op.elementwise):  # they may not fit
+        return True
+    if op in (ops.floor_divide, ops.remainder):
+        return not call.outputs[0].dtype.is_inexact and not call.outputs[0].weak
     if op.composition:
         nodes = call.expansion.nodes if call.expansion else None
         return nodes is None or any(can_fail(node.call, takes_indices) for node in nodes)

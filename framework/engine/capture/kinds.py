@@ -108,6 +108,15 @@ def is_constant(value: Any) -> bool:
     return issubclass(kind, (*_SINGLETONS, types.ModuleType)) or kind.__module__ == "typing"
 
 
+def changed_since(settings: contextvars.Context) -> str | None:
+    """The name of a context variable that has another value than in a copy of the context."""
+    for variable, value in contextvars.copy_context().items():
+        before = settings.run(value_of, variable, variable)
+        if value is not before and not (type(value) is tuple and value == before):
+            return variable.name
+    return None
+
+
 def value_of(variable: contextvars.ContextVar[Any], otherwise: Any) -> Any:
     """What a context variable holds now, which may be its default."""
     try:

@@ -75,20 +75,21 @@ class Path:
 
 def exactness_check(
     nodes: Sequence[Node],
-    inputs: Collection[Var],
+    others: Collection[Var],
     roots: Collection[Var],
     tracked: Collection[Var],
     memory: Callable[[Var, Collection[Block]], set[Var]],
 ) -> Revocable:
     """An action that stops a run if eager mode would have given other results on its ways.
 
-    The `roots` leave the call with memory of their own, and the `tracked` with a history.
+    The `roots` leave the call as tensors of their own, which none of the `others` may be, and the
+    `tracked` with a history.
     """
     made = {var for node in nodes if node.tracked for var in node.outputs}
 
     @functools.lru_cache(maxsize=256)
     def is_exact(ran: frozenset[Block]) -> bool:
-        taken = set(inputs)
+        taken = set(others)
         for var in roots:
             if not taken.isdisjoint(own := memory(var, ran)):
                 return False

@@ -1,5 +1,6 @@
 """Records eager code: its tensors stay real, and `backward` and `grad` work as on the tape."""
 
+import contextvars
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,7 +26,7 @@ from ..graph.recorder import Recorder
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
 from . import journal
-from .kinds import is_constant
+from .kinds import changed_since, is_constant
 from .paths import Path, expecting
 from .reach import has_blocks, reached
 from .refusal import Diverged, NeedsPath, Raise, Revocable, Unrecordable
@@ -150,6 +151,8 @@ class Capture(Recorder):
 
     def member(self, x: Value, name: str) -> Any:
         """What eager tensors have under a name that values lack."""
+        if name == "is_leaf" and self.observer.may_pass([x._var]):
+            raise NeedsPath("asks if a tensor that a branch or a loop gives is a leaf")
         if name == "is_leaf":
             return x.stop_gradient or self.is_leaf(x._recorder.current(x._var))
         member = vars(Tensor)[name]
@@ -167,7 +170,10 @@ class Capture(Recorder):
         with self.watcher.watching(False):
             before = [holder.now() for holder in holders]
             flags = [x._edge for x in self.state.tensors]
+        settings = contextvars.copy_context()
         yield
+        if name := changed_since(settings):
+            raise Unrecordable(f"changes the setting {name} in a branch or a loop on a tensor")
         before += [holder.before for holder in holders[len(before) :]]
         flags += [fields[0] for fields in list(self.state.tensors.values())[len(flags) :]]
         with self.watcher.watching(False):
@@ -266,6 +272,8 @@ class Capture(Recorder):
 
     def _key(self, x: Any) -> Any:
         if isinstance(x, Value):
+            if self.observer.may_pass([x._var]):
+                raise NeedsPath("uses the grad of a tensor that a branch or a loop gives")
             return x._var
         if x not in self.state.tensors:
             self.adopt(x)
@@ -345,6 +353,8 @@ class Capture(Recorder):
         for x in tensors if given else ():
             self._require_plain(x, is_leaf=bool(given - {x}))
         targets = {self.identify(x) for x in inputs}
+        if self.observer.may_pass(map(self.root_of, targets)):
+            raise NeedsPath("takes the gradient of a tensor that a branch or a loop gives")
         targets.update([*map(self.current, targets)])
         if has_blocks(nodes) and not targets & used <= reached(nodes, ends, None):
             raise NeedsPath("takes a gradient that only some ways through a branch give")

@@ -1,6 +1,5 @@
 """How a trace or a run ends early."""
 
-import copy
 import dis
 import sys
 from collections.abc import Callable
@@ -60,11 +59,20 @@ class Revocable:
         self.action(*arrays)
 
 
+def _twin(error: BaseException) -> BaseException:
+    """A copy, made without its class's constructor."""
+    built_in = next(x for x in type(error).__mro__ if x.__module__ == "builtins")
+    twin = built_in.__new__(type(error), *error.args)
+    built_in.__init__(twin, *error.args)
+    vars(twin).update(vars(error))
+    return twin
+
+
 class Raise(Revocable):
     """The action of a `host_effect` that stands for a `raise` statement."""
 
     def __init__(self, error: BaseException) -> None:
-        self.error = copy.copy(error)  # without the frames of the trace
+        self.error = _twin(error)  # without the frames of the trace
 
     def __call__(self, *arrays: object) -> None:
-        raise copy.copy(self.error)
+        raise _twin(self.error)

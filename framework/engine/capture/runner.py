@@ -9,12 +9,15 @@ from paddle import ops
 from paddle.devices import Place
 from paddle.devices.errors import precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
-from paddle.ops import Spec
+from paddle.ops import Op, Spec
 
 from .. import mode
+from ..compiler.branching import choose, repeat
 from ..compiler.simplify import Simplifier
 from ..compiler.stages import Stages
+from ..eager.autograd import run_backward
 from ..eager.custom import CustomStep
+from ..eager.dispatcher import EAGER
 from ..eager.saved import restore, save, saved_array
 from ..eager.tape import Edge, TapeStep, edge_of
 from ..eager.tensor import Tensor, wrap
@@ -76,6 +79,25 @@ def _behind(nodes: Sequence[Node], outputs: Sequence[Var], given: set[Var]) -> t
     """The nodes that compute outputs from given values, and all that they then use."""
     kept, used = prune([x for x in nodes if given.isdisjoint(x.outputs)], outputs, effects=False)
     return quiet(kept), used
+
+
+def _unrolled(op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
+    """Apply an op eagerly. The ops of a branch or a loop go on the tape one by one."""
+
+    def run(block: Block, *inputs: Any) -> list[Any]:
+        sizes = dict(zip(block.sizes, attrs["sizes"], strict=True))
+        return replay(block.without_effects().graph, inputs, True, sizes, _unrolled)
+
+    if op is choose:
+        blocks, index = attrs["blocks"], int(operands[0])
+        return run(blocks[index if 0 <= index < len(blocks) else -1], 0, *operands[1:])
+    if op is not repeat:
+        return EAGER.apply(op, operands, attrs)
+    count = len(attrs["body"].graph.outputs)
+    (goes_on, *state), turns = operands[:count], itertools.count()
+    while goes_on:
+        goes_on, *state = run(attrs["body"], next(turns), *state, *operands[count:])
+    return state
 
 
 def _freed() -> Exception:
@@ -280,6 +302,10 @@ class _Step(TapeStep):
         edges |= zip(part.outputs, self.results, strict=True)
         values = dict(zip(function.numbers, saved, strict=False))
         copies = dict(zip(part.saved, saved, strict=True))
+        if part.has_blocks:  # whose recorded gradient cannot be differentiated again
+            outputs = list(itertools.compress(part.outputs, given))
+            graph = Graph([], _behind(function.recorder.nodes, outputs, set())[0], outputs)
+            edges = dict(zip(part.sources, self.sources, strict=True))
         used = _behind(graph.nodes, graph.outputs, set(values))[1]
         for n, var in enumerate(function.graph.inputs):
             if var in used:
@@ -294,4 +320,10 @@ class _Step(TapeStep):
                 values[var]._edge = edges[var]
             nodes = _behind(graph.nodes, graph.outputs, set(values))[0]
             whole = Graph([*values, *graph.inputs], nodes, graph.outputs)
-            return zip(fills, replay(whole, [*values.values(), *grads]), strict=True)
+            if not part.has_blocks:
+                return zip(fills, replay(whole, [*values.values(), *grads]), strict=True)
+            values |= {var: ops.copy(values[var]) for var in ends}  # so that no hook runs twice
+            results = replay(whole, [*values.values()], True, self.sizes, _unrolled)
+            found = run_backward(results, grads, [values[var] for var in ends], True, True)
+        pairs = zip(map(part.sources.index, ends), found, strict=True)
+        return [(n, grad) for n, grad in pairs if grad is not None]

@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 from paddle import ops
 
-from ..graph.blocks import wants_gradient
+from ..graph.blocks import blocks_of, wants_gradient
 from ..graph.nodes import Node, Var
+from .refusal import NeedsPath
 
 
 class Segment(NamedTuple):
@@ -45,6 +46,8 @@ def partition(nodes: Sequence[Node], leaving: Collection[Var]) -> list[Segment]:
         key = frozenset[Var]().union(*(ahead[var] for var in node.outputs if var in ahead))
         if not (node.tracked and key):
             continue
+        if blocks_of(node.call) and len({ahead[var] for var in node.outputs if var in ahead}) > 1:
+            raise NeedsPath("hands out several tensors whose histories meet in one branch or loop")
         is_custom = node.call.op is ops.custom_gradient  # whose Python runs in a step of its own
         groups[frozenset([Var(node.outputs[0].spec)]) if is_custom else key].append(node)
         for var in sources_of(node):

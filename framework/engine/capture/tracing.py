@@ -16,11 +16,10 @@ from ..graph.value import Value
 from .effects import Recipes
 from .entry import Entry
 from .guard import Guard
-from .kinds import is_constant, value_of
+from .kinds import changed_since, is_constant
 from .recorder import Capture
 from .refusal import NeedsPath, Unrecordable, is_raised_by_user
 from .state import State
-from .stores import MISSING
 from .watcher import Watcher
 
 #: The function, its positional arguments and its keyword arguments.
@@ -79,7 +78,8 @@ def _check(capture: Capture) -> None:
             raise Unrecordable("asks how a tensor lies in memory, and is given a strided one")
 
 
-def _record(capture: Capture, run: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Entry, Any]:
+def _record(capture: Capture, run: Callable[..., Any], arguments: Arguments) -> tuple[Entry, Any]:
+    function, args, kwargs = arguments
     with mode.scope(fixed=capture), aliases.watched(capture) as checked:
         settings = contextvars.copy_context()
         with capture.watcher.watching():
@@ -87,10 +87,10 @@ def _record(capture: Capture, run: Callable[..., Any], args: Any, kwargs: Any) -
                 returned = run(*args, **kwargs)
             finally:
                 capture.watcher.close_generators()
-        for variable, value in contextvars.copy_context().items():
-            before = settings.run(value_of, variable, MISSING)
-            if value is not before and not (type(value) is tuple and value == before):
-                raise Unrecordable(f"leaves the setting {variable.name} changed")
+        if name := changed_since(settings):
+            raise Unrecordable(f"leaves the setting {name} changed")
+        if capture.keeps_symbols and run is function:  # which would not pass for an `int`
+            raise Unrecordable("has a size that depends on a tensor's values")
         _check(capture)
         capture.leave_stream()
         recipes = Recipes(capture, checked)
@@ -108,7 +108,7 @@ def trace(
         state.follow(state.guard.constant(Tensor), Tensor, "Tensor")
         state.follow_arguments(function, args, kwargs, names)
         capture = Capture(state, watcher, _place(arguments), follows_path)
-        entry, things = contextvars.copy_context().run(_record, capture, run, args, kwargs)
+        entry, things = contextvars.copy_context().run(_record, capture, run, arguments)
     except BaseException as error:
         if isinstance(error, KeyboardInterrupt) and not is_raised_by_user(error):
             raise

@@ -290,8 +290,10 @@ class Walk:
             if isinstance(kind, abc.ABCMeta) and abc.ABC in kind.__bases__:  # see `register`
                 token = f"{self.guard.constant(abc.get_cache_token)}()"
                 self.queue(token, abc.get_cache_token(), f"the subclasses of {kind.__name__}")
-        for base in *kind.__bases__, type(kind):
-            self._kind_code(base)
+        *bases, _ = map(self._kind_code, [*kind.__bases__, type(kind)])
+        if author is Author.USER:
+            own = self.things[id(kind)]
+            self.check(own, f"{own.code}.__bases__ == ({', '.join(bases)},)")
 
     def _kind_code(self, kind: type) -> str:
         """Meet a class that is known without being looked up. Gives the guard's name for it."""

@@ -273,6 +273,9 @@ class Watcher(spies.Listener):
             raise Unrecordable(f"calls {name} in a way that cannot be recorded", caller)
         if name == "warn":
             ops.host_effect(action=Revocable(journal.warning(caller, *args)))
+        elif type(thing) is Size or (type(thing) is Value and thing._spec.weak):
+            if _author(caller) is Author.USER:
+                raise Unrecordable(f"calls {name} on a number that depends on a tensor", caller)
         elif name in ("id", "hash") and _author(caller) is Author.USER:
             for item in thing if type(thing) is tuple else [thing]:
                 state.pin(item)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
@@ -435,12 +435,19 @@ def resolve(op: Op, specs: tuple[Spec | None, ...], attrs: dict[str, Any]) -> Ca
     return _resolve(*key) if call.is_dynamic else call
 
 
-def replay(graph: Graph, operands: Sequence[Any], resizes: bool = False) -> list[Any]:
+def replay(
+    graph: Graph,
+    operands: Sequence[Any],
+    resizes: bool = False,
+    known: Mapping[Any, int] | None = None,
+    apply: Callable[..., Any] | None = None,
+) -> list[Any]:
     """Call a graph's ops on tensors of the current mode.
 
-    With `resizes`, the graph's unknown sizes become those of the operands.
+    With `resizes`, the graph's unknown sizes become those of the operands, or those that are
+    `known`. `apply` takes the place of the mode's.
     """
-    sizes = _SameSizes()
+    sizes = _SameSizes(known or {})
     for var, x in zip(graph.inputs, operands, strict=True) if resizes else ():
         bind_sizes(var.spec.shape, getattr(x, "dims", ()), sizes)
     values: dict[Var | None, Any] = dict(zip(graph.inputs, operands, strict=True))
@@ -463,7 +470,7 @@ def replay(graph: Graph, operands: Sequence[Any], resizes: bool = False) -> list
             if sizes
             else node.call.attrs
         )
-        results = as_tuple(mode.apply(node.call.op, tuple(inputs), attrs))
+        results = as_tuple((apply or mode.apply)(node.call.op, tuple(inputs), attrs))
         values.update(zip(node.outputs, results, strict=True))
         for var, x in zip(node.outputs, results, strict=True) if node.call.is_dynamic else ():
             bind_sizes(var.spec.shape, x.dims, sizes)

@@ -29,8 +29,13 @@ def is_plain(x: Any) -> bool:
     return is_number(x) or isinstance(x, int | float)
 
 
+def magnitude(x: Any) -> Any:
+    """`abs`, which keeps a number one. The op would make it a tensor of the default dtype."""
+    return ops.maximum(x, -x) + 0 if isinstance(x, Operand) and x._spec.weak else abs(x)
+
+
 def is_finite(x: Any) -> Any:
-    return abs(x) < float("inf")
+    return magnitude(x) < float("inf")
 
 
 def to_integer(x: Any) -> Any:
@@ -41,13 +46,13 @@ def to_integer(x: Any) -> Any:
         fail_if(is_finite(x), OverflowError(_TOO_LARGE))
         fail_if(True, OverflowError("cannot convert float infinity to integer"))
 
-    pick(abs(x) < 2.0**63, lambda: None, fail)
+    pick(magnitude(x) < 2.0**63, lambda: None, fail)
     return as_number(ops.cast(x, dtypes.int64))
 
 
 def _unwrapped(result: Any, estimate: Any) -> Any:
     """An integer result, once it is sure that it is near the one that floats give."""
-    fail_if(abs(estimate - result) > 2.0**62, OverflowError(_TOO_LARGE))
+    fail_if(magnitude(estimate - result) > 2.0**62, OverflowError(_TOO_LARGE))
     return result
 
 
@@ -56,11 +61,11 @@ def _power(a: Any, b: Any) -> Any:
         fail_if(is_negative & (a == 0), ZeroDivisionError("zero to a negative power"))
     if not (is_float(a) or is_float(b) or is_negative is True):
         fail_if(is_negative, ValueError("a power of integers that a run computes is a fraction"))
-        return _unwrapped(a**b, (a * 1.0) ** b)
+        return _unwrapped(ops.pow(a, b), ops.pow(a * 1.0, b))
     if (is_root := is_float(b) and b % 1 > 0) is not False:
         fail_if(is_root & (a < 0), ValueError("a power that a run computes is not real"))
-    result = (a * 1.0) ** b
-    overflows = (abs(result) == float("inf")) & is_finite(a) & is_finite(b)
+    result = ops.pow(a * 1.0, b)
+    overflows = (magnitude(result) == float("inf")) & is_finite(a) & is_finite(b)
     fail_if(overflows, OverflowError("a power is too large for a float"))
     return result
 

@@ -13,7 +13,8 @@ from paddle.engine.capture.kinds import is_immutable
 from paddle.engine.capture.refusal import Revocable, Unrecordable
 from paddle.engine.capture.spies import SPIES
 from paddle.engine.eager.dispatcher import EAGER
-from paddle.engine.graph.operand import Operand, current_mode
+from paddle.engine.eager.tensor import Parameter, Tensor
+from paddle.engine.graph.operand import Operand, Trainable, current_mode
 from paddle.engine.graph.structure import children, leaves, mapped
 from paddle.engine.tensor_array import TensorArray
 
@@ -47,14 +48,17 @@ def _print(*items: Any, **options: Any) -> None:
         raise Unrecordable("prints a container of objects")
     values = [weak(x) for x in leaves(items) if is_unknown(x)]
     form = mapped(lambda x: Ellipsis if is_unknown(x) else copy.copy(x), items)
-    facts = [(x._spec.weak, x.stop_gradient) for x in values]
+    facts = [(x._spec.weak, x.stop_gradient, isinstance(x, Trainable)) for x in values]
     place = getattr(current_mode().outermost, "place", None)
 
-    def shown(array: Any, is_weak: bool, stop_gradient: bool) -> Any:
+    def shown(array: Any, is_weak: bool, stop_gradient: bool, is_parameter: bool) -> Any:
         if is_weak:
             return array.item() if hasattr(array, "item") else array
         tensor = EAGER.constant(array, place or current_place())
-        tensor.stop_gradient = stop_gradient
+        tensor.stop_gradient, tensor.__class__ = (
+            stop_gradient,
+            Parameter if is_parameter else Tensor,
+        )
         return tensor
 
     def action(*arrays: Any) -> None:

@@ -14,7 +14,7 @@ from paddle.devices.errors import invalid_type
 from paddle.engine.capture.refusal import Unrecordable
 from paddle.ops.sizes import Size, apply
 
-from .arithmetic import arithmetic, is_finite, is_float, negative, to_integer
+from .arithmetic import arithmetic, is_finite, is_float, magnitude, negative, to_integer
 from .operators import as_number, compare, counted, is_number, is_unknown, pick, truth, weak
 from .ways import fail_if
 
@@ -54,9 +54,9 @@ def _index(x: Any) -> Any:
 
 def _abs(x: Any) -> Any:
     if type(x) is Size or is_float(x) or not is_number(x):
-        return abs(x)
+        return magnitude(x)
     negative(x)  # which raises for the least integer
-    return abs(counted(x))
+    return magnitude(counted(x))
 
 
 def _extreme(function: Callable[..., Any], kind: str, *items: Any) -> Any:
@@ -76,7 +76,7 @@ def _real(op: Callable[[Any], Any], has_poles: bool = False) -> Callable[[Any], 
     def function(x: Any) -> Any:
         result = op(x := _float(x))
         is_undefined = (result != result) & (x == x)
-        is_infinite = (abs(result) == _INFINITY) & is_finite(x)
+        is_infinite = (magnitude(result) == _INFINITY) & is_finite(x)
         if not has_poles:
             fail_if(is_infinite, OverflowError("math range error"))
         fail_if(is_undefined | is_infinite, ValueError("math domain error"))
@@ -138,9 +138,9 @@ ON_NUMBERS: dict[Any, Callable[..., Any]] = {
         getattr(math, name): _real(getattr(ops, name))
         for name in ("sqrt", "exp", "sin", "cos", "tan", "tanh", "atan")
     },
-    math.fabs: lambda x: abs(_float(x)),
+    math.fabs: lambda x: magnitude(_float(x)),
     math.isfinite: lambda x: is_finite(_float(x)),
-    math.isinf: lambda x: abs(_float(x)) == _INFINITY,
+    math.isinf: lambda x: magnitude(_float(x)) == _INFINITY,
     math.isnan: lambda x: _float(x) != _float(x),
     np.prod: lambda items: _prod(items) if isinstance(items, list | tuple) else np.prod(items),
     np.round: _for_numbers(np.round, _to_even),

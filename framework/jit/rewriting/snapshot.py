@@ -15,6 +15,7 @@ from paddle.engine.capture.kinds import is_immutable
 from paddle.engine.capture.stores import content
 from paddle.engine.capture.trust import is_library
 from paddle.engine.graph.operand import Mode, Operand
+from paddle.engine.graph.value import Value
 from paddle.engine.tensor_array import TensorArray
 
 
@@ -61,7 +62,8 @@ def _parts(x: Any) -> list[Any]:
 def _position(x: Any) -> Any:
     """What can change in an object although its parts stay."""
     if isinstance(x, Operand):
-        return x.stop_gradient
+        own = vars(x) if type(x) is Value else {}
+        return x.stop_gradient, [(key, id(own[key])) for key in own if not key.startswith("_")]
     if isinstance(x, np.ndarray | bytearray):
         return hash(x.tobytes() if isinstance(x, np.ndarray) else bytes(x))
     if isinstance(x, types.GeneratorType):
