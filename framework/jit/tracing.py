@@ -283,7 +283,7 @@ def default_spec(function: Any) -> Sequence[Any] | None:
             return function.input_spec
         cache = function._cache
         for (_, *specs), entries in cache.entries.items():
-            if cache.latest in entries and all(specs):
+            if cache.latest in entries and all(isinstance(x, Spec) for x in specs):
                 return specs
     if described := getattr(getattr(function, "__self__", None), "_input_spec", None):
         return described()  # a loaded model

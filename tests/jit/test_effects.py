@@ -52,18 +52,19 @@ def slots_cells_classes_and_tensors_attributes(compiled):
         __slots__ = ("value",)
         calls = 0
 
-    cell, total = Cell(), 0
+    cell, total, frozen = Cell(), 0, dataclasses.make_dataclass("Frozen", [], frozen=True)()
 
     @compiled
     def function(x):
         nonlocal total
         total, Cell.calls = total + 1, Cell.calls + 1
         x.was_seen, cell.value = True, x * 2
+        object.__setattr__(frozen, "to" + "tal", total)
         cell.value.stride_in_pixels = 8
 
     for _ in range(2):
         function(x := ONE())
-        yield total, Cell.calls, x.was_seen, cell.value, cell.value.stride_in_pixels
+        yield frozen, total, Cell.calls, x.was_seen, cell.value, cell.value.stride_in_pixels
 
 
 @whole

@@ -55,6 +55,26 @@ def test_a_whole_graph_refuses_what_would_be_eager():
         builds(x)
 
 
+def test_shapes_inside_a_batch_are_kept_like_those_of_arguments():
+    function = to_static(lambda batch: batch["images"][0].sum(), full_graph=True)
+    for n in [*range(20)] * 2:
+        assert function({"images": [paddle.ones([n])]}).item() == n
+    assert function.get_traced_count() == 20
+
+
+def test_handling_the_error_of_an_op_warns():
+    def root(matrix):
+        try:
+            return paddle.linalg.cholesky(matrix)
+        except Exception:
+            return matrix * 0
+
+    function = to_static(root)
+    assert function(paddle.full([1, 1], 4.0)).item() == 2
+    with pytest.warns(FallbackWarning, match="handles an op's"):
+        assert function(paddle.full([1, 1], -4.0)).item() == 0
+
+
 def test_a_line_that_does_not_run_costs_nothing():
     def function(x, is_timed):
         if is_timed:

@@ -10,6 +10,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 _READS = "LOAD_ATTR", "LOAD_METHOD"
+_RAW = "__getattribute__", "__setattr__", "__delattr__", "__reduce__", "__reduce_ex__"
 _NAME_LIKE = re.compile(r"[\w.]{1,200}")
 _FIELD = re.compile(r"\{[^{}]*\}")
 
@@ -46,14 +47,17 @@ def names_in_text(text: str) -> list[str]:
     return re.findall(r"\.(\w+)", "".join(_FIELD.findall(text)))
 
 
+def _named(x: dis.Instruction) -> tuple[Any, ...]:
+    """Newer versions of Python have instructions that take two variables."""
+    return x.argval if type(x.argval) is tuple else (x.argval,)
+
+
 def _variable(x: dis.Instruction) -> str | None:
     """The local variable that an instruction leaves on top of the stack."""
-    if "LOAD_FAST" not in x.opname and x.opname != "LOAD_DEREF":
-        return None
-    return x.argval if isinstance(x.argval, str) else x.argval[-1]
+    return _named(x)[-1] if "LOAD_FAST" in x.opname or x.opname == "LOAD_DEREF" else None
 
 
-def _note(uses: Uses, before: Any, x: dis.Instruction, after: Any, has_self: bool) -> None:
+def _note(uses: Uses, before: Any, x: dis.Instruction, after: Any, first: Any) -> None:
     kind, name = x.opname, x.argval
     if kind.endswith(("_GLOBAL", "_NAME", "_GLOBALS")) and kind != "IMPORT_NAME":
         reads = itertools.takewhile(lambda y: y.opname in _READS and not y.is_jump_target, after)
@@ -66,13 +70,17 @@ def _note(uses: Uses, before: Any, x: dis.Instruction, after: Any, has_self: boo
         uses.attributes.update(before[-1].argval, ["__match_args__"])
         uses.exposed.update([None] if name else [])
     elif kind.endswith(("_ATTR", "_METHOD")):
-        is_own = has_self and not x.is_jump_target and _variable(before[-1]) == "self"
+        is_own = first == "self" and not x.is_jump_target and _variable(before[-1]) == "self"
         (uses.own if is_own and kind != "LOAD_SUPER_ATTR" else uses.attributes).add(name)
         uses.assigned.update(() if kind.startswith("LOAD") else [name])
         if name == "__dict__":
             uses.exposed.add(None if x.is_jump_target else _variable(before[-1]))
-        elif name in ("__getattribute__", "__setattr__", "__delattr__", "__reduce__"):
-            uses.exposed.add("self" if name != "__reduce__" else None)
+        elif name in _RAW:  # of `super()` or of a class, which takes the object first
+            uses.exposed.update(
+                filter(None, [first, _variable(after[0]) and _named(after[0])[0]])
+                if first
+                else [None]
+            )
     elif kind == "LOAD_CONST" and isinstance(name, str):
         uses.attributes.update(names_in_text(name))
     uses.ends_with_block |= kind == "WITH_EXCEPT_START"
@@ -89,16 +97,16 @@ def uses_by_line(code: CodeType) -> dict[int | None, Uses]:
     """What each line uses. None has the instructions that belong to no line."""
     found: dict[int | None, Uses] = collections.defaultdict(Uses)
     steps = [x for x in dis.get_instructions(code) if x.opname not in ("EXTENDED_ARG", "NOP")]
-    stored = (x.argval for x in steps if "STORE" in x.opname or "CLEAR" in x.opname)
-    is_rebound = any(x == "self" or (type(x) is tuple and "self" in x) for x in stored)
-    has_self, in_path = code.co_varnames[: code.co_argcount][:1] == ("self",) and not is_rebound, 0
+    first, in_path = code.co_varnames[0] if code.co_argcount else None, 0
+    if any(first in _named(x) for x in steps if "STORE_" in x.opname or "CLEAR" in x.opname):
+        first = None  # it may not be the argument any more
     for n, x in enumerate(steps):
         uses = found[x.positions and x.positions.lineno]
-        if in_path and x.argval != "__dict__":
+        if in_path and x.argval not in (*_RAW, "__dict__"):
             in_path -= 1
             continue
         count, after = len(uses.paths), steps[n + 1 : n + 16]
-        _note(uses, steps[max(n - 2, 0) : n], x, after, has_self)
+        _note(uses, steps[max(n - 2, 0) : n], x, after, first)
         in_path = len(uses.paths[-1]) - 1 if uses.paths[count:] else 0
         if uses.paths[count:] in ([("type",)], [("vars",)]):
             takes_one = after[1:] and "CALL" in after[1].opname
@@ -113,7 +121,7 @@ def uses_by_line(code: CodeType) -> dict[int | None, Uses]:
     for x in steps:  # before its line has run, such a variable has another value
         uses = found[x.positions and x.positions.lineno]
         for names in (uses.exposed, uses.typed) if "STORE_" in x.opname else ():
-            if not names.isdisjoint(x.argval if type(x.argval) is tuple else [x.argval]):
+            if not names.isdisjoint(_named(x)):
                 names.add(None)
     return dict(found)
 

@@ -15,6 +15,7 @@ from paddle.ops.table import CACHES
 from .. import mode
 from ..compiler.collector import collector_paused
 from ..eager.saved import SAVE_HOOKS
+from ..eager.tensor import Tensor
 from ..graph.nodes import Origin
 from ..graph.state import GRAD_ENABLED
 from .entry import Entry, Failed, Overlap
@@ -42,6 +43,15 @@ class FallbackWarning(UserWarning):
     """A `to_static` function runs as plain eager code."""
 
 
+def _specs_in(x: Any, depth: int = 3) -> tuple[Any, ...]:
+    """Those of the tensors near the top of a batch of lists and dicts. The guard has the rest."""
+    if type(x) not in (list, tuple, dict) or not depth:
+        return ()
+    items = itertools.islice(x.values() if type(x) is dict else x, 16)
+    parts = ([y._spec] if isinstance(y, Tensor) else _specs_in(y, depth - 1) for y in items)
+    return tuple(itertools.chain.from_iterable(parts))
+
+
 class Cache:
     def __init__(self, name: str, rewrite: Callable[[Any], Any], is_strict: bool) -> None:
         """`rewrite` turns a function's branches and loops into recorded ones.
@@ -64,7 +74,7 @@ class Cache:
         given = (*args, *kwargs.values()) if kwargs else args
         amp = getattr(CURRENT.get(), "amp", None)
         settings = amp, GRAD_ENABLED.get(), default_float(), current_place().device, _definitions[0]
-        key = settings, *[x._spec if isinstance(x, mode.Tensor) else None for x in given]
+        key = settings, *[x._spec if isinstance(x, Tensor) else _specs_in(x) for x in given]
         if SAVE_HOOKS.get():
             return self._eagerly(arguments, "it is called under saved_tensors_hooks", None)
         miss = _UNFIT
@@ -85,19 +95,17 @@ class Cache:
         try:
             result = entry.run(things)
         except Overlap:
-            overlaps = True
+            what = "it writes to one of two tensors that overlap, or reshapes a strided one"
+            is_allowed = False
         except Failed as failed:
             if isinstance(failed.__cause__, Diverged):
                 return _DIVERGED
-            overlaps = False
+            # Eager code raises the error after just the effects that come before it.
+            what, is_allowed = f"it handles an op's {type(failed.__cause__).__name__}", True
         else:
             self.latest = entry
             return result
-        if overlaps:
-            what = "it writes to one of two tensors that overlap, or reshapes a strided one"
-            return self._eagerly(arguments, what, None)
-        # Eager code raises the error after just the effects that come before it, or handles it.
-        return arguments[0](*arguments[1], **arguments[2])
+        return self._eagerly(arguments, what, None, is_allowed)
 
     def _call_anew(self, key: Any, arguments: Arguments, diverges: bool) -> Any:
         is_full = key not in self.entries and len(self.entries) >= SIGNATURES
@@ -158,12 +166,15 @@ class Cache:
             what = next(changes, "its arguments or settings have changed")
         return f"it has been traced too often: {what}", origin
 
-    def _eagerly(self, arguments: Arguments, what: str, origin: Origin | None) -> Any:
+    def _eagerly(
+        self, arguments: Arguments, what: str, origin: Origin | None, is_allowed: bool = False
+    ) -> Any:
         function, args, kwargs = arguments
-        if not self.is_strict and (origin in self._warned or len(self._warned) >= MOST_WARNINGS):
+        is_refused = self.is_strict and not is_allowed
+        if not is_refused and (origin in self._warned or len(self._warned) >= MOST_WARNINGS):
             return function(*args, **kwargs)
         line = origin or definition_of(function)[0]
-        if self.is_strict:
+        if is_refused:
             raise RuntimeError(f"(Unimplemented) {self._refused_at(line)}: {what}")
         self._warned.add(origin)
         try:

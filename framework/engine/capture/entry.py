@@ -28,7 +28,7 @@ from .guard import Guard
 from .paths import exactness_check
 from .reach import has_blocks
 from .recorder import ZEROS, Capture
-from .refusal import NeedsPath, Unrecordable
+from .refusal import NeedsPath, Unrecordable, is_interruption
 from .runner import Differentiable, Spent, dense, wrapper
 from .segments import Segment, partition, sources_of
 
@@ -230,7 +230,7 @@ class Entry:
             else:
                 made, ran = self.stages.run(arrays, sizes), None
         except (Exception, SystemExit) as error:
-            if self._is_revocable:
+            if self._is_revocable and not is_interruption(error):
                 raise Failed from error
             raise
         results = self._as_tensors(made)

@@ -1,9 +1,11 @@
 """How a trace or a run ends early."""
 
 import dis
+import signal
 import sys
+import traceback
 from collections.abc import Callable
-from types import FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from ..graph.nodes import Origin, user_line
@@ -26,6 +28,21 @@ def is_raised_by_user(error: BaseException) -> bool:
     code = last.tb_frame.f_code
     is_raise = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
     return is_raise and author_of_code(code, last.tb_frame.f_globals) is Author.USER
+
+
+def signal_handlers() -> set[CodeType]:
+    """The code that Python may run at any moment, as no part of what it interrupts."""
+    handlers = map(signal.getsignal, signal.valid_signals())
+    functions = (getattr(x, "__func__", x) for x in handlers)
+    return {x.__code__ for x in functions if isinstance(x, FunctionType)}
+
+
+def is_interruption(error: BaseException) -> bool:
+    """Whether a signal has raised an exception."""
+    if isinstance(error, KeyboardInterrupt):
+        return not is_raised_by_user(error)
+    codes = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
+    return not isinstance(error, Diverged) and not signal_handlers().isdisjoint(codes)
 
 
 class Unrecordable(BaseException):

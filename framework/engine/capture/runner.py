@@ -161,6 +161,8 @@ class Differentiable:
             steady = set(map(recorder.root_of, whole.reads)) - written
             saved = [self._values[var] for var in self.numbers]
             saved += [var for var in made if var in used]
+            # A gradient that is differentiated again starts from the inputs as they were.
+            used |= written & _behind(whole.graph.nodes, whole.graph.outputs, set())[1]
             saved += [var for var in graph.inputs if var in used and var not in steady]
             part.saved, part.saves = (
                 list(dict.fromkeys(saved)),

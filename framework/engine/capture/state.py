@@ -123,9 +123,10 @@ class State(Walk):
         """What were two objects must not be one, unless no code could tell."""
         groups = collections.defaultdict(list)
         attributes = {id(attributes_of(x)) for x in self.instances.values()}
-        for code, thing, _ in self.things.values():
+        for code, thing, path in self.things.values():
             kind = type(thing)
-            is_idle = kind is base_of(kind) and not thing and kind not in self._changed
+            is_private = kind is base_of(kind) and "._" in path  # as a layer's tables of hooks are
+            is_idle = is_private and not thing and kind not in self._changed
             is_shared = is_idle or kind in (tuple, frozenset, types.MethodType)
             is_pinned = self.guard.is_constant(code) or id(thing) in self.weakly_held
             if not (is_shared or is_pinned or id(thing) in attributes):

@@ -18,7 +18,7 @@ from .entry import Entry
 from .guard import Guard
 from .kinds import changed_since, is_constant
 from .recorder import Capture
-from .refusal import NeedsPath, Unrecordable, is_raised_by_user
+from .refusal import NeedsPath, Unrecordable, is_interruption
 from .state import State
 from .watcher import Watcher
 
@@ -110,7 +110,7 @@ def trace(
         capture = Capture(state, watcher, _place(arguments), follows_path)
         entry, things = contextvars.copy_context().run(_record, capture, run, arguments)
     except BaseException as error:
-        if isinstance(error, KeyboardInterrupt) and not is_raised_by_user(error):
+        if is_interruption(error):
             raise
         failure = watcher.refusal or error
     finally:

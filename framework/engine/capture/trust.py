@@ -5,6 +5,7 @@ Whatever is not listed here is watched if it is Python, and refused if it is not
 
 import enum
 import functools
+import os
 import sys
 import types
 from typing import Any
@@ -74,6 +75,14 @@ def _is_in(module: str, packages: tuple[str, ...]) -> bool:
     return f"{module}.".startswith(tuple(f"{name}." for name in packages))
 
 
+def _is_standard(package: str) -> bool:
+    """A user's package may have the name of a standard one, such as `code`."""
+    spec = getattr(sys.modules.get(package), "__spec__", None)
+    if package not in sys.stdlib_module_names or not (spec and spec.origin):
+        return False
+    return not spec.origin.endswith(".py") or spec.origin.startswith(os.path.dirname(os.__file__))
+
+
 @functools.lru_cache(maxsize=4096)
 def author_of(module: str | None) -> Author:
     if not isinstance(module, str):
@@ -81,10 +90,9 @@ def author_of(module: str | None) -> Author:
     package, _, rest = module.partition(".")
     if package == "paddle":
         return Author.CORE if _is_in(rest, _CORE) else Author.FRAMEWORK
-    if _is_in(module, _PURE_PYTHON):
-        return Author.PURE
-    is_known = package == "numpy" or package in sys.stdlib_module_names
-    return Author.LIBRARY if is_known else Author.USER
+    if not (package in ("numpy", "ml_dtypes") or _is_standard(package)):
+        return Author.USER
+    return Author.PURE if _is_in(module, _PURE_PYTHON) else Author.LIBRARY
 
 
 def author_of_code(code: types.CodeType, namespace: dict[str, Any]) -> Author:

@@ -15,6 +15,7 @@ import contextvars
 import dataclasses
 import enum
 import functools
+import inspect
 import types
 import weakref
 from collections.abc import Callable, Iterable
@@ -287,6 +288,8 @@ class Walk:
                 self._later(self._look_up, kind, name)
         if author is Author.USER:
             self.all_names.update(_OPERATORS)
+            if vars(kind).get("_is_protocol"):  # `isinstance` looks for its members
+                self.name(x for x in [*vars(kind), *inspect.get_annotations(kind)] if x[0] != "_")
             if isinstance(kind, abc.ABCMeta) and abc.ABC in kind.__bases__:  # see `register`
                 token = f"{self.guard.constant(abc.get_cache_token)}()"
                 self.queue(token, abc.get_cache_token(), f"the subclasses of {kind.__name__}")

@@ -38,7 +38,7 @@ from ..tensor_array import TensorArray
 from ..variables import prepare
 from . import journal, spies
 from .bytecode import Uses, is_returning, uses_by_line
-from .refusal import Revocable, Unrecordable
+from .refusal import Revocable, Unrecordable, is_interruption, signal_handlers
 from .state import State
 from .trust import REFLECTIVE, Author, author_of, author_of_code
 
@@ -185,6 +185,7 @@ class Watcher(spies.Listener):
         #: Set if an error of the core has come to the user's code. Eager mode might not raise it.
         self.doubt: Unrecordable | None = None
         self._codes: dict[tuple[int, int], _Code] = {}
+        self._trusted = _TRUSTED_CALLS | signal_handlers()
         self._trusted_call: FrameType | None = None
         self._resumer: Any = None
         #: The frames of generators that may run more code when they are closed.
@@ -262,7 +263,7 @@ class Watcher(spies.Listener):
             else Unrecordable(f"cannot be followed: {error!r}", frame)
         )
         self._resumer = weakref.ref(frame.f_trace, resume)
-        if not isinstance(error, Exception | Unrecordable):
+        if not isinstance(error, Exception | Unrecordable) or is_interruption(error):
             return error
         # A generator that is being closed would report any other exception as ignored.
         return GeneratorExit() if frame.f_code.co_flags & inspect.CO_GENERATOR else self.refusal
@@ -294,7 +295,7 @@ class Watcher(spies.Listener):
         if author is Author.CORE:
             return self._enter_core(frame, known)
         caller: Any = frame.f_back
-        if module.startswith("importlib._bootstrap") or code in _TRUSTED_CALLS:
+        if module.startswith("importlib._bootstrap") or code in self._trusted:
             self._trusted_call = frame
             return self._leave
         if code is _CACHING:
@@ -305,6 +306,8 @@ class Watcher(spies.Listener):
             author is Author.LIBRARY and not caller.f_trace and code not in self.state.codes
         ):
             return None
+        if module == "paddle.utils.unique_name":
+            raise Unrecordable("draws a new name")
         if module in ("warnings", "_py_warnings"):
             with warnings.catch_warnings():  # so that Python forgets having given the warning
                 raise Unrecordable("gives a warning")

@@ -104,6 +104,11 @@ def _with_key(method: Any, /, *args: Any) -> Any:
     return method(*args)
 
 
+def _with_known(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """NumPy would take a number that only a run knows for a tensor, and call its methods."""
+    return function(*operators.known(args), **kwargs)
+
+
 def _walking(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """A built-in function that walks through its first argument."""
     items: Any = args[0] if args and not kwargs and (function is sum or not args[1:]) else None
@@ -186,6 +191,8 @@ def callee(x: Any) -> Any:
             return functools.partial(_walking, x)
         if type(getattr(x, "__self__", None)) in (dict, set) and x.__name__ in _BY_KEY:
             return functools.partial(_with_key, x)
+        if x not in STAND_INS and kind in (np.ufunc, type(np.sum)):
+            return functools.partial(_with_known, x)
         return STAND_INS.get(x, x)
     call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
     return types.MethodType(_function(call), x) if type(call) is types.FunctionType else x
