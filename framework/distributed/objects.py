@@ -25,8 +25,9 @@ def _exchange(parts: Sequence[bytes], group: Group) -> Sequence[bytes]:
 
 @among_members
 def all_gather_object(object_list: list[Any], obj: Any, group: Any = None) -> None:
-    """Make a list hold every rank's object."""
-    object_list[:] = map(pickle.loads, _exchange([cloudpickle.dumps(obj)] * group.nranks, group))
+    """Append every rank's object to a list."""
+    parts = _exchange([cloudpickle.dumps(obj)] * group.nranks, group)
+    object_list.extend([pickle.loads(part) for part in parts])
 
 
 @among_members

@@ -67,8 +67,8 @@ def movements():
     x = full(-1, (size * rank, 3))
     dist.alltoall_single(x, full(rank, (everyone.sum(), 3)), list(everyone), [rank] * size)
     assert_array_equal(x[:, 0], everyone.repeat(rank))
-    dist.all_gather_object(objects := [], {"rank": "x" * rank})
-    assert objects == [{"rank": "x" * n} for n in range(size)]
+    dist.all_gather_object(objects := ["earlier"], {"rank": "x" * rank})
+    assert objects == ["earlier", *({"rank": "x" * n} for n in range(size))]
     dist.broadcast_object_list(objects := [rank, None], last)
     assert objects == [last, None]
     dist.scatter_object_list(objects, list("abcd"[:size]) if rank == 0 else None)
