@@ -46,7 +46,7 @@ def as_word(value: np.generic) -> int:
 
 class Backend(Hashable, Protocol):
     #: If not None, `replay(run, passing)` gives a quicker form of a planned function, to be called
-    #: with its arrays and its numbers. The first `passing` arrays are new at each call.
+    #: with its arrays and its numbers. The arrays at the positions `passing` are new at each call.
     replay: Any
 
     #: How many threads can each run launches by themselves, through `abreast`. 0 if none can.

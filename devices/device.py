@@ -32,6 +32,8 @@ class Device:
     least_compiled = 1 << 15
     #: A batch of deep products with fewer results than this is cut up in depth, to fill the device.
     least_products = 0
+    #: For a device that raises errors late: gives a 0-D bool array, which is true while one waits.
+    fault_flag: Callable[[], Array] | None = None
 
     def __init__(self, index: int) -> None:
         self.index = index
@@ -86,6 +88,9 @@ class Device:
 
     def synchronize(self) -> None:
         """Wait for the work queued on this device."""
+
+    def raise_pending(self, array: Array) -> None:
+        """Raise any error that is late, before an array that it may have affected is relied on."""
 
     def empty_cache(self) -> None:
         """Give back the memory kept for reuse."""

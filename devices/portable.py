@@ -19,6 +19,8 @@ def on_host(xp: Any, function: Callable[..., Any], *arrays: Array) -> Any:
     """Call a function of NumPy arrays that a device's own library lacks. This stalls the device."""
     if xp is np:
         return function(*arrays)
+    if hasattr(xp, "raise_pending"):
+        xp.raise_pending()
     # CuPy forgets which stream is current when it fetches an array that is not dense.
     results = function(*(array.copy().get() for array in arrays))
     return tuple(map(xp.asarray, results)) if isinstance(results, tuple) else xp.asarray(results)

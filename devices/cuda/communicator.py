@@ -10,6 +10,7 @@ from cupy.cuda import nccl
 from ..device import Array, Device
 from ..errors import precondition_not_met
 from ..ranks import Communicator, Team
+from . import faults
 
 _TYPES = ("float16", "bfloat16", "float32", "float64", "int8", "uint8", "int32", "int64")
 # Others go through the host, where a maximum is sure to keep NaN.
@@ -20,7 +21,9 @@ def _constant(name: str) -> int:
     return getattr(nccl, f"NCCL_{name.upper()}")
 
 
-def _dense(x: Array) -> Array:
+def _outgoing(x: Array) -> Array:
+    """An array that is fit to send. Other ranks cannot see this one's faults."""
+    faults.raise_unread()
     return x if x.flags.c_contiguous else x.copy()
 
 
@@ -51,7 +54,7 @@ class NCCLCommunicator(Communicator):
             return super().start_all_reduce(x, reduction)
         self.host.agree(f"all_reduce ({reduction}) on {x.dtype}{list(x.shape)} on a GPU")
         # The arrays belong to the current stream's pool, so they are held until it has waited.
-        arrays = _dense(x), self.device.empty(x.shape, x.dtype)
+        arrays = _outgoing(x), self.device.empty(x.shape, x.dtype)
         self._side.wait_event(cupy.cuda.get_current_stream().record())
         how = _constant(x.dtype.name), _constant(reduction)
         self._nccl.allReduce(*(y.data.ptr for y in arrays), x.size, *how, self._side.ptr)
@@ -65,21 +68,21 @@ class NCCLCommunicator(Communicator):
 
     def broadcast(self, x: Array, source: int) -> Array:
         self.host.agree(f"broadcast from position {source} on {x.dtype}{list(x.shape)} on a GPU")
-        x, result = _dense(x), self.device.empty(x.shape, x.dtype)
+        x, result = _outgoing(x), self.device.empty(x.shape, x.dtype)
         addresses = x.data.ptr, result.data.ptr
         self._nccl.broadcast(*addresses, x.nbytes, nccl.NCCL_UINT8, source, _stream())
         return result
 
     def all_gather(self, x: Array) -> Array:
         self.host.agree(f"all_gather on {x.dtype}{list(x.shape)} on a GPU")
-        x, result = _dense(x), self.device.empty((self._count, *x.shape), x.dtype)
+        x, result = _outgoing(x), self.device.empty((self._count, *x.shape), x.dtype)
         self._nccl.allGather(x.data.ptr, result.data.ptr, x.nbytes, nccl.NCCL_UINT8, _stream())
         return result
 
     def all_to_all(self, x: Array, sent: Sequence[int], received: Sequence[int]) -> Array:
         call = f"all_to_all on rows of {x.dtype}{list(x.shape[1:])} on a GPU"
         self.host.agree(call, sent, received)
-        x, result = _dense(x), self.device.empty((sum(received), *x.shape[1:]), x.dtype)
+        x, result = _outgoing(x), self.device.empty((sum(received), *x.shape[1:]), x.dtype)
         row = math.prod(x.shape[1:]) * x.dtype.itemsize
         nccl.groupStart()
         for move, array, counts in (self._nccl.send, x, sent), (self._nccl.recv, result, received):

@@ -45,6 +45,7 @@ class _ArrayModule(ModuleType):
     logical_and, logical_or = _logical("logical_and"), _logical("logical_or")
     logical_xor, logical_not = _logical("logical_xor"), _logical("logical_not")
     refuse, refuse_outside = staticmethod(faults.refuse), staticmethod(faults.refuse_outside)
+    raise_pending = staticmethod(faults.raise_unread)
 
     def __getattr__(self, name: str) -> Any:
         is_special = name == "special"  # slow to import
@@ -69,6 +70,7 @@ class CUDADevice(Device):
     streams = streams
     least_compiled = 1  # a generated kernel costs no more to launch than one of CuPy's
     least_products = 1 << 21
+    fault_flag = staticmethod(faults.flag)
 
     @classmethod
     def count(cls) -> int:
@@ -160,6 +162,9 @@ class CUDADevice(Device):
         cupy.cuda.Device(self.index).synchronize()
         self.run(faults.raise_pending)
 
+    def raise_pending(self, array: Array) -> None:
+        self.run(faults.raise_unread)
+
     def empty_cache(self) -> None:
         graphs.drop_all()
         self.run(lambda: cupy.get_default_memory_pool().free_all_blocks())
@@ -167,6 +172,22 @@ class CUDADevice(Device):
 
 class PinnedDevice(CPUDevice):
     """Tensors are kept here only to be copied: an op on one runs on the GPU."""
+
+    def __init__(self, index: int) -> None:
+        super().__init__(index)
+        #: For the `id` of each copy that was not waited for: its GPU, and that one's note then.
+        self._notes: dict[int, tuple[Device, np.ndarray]] = {}
+
+    def raise_pending(self, array: Array) -> None:
+        found = self._notes.get(id(array)) or self._notes.get(id(array.base))
+        if found and found[1][0]:
+            source, note = found
+            source.synchronize()  # which raises, unless something has since
+            raise faults.error_of(note)
+
+    def to_host(self, array: Array) -> np.ndarray:
+        self.raise_pending(array)
+        return array
 
     def from_host(self, array: np.ndarray) -> Array:
         pinned = cupyx.empty_pinned(array.shape, array.dtype)
@@ -177,8 +198,13 @@ class PinnedDevice(CPUDevice):
         if blocking or not isinstance(source, CUDADevice):
             return self.from_host(source.to_host(array))
         pinned = cupyx.empty_pinned(array.shape, array.dtype)
+        self._notes[id(pinned)] = source, source.run(faults.copy_note)  # it arrives first
         source.run(lambda: _download(array, out=pinned, blocking=False))
         # CuPy would hand the memory out again as soon as it is dropped, with the copy under way.
         done = source.run(lambda: streams.current().record())
-        weakref.finalize(pinned, done.synchronize).atexit = False
+        weakref.finalize(pinned, self._release, id(pinned), done).atexit = False
         return pinned
+
+    def _release(self, key: int, done: Any) -> None:
+        done.synchronize()
+        del self._notes[key]

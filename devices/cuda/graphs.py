@@ -6,13 +6,14 @@ other inputs, the numbers and the outputs are copied to and from arrays that bel
 
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from typing import Any
 
 import cupy
 import numpy as np
 
 from ..backend import as_word
+from . import faults
 from .kernels import store_words
 from .memory import count_while_alive
 
@@ -21,9 +22,10 @@ KEPT = 16  # graphs; each holds the memory of a whole step
 
 class _Graph:
     def __init__(
-        self, run: Callable[..., tuple], inputs: Sequence[Any], passing: int, numbers: Any
+        self, run: Callable[..., tuple], inputs: Sequence[Any], passing: Set[int], numbers: Any
     ) -> None:
-        self.inputs = [cupy.empty_like(x) for x in inputs[:passing]]
+        self.inputs = {n: cupy.empty_like(inputs[n]) for n in passing}
+        inputs = [self.inputs.get(n, x) for n, x in enumerate(inputs)]
         self.words = cupy.empty(len(numbers), np.int64)
         cells = [self.words[n : n + 1].view(x.dtype)[:1].reshape(()) for n, x in enumerate(numbers)]
         # A graph keeps no memory alive. Whatever is freed during capture stays in this pool, which
@@ -35,15 +37,17 @@ class _Graph:
             stream.begin_capture()
             try:
                 stream.use()
-                self.outputs = run(*self.inputs, *inputs[passing:], *cells)
+                self.outputs = run(*inputs, *cells)
             finally:
                 previous.use()
                 self.graph = stream.end_capture()
+                self.checks = faults.captured_checks(stream)
         count_while_alive(self, self.pool.total_bytes())
 
     def launch(self, inputs: Sequence[Any], numbers: Sequence[np.generic]) -> tuple:
-        for own, given in zip(self.inputs, inputs, strict=False):
-            cupy.copyto(own, given)
+        faults.expect(self.checks)
+        for n, own in self.inputs.items():
+            cupy.copyto(own, inputs[n])
         store_words(self.words, [as_word(x) for x in numbers])
         self.graph.launch(cupy.cuda.get_current_stream())
         return tuple([output.copy() for output in self.outputs])
@@ -62,8 +66,8 @@ def drop_all() -> None:
 class Replay:
     """Captures `run` once it is called twice in a row with the same lasting inputs and stream."""
 
-    def __init__(self, run: Callable[..., tuple], passing: int) -> None:
-        """The first `passing` inputs are new at each call."""
+    def __init__(self, run: Callable[..., tuple], passing: Set[int]) -> None:
+        """`passing` has the positions of the inputs that are new at each call, and only read."""
         self._run, self._passing, self._can_capture = run, passing, True
         self.forget()
 
@@ -72,7 +76,8 @@ class Replay:
         self._graph: _Graph | None = None
 
     def __call__(self, inputs: Sequence[Any], numbers: Sequence[np.generic]) -> tuple:
-        key = cupy.cuda.get_current_stream().ptr, [x.data.ptr for x in inputs[self._passing :]]
+        lasting = [x.data.ptr for n, x in enumerate(inputs) if n not in self._passing]
+        key = cupy.cuda.get_current_stream().ptr, lasting
         with _lock:  # also keeps one call's copies and launch together
             if key != self._key:
                 self._key, self._graph = key, None

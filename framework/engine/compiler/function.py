@@ -55,14 +55,17 @@ class Function:
         native: bool,
         updates: Mapping[int, int] | None = None,
         lends: bool = False,
+        is_scratch: bool = False,
     ) -> None:
         """`updates` maps outputs to the inputs that they are written to, instead of being returned.
 
-        Those inputs must overlap no others.
+        Those inputs must overlap no others. They stay as they are while the device has an error to
+        raise, unless `is_scratch` says that nothing lasting is among them.
         `lends` lets outputs be views of inputs, of constants or of each other.
         """
         self.graph, self.device, self.native = graph, device, native
         self.updates, self.lends = updates or {}, lends
+        self.fault_flag = device.fault_flag if updates and not is_scratch else None
         self.plan_for_strides = functools.lru_cache(maxsize=16)(self._make_plan)
 
     @cached_property

@@ -113,8 +113,11 @@ def _may_reach_through_others(start: Step, goal: Step) -> bool:
     return goal in seen or bool(pending)
 
 
-def fuse(items: Iterable[Loop | Step]) -> list[Step]:
-    """The steps to run, each linked to those that it must follow."""
+def fuse(items: Iterable[Loop | Step], flag: Var | None = None) -> list[Step]:
+    """The steps to run, each linked to those that it must follow.
+
+    `flag` is an input that any call of an op's own kernel may set, so its readers follow those.
+    """
     steps: dict[Step, None] = {}
     merged: dict[Step, Step] = {}
     writers: dict[Var, list[Step]] = defaultdict(list)
@@ -146,6 +149,8 @@ def fuse(items: Iterable[Loop | Step]) -> list[Step]:
         for buffer in reads:
             for writer in writers[buffer]:
                 step.follow(find(writer))
+        if flag and isinstance(step, KernelStep) and flag not in reads:
+            writers[flag].append(step)
         if isinstance(step, KernelStep) and step.node.call.is_stateful:
             if last_stateful:
                 step.follow(last_stateful)

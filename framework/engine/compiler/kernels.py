@@ -159,7 +159,12 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
             add_name(error, call.attrs["user"] if op is ops.index_check else op.name)
             raise
 
-    return run
+    def run_checked(*arrays: Any) -> Any:
+        result = run(*arrays)
+        device.raise_pending(result)  # the host learns its shape, which values have decided
+        return result
+
+    return run_checked if call.is_dynamic and device.fault_flag else run
 
 
 def fold(call: Call, numbers: Sequence[Any]) -> Any:

@@ -1,11 +1,14 @@
 """The passes, in order: from a simplified graph to a Python function."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from paddle import ops
+from paddle.devices import dtypes
 from paddle.devices.layout import Layout
 
-from ..graph.nodes import Var
+from ..graph.nodes import Graph, Node, Var
+from ..graph.recorder import resolve
 from .buffers import Buffers
 from .emit import Emitter
 from .function import Function, Native
@@ -23,6 +26,17 @@ def _layout(var: Var, strides: Any) -> Layout:
     return Layout(spec.shape, tuple(stride // spec.dtype.itemsize for stride in strides))
 
 
+def _with_skip_flag(graph: Graph, updates: Mapping[int, int]) -> Graph:
+    """Add a last input, `skip`, and turn each update `new` into `where(skip, old, new)`."""
+    skip, nodes, outputs = Var(ops.Spec((), dtypes.bool_)), [*graph.nodes], [*graph.outputs]
+    for output, target in updates.items():
+        operands = skip, graph.inputs[target], outputs[output]
+        call = resolve(ops.where, tuple(var.spec for var in operands), {})
+        outputs[output] = Var(call.outputs[0])
+        nodes.append(Node(call, operands, (outputs[output],)))
+    return Graph([*graph.inputs, skip], nodes, outputs)
+
+
 def make_plan(
     function: Function,
     strides: Sequence[tuple[int, ...]] | None,
@@ -30,6 +44,8 @@ def make_plan(
 ) -> tuple[Callable[..., tuple], tuple[bool, ...], Native | None]:
     """`strides` has each input's, in bytes. None says that all are dense."""
     graph, device = function.graph, function.device
+    if flag := function.fault_flag:
+        graph, strides = _with_skip_flag(graph, function.updates), strides and [*strides, ()]
     layouts = [_layout(var, strides and strides[n]) for n, var in enumerate(graph.inputs)]
     must_own = function.updates if function.lends else range(len(graph.outputs))
     regions = Regions(graph, layouts, must_own)
@@ -38,9 +54,12 @@ def make_plan(
         for output, target in function.updates.items()
     }
     backend = device.backend() if function.native else None
-    order = schedule(fuse(lower(regions, device, backend)), updates)
+    steps = fuse(lower(regions, device, backend), graph.inputs[-1] if flag else None)
+    order = schedule(steps, updates)
     emitter = writer(regions, Buffers(regions, order, updates), device, backend)
     run, buffers = emitter.function(order, function.updates), emitter.buffers
+    if flag:
+        return lambda *arrays: run(*arrays, flag()), regions.owned, None
     is_native = not regions.data and not any(isinstance(step, KernelStep) for step in order)
     in_place = len(buffers.overwrites) == len(graph.outputs)
     native = None

@@ -4,7 +4,7 @@ A replay repeats the device's work and nothing else. So the numbers that change 
 such as random keys and learning rates, are worked out on the host first, and handed in.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from paddle.devices import Device
@@ -14,9 +14,9 @@ from .function import Function
 
 
 def replayed(
-    graph: Graph, device: Device, updates: Mapping[int, int], passing: int
+    graph: Graph, device: Device, updates: Mapping[int, int], passing: Iterable[int]
 ) -> Callable[..., tuple] | None:
-    """None if the graph cannot be replayed. Its first `passing` inputs are new at each call."""
+    """None if the graph cannot be replayed. The inputs at `passing` are new at each call."""
     backend = device.backend()
     on_host = [node for node in graph.nodes if node.outputs[0].spec.weak]
     on_device = [node for node in graph.nodes if not node.outputs[0].spec.weak]
@@ -31,7 +31,8 @@ def replayed(
     numbers = [var for node in on_host for var in node.outputs]
     host = Function(Graph([], on_host, numbers), device, False).dense.run
     rest = Graph([*graph.inputs, *numbers], on_device, graph.outputs)
-    replay = backend.replay(Function(rest, device, True, updates).dense.run, passing)
+    copied = set(passing).difference(updates.values())  # an update of a copy would be lost
+    replay = backend.replay(Function(rest, device, True, updates).dense.run, copied)
     types = [var.spec.dtype.numpy.type for var in numbers]
 
     def run(*arrays: Any) -> tuple:

@@ -55,9 +55,13 @@ class Stage:
 
 class Stages:
     def __init__(
-        self, graph: Graph, device: Device, updates: Mapping[int, int], feeds: int
+        self, graph: Graph, device: Device, updates: Mapping[int, int], feeds: int | Sequence[int]
     ) -> None:
-        """The inputs are dense, and begin with the feeds. `Function` explains the rest."""
+        """The inputs are dense. `Function` explains the updates.
+
+        `feeds` lists the inputs that are new at each call, or counts them if they come first.
+        """
+        passing = range(feeds) if isinstance(feeds, int) else feeds
         self.device, self.inputs = device, graph.inputs
         cuts = [index for index, node in enumerate(graph.nodes) if node.call.is_dynamic]
 
@@ -65,7 +69,7 @@ class Stages:
             return Function(simple, device, True).dense.run
 
         def last(simple: Graph) -> Any:
-            replay = not cuts and replayed(simple, device, updates, feeds)
+            replay = not cuts and replayed(simple, device, updates, passing)
             return replay or Function(simple, device, True, updates).dense.run
 
         # From the end, so that each stage knows what the later ones need.

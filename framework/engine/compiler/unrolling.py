@@ -68,7 +68,7 @@ def _body(call: Call, summed: int, device: Device) -> Function:
         graph = Graph([*inputs, *slots], nodes, results)
         graph = simplify(graph, device, [var.spec for var in graph.inputs])
         updates = {n: len(inputs) + n for n in range(len(slots))}
-        call.derived[key] = Function(graph, device, True, updates)
+        call.derived[key] = Function(graph, device, True, updates, is_scratch=True)
     return call.derived[key]
 
 

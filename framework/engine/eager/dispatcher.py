@@ -241,6 +241,8 @@ class Eager(Mode):
             rewrite_history(target, value)
         for journal in JOURNALS.get():
             journal.note(target)
+        if target.persistable:  # a plain copy, unlike an update, is not skipped on the device
+            value.place.device.raise_pending(value._array)
         target.place.device.run(target._array.__setitem__, ..., value._array)
         target._note_write()
 

@@ -129,6 +129,7 @@ class Tensor(Operand, TensorMethods):
     def _exported(self) -> Array:
         if not self.stop_gradient:
             raise BufferError("got a tensor that requires a gradient; export its detach()")
+        self.place.device.raise_pending(self._array)
         return self._array
 
     def __dlpack__(self, **options: Any) -> Any:

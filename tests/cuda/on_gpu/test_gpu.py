@@ -360,6 +360,20 @@ class TestTraining(OnGPU):
         step()
         self.assertEqual((counts.graph_launches, counts.syncs, counts.gemms), (1, 0, 0))
 
+    def test_a_replayed_function_updates_the_tensors_themselves(self):
+        weight, x = paddle.create_parameter([2], "float32"), paddle.ones([2])
+        total, start = paddle.zeros([2]), weight.numpy()
+
+        @paddle.jit.to_static(full_graph=True)
+        def step(x):
+            weight.set_value(weight * 1 + 1)
+            total.add_(x)
+
+        for _ in range(5):
+            step(x)
+        assert_allclose(weight.numpy(), start + 5, rtol=1e-6)
+        self.assertEqual(total.tolist(), [5, 5])
+
     def test_an_eager_step_never_waits(self):
         step = training("gpu", False)
         counts = self.counts()
