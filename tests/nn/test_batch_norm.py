@@ -125,3 +125,11 @@ def test_wrong_calls_are_named():
         nn.BatchNorm1D(4)(paddle.ones([2, 3]))
     with pytest.raises(ValueError, match="batch_norm: got data_format 'CHW'"):
         F.batch_norm(paddle.ones([2, 3]), paddle.ones([3]), paddle.ones([3]), data_format="CHW")
+
+
+@pytest.mark.parametrize(
+    ("act", "expected"), [("hard_swish", [-1 / 3, 5 / 3]), ("hard_sigmoid", [0.3, 0.9])]
+)
+def test_the_legacy_layer_takes_legacy_names_of_activations(act, expected):
+    result = nn.BatchNorm(1, act=act, is_test=True)(paddle.to_tensor([[-1.0], [2.0]]))
+    np.testing.assert_allclose(result.numpy().ravel(), expected, rtol=1e-4)

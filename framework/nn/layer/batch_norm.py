@@ -18,6 +18,16 @@ from .layers import Layer
 
 __all__ = ["BatchNorm", "BatchNorm1D", "BatchNorm2D", "BatchNorm3D", "SyncBatchNorm"]
 
+#: `BatchNorm` also names its activation as Paddle's legacy ops do.
+_LEGACY_ACTIVATIONS = {
+    "hard_swish": F.hardswish,
+    "hard_sigmoid": lambda x: F.hardsigmoid(x, slope=0.2),
+}
+
+
+def _activation(name: str) -> Any:
+    return _LEGACY_ACTIVATIONS.get(name) or getattr(F, name, None)
+
 
 def _add_state(layer: Any, channels: int, weight: Any, bias: Any, names: tuple[Any, Any]) -> None:
     """The running moments are parameters that are not trained, as Paddle's checkpoints expect."""
@@ -207,7 +217,7 @@ class BatchNorm(Layer):
         trainable_statistics: bool = False,
     ) -> None:
         super().__init__(dtype=as_dtype(dtype).widened)
-        if act is not None and not callable(getattr(F, act, None)):
+        if act is not None and not callable(_activation(act)):
             raise invalid_argument(f"got act {act!r}, expected the name of an activation")
         is_channels_last(data_layout)
         self._act, self._is_test, self._momentum, self._epsilon = act, is_test, momentum, epsilon
@@ -224,4 +234,4 @@ class BatchNorm(Layer):
         state = self._mean, self._variance, self.weight, self.bias
         options = self._momentum, self._epsilon, self._data_layout
         result = F.batch_norm(input, *state, learns and not self._use_global_stats, *options)
-        return result if self._act is None else getattr(F, self._act)(result)
+        return result if self._act is None else _activation(self._act)(result)
