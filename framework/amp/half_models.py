@@ -23,6 +23,7 @@ class _WideLeaf(Leaf):
     """Holds the gradient of a half parameter, and adds to it, in float32."""
 
     __slots__ = ()
+    is_wide = True
 
     @Leaf.grad.setter  # type: ignore[attr-defined]
     def grad(self, value: Tensor | None) -> None:

@@ -41,6 +41,7 @@ def agrees():
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", paddle.jit.FallbackWarning)
             assert outcome(script, compiled) == expected
-        assert any(x.category is paddle.jit.FallbackWarning for x in caught) == falls_back
+        reasons = [str(x.message) for x in caught if x.category is paddle.jit.FallbackWarning]
+        assert bool(reasons) == falls_back, reasons
 
     return check

@@ -153,6 +153,29 @@ def results_of_branches_and_loops(compiled):
 
 
 @script
+def a_recurrent_layer_twice(compiled):
+    layer, x = nn.GRU(2, 2), paddle.rand([2, 3, 2]).requires_grad_()
+    (slope,) = paddle.grad(compiled(lambda x: layer(x))(x)[0].sum(), x, create_graph=True)
+    yield paddle.grad((slope * slope).sum(), x)
+
+
+@script
+def master_gradients_add_up_in_float32(compiled):
+    weights = nn.ParameterList([paddle.create_parameter([2], "float32")])
+    paddle.amp.decorate(weights, level="O2", dtype="bfloat16", master_grad=True)
+
+    @compiled
+    def step():
+        for factor in 256.0, 1.0, 1.0:
+            (weights[0] * factor).sum().backward()
+        total = weights[0].grad.clone()
+        weights[0].clear_grad()
+        return total
+
+    yield step(), step(), weights[0].grad
+
+
+@script
 def a_history_that_the_call_has_used_up(compiled):
     weight = LEAF()
 

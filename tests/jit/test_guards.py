@@ -234,6 +234,12 @@ def methods_of_every_kind(compiled):
 
 
 @script
+def a_context_manager_as_a_decorator(compiled):
+    square = paddle.amp.auto_cast(dtype="bfloat16")(lambda x: x @ x)
+    yield compiled(lambda x: square(x))(ONE())
+
+
+@script
 def quiet_loggers_and_libraries_that_are_absent(compiled):
     @compiled
     def function(x):

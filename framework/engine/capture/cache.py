@@ -85,7 +85,7 @@ class Cache:
                 return result
         return self._call_anew(key, arguments, miss is _DIVERGED)
 
-    def _attempt(self, entry: Entry | Refusal, arguments: Arguments) -> Any:
+    def _attempt(self, entry: Entry | Refusal, arguments: Arguments, is_new: bool = False) -> Any:
         """The result of the call, or a sign that the entry is not the one for it."""
         if type(things := entry.guard.check(arguments)) is not tuple:
             return _UNFIT
@@ -98,7 +98,8 @@ class Cache:
             what = "it writes to one of two tensors that overlap, or reshapes a strided one"
             is_allowed = False
         except Failed as failed:
-            if isinstance(failed.__cause__, Diverged):
+            # On another call's path, an op may fail before the check that would tell so.
+            if isinstance(failed.__cause__, Diverged) or (entry.follows_path and not is_new):
                 return _DIVERGED
             # Eager code raises the error after just the effects that come before it.
             what, is_allowed = f"it handles an op's {type(failed.__cause__).__name__}", True
@@ -126,7 +127,7 @@ class Cache:
         if is_full:
             self.entries.pop(next(iter(self.entries)), None)
         self.entries[key] = [entry, *self.entries.get(key, ())][:STATES]
-        if (result := self._attempt(entry, arguments)) is _DIVERGED and not diverges:
+        if (result := self._attempt(entry, arguments, is_new=True)) is _DIVERGED and not diverges:
             return self._call_anew(key, arguments, diverges=True)
         if result is _UNFIT or result is _DIVERGED:
             return self._eagerly(arguments, "what it reads changes while it is traced", None)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from paddle import ops
+from paddle.ops import Spec
 
 from .. import aliases
 from ..compiler.branching import blocks_run
@@ -93,7 +94,7 @@ class Entry:
         outputs += unused_risks(capture.nodes, outputs)
         self.graph = Graph(inputs, prune(capture.nodes, outputs)[0], outputs)
         self._note_effects(capture)
-        passing = sum(not x.persistable for x in capture.inputs)
+        passing = [n for n, x in enumerate(capture.inputs) if not x.persistable]
         capture.close()
         self._differentiable = None
         if segments:
@@ -230,7 +231,9 @@ class Entry:
             else:
                 made, ran = self.stages.run(arrays, sizes), None
         except (Exception, SystemExit) as error:
-            if self._is_revocable and not is_interruption(error):
+            # A GPU reports an error late, so that may be one of an earlier op.
+            is_foreign = is_interruption(error) or getattr(error, "is_late", False)
+            if self._is_revocable and not is_foreign:
                 raise Failed from error
             raise
         results = self._as_tensors(made)
@@ -268,7 +271,9 @@ class Entry:
         for position, grad in self._grads:
             tensor = things[position]
             if grad is ZEROS:
-                leaf_of(tensor).clear(True, tensor._spec)
+                leaf, spec = leaf_of(tensor), tensor._spec
+                wide = Spec(spec.shape, spec.dtype.widened, spec.place)
+                leaf.clear(True, wide if leaf.is_wide else spec)
             elif isinstance(grad, bool):
                 leaf_of(tensor).clear(grad)
             else:

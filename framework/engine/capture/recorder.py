@@ -17,7 +17,7 @@ from paddle.ops import Op
 from paddle.ops.random import GENERATOR
 
 from .. import mode
-from ..eager.autograd import reducer_of
+from ..eager.autograd import leaf_of, reducer_of
 from ..eager.tensor import Tensor
 from ..graph.backward import saves_values
 from ..graph.nodes import Call, Node, Origin, Var, prune, user_line
@@ -291,23 +291,32 @@ class Capture(Recorder):
             state.follow(f"{found.format(code)}.grad", leaf.grad, f"{path}.grad")
         return leaf.grad
 
+    def _as_grad(self, x: Any, value: Any) -> Any:
+        """A new tensor in the dtype that a leaf holds its gradient in."""
+        if isinstance(x, Value) or not x.dtype.is_half:
+            return ops.copy(value)
+        is_wide = "_leaf" in vars(x) and leaf_of(x).is_wide
+        self.state.require(x, f"getattr({{}}.__dict__.get('_leaf'), 'is_wide', False) is {is_wide}")
+        with mode.scope(amp=None):
+            return ops.cast(value, x.dtype.widened if is_wide else x.dtype)
+
     def grad_of(self, x: Any, zeros_count: bool = True) -> Any:
         key = self._key(x)
         grad = self.grads.get(key)
         if grad is True and zeros_count:  # cleared to zeros, if there was one
             had = not isinstance(key, Var) and self._first_grad(key, True) is not None
-            self.grads[key] = ops.full_like(x, 0) if had else False
+            self.grads[key] = self._as_grad(x, ops.full_like(x, 0)) if had else False
         elif key not in self.grads and not isinstance(key, Var):
             return self._first_grad(key, zeros_count)
         elif grad is ZEROS and zeros_count:
-            self.grads[key] = ops.full_like(x, 0)
+            self.grads[key] = self._as_grad(x, ops.full_like(x, 0))
         return self.grads[key] if isinstance(self.grads.get(key), Value | Tensor) else None
 
     def set_grad(self, x: Any, value: Any) -> None:
         if value is not None and value._spec.on(None) is not x._spec.on(None):
             raise Unrecordable("sets a gradient that does not fit its tensor")
         with setting(GRAD_ENABLED, False):
-            self.grads[self._key(x)] = False if value is None else ops.copy(value)
+            self.grads[self._key(x)] = False if value is None else self._as_grad(x, value)
 
     def clear_grad(self, x: Any, to_zeros: bool) -> None:
         key = self._key(x)
@@ -392,6 +401,9 @@ class Capture(Recorder):
 
     def close(self) -> None:
         """Let go of the user's objects. Only gradients are recorded from now on."""
+        for node in self.nodes:  # a PyLayer's context is made again for each call
+            if node.call.op is ops.custom_gradient:
+                node.call.attrs["backward"] = None
         self.__class__ = Recorder  # type: ignore[assignment]
         for name in vars(self).keys() - vars(Recorder()).keys() - {"keeps_symbols"}:
             delattr(self, name)

@@ -301,7 +301,9 @@ class _Step(TapeStep):
         part, (inputs, saved) = self.part, self.saved
         function, (graph, fills, _) = part.function, part.recorded(given)
         edges: dict[Var, Edge | None] = dict(zip(part.sources, self.sources, strict=True))
-        edges |= zip(part.outputs, self.results, strict=True)
+        makers = function.recorder.makers
+        own = zip(part.outputs, self.results, strict=True)
+        edges |= {var: edge for var, edge in own if len(makers[var].outputs) == 1}
         values = dict(zip(function.numbers, saved, strict=False))
         copies = dict(zip(part.saved, saved, strict=True))
         if part.has_blocks:  # whose recorded gradient cannot be differentiated again
@@ -314,12 +316,14 @@ class _Step(TapeStep):
                 kept = (copies[var], None, 0) if var in copies else inputs[n]
                 values[var] = restore(kept, var.spec.on(function.place), self.name)
         ends = [var for var in edges if var in used]
+        beside = (x for var in ends if var in makers for x in makers[var].outputs)
+        constants = [var for var in dict.fromkeys(beside) if var in used and var not in edges]
         with setting(SCOPED_PLACE, function.place):
-            nodes = _behind(graph.nodes, ends, set(values))[0]
-            found = replay(Graph([*values], nodes, ends), [*values.values()])
-            for var, x in zip(ends, found, strict=True):
+            nodes = _behind(graph.nodes, [*ends, *constants], set(values))[0]
+            found = replay(Graph([*values], nodes, [*ends, *constants]), [*values.values()])
+            for var, x in zip([*ends, *constants], found, strict=True):
                 values[var] = x.detach()
-                values[var]._edge = edges[var]
+                values[var]._edge = edges.get(var)
             nodes = _behind(graph.nodes, graph.outputs, set(values))[0]
             whole = Graph([*values, *graph.inputs], nodes, graph.outputs)
             if not part.has_blocks:

@@ -9,7 +9,7 @@ import collections
 import functools
 import types
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..graph.operand import Trainable
 from .guard import Guard, Subject
@@ -19,11 +19,22 @@ from .trust import is_library
 from .walk import SETTINGS, Found, Walk, module_of
 
 
+class Made(NamedTuple):
+    """Stands for any object of a class that the function has made itself."""
+
+    kind: type
+
+
 class State(Walk):
-    #: Whether the function has asked how a value lies in memory.
-    assumes_dense = False
-    #: Whether the user's code may have asked if a tensor has a gradient.
-    asks_for_flags = False
+    def __init__(self) -> None:
+        super().__init__()
+        #: Whether the function has asked how a value lies in memory.
+        self.assumes_dense = False
+        #: Whether the user's code may have asked or set if a tensor has a gradient.
+        self.asks_for_flags = False
+        self._made: dict[int, Made] = {}
+        #: The classes of the containers that the function has changed.
+        self._changed: set[type] = set()
 
     def follow(self, code: str, value: Any, path: str) -> None:
         """Guard a value, and all that the names so far lead to from it."""
@@ -44,8 +55,20 @@ class State(Walk):
 
     def note_names(self, names: Iterable[str], owner: Any = None) -> None:
         """Running code may use attributes of these names, on an object or else on any."""
-        self.name_on(owner, names) if id(owner) in self.instances else self.name(names)
+        if id(owner) in self.instances:
+            self.name_on(owner, names)
+        elif isinstance(owner, Made):
+            self.name_on(None, names, owner.kind)
+        else:
+            self.name(names)
         self.settle()
+
+    def owner_for(self, thing: Any) -> Any:
+        """What to give `note_names` for the attributes of an object."""
+        if id(thing) in self.instances:
+            return thing
+        is_made = id(thing) not in self.things and id(kind := type(thing)) in self.namespaces
+        return self._made.setdefault(id(kind), Made(kind)) if is_made else None
 
     def note_path(self, namespace: dict[str, Any], path: tuple[str, ...], is_ours: bool) -> None:
         """Running code uses a global, and then some attributes in turn."""

@@ -128,6 +128,4 @@ def is_pure(compiled: Any) -> bool:
     module = compiled.__module__ or "builtins"
     if compiled.__name__ in _IMPURE.get(module.partition(".")[0], "").split():
         return False
-    if module == "sys":
-        return compiled.__name__ in ("exc_info", "exception", "intern")
     return module == "numpy" or _is_in(module, _PURE_COMPILED)

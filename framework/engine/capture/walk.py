@@ -110,9 +110,10 @@ class Walk:
         #: The things of which every attribute is followed, and those that no other can replace.
         self.exposed: set[int] = set()
         self.weakly_held: set[int] = set()
-        #: The attributes that running code assigns to, unless it may assign to any.
+        #: The attributes that running code assigns to. It may instead assign to any, of all objects
+        #: or of those that the framework defines.
         self.assigned: set[str] = set()
-        self.assigns_any = self._exposes_all = False
+        self.assigns_any = self.assigns_ours = self._exposes_all = False
         self._context = contextvars.copy_context()
         #: By the name of an attribute and the `id` of its object: what to do once it is named.
         self._waiting: dict[str, dict[int, Callable[[], None]]] = collections.defaultdict(dict)
@@ -150,11 +151,11 @@ class Walk:
             for namespace in self.namespaces.values():
                 self._later(self._look_up, namespace, name)
 
-    def name_on(self, owner: Any, names: Iterable[str]) -> None:
+    def name_on(self, owner: Any, names: Iterable[str], own: type | None = None) -> None:
         for name in names:
             self.all_names.add(name)
             self._pending += filter(None, [self._waiting[name].pop(id(owner), None)])
-            for kind in type(owner).__mro__:
+            for kind in (own or type(owner)).__mro__:
                 if id(kind) in self.namespaces:
                     self._later(self._look_up, kind, name)
                     if name in vars(kind):
@@ -167,8 +168,9 @@ class Walk:
             for namespace in self.namespaces.values():
                 self._later(self._look_up, namespace, name)
 
-    def _may_assign(self, name: str) -> bool:
-        return self.assigns_any or name in self.assigned
+    def _may_assign(self, kind: type, name: str) -> bool:
+        is_ours = any(x.__module__.startswith("paddle.") for x in kind.__mro__)
+        return self.assigns_any or (self.assigns_ours and is_ours) or name in self.assigned
 
     def expose(self, thing: Any) -> None:
         """Running code may use any attribute of this object."""
@@ -460,7 +462,8 @@ class Walk:
             else:
                 own = self._keep(Found(getter, store, path)).code
                 self._in_part.add(id(store))
-                self.holders.append(Holder(store, dict(store), self._may_assign))
+                counts = functools.partial(self._may_assign, kind)
+                self.holders.append(Holder(store, dict(store), counts))
                 for name in [x for x in store if x not in skipped]:
                     item = Found(f"{own}[{constant(name)}]", store[name], f"{path}.{name}")
                     self._when_named(value, name, self._meet, item)

@@ -219,7 +219,7 @@ class Watcher(spies.Listener):
             raise self._stop(frame, error) from None
 
     def _hook(self, known: _Code, owner: Any) -> Any:
-        """The hook for the lines of one call. `owner` is its `self`, if the state has that."""
+        """The hook for the lines of one call. `owner` stands for its `self`."""
         return functools.partial(self._step, known, owner, known.seen[id(owner)])
 
     def _step(
@@ -313,8 +313,7 @@ class Watcher(spies.Listener):
                 raise Unrecordable("gives a warning")
         if known.cleans_up:
             self._generators.add(frame)
-        owner = frame.f_locals.get("self") if known.has_self else None
-        owner = owner if id(owner) in self.state.instances else None
+        owner = self.state.owner_for(frame.f_locals.get("self")) if known.has_self else None
         if None not in known.seen[id(owner)]:
             self.state.note_names([code.co_name] if code.co_name.startswith("__") else [], owner)
             self._reach(frame, known, owner, None)
@@ -386,7 +385,8 @@ class Watcher(spies.Listener):
             self._use_global(frame, path, known.author)
         for level, taken, name in uses.imports:
             self._use_import(frame, level, taken, name)
-        state.assigns_any |= bool(uses.exposed)
+        state.assigns_ours |= bool(uses.exposed)
+        state.assigns_any |= bool(uses.exposed) and known.author is not Author.FRAMEWORK
         if not (uses.exposed or asks_type) or known.author is Author.FRAMEWORK:
             return known.seen[id(owner)].add(line)
         variables = {**frame.f_globals, **frame.f_locals}
@@ -401,6 +401,8 @@ class Watcher(spies.Listener):
 
     def _use_global(self, frame: FrameType, path: tuple[str, ...], author: Author) -> None:
         name, is_users = path[0], author is Author.USER
+        if path == ("sys", "exc_info") and not is_users:  # with which `contextlib` chains errors
+            return
         if name in frame.f_globals or is_users:
             self.state.note_path(frame.f_globals, path, author is Author.FRAMEWORK)
         is_followed = path == ("vars",) or (path == ("locals",) and not frame.f_code.co_freevars)

@@ -145,6 +145,8 @@ class Leaf(TapeStep):
     """Where a history begins. It holds the gradient of a tensor that the user made."""
 
     __slots__ = ("_grad", "_zeros", "reducer")
+    #: Whether it holds the gradient of a half tensor in float32.
+    is_wide = False
 
     def __init__(self) -> None:
         super().__init__(())
