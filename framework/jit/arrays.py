@@ -36,7 +36,7 @@ def call_with_tensors(function: Callable[[Any, Any], Any], args: Any, kwargs: An
     arrays = {id(x): x for x in given if x.dtype.kind not in "USOMm" and not x.dtype.names}
     if arrays and current_mode().outermost.keeper:  # whose values could not tell of a write
         raise Unrecordable("passes a NumPy array to another compiled function")
-    tensors = {key: to_tensor(x) for key, x in arrays.items()}
+    tensors: dict[int, Any] = {key: to_tensor(x) for key, x in arrays.items()}
     for x in tensors.values():
         if type(x) is Tensor:
             x.__class__ = ArrayArgument
@@ -47,6 +47,6 @@ def call_with_tensors(function: Callable[[Any, Any], Any], args: Any, kwargs: An
     finally:
         for key, x in tensors.items():
             if type(x) is ArrayArgument:
-                x.__class__ = Tensor
+                x.__class__ = Tensor  # type: ignore[assignment]
                 if x.inplace_version:
                     arrays[key][...] = x.numpy()

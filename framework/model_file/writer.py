@@ -34,7 +34,7 @@ def _result(node: Node, value: Var, output: Var, sources: Sequence[Var]) -> Node
     return node._replace(call=call, inputs=inputs, outputs=(output,))
 
 
-def _raising(node: Node, error: Exception) -> Node:
+def _raising(node: Node, error: BaseException) -> Node:
     kind = next((name for name, kind in ERRORS.items() if isinstance(error, kind)), "RuntimeError")
     call = resolve(ops.raise_if, (SCALARS[bool],), {"kind": kind, "message": str(error)})
     return node._replace(call=call, inputs=(Var(SCALARS[bool], True),))

@@ -78,7 +78,7 @@ class Revocable:
 
 def _twin(error: BaseException) -> BaseException:
     """A copy, made without its class's constructor."""
-    built_in = next(x for x in type(error).__mro__ if x.__module__ == "builtins")
+    built_in: Any = next(x for x in type(error).__mro__ if x.__module__ == "builtins")
     twin = built_in.__new__(type(error), *error.args)
     built_in.__init__(twin, *error.args)
     vars(twin).update(vars(error))
