@@ -61,6 +61,12 @@ def separate_passes(compiled):
 
 
 @script
+def one_pass_for_each_input(compiled):
+    loss = compiled(lambda a, b: (a * a).sum() + b.exp().sum())(a := LEAF(), b := LEAF())
+    yield paddle.grad(loss, a), paddle.grad(loss, b), raises(lambda: paddle.grad(loss, a))
+
+
+@script
 def leaves_made_in_the_call(compiled):
     @compiled
     def function(x, goes_backward):

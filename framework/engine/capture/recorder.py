@@ -13,11 +13,13 @@ import numpy as np
 
 from paddle import ops
 from paddle.devices import Place, dtypes
+from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Op
 from paddle.ops.random import GENERATOR
 
 from .. import mode
 from ..eager.autograd import leaf_of, reducer_of
+from ..eager.saved import SAVE_HOOKS
 from ..eager.tensor import Tensor
 from ..graph.backward import saves_values
 from ..graph.nodes import Call, Node, Origin, Var, prune, user_line
@@ -84,6 +86,10 @@ class Capture(Recorder):
         return user_line(sys._getframe(1))
 
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
+        if SAVE_HOOKS.get():
+            raise Unrecordable("uses saved_tensors_hooks")
+        if op.creates and SCOPED_PLACE.get() not in (None, self.place):
+            raise Unrecordable(f"makes tensors on both {self.place} and {SCOPED_PLACE.get()}")
         if op.composition and not op.is_built_in:  # it may read any Python value
             return super().apply(op, operands, attrs)
         if op is ops.host_value and self._has_changed(attrs["source"]):

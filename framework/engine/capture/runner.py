@@ -275,14 +275,21 @@ class _Step(TapeStep):
     sizes: Any
     ran: set[Block] | None
     name = "to_static"
+    #: Which sources the last pass went to, and those whose ops passes have freed.
+    needed: tuple[bool, ...]
+    freed: tuple[bool, ...] = ()
 
     def release(self) -> None:
         if self.part.saves:
-            self.saved = None
+            freed = self.freed and tuple(map(operator.or_, self.freed, self.needed))
+            self.freed = freed or self.needed
+            if all(itertools.compress(self.freed, self.sources)):
+                self.saved = None
 
     def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
-        if self.saved is None:
+        if self.freed and any(map(operator.and_, self.freed, needed)):
             raise _freed()
+        self.needed = needed
         given, grads = tuple([g is not None for g in grads]), [g for g in grads if g is not None]
         pairs = (self._replay if GRAD_ENABLED.get() else self._run)(given, grads)
         if self.ran is not None and self.part.has_blocks:

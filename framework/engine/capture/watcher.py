@@ -185,7 +185,7 @@ class Watcher(spies.Listener):
         #: Set if an error of the core has come to the user's code. Eager mode might not raise it.
         self.doubt: Unrecordable | None = None
         self._codes: dict[tuple[int, int], _Code] = {}
-        self._trusted = _TRUSTED_CALLS | signal_handlers()
+        self._handlers = signal_handlers()
         self._trusted_call: FrameType | None = None
         self._resumer: Any = None
         #: The frames of generators that may run more code when they are closed.
@@ -295,9 +295,14 @@ class Watcher(spies.Listener):
         if author is Author.CORE:
             return self._enter_core(frame, known)
         caller: Any = frame.f_back
-        if module.startswith("importlib._bootstrap") or code in self._trusted:
+        is_trusted = code in _TRUSTED_CALLS or (
+            code in self._handlers and code not in self.state.codes
+        )
+        if module.startswith("importlib._bootstrap") or is_trusted:
             self._trusted_call = frame
             return self._leave
+        if module == "numpy._core.memmap":
+            raise Unrecordable("maps a file")
         if code is _CACHING:
             self.state.note_assigned([frame.f_locals["self"].attrname])
             return None
