@@ -23,10 +23,15 @@ from .rewriting import is_rewriting, rewritten
 ENABLED = [True]
 
 
+def _is_forward(function: Any) -> bool:
+    kind = type(getattr(function, "__self__", None))
+    return inspect.ismethod(function) and getattr(kind, "forward", None) is function.__func__
+
+
 class StaticFunction(Wrapper):
     """What `to_static` makes of a function or a method."""
 
-    own_attributes = "__wrapped__", "_cache", "_caches", "input_spec", "full_graph"
+    own_attributes = "__wrapped__", "_cache", "_caches", "_is_forward", "input_spec", "full_graph"
 
     def __init__(
         self, function: Any, input_spec: Sequence[Any] | None = None, full_graph: bool = False
@@ -36,6 +41,7 @@ class StaticFunction(Wrapper):
         )
         self.__wrapped__: Any = function
         self.input_spec, self.full_graph = input_spec, full_graph
+        self._is_forward = _is_forward(function)
         self._cache = Cache(
             getattr(function, "__qualname__", type(function).__name__), rewritten, full_graph
         )
@@ -65,10 +71,20 @@ class StaticFunction(Wrapper):
 
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         function, mode = self.__wrapped__, CURRENT.get().mode
+        if self._is_forward and type(function.__self__).forward is not function.__func__:
+            function = self._follow_class()
         if mode is EAGER:
             return self._cache(function, args, kwargs)
         is_as_written = mode.outermost.imitates and not is_rewriting()  # part of a larger recording
         return (function if is_as_written else rewritten(function))(*args, **kwargs)
+
+    def _follow_class(self) -> Any:
+        """A compiled layer runs the `forward` that its class has now."""
+        layer = self.__wrapped__.__self__
+        if vars(layer).get("forward") is self:
+            self.__wrapped__ = inspect.getattr_static(type(layer), "forward").__get__(layer)
+        self._is_forward = _is_forward(self.__wrapped__)
+        return self.__wrapped__
 
     def _for_copy(self, original: Any, twin: Any) -> "StaticFunction":
         """What a shallow copy of a compiled layer has as its `forward`."""

@@ -67,6 +67,14 @@ def one_pass_for_each_input(compiled):
 
 
 @script
+def a_gradient_that_is_part_of_a_broadcast_takes_more(compiled):
+    function, x = compiled(lambda x, y: paddle.stack([x, y]).sum(0).exp()), LEAF()
+    for _ in range(2):
+        function(x, paddle.ones([2])).sum().backward()
+        yield x.grad
+
+
+@script
 def leaves_made_in_the_call(compiled):
     @compiled
     def function(x, goes_backward):

@@ -59,6 +59,15 @@ def patched_functions_and_methods(compiled):
 
 
 @script
+def a_compiled_layer_whose_class_is_patched(compiled):
+    layer = compiled(nn.ReLU())
+    yield layer(ONE())
+    with mock.patch.object(nn.ReLU, "forward", lambda self, x: x * 7):
+        yield layer(ONE())
+    yield layer(ONE())
+
+
+@script
 def a_method_that_is_added_to_tensors(compiled):
     function = compiled(lambda x: (x + 1).boosted())
     for factor in 2, 3:

@@ -10,7 +10,7 @@ from paddle.ops.random import GENERATOR
 
 from .kinds import is_immutable
 from .stores import Holder, attributes_of, base_of, content
-from .trust import Author, author_of_code, is_library
+from .trust import Author, author_at, is_library
 
 
 class _Journal(threading.local):
@@ -44,7 +44,7 @@ def warning(caller: Any, message: Any, category: Any, stacklevel: int) -> Callab
         message, category = str(message), type(message)
     for _ in range(stacklevel - 1):
         caller = caller.f_back or caller
-        while caller.f_back and author_of_code(caller.f_code, caller.f_globals) is Author.CORE:
+        while caller.f_back and author_at(caller) is Author.CORE:
             caller = caller.f_back
     text, kind, namespace = str(message), category or UserWarning, caller.f_globals
     place = caller.f_code.co_filename, caller.f_lineno, namespace.get("__name__")

@@ -9,13 +9,13 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from ..graph.nodes import Origin, user_line
-from .trust import Author, author_of_code
+from .trust import Author, author_at
 
 
 def _users_line(frame: FrameType) -> Origin:
     """The innermost line of a stack that is neither ours nor a library's."""
     inner: FrameType | None = frame
-    while inner and author_of_code(inner.f_code, inner.f_globals) is not Author.USER:
+    while inner and author_at(inner) is not Author.USER:
         inner = inner.f_back
     return user_line(inner or frame)
 
@@ -27,7 +27,7 @@ def is_raised_by_user(error: BaseException) -> bool:
         last = last.tb_next
     code = last.tb_frame.f_code
     is_raise = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-    return is_raise and author_of_code(code, last.tb_frame.f_globals) is Author.USER
+    return is_raise and author_at(last.tb_frame) is Author.USER
 
 
 def signal_handlers() -> set[CodeType]:

@@ -51,24 +51,11 @@ _IMPURE = {
     "_contextvars": "copy_context",
 }
 #: Attributes that lead to frames and namespaces, or that reach outside from a harmless object.
-REFLECTIVE = frozenset(
-    [
-        "__globals__",
-        "__closure__",
-        "__builtins__",
-        "__subclasses__",
-        "__defaults__",
-        "__kwdefaults__",
-        "f_back",
-        "f_locals",
-        "f_globals",
-        "tb_frame",
-        "gi_frame",
-        "tofile",
-        "ctypes",
-        "__array_interface__",
-    ]
-)
+REFLECTIVE = {
+    *("__globals__", "__closure__", "__builtins__", "__subclasses__", "__defaults__"),
+    *("__kwdefaults__", "f_back", "f_locals", "f_globals", "tb_frame", "gi_frame"),
+    *("tofile", "dump", "ctypes", "__array_interface__"),
+}
 
 
 def _is_in(module: str, packages: tuple[str, ...]) -> bool:
@@ -98,6 +85,10 @@ def author_of(module: str | None) -> Author:
 def author_of_code(code: types.CodeType, namespace: dict[str, Any]) -> Author:
     is_entry = code.co_filename == "<op entry>"
     return Author.CORE if is_entry else author_of(namespace.get("__name__"))
+
+
+def author_at(frame: types.FrameType) -> Author:
+    return author_of_code(frame.f_code, frame.f_globals)
 
 
 def is_library(module: str | None) -> bool:

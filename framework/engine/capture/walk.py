@@ -272,6 +272,7 @@ class Walk:
 
     def _open(self, namespace: Any) -> None:
         self.namespaces[id(namespace)] = namespace
+        self.all_names.add("__getattr__")
         for name in self.names | self.assigned:
             self._later(self._look_up, namespace, name)
         if self._exposes_all:

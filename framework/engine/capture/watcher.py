@@ -11,98 +11,39 @@ import gc
 import importlib.util
 import inspect
 import logging
-import operator
 import sys
 import warnings
 import weakref
 from contextlib import AbstractContextManager
-from types import CodeType, FrameType, FunctionType, GeneratorType
+from types import CodeType, FrameType, GeneratorType
 from typing import Any
 
 from paddle import ops
-from paddle.devices import ranks
-from paddle.devices.places import set_current_place
-from paddle.ops.promotion import set_default_float
-from paddle.ops.random import Generator
 from paddle.ops.sizes import Size
-from paddle.ops.table import register_op
 
-from .. import mode
-from ..eager.tensor import Tensor
-from ..eager.transfer import transfer
-from ..graph import shapes
-from ..graph.names import unique_name
 from ..graph.nodes import Origin
 from ..graph.value import Value
 from ..tensor_array import TensorArray
-from ..variables import prepare
 from . import journal, spies
 from .bytecode import Uses, is_returning, uses_by_line
-from .refusal import Revocable, Unrecordable, is_interruption, signal_handlers
+from .core_calls import check_call, is_for_user
+from .refusal import NeedsPath, Revocable, Unrecordable, is_interruption, signal_handlers
 from .state import State
-from .trust import REFLECTIVE, Author, author_of, author_of_code
+from .trust import REFLECTIVE, Author, author_at, author_of
 
 #: The variable through which rewritten code reaches its helpers. Other new names start with it.
 RUNTIME = "_jit"
 
-#: Parts of the core that run ops at once, or that act on devices or on the process.
-_OUTSIDE = {
-    **dict.fromkeys(["engine.eager.dispatcher", "engine.compiler.executor"], "runs an op at once"),
-    "engine.compiler.scope": "uses a scope",
-    "tensor.to_string": "makes text of a tensor, or sets how that is done",
-    **dict.fromkeys(["devices.cpu", "devices.cuda"], "uses a device directly"),
-}
-_SETTERS = set_default_float, set_current_place, register_op, mode.set_static, mode.divert
-_READS = "reads a tensor's values"
-#: Members of `Tensor` that are recorded, or whose answers the guard of any tensor covers.
-_RECORDED = [
-    "place",
-    "stop_gradient",
-    "detach",
-    "detach_",
-    "grad",
-    "backward",
-    "clear_gradient",
-    "clear_grad",
-    "__getitem__",
-    "_is_initialized",
-]
 _FLAGS = frozenset({"stop_gradient", "requires_grad", "requires_grad_", "is_leaf", "detach_"})
 _STRUCTURAL = frozenset({"__class__", "__dict__", "__code__", "__bases__"})
 
 
-def _codes(member: Any) -> list[CodeType]:
-    parts = [member, *(getattr(member, name, None) for name in ("fget", "fset", "func"))]
-    return [x.__code__ for x in parts if isinstance(x, FunctionType)]
-
-
-@functools.cache
-def _refused() -> dict[CodeType, str]:
-    """What each function of the core does that a trace cannot."""
-    found = {}
-    for name, member in vars(Tensor).items():
-        is_read = name in ("numpy", "item", "tolist", "_host") or name.startswith("__")
-        for code in () if name in _RECORDED else _codes(member):
-            found[code] = _READS if is_read else f"uses a tensor's {name}"
-    found.pop(vars(Tensor)["data"].fget.__code__, None)
-    for member in vars(Generator).values():
-        found |= dict.fromkeys(_codes(member), "uses the state of a random generator")
-    found |= {x.__code__: "changes a setting of the process" for x in _SETTERS}
-    found[Value._unreadable.__code__] = _READS
-    found[ranks.on_host.__code__] = "exchanges Python objects with other processes"
-    return found
-
-
-#: These would answer for the formula and not for the value, or for the trace and not for the call.
-_REFUSED_TO_USERS = {
-    Value.__repr__.__code__: "makes text of a tensor",
-    unique_name.__code__: "draws a new name",
-    **dict.fromkeys(_codes(vars(Value)["name"])[:1], "reads a name that each call makes anew"),
-    **{
-        method.__code__: "needs a size that depends on a tensor's values"
-        for method in (Size.__eq__, Size.__hash__, Size.__repr__)
-    },
-}
+_NOTHING = Uses()
+_IMITATORS = Value, Size, TensorArray
+#: Nobody replaces these to change what a library does.
+_QUIET = spies.SPIES.keys() - {"print"}
+#: Through these, `copy` and `pickle` take all of an object's attributes.
+_WHOLESALE = "__dict__", "__reduce_ex__", "__reduce__", "__getstate__", "__deepcopy__", "__copy__"
 _TRUSTED = Author.CORE, Author.PURE
 _CACHING = functools.cached_property.__get__.__code__  # which takes a lock in Python 3.11
 _QUERIES: dict[CodeType, Any] = {
@@ -110,21 +51,10 @@ _QUERIES: dict[CodeType, Any] = {
 }
 #: These need no watching, nor does what they call.
 _TRUSTED_CALLS = {*_QUERIES, inspect.signature.__code__, inspect.getfullargspec.__code__}
-_SETS_UP = mode.create_variable.__code__, prepare.__code__
 
 
-def _author(frame: FrameType) -> Author:
-    return author_of_code(frame.f_code, frame.f_globals)
-
-
-def _is_for_user(frame: FrameType | None) -> bool:
-    """Whether the user's code is running, or library code that it has called."""
-    while frame and (
-        _author(frame) in (Author.LIBRARY, Author.PURE)
-        or frame.f_globals.get("__name__") in (shapes.__name__, spies.__name__)
-    ):
-        frame = frame.f_back
-    return frame is not None and _author(frame) is Author.USER
+def _is_joined(x: Any) -> bool:
+    return type(x) is Value and x._recorder.observer and x._recorder.observer.may_pass([x._var])
 
 
 class _Tracing(AbstractContextManager[None]):
@@ -153,7 +83,7 @@ def refusing_open_comparisons() -> AbstractContextManager[None]:
     """For an export: code that is not rewritten would take sizes that may be equal as unequal."""
 
     def hear(frame: FrameType, *_: Any) -> None:
-        if frame.f_code is Size.__eq__.__code__ and _is_for_user(frame.f_back):
+        if frame.f_code is Size.__eq__.__code__ and is_for_user(frame.f_back):
             size, other = frame.f_locals["self"], frame.f_locals["other"]
             if (type(other) is Size and other != size) or (type(other) is int and other >= 0):
                 raise Unrecordable("compares unknown sizes in code that is not rewritten", frame)
@@ -165,7 +95,7 @@ class _Code:
     """What a watcher knows of one function."""
 
     def __init__(self, frame: FrameType) -> None:
-        self.code, self.namespace, self.author = frame.f_code, frame.f_globals, _author(frame)
+        self.code, self.namespace, self.author = frame.f_code, frame.f_globals, author_at(frame)
         self.module = str(frame.f_globals.get("__name__"))
         self.lines = uses_by_line(self.code) if self.author not in _TRUSTED else {}
         is_generator = self.code.co_flags & inspect.CO_GENERATOR
@@ -244,6 +174,8 @@ class Watcher(spies.Listener):
                 arguments = inspect.getargvalues(frame)
                 ask = functools.partial(function, *map(arguments.locals.get, arguments.args))
                 state.follow(f"{state.guard.constant(ask)}()", result, function.__name__)
+            elif frame.f_code.co_name == "_gcd_import" and result:  # for `import_module`
+                state.follow(state.guard.constant(result), result, result.__name__)
         return self._leave
 
     def _stop(self, frame: FrameType, error: BaseException) -> BaseException:
@@ -270,14 +202,17 @@ class Watcher(spies.Listener):
 
     def hear(self, name: str, caller: Any, *args: Any, **kwargs: Any) -> None:
         state, (thing, attribute, *_) = self.state, (*args, None, None)
+        is_users = author_at(caller) is Author.USER
         if name == "print" or kwargs:
             raise Unrecordable(f"calls {name} in a way that cannot be recorded", caller)
         if name == "warn":
             ops.host_effect(action=Revocable(journal.warning(caller, *args)))
         elif type(thing) is Size or (type(thing) is Value and thing._spec.weak):
-            if _author(caller) is Author.USER:
+            if is_users:
                 raise Unrecordable(f"calls {name} on a number that depends on a tensor", caller)
-        elif name in ("id", "hash") and _author(caller) is Author.USER:
+        elif _is_joined(thing) and is_users and not hasattr(Value, str(attribute)):
+            raise NeedsPath(f"calls {name} on a tensor that a branch or a loop gives", caller)
+        elif name in ("id", "hash") and is_users:
             for item in thing if type(thing) is tuple else [thing]:
                 state.pin(item)
         elif isinstance(attribute, str):
@@ -293,7 +228,8 @@ class Watcher(spies.Listener):
     def _enter(self, frame: FrameType, known: _Code) -> Any:
         code, module, author = known.code, known.module, known.author
         if author is Author.CORE:
-            return self._enter_core(frame, known)
+            known.is_notable = check_call(self.state, frame)
+            return None
         caller: Any = frame.f_back
         is_trusted = code in _TRUSTED_CALLS or (
             code in self._handlers and code not in self.state.codes
@@ -311,7 +247,7 @@ class Watcher(spies.Listener):
             author is Author.LIBRARY and not caller.f_trace and code not in self.state.codes
         ):
             return None
-        if module == "paddle.utils.unique_name":
+        if module == "paddle.utils.unique_name" and code.co_name == "generate":
             raise Unrecordable("draws a new name")
         if module in ("warnings", "_py_warnings"):
             with warnings.catch_warnings():  # so that Python forgets having given the warning
@@ -323,48 +259,6 @@ class Watcher(spies.Listener):
             self.state.note_names([code.co_name] if code.co_name.startswith("__") else [], owner)
             self._reach(frame, known, owner, None)
         return self._hook(known, owner)
-
-    def _enter_core(self, frame: FrameType, known: _Code) -> None:
-        code, state = known.code, self.state
-        if code in _SETS_UP:
-            refusal = Unrecordable("makes a parameter or an optimizer's state", is_passing=True)
-            refusal.remedy = frame.f_locals["make"] if code is prepare.__code__ else None
-            raise refusal
-        if fact := _FACTS.get(code):
-            return self._note_fact(frame.f_locals["self"], fact)
-        if code is transfer.__code__:
-            if frame.f_locals["x"].place != frame.f_locals["place"]:
-                raise Unrecordable("moves a tensor to another place")
-            return None
-        if what := _refused().get(code):
-            raise Unrecordable(what)
-        if code in _REFUSED_TO_USERS:
-            if _is_for_user(frame.f_back):
-                raise Unrecordable(_REFUSED_TO_USERS[code])
-            return None
-        part = ".".join(known.module.split(".")[1:4])
-        if what := _OUTSIDE.get(part) or _OUTSIDE.get(part.rpartition(".")[0]):
-            if part.startswith(("engine", "tensor")) or frame.f_back.f_trace:  # type: ignore[union-attr]
-                raise Unrecordable(what)
-            return None
-        state.note_names([code.co_name] if code.co_name in vars(Tensor) else [])
-        known.is_notable = False
-        return None
-
-    def _note_fact(self, x: Any, fact: str) -> None:
-        """Guard what is asked about a tensor. A value's layout follows from those of all inputs."""
-        state = self.state
-        if isinstance(x, Value):
-            state.assumes_dense = True
-        elif x not in state.tensors:
-            raise Unrecordable("uses a tensor that cannot be reached from its arguments or globals")
-        else:
-            ask = (
-                operator.methodcaller(fact)
-                if fact == "is_contiguous"
-                else operator.attrgetter(fact)
-            )
-            state.require(x, f"{state.guard.constant(ask)}({{}}) is {ask(x)}")
 
     # Lines
 
@@ -401,7 +295,7 @@ class Watcher(spies.Listener):
     def _check_names(self, used: set[str], assigned: set[str], frame: FrameType) -> None:
         self.state.note_assigned(assigned)
         found = (used & REFLECTIVE) | (assigned & _STRUCTURAL)
-        if found and _author(frame) is not Author.FRAMEWORK:
+        if found and author_at(frame) is not Author.FRAMEWORK:
             raise Unrecordable(f"uses {min(found)}, whose effects cannot be followed", frame)
 
     def _use_global(self, frame: FrameType, path: tuple[str, ...], author: Author) -> None:
@@ -426,7 +320,7 @@ class Watcher(spies.Listener):
             __import__(whole, fromlist=taken)
         paths: list[tuple[str, ...]] = [(whole, x) for x in taken]
         for path in paths or [(top,)]:
-            self.state.note_path(sys.modules, path, _author(frame) is Author.FRAMEWORK)
+            self.state.note_path(sys.modules, path, author_at(frame) is Author.FRAMEWORK)
         self.state.note_names(() if taken else rest)
 
     def _unwind(self, frame: FrameType, known: _Code, error: BaseException, trace: Any) -> None:
@@ -436,20 +330,5 @@ class Watcher(spies.Listener):
             while trace.tb_next:
                 trace = trace.tb_next
             is_absence = isinstance(error, StopIteration | AttributeError)
-            if _author(trace.tb_frame) is Author.CORE and not is_absence:
+            if author_at(trace.tb_frame) is Author.CORE and not is_absence:
                 self.doubt = Unrecordable(f"handles an op's {type(error).__name__}", frame)
-
-
-_NOTHING = Uses()
-_IMITATORS = Value, Size, TensorArray
-#: Nobody replaces these to change what a library does.
-_QUIET = spies.SPIES.keys() - {"print"}
-#: Through these, `copy` and `pickle` take all of an object's attributes.
-_WHOLESALE = "__dict__", "__reduce_ex__", "__reduce__", "__getstate__", "__deepcopy__", "__copy__"
-_FACTS = {
-    code: name
-    for kind in (Tensor, Value)
-    for name in ("is_contiguous", "is_leaf", "_is_view")
-    for code in _codes(vars(kind).get(name))
-    if kind is Tensor or name == "is_contiguous"
-}

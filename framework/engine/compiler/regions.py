@@ -25,6 +25,8 @@ class Regions:
         self.views: dict[Var, Node] = {}
         #: What each copy that only a reshape needs is a copy of.
         self.copied: dict[Any, Region] = {}
+        #: Views that have passed through a broadcast, whose arrays NumPy makes read-only.
+        self._broadcast: set[Var] = set()
         self._regions = {
             var: Region(var, var.spec.dtype, layout)
             for var, layout in zip(graph.inputs, layouts, strict=True)
@@ -57,7 +59,7 @@ class Regions:
     def _fills_its_buffer(self, var: Var) -> bool:
         buffer: Any = self[var].buffer
         is_whole = self[var].layout.is_dense and var.spec.size == buffer.spec.size
-        return is_whole and buffer.constant is None
+        return is_whole and buffer.constant is None and var not in self._broadcast
 
     def _add(self, node: Node) -> None:
         view, source = node.call.op.view, node.inputs and node.inputs[0]
@@ -78,6 +80,8 @@ class Regions:
         else:
             self._regions[node.outputs[0]] = self[source]._replace(layout=layout)
             self.views[node.outputs[0]] = node
+            if node.call.op is ops.expand or source in self._broadcast:
+                self._broadcast.add(node.outputs[0])
 
     def _copy(self, var: Var) -> Var:
         copy = Var(var.spec)

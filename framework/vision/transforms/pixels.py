@@ -16,6 +16,8 @@ Image = Any
 
 
 def is_pil(img: Image) -> bool:
+    if is_tensor(img):  # so that `to_static` need not follow `sys.modules`
+        return False
     return isinstance(img, getattr(sys.modules.get("PIL.Image"), "Image", ()))
 
 
