@@ -58,7 +58,8 @@ class _ArrayModule(ModuleType):
 
 def _download(array: Array, **options: Any) -> np.ndarray:
     """When CuPy makes an array dense for this itself, it forgets which stream is current."""
-    return cupy.asnumpy(array if array.flags.c_contiguous else array.copy(), **options)
+    is_strided = isinstance(array, cupy.ndarray) and not array.flags.c_contiguous
+    return cupy.asnumpy(array.copy() if is_strided else array, **options)
 
 
 _BACKEND = CUDABackend()
