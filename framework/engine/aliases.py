@@ -19,8 +19,12 @@ from .graph.state import setting
 from .graph.structure import leaves
 from .graph.value import Value
 
-#: Among the values that a result may be in eager mode: a Python bool, which is no tensor at all.
+#: Among the values that a result may be in eager mode: a Python number, which is no tensor at all.
 NUMBER = Var(SCALARS[bool])
+
+
+#: With a tensor like its result, these give the same for a number as for a tensor of that number.
+_ARITHMETIC = ops.add, ops.subtract, ops.multiply
 
 
 class _Doubts:
@@ -34,6 +38,8 @@ class _Doubts:
         self.picked: set[Var] = set()
         #: For a result of a block: what it is in eager mode if that block has run, or has not.
         self.passes: dict[Var, list[tuple[Any, bool | None, set[Var]]]] = {}
+        #: Results of blocks that have been used in a way that could tell a number from a tensor.
+        self.told: set[Var] = set()
         #: Whether some result has a gradient on only some ways.
         self.has_mixed_flags = False
 
@@ -67,6 +73,11 @@ class _Doubts:
     def recorded(self, recorder: Any, node: Node, operands: Sequence[Any]) -> None:
         op, result = node.call.op, node.outputs[0]
         self.made.update(node.outputs)
+        if self.passes and "results" not in node.call.attrs:  # which a block's op hands on
+            joined = [x for x in operands if x and _root(recorder, x) in self.passes]
+            is_alike = op in _ARITHMETIC and all(x.spec is result.spec for x in operands)
+            if not (is_alike and not joined[1:]):
+                self.told.update(_root(recorder, x) for x in joined)
         is_pick = op is ops.gather and not any(x.spec.ndim for x in operands[1:])
         if op is ops.copy and (view := recorder._views.get(operands[0])):
             is_pick = view.call.op is ops.transpose and view.parent in self.picked  # `x[:, i]`
@@ -109,6 +120,12 @@ def memory(recorder: Any, nest: Any) -> set[Var]:
     return roots.union(*(doubts.rivals.get(var, ()) for var in roots))
 
 
+def tell(x: Any) -> None:
+    """Note that Python asks something of a tensor which a number would answer otherwise."""
+    if (doubts := _DOUBTS.get()) and isinstance(x, Value):
+        doubts.told.add(_root(x._recorder, x._var))
+
+
 def may_be_one(a: Any, b: Any) -> bool:
     """Whether eager mode would have one tensor for both, on some ways through the branches."""
     doubts, recorder = _DOUBTS.get(), current_mode()
@@ -120,7 +137,7 @@ def may_be_one(a: Any, b: Any) -> bool:
 
 def note_passing(result: Any, block: Any, has_run: bool | None, roots: set[Var]) -> None:
     """In eager mode, a result is one of some values if a block has run, has not, or either."""
-    if doubts := _DOUBTS.get():
+    if (doubts := _DOUBTS.get()) and not result._spec.weak:
         doubts.passes.setdefault(result._var, []).append((block, has_run, roots))
 
 

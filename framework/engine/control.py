@@ -6,7 +6,7 @@ A block's functions may use outer tensors, write to them in place and change ten
 
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from paddle.devices.errors import invalid_argument
@@ -71,21 +71,22 @@ class _Way:
         return self.plainly(aliases.memory, self.recorder, item)
 
     def roots(self, item: Any) -> set[Var]:
-        is_bool = type(item) is bool or getattr(item, "_spec", None) is SCALARS[bool]
-        return {aliases.NUMBER} if is_bool else self.plainly(aliases.roots_of, self.recorder, item)
+        if type(item) in SCALARS or (isinstance(item, Operand) and item._spec.weak):
+            return {aliases.NUMBER}
+        return self.plainly(aliases.roots_of, self.recorder, item)
 
     def outputs(self, items: Sequence[Any], forms: Sequence[Form]) -> list[Var]:
-        if _is_inexact(items, forms):
+        if _changes_kind(pair for pair in zip(items, forms, strict=True) if pair[1].weak):
             self.plainly(self.recorder.outermost.keeper.diverge)
         tensors = [self.plainly(conformed, *pair) for pair in zip(items, forms, strict=True)]
         return [self.recorder.current(self.recorder.identify(x)) for x in tensors]
 
 
-def _is_inexact(items: Sequence[Any], forms: Sequence[Form]) -> bool:
+def _changes_kind(pairs: Iterable[tuple[Any, Form]]) -> bool:
     """Whether eager code is being recorded, and one of its numbers would change its kind."""
     return bool(current_mode().outermost.keeper) and any(
         isinstance(x, Operand) and x._spec.weak and form.dtype.kind != "b"
-        for x, form in zip(items, forms, strict=True)
+        for x, form in pairs
         if not (form.weak and getattr(x, "dtype", None) is form.dtype)
     )
 
@@ -262,7 +263,7 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
         forms = found
     else:
         raise invalid_argument("the state of a loop takes another form at every turn")
-    if _is_inexact(starts, forms):
+    if _changes_kind(zip(starts, forms, strict=True)):
         outer.outermost.keeper.need_path("has a loop in which a number changes its kind")
     memories = _loop_memories(way, slots, inputs, contents, cells)
     roots = [(aliases.roots_of(outer, first), way.roots(last)) for first, _, last in slots]

@@ -150,6 +150,21 @@ def ways_that_give_unlike_results(compiled):
 
 
 @whole
+def a_total_that_starts_as_a_number(compiled):
+    @compiled
+    def function(x):
+        total = 0
+        for n in range(4):
+            if x[n] > 0:
+                total = total + x[n]
+        return total / 2, isinstance(total, int)
+
+    for signs in itertools.product((1.0, -1.0), repeat=4):
+        yield function(paddle.to_tensor(signs))
+    assert getattr(function, "get_traced_count", int)() <= 2
+
+
+@whole
 def an_error_half_way(compiled):
     state, log = paddle.zeros([1]), []
     schedule = paddle.optimizer.lr.StepDecay(1.0, 1)

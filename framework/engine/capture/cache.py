@@ -21,12 +21,14 @@ from ..graph.state import GRAD_ENABLED
 from .entry import Entry, Failed, Overlap
 from .refusal import Diverged, NeedsPath, Unrecordable, is_raised_by_user
 from .tracing import Arguments, Refusal, definition_of, trace
+from .walk import MOST_THINGS
 
 #: Entries are kept for so many sets of argument shapes, and for so many states with each.
 SIGNATURES, STATES = 64, 8
 #: A trace costs this many calls that found an entry. A function starts with the price of 16.
 PRICE, MOST_CREDIT = 32, 16 * 32
 MOST_REMEDIES = 64  # in one call; a function that needs more is still being set up
+MOST_ITEMS = 4096  # in a container; checking more at each call would cost what compiling gains
 MOST_SET_UPS = 2  # calls in a row that make parameters, and so are not compiled
 MOST_WARNINGS = 8  # for one function, each about another line
 
@@ -139,14 +141,15 @@ class Cache:
         def rewritten(*args: Any, **kwargs: Any) -> Any:
             return self.rewrite(arguments[0])(*args, **kwargs)
 
+        most_items = MOST_THINGS if self.is_strict else MOST_ITEMS
         ways = [(arguments[0], False), (rewritten, False), (rewritten, True)][2 * diverges :]
         for run, follows_path in ways:
-            entry, failure = trace(arguments, run, follows_path)
+            entry, failure = trace(arguments, run, follows_path, most_items)
             for _ in range(MOST_REMEDIES):  # it wants state that can be made beforehand
                 if not (remedy := getattr(failure, "remedy", None)):
                     break
                 remedy()
-                entry, failure = trace(arguments, run, follows_path)
+                entry, failure = trace(arguments, run, follows_path, most_items)
             goes_on = isinstance(failure, NeedsPath) if run is rewritten else failure
             if not goes_on or getattr(failure, "is_passing", False):
                 break

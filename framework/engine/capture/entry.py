@@ -11,7 +11,7 @@ import numpy as np
 from paddle import ops
 from paddle.ops import Spec
 
-from .. import aliases
+from ..aliases import NUMBER
 from ..compiler.branching import blocks_run
 from ..compiler.stages import Stages
 from ..eager.autograd import leaf_of
@@ -177,16 +177,24 @@ class Entry:
             return
         roots = [var for var in recipes.roots if not var.spec.weak]
         tracked = [var for var in recipes.leaving if var not in self._spent]
-        if (capture.observer.has_mixed_flags and tracked) or capture.observer.may_pass(roots):
-            uses = Counter(x for part in segments for node in part.nodes for x in set(node.inputs))
-            shared = [x for x, count in uses.items() if x and count > 1 and not x.stop_gradient]
-            nodes, taken = list(capture.nodes), [aliases.NUMBER, *capture.inputs.values()]
-            taken += set(shared) - set(roots)  # a copy of one would lack a part of its gradient
-            check = exactness_check(nodes, taken, roots, tracked, capture.observer.memory_in_run)
-            used = prune(nodes, [*recipes.outputs, *recipes.leaving])[0]
-            joins = [capture.snapshot(x.outputs[0]) for x in used if blocks_of(x.call)]
-            # It waits for the blocks by taking a part of their results that has no elements.
-            ops.host_effect(*(x if x._spec.weak else x[None][:0] for x in joins), action=check)
+        doubts = capture.observer
+        every = {block for call in _calls(capture.nodes) for block in blocks_of(call)}
+        # A bool that is only tested is as good as a tensor.
+        told = [x for x in doubts.told if NUMBER in doubts.memory_in_run(x, every)]
+        told = [x for x in told if x.spec.dtype.kind != "b"]
+        if not (told or (doubts.has_mixed_flags and tracked) or doubts.may_pass(roots)):
+            return
+        # A copy of a value that several ops read would lack a part of its gradient.
+        uses = Counter(x for part in segments for node in part.nodes for x in set(node.inputs))
+        shared = {x for x, count in uses.items() if x and count > 1 and not x.stop_gradient}
+        nodes, others = list(capture.nodes), [*capture.inputs.values(), *shared - set(roots)]
+        check = exactness_check(nodes, others, roots, tracked, told, doubts.memory_in_run)
+        used = prune(nodes, [*recipes.outputs, *recipes.leaving, *capture.latest.values(), *told])[
+            0
+        ]
+        joins = [capture.snapshot(x.outputs[0]) for x in used if blocks_of(x.call)]
+        # It waits for the blocks by taking a part of their results that has no elements.
+        ops.host_effect(*(x if x._spec.weak else x[None][:0] for x in joins), action=check)
 
     def _note_effects(self, capture: Capture) -> None:
         calls = _calls(self.graph.nodes)

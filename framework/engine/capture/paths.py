@@ -13,6 +13,7 @@ from paddle import ops
 from paddle.ops.random import GENERATOR
 
 from .. import mode
+from ..aliases import NUMBER
 from ..compiler.branching import blocks_so_far
 from ..graph.blocks import Block
 from ..graph.nodes import Graph, Node, Var, prune
@@ -78,18 +79,21 @@ def exactness_check(
     others: Collection[Var],
     roots: Collection[Var],
     tracked: Collection[Var],
+    told: Collection[Var],
     memory: Callable[[Var, Collection[Block]], set[Var]],
 ) -> Revocable:
     """An action that stops a run if eager mode would have given other results on its ways.
 
     The `roots` leave the call as tensors of their own, which none of the `others` may be, and the
-    `tracked` with a history.
+    `tracked` with a history. The `told` must not be numbers.
     """
     made = {var for node in nodes if node.tracked for var in node.outputs}
 
     @functools.lru_cache(maxsize=256)
     def is_exact(ran: frozenset[Block]) -> bool:
-        taken = set(others)
+        if any(NUMBER in memory(var, ran) for var in told):
+            return False
+        taken = {NUMBER, *others}
         for var in roots:
             if not taken.isdisjoint(own := memory(var, ran)):
                 return False

@@ -134,6 +134,11 @@ class Capture(Recorder):
             self._rewritten.add(root)
         super().write(target, value)
 
+    def become(self, target: Any, make: Callable[[Any], Any]) -> None:
+        if not isinstance(target, Value):
+            raise Unrecordable("changes the shape or the dtype of a tensor that it was given")
+        super().become(target, make)
+
     def _is_cut_off(self, var: Var) -> bool:
         while (view := self._views.get(var)) and not (
             view.is_detached or view.call.op is ops.detach
@@ -332,6 +337,7 @@ class Capture(Recorder):
     def _behind(self, outputs: Sequence[Any]) -> tuple[Any, ...]:
         """The ends of a backward pass, its nodes, their values, and the inputs among those."""
         ends = [self.current(self.identify(y)) for y in outputs]
+        self.observer.told.update(map(self.identify, outputs))
         nodes = [node for node in self.nodes if node.tracked]
         used = reached(nodes, ends, ()) if not has_blocks(nodes) else prune(nodes, ends, False)[1]
         nodes = [node for node in nodes if not used.isdisjoint(node.outputs)]

@@ -21,7 +21,7 @@ from ..eager.dispatcher import EAGER
 from ..eager.saved import restore, save, saved_array
 from ..eager.tape import Edge, TapeStep, edge_of
 from ..eager.tensor import Tensor, wrap
-from ..graph.backward import RecordedStep, backpropagate
+from ..graph.backward import RecordedStep, backpropagate, saves_values
 from ..graph.blocks import Block, quiet
 from ..graph.nodes import Graph, Node, Var, prune
 from ..graph.recomputation import SavedValues
@@ -164,9 +164,9 @@ class Differentiable:
             # A gradient that is differentiated again starts from the inputs as they were.
             used |= written & _behind(whole.graph.nodes, whole.graph.outputs, set())[1]
             saved += [var for var in graph.inputs if var in used and var not in steady]
-            part.saved, part.saves = (
-                list(dict.fromkeys(saved)),
-                any(not x.spec.weak for x in whole.reads),
+            part.saved = list(dict.fromkeys(saved))
+            part.saves = any(not var.spec.weak for var in whole.reads) and (
+                not part.has_blocks or any(map(saves_values, part.segment.nodes))
             )
         every = list(dict.fromkeys(var for part in self.parts for var in part.saved))
         positions = {var: n for n, var in enumerate(every, len(graph.outputs))}
@@ -217,7 +217,10 @@ class Differentiable:
             else:
                 step = _Step(sources)
                 step.part, step.width, step.sizes, step.ran = part, len(part.outputs), sizes, ran
-                step.saved = inputs if part.saves else (), [made[n] for n in part.positions]
+                step.saved = (
+                    inputs if part.saves or part.has_blocks else (),
+                    [made[n] for n in part.positions],
+                )
             for n, var in enumerate(part.outputs):
                 edges[var] = step, n
 

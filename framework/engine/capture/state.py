@@ -26,8 +26,8 @@ class Made(NamedTuple):
 
 
 class State(Walk):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, most_items: int) -> None:
+        super().__init__(most_items)
         #: Whether the function has asked how a value lies in memory.
         self.assumes_dense = False
         #: Whether the user's code may have asked or set if a tensor has a gradient.

@@ -98,11 +98,11 @@ def _record(capture: Capture, run: Callable[..., Any], arguments: Arguments) -> 
 
 
 def trace(
-    arguments: Arguments, run: Callable[..., Any], follows_path: bool
+    arguments: Arguments, run: Callable[..., Any], follows_path: bool, most_items: int
 ) -> tuple[Entry | Refusal, BaseException | None]:
     """Trace `run`, which does what the function does. Gives the failure too, if there is one."""
-    (function, args, kwargs), state = arguments, State()
-    watcher, failure = Watcher(state), None
+    (function, args, kwargs), state = arguments, State(most_items)
+    watcher, capture, failure = Watcher(state), None, None
     state.origin, names = definition_of(function)
     try:
         state.follow(state.guard.constant(Tensor), Tensor, "Tensor")
@@ -115,6 +115,8 @@ def trace(
         failure = watcher.refusal or error
     finally:
         state.undo()
+        if isinstance(capture, Capture):  # a cache of ops may still lead to it
+            capture.close()
     if failure:
         return Refusal(state.finish([]), *explain(failure)), failure
     entry.guard = state.finish(things)

@@ -89,7 +89,9 @@ class Found(NamedTuple):
 
 
 class Walk:
-    def __init__(self) -> None:
+    def __init__(self, most_items: int) -> None:
+        """A container with more than `most_items`, unless they are tensors, ends the trace."""
+        self._most_items = most_items
         self.guard = GuardWriter()
         #: The user's line that is running.
         self.origin: Origin | None = None
@@ -420,6 +422,8 @@ class Walk:
     def _meet_items(self, found: Found, base: Any) -> None:
         code, value, path = found
         held, constant, is_exact = content(value), self.guard.constant, type(value) is base
+        if len(held) > self._most_items and not isinstance(next(iter(held)), Tensor):
+            raise Unrecordable(f"reads {path}, whose {len(held)} items each call would check")
         if base not in (tuple, frozenset):
             self.holders.append(Holder(value, held))
         if not held:
@@ -535,6 +539,7 @@ class Walk:
         code, method, path = found
         if not is_pure(method):
             raise Unrecordable(f"uses {path}, whose effects cannot be followed")
+        self.assigns_any |= method.__name__.endswith("attr__")
         self.queue(f"{code}.__name__", method.__name__, path)
         self.queue(f"{code}.__self__", method.__self__, path)
 

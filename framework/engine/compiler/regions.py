@@ -80,7 +80,7 @@ class Regions:
         else:
             self._regions[node.outputs[0]] = self[source]._replace(layout=layout)
             self.views[node.outputs[0]] = node
-            if node.call.op is ops.expand or source in self._broadcast:
+            if node.call.op is ops.broadcast_to or source in self._broadcast:
                 self._broadcast.add(node.outputs[0])
 
     def _copy(self, var: Var) -> Var:

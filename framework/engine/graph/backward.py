@@ -18,6 +18,7 @@ from .nodes import Call, Graph, Node, Var, prune
 from .operand import Operand
 from .recomputation import SavedValues
 from .recorder import Recorder, Tracer, as_tuple, replay, resolve, widened
+from .structure import leaves
 from .value import Value
 
 
@@ -279,6 +280,10 @@ class RecordedStep:
 def saves_values(node: Node) -> bool:
     """Whether the tape would keep anything for a node's gradient, and free it after one pass."""
     call = node.call
+    if all(var.stop_gradient for var in node.outputs):
+        return False
+    if graphs := [x.graph for x in leaves(call.attrs) if hasattr(x, "graph")]:  # its blocks
+        return any(saves_values(x) for graph in graphs for x in prune(*graph[1:])[0])
     if call.op is ops.custom_gradient or call.is_deferred or has_whole_gradient(call.op):
         return True
     needed = tuple(map(bool, RecordedStep(node, None).sources))  # type: ignore[arg-type]

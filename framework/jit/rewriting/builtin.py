@@ -7,7 +7,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import current_place
-from paddle.engine import mode
+from paddle.engine import aliases, mode
 from paddle.engine.capture import journal
 from paddle.engine.capture.kinds import is_immutable
 from paddle.engine.capture.refusal import Revocable, Unrecordable
@@ -28,6 +28,7 @@ from .tensor_lists import ON_TENSORS
 def _isinstance(x: Any, kinds: Any) -> bool:
     if type(x) is TensorArray:
         return issubclass(x.kind, kinds)
+    aliases.tell(x)
     like = {"b": False, "f": 0.0, "c": 0j}.get(weak(x).dtype.kind, 0)
     return isinstance(like if is_number(x) else x, kinds)
 
@@ -35,6 +36,7 @@ def _isinstance(x: Any, kinds: Any) -> bool:
 def _type(x: Any) -> Any:
     if is_number(x):
         raise Unrecordable("asks for the type of a number that depends on a tensor")
+    aliases.tell(x)
     return x.kind if type(x) is TensorArray else x.__class__
 
 
