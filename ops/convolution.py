@@ -31,7 +31,7 @@ from .shape import (
     swap_last_axes,
     transpose,
 )
-from .sizes import Shape, may_equal, may_match
+from .sizes import Shape, is_known, may_equal, may_match
 from .sliding import (
     FEW_TAPS,
     Axis,
@@ -149,7 +149,7 @@ def _check(x: Spec, weight: Spec, bias: Spec | None, groups: int, channels: Any,
     shapes = f"got an input of shape {list(x.shape)} and a weight of shape {list(weight.shape)}"
     if x.ndim != weight.ndim:
         raise invalid_argument(f"{shapes}, expected as many axes in each")
-    if groups < 1 or not may_equal(weight.shape[0] % groups, 0):
+    if (is_known(groups) and groups < 1) or not may_equal(weight.shape[0] % groups, 0):
         raise invalid_argument(f"{shapes}, whose first size {groups} groups should divide")
     if not may_equal(*channels):
         raise invalid_argument(f"{shapes}, expected {channels[1]} channels for {groups} groups")

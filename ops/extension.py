@@ -19,7 +19,7 @@ from .reduction import cumsum, sum
 from .samples import Input, Sample
 from .search import argsort
 from .shape import WHOLE, concat, reshape, slice
-from .sizes import is_known, may_match
+from .sizes import is_known, may_equal, may_match
 from .spec import Spec
 from .table import Operand, composite, primitive
 
@@ -61,7 +61,8 @@ def gather_tree(xp: Any, ids: Array, parents: Array) -> Array:
 
 
 def _shift_rule(x: Spec, *, segments: int, ratio: float, axis: int) -> Spec:
-    if x.ndim != 4 or segments < 1 or (is_known(x.shape[0]) and x.shape[0] % segments):
+    is_positive = not is_known(segments) or segments > 0
+    if x.ndim != 4 or not is_positive or not may_equal(x.shape[0] % segments, 0):
         raise invalid_argument(
             f"got shape {list(x.shape)} and seg_num {segments}, expected four axes, of which the "
             "first is a multiple of seg_num"

@@ -9,15 +9,15 @@ from ..devices.errors import invalid_argument, invalid_type
 from .conversion import copy
 from .samples import Sample
 from .shape import reshape, transpose
-from .sizes import Shape, may_equal
+from .sizes import Shape, Size, is_known, may_equal
 from .spec import Spec
 from .table import Operand, composite
 
 
 def check_factor(factor: Any) -> None:
-    if type(factor) is not int:
+    if type(factor) not in (int, Size):
         raise invalid_type(f"got the factor {factor!r}, expected an integer")
-    if factor < 1:
+    if is_known(factor) and factor < 1:
         raise invalid_argument(f"got the factor {factor}, expected a positive one")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import DType, DTypeLike, as_dtype
-from paddle.devices.dtypes import float32
+from paddle.devices.dtypes import bfloat16, float16, float32
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import mode, variables
 from paddle.engine.eager.tape import Leaf
@@ -15,8 +15,8 @@ from paddle.engine.graph.structure import as_list
 
 from .amp_lists import checked_level, half_dtype
 
-#: Layers that compute in float32 whatever their input, by the names of their classes.
-_NORMS = "BatchNorm", "InstanceNorm", "LayerNorm"
+#: For each half type, the layers whose weights stay float32, by the names of their classes.
+_NORMS = {float16: ("BatchNorm", "InstanceNorm", "LayerNorm"), bfloat16: ("BatchNorm",)}
 
 
 class _WideLeaf(Leaf):
@@ -35,13 +35,13 @@ def _tensors(layer: Any, deep: bool = True) -> list[Any]:
     return [*layer.parameters(deep), *layer.buffers(deep)]
 
 
-def _kept(model: Any, excluded: list[Any]) -> Iterator[Any]:
+def _kept(model: Any, half: DType, excluded: list[Any]) -> Iterator[Any]:
     """The tensors that stay in float32."""
     for layer in model.sublayers(include_self=True):
         own = [
             kind.__name__ for kind in type(layer).__mro__ if kind.__module__.startswith("paddle.")
         ]
-        is_norm = any(norm in name for name in own for norm in _NORMS)
+        is_norm = any(norm in name for name in own for norm in _NORMS[half])
         if is_norm or any(
             layer is x or (isinstance(x, type) and isinstance(layer, x)) for x in excluded
         ):
@@ -69,7 +69,8 @@ def decorate(
 ) -> Any:
     """At level "O2", convert layers to `dtype` in place. Gives back the models and any optimizers.
 
-    Norms and `excluded_layers` (layers or their classes) stay float32. The optimizers keep float32
+    Batch norms and `excluded_layers` (layers or their classes) stay float32, and for float16 so do
+    layer and instance norms. The optimizers keep float32
     copies unless `master_weight` is False, and with `master_grad` gradients are float32 too.
     `state_dict` gives floats in `save_dtype`. A Program's parameters stay their own float32 copies.
     """
@@ -88,7 +89,7 @@ def decorate(
         raise invalid_argument(f"decorate: got save_dtype {save_dtype!r}, expected a float type")
 
     if level == "O2":
-        kept = {x for model in as_list(models) for x in _kept(model, excluded)}
+        kept = {x for model in as_list(models) for x in _kept(model, half, excluded)}
         for x in (x for model in as_list(models) for x in _tensors(model)):
             if isinstance(x, Tensor) and x.dtype is float32 and x not in kept:
                 variables.converted(x, half, None)

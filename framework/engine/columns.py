@@ -89,6 +89,12 @@ class Column:
         lengths = {axis: sizes[subscript] for axis, sizes in self.lengths.items()}
         return Column(self.padded[subscript], lengths, self.is_numbers)
 
+    def with_axis(self, axis: int) -> Column:
+        """The items, each with a new axis of size 1."""
+        dims = self.padded.dims
+        lengths = {n + (n >= axis): sizes for n, sizes in self.lengths.items()}
+        return Column(ops.reshape(self.padded, (*dims[: axis + 1], 1, *dims[axis + 1 :])), lengths)
+
     def item(self, index: Any) -> Any:
         x = self.padded[index]
         if self.is_numbers:

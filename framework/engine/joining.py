@@ -124,6 +124,12 @@ def join(ways: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
             return lambda values: rebuilt(first, [part(values) for part in built])
     if all(map(_is_list, given)):
         return _join_lists(ways, slots)
+    if all(type(x) is list for x in given) and len(set(map(len, given))) > 1:
+        other = next(item for x in given for item in x if not is_item(item))
+        raise invalid_argument(
+            "a list whose length depends on a tensor takes tensors, numbers and tuples of them, "
+            f"but got {_described(other)}"
+        )
     raise invalid_argument(
         f"got {' and '.join(map(_described, given))} on different ways through a branch or a loop, "
         "expected tensors and numbers in the same places, and all else the same"

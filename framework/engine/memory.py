@@ -13,7 +13,7 @@ from paddle.devices.places import CPUPlace
 from .eager.autograd import leaf_of
 from .eager.dispatcher import EAGER
 from .eager.tape import edge_of, is_orphan
-from .eager.tensor import DETACHED, Tensor
+from .eager.tensor import DETACHED, Tensor, wrap
 from .graph.hostdata import host_array, typed_array
 from .graph.operand import current_mode
 from .graph.shapes import Size
@@ -37,13 +37,26 @@ def _root(x: Any) -> Any:
     return x
 
 
-def owner(x: Any) -> Any:
-    """The tensor that `x` is a view of, however indirectly, or else `x`.
+def _whole(root: Any) -> Any:
+    """The memory that a detached view lies in, as a tensor. Any other tensor is its own."""
+    is_detached = type(root) is not Value and getattr(root, "_view", None) is DETACHED
+    memory = root._shared_storage().memory if is_detached else None
+    if memory is None or memory.dtype != root._array.dtype:
+        return root
+    whole = wrap(memory, root._spec.like(memory.shape))
+    whole._storage, whole._view = root._storage, DETACHED
+    return whole
+
+
+def owner(x: Any) -> tuple[Any, int]:
+    """The tensor that `x` is a view of, however indirectly, or else `x`; and its offset.
 
     Gradients reach it only if they flow through `x`.
     """
     root = _root(x)
-    return ops.detach(root) if x.stop_gradient and not root.stop_gradient else root
+    if (whole := _whole(root)) is not root:
+        return (whole, 0) if x.stop_gradient else (root, root.offset)
+    return ops.detach(root) if x.stop_gradient and not root.stop_gradient else root, 0
 
 
 def can_share(array: Any) -> bool:
@@ -124,7 +137,7 @@ class MemoryMethods:
     @property
     def offset(self: Any) -> int:
         """How many bytes the first element lies from that of the tensor which this one views."""
-        return self.data_ptr() - _root(self).data_ptr() if self._spec.size else 0
+        return self.data_ptr() - _whole(_root(self)).data_ptr() if self._spec.size else 0
 
     def _is_initialized(self: Any) -> bool:
         return True

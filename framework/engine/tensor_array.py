@@ -15,6 +15,7 @@ from . import aliases
 from .columns import Column, Table
 from .graph.blocks import BlockRecorder
 from .graph.operand import Operand, current_mode, size_is
+from .graph.structure import leaves
 
 
 def _simplest(table: Table | None) -> Any:
@@ -61,7 +62,7 @@ class TensorArray:
         self.extend([x])
 
     def extend(self, items: Iterable[Any]) -> None:
-        if type(items) is TensorArray:
+        if isinstance(items, TensorArray):
             added = source = items.table
         else:
             added = Table.of(source) if (source := list(items)) else None
@@ -70,10 +71,14 @@ class TensorArray:
             self.hold(aliases.derived(_simplest(table), self.stacked, source))
 
     def pop(self, index: Any = -1) -> Any:
+        if isinstance(index, slice):
+            raise invalid_type("got a slice of a list of unknown length, expected one position")
         item, count = self[index], self.count
         rows = ops.iota((apply(max, count - 1, 0),))
         self.hold(self._rows(rows + (rows >= index + (index < 0) * count)).stacked)
         return item
+
+    __delitem__ = pop
 
     def insert(self, index: Any, x: Any) -> None:
         index, last = self._position(index), self.count
@@ -102,9 +107,21 @@ class TensorArray:
         table = self.table.map(lambda column: column.rows(subscript))
         return TensorArray(aliases.derived(table, self.stacked))
 
+    def unzipped(self) -> list[TensorArray]:
+        """For each place in the items, which are tuples, an array of what they have there."""
+        if self.stacked is None or not isinstance(self.table.pattern, tuple):
+            raise invalid_type("got a list of unknown length to unzip, expected tuples in it")
+        columns, tables = iter(self.table.columns), []
+        for pattern in self.table.pattern:
+            own = tuple(next(columns) for x in leaves(pattern) if x is ...)
+            if not own:
+                raise invalid_type(f"got {pattern!r} in a list of unknown length, expected Tensors")
+            tables.append(aliases.derived(Table(pattern, own), self.stacked))
+        return list(map(TensorArray, tables))
+
     def column(self) -> Column:
         """The items, which are not tuples."""
-        if size_is(self.count, 0):
+        if self.stacked is None or size_is(self.count, 0):
             raise out_of_range("got a tensor array that is empty, expected at least one Tensor")
         if self.table.pattern is not ...:
             raise invalid_type("got a list of tuples, expected a list of Tensors")
@@ -148,3 +165,42 @@ class TensorArray:
 
     def __len__(self) -> int:
         return self.count
+
+
+class Slots(TensorArray):
+    """What `[None] * n` gives: a list of a fixed, unknown length that is filled in by position.
+
+    It keeps the items in the order that they came, and for each position the number of its item.
+    """
+
+    def __init__(self, count: Any) -> None:
+        self._items = TensorArray()
+        self._numbers = TensorArray(ops.full(-1, (count,), dtypes.int64))
+        self._count = count
+
+    def _filled(self, numbers: Any) -> Any:
+        message = "(InvalidType) got an item of a list that is still None, expected a Tensor"
+        ops.raise_if(ops.any(numbers < 0), "TypeError", message)
+        if self._items.stacked is None:
+            raise invalid_type("reads from a list of unknown length that holds only None")
+        return ops.maximum(numbers, 0)
+
+    @property
+    def stacked(self) -> Any:
+        return self._items._rows(self._filled(self._numbers.stacked)).stacked
+
+    @property
+    def count(self) -> Any:
+        return self._count
+
+    def hold(self, stacked: Any) -> None:
+        raise invalid_type("a list of unknown length that began as None can only have items set")
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return self._items._rows(self._filled(self._numbers.stacked[index]))
+        return self._items[self._filled(self._numbers[index])]
+
+    def __setitem__(self, index: Any, x: Any) -> None:
+        self._numbers[index] = ops.full(self._items.count, (), dtypes.int64)
+        self._items.append(x)

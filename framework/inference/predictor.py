@@ -45,6 +45,12 @@ class Tensor:
         self._symbols = [(axis, atom_of(n)) for axis, n in enumerate(value.dims) if atom_of(n)]
         self._shape: tuple[int, ...] | None = None
         self._array: Array = None
+        #: The caller's tensor, which gets what the model writes to this input.
+        self._shared: Any = None
+
+    def _write_back(self, array: Array) -> None:
+        if self._shared is not None:
+            self._shared.set_value(wrap(array, Spec(array.shape, array.dtype, self._place)))
 
     def _hold(self, array: Array) -> None:
         if array.shape != self._shape or array.dtype != self._dtype.numpy:
@@ -55,7 +61,7 @@ class Tensor:
                     f"the input {self._name!r} got {array.dtype}{list(array.shape)}, expected "
                     f"{self._dtype.label}{self._declared}"
                 )
-        self._array, self._shape = array, array.shape
+        self._array, self._shape, self._shared = array, array.shape, None
 
     def reshape(self, shape: Sequence[int]) -> None:
         """Accepted, but an input has the shape of the data that it is given."""
@@ -74,6 +80,7 @@ class Tensor:
             self._hold(data._array)
         else:
             self.copy_from_cpu(np.asarray(data))
+        self._shared = data if isinstance(data, paddle.Tensor) else None
 
     def _held(self) -> Array:
         if self._array is None:
@@ -117,6 +124,7 @@ class Predictor:
         ]
         positions = {name: n for n, name in enumerate(traced.tensors)}
         self._written = [positions[name] for name in traced.updates]
+        self._overwritten = list(traced.overwritten)
         updates = {len(traced.fetches) + k: feeds + n for k, n in enumerate(self._written)}
         self._stages = Stages(traced.graph, device, updates, feeds)
         self._make_handles()
@@ -153,7 +161,10 @@ class Predictor:
         for handle in handles:
             for axis, symbol in handle._symbols:
                 sizes[symbol] = handle._array.shape[axis]  # type: ignore[index]
-        results = self._stages.run(arrays + self._state, sizes)[: len(self._outputs)]
+        results = self._stages.run(arrays + self._state, sizes)
+        for name, array in zip(reversed(self._overwritten), reversed(results), strict=False):
+            self._inputs[name]._write_back(array)
+        results = results[: len(self._outputs)]
         for handle, array in zip(self._outputs.values(), results, strict=True):
             handle._array = array
         if inputs is not None:

@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import textwrap
 import types
 import weakref
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ from paddle.engine.capture.cache import Cache
 from paddle.engine.capture.kinds import Wrapper
 from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.graph.program import Program
+from paddle.engine.graph.value import Value
 from paddle.ops.interpreter import CURRENT
 
 from .arrays import call_with_tensors
@@ -136,6 +138,29 @@ class StaticFunction(Wrapper):
     def outputs(self) -> list[Any]:
         """The values that stand for the tensors among the results, when it is exported."""
         return list(self._traced().fetches.values())
+
+    @property
+    def concrete_program(self) -> types.SimpleNamespace:
+        """One recording's `main_program`, `inputs`, `outputs` and `parameters`.
+
+        As in Paddle, a method's inputs start with its layer, and the parameters are a pair of
+        lists: the tensors, and the values that stand for them.
+        """
+        traced, function = self._traced(), self.__wrapped__
+        program, tensors = traced.program, list(traced.tensors.values())
+        owner = [function.__self__] if inspect.ismethod(function) else []
+        return types.SimpleNamespace(
+            function=function,
+            main_program=program,
+            inputs=(*owner, *traced.arguments),
+            outputs=list(traced.fetches.values()),
+            parameters=(tensors, [Value(program.identify(x), program) for x in tensors]),
+        )
+
+    @property
+    def code(self) -> str:
+        """The function's source."""
+        return textwrap.dedent(inspect.getsource(self.__wrapped__))
 
     def _traced(self) -> Any:
         from .tracing import trace_as_is  # which needs this class

@@ -29,13 +29,13 @@ from paddle.engine.graph.value import Value
 from paddle.engine.tensor_array import TensorArray
 from paddle.nn import Layer
 from paddle.ops import Spec
-from paddle.ops.sizes import Size, is_known, may_match, symbols
+from paddle.ops.sizes import Size, is_known, may_match
 from paddle.static.input import InputSpec
 
 from .loosening import Axes, loosened
 from .rewriting import rewritten
 from .rewriting.sequences import Indexed
-from .rewriting.settings import EXPORTING, FREED
+from .rewriting.settings import EXPORTING
 from .static_function import StaticFunction
 
 
@@ -60,12 +60,18 @@ class Traced:
         return {name: latest[var] for name, var in held.items() if var in latest}
 
     @property
+    def overwritten(self) -> dict[str, Var]:
+        """What a run leaves in each of the feeds that it writes to."""
+        latest, feeds = self.program.latest, self.program.feeds
+        return {name: latest[x._var] for name, x in feeds.items() if x._var in latest}
+
+    @property
     def graph(self) -> Graph:
-        """From the feeds and then the tensors, to the fetches and then the updates."""
+        """From the feeds and the tensors, to the fetches, the updates and the overwritten feeds."""
         program = self.program
         inputs = map(program.identify, [*program.feeds.values(), *self.tensors.values()])
         outputs = [*(x._var for x in self.fetches.values()), *self.updates.values()]
-        return Graph(list(inputs), program.nodes, outputs)
+        return Graph(list(inputs), program.nodes, [*outputs, *self.overwritten.values()])
 
     def keeping(self, wanted: Sequence[Any]) -> "Traced":
         """With only some fetches, each given by its position, or by a tensor that only it fits."""
@@ -141,7 +147,8 @@ def pruned(
         return fetches.setdefault(f"fetch_name_{len(fetches)}", value)
 
     results = _in_order(lambda _, x: fetch(x) if isinstance(x, Operand | Size) else x, results)
-    written = [var for var in program.state if var in program.latest]
+    inputs = [*program.state, *(x._var for x in program.feeds.values())]
+    written = [var for var in inputs if var in program.latest]
     outputs = [*(x._var for x in fetches.values()), *(program.latest[var] for var in written)]
     program.nodes, used = prune(program.nodes, outputs)
     program.state = {var: x for var, x in program.state.items() if var in used or var in written}
@@ -246,8 +253,7 @@ def _record(
         _in_order(functools.partial(_declare, program, free), spec, name) for spec, name in pairs
     ]
     handles = mapped(lambda x: Value(x._var, program), arguments, Value)  # the code may change them
-    freed = symbols(tuple(program.feeds[name].dims[n] for name, n in free))
-    with _unchanged(layer), recording(program), setting(FREED, frozenset(freed)):
+    with _unchanged(layer), recording(program):
         if evaluates:
             layer.eval()
         with _pointing_at_the_model(), refusing_open_comparisons(), setting(EXPORTING, True):

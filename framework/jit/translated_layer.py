@@ -18,6 +18,7 @@ from paddle.nn import Layer
 from paddle.ops.promotion import RECORDED_FLOAT
 from paddle.ops.sizes import may_match
 from paddle.static.input import InputSpec
+from paddle.tensor.conventions import is_trained_leaf
 from paddle.tensor.sources import to_tensor
 
 from .static_function import StaticFunction
@@ -35,6 +36,7 @@ class _Method(Frozen):
         self.traced, self.graph = traced, traced.graph
         self.feeds, self.names = dict(traced.program.feeds), list(traced.tensors)
         self.updated = list(traced.updates)
+        self.overwritten = [list(self.feeds).index(name) for name in traced.overwritten]
 
     def __deepcopy__(self, memo: Any) -> _Method:
         return self
@@ -59,6 +61,9 @@ class _Method(Frozen):
         operands = [*inputs, *[tensors[name] for name in self.names]]
         with setting(RECORDED_FLOAT, self.graph.nodes[0].call.default_float):
             results = replay(self.graph, operands, resizes=True)
+        for n in reversed(self.overwritten):
+            with setting(GRAD_ENABLED, GRAD_ENABLED.get() and not is_trained_leaf(inputs[n])):
+                write_in_place(inputs[n], results.pop())
         count = len(results) - len(self.updated)
         with setting(GRAD_ENABLED, False):
             for name, value in zip(self.updated, results[count:], strict=True):

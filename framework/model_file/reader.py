@@ -278,7 +278,7 @@ class _ProgramReader(_OwnOps):
         feed = self.program.add_feed(name, [None if n == -1 else n for n in spec.shape], spec.dtype)
         feed.stop_gradient = not spec.dtype.is_inexact
         vars(feed)["described_shape"] = attrs.get("described_shape", spec.shape)
-        self.define(value, self._unshared(value["%"], feed))
+        self.define(value, feed)
 
     def _fetch(self, op: Json) -> None:
         (x,), attrs = self._operands(op), self.attributes(op)

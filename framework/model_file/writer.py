@@ -154,6 +154,8 @@ class _GraphWriter:
             body.append(self.op("1.fetch", {"name": name}, [var], []))
         for name, var in traced.updates.items():
             body.append(self.op("1.assign_out_", {}, [var, held[name]], []))
+        for name, var in traced.overwritten.items():
+            body.append(self.op("1.assign_out_", {}, [var, feeds[name]._var], []))
         return {
             "regions": [{"#": "region_0", "blocks": [{"#": "block_0", "args": [], "ops": body}]}],
             "default_float": (nodes[0].call.default_float if nodes else default_float()).label,

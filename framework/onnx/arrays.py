@@ -42,6 +42,8 @@ def _iota(g: Builder, call: Call | None, *, shape: Shape) -> Wire:
 
 @translates("reshape")
 def _reshape(g: Builder, call: Call, x: Wire, *, shape: Shape) -> Wire:
+    if math.prod(shape) != math.prod(shape_of(call)):  # a run has to check every size
+        return g("Reshape", x, shape, allowzero=1)
     return x if shape == shape_of(call) else g.reshape(x, shape)
 
 

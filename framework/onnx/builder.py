@@ -11,7 +11,7 @@ from onnx import GraphProto, NodeProto, ValueInfoProto, helper
 
 from paddle.devices import DType, as_dtype
 from paddle.devices.dtypes import bool_, int64
-from paddle.ops.sizes import Shape, Size, Symbol, atom_of, is_known
+from paddle.ops.sizes import Shape, Size, Symbol, atom_of, is_known, symbols
 
 from .sizes import evaluated
 
@@ -103,6 +103,9 @@ class Builder:
     def several(
         self, kind: str, inputs: Sequence[Any], dtypes: Sequence[DType], **attrs: Any
     ) -> list[Wire]:
+        for name, value in attrs.items():
+            if symbols(tuple(value) if isinstance(value, list) else value):
+                raise Unsupported(f"the {name!r} of ONNX's {kind} cannot be computed by a run")
         results = [self.wire(dtype, kind) for dtype in dtypes]
         names = ["" if x is None else x.name for x in inputs]
         self.nodes.append(helper.make_node(kind, names, [x.name for x in results], **attrs))

@@ -42,6 +42,7 @@ def export(
             f"{list(traced.updates)}; an ONNX model returns some, and keeps nothing between runs"
         )
     graph: Graph = traced.graph
+    graph = graph._replace(outputs=graph.outputs[: len(traced.fetches)])  # inputs are read-only
     weights = {key: variables.read(x) for key, x in traced.tensors.items()}
     names = list(traced.program.feeds), list(traced.fetches)
     model, arrays = to_model(graph, *names, weights, max(opset_version, OPSET))

@@ -18,7 +18,7 @@ def translates(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]
     return register
 
 
-#: By op: what a composite consists of while it waits for its sizes, if its own code needs them.
+#: By op: what stands in for a kernel, or for a composition that needs the values of its sizes.
 COMPOSITIONS: dict[Op, Callable[..., Any]] = {}
 
 

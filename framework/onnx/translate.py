@@ -19,7 +19,7 @@ from paddle.ops.attention import _attend, attention
 from paddle.ops.interpreter import CURRENT
 from paddle.ops.sizes import Symbol, atom_of, symbols
 
-from . import arrays, checks, elementwise, layers, windows  # noqa: F401 (each adds translations)
+from . import arrays, checks, elementwise, layers, selection, windows  # noqa: F401 (each adds translations)
 from .builder import Builder, Unsupported, Wire
 from .table import COMPOSITIONS, TRANSLATIONS, composes, translates
 
@@ -58,6 +58,11 @@ def _attention(*operands: Any, **attrs: Any) -> Any:
     )
 
 
+@composes(ops.randperm)
+def _randperm(key: Any, *, shape: Any, dtype: DType) -> Any:
+    return ops.argsort(ops.uniform(key, 0.0, 1.0, shape, dtypes.float32))
+
+
 def _expansion(call: Call) -> Graph:
     """A composite that waits for its sizes is traced now, and fails if it needs their values."""
     if call.expansion:
@@ -82,7 +87,7 @@ def _apply(g: Builder, call: Call, operands: Sequence[Any], needs_all: bool = Tr
     if results is not None:
         pairs = zip(as_tuple(results), call.outputs, strict=False)
         return [g.cast(x, spec.dtype) for x, spec in pairs]
-    if op.kernel:
+    if op.kernel and op not in COMPOSITIONS:
         raise Unsupported(f"ONNX has nothing for {op.name!r}")
     graph = _expansion(call)
     graph = graph if needs_all else graph._replace(outputs=graph.outputs[:1])
@@ -209,6 +214,24 @@ def _euclid(g: Builder, call: Call, *pair: Wire) -> Wire:
     following = [(a, result.shape), (b, result.shape)]
     divisor, _ = _loop(inner, [None, g.constant(True), x, y], inputs, again, following)
     return divisor if call.op is ops.gcd else x / g("Max", divisor, 1) * y
+
+
+@translates("gather_tree")
+def _gather_tree(g: Builder, call: Call, ids: Wire, parents: Wire) -> Wire:
+    """Follow each beam from the last step to the first."""
+    (result,) = call.outputs
+    length, *plane = result.shape
+    beams = g.full(g("Range", 0, g.size(plane[1]), 1), plane, dtypes.int64)
+    last, inner = g.size(length) - 1, Builder(g)
+    inputs = _loop_inputs(inner, [result.like(plane, dtypes.int64)])
+    turn, goes_on, beam = (wire for wire, _ in inputs)
+    parent, token = (
+        inner("GatherElements", inner("Gather", x, last - turn), beam, axis=1)
+        for x in (parents, ids)
+    )
+    outputs = [(inner.cast(parent, dtypes.int64), plane), (token, plane)]
+    _, tokens = _loop(inner, [g.size(length), g.constant(True), beams], inputs, goes_on, outputs)
+    return g("Slice", g.reshape(tokens, result.shape), [-1], [-arrays.FAR], [0], [-1])
 
 
 @translates("scan")

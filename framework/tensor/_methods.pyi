@@ -349,7 +349,11 @@ class TensorMethods(GradientMethods, MemoryMethods):
     is_empty = _logic.is_empty
     is_floating_point = _attribute.is_floating_point
     is_integer = _attribute.is_integer
+    is_same_shape = _members.is_same_shape
     is_selected_rows = _members.is_selected_rows
+    is_sparse = _members.is_sparse
+    is_sparse_coo = _members.is_sparse_coo
+    is_sparse_csr = _members.is_sparse_csr
     is_tensor = _logic.is_tensor
     isclose = _logic.isclose
     isfinite = _floats.isfinite

@@ -27,6 +27,7 @@ Number = bool | int | float | complex
 Ints = int | list[Any] | tuple[Any, ...] | Tensor
 
 ONLY_INT, _SEQUENCES = frozenset({int}), (list, tuple)
+NO_TENSORS = "got an empty list, expected at least one Tensor"
 
 
 def ints(value: Any, name: Any = None) -> Shape:
@@ -117,11 +118,11 @@ def also_here(*names: str) -> Callable[[str], Any]:
 
 
 def tensors(values: Any) -> list[Any] | tuple[Any, ...]:
-    values = list(values) if type(values) is TensorArray else values
+    values = list(values) if isinstance(values, TensorArray) else values
     if not isinstance(values, list | tuple):
         raise invalid_type(f"got a {type(values).__name__}, expected a list of Tensors")
     if not values:
-        raise invalid_argument("got an empty list, expected at least one Tensor")
+        raise invalid_argument(NO_TENSORS)
     return values
 
 

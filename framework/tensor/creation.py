@@ -11,6 +11,7 @@ from paddle.engine import variables
 from paddle.engine.eager.creating import from_numbers
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.names import unique_name
+from paddle.engine.graph.operand import Operand
 from paddle.engine.memory import unset
 from paddle.ops.promotion import default_float
 from paddle.ops.spec import SCALARS
@@ -84,7 +85,8 @@ def full(
 ) -> Tensor:
     """A tensor of one value. Without a dtype, real numbers get the default float dtype."""
     if dtype is None:
-        dtype = _FILL_DTYPES.get(type(fill_value)) or default_float()
+        is_truth = isinstance(fill_value, Operand) and fill_value._spec is SCALARS[bool]
+        dtype = _FILL_DTYPES.get(bool if is_truth else type(fill_value)) or default_float()
     return _filled(fill_value, shape, dtype, device, requires_grad, pin_memory)
 
 

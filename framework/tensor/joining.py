@@ -1,15 +1,17 @@
 """Joining tensors."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
+from paddle.engine.columns import Column
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand
+from paddle.engine.graph.operand import Operand, size_is
 from paddle.engine.tensor_array import TensorArray
 from paddle.ops.sizes import broadcast_shapes
 
-from .arguments import flat, single, tensors
+from .arguments import NO_TENSORS, flat, single, tensors
 from .conventions import public
 from .reshaping import with_axes
 
@@ -35,6 +37,24 @@ def _with_an_axis(x: Tensor) -> Tensor:
     return ops.reshape(x, (1,)) if isinstance(x, Operand) and not x.ndim else x
 
 
+def items_of(x: TensorArray) -> Column:
+    """The items of a list of unknown length, which has to have some."""
+    if size_is(x.count, 0, f"(InvalidArgument) {NO_TENSORS}"):
+        raise invalid_argument(NO_TENSORS)
+    return x.column()
+
+
+def _joined(x: Any, least: int, axis: int) -> Tensor:
+    """Tensors with at least so many axes, joined along `axis`, or along the last that they have."""
+    if not isinstance(x, TensorArray):
+        parts = [with_axes(part, least) for part in tensors(x)]
+        return ops.concat(*parts, axis=min(parts[0].ndim - 1, axis))
+    items = items_of(x)
+    while (ndim := items.padded.ndim - 1) < least:
+        items = items.with_axis(0 if ndim < 2 else ndim)
+    return items.concat(min(ndim - 1, axis))
+
+
 @public
 def concat(
     x: Sequence[Tensor],
@@ -45,7 +65,7 @@ def concat(
 ) -> Tensor:
     """Tensors joined along an axis that they have. A 0-D one counts as a vector."""
     if isinstance(x, TensorArray):
-        return x.concat(single(axis))
+        return items_of(x).concat(single(axis))
     return ops.concat(*map(_with_an_axis, tensors(x)), axis=single(axis))
 
 
@@ -54,31 +74,34 @@ def stack(
     x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
     """Tensors of one shape, joined along a new axis."""
-    return x.stack(axis) if isinstance(x, TensorArray) else ops.stack(*tensors(x), axis=axis)
+    if isinstance(x, TensorArray):
+        return items_of(x).stack(axis)
+    return ops.stack(*tensors(x), axis=axis)
 
 
 @public
 def hstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """Tensors joined along their second axis, or numbers and vectors joined into one vector."""
-    parts = [with_axes(part, 1) for part in tensors(x)]
-    return ops.concat(*parts, axis=min(parts[0].ndim - 1, 1))
+    return _joined(x, 1, 1)
 
 
 @public
 def vstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """Tensors joined along their first axis. A vector counts as a row."""
-    return ops.concat(*(with_axes(part, 2) for part in tensors(x)))
+    return _joined(x, 2, 0)
 
 
 @public
 def dstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """Tensors joined along their third axis, which `atleast_3d` gives them."""
-    return ops.concat(*(with_axes(part, 3) for part in tensors(x)), axis=2)
+    return _joined(x, 3, 2)
 
 
 @public
 def column_stack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """Tensors joined along their second axis. A vector counts as a column."""
+    if isinstance(x, TensorArray):
+        return stack(x, 1) if x.column().padded.ndim == 2 else _joined(x, 2, 1)
     parts = (y if len(y.dims) > 1 else ops.reshape(y, (y._spec.size, 1)) for y in tensors(x))
     return ops.concat(*parts, axis=1)
 

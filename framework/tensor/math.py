@@ -11,11 +11,13 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.state import GRAD_ENABLED, setting
+from paddle.engine.tensor_array import TensorArray
 from paddle.ops import sizes
 from paddle.ops.sizes import may_match
 
 from .arguments import Number, ints, scalar, tensors
 from .conventions import is_trained_leaf, public, public_with
+from .joining import items_of
 from .twins import in_place
 
 __all__ = [
@@ -287,6 +289,9 @@ def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
 @public
 def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
     """The sum of a list of tensors of one shape."""
+    if isinstance(inputs, TensorArray):
+        stacked = items_of(inputs).stack(0)
+        return ops.convert(ops.sum(stacked, 0), stacked.dtype)
     first, *others = [inputs] if isinstance(inputs, Operand) else tensors(inputs)
     for x in others:
         if not may_match(x.dims, first.dims):

@@ -43,7 +43,11 @@ METHODS = [
     "gradient",
     "is_dense",
     "is_dist",
+    "is_same_shape",
     "is_selected_rows",
+    "is_sparse",
+    "is_sparse_coo",
+    "is_sparse_csr",
     "ndimension",
     "pin_memory",
     "requires_grad_",
@@ -247,6 +251,19 @@ def value(x: Tensor) -> Tensor:
 def is_dense(x: Tensor) -> bool:
     """True: every tensor stores all its elements."""
     return True
+
+
+def is_sparse(x: Tensor) -> bool:
+    """False: every tensor stores all its elements."""
+    return False
+
+
+is_sparse_coo = is_sparse_csr = is_sparse
+
+
+def is_same_shape(x: Tensor, y: Tensor) -> bool:
+    """Whether two tensors have one shape."""
+    return x.shape == y.shape
 
 
 def is_dist(x: Tensor) -> bool:

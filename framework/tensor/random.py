@@ -7,10 +7,10 @@ from paddle import ops
 from paddle.devices import DType, DTypeLike, PlaceLike, as_dtype, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand, write_in_place
+from paddle.engine.graph.operand import Operand, current_mode, write_in_place
 from paddle.ops.promotion import common_dtype, complex_of, default_float, promote_types
 from paddle.ops.random import Generator
-from paddle.ops.sizes import broadcast_shapes
+from paddle.ops.sizes import Size, broadcast_shapes
 
 from .arguments import Ints, create, ints, scalar, single
 from .attribute import iinfo
@@ -164,7 +164,7 @@ def normal(
     out: Tensor | None = None,
 ) -> Tensor:
     """Normally distributed numbers. Tensors as `mean` or `std` decide the shape and the dtype."""
-    specs = [x._spec for x in (mean, std) if isinstance(x, Operand)]
+    specs = [x._spec for x in (mean, std) if isinstance(x, Operand) and not x._spec.weak]
     dtype = common_dtype(specs) if specs else default_float()
     dtype = dtype if dtype.is_inexact else default_float()
     if specs:
@@ -186,6 +186,11 @@ def log_normal(
 
 def _randint(low: Any, high: Any, shape: Any, dtype: DTypeLike) -> Tensor:
     low, high = (0, single(low)) if high is None else (single(low), single(high))
+    if Size in (type(low), type(high)):
+        low, high = map(current_mode().number, (low, high))
+        message = "(InvalidArgument) randint: got an empty range, expected low < high"
+        ops.raise_if(low >= high, "ValueError", message)
+        return ops.randint(ops.next_key(), low, high, ints(shape), dtype)
     if type(low) is not int or type(high) is not int or not 0 < high - low < 2**63:
         raise invalid_argument(
             f"got low {low} and high {high}, expected integers with 0 < high - low < 2**63"

@@ -126,8 +126,12 @@ def squeeze(x: Tensor, axis: Ints | None = None, name: str | None = None) -> Ten
     """
     dims = x.dims
     axes = {as_axis(n, len(dims)) for n in (() if axis is None else ints(axis, name))}
+    complaint = (
+        "(InvalidArgument) squeeze: a free size is 1, but an exported model has a fixed number of "
+        "axes; name the axes to drop"
+    )
     dropped = [
-        n in axes and may_equal(size, 1) if axes else size_is(size, 1)
+        n in axes and may_equal(size, 1) if axes else size_is(size, 1, complaint)
         for n, size in enumerate(dims)
     ]
     return ops.reshape(x, tuple(size for size, drop in zip(dims, dropped, strict=True) if not drop))

@@ -132,12 +132,12 @@ def as_strided(
     x: Tensor, shape: Ints, stride: Ints, offset: int = 0, name: str | None = None
 ) -> Tensor:
     """A view of the memory that `x` lies in, with strides in elements and an offset in bytes."""
-    memory, offset, itemsize = owner(x), single(offset), x.dtype.itemsize
+    (memory, start), offset, itemsize = owner(x), single(offset), x.dtype.itemsize
     if not may_equal(offset % itemsize, 0):
         raise invalid_argument(f"got offset {offset}, expected bytes: a multiple of {itemsize}")
     if not memory.is_contiguous():
         raise invalid_argument("got a detached tensor with gaps in its memory; use contiguous()")
-    return ops.as_strided(flat(memory), ints(shape), ints(stride), offset // itemsize)
+    return ops.as_strided(flat(memory), ints(shape), ints(stride), (offset - start) // itemsize)
 
 
 @public

@@ -66,8 +66,13 @@ def opened(path: FilePath) -> Any:
         return decoded(file, path)
 
 
-def _white(image: Any) -> int:
-    """The format decides it, never the pixels. As in Pillow, 32-bit pixels run to 255."""
+def _white(image: Any, pixels: np.ndarray) -> int:
+    """The format decides it for integers. As in Pillow, those of 32 bits run to 255.
+
+    No format says whether floats run to 1 or to 255. Most lit pixels do, so glare changes nothing.
+    """
+    if image.mode == "F":
+        return 255 if 2 * np.count_nonzero(pixels > 1) >= np.count_nonzero(pixels > 0) else 1
     if ";16" in image.mode or (image.mode == "I" and image.format in ("PPM", "PNG")):
         return 65535
     return 32767 if getattr(image, "tag_v2", {}).get(_BITS_PER_SAMPLE) == (16,) else 255
@@ -78,10 +83,10 @@ def as_rgb(image: Any) -> Any:
     from PIL import Image
 
     if image.mode[0] in "IF":
-        pixels, white = np.nan_to_num(np.asarray(image, np.float32)), _white(image)
-        if pixels.max() > white or (image.mode == "F" and 0 < pixels.max() <= 1):
+        pixels = np.nan_to_num(np.asarray(image, np.float32))
+        if pixels.max() > (white := _white(image, pixels)):
             warnings.warn(
-                "the 32-bit pixels of an image do not run to 255, so 8 bits lose them; read it "
+                f"some 32-bit pixels of an image are over {white}, so 8 bits lose them; read it "
                 "with a loader of your own, such as paddle.vision.image_load",
                 stacklevel=2,
             )

@@ -54,8 +54,9 @@ def test_eager_training_converges(dtype, level):
         optimizer.clear_grad()
     assert loss.item() < 0.02 and logits.dtype.label == dtype
     assert model[0].weight.dtype.label == (dtype if level == "O2" else "float32")
-    assert model[1].weight.dtype == paddle.float32
-    assert len(optimizer._master_weights) == (4 if level == "O2" else 0)
+    is_norm_half = (dtype, level) == ("bfloat16", "O2")
+    assert model[1].weight.dtype == (paddle.bfloat16 if is_norm_half else paddle.float32)
+    assert len(optimizer._master_weights) == (4 + 2 * is_norm_half if level == "O2" else 0)
 
 
 @settings

@@ -1,6 +1,7 @@
 """Python's numbers, lists and loops mean the same in a saved model as in eager mode."""
 
 import functools
+import itertools
 import math
 
 import numpy as np
@@ -12,7 +13,7 @@ from paddle import inference, nn
 from paddle.static import InputSpec
 
 SHAPES = (1, 9, 4), (3, 16, 4), (2, 5, 4)
-MODELS = []
+MODELS, EXPORTED = [], []
 
 
 def model(function):
@@ -38,6 +39,7 @@ def weights(*shape):
     return paddle.to_tensor(noise(*shape) / 2)
 
 
+BLOCKS = nn.LayerList([nn.Linear(4, 4), nn.Tanh(), nn.LayerNorm(4)])
 CELL, TABLE, HEAD = nn.GRUCell(4, 4), weights(7, 4), weights(4, 7)
 
 
@@ -354,7 +356,101 @@ def positions(x):
     return x[:, [0, k]], x[:, range(1, k + 2, 2)], x[:, list(range(k))], rows * len(range(2, k))
 
 
-@pytest.mark.parametrize("function", MODELS, ids=lambda function: function.__name__)
+def exported_only(function):
+    """Compiled code leaves such a function to Python."""
+    EXPORTED.append(function)
+    return function
+
+
+@exported_only
+def filled_by_position(x):
+    states, kept = [None] * x.shape[1], [None for _ in x]
+    states[0] = x[:, 0]
+    for n in range(1, len(states)):
+        states[n] = states[n - 1] / 2 + x[:, n]
+    for n in reversed(range(x.shape[0])):
+        kept[n] = x[n][x[n, :, 0] > 0]
+    return paddle.stack(states, 1), states[-2], paddle.concat(kept), sum(states[1:])
+
+
+@exported_only
+def layers_by_a_number(x):
+    for n in range(x.shape[0]):
+        x = BLOCKS[n](x)
+    return BLOCKS[-x.shape[0]](x)
+
+
+@exported_only
+def unzipped(x):
+    found = map(lambda image: (image[image[:, 0] > 0], image.sum()), x)  # noqa: C417
+    boxes, totals = map(list, zip(*found))  # noqa: B905
+    return paddle.concat(boxes), paddle.stack(totals)
+
+
+@model
+def joined_in_other_ways(x):
+    rows = [row[row > -1] for row in x[0]]
+    images = [image * 2 for image in x]
+    stacks = paddle.vstack(list(x[0])), paddle.dstack(images), paddle.column_stack(list(x[0]))
+    return paddle.add_n(images), paddle.hstack(rows), paddle.hstack(images), *stacks
+
+
+@model
+def searched_and_sorted(x):
+    counts = [int((row > 0).sum()) for row in x[0]]
+    order = sorted(range(len(counts)), key=lambda n: counts[n], reverse=True)
+    best = max(range(x.shape[1]), key=lambda n: float(x[0, n, 0]))
+    most = max(counts[9:], default=-1)
+    ends = list(itertools.accumulate(filter(None, counts)))
+    del ends[0]
+    ends.sort(key=lambda end: end % 3)
+    found = [best, most, counts.index(max(counts)), counts.count(2)]
+    return x[0][order], paddle.to_tensor(found), paddle.to_tensor(ends)
+
+
+@model
+def each_cell(x):
+    cells = itertools.product(range(x.shape[0]), (1, 3), range(0, x.shape[1], 4))
+    return paddle.stack([x[i, k, j] * j for i, j, k in cells])
+
+
+@model
+def methods_of_numbers(x):
+    length = x.shape[1]
+    scale = round(length / 7, 2) if (length**0.5).is_integer() else math.hypot(length, 3)
+    sizes = (length - 1).bit_length(), math.lcm(length, 6), int(np.minimum(length, 10))
+    return x * scale, paddle.to_tensor(sizes), x[:, : np.clip(length, 2, 7)]
+
+
+@model
+def numbers_that_are_no_tensors(x):
+    half = x.shape[1] / 2
+    noise = paddle.normal(half, 0.0, [3]) + paddle.randint(x.shape[0], x.shape[0] + 1, [3])
+    return noise, paddle.randperm(x.shape[1]).sort(), paddle.full([2], half > 4)
+
+
+@model
+def computed_factors(x):
+    image, factor = x.transpose([0, 2, 1]).unsqueeze(3).tile([1, 1, 1, 3]), min(x.shape[0], 2)
+    windows = F.unfold(image, [2, 1], strides=factor, dilations=factor)
+    return F.pixel_shuffle(image, factor), F.temporal_shift(image, x.shape[0]), windows
+
+
+@model
+def divided_by_a_remainder(x):
+    count = x.shape[1] % 7
+    return x[:, : x.shape[1] // count].transpose([1, 0, 2])[0]
+
+
+@exported_only
+def messages_with_sizes(x):
+    assert x.shape[1] < 99, "%d tokens are too many" % x.shape[1]  # noqa: UP031
+    if x.shape[0] > 99:
+        raise ValueError(f"{x.shape[0]:d} images of {x.shape[1] / 2:.1f} pairs")
+    return x * (hasattr(x.shape[1] / 2, "shape") + np.isscalar(x.shape[0]))
+
+
+@pytest.mark.parametrize("function", MODELS + EXPORTED, ids=lambda function: function.__name__)
 def test_a_saved_model_does_what_eager_code_does(function, tmp_path):
     paddle.jit.save(function, path := str(tmp_path / "m"), [InputSpec([None, None, 4])])
     loaded, predictor = paddle.jit.load(path), inference.create_predictor(inference.Config(path))
@@ -477,6 +573,60 @@ def test_lists_and_states_that_a_run_cannot_use_raise(tmp_path):
         saved(recurrent_state, tmp_path, InputSpec([1, None, 4]))(paddle.ones([1, 0, 4]))
 
 
+def test_rounding_to_places_is_pythons(tmp_path):
+    paddle.set_default_dtype("float64")
+    loaded = saved(lambda x: round(x.item(), 2), tmp_path, InputSpec([], "float64"))
+    for value in (*(n / 1000 for n in range(-25, 2700, 10)), 0.125, 0.375, 1e300, math.inf):
+        assert loaded(paddle.to_tensor(value, "float64")).item() == round(value, 2)
+
+
+def leaves_a_gap(x):
+    rows = [None] * x.shape[0]
+    for n in range(2):
+        rows[-n] = x[0]
+    return paddle.stack(rows)
+
+
+@pytest.mark.parametrize(
+    "function, count, message",
+    [
+        (lambda x: x.squeeze(), 1, "name the axes"),
+        (lambda x: paddle.stack([row * 2 for row in x[1:]]), 1, "empty list"),
+        (lambda x: paddle.concat([row * 2 for row in x[1:]]), 1, "empty list"),
+        (lambda x: paddle.randint(1, x.shape[0], [0]), 1, "empty range"),
+        (leaves_a_gap, 3, "still None"),
+    ],
+)
+def test_a_run_raises_where_it_cannot_do_as_eager_code(function, count, message, tmp_path):
+    loaded = saved(function, tmp_path, InputSpec([None, 3]))
+    check(loaded(weights(2, 3)), function(weights(2, 3)))
+    with pytest.raises((ValueError, TypeError), match=message):
+        loaded(weights(count, 3))
+
+
+def test_a_write_to_an_input_reaches_the_caller(tmp_path):
+    def step(x, cache):
+        cache[1:] += x.sum()
+        return x * 2
+
+    loaded = saved(step, tmp_path, InputSpec([None]), InputSpec([None]))
+    predictor = inference.create_predictor(inference.Config(str(tmp_path / "m")))
+    x, cache = paddle.ones([2]), paddle.zeros([3])
+    for n, run in enumerate([loaded, loaded, lambda *xs: predictor.run(xs)[0]], 1):
+        assert run(x, cache).tolist() == [2, 2]
+        assert cache.tolist() == [0, 2 * n, 2 * n]
+
+
+def test_each_image_may_have_filters_of_its_own(tmp_path):
+    def correlated(x):
+        merged = x.reshape([1, -1, x.shape[2]])
+        return F.conv1d(merged, x[:, :, :2], groups=x.shape[0])
+
+    loaded = saved(correlated, tmp_path, InputSpec([None, None, 4]))
+    for shape in SHAPES:
+        check(loaded(weights(*shape)), correlated(weights(*shape)))
+
+
 def returns_a_list(x):
     return [row * 2 for row in x]
 
@@ -490,7 +640,11 @@ def looks_up_a_size(x):
 
 
 def sorts_rows(x):
-    return sorted(x, key=paddle.sum)[0]
+    return sorted(x)[0]
+
+
+def looks_up_the_text_of_a_size(x):
+    return x * {"size1": 2.0}.get(f"size{x.shape[0]}", 1.0)
 
 
 def may_give_none(x):
@@ -498,7 +652,15 @@ def may_give_none(x):
 
 
 @pytest.mark.parametrize(
-    "function", [returns_a_list, reads_an_array, looks_up_a_size, sorts_rows, may_give_none]
+    "function",
+    [
+        returns_a_list,
+        reads_an_array,
+        looks_up_a_size,
+        sorts_rows,
+        may_give_none,
+        looks_up_the_text_of_a_size,
+    ],
 )
 def test_a_refusal_has_the_users_line(function, tmp_path):
     first = function.__code__.co_firstlineno

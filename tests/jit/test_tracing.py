@@ -79,3 +79,12 @@ def test_a_program_comes_from_the_input_spec_in_the_mode_that_the_layer_is_in():
     traced = trace_as_is(net.forward)
     assert [x.shape[1] for x in traced.fetches.values()] == [2] and net.training
     assert not replay(traced.graph, [paddle.ones([50, 2])], True)[0].all()
+
+
+def test_a_compiled_layer_describes_its_program_before_any_call():
+    net = paddle.jit.to_static(nn.Linear(2, 3), input_spec=[InputSpec([None, 2], name="x")])
+    described = net.forward.concrete_program
+    assert described.inputs[0] is net and described.inputs[1].name == "x"
+    assert [x.shape[1] for x in described.outputs] == [3]
+    assert set(described.parameters[0]) == set(net.parameters())
+    assert net.forward.code.startswith("def forward(")

@@ -20,17 +20,18 @@ _REFUSED = """
     extreme_at as_complex bitcast combination_positions complex polar recurrence cumprod running_max
     running_min cummax cummin logcumsumexp lgamma digamma polygamma multigammaln gammainc_slope
     gammainc gammaincc erfinv i0e i1e i0 i1 log_beta gamma_log_density beta_log_density
-    student_log_density poisson_log_mass binomial_log_mass gather_tree ldexp frexp nextafter fft_c2c
+    student_log_density poisson_log_mass binomial_log_mass ldexp frexp nextafter fft_c2c
     fft_r2c fft_c2r solve triangular_solve cholesky_solve cholesky_inverse inverse slogdet det
     adjugate cholesky qr ormqr householder_product pivot_order lu lu_unpack lu_solve matrix_exp svd
     svdvals eigh eigvalsh eig matrix_rank pinv lstsq svd_lowrank condition_number mode bin_sums
-    bin_spread bin_maxima sampling_weights roi_align roi_pool psroi_pool poisson binomial
-    gamma_slope standard_gamma unique stft istft nms decayed_scores
+    bin_spread bin_maxima sampling_weights roi_pool psroi_pool poisson binomial
+    gamma_slope standard_gamma stft istft decayed_scores
 """
 REFUSED = _REFUSED.split()
 #: How each sample fares where they are not all exported with a free first size.
 PARTLY = {
     "shared_moments": ["refused", "refused", "free"],
+    "unique": ["free"] * 3 + ["refused"] * 3 + ["free"] * 3,
     "matrix_power": ["free", "free", "refused"],
     "matrix_norm": ["fixed", "refused", "refused", "fixed"],
     "conv_weight": ["fixed", "free"],

@@ -67,6 +67,27 @@ def test_a_mapped_file_is_never_written(tmp_path):
         paddle.MmapStorage(path, 17)
 
 
+@pytest.mark.parametrize("is_trained", [False, True])
+def test_a_detached_view_keeps_its_place_in_memory(is_trained):
+    whole = paddle.arange(10.0)
+    part = whole[4:].detach()
+    part.stop_gradient = not is_trained
+    pair = part.as_strided([2], [2], part.offset + 4)
+    assert (part.offset, pair.tolist()) == (16, [5, 7])
+    if is_trained:
+        pair.sum().backward()
+        assert part.grad.tolist() == [0, 1, 0, 1, 0, 0]
+    else:
+        whole[::3].detach().as_strided([2], [1]).fill_(9)
+        assert whole[:3].tolist() == [9, 9, 2]
+
+
+def test_every_tensor_is_dense():
+    x = paddle.ones([2, 3])
+    assert not (x.is_sparse() or x.is_sparse_coo() or x.is_sparse_csr())
+    assert x.is_same_shape(x + 1) and not x.is_same_shape(x.T)
+
+
 def test_where_the_elements_lie():
     x = paddle.zeros([3, 4], device="cpu")
     y = x[1:, ::2].T

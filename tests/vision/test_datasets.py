@@ -71,6 +71,7 @@ def test_a_class_may_be_a_link(tmp_path):
         ("a.png", "I;16", 25700, (100, 100, 100)),
         ("a.pgm", "I;16", 200, (1, 1, 1)),
         ("a.tif", "F", 51.0, (51, 51, 51)),
+        ("a.tif", "F", 0.2, (51, 51, 51)),
         ("a.tif", "I", 200, (200, 200, 200)),
     ],
 )
@@ -84,6 +85,13 @@ def test_a_bright_pixel_does_not_dim_the_others(tmp_path, dtype):
     Image.fromarray(np.array([[120, 3000]], dtype)).save(tmp_path / "a.tif")
     with pytest.warns(UserWarning, match="32-bit pixels"):
         assert np.asarray(datasets.ImageFolder(tmp_path)[0][0])[0, :, 0].tolist() == [120, 255]
+
+
+@pytest.mark.parametrize("peak", [0.9, 1.1, 3, 300])
+@pytest.mark.filterwarnings("ignore:some 32-bit pixels")
+def test_glare_does_not_dim_floats_that_run_to_one(tmp_path, peak):
+    Image.fromarray(np.float32([[0, 0.2, 0.4, peak]])).save(tmp_path / "a.tif")
+    assert np.asarray(datasets.ImageFolder(tmp_path)[0][0])[0, :3, 0].tolist() == [0, 51, 102]
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])

@@ -154,7 +154,9 @@ class GradientMethods:
     def stop_gradient(self: Any, value: bool) -> None:
         if bool(value) != self.stop_gradient:
             self._edge = None if value else (leaf_of(self), 0)
-            self._view = self._view and DETACHED
+            if self._view:
+                self._note_memory()
+                self._view = DETACHED
 
     @property
     def is_leaf(self: Any) -> bool:

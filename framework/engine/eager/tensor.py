@@ -37,6 +37,8 @@ class Storage:
     rewrites = 0
     #: What `rewrites` was after the last of them that was a write.
     written = 0
+    #: The whole of the memory. It is noted when a view is detached, and so forgets its parent.
+    memory: Array = None
 
 
 #: The `_view` of a tensor that may be strided or share memory, but has a history of its own.
@@ -78,6 +80,13 @@ class Tensor(Operand, TensorMethods):
             storage = self._storage = Storage()
         return storage
 
+    def _note_memory(self) -> None:
+        root = self
+        while root._view and root._view[0] is not None:
+            root = root._view[0]
+        if (storage := self._shared_storage()) is root._storage and storage.memory is None:
+            storage.memory = root._array if root is not self else None
+
     def _note_write(self) -> None:
         if self._storage is not None:
             self._storage.version += 1
@@ -108,6 +117,8 @@ class Tensor(Operand, TensorMethods):
         """A tensor that shares this one's memory, through which no gradient flows."""
         if CURRENT.get().mode.imitates:
             return ops.detach(self)
+        if self._view:
+            self._note_memory()
         detached = wrap(self._array, self._spec)
         detached._storage, detached._view = self._shared_storage(), DETACHED
         return detached

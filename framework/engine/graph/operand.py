@@ -106,10 +106,18 @@ def current_mode() -> Mode:
     return CURRENT.get().mode
 
 
-def size_is(size: Any, number: int) -> bool:
-    """Whether a size is a number. Where a run decides that, only compiled eager code finds out."""
-    keeper = type(size) is Size and current_mode().outermost.keeper
-    return keeper.size_is(size, number) if keeper else size == number
+def size_is(size: Any, number: int, complaint: str = "") -> bool:
+    """Whether a size is a number. Where a run decides that, only compiled eager code finds out.
+
+    An exported model takes the answer to be no, and raises the `complaint` if that is wrong.
+    """
+    if type(size) is not Size:
+        return size == number
+    if (outermost := current_mode().outermost).keeper:
+        return outermost.keeper.size_is(size, number)
+    if outermost.imitates and complaint:
+        ops.raise_if(current_mode().number(size) == number, "ValueError", complaint)
+    return False
 
 
 def accept(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,11 +48,23 @@ class _View(NamedTuple):
     position: Var | None = None
 
 
+_TYPICAL = 5040  # neither 0 nor 1, and with many divisors
+
+
 class _TypicalSizes(dict[Any, int]):
     def __missing__(self, symbol: Any) -> int:
         if symbol.name == "below":  # of a tensor that is used as a size; see `ops.as_size`
             return 0
-        return 5040  # neither 0 nor 1, and with many divisors
+        return _TYPICAL
+
+    def of(self, value: Any) -> Any:
+        """Evaluate sizes. One that has no value at the typical ones counts as typical itself."""
+        if type(value) is tuple:
+            return tuple(map(self.of, value))
+        try:
+            return evaluate(value, self)
+        except (ZeroDivisionError, ValueError):
+            return _TYPICAL
 
 
 class _SameSizes(dict[Any, Any]):
@@ -190,8 +202,8 @@ class Recorder(Mode):
     def _note_view(self, var: Var, parent: Any, call: Call, position: Var | None = None) -> None:
         """Follow the strides too, since a reshape is a view only where it is one in eager mode."""
         typical, above = self._typical, self._views.get(parent)
-        layout: Layout | None = Layout.dense(shape := evaluate(var.spec.shape, typical))
-        source = above.layout if above else Layout.dense(evaluate(parent.spec.shape, typical))
+        layout: Layout | None = Layout.dense(shape := typical.of(var.spec.shape))
+        source = above.layout if above else Layout.dense(typical.of(parent.spec.shape))
         if position:
             layout = source.slice(along(call.attrs["axis"], parent.spec.ndim, 0))
         elif call.op.reinterprets:
@@ -199,9 +211,8 @@ class Recorder(Mode):
             layout = reinterpreted_layout(source, old, new, len(shape))
         elif call.op is not ops.reshape or math.prod(source.shape) == math.prod(shape):
             assert call.op.view
-            layout = call.op.view(
-                source, **{k: evaluate(v, typical) for k, v in call.attrs.items()}
-            )
+            with suppress(ValueError):  # the typical sizes need not fit each other
+                layout = call.op.view(source, **{k: typical.of(v) for k, v in call.attrs.items()})
         if layout:
             root = above.root if above else parent
             seen = self.latest.get(root)

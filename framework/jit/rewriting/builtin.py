@@ -2,8 +2,11 @@
 
 import copy
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from paddle import ops
 from paddle.devices import current_place
@@ -20,24 +23,32 @@ from paddle.engine.tensor_array import TensorArray
 
 from . import sequences
 from .maths import ON_NUMBERS
-from .operators import as_number, is_number, is_unknown, weak
+from .operators import as_number, has_blanks, is_number, is_unknown, known, weak
 from .settings import EXPORTING
 from .tensor_lists import ON_TENSORS
 
 
-def _isinstance(x: Any, kinds: Any) -> bool:
-    if type(x) is TensorArray:
-        return issubclass(x.kind, kinds)
+def _like(x: Any) -> Any:
+    """A Python number of the type that `x` stands for. Anything else is like itself."""
     aliases.tell(x)
-    like = {"b": False, "f": 0.0, "c": 0j}.get(weak(x).dtype.kind, 0)
-    return isinstance(like if is_number(x) else x, kinds)
+    return {"b": False, "f": 0.0, "c": 0j}.get(weak(x).dtype.kind, 0) if is_number(x) else x
+
+
+def _hasattr(x: Any, name: str) -> bool:
+    return hasattr(_like(x), name)
+
+
+def _isinstance(x: Any, kinds: Any) -> bool:
+    if isinstance(x, TensorArray):
+        return issubclass(x.kind, kinds)
+    return isinstance(_like(x), kinds)
 
 
 def _type(x: Any) -> Any:
     if is_number(x):
         raise Unrecordable("asks for the type of a number that depends on a tensor")
     aliases.tell(x)
-    return x.kind if type(x) is TensorArray else x.__class__
+    return x.kind if isinstance(x, TensorArray) else x.__class__
 
 
 def _print(*items: Any, **options: Any) -> None:
@@ -77,7 +88,7 @@ def _where_unknown(function: Any, recorded: Any, count: int | None = 1) -> Calla
 
     def call(*args: Any, **kwargs: Any) -> Any:
         looked_at = args[:1] if count else leaves(args)
-        is_open = any(is_unknown(x) or type(x) is TensorArray for x in looked_at)
+        is_open = any(is_unknown(x) or isinstance(x, TensorArray) for x in looked_at)
         applies = is_open and not kwargs and count in (None, len(args))
         return recorded(*args) if applies else function(*args, **kwargs)
 
@@ -85,6 +96,8 @@ def _where_unknown(function: Any, recorded: Any, count: int | None = 1) -> Calla
 
 
 def _len(x: Any) -> Any:
+    if has_blanks(x):
+        known(x)
     if type(x) is sequences.Indexed and not x.is_iterator:
         return STAND_INS[max](as_number(x.count), 0)
     return x.__len__() if isinstance(x, Operand | TensorArray) else len(x)
@@ -94,6 +107,8 @@ STAND_INS: dict[Any, Any] = {
     **{function: _where_unknown(function, x, None) for function, x in ON_NUMBERS.items()},
     **ON_TENSORS,
     isinstance: _where_unknown(isinstance, _isinstance, 2),
+    hasattr: _where_unknown(hasattr, _hasattr, 2),
+    np.isscalar: lambda x: np.isscalar(_like(x)),
     type: _where_unknown(type, _type),
     len: _len,
     print: _print,
@@ -101,5 +116,6 @@ STAND_INS: dict[Any, Any] = {
     range: sequences.range_,
     enumerate: sequences.enumerate_,
     zip: sequences.zip_,
+    itertools.product: sequences.product,
     reversed: sequences.reversed_,
 }

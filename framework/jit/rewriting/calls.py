@@ -3,6 +3,7 @@
 import ast
 import functools
 import inspect
+import itertools
 import types
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -16,8 +17,9 @@ from paddle.engine.capture.watcher import unwatched
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.state import setting
 from paddle.engine.tensor_array import TensorArray
+from paddle.nn import LayerList, Sequential
 
-from . import arithmetic, collecting, loops, operators, sequences, tensor_lists, ways
+from . import arithmetic, collecting, loops, maths, operators, sequences, tensor_lists, ways
 from .builtin import STAND_INS
 from .expressions import Calls
 from .flow import MAY_GIVE_NONE, Flow
@@ -94,7 +96,8 @@ def _function(function: Any) -> Any:
 
 def _with_callees(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     def changed(x: Any) -> Any:
-        return callee(x) if inspect.isfunction(x) or inspect.ismethod(x) or x is type else x
+        is_routine = inspect.isfunction(x) or inspect.ismethod(x)
+        return callee(x) if is_routine or any(x is kind for kind in (type, list, tuple)) else x
 
     return function(*map(changed, args), **{name: changed(x) for name, x in kwargs.items()})
 
@@ -109,18 +112,44 @@ def _with_known(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return function(*operators.known(args), **kwargs)
 
 
+def _as_text(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    named = {name: operators.shown(x) for name, x in kwargs.items()}
+    return function(*map(operators.shown, args), **named)
+
+
 def _walking(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """A built-in function that walks through its first argument."""
-    items: Any = args[0] if args and not kwargs and (function is sum or not args[1:]) else None
+    items: Any = args[0] if args and (function is sum or not args[1:]) else None
     if function in (min, max) and isinstance(items, types.GeneratorType):
         args = (items := list(items),)  # whose numbers may be unknown
     is_tested = function in (sum, any, all) and isinstance(items, list | tuple)
     if not (sequences.is_open(items) or (is_tested and any(map(operators.is_unknown, items)))):
         return STAND_INS.get(function, function)(*args, **kwargs)
     if function in (list, tuple):
-        listed = items if type(items) is TensorArray else _function(loops.listed)(items)
+        listed = items if isinstance(items, TensorArray) else _function(loops.listed)(items)
         return collecting.as_array(listed, function)
-    return _function(loops.WRITTEN_OUT[function])(*args)
+    return _function(loops.WRITTEN_OUT[function])(*args, **kwargs)
+
+
+def _sorted(items: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
+    is_tested = isinstance(items, list | tuple) and any(map(operators.is_number, items))
+    if not sequences.is_open(items) and (key or not is_tested):
+        return sorted(items, key=key, reverse=reverse)
+    items = _walking(list, items)
+    keys = collect(items, lambda x: [callee(key)(x)]) if key else items
+    ordered = collecting.in_order(items, keys, reverse)
+    return list(ordered) if is_tested else ordered
+
+
+def _over_an_open_sequence(function: Any, written_out: Any, at: int) -> Any:
+    """A function whose argument at a position may be a sequence of unknown length."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if any(map(sequences.is_open, args[at : at + 1])):
+            return _function(written_out)(*args, **kwargs)
+        return _with_callees(function, *args, **kwargs)
+
+    return call
 
 
 def _map(*args: Any, **kwargs: Any) -> Any:
@@ -129,10 +158,35 @@ def _map(*args: Any, **kwargs: Any) -> Any:
     return sequences.mapped_over(sequences.zip_(*args[1:], **kwargs), lambda x: callee(args[0])(*x))
 
 
-def _reduce(*args: Any, **kwargs: Any) -> Any:
-    if kwargs or not any(map(sequences.is_open, args[1:2])):
-        return _with_callees(functools.reduce, *args, **kwargs)
-    return _function(loops.reduce)(*args)
+#: What stands for each function that walks through a sequence and may call another.
+_HIGHER_ORDER = {
+    map: _map,
+    sorted: _sorted,
+    filter: _over_an_open_sequence(filter, loops.filtered, 1),
+    functools.reduce: _over_an_open_sequence(functools.reduce, loops.reduce, 1),
+    itertools.accumulate: _over_an_open_sequence(itertools.accumulate, loops.accumulate, 0),
+}
+
+
+def subscript(x: Any, key: Any) -> Any:
+    """`x[key]`. A layer that a run picks from a list is a function with a branch for each."""
+    is_listed = operators.is_number(key) and isinstance(x, list | tuple | LayerList | Sequential)
+    if not (is_listed and EXPORTING.get() and len(x) and all(map(callable, x))):
+        return collecting.subscript(x, key)
+    layers, position = list(x), operators.weak(key)
+    is_outside = (position < -len(layers)) | (position >= len(layers))
+    ways.fail_if(is_outside, IndexError("list index out of range"))
+
+    def call(among: range, /, *args: Any, **kwargs: Any) -> Any:
+        if not (half := len(among) // 2):
+            return callee(layers[among[0]])(*args, **kwargs)
+        return operators.pick(
+            position % len(layers) < among[half],
+            lambda: call(among[:half], *args, **kwargs),
+            lambda: call(among[half:], *args, **kwargs),
+        )
+
+    return lambda *args, **kwargs: call(range(len(layers)), *args, **kwargs)
 
 
 def is_in(x: Any, items: Any) -> Any:
@@ -183,25 +237,32 @@ def callee(x: Any) -> Any:
     if kind is functools.partial:
         return functools.partial(callee(x.func), *x.args, **x.keywords)
     if kind in _COMPILED:
-        if x is map or x is filter:
-            return _map if x is map else functools.partial(_with_callees, x)
-        if x is functools.reduce:
-            return _reduce
+        if x in _HIGHER_ORDER:
+            return _HIGHER_ORDER[x]
         if x in (list, tuple) or x in loops.WRITTEN_OUT:
             return functools.partial(_walking, x)
         if type(getattr(x, "__self__", None)) in (dict, set) and x.__name__ in _BY_KEY:
             return functools.partial(_with_key, x)
         if x not in STAND_INS and kind in (np.ufunc, type(np.sum)):
             return functools.partial(_with_known, x)
+        if x is str or (type(getattr(x, "__self__", None)) is str and x.__name__ == "format"):
+            return functools.partial(_as_text, x)
         return STAND_INS.get(x, x)
     call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
     return types.MethodType(_function(call), x) if type(call) is types.FunctionType else x
 
 
 def reader(x: Any, name: str) -> Any:
-    """What `x.item` or `x.tolist` is. Compiled code gains nothing by recording a whole list."""
+    """A method that reads values. Compiled code gains nothing by recording a whole `tolist`."""
+    if name in maths.METHODS and operators.is_number(x):
+        return functools.partial(maths.METHODS[name], x)
+    if name in ("index", "count") and isinstance(x, TensorArray):
+        return functools.partial(_function(getattr(loops, name)), x)
+    if name == "sort" and isinstance(x, TensorArray):
+        return lambda **options: x.hold(_sorted(x, **options).stacked)
     is_recorded = isinstance(x, Operand) and operators.is_unknown(x)
-    if is_recorded and (name == "item" or (EXPORTING.get() and not x._spec.place)):
+    is_listed = is_recorded and name == "tolist" and EXPORTING.get() and not x._spec.place
+    if is_listed or (is_recorded and name == "item"):
         return functools.partial(getattr(tensor_lists, name), x)
     return callee(getattr(x, name))
 
@@ -214,13 +275,15 @@ vars(_HELPERS.cell_contents).update(
     negative=arithmetic.negative,
     binary=collecting.binary,
     add_to=collecting.add_to,
-    subscript=collecting.subscript,
+    subscript=subscript,
     listed=functools.partial(_walking, list),
     is_in=is_in,
     optional=optional,
     collect=collect,
     generate=generate,
     extend=functools.partial(collecting.extend, callee),
+    unzip=functools.partial(collecting.unzip, callee),
+    nones=collecting.nones,
     fresh=sequences.fresh,
     callee=callee,
     reader=reader,

@@ -5,15 +5,15 @@ from typing import Any
 
 from paddle import ops
 from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.graph.operand import Operand
-from paddle.engine.tensor_array import TensorArray
+from paddle.engine.graph.operand import Operand, size_is
+from paddle.engine.tensor_array import Slots, TensorArray
 from paddle.ops.signature import freeze
 from paddle.ops.sizes import apply
 
 from .arithmetic import arithmetic
-from .operators import is_number, is_unknown, known
+from .operators import is_number, is_unknown, known, shown
 from .ownership import owned
-from .sequences import Indexed, is_open
+from .sequences import Indexed, indexed, is_open
 from .settings import EXPORTING
 
 
@@ -27,24 +27,59 @@ def as_array(items: Any, kind: type = list) -> TensorArray:
 
 
 def _kind(x: Any) -> Any:
-    if type(x) is TensorArray:
+    if isinstance(x, TensorArray):
         return x.kind
     return next((kind for kind in (list, tuple) if isinstance(x, kind)), None)
 
 
+def _slots(count: Any) -> Slots:
+    if not EXPORTING.get():
+        raise Unrecordable("makes a list of None whose length depends on a tensor")
+    return Slots(apply(max, count, 0))
+
+
+def nones(items: Any) -> Any:
+    """`[None for _ in items]`."""
+    if not is_open(items):
+        return [None for _ in items]
+    return _slots(freeze("length", indexed(items).walked().count))
+
+
+def unzip(callee: Callable[[Any], Any], function: Any, rows: Any) -> Any:
+    """`function(*rows)`, where the function is named `zip`."""
+    if function is not zip or not is_open(rows):
+        return callee(function)(*rows)
+    rows = callee(list)(rows)
+    if size_is(rows.count, 0, "zip(*items) got no items, and so has no results to unpack"):
+        return zip()
+    return iter([as_array(column, tuple) for column in rows.unzipped()])
+
+
+def in_order(items: Any, keys: Any, reverse: bool) -> TensorArray:
+    """The items sorted by a number for each. Equal ones keep their order, as in Python."""
+    values = TensorArray.of(keys).stack(0)
+    if any(size != 1 for size in values.dims[1:]):
+        raise Unrecordable("sorts by tensors that have several elements")
+    return TensorArray.of(items)._rows(values.flatten().argsort(descending=bool(reverse)))
+
+
 def binary(kind: str, a: Any, b: Any, in_place: bool = False) -> Any:
     """A binary operator, which may join or repeat lists."""
-    has_array = TensorArray in (type(a), type(b))
+    has_array = isinstance(a, TensorArray) or isinstance(b, TensorArray)
     if kind == "Add" and has_array and _kind(a) and _kind(b):
-        if in_place and type(a) is TensorArray and a.kind is list:
+        if in_place and isinstance(a, TensorArray) and a.kind is list:
             a.extend(b)
             return a
         if _kind(a) is _kind(b) and not (in_place and isinstance(a, list)):
             joined = as_array(a, _kind(a))
             joined.extend(b)
             return joined
+    elif kind == "Mod" and type(a) is str and (numbers := shown(b)) is not b:
+        return f"{a} % {numbers}"
     elif kind == "Mult" and not in_place:
         items, times = (a, b) if _kind(a) else (b, a)
+        if type(items) is list and items and all(x is None for x in items) and is_number(times):
+            return _slots(freeze("times", times) * len(items))
         if _kind(items) and (is_number(times) or (has_array and type(times) is int)):
             return as_array(as_array(items).repeated(times), _kind(items))
     return arithmetic(kind, a, b, in_place)
@@ -86,6 +121,6 @@ def subscript(x: Any, key: Any) -> Any:
             return as_array(picked, _kind(x)) if type(key) is slice else picked
     elif isinstance(x, Operand):
         key = tuple(map(_positions, key)) if type(key) is tuple else _positions(key)
-    elif type(x) is not TensorArray:
+    elif not isinstance(x, TensorArray):
         known(key)
     return x[key]

@@ -7,7 +7,9 @@ from .names import DEFINITIONS, is_none_test, own_nodes
 from .source import RUNTIME, parsed
 
 #: The names of the functions that walk through a generator at once.
-_WALKERS = "list", "tuple", "sum", "min", "max", "any", "all", "extend"
+_WALKERS = "list", "tuple", "sum", "min", "max", "any", "all", "extend", "sorted"
+#: The methods that a recording stands in for.
+_READERS = "item", "tolist", "index", "count", "sort", "bit_length", "is_integer"
 
 
 def _made(text: str, place: ast.AST, **parts: ast.AST) -> Any:
@@ -44,7 +46,7 @@ class Calls(ast.NodeTransformer):
         if getattr(node.func, "id", None) == "super" and not node.args and self.first:
             return _made(f"super(__class__, {self.first[0]})", node)
         self.generic_visit(node)
-        if isinstance(node.func, ast.Attribute) and node.func.attr in ("item", "tolist"):
+        if isinstance(node.func, ast.Attribute) and node.func.attr in _READERS:
             text = f"{RUNTIME}.reader(X, {node.func.attr!r})"
             node.func = _made(text, node, X=node.func.value)
         else:
@@ -124,6 +126,9 @@ class Expressions(Calls):
         return _made(text, node, X=items, F=self._step(node.elt, node.generators))
 
     def visit_ListComp(self, node: ast.ListComp) -> Any:
+        first, *rest = node.generators
+        if ast.unparse(node.elt) == "None" and not (rest or first.ifs or first.is_async):
+            return _made(f"{RUNTIME}.nones(X)", node, X=self.visit(first.iter))
         return self._comprehension(node, f"{RUNTIME}.collect(X, F)")
 
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> Any:
@@ -134,12 +139,20 @@ class Expressions(Calls):
 
     def visit_Call(self, node: ast.Call) -> Any:
         self._walked.update(node.args[:1] if _calls(node, _WALKERS) else ())
+        if _calls(node, ("zip",)) and [*map(type, node.args + node.keywords)] == [ast.Starred]:
+            parts = {"F": self.visit(node.func), "X": self.visit(node.args[0].value)}  # type: ignore[attr-defined]
+            return _made(f"{RUNTIME}.unzip(F, X)", node, **parts)
         owner = getattr(node.func, "value", None)
         is_plain = len(node.args) == 1 and not (node.keywords or type(node.args[0]) is ast.Starred)
         if not (_calls(node, ("extend",)) and isinstance(owner, ast.Name) and is_plain):
             return super().visit_Call(node)
         parts = {"V": owner, "X": self.visit(owner), "Y": self.visit(node.args[0])}
         return _made(f"{RUNTIME}.extend(lambda: V, X, Y)", node, **parts)
+
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> Any:
+        self.generic_visit(node)
+        node.value = _made(f"{RUNTIME}.shown(X)", node, X=node.value)
+        return node
 
     def visit_Name(self, node: ast.Name) -> Any:
         if node.id in self.doubtful and isinstance(node.ctx, ast.Load):

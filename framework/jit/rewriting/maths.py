@@ -14,7 +14,7 @@ from paddle.devices.errors import invalid_type
 from paddle.engine.capture.refusal import Unrecordable
 from paddle.ops.sizes import Size, apply
 
-from .arithmetic import arithmetic, is_finite, is_float, magnitude, negative, to_integer
+from .arithmetic import arithmetic, is_finite, is_float, is_plain, magnitude, negative, to_integer
 from .operators import as_number, compare, counted, is_number, is_unknown, pick, truth, weak
 from .ways import fail_if
 
@@ -38,12 +38,30 @@ def _to_even(x: Any) -> Any:
     return below + ((x - below > 0.5) | ((x - below == 0.5) & (below % 2 == 1)))
 
 
+def _halves(x: Any) -> tuple[Any, Any]:
+    """Two floats of 26 bits each, whose sum is `x` (Veltkamp's splitting)."""
+    wide = x * (2.0**27 + 1)
+    high = wide - (wide - x)
+    return high, x - high
+
+
+def _to_places(x: Any, scale: float) -> Any:
+    """Where the product seems to be a tie, its rounding error (Dekker's) says which way to go."""
+    scaled, (a, b), (c, d) = x * scale, _halves(x), _halves(scale)
+    error, below = a * c - scaled + a * d + b * c + b * d, ops.floor(scaled)
+    is_near_tie = (scaled - below == 0.5) & (error != 0)
+    whole = pick(is_near_tie, lambda: below + (error > 0), lambda: _to_even(scaled))
+    return pick(abs(scaled) < 2.0**53, lambda: whole / scale, lambda: x)
+
+
 def _round(x: Any, digits: Any = None) -> Any:
     if not is_number(x):
         return round(x, digits)
-    if digits is not None:
-        raise Unrecordable("rounds a number that depends on a tensor to decimal places")
-    return _whole(_to_even)(x)
+    if digits is None:
+        return _whole(_to_even)(x)
+    if type(digits) is not int or not 0 <= digits <= 22:  # past which a power of ten is inexact
+        raise Unrecordable(f"rounds a number that depends on a tensor to {digits} decimal places")
+    return _to_places(x, 10.0**digits) if is_float(x) else counted(x)
 
 
 def _index(x: Any) -> Any:
@@ -91,6 +109,10 @@ def _log(x: Any, base: Any = None) -> Any:
     return _real(ops.log, True)(x) if is_unknown(x) else math.log(x)
 
 
+def _of_floats(op: Callable[..., Any], *numbers: Any) -> Any:
+    return as_number(op(*(ops.cast(x, dtypes.float64) for x in numbers)))
+
+
 def _isqrt(x: Any) -> Any:
     x = weak(_index(x))
     root = to_integer(_real(ops.sqrt)(x))
@@ -99,6 +121,16 @@ def _isqrt(x: Any) -> Any:
 
 def _gcd(a: Any, b: Any) -> Any:
     return as_number(ops.gcd(*(ops.cast(_index(x), dtypes.int64) for x in (a, b))))
+
+
+def _lcm(a: Any, b: Any) -> Any:
+    return _abs(arithmetic("Mult", weak(a) // ops.maximum(_gcd(a, b), 1), b))
+
+
+def _bit_length(x: Any) -> Any:
+    return as_number(
+        ops.sum(weak(_abs(_index(x))) >= ops.convert(2 ** ops.iota((63,)), dtypes.int64))
+    )
 
 
 def _prod(items: Any) -> Any:
@@ -113,6 +145,24 @@ def _for_numbers(ufunc: Any, op: Callable[[Any], Any]) -> Callable[[Any], Any]:
     )
 
 
+def _numpys(function: Any, recorded: Callable[..., Any]) -> Callable[..., Any]:
+    """A function of NumPy of several numbers, which become floats if any is one."""
+
+    def call(*args: Any) -> Any:
+        if not all(map(is_plain, args)):
+            return function(*args)
+        return recorded(*(map(_float, args) if any(map(is_float, args)) else args))
+
+    return call
+
+
+_least, _most = functools.partial(_extreme, min, "Lt"), functools.partial(_extreme, max, "Gt")
+
+#: What stands for the methods of numbers.
+METHODS: dict[str, Callable[[Any], Any]] = {
+    "bit_length": _bit_length,
+    "is_integer": lambda x: _float(x) % 1 == 0,
+}
 #: What stands for each function, if any of its arguments is unknown.
 ON_NUMBERS: dict[Any, Callable[..., Any]] = {
     **dict.fromkeys([int, math.trunc], _whole(lambda x: x)),
@@ -123,13 +173,17 @@ ON_NUMBERS: dict[Any, Callable[..., Any]] = {
     float: _float,
     bool: lambda x: as_number(truth(x)),
     abs: _abs,
-    min: functools.partial(_extreme, min, "Lt"),
-    max: functools.partial(_extreme, max, "Gt"),
+    min: _least,
+    max: _most,
     divmod: lambda a, b: (arithmetic("FloorDiv", a, b), arithmetic("Mod", a, b)),
     pow: lambda a, b: arithmetic("Pow", a, b),
     math.pow: lambda a, b: arithmetic("Pow", _float(a), _float(b)),
     math.prod: _prod,
     math.gcd: _gcd,
+    math.lcm: _lcm,
+    math.hypot: functools.partial(_of_floats, ops.hypot),
+    math.atan2: functools.partial(_of_floats, ops.atan2),
+    math.log1p: _real(ops.log1p, True),
     math.isqrt: _isqrt,
     math.log: _log,
     math.log2: _real(ops.log2, True),
@@ -146,6 +200,13 @@ ON_NUMBERS: dict[Any, Callable[..., Any]] = {
     np.round: _for_numbers(np.round, _to_even),
     **{
         getattr(np, name): _for_numbers(getattr(np, name), getattr(ops, name))
-        for name in ("ceil", "floor", "sqrt", "log", "log2")
+        for name in ("ceil", "floor", "sqrt", "exp", "log", "log2")
     },
+    np.abs: _numpys(np.abs, _abs),
+    np.minimum: _numpys(np.minimum, lambda a, b: ops.minimum(weak(a), weak(b))),
+    np.maximum: _numpys(np.maximum, lambda a, b: ops.maximum(weak(a), weak(b))),
+    np.clip: _numpys(np.clip, lambda x, low, high: _least(_most(x, low), high)),
+    np.power: _numpys(np.power, functools.partial(arithmetic, "Pow")),
+    np.int64: _numpys(np.int64, _whole(lambda x: x)),
+    np.float64: _numpys(np.float64, _float),
 }

@@ -14,12 +14,14 @@ from paddle.engine.capture.stores import content
 from paddle.engine.compiler import branching
 from paddle.engine.graph.contents import computed
 from paddle.engine.graph.operand import Operand, current_mode
-from paddle.engine.graph.structure import leaves
+from paddle.engine.graph.structure import leaves, mapped
 from paddle.engine.tensor_array import TensorArray
 from paddle.ops.sizes import Size
 
 from . import ways
+from .settings import EXPORTING
 
+BLANK = "<computed number>"
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     **{"Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt, "LtE": operator.le},
     **{"Gt": operator.gt, "GtE": operator.ge, "Is": operator.is_, "IsNot": operator.is_not},
@@ -36,8 +38,30 @@ def is_unknown(x: Any) -> bool:
     return type(x) is Size or (isinstance(x, Operand) and not current_mode().runs_at_once)
 
 
+class _Blank:
+    """What the text of an exported model has in place of a number that only a run knows."""
+
+    def __repr__(self) -> str:
+        return BLANK
+
+    def __format__(self, _: str) -> str:
+        return BLANK
+
+
+def shown(x: Any) -> Any:
+    """A value that is about to be made into text."""
+    if EXPORTING.get() and any(map(is_number, leaves(x))):
+        return mapped(lambda item: _Blank() if is_number(item) else item, x)
+    return x
+
+
+def has_blanks(x: Any) -> bool:
+    """Whether it is a text that shows a number which only a run knows."""
+    return type(x) is str and BLANK in x
+
+
 def known(x: Any) -> Any:
-    if any(map(is_number, leaves(x))):
+    if any(is_number(item) or has_blanks(item) for item in leaves(x)):
         raise Unrecordable("needs a number that depends on a tensor or on an unknown size")
     return x
 
@@ -60,7 +84,7 @@ def counted(x: Any) -> Any:
 
 def truth(x: Any) -> Any:
     """A bool, or a 0-D tensor of one."""
-    x = x.count if type(x) is TensorArray else x
+    x = x.count if isinstance(x, TensorArray) else x
     if not is_unknown(x):
         return bool(x)
     x = weak(x)
@@ -135,6 +159,8 @@ def _equal(a: Any, b: Any) -> Any:
 
 
 def _compared(kind: str, a: Any, b: Any) -> Any:
+    if kind not in ("Is", "IsNot"):
+        known(list(filter(has_blanks, (a, b))))
     if kind in ("Is", "IsNot"):
         if isinstance(a, int) or isinstance(b, int):
             known([x for x in (a, b) if is_number(x)])
@@ -147,7 +173,7 @@ def _compared(kind: str, a: Any, b: Any) -> Any:
             found = functools.reduce(operator.or_, (_equal(a, x) for x in b), False)
             return as_number(found if kind == "In" else opposite(found))
         a, b = weak(a), weak(b)
-    elif TensorArray in (type(a), type(b)):
+    elif isinstance(a, TensorArray) or isinstance(b, TensorArray):
         raise Unrecordable("compares a list whose length depends on a tensor")
     return _COMPARISONS[kind](a, b)
 

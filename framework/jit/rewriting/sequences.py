@@ -1,6 +1,8 @@
 """What a recorded loop can walk through: ranges, tensors and tensor arrays, alone or together."""
 
 import functools
+import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -73,7 +75,7 @@ def _item_unless_resized(items: TensorArray, count: Any, n: Any) -> Any:
 def indexed(x: Any) -> Any:
     if type(x) is range:
         return Indexed(max(0, -((x.start - x.stop) // x.step)), lambda n: x.start + n * x.step)
-    if type(x) is TensorArray:
+    if isinstance(x, TensorArray):
         return Indexed(x.count, functools.partial(_item_unless_resized, x, x.count))
     if isinstance(x, Operand) and x.ndim:
         return Indexed(x.dims[0], x.__getitem__)
@@ -116,13 +118,18 @@ def mapped_over(iterable: Any, function: Callable[[Any], Any]) -> Indexed:
     return Indexed(items.count, lambda n: function(items.item(n)), is_iterator=True)
 
 
+def _walked_together(iterables: Any) -> list[Indexed]:
+    parts = [indexed(TensorArray.of(x) if isinstance(x, list | tuple) else x) for x in iterables]
+    if None in parts:
+        raise Unrecordable("pairs an iterator with a sequence whose length depends on a tensor")
+    return [part.walked() for part in parts]
+
+
 def zip_(*iterables: Any, **options: Any) -> Any:
     if not any(map(is_open, iterables)):
         return zip(*iterables, **options)  # noqa: B905
-    parts = [indexed(TensorArray.of(x) if isinstance(x, list | tuple) else x) for x in iterables]
-    if None in parts:
-        raise Unrecordable("zips an iterator with a sequence whose length depends on a tensor")
-    counts = [weak(part.walked().count) for part in parts]
+    parts = _walked_together(iterables)
+    counts = [weak(part.count) for part in parts]
     least = functools.reduce(_least, counts)
     for count in counts if options.get("strict") else ():
         fail_if(truth((count != least) & (count > 0)), ValueError("zip() got unequal lengths"))
@@ -131,6 +138,21 @@ def zip_(*iterables: Any, **options: Any) -> Any:
 
 def _least(a: Any, b: Any) -> Any:
     return ops.minimum(a, b) if is_unknown(a) or is_unknown(b) else min(a, b)
+
+
+def product(*iterables: Any, repeat: int = 1) -> Any:
+    if not any(map(is_open, iterables)):
+        return itertools.product(*iterables, repeat=repeat)
+    parts = _walked_together(iterables) * repeat
+    counts = [ops.maximum(weak(as_number(x.count)), 0) if is_open(x) else x.count for x in parts]
+
+    def item(n: Any) -> tuple[Any, ...]:
+        spans = (math.prod(counts[k + 1 :]) for k in range(len(parts)))
+        return tuple(
+            x.item(n // span % count) for x, span, count in zip(parts, spans, counts, strict=True)
+        )
+
+    return Indexed(math.prod(counts), item, is_iterator=True)
 
 
 def reversed_(sequence: Any) -> Any:

@@ -3,14 +3,11 @@
 import logging
 from contextvars import ContextVar
 from types import CodeType
-from typing import Any
 
 #: The code of functions, and the names of modules and packages, that run as they are written.
 LEFT_ALONE: set[CodeType | str] = set()
 #: Whether the recording is for a file, which holds no Python.
 EXPORTING = ContextVar("exporting", default=False)
-#: The symbols for sizes that the user has fixed, in a recording that tries whether they matter.
-FREED: ContextVar[frozenset[Any]] = ContextVar("freed", default=frozenset())
 #: Gets each function's source as it has been rewritten.
 CODE_LOG = logging.getLogger("paddle.jit.code")
 CODE_LOG.propagate = False

@@ -9,16 +9,14 @@ from paddle.engine import aliases
 from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.columns import Column, Table
 from paddle.engine.graph.operand import Operand
-from paddle.engine.graph.structure import leaves
 from paddle.engine.tensor_array import TensorArray
 from paddle.ops.signature import freeze
-from paddle.ops.sizes import is_known, symbols
+from paddle.ops.sizes import is_known
 from paddle.tensor import reshaping, splitting
 from paddle.tensor.arguments import real_axis
 
 from .operators import as_number, is_number, weak
 from .sequences import is_open
-from .settings import FREED
 
 MOST_NUMBERS = 64  # that `tolist` reads one by one
 
@@ -81,19 +79,8 @@ def _into_a_free_number(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def _squeezing(function: Callable[..., Any]) -> Callable[..., Any]:
-    def call(*args: Any, **kwargs: Any) -> Any:
-        given = [x for x in leaves((args, kwargs)) if x is not None]
-        if len(given) == 1 and FREED.get() & symbols(getattr(given[0], "dims", ())):
-            raise Unrecordable("drops the axes whose size is 1, and so depends on every size")
-        return function(*args, **kwargs)
-
-    return call
-
-
 #: What stands for each function.
 ON_TENSORS: dict[Any, Callable[..., Any]] = {
     **{x: _along_a_free_axis(x) for x in (splitting.unbind, splitting.unstack)},
     **{x: _into_a_free_number(x) for x in (splitting.split, splitting.chunk)},
-    **{x: _squeezing(x) for x in (reshaping.squeeze, reshaping.squeeze_)},
 }
