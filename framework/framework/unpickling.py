@@ -16,12 +16,15 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from paddle.devices.dtypes import bfloat16
+
 from . import records
 from .records import ARRAY_KINDS, NAMESPACES
 
 MAX_DEPTH = 100
 #: The most values in one dict key or set member, since hashing it visits them all.
 MAX_KEY_ITEMS = 256
+_BFLOAT16 = "ml_dtypes.bfloat16"  # what `numpy()` gives for it
 _LARGE = 1 << 12
 _CHUNK = 1 << 18  # bytes that are still in the cache when their checksum is taken
 
@@ -116,6 +119,8 @@ def _expect(value: Any, kind: Any) -> Any:
 
 
 def _dtype(code: Any, *_flags: Any) -> Unfinished:
+    if isinstance(code, Unfinished) and code.name == _BFLOAT16:
+        return Unfinished("bfloat16")
     if not re.fullmatch(rf"[{ARRAY_KINDS}]\d{{1,9}}", _expect(code, str)):
         raise Refused(f"it has an array of type {code[:20]!r}, expected numbers or strings")
     return Unfinished("dtype", code)
@@ -217,7 +222,7 @@ def _named(module: Any, name: Any) -> Unfinished:
     home = _expect(module, str)[:200].replace("__builtin__", "builtins").replace("._core", ".core")
     full = f"{home}.{_expect(name, str)[:200]}"
     full = _OTHER_SPELLINGS.get(full, full)
-    if full not in (*_BUILDERS, *_FACTORIES, "numpy.ndarray", "builtins.object"):
+    if full not in (*_BUILDERS, *_FACTORIES, "numpy.ndarray", "builtins.object", _BFLOAT16):
         cause = "it was written by PyTorch" if home.startswith("torch") else "only data is loaded"
         raise Refused(f"it names {full!r}, and {cause}")
     return Unfinished(full)
@@ -356,6 +361,8 @@ class _Machine:
         result: Any
         if _expect(target, Unfinished).name == "dtype" and state[1] in ("<", ">", "|", "="):
             result = np.dtype(state[1] + target.code)
+        elif target.name == "bfloat16" and state[1] == "<":
+            result = bfloat16.numpy
         elif target.name == "array":
             shape, dtype, is_fortran, data = state[-4:]
             result = array_from(data, dtype, shape, "F" if is_fortran else "C")

@@ -5,6 +5,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import dtypes
+from paddle.devices.errors import invalid_argument
 from paddle.engine import control
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.structure import leaves
@@ -33,6 +34,8 @@ def over_axes(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     if not unknown or ndim is None or ndim ** len(unknown) > MOST_BRANCHES:
         return None
     errors: list[Exception] = []
+    # Every branch has to give as many axes. Compiled eager code can follow one path instead.
+    must_drop = function.__name__ == "squeeze" and not current_mode().outermost.keeper
 
     def recorded(chosen: dict[str, Any], rest: list[Any]) -> Any:
         if not rest:
@@ -52,7 +55,10 @@ def over_axes(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
 
     def call(chosen: dict[str, Any]) -> Any:
         try:
-            return function(**arguments | chosen)
+            result = function(**arguments | chosen)
+            if must_drop and result.ndim != ndim - len(list(leaves(chosen))):
+                raise invalid_argument("squeeze: got an axis whose size is not 1 from a tensor")
+            return result
         except (ValueError, IndexError) as error:  # which only a run that takes this way raises
             errors.append(error)
             ops.raise_if(current_mode().number(True), "ValueError", str(error))

@@ -86,6 +86,14 @@ def test_a_plain_pickle_of_arrays_gives_writable_tensors(protocol):
 
 
 @pytest.mark.parametrize("protocol", range(6))
+def test_a_plain_pickle_of_bfloat16_arrays_gives_their_values(protocol):
+    array = paddle.to_tensor([[1.0, -0.5]] * 3000).astype("bfloat16").numpy()
+    state = loaded(pickle.dumps({"all": array, "some": array[:2].T, "one": array[0, 1]}, protocol))
+    assert state["all"].dtype == paddle.bfloat16 and state["all"][-1].tolist() == [1, -0.5]
+    assert (state["some"].tolist(), float(state["one"])) == ([[1, 1], [-0.5, -0.5]], -0.5)
+
+
+@pytest.mark.parametrize("protocol", range(6))
 def test_plain_pickles_of_every_protocol_and_memory_order(protocol):
     block = np.arange(6000, dtype="float32").reshape(10, 20, 30)
     arrays = [block.transpose(axes) for axes in itertools.permutations(range(3))]

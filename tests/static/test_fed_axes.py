@@ -43,6 +43,13 @@ def test_each_axis_gives_what_eager_mode_gives(function):
             np.testing.assert_allclose(got, values, rtol=1e-5, atol=1e-5, strict=True)
 
 
+def test_an_axis_to_squeeze_has_to_have_size_one():
+    run = as_program(lambda x, axis: x[:1, :, :1].squeeze(axis), 1)
+    assert [run(axis)[0].shape for axis in (0, -1)] == [(3, 1), (1, 3)]
+    with pytest.raises(ValueError, match="size is not 1"):
+        run(1)
+
+
 def test_several_axes_and_wrong_ones():
     run = as_program(paddle.mean, 2)
     np.testing.assert_allclose(run(-1, 0)[0], X.mean((0, 2)), rtol=1e-5)
