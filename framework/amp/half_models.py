@@ -70,8 +70,8 @@ def decorate(
     """At level "O2", convert layers to `dtype` in place. Gives back the models and any optimizers.
 
     Batch norms and `excluded_layers` (layers or their classes) stay float32, and for float16 so do
-    layer and instance norms. The optimizers keep float32
-    copies unless `master_weight` is False, and with `master_grad` gradients are float32 too.
+    layer and instance norms. The optimizers keep float32 copies unless `master_weight` is False,
+    and with `master_grad` gradients are float32 too.
     `state_dict` gives floats in `save_dtype`. A Program's parameters stay their own float32 copies.
     """
     from paddle.nn import Layer
