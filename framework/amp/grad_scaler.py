@@ -152,7 +152,7 @@ class AmpScaler:
         if not self._enable:
             return optimizer.minimize(*args, **kwargs)
         loss = args[0] if args else kwargs.get("loss")
-        if isinstance(loss, Value):
+        if isinstance(loss, Value) and not current_mode().keeper:
             from paddle.optimizer.optimizer import recording
 
             scaled = optimizer.backward(*args, **kwargs)

@@ -1,6 +1,8 @@
 """Every tensor that leaves a compiled call has the gradient that it has in eager mode."""
 
 import functools
+import itertools
+import math
 import types
 
 import pytest
@@ -225,6 +227,30 @@ def a_py_layer_runs_its_backward_when_backward_runs(compiled):
         settings.strength = strength
         loss.backward()
         yield x.grad, settings.calls
+
+
+@script
+def steps_that_are_skipped(compiled):
+    weight, scaler = LEAF(), paddle.amp.GradScaler(init_loss_scaling=8, incr_every_n_steps=2)
+    optimizer = paddle.optimizer.Adam(0.1, parameters=[weight])
+
+    @compiled
+    def scaled(x):
+        scaler.scale((weight * x).sum()).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        optimizer.clear_grad()
+
+    @compiled
+    def checked(x):
+        if (loss := (weight * x).sum()).isfinite():
+            loss.backward()
+            optimizer.step()
+        optimizer.clear_grad()
+
+    for step, value in itertools.product((scaled, checked), (1.0, 2.0, math.inf, 3.0, math.inf)):
+        step(paddle.to_tensor(value))
+        yield weight, scaler._scale
 
 
 @script

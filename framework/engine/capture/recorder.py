@@ -246,6 +246,12 @@ class Capture(Recorder):
         """Let a run that comes here give way to one that follows its path."""
         ops.host_effect(action=Raise(Diverged()))
 
+    def truth(self, x: Any) -> bool:
+        """`bool` of a value, in code that is not rewritten."""
+        if not self.path:
+            raise NeedsPath("reads a tensor's values")
+        return bool(self.path.decide(ops.reshape(x, ()) != 0))
+
     def size_is(self, size: Any, number: int) -> bool:
         """Unless a path is followed, the answer is no, and a run gives way if that is wrong."""
         if self.path:

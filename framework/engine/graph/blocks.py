@@ -113,10 +113,12 @@ class BlockRecorder(Recorder):
 
     @property
     def keeper(self) -> Any:
-        if self.outer.keeper:
-            raise invalid_argument("a branch or a loop on a tensor cannot use the leaves' grad")
+        if keeper := self.outer.keeper:
+            keeper.need_path("uses the grad of a leaf in a branch or a loop on a tensor")
 
     def defer(self, method: Callable[..., Any], *arguments: Any) -> None:
+        if keeper := self.outermost.keeper:
+            keeper.need_path(f"calls {method.__qualname__} in a branch or a loop on a tensor")
         raise invalid_argument(f"a branch or a loop on a tensor cannot call {method.__qualname__}")
 
     def branching(self) -> AbstractContextManager[Any]:

@@ -150,7 +150,11 @@ class Value(Operand):
     def _unreadable(self, *_: Any, **__: Any) -> NoReturn:
         raise invalid_type(f"{self!r} has no elements to read: {self._recorder.why_unreadable}")
 
-    numpy = item = tolist = __array__ = __bool__ = __int__ = __float__ = _unreadable
+    def __bool__(self) -> bool:
+        keeper = self._recorder.outermost.keeper
+        return keeper.truth(self) if keeper else self._unreadable()
+
+    numpy = item = tolist = __array__ = __int__ = __float__ = _unreadable
     __complex__ = __index__ = _unreadable
 
 
