@@ -12,6 +12,7 @@ from paddle.engine import mode, variables
 from paddle.engine.eager.tape import Leaf
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.structure import as_list
+from paddle.ops import Spec
 
 from .amp_lists import checked_level, half_dtype
 
@@ -29,6 +30,9 @@ class _WideLeaf(Leaf):
     def grad(self, value: Tensor | None) -> None:
         wide = value if value is None else ops.convert(value, value.dtype.widened)
         self._grad, self._zeros = wide, None
+
+    def clear(self, to_zeros: bool, spec: Spec | None = None) -> None:
+        super().clear(to_zeros, spec and Spec(spec.shape, spec.dtype.widened, spec.place))
 
 
 def _tensors(layer: Any, deep: bool = True) -> list[Any]:

@@ -1,6 +1,7 @@
 """Runs eager code as a compiled program, with the same effect.
 
-`state` notes the Python values that a function reads, as a guard, and `watcher` tells it which
-those are. `recorder` takes down the ops, and `runner` runs them as one step of the tape. `entry`
-joins these for one trace, and `cache` decides when to make another.
+During a trace, `watcher` follows the running lines and `walk` meets what they name, which gives the
+`state` and its `guard`. `recorder` takes down the ops. `effects` has recipes for what the function
+returns and changes, and `runner` puts the `segments` of its history on the tape. `entry` joins
+these for one trace, and `cache` decides when to make another.
 """

@@ -284,8 +284,11 @@ class Recipes:
         leaving = self.leaving
         return self._views.setdefault(var, make)
 
-    def check_lists(self) -> None:
-        """A list that a run fills has copies of its items, so nothing else may be one of them."""
+    def check_memory(self) -> None:
+        """Refuse what shares memory in eager mode, and would be a copy here."""
+        for var, (array, before) in self.capture.shared.items():
+            if var in self.capture.latest or var in self.outputs or differs(before, array):
+                raise Unrecordable("shares memory between a tensor and a NumPy array")
         for stacked in self._lists:
             own = aliases.roots_of(self.capture, stacked)
             others = (self.roots.keys() | self._owners.keys()) - own

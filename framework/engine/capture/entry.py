@@ -1,7 +1,5 @@
 """One trace of a function: a guard, a program, and what to do in Python after it."""
 
-import itertools
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
@@ -9,29 +7,27 @@ from typing import Any
 import numpy as np
 
 from paddle import ops
-from paddle.ops import Spec
 
-from ..aliases import NUMBER
 from ..compiler.branching import blocks_run
 from ..compiler.stages import Stages
 from ..eager.autograd import leaf_of
 from ..eager.dispatcher import EAGER
 from ..eager.tape import Leaf
 from ..eager.tensor import Tensor
-from ..graph.blocks import blocks_of
-from ..graph.nodes import Call, Graph, Node, Var, prune
+from ..graph.blocks import calls_in
+from ..graph.nodes import Graph, Var, prune
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
 from . import journal
 from .effects import Recipe, Recipes, attach
 from .failures import unused_risks
 from .guard import Guard
-from .paths import exactness_check
+from .joins import check_joins
 from .reach import has_blocks
 from .recorder import ZEROS, Capture
 from .refusal import NeedsPath, Unrecordable, is_interruption
 from .runner import Differentiable, Spent, dense, wrapper
-from .segments import Segment, partition, sources_of
+from .segments import partition, sources_of
 
 _STRIDING = ops.slice, ops.transpose, ops.detach, ops.gather
 
@@ -42,12 +38,6 @@ class Failed(Exception):
 
 class Overlap(Exception):
     """A tensor that the program writes to overlaps another, or does not lie as it assumes."""
-
-
-def _calls(nodes: Sequence[Node]) -> list[Call]:
-    """Those of the nodes, and of their blocks."""
-    inner = (_calls(block.graph.nodes) for node in nodes for block in blocks_of(node.call))
-    return [*(node.call for node in nodes), *itertools.chain(*inner)]
 
 
 def _overlaps(x: Tensor, y: Tensor) -> bool:
@@ -73,9 +63,11 @@ class Entry:
                 self._rewritten.add(n)
         self._note_grads(capture, recipes)
         segments = self._note_histories(capture, recipes)
-        self._check_shared(capture, recipes)
-        recipes.check_lists()
-        self._check_joins(capture, recipes, segments)
+        recipes.check_memory()
+        self._has_blocks = has_blocks(capture.nodes)
+        if self._has_blocks:
+            tracked = [var for var in recipes.leaving if var not in self._spent]
+            check_joins(capture, recipes.roots, tracked, [*recipes.outputs], segments)
         arrays = (x.value for x in capture.state.things.values() if type(x.value) is np.ndarray)
         #: The NumPy arrays that the trace may have read, which no write must reach.
         self._read = list(map(recipes.position, arrays)) if written else []
@@ -86,10 +78,8 @@ class Entry:
             for view in capture._views.values()
         )
         outputs = [*recipes.outputs, *written.values()]
-        self._returned, self._as_tensors = (
-            len(recipes.outputs),
-            wrapper([x.spec for x in outputs], self.place),
-        )
+        self._returned = len(recipes.outputs)
+        self._as_tensors = wrapper([x.spec for x in outputs], self.place)
         self._edges = [(n, var) for n, var in enumerate(outputs) if var in recipes.leaving]
         outputs += unused_risks(capture.nodes, outputs)
         self.graph = Graph(inputs, prune(capture.nodes, outputs)[0], outputs)
@@ -151,7 +141,7 @@ class Entry:
             for node in (x.nodes[0] for x in segments if x.is_custom):
                 self._customs[node.outputs[0]] = recipes.of(node.call.attrs["backward"])
         for nodes in (x.nodes for x in segments if not x.is_custom):
-            if any(call.op is ops.custom_gradient for call in _calls(nodes)):
+            if any(call.op is ops.custom_gradient for call in calls_in(nodes)):
                 raise NeedsPath("calls a PyLayer in a branch or a loop on a tensor")
         ends = dict.fromkeys([*recipes.leaving, *(var for x in segments for var in x.sources)])
         self._spent = [var for var in ends if var in spent]
@@ -161,43 +151,8 @@ class Entry:
         self._trained = [n for n, x in inputs if x in behind and not x.stop_gradient]
         return segments
 
-    def _check_shared(self, capture: Capture, recipes: Recipes) -> None:
-        for var, (array, before) in capture.shared.items():
-            if (
-                var in capture.latest
-                or var in recipes.outputs
-                or array.tobytes() != before.tobytes()
-            ):
-                raise Unrecordable("shares memory between a tensor and a NumPy array")
-
-    def _check_joins(self, capture: Capture, recipes: Recipes, segments: list[Segment]) -> None:
-        """Have each run see that the ways which it took give the results of eager mode."""
-        self._has_blocks = has_blocks(capture.nodes)
-        if not self._has_blocks:
-            return
-        roots = [var for var in recipes.roots if not var.spec.weak]
-        tracked = [var for var in recipes.leaving if var not in self._spent]
-        doubts = capture.observer
-        every = {block for call in _calls(capture.nodes) for block in blocks_of(call)}
-        # A bool that is only tested is as good as a tensor.
-        told = [x for x in doubts.told if NUMBER in doubts.memory_in_run(x, every)]
-        told = [x for x in told if x.spec.dtype.kind != "b"]
-        if not (told or (doubts.has_mixed_flags and tracked) or doubts.may_pass(roots)):
-            return
-        # A copy of a value that several ops read would lack a part of its gradient.
-        uses = Counter(x for part in segments for node in part.nodes for x in set(node.inputs))
-        shared = {x for x, count in uses.items() if x and count > 1 and not x.stop_gradient}
-        nodes, others = list(capture.nodes), [*capture.inputs.values(), *shared - set(roots)]
-        check = exactness_check(nodes, others, roots, tracked, told, doubts.memory_in_run)
-        used = prune(nodes, [*recipes.outputs, *recipes.leaving, *capture.latest.values(), *told])[
-            0
-        ]
-        joins = [capture.snapshot(x.outputs[0]) for x in used if blocks_of(x.call)]
-        # It waits for the blocks by taking a part of their results that has no elements.
-        ops.host_effect(*(x if x._spec.weak else x[None][:0] for x in joins), action=check)
-
     def _note_effects(self, capture: Capture) -> None:
-        calls = _calls(self.graph.nodes)
+        calls = list(calls_in(self.graph.nodes))
         #: Whether a run that fails can leave no mark, so that other code may take its place.
         self._is_revocable = not (capture.runs_callback or any("team" in x.attrs for x in calls))
         self._needs_journal = self._is_revocable and any(
@@ -279,9 +234,7 @@ class Entry:
         for position, grad in self._grads:
             tensor = things[position]
             if grad is ZEROS:
-                leaf, spec = leaf_of(tensor), tensor._spec
-                wide = Spec(spec.shape, spec.dtype.widened, spec.place)
-                leaf.clear(True, wide if leaf.is_wide else spec)
+                leaf_of(tensor).clear(True, tensor._spec)
             elif isinstance(grad, bool):
                 leaf_of(tensor).clear(grad)
             else:
@@ -294,7 +247,5 @@ class Entry:
         for n, new in zip(self._written, values, strict=True):
             with setting(GRAD_ENABLED, n in self._rewritten):
                 EAGER.write(tensors[n], new)
-            if (
-                n in self._rewritten and not tensors[n]._is_view
-            ):  # where its later uses in the call lead
-                tensors[n]._edge = new._edge
+            if n in self._rewritten and not tensors[n]._is_view:
+                tensors[n]._edge = new._edge  # where its later uses in the call lead

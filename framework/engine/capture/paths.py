@@ -1,25 +1,19 @@
 """Follows one path through a function's branches and loops, where no program could have them all.
 
-Joining the ways through a branch is not always exact: one may give a number and another a tensor,
-or give an argument itself, or give no gradient. A run that takes such a way stops with `Diverged`.
-The function is then traced along the path of that very call, with a check for each condition.
+Each condition is worked out from the call's own tensors, and leaves a check in the program. A run
+that fails one stops with `Diverged`, and the function is traced along that call's path in turn.
 """
 
-import functools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from paddle import ops
 from paddle.ops.random import GENERATOR
 
 from .. import mode
-from ..aliases import NUMBER
-from ..compiler.branching import blocks_so_far
-from ..graph.blocks import Block
-from ..graph.nodes import Graph, Node, Var, prune
+from ..graph.nodes import Graph, Var, prune
 from ..graph.recorder import Recorder, replay
 from ..graph.state import GRAD_ENABLED, setting
-from .reach import reached
 from .refusal import Diverged, Revocable, Unrecordable
 from .watcher import unwatched
 
@@ -72,36 +66,3 @@ class Path:
             GENERATOR.set_state(before)
         values.update(zip(made, found, strict=True))
         return value
-
-
-def exactness_check(
-    nodes: Sequence[Node],
-    others: Collection[Var],
-    roots: Collection[Var],
-    tracked: Collection[Var],
-    told: Collection[Var],
-    memory: Callable[[Var, Collection[Block]], set[Var]],
-) -> Revocable:
-    """An action that stops a run if eager mode would have given other results on its ways.
-
-    The `roots` leave the call as tensors of their own, which none of the `others` may be, and the
-    `tracked` with a history. The `told` must not be numbers.
-    """
-    made = {var for node in nodes if node.tracked for var in node.outputs}
-
-    @functools.lru_cache(maxsize=256)
-    def is_exact(ran: frozenset[Block]) -> bool:
-        if any(NUMBER in memory(var, ran) for var in told):
-            return False
-        taken = {NUMBER, *others}
-        for var in roots:
-            if not taken.isdisjoint(own := memory(var, ran)):
-                return False
-            taken |= own
-        return all(reached(nodes, [var], ran) - made for var in tracked)
-
-    def check(*_: Any) -> None:
-        if not is_exact(frozenset(blocks_so_far())):
-            raise Diverged
-
-    return Revocable(check)

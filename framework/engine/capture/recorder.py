@@ -340,7 +340,7 @@ class Capture(Recorder):
         now = self.grads.get(key, True)
         self.grads[key] = to_zeros and (now if isinstance(now, bool) else ZEROS)
 
-    def _behind(self, outputs: Sequence[Any]) -> tuple[Any, ...]:
+    def _history(self, outputs: Sequence[Any]) -> tuple[Any, ...]:
         """The ends of a backward pass, its nodes, their values, and the inputs among those."""
         ends = [self.current(self.identify(y)) for y in outputs]
         self.observer.told.update(map(self.identify, outputs))
@@ -375,7 +375,7 @@ class Capture(Recorder):
         """Record `paddle.grad`."""
         if current_mode() is not self:
             raise NeedsPath("takes a gradient in a branch or a loop on a tensor")
-        ends, nodes, used, tensors = self._behind(outputs)
+        ends, nodes, used, tensors = self._history(outputs)
         given = {x for x in inputs if not isinstance(x, Value)}
         for x in tensors if given else ():
             self._require_plain(x, is_leaf=bool(given - {x}))
@@ -393,7 +393,7 @@ class Capture(Recorder):
         return self._differentiated(ahead, retain_graph, outputs, inputs, *options)
 
     def backward(self, outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -> None:
-        ends, nodes, used, tensors = self._behind(outputs)
+        ends, nodes, used, tensors = self._history(outputs)
         for x in tensors:
             self._require_plain(x, is_leaf=True)
         inputs = set(self.inputs.values())

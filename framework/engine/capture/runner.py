@@ -19,7 +19,7 @@ from ..eager.autograd import run_backward
 from ..eager.custom import CustomStep
 from ..eager.dispatcher import EAGER
 from ..eager.saved import restore, save, saved_array
-from ..eager.tape import Edge, TapeStep, edge_of
+from ..eager.tape import TapeStep, edge_of
 from ..eager.tensor import Tensor, wrap
 from ..graph.backward import RecordedStep, backpropagate, saves_values
 from ..graph.blocks import Block, quiet
@@ -294,7 +294,11 @@ class _Step(TapeStep):
             raise _freed()
         self.needed = needed
         given, grads = tuple([g is not None for g in grads]), [g for g in grads if g is not None]
-        pairs = (self._replay if GRAD_ENABLED.get() else self._run)(given, grads)
+        if GRAD_ENABLED.get():
+            with setting(SCOPED_PLACE, self.part.function.place):
+                pairs = (self._unroll if self.part.has_blocks else self._replay)(given, grads)
+        else:
+            pairs = self._run(given, grads)
         if self.ran is not None and self.part.has_blocks:
             needed = tuple(map(operator.and_, needed, self.part.reaches(given, self.ran)))
         return [pair for pair in pairs if needed[pair[0]]]
@@ -306,40 +310,47 @@ class _Step(TapeStep):
         arrays += [*saved, *[dense(g._array, place) for g in grads]]
         return zip(fills, as_tensors(stages.run(arrays, dict(self.sizes))), strict=True)
 
-    def _replay(self, given: Given, grads: list[Tensor]) -> Iterable[tuple[int, Any]]:
-        """The segment's forward and backward again as eager ops, which the tape can follow."""
-        part, (inputs, saved) = self.part, self.saved
-        function, (graph, fills, _) = part.function, part.recorded(given)
-        edges: dict[Var, Edge | None] = dict(zip(part.sources, self.sources, strict=True))
-        makers = function.recorder.makers
-        own = zip(part.outputs, self.results, strict=True)
-        edges |= {var: edge for var, edge in own if len(makers[var].outputs) == 1}
+    def _values_behind(self, graph: Graph, edges: dict[Var, Any]) -> dict[Var, Any]:
+        """Tensors for the forward values that a graph starts from, some with places on the tape."""
+        function, (inputs, saved) = self.part.function, self.saved
         values = dict(zip(function.numbers, saved, strict=False))
-        copies = dict(zip(part.saved, saved, strict=True))
-        if part.has_blocks:  # whose recorded gradient cannot be differentiated again
-            outputs = list(itertools.compress(part.outputs, given))
-            graph = Graph([], _behind(function.recorder.nodes, outputs, set())[0], outputs)
-            edges = dict(zip(part.sources, self.sources, strict=True))
+        copies = dict(zip(self.part.saved, saved, strict=True))
         used = _behind(graph.nodes, graph.outputs, set(values))[1]
         for n, var in enumerate(function.graph.inputs):
             if var in used:
                 kept = (copies[var], None, 0) if var in copies else inputs[n]
                 values[var] = restore(kept, var.spec.on(function.place), self.name)
-        ends = [var for var in edges if var in used]
-        beside = (x for var in ends if var in makers for x in makers[var].outputs)
-        constants = [var for var in dict.fromkeys(beside) if var in used and var not in edges]
-        with setting(SCOPED_PLACE, function.place):
-            nodes = _behind(graph.nodes, [*ends, *constants], set(values))[0]
-            found = replay(Graph([*values], nodes, [*ends, *constants]), [*values.values()])
-            for var, x in zip([*ends, *constants], found, strict=True):
-                values[var] = x.detach()
-                values[var]._edge = edges.get(var)
-            nodes = _behind(graph.nodes, graph.outputs, set(values))[0]
-            whole = Graph([*values, *graph.inputs], nodes, graph.outputs)
-            if not part.has_blocks:
-                return zip(fills, replay(whole, [*values.values(), *grads]), strict=True)
-            values |= {var: ops.copy(values[var]) for var in ends}  # so that no hook runs twice
-            results = replay(whole, [*values.values()], True, self.sizes, _unrolled)
-            found = run_backward(results, grads, [values[var] for var in ends], True, True)
-        pairs = zip(map(part.sources.index, ends), found, strict=True)
-        return [(n, grad) for n, grad in pairs if grad is not None]
+        makers = function.recorder.makers
+        ends = [x for var in edges for x in (makers[var].outputs if var in makers else [var])]
+        ends = [var for var in dict.fromkeys(ends) if var in used]
+        nodes = _behind(graph.nodes, ends, set(values))[0]
+        for var, x in zip(
+            ends, replay(Graph([*values], nodes, ends), [*values.values()]), strict=True
+        ):
+            values[var] = x.detach()
+            values[var]._edge = edges.get(var)
+        return values
+
+    def _replay(self, given: Given, grads: list[Tensor]) -> Iterable[tuple[int, Any]]:
+        """The segment's forward and backward again as eager ops, which the tape can follow."""
+        part, (graph, fills, _) = self.part, self.part.recorded(given)
+        makers, own = part.function.recorder.makers, zip(part.outputs, self.results, strict=True)
+        edges = dict(zip(part.sources, self.sources, strict=True))
+        edges |= {var: edge for var, edge in own if len(makers[var].outputs) == 1}
+        values = self._values_behind(graph, edges)
+        nodes = _behind(graph.nodes, graph.outputs, set(values))[0]
+        whole = Graph([*values, *graph.inputs], nodes, graph.outputs)
+        return zip(fills, replay(whole, [*values.values(), *grads]), strict=True)
+
+    def _unroll(self, given: Given, grads: list[Tensor]) -> Iterable[tuple[int, Any]]:
+        """The same for a segment with blocks, whose recorded gradient has none of its own."""
+        part, outputs = self.part, list(itertools.compress(self.part.outputs, given))
+        graph = Graph([], _behind(part.function.recorder.nodes, outputs, set())[0], outputs)
+        values = self._values_behind(graph, dict(zip(part.sources, self.sources, strict=True)))
+        # The gradients are those of copies, so that no hook runs twice.
+        starts = {n: ops.copy(values[x]) for n, x in enumerate(part.sources) if x in values}
+        values |= {part.sources[n]: x for n, x in starts.items()}
+        whole = Graph([*values], _behind(graph.nodes, outputs, set(values))[0], outputs)
+        results = replay(whole, [*values.values()], True, self.sizes, _unrolled)
+        found = run_backward(results, grads, [*starts.values()], True, True)
+        return [(n, grad) for n, grad in zip(starts, found, strict=True) if grad is not None]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -31,6 +31,14 @@ def wants_gradient(var: Var) -> bool:
 
 def blocks_of(call: Call) -> list[Block]:
     return [x for x in leaves(call.attrs) if isinstance(x, Block)]
+
+
+def calls_in(nodes: Sequence[Node]) -> Iterator[Call]:
+    """The calls of some nodes, and those in their blocks."""
+    for node in nodes:
+        yield node.call
+        for block in blocks_of(node.call):
+            yield from calls_in(block.graph.nodes)
 
 
 def quiet(nodes: Sequence[Node]) -> list[Node]:
