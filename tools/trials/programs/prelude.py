@@ -1,0 +1,68 @@
+"""The names that a script finds defined, apart from those that depend on how it is run."""
+
+import collections
+import contextlib
+import copy
+import dataclasses
+import enum
+import functools
+import gc
+import heapq
+import io
+import itertools
+import math
+import operator
+import random
+import types
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import paddle
+
+MODULES = (
+    *(collections, contextlib, copy, dataclasses, enum, functools, heapq, io, itertools, math),
+    *(operator, random, types, weakref, paddle),
+)
+
+
+def tensors(nest: Any) -> list[Any]:
+    """The distinct tensors of floats in some results."""
+    if isinstance(nest, paddle.Tensor):
+        return [nest] if nest.is_floating_point() else []
+    if isinstance(nest, dict):
+        nest = list(dict.values(nest))
+    elif not isinstance(nest, list | tuple | collections.deque):
+        nest = [] if callable(nest) else list(getattr(nest, "__dict__", {}).values())
+    return list({id(x): x for part in nest for x in tensors(part)}.values())
+
+
+def trained(nest: Any) -> list[Any]:
+    return [x for x in tensors(nest) if not x.stop_gradient]
+
+
+def total(nest: Any) -> Any:
+    """A loss that weighs each tensor differently, and that has a second derivative."""
+    return sum((x + 1).square().sum() * n for n, x in enumerate(trained(nest), 1))
+
+
+def is_gone(reference: weakref.ref[Any]) -> bool:
+    if reference() is not None:
+        gc.collect()
+    return reference() is None
+
+
+def names() -> dict[str, Any]:
+    """A new set of them. `hook(n)` notes in `hooked` what it is given, and doubles that."""
+    hooked: dict[int, list[Any]] = {}
+
+    def hook(n: int) -> Callable[[Any], Any]:
+        notes = hooked.setdefault(len(hooked), [n])
+        return lambda grad: notes.append(grad.numpy().copy()) or grad * 2
+
+    return {
+        **{x.__name__: x for x in (*MODULES, tensors, trained, total, is_gone)},
+        **{"np": np, "nn": paddle.nn, "F": paddle.nn.functional, "hook": hook, "hooked": hooked},
+    }
