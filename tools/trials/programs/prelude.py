@@ -28,15 +28,23 @@ MODULES = (
 )
 
 
+def _held(thing: Any) -> list[Any]:
+    if isinstance(thing, dict):
+        return list(dict.values(thing))
+    if isinstance(thing, list | tuple | collections.deque):
+        return list(thing)
+    is_open = type(thing).__module__ in ("script", "types")
+    return list(getattr(thing, "__dict__", {}).values()) if is_open else []
+
+
 def tensors(nest: Any) -> list[Any]:
-    """The distinct tensors of floats in some results."""
-    if isinstance(nest, paddle.Tensor):
-        return [nest] if nest.is_floating_point() else []
-    if isinstance(nest, dict):
-        nest = list(dict.values(nest))
-    elif not isinstance(nest, list | tuple | collections.deque):
-        nest = [] if callable(nest) else list(getattr(nest, "__dict__", {}).values())
-    return list({id(x): x for part in nest for x in tensors(part)}.values())
+    """The distinct tensors of floats in some containers and objects of the script."""
+    seen, pending = {}, [nest]
+    while pending:
+        if id(thing := pending.pop()) not in seen:
+            seen[id(thing)] = thing
+            pending += reversed(_held(thing))
+    return [x for x in seen.values() if isinstance(x, paddle.Tensor) and x.is_floating_point()]
 
 
 def trained(nest: Any) -> list[Any]:

@@ -11,7 +11,7 @@ from .running import Difference, Tally, compare
 def _kind(difference: Difference) -> tuple[object, ...]:
     if difference.path == "raised":
         return str(difference.eager)[:24], str(difference.compiled)[:24]
-    return (re.split(r"\W", difference.path)[-1],)
+    return (re.findall(r"[A-Za-z_]+", difference.path)[-1],)
 
 
 def _smaller(tree: ast.Module, skipped: int) -> Iterator[tuple[int, str]]:

@@ -3,6 +3,10 @@
 Each statement at the top of a script runs even if those before it have raised. From the first call
 of `step` on, the runs are compared after each: on what it raised and printed, on everything that
 the script's names lead to, and on the state of the random generators.
+
+Two departures are allowed. With `full_graph=True` a call may be refused, which ends the comparison.
+And a compiled call may give a gradient that eager mode refuses, because a tensor that it needs has
+been overwritten. It must then be the one that eager mode gives when it saves copies.
 """
 
 import ast
@@ -29,9 +33,18 @@ from paddle.engine.capture.cache import Cache
 from . import prelude
 from .snapshots import Facts, first_difference, snapshot
 
-_REFUSED = "cannot be recorded whole"
-#: An error of the backward pass names its step, which is an op in eager mode and a call otherwise.
-_STEP = re.compile(r"\w+: (the tensors saved|a tensor of shape .*) (for|that) its gradient.*")
+_UNSEEN = {"__builtins__", "__warningregistry__", "step"}
+_REFUSED = "the call is refused, for full_graph"
+_OVERWRITTEN = "a tensor that a gradient needs has been overwritten"
+#: The errors of a backward pass name their step, which is an op in one run and a call in the other.
+_ALIKE = {
+    "cannot be recorded whole": _REFUSED,
+    "its gradient needs has been modified": _OVERWRITTEN,
+    "saved for its gradient were freed": "the tensors that a gradient needs have been freed",
+}
+
+#: The text and the code of each statement.
+Steps = list[tuple[str, types.CodeType]]
 
 
 class Difference(NamedTuple):
@@ -54,6 +67,8 @@ class Tally:
     calls: int = 0
     compiled: int = 0
     raised: int = 0
+    #: The scripts that were compared with a run that saves copies for backward.
+    copied: int = 0
     fallbacks: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -115,9 +130,9 @@ def _namespace(to_static: Any, folder: Path, undo: contextlib.ExitStack) -> dict
 
 
 def _described(error: Exception) -> str:
-    if _REFUSED in f"{error}{getattr(error, '__notes__', '')}":
-        return _REFUSED
-    return f"{type(error).__name__}: {_STEP.sub('', str(error))}"
+    whole = f"{error}{getattr(error, '__notes__', '')}"
+    alike = (text for part, text in _ALIKE.items() if part in whole)
+    return next(alike, f"{type(error).__name__}: {error}")
 
 
 def _outcome(code: types.CodeType, names: dict[str, Any]) -> dict[str, Any]:
@@ -139,7 +154,7 @@ def _settings() -> dict[str, Any]:
     }
 
 
-def _run(steps: list[tuple[str, types.CodeType]], to_static: Any, folder: Path) -> Iterator[Facts]:
+def _run(steps: Steps, to_static: Any, folder: Path) -> Iterator[Facts]:
     with contextlib.ExitStack() as undo:
         undo.enter_context(paddle.utils.unique_name.guard())
         undo.callback(random.setstate, random.getstate())
@@ -151,8 +166,15 @@ def _run(steps: list[tuple[str, types.CodeType]], to_static: Any, folder: Path) 
         for text, code in steps:
             outcome = _outcome(code, names)
             has_begun = has_begun or "r, step(" in text
-            own = {k: names[k] for k in sorted(names.keys() - given - {"__builtins__", "step"})}
+            own = {k: names[k] for k in sorted(names.keys() - given - _UNSEEN)}
             yield snapshot(outcome | own | _settings() if has_begun else outcome)
+
+
+def _first(steps: Steps, expected: list[Facts], got: list[Facts]) -> Difference | None:
+    for (text, _), eager, compiled in zip(steps, expected, got, strict=True):
+        if found := first_difference(eager, compiled):
+            return Difference(text, *found)
+    return None
 
 
 def compare(source: str, folder: Path, tally: Tally) -> Difference | None:
@@ -167,11 +189,13 @@ def compare(source: str, folder: Path, tally: Tally) -> Difference | None:
         expected = list(_run(steps, _as_written, folder))
         with _counting(tally):
             got = list(_run(steps, paddle.jit.to_static, folder))
+        found = _first(steps, expected, got)
+        if found and found[1:] == ("raised", _OVERWRITTEN, None):
+            tally.copied += 1
+            with paddle.autograd.saved_tensors_hooks(lambda x: x.detach().clone(), lambda x: x):
+                found = _first(steps, list(_run(steps, _as_written, folder)), got)
+            found = None if found and found[1:] == ("raised", None, _OVERWRITTEN) else found
     reasons = (re.search(r"runs eagerly, at .*?: (.*)", str(x.message)) for x in caught)
     tally.fallbacks.update(re.sub(r"\d+", "", x[1]) for x in reasons if x)
-    for (text, _), eager, compiled in zip(steps, expected, got, strict=True):
-        if compiled["raised"] == _REFUSED and "full_graph" in source:
-            return None
-        if found := first_difference(eager, compiled):
-            return Difference(text, *found)
-    return None
+    is_refused = found and found.compiled is _REFUSED and "full_graph=True" in source
+    return None if is_refused else found

@@ -39,8 +39,9 @@ def _items(thing: Any) -> Iterator[tuple[str, Any]]:
     """What a container holds, whatever methods its class overrides."""
     for base in collections.OrderedDict, dict:
         if isinstance(thing, base):
-            yield ".keys()", repr(list(base.keys(thing)))
-            yield from ((f"[{key!r}]", x) for key, x in base.items(thing))
+            yield ".keys()", tuple(base.keys(thing))
+            for n, (key, x) in enumerate(base.items(thing)):
+                yield f"[{key!r}]" if type(key) in _PLAIN else f".values()[{n}]", x
             return
     for base in list, tuple, collections.deque, set, frozenset:
         if isinstance(thing, base):

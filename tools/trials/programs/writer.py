@@ -82,7 +82,13 @@ GRADIENTS = (
     "g = paddle.grad(total(r), trained([a, u]), create_graph=True, allow_unused=True)\n"
     "total(g).backward()",
     "total(<<old|[old, r]>>).backward()",
-    "tensors(r)[<<0|-1>>].scale_(2)",
+    "tensors(r)[<<0|-1>>].scale_(2)<<|; total(r).backward()>>",
+    "total([r, ?state]).backward(retain_graph=True)",
+    "g = paddle.grad(total(r), trained([a, ?state]), allow_unused=True)",
+    "for t in trained(?state):\n    t.register_hook(hook(0))\ntotal(r).backward()",
+    "<<a|u>>.register_hook(hook(0)); total(r).backward()",
+    "t = trained(r)[0]; t.backward(paddle.full_like(t, 0.5))",
+    "with paddle.no_grad():\n    <<a|u>>.scale_(0.5)\ntotal(r).backward()",
 )
 
 
@@ -90,6 +96,7 @@ class Writer:
     def __init__(self, seed: int) -> None:
         self._random = random.Random(seed)
         self._pick = self._random.choice
+        self._names: list[str] = []
         self._options: dict[str, list[str]] = {}
         #: Whether the code being written is in the function, and how deep in holes and blocks.
         self._is_inside, self._holes, self._blocks = False, 0, 0
@@ -136,6 +143,9 @@ class Writer:
     def value(self) -> str:
         return self._fill("<<?number|?number|k|?row|?row>>")
 
+    def state(self) -> str:
+        return f"[{', '.join(self._names)}]"
+
     def t(self) -> str:
         return self._pick("yyyzx" if self._is_inside else "ab")
 
@@ -171,7 +181,7 @@ class Writer:
 
     def _set_up(self) -> str:
         every, parts = features(), []
-        count = self._pick([1, 2, 2, 3])
+        count = self._pick([1, 1, 2, 2, 3])
         for n, feature in enumerate(
             self._random.choices(every, [x.weight for x in every], k=count)
         ):
@@ -192,7 +202,7 @@ class Writer:
         keywords = "".join(f", {name}={name}" for name in passed)
         lines, gradients = [], [self._pick(GRADIENTS) for _ in range(2)]
         for n in range(self._random.randint(4, 6)):
-            if n and self._chance(0.45):
+            if n and self._chance(0.55):
                 lines.append(self._either("effects between between", 0.8, ARGUMENT_CHANGES))
             if n and self._chance(0.5):
                 lines.append(self._fill("<<a|b>> = ?matrix"))
@@ -211,10 +221,10 @@ class Writer:
             "a, b = ?matrix, ?matrix\n"
             f"u, v = paddle.to_tensor({self._numbers()}), paddle.to_tensor({self._numbers()})\n"
             "u.stop_gradient = v.stop_gradient = <<True|False>>\n"
-            "k, on, r = <<1|2|0.5>>, <<True|False>>, None"
+            "k, on, old, r = <<1|2|0.5>>, <<True|False>>, None, None"
         )
         setup = self._set_up()
-        names = list(dict.fromkeys(_ASSIGNED.findall(setup)))
+        names = self._names = list(dict.fromkeys(_ASSIGNED.findall(setup)))
         shared = [x for x in names if x.startswith("G_")]
         passed = [x for x in names if x not in shared and self._chance(0.2)]
         function = self._function(shared, passed)
