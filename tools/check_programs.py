@@ -34,6 +34,8 @@ def main() -> int:
                 print(f"{short}# {compare(short, Path(name), Tally())}\n", flush=True)
     for reason, count in tally.fallbacks.most_common() if options.fallbacks else ():
         print(f"{count:6} {reason}")
+    for departure, count in tally.departures.most_common():
+        print(f"Allowed: {count} {departure}")
     print(
         f"{failures} of {options.count} programs differ. Of {tally.calls} calls, {tally.compiled} "
         f"({tally.share:.0%}) ran compiled and {tally.raised} raised. "

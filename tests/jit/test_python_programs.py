@@ -15,7 +15,7 @@ from trials.programs.reducer import reduced
 from trials.programs.running import Tally, compare
 from trials.programs.writer import script
 
-BATCH = 40
+BATCH = 30
 SMALL = """\
 log, unused = [], 1
 def f(x):

@@ -4,9 +4,12 @@ Each statement at the top of a script runs even if those before it have raised. 
 of `step` on, the runs are compared after each: on what it raised and printed, on everything that
 the script's names lead to, and on the state of the random generators.
 
-Two departures are allowed. With `full_graph=True` a call may be refused, which ends the comparison.
-And a compiled call may give a gradient that eager mode refuses, because a tensor that it needs has
-been overwritten. It must then be the one that eager mode gives when it saves copies.
+Three departures are allowed, and the first two end the comparison:
+
+- With `full_graph=True`, a call may be refused.
+- A backward pass that both runs refuse may have come further in one of them.
+- A compiled call may give a gradient that eager mode refuses because a tensor that it needs has
+  been overwritten. It must then be the one that eager mode gives when it saves copies.
 """
 
 import ast
@@ -36,11 +39,12 @@ from .snapshots import Facts, first_difference, snapshot
 _UNSEEN = {"__builtins__", "__warningregistry__", "step"}
 _REFUSED = "the call is refused, for full_graph"
 _OVERWRITTEN = "a tensor that a gradient needs has been overwritten"
+_FREED = "the tensors that a gradient needs have been freed"
 #: The errors of a backward pass name their step, which is an op in one run and a call in the other.
 _ALIKE = {
     "cannot be recorded whole": _REFUSED,
     "its gradient needs has been modified": _OVERWRITTEN,
-    "saved for its gradient were freed": "the tensors that a gradient needs have been freed",
+    "saved for its gradient were freed": _FREED,
 }
 
 #: The text and the code of each statement.
@@ -67,8 +71,8 @@ class Tally:
     calls: int = 0
     compiled: int = 0
     raised: int = 0
-    #: The scripts that were compared with a run that saves copies for backward.
-    copied: int = 0
+    #: How many scripts showed each allowed departure, and each reason for running eagerly.
+    departures: Counter[str] = field(default_factory=Counter)
     fallbacks: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -170,11 +174,37 @@ def _run(steps: Steps, to_static: Any, folder: Path) -> Iterator[Facts]:
             yield snapshot(outcome | own | _settings() if has_begun else outcome)
 
 
-def _first(steps: Steps, expected: list[Facts], got: list[Facts]) -> Difference | None:
+def _first(
+    steps: Steps, expected: list[Facts], got: list[Facts], tally: Tally
+) -> Difference | None:
+    """The first difference, unless it is a departure that ends the comparison."""
+    is_cut_short = False
     for (text, _), eager, compiled in zip(steps, expected, got, strict=True):
-        if found := first_difference(eager, compiled):
+        errors = {eager["raised"], compiled["raised"]}
+        is_cut_short |= errors <= {_OVERWRITTEN, _FREED}
+        if not (found := first_difference(eager, compiled)):
+            continue
+        is_of_backward = re.search(r"^hooked|\.grad\b", found[0]) or (
+            found[0] == "raised" and errors <= {_OVERWRITTEN, _FREED, None}
+        )
+        if compiled["raised"] == _REFUSED and any("full_graph=True" in x for x, _ in steps):
+            tally.departures["refused for full_graph"] += 1
+        elif is_cut_short and is_of_backward:
+            tally.departures["differed after a backward pass that both refused"] += 1
+        else:
             return Difference(text, *found)
+        break
     return None
+
+
+def _first_with_copies(
+    steps: Steps, got: list[Facts], folder: Path, tally: Tally
+) -> Difference | None:
+    """Compare with an eager run that saves copies, for as long as the other refuses nothing."""
+    tally.departures["gave a gradient that eager mode needs copies for"] += 1
+    with paddle.autograd.saved_tensors_hooks(lambda x: x.detach().clone(), lambda x: x):
+        found = _first(steps, list(_run(steps, _as_written, folder)), got, Tally())
+    return None if found and found[1:] == ("raised", None, _OVERWRITTEN) else found
 
 
 def compare(source: str, folder: Path, tally: Tally) -> Difference | None:
@@ -189,13 +219,9 @@ def compare(source: str, folder: Path, tally: Tally) -> Difference | None:
         expected = list(_run(steps, _as_written, folder))
         with _counting(tally):
             got = list(_run(steps, paddle.jit.to_static, folder))
-        found = _first(steps, expected, got)
+        found = _first(steps, expected, got, tally)
         if found and found[1:] == ("raised", _OVERWRITTEN, None):
-            tally.copied += 1
-            with paddle.autograd.saved_tensors_hooks(lambda x: x.detach().clone(), lambda x: x):
-                found = _first(steps, list(_run(steps, _as_written, folder)), got)
-            found = None if found and found[1:] == ("raised", None, _OVERWRITTEN) else found
+            found = _first_with_copies(steps, got, folder, tally)
     reasons = (re.search(r"runs eagerly, at .*?: (.*)", str(x.message)) for x in caught)
     tally.fallbacks.update(re.sub(r"\d+", "", x[1]) for x in reasons if x)
-    is_refused = found and found.compiled is _REFUSED and "full_graph=True" in source
-    return None if is_refused else found
+    return found

@@ -20,6 +20,7 @@ import paddle
 Facts = dict[str, Any]
 TOLERANCE = 2e-3  # fused kernels round differently, and a script feeds its results back
 _NUMBER = re.compile(r"\s*(-?\d+\.\d*(?:e[-+]?\d+)?)\s*")
+_HIDDEN = re.compile(r"_\w\w|forward|input_spec|full_graph")  # a script's own are like `_p`
 _PLAIN = type(None), bool, int, float, complex, str, bytes, range, slice
 _ITERATORS = type(iter([])), type(iter(range(0)))
 
@@ -31,8 +32,7 @@ def _is_own(thing: Any) -> bool:
 
 def _public(attributes: Any) -> Iterator[tuple[str, Any]]:
     """Without the attributes of Python and of `to_static`, which `functools.wraps` copies."""
-    hidden = "__", "_static_", "_abc_", "forward", "_cache", "input_spec", "full_graph"
-    return ((f".{k}", x) for k, x in attributes.items() if not k.startswith(hidden))
+    return ((f".{k}", x) for k, x in attributes.items() if not _HIDDEN.match(k))
 
 
 def _items(thing: Any) -> Iterator[tuple[str, Any]]:
@@ -55,7 +55,7 @@ def _parts(thing: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(thing, paddle.nn.Layer):
         tables = thing._parameters, thing._buffers, thing._sub_layers
         yield from ((f".{name}", x) for table in tables for name, x in table.items())
-        yield from (x for x in _public(vars(thing)) if x[0][1] != "_")
+        yield from _public(vars(thing))
     elif isinstance(thing, paddle.optimizer.Optimizer):
         yield ".get_lr()", thing.get_lr()
         yield from ((f".state[{name}]", x) for name, x in sorted(thing.state_dict().items()))
