@@ -181,7 +181,8 @@ def _first(
     is_cut_short = False
     for (text, _), eager, compiled in zip(steps, expected, got, strict=True):
         errors = {eager["raised"], compiled["raised"]}
-        is_cut_short |= errors <= {_OVERWRITTEN, _FREED}
+        both_refuse = errors <= {_OVERWRITTEN, _FREED}
+        is_cut_short |= both_refuse
         if not (found := first_difference(eager, compiled)):
             continue
         is_of_backward = re.search(r"^hooked|\.grad\b", found[0]) or (
@@ -189,7 +190,7 @@ def _first(
         )
         if compiled["raised"] == _REFUSED and any("full_graph=True" in x for x, _ in steps):
             tally.departures["refused for full_graph"] += 1
-        elif is_cut_short and is_of_backward:
+        elif both_refuse or (is_cut_short and is_of_backward):
             tally.departures["differed after a backward pass that both refused"] += 1
         else:
             return Difference(text, *found)
