@@ -67,8 +67,9 @@ class StaticFunction(Wrapper):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if not ENABLED[0]:
             return self.__wrapped__(*args, **kwargs)
-        if np.ndarray in map(type, (*args, *kwargs.values()) if kwargs else args):
-            return call_with_tensors(self._call, args, kwargs)
+        for x in (*args, *kwargs.values()) if kwargs else args:
+            if type(x) is np.ndarray:
+                return call_with_tensors(self._call, args, kwargs)
         return self._call(args, kwargs)
 
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

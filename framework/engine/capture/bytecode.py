@@ -27,6 +27,7 @@ class Uses:
     assigned: set[str] = field(default_factory=set)
     #: Variables that it shares with an outer function.
     cells: set[str] = field(default_factory=set)
+    assigns_cell: bool = False
     #: Each is a global and the attributes that are read from it in turn, as in `np.linalg.norm`.
     paths: list[tuple[str, ...]] = field(default_factory=list)
     #: The level, the names taken and the module of each import.
@@ -66,6 +67,7 @@ def _note(uses: Uses, before: Any, x: dis.Instruction, after: Any, first: Any) -
         uses.imports.append((before[-2].argval, before[-1].argval or (), name))
     elif kind.endswith("_DEREF"):
         uses.cells.add(name)
+        uses.assigns_cell |= not kind.startswith("LOAD")
     elif kind == "MATCH_CLASS":
         uses.attributes.update(before[-1].argval, ["__match_args__"])
         uses.exposed.update([None] if name else [])

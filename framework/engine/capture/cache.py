@@ -66,6 +66,8 @@ class Cache:
         #: The entry that ran last.
         self.latest: Entry | None = None
         self._warned: set[Origin | None] = set()
+        #: Whether it has said why it is traced so often.
+        self._has_explained = False
         #: How many calls in a row have been set-up.
         self._set_ups = 0
 
@@ -73,15 +75,20 @@ class Cache:
         if mode.is_inspected():
             return function(*args, **kwargs)
         arguments = function, args, kwargs
-        given = (*args, *kwargs.values()) if kwargs else args
-        amp = getattr(CURRENT.get(), "amp", None)
-        settings = amp, GRAD_ENABLED.get(), default_float(), current_place().device, _definitions[0]
-        key = settings, *[x._spec if isinstance(x, Tensor) else _specs_in(x) for x in given]
         if SAVE_HOOKS.get():
             return self._eagerly(arguments, "it is called under saved_tensors_hooks", None)
-        miss = _UNFIT
+        amp = getattr(CURRENT.get(), "amp", None)
+        settings = amp, GRAD_ENABLED.get(), default_float(), current_place().device, _definitions[0]
+        # Most calls are like the last, and its guard checks the shapes too.
+        tried = latest if (latest := self.latest) and latest.settings == settings else None
+        miss = self._attempt(tried, arguments) if tried else _UNFIT
+        if miss is not _UNFIT and miss is not _DIVERGED:
+            return miss
+        given = (*args, *kwargs.values())
+        key = settings, *[x._spec if isinstance(x, Tensor) else _specs_in(x) for x in given]
         for entry in self.entries.get(key, ()):
-            if (result := self._attempt(entry, arguments)) is _DIVERGED:
+            result = _UNFIT if entry is tried else self._attempt(entry, arguments)
+            if result is _DIVERGED:
                 miss = result
             elif result is not _UNFIT:
                 return result
@@ -89,7 +96,7 @@ class Cache:
 
     def _attempt(self, entry: Entry | Refusal, arguments: Arguments, is_new: bool = False) -> Any:
         """The result of the call, or a sign that the entry is not the one for it."""
-        if type(things := entry.guard.check(arguments)) is not tuple:
+        if (things := entry.guard.check(arguments)) is None:
             return _UNFIT
         self._credit += self._credit < MOST_CREDIT
         if isinstance(entry, Refusal):
@@ -113,7 +120,11 @@ class Cache:
     def _call_anew(self, key: Any, arguments: Arguments, diverges: bool) -> Any:
         is_full = key not in self.entries and len(self.entries) >= SIGNATURES
         if not self.is_strict and (self._credit < PRICE or is_full):
-            return self._eagerly(arguments, *self._what_changes(key, arguments, diverges))
+            if self._has_explained:
+                return arguments[0](*arguments[1], **arguments[2])
+            result = self._eagerly(arguments, *self._what_changes(key, arguments, diverges))
+            self._has_explained = True
+            return result
         # A collection runs unrelated callbacks and finalizers, which a trace would take as its own.
         with _tracing, collector_paused():
             entry, failure = self._best(arguments, diverges)
@@ -126,6 +137,8 @@ class Cache:
         if self._set_ups or (failure and self.is_strict):
             return self._eagerly(arguments, entry.what, entry.origin)
         del failure  # whose frames hold the arguments
+        if isinstance(entry, Entry):
+            entry.settings = key[0]
         if is_full:
             self.entries.pop(next(iter(self.entries)), None)
         self.entries[key] = [entry, *self.entries.get(key, ())][:STATES]
@@ -161,8 +174,7 @@ class Cache:
         if diverges:
             what = "it takes other ways through its branches"
         elif entries := self.entries.get(key):
-            miss = entries[0].guard.check(arguments)
-            what, origin = entries[0].guard.explain(miss if type(miss) is list else [0])
+            what, origin = entries[0].guard.explain(arguments)
         else:
             names = itertools.chain(definition_of(function)[1], itertools.repeat("an argument"))
             pairs = zip(names, next(reversed(self.entries), key)[1:], key[1:], strict=False)

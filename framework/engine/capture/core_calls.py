@@ -21,7 +21,7 @@ from ..graph.value import Value
 from ..variables import prepare
 from . import spies
 from .refusal import Unrecordable
-from .state import State
+from .state import Made, State
 from .trust import Author, author_at
 
 #: Parts of the core that run ops at once, or that act on devices or on the process.
@@ -72,6 +72,8 @@ _REFUSED_TO_USERS = {
         for method in (Size.__eq__, Size.__hash__, Size.__repr__)
     },
 }
+#: A recorded value has its own, so these may have been replaced without being called.
+_OPERATORS = "__getitem__", "__bool__"
 #: Questions about a tensor that its spec does not answer.
 _FACTS = {
     code: operator.methodcaller(name) if name == "is_contiguous" else operator.attrgetter(name)
@@ -116,6 +118,6 @@ def check_call(state: State, frame: Any) -> bool:
         if not part.startswith("devices") or frame.f_back.f_trace:
             raise Unrecordable(what)
     else:
-        state.note_names([code.co_name] if code.co_name in vars(Tensor) else [])
+        state.note_names([code.co_name] if code.co_name in _OPERATORS else [], Made(Tensor))
         return False
     return True

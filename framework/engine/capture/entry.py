@@ -48,6 +48,8 @@ def _overlaps(x: Tensor, y: Tensor) -> bool:
 
 class Entry:
     guard: Guard
+    #: Those that change what ops do, such as AMP, when it was traced.
+    settings: tuple[Any, ...]
 
     def __init__(self, capture: Capture, recipes: Recipes, returned: Any) -> None:
         """Compile a trace that has just ended, before its changes are taken back."""
@@ -222,23 +224,23 @@ class Entry:
                 built[var][0].backward = recipe(*given)
         else:
             for n in self._written:
-                if storage := (x := tensors[n])._storage:
+                if storage := tensors[n]._storage:
                     storage.version += 1
-                    if arrays[n] is not x._array:  # the run has written to a dense copy
-                        self.place.device.run(x._array.__setitem__, ..., arrays[n])
+                    if arrays[n] is not (array := tensors[n]._array):  # but a dense copy of it
+                        self.place.device.run(array.__setitem__, ..., arrays[n])
         result = self._result(*given)
         for change in self._changes:
             change(*given)
         for n in self._turned_off:
             things[n].stop_gradient = True
         for position, grad in self._grads:
-            tensor = things[position]
+            leaf = getattr(tensor := things[position], "_leaf", None) or leaf_of(tensor)
             if grad is ZEROS:
-                leaf_of(tensor).clear(True, tensor._spec)
+                leaf.clear(True, tensor._spec)
             elif isinstance(grad, bool):
-                leaf_of(tensor).clear(grad)
+                leaf.clear(grad)
             else:
-                leaf_of(tensor).grad = grad(*given)
+                leaf.grad = grad(*given)
         for owner, grad in self._own_grads:
             leaf_of(owner(*given)).grad = grad(*given)
         return result

@@ -1,8 +1,9 @@
 """Writes the function that tells whether Python's state is still the one that a trace saw."""
 
+import gc
 import operator
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -39,24 +40,46 @@ class Subject(NamedTuple):
         return f"`{self.path}` " + (f"was {self.was} and is {text}" if is_told else "has changed")
 
 
-class Guard(NamedTuple):
-    #: Takes the arguments. Gives a tuple of things, or else a list for `explain`.
-    check: Callable[[Any], Any]
-    subjects: list[Subject]
+class _Line(NamedTuple):
+    """An assignment, or a condition with the code for the value that it is about."""
 
-    def explain(self, miss: list[Any]) -> tuple[str, Origin | None]:
+    code: str
+    subject: Subject
+    now: str | None = None
+
+
+def _function(body: Iterable[str], failure: str, constants: dict[str, Any]) -> Any:
+    lines = ["def check(arguments):", " try:", *(f"  {line}" for line in body)]
+    lines += [" except Exception as error:", f"  return {failure}"]
+    namespace = dict(constants)
+    exec(compile("\n".join(lines), "<guard>", "exec"), namespace)
+    return namespace.pop("check")
+
+
+class Guard:
+    def __init__(self, lines: list[_Line], results: str, constants: dict[str, Any]) -> None:
+        body = (x.code if x.now is None else f"if not ({x.code}): return" for x in lines)
+        #: Takes the arguments. Gives a tuple of things, or None if the state is another.
+        self.check = _function([*body, f"return ({results})"], "", constants)
+        self._lines, self._constants = lines, constants
+
+    def explain(self, arguments: Any) -> tuple[str, Origin | None]:
         """What has changed, and the user's line that reads it."""
-        subject = self.subjects[miss[0]]
-        return subject.describe(*miss[1:]), subject.origin
+        body = (
+            x.code if x.now is None else f"if not ({x.code}): return [{n}, {x.now}]"
+            for n, x in enumerate(self._lines)
+        )
+        check = _function(body, "[error.__traceback__.tb_lineno - 3]", self._constants)
+        position, *now = check(arguments) or [0]
+        subject = self._lines[position].subject
+        return subject.describe(*now), subject.origin
 
 
 class GuardWriter:
     def __init__(self) -> None:
-        self._lines: list[str] = []
-        self._subjects: list[Subject] = []
+        self._lines: list[_Line] = []
         self._constants: dict[str, Any] = {"MISSING": MISSING, "edge_of": edge_of, "read": read}
         self._names: dict[int, str] = {}
-        self._namespaces: dict[int, str] = {}
         #: For each namespace, the values that some of its names must have.
         self._expected: dict[str, dict[str, tuple[Any, Subject]]] = {}
 
@@ -71,28 +94,24 @@ class GuardWriter:
 
     def namespace(self, owner: Any) -> str:
         """The guard's name for the `__dict__` of a module or a class that is a constant."""
-        if id(owner) not in self._namespaces:
-            self._namespaces[id(owner)] = self.constant(vars(owner))
-        return self._namespaces[id(owner)]
+        store = vars(owner)  # of a class, a proxy that is slower to read than the dict behind it
+        return self.constant(store if type(store) is dict else gc.get_referents(store)[0])
 
     def bind(self, code: str, subject: Subject, count: int | None = None) -> Any:
         """Name the value of some code, or name each of so many items."""
         stem = f"v{len(self._lines)}"
         names = [f"{stem}_{n}" for n in range(count or 0)]
-        self._add(f"{stem if count is None else '[' + ', '.join(names) + ']'} = {code}", subject)
+        target = stem if count is None else f"[{', '.join(names)}]"
+        self._lines.append(_Line(f"{target} = {code}", subject))
         return stem if count is None else names
 
     def require(self, condition: str, subject: Subject, now: str = "") -> None:
         """`now` is code for the value that the subject has."""
-        self._add(f"if not ({condition}): return [{len(self._lines)}, {now}]", subject)
+        self._lines.append(_Line(condition, subject, now))
 
     def expect(self, namespace: str, name: str, value: Any, subject: Subject) -> None:
         """Require a library's function, class or module. Those of a namespace share one check."""
         self._expected.setdefault(namespace, {})[name] = value, subject
-
-    def _add(self, line: str, subject: Subject) -> None:
-        self._lines.append(line)
-        self._subjects.append(subject)
 
     def finish(self, results: Iterable[str]) -> Guard:
         for namespace, items in self._expected.items():
@@ -108,8 +127,4 @@ class GuardWriter:
             paths = " or ".join(dict.fromkeys(x.path for x in subjects[:4]))
             same = f"{self.constant(getter)}({namespace}) == {self.constant(values)}"
             self.require(same, subjects[0]._replace(path=paths))
-        lines = [*self._lines, f"return ({''.join(f'{result}, ' for result in results)})"]
-        source = ["def check(arguments):", " try:", *("  " + line for line in lines)]
-        source += [" except Exception as error:", "  return [error.__traceback__.tb_lineno - 3]"]
-        exec(compile("\n".join(source), "<guard>", "exec"), self._constants)
-        return Guard(self._constants.pop("check"), self._subjects)
+        return Guard(self._lines, "".join(f"{x}, " for x in results), self._constants)

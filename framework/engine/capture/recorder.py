@@ -299,7 +299,7 @@ class Capture(Recorder):
     def _first_grad(self, x: Tensor, zeros_count: bool) -> Any:
         """The gradient that a tensor had before the call, which the guard then checks."""
         state, leaf = self.state, vars(x).get("_leaf")
-        found = "(x := {}.__dict__.get('_leaf'))"
+        found = "(x := getattr({}, '_leaf', None))"
         if leaf is None or not (leaf._grad is not None or (zeros_count and leaf._zeros)):
             state.require(x, f"not {found} or x._grad is None" + " and not x._zeros" * zeros_count)
             return None

@@ -7,16 +7,20 @@ met, unless it is a global's path through modules or an attribute of a method's 
 
 import collections
 import functools
+import itertools
 import types
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ..graph.operand import Trainable
+from ..eager.tensor import Tensor
 from .guard import Guard, Subject
-from .kinds import INTERNAL
-from .stores import MISSING, Holder, attributes_of, base_of, differs
+from .kinds import INTERNAL, is_constant
+from .stores import MISSING, attributes_of, base_of, differs
 from .trust import is_library
-from .walk import SETTINGS, Found, Walk, module_of
+from .walk import Found, Walk, module_of
+
+#: The framework's modules keep the ones that they have imported.
+_IMPORTED = types.ModuleType, type, types.BuiltinFunctionType
 
 
 class Made(NamedTuple):
@@ -32,8 +36,10 @@ class State(Walk):
         self.assumes_dense = False
         #: Whether the user's code may have asked or set if a tensor has a gradient.
         self.asks_for_flags = False
+        #: Whether it assigns to a closure variable.
+        self.assigns_cells = False
         self._made: dict[int, Made] = {}
-        #: The classes of the containers that the function has changed.
+        #: The classes of the containers and cells that the function has changed.
         self._changed: set[type] = set()
 
     def follow(self, code: str, value: Any, path: str) -> None:
@@ -77,7 +83,10 @@ class State(Walk):
             if is_ours and isinstance(value, INTERNAL):
                 return
             is_passage = type(value) is types.ModuleType and n + 1 < len(path)
-            self.bind(namespace, name, words, is_passage)
+            if not (is_ours and n == 0 and isinstance(value, _IMPORTED) and is_constant(value)):
+                self.bind(namespace, name, words, is_passage)
+            elif not is_passage:
+                self.queue(self.guard.constant(value), value, words)
             if not is_passage:
                 return self.note_names(path[n + 1 :])
             self.load(value, path[n + 1])
@@ -103,7 +112,7 @@ class State(Walk):
     def undo(self) -> None:
         """Take back what the trace has done to Python objects and to tensors' flags."""
         changed = [x for x in self.holders if differs(x.before, x.now())]
-        self._changed = {type(x.store) for x in changed if isinstance(x, Holder)}
+        self._changed = {type(x.store) for x in changed}
         for holder in changed:
             holder.undo()
         for x, fields in self.tensors.items():
@@ -120,41 +129,46 @@ class State(Walk):
         names, constant = frozenset(self.all_names), self.guard.constant
         absent = functools.cache(lambda keys: constant(names - keys))
         for thing in self.instances.values():
-            if id(store := attributes_of(thing)) not in self.things or store is None:
+            if (store := attributes_of(thing)) is None or id(store) not in self.things:
                 continue
-            code, ignored = (
-                self.things[id(store)].code,
-                SETTINGS if isinstance(thing, Trainable) else (),
-            )
+            code = self.things[id(store)].code
             if id(thing) in self.exposed:
                 self.require(thing, f"[*{code}] == {constant([*store])}")
             else:
-                others = absent(frozenset([*store, *ignored]))
-                self.require(
-                    thing, f"not {code} or " * (not store) + f"{others}.isdisjoint({code})"
-                )
+                is_empty = "" if store else f"not {code} or "
+                self.require(thing, f"{is_empty}{absent(frozenset(store))}.isdisjoint({code})")
         for thing in self.namespaces.values():
-            code, keys = self.dict_code(thing), frozenset(vars(thing))
+            code, keys = self.dict_code(thing), [*vars(thing)]
+            is_same, own = f"len(x := {code}) == {len(keys)}", frozenset([*keys, "__slotnames__"])
             if is_library(module_of(thing)):
-                self.require(thing, f"len({code}) == {len(keys)}")
+                self.require(thing, is_same)
             elif id(thing) in self.exposed:
-                self.require(thing, f"{code}.keys() <= {constant(keys | {'__slotnames__'})}")
-            else:
-                self.require(thing, f"{absent(keys | {'__slotnames__'})}.isdisjoint({code})")
+                self.require(thing, f"{code}.keys() <= {constant(own)}")
+            else:  # a new name comes last, which is the quick way to see that there is none
+                is_same += f" and next(reversed(x)) is {constant(keys[-1])}"
+                self.require(thing, f"{is_same} or {absent(own)}.isdisjoint(x)")
+
+    def _may_be_shared(self, found: Found) -> bool:
+        """Whether no code could tell if a thing were also another, or it cannot become one."""
+        code, thing, path = found
+        if (kind := type(thing)) is types.CellType:
+            return not self.assigns_cells
+        if kind in (tuple, frozenset, types.MethodType) or self.guard.is_constant(code):
+            return True
+        is_private = kind is base_of(kind) and "._" in path  # as a layer's tables of hooks are
+        is_idle = is_private and not thing and kind not in self._changed
+        return is_idle or any(id(thing) in x for x in (self.weakly_held, self.sealed, self.in_part))
 
     def _require_distinct(self) -> None:
-        """What were two objects must not be one, unless no code could tell."""
+        """What were two objects must not be one."""
         groups = collections.defaultdict(list)
-        attributes = {id(attributes_of(x)) for x in self.instances.values()}
-        for code, thing, path in self.things.values():
+        for code, thing, _ in itertools.filterfalse(self._may_be_shared, self.things.values()):
             kind = type(thing)
-            is_private = kind is base_of(kind) and "._" in path  # as a layer's tables of hooks are
-            is_idle = is_private and not thing and kind not in self._changed
-            is_shared = is_idle or kind in (tuple, frozenset, types.MethodType)
-            is_pinned = self.guard.is_constant(code) or id(thing) in self.weakly_held
-            if not (is_shared or is_pinned or id(thing) in attributes):
-                groups[kind].append(code if kind.__hash__ is object.__hash__ else f"id({code})")
+            groups[kind].append(code if kind.__hash__ is object.__hash__ else f"id({code})")
         for kind, codes in groups.items():
+            subject = Subject(f"which {kind.__name__} objects are the same", "", None)
+            if kind is Tensor and self.sealed:
+                sealed = self.guard.constant(self.sealed)
+                self.guard.require(" and ".join(f"id({x}) not in {sealed}" for x in codes), subject)
             if codes[1:]:
-                subject = Subject(f"which {kind.__name__} objects are the same", "", None)
                 self.guard.require(f"len({{{', '.join(codes)}}}) == {len(codes)}", subject)

@@ -59,11 +59,6 @@ from .trust import Author, author_of, is_compiled, is_library, is_pure
 
 MOST_THINGS, MOST_BYTES = 200_000, 1 << 20  # in a guard; and in an array whose values it compares
 
-#: What optimizers read of a parameter, and the code that finds it.
-SETTINGS = {
-    "learning_rate": ".optimize_attr['learning_rate']",
-    **{name: f".{name}" for name in ("regularizer", "need_clip", "_is_sparse_table")},
-}
 _UNLISTED = frozenset({"__dict__", "__class__", "__weakref__", "__slotnames__"})
 
 
@@ -112,6 +107,8 @@ class Walk:
         #: The things of which every attribute is followed, and those that no other can replace.
         self.exposed: set[int] = set()
         self.weakly_held: set[int] = set()
+        #: The tensors in an optimizer's state, of which no two are ever the same.
+        self.sealed: set[int] = set()
         #: The attributes that running code assigns to. It may instead assign to any, of all objects
         #: or of those that the framework defines.
         self.assigned: set[str] = set()
@@ -120,7 +117,7 @@ class Walk:
         #: By the name of an attribute and the `id` of its object: what to do once it is named.
         self._waiting: dict[str, dict[int, Callable[[], None]]] = collections.defaultdict(dict)
         #: The dicts of objects and modules, of which only the named items are followed.
-        self._in_part: set[int] = set()
+        self.in_part: set[int] = set()
         self._bound: set[tuple[int, str]] = set()
         self._pending: collections.deque[Callable[[], None]] = collections.deque()
 
@@ -249,7 +246,7 @@ class Walk:
         self._bound.add((id(store), name))
         if id(store) not in self.things:
             self._keep(Found(self.guard.constant(store), store, path))
-            self._in_part.add(id(store))
+            self.in_part.add(id(store))
         self.holders.append(Binding(store, [read(store, name)], name))
 
     def bind(self, store: Any, name: str, path: str, is_passage: bool = False) -> None:
@@ -289,7 +286,8 @@ class Walk:
         self._open(kind)
         for name, item in vars(kind).items():  # operators are called without being named
             is_ours = author is not Author.USER and is_constant(item)
-            if name.startswith("__") and not is_ours and hasattr(type(item), "__get__"):
+            is_method = name != "__init__" and hasattr(type(item), "__get__")
+            if name.startswith("__") and is_method and not is_ours:
                 self._later(self._look_up, kind, name)
         if author is Author.USER:
             self.all_names.update(_OPERATORS)
@@ -302,6 +300,10 @@ class Walk:
         if author is Author.USER:
             own = self.things[id(kind)]
             self.check(own, f"{own.code}.__bases__ == ({', '.join(bases)},)")
+
+    def _meet_constructor(self, kind: type) -> None:
+        if not is_library(kind.__module__):
+            self.name_on(None, ["__init__"], kind)
 
     def _kind_code(self, kind: type) -> str:
         """Meet a class that is known without being looked up. Gives the guard's name for it."""
@@ -318,7 +320,14 @@ class Walk:
     def _meet(self, found: Found) -> None:
         code, value, _ = found
         kind, constant = type(value), self.guard.constant
-        if issubclass(kind, FIXED) or kind is object or (kind is tuple and not value):
+        if issubclass(kind, type):  # which may be called
+            self._later(self._meet_constructor, value)
+        if kind is tuple and set(map(type, value)) <= {str, int} and len(value) < 64:
+            same = (
+                f"type(x) is tuple and [*map(type, x), x] == {constant([*map(type, value), value])}"
+            )
+            self.check(found, f"(x := {code}) is {constant(value)} or {same}")
+        elif issubclass(kind, FIXED) or kind is object:
             self.check(found, f"{code} is {constant(value)}")
             if issubclass(kind, enum.Enum) and not is_library(kind.__module__):
                 self._meet_member(found._replace(code=constant(value)))
@@ -330,7 +339,7 @@ class Walk:
             self._meet_constant(found._replace(code=constant(value)))
         elif id(value) in self.things:
             self.check(found, f"{code} is {self.things[id(value)].code}")
-            if id(value) in self._in_part:
+            if id(value) in self.in_part:
                 raise Unrecordable(f"uses {found.path}, which holds an object's attributes")
         else:
             self._meet_thing(self._keep(found))
@@ -383,7 +392,8 @@ class Walk:
         if kind in GETTERS:
             self.things.setdefault(id(kind), Found(self.guard.constant(kind), kind, path))
             self.name(y for x in value.__reduce__()[1] if type(x) is str for y in x.split("."))
-        self.check(found, f"type({code}) is {self._kind_code(kind)}")
+        if kind is not types.CellType:  # which nothing else can stand for
+            self.check(found, f"type({code}) is {self._kind_code(kind)}")
         if issubclass(kind, Tensor):
             self._meet_tensor(found)
         elif issubclass(kind, Wrapper):
@@ -404,6 +414,7 @@ class Walk:
                 if id(item.value) in self.things:
                     self._later(self._meet, item)
                 else:
+                    self.sealed.add(id(item.value))
                     self._meet_spec(self._keep(item))
 
     def _meet_object(self, found: Found) -> None:
@@ -435,6 +446,9 @@ class Walk:
             groups[f"{constant(base.values)}({code})"] = list(held.values())
         for source, items in groups.items():
             kinds = set(map(type, items))
+            if kinds == {str} and isinstance(held, dict) and source == next(iter(groups)):
+                self.check(found, f"[*{source}] == {constant(items)}")
+                continue
             if len(items) > 16 and kinds in ({str}, {int}, {float}):
                 frozen = _bits if kinds == {float} else list
                 same = f"{constant(frozen)}({source}) == {constant(frozen(items))}"
@@ -462,11 +476,11 @@ class Walk:
                 "__getattribute__" in vars(x) for x in kind.__mro__ if not is_compiled(x)
             )
             getter = f"{code}.__dict__" if is_plain else f"{constant(attributes_of)}({code})"
-            if id(store) in self.things and id(store) not in self._in_part:  # it may be a dict too
+            if id(store) in self.things and id(store) not in self.in_part:  # it may be a dict too
                 self.check(found, f"{getter} is {self.things[id(store)].code}")
             else:
                 own = self._keep(Found(getter, store, path)).code
-                self._in_part.add(id(store))
+                self.in_part.add(id(store))
                 counts = functools.partial(self._may_assign, kind)
                 self.holders.append(Holder(store, dict(store), counts))
                 for name in [x for x in store if x not in skipped]:
@@ -493,18 +507,17 @@ class Walk:
         edge = edge_of(tensor)
         self.tensors[tensor] = edge, tensor._view, tensor._array, tensor._spec
         has_edge = f"({code}._edge if {code}._view is None else edge_of({code}))"
+        has_edge = f"{code}._edge" if id(tensor) in self.sealed else has_edge  # which is no view
         history = f"{has_edge} is {'not ' * bool(edge)}None"
         self.check(found, f"{code}._spec is {self.guard.constant(tensor._spec)} and {history}")
 
     def _meet_tensor(self, found: Found) -> None:
         code, tensor, path = found
         self._meet_spec(found)
-        for name, part in SETTINGS.items() if isinstance(tensor, Trainable) else ():
-            setting = Found(code + part, getattr(tensor, name), path + part)
-            self._when_named(tensor, name, self._meet, setting)
-        self._meet_attributes(
-            found, [*INCIDENTAL, *(SETTINGS if isinstance(tensor, Trainable) else ())]
-        )
+        if isinstance(tensor, Trainable):  # whose property the core answers
+            rate = Found(f"{code}.optimize_attr['learning_rate']", tensor.learning_rate, path)
+            self._when_named(tensor, "learning_rate", self._meet, rate)
+        self._meet_attributes(found, INCIDENTAL)
 
     def _meet_array(self, found: Found) -> None:
         code, value, path = found

@@ -284,6 +284,7 @@ class Watcher(spies.Listener):
             self._use_global(frame, path, known.author)
         for level, taken, name in uses.imports:
             self._use_import(frame, level, taken, name)
+        state.assigns_cells |= uses.assigns_cell and bool(known.code.co_freevars)
         state.assigns_ours |= bool(uses.exposed)
         state.assigns_any |= bool(uses.exposed) and known.author is not Author.FRAMEWORK
         if not (uses.exposed or asks_type) or known.author is Author.FRAMEWORK:
@@ -306,7 +307,7 @@ class Watcher(spies.Listener):
             self.state.note_path(frame.f_globals, path, author is Author.FRAMEWORK)
         is_followed = path == ("vars",) or (path == ("locals",) and not frame.f_code.co_freevars)
         if not (name in frame.f_globals or is_followed or (name in _QUIET and not is_users)):
-            self.state.note_path(frame.f_builtins, path, False)
+            self.state.note_path(frame.f_builtins, path, author is Author.FRAMEWORK)
 
     def _use_import(self, frame: FrameType, level: int, taken: Any, name: str) -> None:
         whole = importlib.util.resolve_name("." * level + name, frame.f_globals.get("__package__"))

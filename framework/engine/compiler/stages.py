@@ -49,7 +49,7 @@ class Stage:
         return simplify(self.graph, self.device, specs, sizes)
 
     def run(self, arrays: Sequence[Any], sizes: dict[Symbol, int]) -> tuple:
-        plan = self._plan(*map(sizes.__getitem__, self.symbols))
+        plan = self._plan(*map(sizes.__getitem__, self.symbols)) if self.symbols else self._plan()
         return self._context().run(plan, *arrays)
 
 

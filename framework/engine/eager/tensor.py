@@ -163,7 +163,7 @@ class Tensor(Operand, TensorMethods):
 
     def item(self, *index: int) -> Any:
         """The only element, or the one at a flat position or at coordinates, as a Python number."""
-        if not index and self._spec.size != 1:
+        if not index and self._spec.shape and self._spec.size != 1:
             raise invalid_argument(f"got a tensor of shape {self.shape}, expected one element")
         return self._host().item(*index)
 
