@@ -77,6 +77,21 @@ def a_gradient_that_is_part_of_a_broadcast_takes_more(compiled):
 
 
 @script
+def a_view_follows_later_writes_and_a_leaf_passes_a_branch(compiled):
+    base, addend = paddle.ones([2, 2]), LEAF()
+    row = compiled(lambda x: x[0])(base)
+    base.add_(addend)
+    yield paddle.grad(row, addend)
+
+    @compiled
+    def function(x):
+        leaf = x.detach().requires_grad_()
+        return leaf * 2 if x[0] > 0 else leaf * 3
+
+    yield function(LEAF())
+
+
+@script
 def leaves_made_in_the_call(compiled):
     @compiled
     def function(x, goes_backward):

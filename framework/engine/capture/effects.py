@@ -250,7 +250,8 @@ class Recipes:
 
     def _is_detached(self, var: Var) -> bool:
         view = self.capture._views[var]
-        return view.is_detached or view.call.op is ops.detach or self._current(var).stop_gradient
+        is_cut = self._current(var).stop_gradient and not self._current(view.parent).stop_gradient
+        return view.is_detached or view.call.op is ops.detach or is_cut
 
     def _is_own_step(self, var: Var) -> bool:
         """Whether a view needs an edge from the call, and not just the one from its base."""

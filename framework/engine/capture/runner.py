@@ -290,7 +290,7 @@ class _Step(TapeStep):
                 self.saved = None
 
     def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
-        if self.freed and any(map(operator.and_, self.freed, needed)):
+        if self.freed and (not self.saved or any(map(operator.and_, self.freed, needed))):
             raise _freed()
         self.needed = needed
         given, grads = tuple([g is not None for g in grads]), [g for g in grads if g is not None]

@@ -134,7 +134,8 @@ class BlockRecorder(Recorder):
 
     def adopt(self, x: Any) -> Var:
         var = self.outer.identify(x)
-        if view := self.outer._views.get(var):  # made again here, so that it sees writes here
+        view = self.outer._views.get(var)
+        if view and not view.is_detached:  # made again here, so that it sees writes here
             if var not in self._outer_views:
                 parent = Value(view.parent, self.outer)
                 with setting(GRAD_ENABLED, not self.outer.current(var).stop_gradient):
