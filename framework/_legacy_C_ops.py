@@ -4,7 +4,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.search import picked
+from paddle.ops.math.sorting import picked
 
 
 def argsort(x: Tensor, *attributes: Any) -> tuple[Tensor, Tensor]:

@@ -10,11 +10,11 @@ from paddle import ops
 from paddle.devices import DTypeLike, PlaceLike
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.axes import as_axes, as_axis, as_shape
-from paddle.ops.fourier import resized
-from paddle.ops.matrices import conjugated
-from paddle.ops.promotion import default_float
-from paddle.ops.sizes import is_known
+from paddle.ops.core.axes import as_axes, as_axis, as_shape
+from paddle.ops.core.promotion import default_float
+from paddle.ops.core.sizes import is_known
+from paddle.ops.linalg.matrices import conjugated
+from paddle.ops.math.fourier import resized
 from paddle.tensor.arguments import Ints, create, ints, single
 from paddle.tensor.conventions import public
 

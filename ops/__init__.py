@@ -3,15 +3,15 @@
 import importlib
 import pkgutil
 
-from .arithmetic import power
-from .conversion import convert
-from .promotion import Promotion
-from .samples import Input, Sample
-from .spec import Spec
-from .table import TABLE, Op, register_op
+from .core.promotion import Promotion
+from .core.samples import Input, Sample
+from .core.spec import Spec
+from .core.table import TABLE, Op, register_op
+from .math.arithmetic import power
+from .math.conversion import convert
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
+    importlib.import_module(_module.name)
 for _op in TABLE.values():
     _op.is_built_in = True
 globals().update(TABLE)

@@ -7,7 +7,7 @@ from paddle.devices import DType, DTypeLike, as_dtype
 from paddle.devices.dtypes import bfloat16, float16
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.amp import Policy
-from paddle.ops.table import CACHES, TABLE, find_ops
+from paddle.ops.core.table import CACHES, TABLE, find_ops
 
 LEVELS = ("OD", "O1", "O2")
 _HALVES = {"float16": float16, "bfloat16": bfloat16}

@@ -9,7 +9,7 @@ from paddle.devices.places import SCOPED_PLACE
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.state import setting
 from paddle.engine.graph.structure import leaves, mapped
-from paddle.ops.sizes import may_broadcast_to
+from paddle.ops.core.sizes import may_broadcast_to
 
 
 class PyLayerContext:

@@ -1,6 +1,6 @@
 """The random generator under its per-device names. All devices share one."""
 
-from paddle.ops.random import GENERATOR
+from paddle.ops.random.generator import GENERATOR
 
 from .streams import DeviceLike
 

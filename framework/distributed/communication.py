@@ -17,8 +17,8 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import mode
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import write_in_place
-from paddle.ops.shape import flat
-from paddle.ops.sizes import may_match
+from paddle.ops.core.sizes import may_match
+from paddle.ops.shape.movement import flat
 from paddle.tensor.conventions import public
 
 from .collective import Group, world

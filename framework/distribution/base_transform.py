@@ -9,7 +9,7 @@ import paddle
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
-from paddle.ops.sizes import Shape
+from paddle.ops.core.sizes import Shape
 
 from . import variable
 from .distribution import Distribution

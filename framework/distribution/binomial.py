@@ -6,8 +6,8 @@ import paddle
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.promotion import common_dtype
-from paddle.ops.sizes import broadcast_shapes
+from paddle.ops.core.promotion import common_dtype
+from paddle.ops.core.sizes import broadcast_shapes
 from paddle.tensor.arguments import Ints
 
 from .counts import Function, expected

@@ -6,7 +6,7 @@ import paddle
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.sizes import broadcast_shapes
+from paddle.ops.core.sizes import broadcast_shapes
 from paddle.tensor.arguments import Ints, ints
 
 from .distribution import Distribution

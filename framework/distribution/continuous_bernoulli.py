@@ -7,7 +7,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.ir.special import polynomial
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.densities import in_float64, supported
+from paddle.ops.random.densities import in_float64, supported
 from paddle.tensor.arguments import Ints
 
 from .distribution import Distribution

@@ -9,8 +9,8 @@ from paddle.devices import DType
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
-from paddle.ops.random import Generator
-from paddle.ops.sizes import Shape, broadcast_shapes, is_known
+from paddle.ops.core.sizes import Shape, broadcast_shapes, is_known
+from paddle.ops.random.generator import Generator
 from paddle.tensor.arguments import Ints, create, ints
 
 from .kl import kl_divergence

@@ -5,7 +5,7 @@ from typing import Any
 
 import paddle
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.sizes import broadcast_shapes
+from paddle.ops.core.sizes import broadcast_shapes
 
 from .distribution import Distribution
 from .kl import no_rule, register_kl

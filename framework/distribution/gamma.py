@@ -3,7 +3,7 @@
 import paddle
 from paddle import ops
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.densities import in_float64
+from paddle.ops.random.densities import in_float64
 from paddle.tensor.arguments import Ints
 
 from .exponential_family import ExponentialFamily

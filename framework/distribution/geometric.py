@@ -2,7 +2,7 @@
 
 from paddle import ops
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.densities import in_float64, is_not_count, supported
+from paddle.ops.random.densities import in_float64, is_not_count, supported
 from paddle.tensor.arguments import Ints
 
 from .bernoulli import bernoulli_divergence

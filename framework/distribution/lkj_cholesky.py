@@ -6,7 +6,7 @@ import paddle
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.densities import in_float64, supported
+from paddle.ops.random.densities import in_float64, supported
 from paddle.tensor.arguments import Ints
 
 from .distribution import Distribution

@@ -1,7 +1,7 @@
 """The log-normal distribution."""
 
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.densities import supported
+from paddle.ops.random.densities import supported
 
 from .distribution import Distribution
 from .kl import register_kl

@@ -7,7 +7,7 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.densities import in_float64, is_not_count, supported
+from paddle.ops.random.densities import in_float64, is_not_count, supported
 from paddle.tensor.arguments import Ints
 
 from .binomial import binomial_mean

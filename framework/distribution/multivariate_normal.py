@@ -6,7 +6,7 @@ import paddle
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.sizes import may_match
+from paddle.ops.core.sizes import may_match
 from paddle.tensor.arguments import Ints
 
 from .distribution import Distribution

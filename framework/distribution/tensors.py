@@ -9,8 +9,8 @@ from paddle.devices import DType
 from paddle.devices.errors import invalid_type
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
-from paddle.ops.promotion import common_dtype, default_float
-from paddle.ops.sizes import Shape, broadcast_shapes
+from paddle.ops.core.promotion import common_dtype, default_float
+from paddle.ops.core.sizes import Shape, broadcast_shapes
 from paddle.tensor.arguments import create
 
 Data = Tensor | complex | Sequence[Any] | Any

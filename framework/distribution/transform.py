@@ -9,7 +9,7 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
-from paddle.ops.sizes import Shape, broadcast_shapes, may_match
+from paddle.ops.core.sizes import Shape, broadcast_shapes, may_match
 
 from . import constraint, variable
 from .base_transform import (

@@ -7,7 +7,7 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
-from paddle.ops.sizes import Shape
+from paddle.ops.core.sizes import Shape
 from paddle.tensor.arguments import Ints, ints
 
 from .base_transform import ChainTransform, Transform

@@ -4,7 +4,7 @@ import math
 
 from paddle import ops
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.densities import supported
+from paddle.ops.random.densities import supported
 from paddle.tensor.arguments import Ints
 
 from .distribution import Distribution

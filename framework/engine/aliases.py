@@ -11,7 +11,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.ops.spec import SCALARS
+from paddle.ops.core.spec import SCALARS
 
 from .graph.nodes import Node, Var
 from .graph.operand import Operand, current_mode

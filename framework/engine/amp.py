@@ -9,8 +9,8 @@ from paddle import ops
 from paddle.devices import DType
 from paddle.devices.dtypes import bfloat16, float16, float32
 from paddle.ops import Op, Spec
-from paddle.ops.signature import data_positions
-from paddle.ops.table import CACHES
+from paddle.ops.core.signature import data_positions
+from paddle.ops.core.table import CACHES
 
 from .graph.nodes import Call
 

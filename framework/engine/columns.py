@@ -14,9 +14,9 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_type
-from paddle.ops.axes import along, as_axis
-from paddle.ops.sizes import apply
-from paddle.ops.spec import SCALARS
+from paddle.ops.core.axes import along, as_axis
+from paddle.ops.core.sizes import apply
+from paddle.ops.core.spec import SCALARS
 
 from .compiler import branching
 from .graph.operand import Operand, current_mode

@@ -11,8 +11,8 @@ from typing import Any
 
 from paddle.devices.errors import invalid_argument
 from paddle.ops import Op, Spec
-from paddle.ops.sizes import Size, Symbol, symbols
-from paddle.ops.spec import SCALARS
+from paddle.ops.core.sizes import Size, Symbol, symbols
+from paddle.ops.core.spec import SCALARS
 
 from . import aliases, mode
 from .compiler.branching import choose, repeat

@@ -11,9 +11,9 @@ from paddle import ops
 from paddle.devices import DType
 from paddle.devices.errors import invalid_argument
 from paddle.ops import Spec
-from paddle.ops.promotion import common_dtype
-from paddle.ops.sizes import Symbol, symbols
-from paddle.ops.spec import SCALARS
+from paddle.ops.core.promotion import common_dtype
+from paddle.ops.core.sizes import Symbol, symbols
+from paddle.ops.core.spec import SCALARS
 
 from .columns import Column, Table, held_in, is_item, pattern_of, uneven_axes
 from .graph.operand import Operand, current_mode

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 from paddle import ops
 from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.ops import Op, Spec
-from paddle.ops.interpreter import CURRENT, PROCESS, Interpreter
-from paddle.ops.spec import SCALARS
+from paddle.ops.core.interpreter import CURRENT, PROCESS, Interpreter
+from paddle.ops.core.spec import SCALARS
 
 from .amp import Policy
 from .compiler import branching, scan  # noqa: F401 (each adds ops)

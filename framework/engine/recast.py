@@ -11,7 +11,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DType
 from paddle.devices.dtypes import float32
-from paddle.ops.promotion import RECORDED_FLOAT
+from paddle.ops.core.promotion import RECORDED_FLOAT
 
 from .amp import Policy, casts
 from .graph.nodes import Call, Node, Var, makers_of

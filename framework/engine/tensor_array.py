@@ -8,8 +8,8 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_type, out_of_range
-from paddle.ops.signature import freeze
-from paddle.ops.sizes import apply
+from paddle.ops.core.signature import freeze
+from paddle.ops.core.sizes import apply
 
 from . import aliases
 from .columns import Column, Table

@@ -29,7 +29,7 @@ from paddle.engine.graph.recorder import replay
 from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.engine.graph.value import Value
 from paddle.ops import Spec
-from paddle.ops.sizes import is_known
+from paddle.ops.core.sizes import is_known
 
 
 @contextmanager

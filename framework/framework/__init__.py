@@ -7,8 +7,8 @@ from paddle.devices import DTypeLike, PlaceLike, as_dtype, dtypes, set_current_p
 from paddle.devices.errors import invalid_type
 from paddle.devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace, CustomPlace, XPUPlace
 from paddle.engine import mode
-from paddle.ops import promotion
-from paddle.ops.table import drop_caches
+from paddle.ops.core import promotion
+from paddle.ops.core.table import drop_caches
 
 from .flags import get_flags, set_flags
 from .random import (

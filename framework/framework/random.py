@@ -5,16 +5,16 @@ import operator
 from paddle.devices import PlaceLike, registry
 from paddle.engine import mode
 from paddle.engine.graph.operand import current_mode
-from paddle.ops import random
-from paddle.ops.random import GENERATOR
+from paddle.ops.random import generator
+from paddle.ops.random.generator import GENERATOR
 
 
-def Generator(device: PlaceLike | None = None) -> random.Generator:
+def Generator(device: PlaceLike | None = None) -> generator.Generator:
     """The generator that ops draw from. As in Paddle, it is not a new one."""
     return GENERATOR
 
 
-def seed(seed: int) -> random.Generator:
+def seed(seed: int) -> generator.Generator:
     """Fix every random number to come, in both modes and on all devices."""
     current_mode().defer(GENERATOR.manual_seed, operator.index(seed))
     return GENERATOR

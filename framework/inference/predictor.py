@@ -18,7 +18,7 @@ from paddle.engine.graph.hostdata import typed_array
 from paddle.engine.graph.value import Value
 from paddle.jit.tracing import described_shape
 from paddle.ops import Spec
-from paddle.ops.sizes import Symbol, atom_of, is_known
+from paddle.ops.core.sizes import Symbol, atom_of, is_known
 
 from .config import Config
 

@@ -17,8 +17,8 @@ from paddle.engine.capture.refusal import Raise
 from paddle.engine.graph.blocks import Block
 from paddle.engine.graph.nodes import Graph, Var, prune
 from paddle.engine.graph.recorder import Tracer, replay
-from paddle.ops.creation import Data
-from paddle.ops.sizes import Size, Symbol, bind_sizes, evaluate, is_known
+from paddle.ops.core.sizes import Size, Symbol, bind_sizes, evaluate, is_known
+from paddle.ops.shape.creation import Data
 
 if TYPE_CHECKING:
     from .tracing import Traced

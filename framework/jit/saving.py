@@ -12,7 +12,7 @@ from paddle.engine.eager.tensor import Parameter
 from paddle.engine.graph.names import unique_name
 from paddle.framework.arrays import adopt
 from paddle.nn import Layer
-from paddle.ops.signature import naming
+from paddle.ops.core.signature import naming
 from paddle.static.arguments import require_known
 
 from .static_function import StaticFunction

@@ -16,7 +16,7 @@ from paddle.engine.capture.kinds import Wrapper
 from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.value import Value
-from paddle.ops.interpreter import CURRENT
+from paddle.ops.core.interpreter import CURRENT
 
 from .arrays import call_with_tensors
 from .rewriting import is_rewriting, rewritten

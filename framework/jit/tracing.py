@@ -29,7 +29,7 @@ from paddle.engine.graph.value import Value
 from paddle.engine.tensor_array import TensorArray
 from paddle.nn import Layer
 from paddle.ops import Spec
-from paddle.ops.sizes import Size, is_known, may_match
+from paddle.ops.core.sizes import Size, is_known, may_match
 from paddle.static.input import InputSpec
 
 from .loosening import Axes, loosened

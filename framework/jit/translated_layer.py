@@ -15,8 +15,8 @@ from paddle.engine.graph.program import Program
 from paddle.engine.graph.recorder import replay
 from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.nn import Layer
-from paddle.ops.promotion import RECORDED_FLOAT
-from paddle.ops.sizes import may_match
+from paddle.ops.core.promotion import RECORDED_FLOAT
+from paddle.ops.core.sizes import may_match
 from paddle.static.input import InputSpec
 from paddle.tensor.conventions import is_trained_leaf
 from paddle.tensor.sources import to_tensor

@@ -10,7 +10,7 @@ import paddle
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
-from paddle.ops.sizes import may_match
+from paddle.ops.core.sizes import may_match
 from paddle.tensor.conventions import public, stored
 
 

@@ -12,9 +12,11 @@ from paddle.devices import DType, as_dtype
 from paddle.devices.errors import invalid_argument
 from paddle.engine.graph.blocks import Block
 from paddle.nn.functional import pooling, resizing, windows
-from paddle.ops import TABLE, Op, Spec, arrangement, shape, sizes, strided
-from paddle.ops.creation import Data
-from paddle.ops.sizes import Applied, Size, Symbol
+from paddle.ops import TABLE, Op, Spec
+from paddle.ops.core import sizes
+from paddle.ops.core.sizes import Applied, Size, Symbol
+from paddle.ops.shape import arrangement, movement, strided
+from paddle.ops.shape.creation import Data
 from paddle.tensor import reshaping, sequences, slicing, splitting
 
 Json = Any
@@ -36,7 +38,7 @@ SIZE_FUNCTIONS: dict[str, Callable[..., int]] = {
     "min": min,
     "floordiv": operator.floordiv,
     "broadcast": sizes._broadcast,
-    "slice_length": shape._slice_length,
+    "slice_length": movement._slice_length,
     "diagonal_length": strided._diagonal_length,
     "steps": arrangement._steps,
     "cut": arrangement._cut,

@@ -19,8 +19,8 @@ from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.engine.graph.value import ParameterValue, Value
 from paddle.jit.tracing import Traced, eager_program, pruned, recording
 from paddle.ops import Spec
-from paddle.ops.promotion import RECORDED_FLOAT, default_of
-from paddle.ops.sizes import Size, atom_of, evaluate, is_known, may_match, symbols
+from paddle.ops.core.promotion import RECORDED_FLOAT, default_of
+from paddle.ops.core.sizes import Size, atom_of, evaluate, is_known, may_match, symbols
 
 from . import pir
 from .attributes import Decoder, Json, read_type

@@ -14,11 +14,11 @@ from paddle.engine.graph.nodes import Node, Var, prune
 from paddle.engine.graph.operand import Trainable
 from paddle.engine.graph.recorder import resolve
 from paddle.jit.tracing import Traced, described_shape
-from paddle.ops.promotion import default_float
-from paddle.ops.saving import ERRORS
-from paddle.ops.signature import naming
-from paddle.ops.sizes import Symbol, atom_of, symbols
-from paddle.ops.spec import SCALARS
+from paddle.ops.control.saving import ERRORS
+from paddle.ops.core.promotion import default_float
+from paddle.ops.core.signature import naming
+from paddle.ops.core.sizes import Symbol, atom_of, symbols
+from paddle.ops.core.spec import SCALARS
 
 from .attributes import Encoder, Json, write_type
 from .versions import VERSION

@@ -6,7 +6,7 @@ from paddle import ops
 from paddle.devices import DType
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.sizes import Shape
+from paddle.ops.core.sizes import Shape
 
 from . import initializer
 from .initializer import calculate_gain

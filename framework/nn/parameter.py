@@ -15,7 +15,7 @@ from paddle.engine.eager import tensor
 from paddle.engine.graph.names import unique_name
 from paddle.engine.graph.operand import Operand, Trainable
 from paddle.ops import Spec
-from paddle.ops.promotion import default_float
+from paddle.ops.core.promotion import default_float
 from paddle.tensor.creation import to_tensor
 
 from .initializer import Assign, XavierUniform

@@ -9,8 +9,8 @@ from paddle.devices.dtypes import bool_, float64, int64
 from paddle.devices.layout import Layout
 from paddle.engine.graph.nodes import Call
 from paddle.ops import Spec
-from paddle.ops.shape import WHOLE
-from paddle.ops.sizes import Shape, Size, broadcast_shapes, is_known
+from paddle.ops.core.sizes import Shape, Size, broadcast_shapes, is_known
+from paddle.ops.shape.movement import WHOLE
 
 from .builder import Builder, Wire
 from .sizes import evaluated, slice_edge

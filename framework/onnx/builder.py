@@ -11,7 +11,7 @@ from onnx import GraphProto, NodeProto, ValueInfoProto, helper
 
 from paddle.devices import DType, as_dtype
 from paddle.devices.dtypes import bool_, int64
-from paddle.ops.sizes import Shape, Size, Symbol, atom_of, is_known, symbols
+from paddle.ops.core.sizes import Shape, Size, Symbol, atom_of, is_known, symbols
 
 from .sizes import evaluated
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from paddle.devices.dtypes import bool_, float64, int64, uint64
-from paddle.ops.random import _split_mix
+from paddle.ops.random.generator import _split_mix
 
 from .builder import Builder, Wire, element_type
 from .sizes import floor_quotient

@@ -8,8 +8,8 @@ from typing import Any
 from paddle import ops
 from paddle.devices.dtypes import float32, float64, int64
 from paddle.engine.graph.nodes import Call
-from paddle.ops.sizes import Shape, is_known, may_equal, symbols
-from paddle.ops.window_pools import extended
+from paddle.ops.core.sizes import Shape, is_known, may_equal, symbols
+from paddle.ops.nn.average_pooling import extended
 
 from .arrays import channels_first, channels_last, permuted, shape_of
 from .builder import Builder, Wire

@@ -15,9 +15,9 @@ from paddle.engine.graph.blocks import Block
 from paddle.engine.graph.nodes import Call, Graph, Node, Var, prune
 from paddle.engine.graph.recorder import Tracer, as_tuple, compose, widened
 from paddle.engine.graph.state import setting
-from paddle.ops.attention import _attend, attention
-from paddle.ops.interpreter import CURRENT
-from paddle.ops.sizes import Symbol, atom_of, symbols
+from paddle.ops.core.interpreter import CURRENT
+from paddle.ops.core.sizes import Symbol, atom_of, symbols
+from paddle.ops.nn.attention import _attend, attention
 
 from . import arrays, checks, elementwise, layers, selection, windows  # noqa: F401 (each adds translations)
 from .builder import Builder, Unsupported, Wire

@@ -9,11 +9,11 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.dtypes import float64, int64
-from paddle.ops.adaptive_pools import largest_between, longest_span
-from paddle.ops.sizes import Shape, apply, is_known
-from paddle.ops.sliding import Axis, Padding, given_shape, in_order, ordered_shape, sliding
-from paddle.ops.table import Operand
-from paddle.ops.window_pools import extended
+from paddle.ops.core.sizes import Shape, apply, is_known
+from paddle.ops.core.table import Operand
+from paddle.ops.nn.adaptive_pooling import largest_between, longest_span
+from paddle.ops.nn.average_pooling import extended
+from paddle.ops.nn.windows import Axis, Padding, given_shape, in_order, ordered_shape, sliding
 
 from .table import composes
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from paddle import ops
 from paddle.engine import variables
-from paddle.ops.adaptive import NADAM_BASE
+from paddle.ops.optim.adam import NADAM_BASE
 
 from .lr import LRScheduler
 from .optimizer import Optimizer

@@ -17,7 +17,7 @@ from paddle.engine.graph.program import Program
 from paddle.engine.graph.state import setting
 from paddle.engine.graph.value import Value
 from paddle.framework.io import load_together, save_together
-from paddle.ops.signature import naming
+from paddle.ops.core.signature import naming
 
 from .arguments import options, require
 from .executor import Executor

@@ -16,7 +16,7 @@ from paddle.engine.graph.nodes import prune
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.value import Value
 from paddle.framework.atomic import atomic_write
-from paddle.ops.signature import naming
+from paddle.ops.core.signature import naming
 
 from .arguments import options, require
 from .checkpoints import by_name, load, load_program_state, save, set_program_state, set_variables

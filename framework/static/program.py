@@ -13,7 +13,7 @@ from paddle.devices.registry import selected_indices
 from paddle.engine import mode
 from paddle.engine.graph.operand import current_mode
 from paddle.engine.graph.program import Program
-from paddle.ops.promotion import default_float
+from paddle.ops.core.promotion import default_float
 
 
 def default_main_program() -> Program:

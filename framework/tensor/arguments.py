@@ -16,10 +16,10 @@ from paddle.engine.eager.transfer import transfer
 from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.state import setting
 from paddle.engine.tensor_array import TensorArray
-from paddle.ops.axes import as_axis
-from paddle.ops.shape import flat as flat
-from paddle.ops.signature import freeze
-from paddle.ops.sizes import Shape
+from paddle.ops.core.axes import as_axis
+from paddle.ops.core.signature import freeze
+from paddle.ops.core.sizes import Shape
+from paddle.ops.shape.movement import flat as flat
 
 from .conventions import F, public_with
 

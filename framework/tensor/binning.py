@@ -9,8 +9,8 @@ from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
-from paddle.ops.promotion import default_float
-from paddle.ops.sizes import Shape, may_match
+from paddle.ops.core.promotion import default_float
+from paddle.ops.core.sizes import Shape, may_match
 
 from .arguments import create, single
 from .conventions import public

@@ -10,8 +10,8 @@ from paddle.devices import DType, DTypeLike, Place, PlaceLike, dtypes
 from paddle.devices.errors import invalid_type
 from paddle.engine import mode
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.promotion import default_float
-from paddle.ops.signature import naming
+from paddle.ops.core.promotion import default_float
+from paddle.ops.core.signature import naming
 
 from .arguments import create, ints
 from .conventions import public

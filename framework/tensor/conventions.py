@@ -8,8 +8,8 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.graph.operand import Operand, current_mode, write_in_place
 from paddle.engine.graph.state import GRAD_ENABLED, setting
-from paddle.ops.signature import add_name
-from paddle.ops.sizes import may_match
+from paddle.ops.core.signature import add_name
+from paddle.ops.core.sizes import may_match
 
 from .fed_axes import over_axes
 

@@ -13,8 +13,8 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.names import unique_name
 from paddle.engine.graph.operand import Operand
 from paddle.engine.memory import unset
-from paddle.ops.promotion import default_float
-from paddle.ops.spec import SCALARS
+from paddle.ops.core.promotion import default_float
+from paddle.ops.core.spec import SCALARS
 
 from .arguments import Ints, Number, also_here, create, ints, scalar
 from .constructors import *  # noqa: F403

@@ -3,9 +3,9 @@
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.matrices import matrices, shorter_side
-from paddle.ops.promotion import real_of
-from paddle.ops.sizes import apply, is_known
+from paddle.ops.core.promotion import real_of
+from paddle.ops.core.sizes import apply, is_known
+from paddle.ops.linalg.matrices import matrices, shorter_side
 
 from .conventions import public, public_with
 from .random import randn

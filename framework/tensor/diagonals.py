@@ -7,9 +7,9 @@ from paddle.devices import DTypeLike, as_dtype
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import write_in_place
-from paddle.ops import sizes
-from paddle.ops.axes import as_shape
-from paddle.ops.sizes import may_equal
+from paddle.ops.core import sizes
+from paddle.ops.core.axes import as_shape
+from paddle.ops.core.sizes import may_equal
 
 from .arguments import Number, flat, ints, moved, of_dtype, scalar, single
 from .conventions import public, public_with

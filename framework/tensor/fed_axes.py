@@ -10,8 +10,8 @@ from paddle.engine import control
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.structure import leaves
 from paddle.engine.joining import UNSET
-from paddle.ops.signature import freeze
-from paddle.ops.sizes import is_known
+from paddle.ops.core.signature import freeze
+from paddle.ops.core.sizes import is_known
 
 MOST_BRANCHES = 1024
 

@@ -4,7 +4,7 @@ import math
 
 from paddle import ops
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.complex_numbers import on_parts
+from paddle.ops.math.complex_numbers import on_parts
 
 from .arguments import Number, scalar
 from .attribute import finfo

@@ -4,8 +4,8 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.scattering import require_inside
-from paddle.ops.shape import WHOLE
+from paddle.ops.shape.movement import WHOLE
+from paddle.ops.shape.scattering import require_inside
 
 from .arguments import flat, one_axis, or_dim_first, single
 from .conventions import public

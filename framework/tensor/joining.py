@@ -9,7 +9,7 @@ from paddle.engine.columns import Column
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand, size_is
 from paddle.engine.tensor_array import TensorArray
-from paddle.ops.sizes import broadcast_shapes
+from paddle.ops.core.sizes import broadcast_shapes
 
 from .arguments import NO_TENSORS, flat, single, tensors
 from .conventions import public

@@ -6,10 +6,10 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
-from paddle.ops.axes import as_shape
-from paddle.ops.matrices import matrices
-from paddle.ops.shape import swap_last_axes
-from paddle.ops.sizes import may_equal, may_match
+from paddle.ops.core.axes import as_shape
+from paddle.ops.core.sizes import may_equal, may_match
+from paddle.ops.linalg.matrices import matrices
+from paddle.ops.shape.movement import swap_last_axes
 
 from .arguments import Ints, also_here, ints, one_axis, single, tensors
 from .conventions import public, public_with

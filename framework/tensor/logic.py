@@ -8,7 +8,7 @@ from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand, current_mode
-from paddle.ops.sizes import may_match
+from paddle.ops.core.sizes import may_match
 
 from .arguments import Number
 from .bitwise import *  # noqa: F403

@@ -12,8 +12,8 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.engine.tensor_array import TensorArray
-from paddle.ops import sizes
-from paddle.ops.sizes import may_match
+from paddle.ops.core import sizes
+from paddle.ops.core.sizes import may_match
 
 from .arguments import Number, ints, scalar, tensors
 from .conventions import is_trained_leaf, public, public_with

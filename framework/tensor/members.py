@@ -16,8 +16,8 @@ from paddle.engine.graph.hostdata import host_array
 from paddle.engine.graph.operand import Operand, current_mode, write_in_place
 from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.engine.memory import is_view
-from paddle.ops.shape import swap_last_axes
-from paddle.ops.sizes import may_match
+from paddle.ops.core.sizes import may_match
+from paddle.ops.shape.movement import swap_last_axes
 
 from .arguments import moved, target_place
 from .conventions import is_trained_leaf, public, stored

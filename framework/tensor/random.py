@@ -8,9 +8,9 @@ from paddle.devices import DType, DTypeLike, PlaceLike, as_dtype, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand, current_mode, write_in_place
-from paddle.ops.promotion import common_dtype, complex_of, default_float, promote_types
-from paddle.ops.random import Generator
-from paddle.ops.sizes import Size, broadcast_shapes
+from paddle.ops.core.promotion import common_dtype, complex_of, default_float, promote_types
+from paddle.ops.core.sizes import Size, broadcast_shapes
+from paddle.ops.random.generator import Generator
 
 from .arguments import Ints, create, ints, scalar, single
 from .attribute import iinfo

@@ -8,8 +8,8 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
-from paddle.ops.axes import as_axes, as_axis, as_shape
-from paddle.ops.shape import WHOLE
+from paddle.ops.core.axes import as_axes, as_axis, as_shape
+from paddle.ops.shape.movement import WHOLE
 
 from .arguments import Ints, flat, ints, real_axis, single, with_size
 from .conventions import public, public_with

@@ -13,9 +13,9 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.contents import is_read
 from paddle.engine.graph.operand import Operand, size_is
 from paddle.engine.memory import is_view
-from paddle.ops.axes import as_axis, as_shape
-from paddle.ops.signature import naming
-from paddle.ops.sizes import Shape, apply, may_equal
+from paddle.ops.core.axes import as_axis, as_shape
+from paddle.ops.core.signature import naming
+from paddle.ops.core.sizes import Shape, apply, may_equal
 
 from .arguments import ONLY_INT, Ints, flat, ints, of_dtype, one_axis, real_axis
 from .conventions import public, public_with

@@ -8,9 +8,9 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import write_in_place
 from paddle.engine.graph.subscripts import parse
-from paddle.ops import sizes
-from paddle.ops.scattering import require_inside
-from paddle.ops.sizes import is_known
+from paddle.ops.core import sizes
+from paddle.ops.core.sizes import is_known
+from paddle.ops.shape.scattering import require_inside
 
 from .arguments import (
     Ints,

@@ -9,8 +9,8 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
 from paddle.ops import Op
-from paddle.ops.random import Generator
-from paddle.ops.sizes import broadcast_shapes, may_equal, may_match
+from paddle.ops.core.sizes import broadcast_shapes, may_equal, may_match
+from paddle.ops.random.generator import Generator
 
 from .arguments import Number, single
 from .conventions import public, public_with

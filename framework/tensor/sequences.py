@@ -11,10 +11,10 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.creating import from_numbers
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand, write_in_place
-from paddle.ops import sizes
-from paddle.ops.axes import as_shape
-from paddle.ops.guards import guarded
-from paddle.ops.promotion import default_float
+from paddle.ops.control.guards import guarded
+from paddle.ops.core import sizes
+from paddle.ops.core.axes import as_shape
+from paddle.ops.core.promotion import default_float
 
 from .arguments import create, flat, ints, moved, scalar, single, tensors
 from .conventions import public, public_with

@@ -6,10 +6,10 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.axes import as_shape
-from paddle.ops.promotion import real_of
-from paddle.ops.shape import swap_last_axes
-from paddle.ops.sizes import is_known, may_match
+from paddle.ops.core.axes import as_shape
+from paddle.ops.core.promotion import real_of
+from paddle.ops.core.sizes import is_known, may_match
+from paddle.ops.shape.movement import swap_last_axes
 
 from .arguments import single
 from .conventions import public

@@ -8,10 +8,10 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import current_mode
 from paddle.engine.memory import owner
-from paddle.ops import sizes
-from paddle.ops.axes import along, as_axes, as_axis, as_shape
-from paddle.ops.shape import WHOLE
-from paddle.ops.sizes import is_known, may_equal
+from paddle.ops.core import sizes
+from paddle.ops.core.axes import along, as_axes, as_axis, as_shape
+from paddle.ops.core.sizes import is_known, may_equal
+from paddle.ops.shape.movement import WHOLE
 
 from .arguments import Ints, flat, ints, of_dtype, real_axis, single, with_size
 from .conventions import public, public_with

@@ -4,9 +4,9 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.matrices import matrices, through_columns
-from paddle.ops.shape import swap_last_axes
-from paddle.ops.sizes import is_known, may_match
+from paddle.ops.core.sizes import is_known, may_match
+from paddle.ops.linalg.matrices import matrices, through_columns
+from paddle.ops.shape.movement import swap_last_axes
 
 from .arguments import single
 from .conventions import public, public_with

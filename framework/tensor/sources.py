@@ -13,8 +13,8 @@ from paddle.engine.graph.hostdata import host_array
 from paddle.engine.graph.operand import Operand, Trainable, current_mode
 from paddle.engine.memory import can_share, sharing
 from paddle.engine.tensor_array import TensorArray
-from paddle.ops import sizes
-from paddle.ops.promotion import default_of
+from paddle.ops.core import sizes
+from paddle.ops.core.promotion import default_of
 from paddle.utils.dlpack import from_cuda_array
 
 from .arguments import as_leaf, moved, target_place

@@ -6,9 +6,9 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops import sizes
-from paddle.ops.axes import along, as_shape
-from paddle.ops.sizes import Shape, is_known, may_equal
+from paddle.ops.core import sizes
+from paddle.ops.core.axes import along, as_shape
+from paddle.ops.core.sizes import Shape, is_known, may_equal
 
 from .arguments import (
     Ints,

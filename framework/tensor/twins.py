@@ -9,8 +9,8 @@ from paddle.engine import mode
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.state import GRAD_ENABLED
 from paddle.ops import Op, Promotion
-from paddle.ops.interpreter import CURRENT, PROCESS
-from paddle.ops.signature import add_name
+from paddle.ops.core.interpreter import CURRENT, PROCESS
+from paddle.ops.core.signature import add_name
 
 from .conventions import F, stored
 

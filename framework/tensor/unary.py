@@ -6,7 +6,7 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_type
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.complex_numbers import on_parts
+from paddle.ops.math.complex_numbers import on_parts
 
 from .arguments import single
 from .conventions import public

@@ -17,7 +17,7 @@ from paddle.devices.places import CPUPlace
 from paddle.engine import mode
 from paddle.engine.graph.recorder import as_tuple
 from paddle.ops import Input, Op, Sample
-from paddle.ops.samples import unary
+from paddle.ops.core.samples import unary
 
 from .running import Arrays, TensorFunction, run_eagerly, run_expanded, run_recorded
 

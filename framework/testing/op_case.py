@@ -8,7 +8,7 @@ import numpy as np
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.graph.recorder import as_tuple
-from paddle.ops.table import find_ops
+from paddle.ops.core.table import find_ops
 
 from .legacy_ops import OUTPUTS, functions_for
 from .op_binding import Binding, Misfit, is_axis

@@ -24,7 +24,7 @@ def register():
     yield paddle.register_op
     for name in set(ops.TABLE) - before:
         del ops.TABLE[name]
-    ops.table.drop_caches()
+    ops.core.table.drop_caches()
 
 
 @pytest.mark.parametrize("half", [F16, BF16])

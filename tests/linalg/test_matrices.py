@@ -9,7 +9,7 @@ import paddle
 from paddle import linalg
 from paddle import to_tensor as tensor
 from paddle.ops import Sample
-from paddle.ops.matrices import adjoint
+from paddle.ops.linalg.matrices import adjoint
 from paddle.testing import check_op
 
 SINGULAR = [[1.0, 2.0], [2.0, 4.0]]

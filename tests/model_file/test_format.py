@@ -16,8 +16,8 @@ from paddle import nn, ops
 from paddle.model_file import reader, versions
 from paddle.model_file.attributes import SIZE_FUNCTIONS, Decoder, Encoder
 from paddle.model_file.writer import sealed
-from paddle.ops.creation import Data
-from paddle.ops.signature import fingerprint, freeze
+from paddle.ops.core.signature import fingerprint, freeze
+from paddle.ops.shape.creation import Data
 from paddle.static import InputSpec
 
 HERE, ROOT = Path(__file__).parent, Path(__file__).parents[2]

@@ -149,8 +149,8 @@ def test_a_very_long_compiled_attention_keeps_no_weights(monkeypatch):
     tensors, mask = randn(1, 640, 2, 3), paddle.arange(640) % 3 > 0
     results, sizes = [], []
     for most in 1 << 30, 0:
-        monkeypatch.setattr(sys.modules["paddle.ops.attention"], "_MOST_KEPT", most)
-        for clear in paddle.ops.table.CACHES:
+        monkeypatch.setattr(sys.modules["paddle.ops.nn.attention"], "_MOST_KEPT", most)
+        for clear in paddle.ops.core.table.CACHES:
             clear()
 
         @paddle.jit.to_static(full_graph=True)

@@ -8,7 +8,7 @@ import pytest
 import paddle
 from paddle.devices import as_dtype
 from paddle.ops import Input
-from paddle.ops.table import TABLE
+from paddle.ops.core.table import TABLE
 from paddle.static import InputSpec
 from paddle.testing.checker import _Case, assert_close
 from paddle.testing.running import run_expanded

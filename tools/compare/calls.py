@@ -11,7 +11,8 @@ import numpy as np
 
 import paddle
 from paddle.devices.dtypes import FLOAT
-from paddle.ops import TABLE, Input, Op, Sample, samples
+from paddle.ops import TABLE, Input, Op, Sample
+from paddle.ops.core import samples
 
 NAMESPACES = paddle, paddle.linalg, paddle.fft, paddle.nn.functional, paddle.signal
 FLOATS = ("float32", "float64", "float16")

@@ -18,7 +18,7 @@ import numpy as np
 import paddle
 from paddle import nn, static
 from paddle.devices.cpu import pool
-from paddle.ops.interpreter import CURRENT
+from paddle.ops.core.interpreter import CURRENT
 
 WAYS = "eager", "Program", "to_static"
 #: Trains on a batch of so many sequences, of such a length, and gives the loss.

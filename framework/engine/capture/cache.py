@@ -8,9 +8,9 @@ from typing import Any
 
 from paddle.devices import current_place
 from paddle.devices.threadsafe import fork_safe_lock
-from paddle.ops.interpreter import CURRENT
-from paddle.ops.promotion import default_float
-from paddle.ops.table import CACHES
+from paddle.ops.core.interpreter import CURRENT
+from paddle.ops.core.promotion import default_float
+from paddle.ops.core.table import CACHES
 
 from .. import mode
 from ..compiler.collector import collector_paused

@@ -7,10 +7,10 @@ from typing import Any
 
 from paddle.devices import ranks
 from paddle.devices.places import set_current_place
-from paddle.ops.promotion import set_default_float
-from paddle.ops.random import Generator
-from paddle.ops.sizes import Size
-from paddle.ops.table import register_op
+from paddle.ops.core.promotion import set_default_float
+from paddle.ops.core.sizes import Size
+from paddle.ops.core.table import register_op
+from paddle.ops.random.generator import Generator
 
 from .. import mode
 from ..eager.tensor import Tensor

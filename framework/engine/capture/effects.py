@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from paddle import ops
-from paddle.ops.axes import along
-from paddle.ops.sizes import Size, evaluate, symbols
+from paddle.ops.core.axes import along
+from paddle.ops.core.sizes import Size, evaluate, symbols
 
 from .. import aliases
 from ..eager import custom

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from paddle import ops
-from paddle.ops.indexing import checked, index_check
-from paddle.ops.sizes import symbols
+from paddle.ops.core.sizes import symbols
+from paddle.ops.shape.indexing import checked, index_check
 
 from ..graph.blocks import Block, blocks_of
 from ..graph.nodes import Call, Node, Var, prune

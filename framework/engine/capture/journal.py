@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from paddle.ops.random import GENERATOR
+from paddle.ops.random.generator import GENERATOR
 
 from .kinds import is_immutable
 from .stores import Holder, attributes_of, base_of, content

@@ -18,8 +18,8 @@ import numpy as np
 
 from paddle.devices import Device, DType, Place
 from paddle.ops import Op, Spec
-from paddle.ops.interpreter import Interpreter
-from paddle.ops.random import Generator
+from paddle.ops.core.interpreter import Interpreter
+from paddle.ops.random.generator import Generator
 
 from .trust import Author, author_of_code, is_compiled, is_library
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from paddle import ops
-from paddle.ops.random import GENERATOR
+from paddle.ops.random.generator import GENERATOR
 
 from .. import mode
 from ..graph.nodes import Graph, Var, prune

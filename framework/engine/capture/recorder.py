@@ -15,7 +15,7 @@ from paddle import ops
 from paddle.devices import Place, dtypes
 from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Op
-from paddle.ops.random import GENERATOR
+from paddle.ops.random.generator import GENERATOR
 
 from .. import mode
 from ..eager.autograd import leaf_of, reducer_of

@@ -19,7 +19,7 @@ from types import CodeType, FrameType, GeneratorType
 from typing import Any
 
 from paddle import ops
-from paddle.ops.sizes import Size
+from paddle.ops.core.sizes import Size
 
 from ..graph.nodes import Origin
 from ..graph.value import Value

@@ -12,9 +12,9 @@ from typing import Any
 from paddle.devices import Array, Device, dtypes
 from paddle.devices.errors import precondition_not_met
 from paddle.ops import Spec
-from paddle.ops.sizes import Size, bind_sizes
-from paddle.ops.spec import SCALARS
-from paddle.ops.table import primitive
+from paddle.ops.core.sizes import Size, bind_sizes
+from paddle.ops.core.spec import SCALARS
+from paddle.ops.core.table import primitive
 
 from ..graph.blocks import Block, wants_gradient
 from ..graph.nodes import prune

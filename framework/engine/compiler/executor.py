@@ -11,8 +11,8 @@ import numpy as np
 from paddle import ops
 from paddle.devices import Array, Place
 from paddle.devices.errors import invalid_argument, precondition_not_met
-from paddle.ops.sizes import Symbol, atom_of, evaluate, is_known, symbols
-from paddle.ops.table import CACHES
+from paddle.ops.core.sizes import Symbol, atom_of, evaluate, is_known, symbols
+from paddle.ops.core.table import CACHES
 
 from ..graph.hostdata import host_array, typed_array
 from ..graph.nodes import Graph, Node, Var, prune

@@ -16,9 +16,9 @@ from paddle.devices.ir.expr import Expr, NotFusable
 from paddle.devices.ir.nest import Level, NestBuilder
 from paddle.devices.places import CPUPlace
 from paddle.ops import Spec
-from paddle.ops.signature import add_name
-from paddle.ops.sizes import may_match
-from paddle.ops.spec import SCALARS
+from paddle.ops.core.signature import add_name
+from paddle.ops.core.sizes import may_match
+from paddle.ops.core.spec import SCALARS
 
 from ..graph.nodes import Call
 

@@ -12,8 +12,8 @@ from paddle.devices.ir import xp
 from paddle.devices.ir.expr import Expr
 from paddle.devices.layout import Layout, section
 from paddle.ops import Spec
-from paddle.ops.shape import concat_indices
-from paddle.ops.sizes import broadcast_shapes
+from paddle.ops.core.sizes import broadcast_shapes
+from paddle.ops.shape.movement import concat_indices
 
 from ..graph.nodes import Node, Var
 from ..graph.recorder import resolve

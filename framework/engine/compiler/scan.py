@@ -17,10 +17,10 @@ from paddle import ops
 from paddle.devices import Array, Device, dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.ops import Op, Sample, Spec
-from paddle.ops.axes import along
-from paddle.ops.sizes import may_equal, may_match
-from paddle.ops.spec import SCALARS
-from paddle.ops.table import composite, primitive
+from paddle.ops.core.axes import along
+from paddle.ops.core.sizes import may_equal, may_match
+from paddle.ops.core.spec import SCALARS
+from paddle.ops.core.table import composite, primitive
 
 from ..graph.backward import gradient_of
 from ..graph.nodes import Call

@@ -9,9 +9,9 @@ from paddle.devices.device import QUIET
 from paddle.devices.dtypes import float32
 from paddle.devices.layout import Layout
 from paddle.ops import Op, Spec
-from paddle.ops.promotion import RECORDED_FLOAT
-from paddle.ops.signature import fingerprint
-from paddle.ops.sizes import Symbol, evaluate
+from paddle.ops.core.promotion import RECORDED_FLOAT
+from paddle.ops.core.signature import fingerprint
+from paddle.ops.core.sizes import Symbol, evaluate
 
 from ..graph.nodes import Call, Graph, Node, Origin, Var, prune
 from ..graph.recorder import resolve

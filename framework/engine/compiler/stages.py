@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from paddle.devices import Device
-from paddle.ops.sizes import Symbol, bind_sizes, evaluate, symbols
+from paddle.ops.core.sizes import Symbol, bind_sizes, evaluate, symbols
 
 from ..graph.nodes import Graph, Node, Var
 from .collector import collector_paused

@@ -9,7 +9,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
-from paddle.ops.interpreter import CURRENT
+from paddle.ops.core.interpreter import CURRENT
 
 from ..graph.backward import backpropagate
 from ..graph.state import GRAD_ENABLED, setting

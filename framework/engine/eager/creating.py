@@ -6,8 +6,8 @@ from typing import Any
 
 from paddle.devices import Place, current_place
 from paddle.ops import Op
-from paddle.ops.interpreter import CURRENT
-from paddle.ops.table import CACHES
+from paddle.ops.core.interpreter import CURRENT
+from paddle.ops.core.table import CACHES
 
 from .dispatcher import EAGER
 from .tensor import wrap

@@ -13,13 +13,13 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.layout import Layout
 from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Op, Spec
-from paddle.ops.interpreter import CURRENT, call_key
-from paddle.ops.shape import as_subscript
-from paddle.ops.signature import fingerprint, naming
-from paddle.ops.sizes import Size
-from paddle.ops.spec import SCALARS
-from paddle.ops.strided import reinterpreted_layout, reinterpreted_view
-from paddle.ops.table import CACHES
+from paddle.ops.core.interpreter import CURRENT, call_key
+from paddle.ops.core.signature import fingerprint, naming
+from paddle.ops.core.sizes import Size
+from paddle.ops.core.spec import SCALARS
+from paddle.ops.core.table import CACHES
+from paddle.ops.shape.movement import as_subscript
+from paddle.ops.shape.strided import reinterpreted_layout, reinterpreted_view
 
 from ..compiler.function import Function
 from ..graph.nodes import Call

@@ -16,7 +16,7 @@ from paddle import ops
 from paddle.devices import Array, dtypes
 from paddle.devices.errors import precondition_not_met
 from paddle.ops import Spec
-from paddle.ops.random import GENERATOR
+from paddle.ops.random.generator import GENERATOR
 
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.structure import leaves, mapped

@@ -8,8 +8,8 @@ from typing import Any
 
 from paddle import ops
 from paddle.ops import Spec
-from paddle.ops.interpreter import CURRENT
-from paddle.ops.shape import WHOLE
+from paddle.ops.core.interpreter import CURRENT
+from paddle.ops.shape.movement import WHOLE
 
 from ..graph.operand import Operand
 from .dispatcher import EAGER

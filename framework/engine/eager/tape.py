@@ -15,7 +15,7 @@ from paddle.devices.errors import invalid_argument, permission_denied, precondit
 from paddle.devices.places import SCOPED_PLACE
 from paddle.devices.threadsafe import fork_safe_lock
 from paddle.ops import Spec
-from paddle.ops.interpreter import CURRENT
+from paddle.ops.core.interpreter import CURRENT
 
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.subscripts import parse

@@ -14,7 +14,7 @@ from paddle.devices import Array, Place, as_place
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.threadsafe import cached_property
 from paddle.ops import Spec
-from paddle.ops.interpreter import CURRENT
+from paddle.ops.core.interpreter import CURRENT
 
 from ..graph.names import unique_name
 from ..graph.operand import Operand, Trainable

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Protocol
 from paddle import ops
 from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.ops import Op, Sample, Spec
-from paddle.ops.shape import zeros_of
-from paddle.ops.signature import naming, spread
-from paddle.ops.sizes import symbols
-from paddle.ops.table import composite
+from paddle.ops.core.signature import naming, spread
+from paddle.ops.core.sizes import symbols
+from paddle.ops.core.table import composite
+from paddle.ops.shape.movement import zeros_of
 
 from .nodes import Call, Graph, Node, Var, prune
 from .operand import Operand

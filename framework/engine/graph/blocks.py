@@ -11,10 +11,10 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.devices.threadsafe import cached_property
 from paddle.ops import Op
-from paddle.ops.interpreter import CURRENT
-from paddle.ops.shape import zeros_of
-from paddle.ops.sizes import Symbol, symbols
-from paddle.ops.spec import SCALARS
+from paddle.ops.core.interpreter import CURRENT
+from paddle.ops.core.sizes import Symbol, symbols
+from paddle.ops.core.spec import SCALARS
+from paddle.ops.shape.movement import zeros_of
 
 from .backward import differentiate
 from .nodes import Call, Graph, Node, Origin, Var, prune

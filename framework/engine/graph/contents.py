@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from paddle import ops
-from paddle.ops.sizes import is_known, symbols
+from paddle.ops.core.sizes import is_known, symbols
 
 from .nodes import Call, Node, Var, makers_of
 

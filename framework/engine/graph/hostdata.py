@@ -7,7 +7,7 @@ import numpy as np
 from paddle.devices import DType, as_dtype, dtypes
 from paddle.devices.device import QUIET
 from paddle.devices.errors import invalid_argument
-from paddle.ops.promotion import default_float, default_of
+from paddle.ops.core.promotion import default_float, default_of
 
 _ONLY_FLOAT = frozenset({float})
 

@@ -13,7 +13,7 @@ import paddle.devices
 import paddle.ops
 from paddle.devices import DType
 from paddle.ops import Op, Spec
-from paddle.ops.sizes import Symbol, symbols
+from paddle.ops.core.sizes import Symbol, symbols
 
 
 class Var:

@@ -12,10 +12,10 @@ from paddle.devices import DType, Place
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.threadsafe import cached_property
 from paddle.ops import Op, Spec
-from paddle.ops.interpreter import CURRENT, Interpreter
-from paddle.ops.signature import freeze, naming
-from paddle.ops.sizes import Shape, Size
-from paddle.ops.spec import SCALARS
+from paddle.ops.core.interpreter import CURRENT, Interpreter
+from paddle.ops.core.signature import freeze, naming
+from paddle.ops.core.sizes import Shape, Size
+from paddle.ops.core.spec import SCALARS
 
 from . import shapes
 from .hostdata import host_array

@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 
 from paddle.devices.errors import invalid_argument
 from paddle.ops import Spec
-from paddle.ops.random import Generator
-from paddle.ops.sizes import Size
+from paddle.ops.core.sizes import Size
+from paddle.ops.random.generator import Generator
 
 from .blocks import Block
 from .nodes import Graph, Node, Origin, Var, makers_of, user_line

@@ -14,18 +14,19 @@ from paddle import ops
 from paddle.devices import DType, Place, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.layout import Layout
-from paddle.ops import Op, Spec, signature
-from paddle.ops.axes import along
-from paddle.ops.creation import Data
-from paddle.ops.indexing import INDEX
-from paddle.ops.interpreter import CURRENT
-from paddle.ops.promotion import default_float, default_of
-from paddle.ops.scattering import put_slices
-from paddle.ops.signature import fingerprint
-from paddle.ops.sizes import Size, bind_sizes, evaluate, is_known, symbols
-from paddle.ops.spec import SCALARS
-from paddle.ops.strided import reinterpreted_layout
-from paddle.ops.table import CACHES
+from paddle.ops import Op, Spec
+from paddle.ops.core import signature
+from paddle.ops.core.axes import along
+from paddle.ops.core.interpreter import CURRENT
+from paddle.ops.core.promotion import default_float, default_of
+from paddle.ops.core.signature import fingerprint
+from paddle.ops.core.sizes import Size, bind_sizes, evaluate, is_known, symbols
+from paddle.ops.core.spec import SCALARS
+from paddle.ops.core.table import CACHES
+from paddle.ops.shape.creation import Data
+from paddle.ops.shape.indexing import INDEX
+from paddle.ops.shape.scattering import put_slices
+from paddle.ops.shape.strided import reinterpreted_layout
 
 from .nodes import Call, Graph, Node, Origin, Var, prune
 from .operand import CustomBackward, Mode, Operand, accept

@@ -12,11 +12,11 @@ import numpy as np
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_type, out_of_range
-from paddle.ops.interpreter import CURRENT
-from paddle.ops.shape import WHOLE
-from paddle.ops.signature import freeze
-from paddle.ops.sizes import Size, broadcast_shapes, may_match
-from paddle.ops.spec import SCALARS
+from paddle.ops.core.interpreter import CURRENT
+from paddle.ops.core.signature import freeze
+from paddle.ops.core.sizes import Size, broadcast_shapes, may_match
+from paddle.ops.core.spec import SCALARS
+from paddle.ops.shape.movement import WHOLE
 
 AsTensor = Callable[[Any], Any]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 from paddle import ops
 from paddle.devices import DType
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.ops.sizes import is_known
+from paddle.ops.core.sizes import is_known
 
 from .contents import as_sizes
 from .names import unique_name

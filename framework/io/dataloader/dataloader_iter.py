@@ -10,8 +10,8 @@ import numpy as np
 from paddle.devices import current_place
 from paddle.devices.errors import precondition_not_met
 from paddle.engine.mode import eagerly
-from paddle.ops.random import GENERATOR
-from paddle.ops.seeding import SEEDS
+from paddle.ops.random.generator import GENERATOR
+from paddle.ops.random.seeding import SEEDS
 
 from .collate import as_tensors
 from .dataset import IterableDataset

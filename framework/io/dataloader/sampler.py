@@ -7,8 +7,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.ops.random import GENERATOR, Generator
-from paddle.ops.seeding import SEEDS
+from paddle.ops.random.generator import GENERATOR, Generator
+from paddle.ops.random.seeding import SEEDS
 
 from .checks import count, require
 

@@ -18,7 +18,7 @@ from paddle.devices import set_current_place
 from paddle.devices.cpu.threads import ALONE
 from paddle.engine import mode
 from paddle.engine.mode import eagerly
-from paddle.ops.random import GENERATOR
+from paddle.ops.random.generator import GENERATOR
 
 from .fetcher import Fetcher
 from .transport import Failure, SharedFile, pack

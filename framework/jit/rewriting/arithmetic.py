@@ -7,7 +7,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.engine.graph.operand import Operand
-from paddle.ops.sizes import Size
+from paddle.ops.core.sizes import Size
 
 from .operators import as_number, counted, is_number, known, pick, weak
 from .ways import fail_if

@@ -7,8 +7,8 @@ from paddle import ops
 from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.graph.operand import Operand, size_is
 from paddle.engine.tensor_array import Slots, TensorArray
-from paddle.ops.signature import freeze
-from paddle.ops.sizes import apply
+from paddle.ops.core.signature import freeze
+from paddle.ops.core.sizes import apply
 
 from .arithmetic import arithmetic
 from .operators import is_number, is_unknown, known, shown

@@ -12,7 +12,7 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_type
 from paddle.engine.capture.refusal import Unrecordable
-from paddle.ops.sizes import Size, apply
+from paddle.ops.core.sizes import Size, apply
 
 from .arithmetic import arithmetic, is_finite, is_float, is_plain, magnitude, negative, to_integer
 from .operators import as_number, compare, counted, is_number, is_unknown, pick, truth, weak

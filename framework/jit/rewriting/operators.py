@@ -16,7 +16,7 @@ from paddle.engine.graph.contents import computed
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.structure import leaves, mapped
 from paddle.engine.tensor_array import TensorArray
-from paddle.ops.sizes import Size
+from paddle.ops.core.sizes import Size
 
 from . import ways
 from .settings import EXPORTING

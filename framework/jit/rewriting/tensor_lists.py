@@ -10,8 +10,8 @@ from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.columns import Column, Table
 from paddle.engine.graph.operand import Operand
 from paddle.engine.tensor_array import TensorArray
-from paddle.ops.signature import freeze
-from paddle.ops.sizes import is_known
+from paddle.ops.core.signature import freeze
+from paddle.ops.core.sizes import is_known
 from paddle.tensor import reshaping, splitting
 from paddle.tensor.arguments import real_axis
 

@@ -14,7 +14,7 @@ from paddle import ops
 from paddle.engine.graph.contents import MOST_ELEMENTS
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.tensor_array import TensorArray
-from paddle.ops.sizes import is_known
+from paddle.ops.core.sizes import is_known
 from paddle.tensor.arguments import ints, single
 
 from .table import Function, define, literal, same, spelled

@@ -7,8 +7,8 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.adaptive_pools import even_kernel
-from paddle.ops.sizes import Shape
+from paddle.ops.core.sizes import Shape
+from paddle.ops.nn.adaptive_pooling import even_kernel
 from paddle.tensor.arguments import Ints
 from paddle.tensor.conventions import public, public_with
 

@@ -5,7 +5,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.sizes import Shape, apply, is_known
+from paddle.ops.core.sizes import Shape, apply, is_known
 from paddle.tensor.arguments import Ints
 from paddle.tensor.conventions import public
 

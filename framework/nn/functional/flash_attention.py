@@ -11,7 +11,7 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.attention import attention
+from paddle.ops.nn.attention import attention
 from paddle.tensor.conventions import public
 
 from .moe import moe_permute, moe_unpermute

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.sizes import Shape, apply, is_known
-from paddle.ops.sliding import Padding
-from paddle.ops.window_pools import extended
+from paddle.ops.core.sizes import Shape, apply, is_known
+from paddle.ops.nn.average_pooling import extended
+from paddle.ops.nn.windows import Padding
 from paddle.tensor.arguments import Ints, ints
 from paddle.tensor.conventions import public, public_with
 

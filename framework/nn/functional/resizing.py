@@ -11,7 +11,7 @@ from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
-from paddle.ops import sizes
+from paddle.ops.core import sizes
 from paddle.tensor.arguments import Ints, ints, single
 from paddle.tensor.conventions import public
 

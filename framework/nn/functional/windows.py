@@ -5,8 +5,8 @@ from numbers import Integral
 from typing import Any
 
 from paddle.devices.errors import invalid_argument
-from paddle.ops.sizes import Shape, Size, apply
-from paddle.ops.sliding import Padding
+from paddle.ops.core.sizes import Shape, Size, apply
+from paddle.ops.nn.windows import Padding
 from paddle.tensor.arguments import ints
 
 from .data_format import is_channels_last

@@ -10,7 +10,7 @@ from paddle.engine import variables
 from paddle.engine.graph.hostdata import host_array
 from paddle.engine.graph.operand import current_mode
 from paddle.engine.graph.value import Value
-from paddle.ops.sizes import Shape
+from paddle.ops.core.sizes import Shape
 
 from .initializer import Initializer
 

@@ -3,8 +3,8 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DType
 from paddle.devices.errors import invalid_argument
-from paddle.ops.indexing import coordinates
-from paddle.ops.sizes import Shape
+from paddle.ops.core.sizes import Shape
+from paddle.ops.shape.indexing import coordinates
 
 from .initializer import Initializer
 

@@ -7,7 +7,7 @@ from paddle.devices import DType
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import variables
 from paddle.engine.graph.operand import Operand
-from paddle.ops.sizes import Shape
+from paddle.ops.core.sizes import Shape
 
 _GAINS = {
     **dict.fromkeys(["linear", "sigmoid"], 1.0),

@@ -5,7 +5,7 @@ from typing import Any
 
 from paddle.devices import DType
 from paddle.devices.errors import invalid_argument
-from paddle.ops.sizes import Shape
+from paddle.ops.core.sizes import Shape
 
 from .initializer import Initializer, calculate_gain, fans
 from .normal import Normal

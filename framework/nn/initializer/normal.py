@@ -4,7 +4,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DType, dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.ops.sizes import Shape
+from paddle.ops.core.sizes import Shape
 
 from .initializer import Initializer
 

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from paddle.devices import DType
-from paddle.ops.sizes import Shape
+from paddle.ops.core.sizes import Shape
 
 from .initializer import Initializer, fans
 from .normal import Normal

@@ -7,7 +7,7 @@ from paddle import ops
 from paddle.base.param_attr import ParamAttr
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.attention import attention
+from paddle.ops.nn.attention import attention
 from paddle.tensor.conventions import public
 
 from ..functional.sdpa import dropping

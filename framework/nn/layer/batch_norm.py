@@ -8,7 +8,7 @@ from paddle.devices import DTypeLike, as_dtype, ranks
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import current_mode
-from paddle.ops.promotion import default_float
+from paddle.ops.core.promotion import default_float
 from paddle.tensor.conventions import public
 
 from .. import functional as F

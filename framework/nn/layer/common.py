@@ -7,7 +7,7 @@ from paddle.devices import DTypeLike, PlaceLike
 from paddle.devices.errors import invalid_argument
 from paddle.engine import variables
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.promotion import default_float
+from paddle.ops.core.promotion import default_float
 from paddle.tensor import flatten
 from paddle.tensor.arguments import Ints
 from paddle.tensor.conventions import public, public_with

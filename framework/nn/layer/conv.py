@@ -7,8 +7,8 @@ from paddle import ops
 from paddle.devices import DTypeLike, PlaceLike
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.promotion import default_float
-from paddle.ops.sliding import given_shape
+from paddle.ops.core.promotion import default_float
+from paddle.ops.nn.windows import given_shape
 from paddle.tensor.arguments import Ints
 from paddle.tensor.conventions import public
 

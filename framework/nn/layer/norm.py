@@ -9,8 +9,8 @@ from paddle.base.param_attr import ParamAttr
 from paddle.devices import DTypeLike, PlaceLike
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.axes import as_axis
-from paddle.ops.promotion import default_float
+from paddle.ops.core.axes import as_axis
+from paddle.ops.core.promotion import default_float
 from paddle.tensor.conventions import public
 
 from .. import functional as F

@@ -10,7 +10,7 @@ from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.structure import leaves
-from paddle.ops.sizes import is_known, may_match
+from paddle.ops.core.sizes import is_known, may_match
 from paddle.tensor.conventions import public
 
 from .. import functional as F

@@ -8,8 +8,8 @@ from paddle.base.param_attr import ParamAttr
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.structure import leaves
-from paddle.ops.cells import CELLS
-from paddle.ops.promotion import default_float
+from paddle.ops.core.promotion import default_float
+from paddle.ops.nn.rnn_cells import CELLS
 from paddle.tensor.conventions import public
 
 from ..initializer import Constant, Uniform

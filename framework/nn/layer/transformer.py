@@ -6,7 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.promotion import default_float
+from paddle.ops.core.promotion import default_float
 from paddle.tensor.arguments import single
 from paddle.tensor.conventions import public
 

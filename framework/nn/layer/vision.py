@@ -1,8 +1,8 @@
 """Layers that rearrange images."""
 
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.shuffles import check_factor
-from paddle.ops.signature import freeze, naming
+from paddle.ops.core.signature import freeze, naming
+from paddle.ops.nn.shuffles import check_factor
 
 from .. import functional as F
 from ..functional.data_format import is_channels_last

@@ -10,7 +10,7 @@ from paddle.engine import mode
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.ops import Op
-from paddle.ops.promotion import default_float
+from paddle.ops.core.promotion import default_float
 from paddle.tensor.conventions import public
 
 

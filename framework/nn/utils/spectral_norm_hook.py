@@ -11,7 +11,7 @@ from paddle.engine.graph.names import unique_name
 from paddle.engine.graph.operand import write_in_place
 from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.ops import Spec
-from paddle.ops.axes import as_axis
+from paddle.ops.core.axes import as_axis
 from paddle.tensor.conventions import public
 
 from .weight_norm_hook import WeightHook, plain_parameter

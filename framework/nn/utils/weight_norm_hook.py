@@ -9,7 +9,7 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine import mode
 from paddle.engine.graph.names import unique_name
 from paddle.ops import Spec
-from paddle.ops.axes import as_axis
+from paddle.ops.core.axes import as_axis
 from paddle.tensor.conventions import public
 
 

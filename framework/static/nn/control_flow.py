@@ -11,8 +11,8 @@ from paddle.engine import control
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.structure import mapped
-from paddle.ops.promotion import default_of
-from paddle.ops.sizes import may_equal
+from paddle.ops.core.promotion import default_of
+from paddle.ops.core.sizes import may_equal
 from paddle.tensor.conventions import public
 
 from .host import Assert, Print  # noqa: F401 (programs import them from here)

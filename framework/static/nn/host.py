@@ -13,7 +13,7 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand, current_mode, write_in_place
 from paddle.engine.graph.structure import as_list
-from paddle.ops.sizes import may_equal, symbols
+from paddle.ops.core.sizes import may_equal, symbols
 from paddle.tensor.conventions import public
 
 __all__ = ["Assert", "Print", "py_func", "static_pylayer"]

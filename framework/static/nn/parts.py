@@ -9,7 +9,7 @@ from paddle.devices import DTypeLike
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.graph.names import unique_name
 from paddle.engine.graph.operand import Operand
-from paddle.ops.sizes import is_known
+from paddle.ops.core.sizes import is_known
 
 
 class Parameters:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import paddle
 from paddle.model_file import pir
-from paddle.ops.table import TABLE, find_ops
+from paddle.ops.core.table import TABLE, find_ops
 
 Function = Callable[..., Any]
 Defined = TypeVar("Defined", bound=Function)

@@ -8,7 +8,7 @@ import numpy as np
 
 from paddle import Tensor, ops
 from paddle.devices.errors import failed_check
-from paddle.ops.sizes import may_match
+from paddle.ops.core.sizes import may_match
 from paddle.tensor.arguments import ints, of_dtype
 from paddle.tensor.conventions import public
 

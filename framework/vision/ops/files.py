@@ -10,7 +10,7 @@ from paddle import Tensor, ops
 from paddle.devices import Array, dtypes
 from paddle.devices.errors import failed_check
 from paddle.devices.portable import on_host
-from paddle.ops.sizes import Size
+from paddle.ops.core.sizes import Size
 from paddle.tensor.conventions import public
 
 from ..image import FilePath, as_rgb, decoded

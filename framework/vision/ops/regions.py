@@ -4,7 +4,7 @@ from paddle import Tensor, nn, ops
 from paddle.devices import dtypes
 from paddle.devices.errors import failed_check
 from paddle.nn.functional.windows import per_axis
-from paddle.ops.sizes import may_match
+from paddle.ops.core.sizes import may_match
 from paddle.tensor.arguments import Ints, flat, with_size
 from paddle.tensor.conventions import public
 

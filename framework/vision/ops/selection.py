@@ -10,7 +10,7 @@ import paddle
 from paddle import Tensor, ops
 from paddle.devices import dtypes
 from paddle.devices.errors import failed_check
-from paddle.ops.sizes import may_match
+from paddle.ops.core.sizes import may_match
 from paddle.tensor.arguments import flat, single
 from paddle.tensor.conventions import public
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from paddle.devices.errors import failed_check
 from paddle.engine.graph.value import Value
-from paddle.ops.random import GENERATOR
-from paddle.ops.seeding import SEEDS
+from paddle.ops.random.generator import GENERATOR
+from paddle.ops.random.seeding import SEEDS
 
 from . import functional as F
 from .base import BaseTransform, Keys

@@ -10,7 +10,7 @@ import numpy as np
 import paddle
 from paddle.devices.errors import failed_check, invalid_type
 from paddle.engine.graph.operand import Operand
-from paddle.ops.sizes import is_known
+from paddle.ops.core.sizes import is_known
 
 Image = Any
 

@@ -1,0 +1,1 @@
+"""Ops that several processes run together."""

@@ -1,0 +1,1 @@
+"""Ops that check values, raise errors or call back into Python."""

@@ -1,0 +1,1 @@
+"""The op table, and the checks and the types that every op goes through."""

@@ -1,0 +1,392 @@
+"""Convolution in any number of dimensions. Its three ops are each other's gradients.
+
+Each is a matrix product over windows with the channels last, which the CPU's product kernel reads
+in place. Weights are [outputs, inputs / groups, *kernel]. `last` says that the channels of the
+other tensors are their last axis.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...devices import dtypes
+from ...devices.errors import invalid_argument
+from ..core.promotion import promote_types
+from ..core.samples import Sample
+from ..core.sizes import Shape, is_known, may_equal, may_match
+from ..core.spec import Spec
+from ..core.table import Operand, composite
+from ..linalg.matmul import batched_matmul
+from ..math.arithmetic import add
+from ..math.conversion import convert, packed
+from ..math.reduction import sum
+from ..shape.movement import (
+    WHOLE,
+    channels_first,
+    channels_last,
+    reshape,
+    slice,
+    stack,
+    swap_last_axes,
+    transpose,
+)
+from . import winograd
+from .windows import (
+    FEW_TAPS,
+    Axis,
+    Ints,
+    Padding,
+    Phase,
+    add_up_taps,
+    as_given,
+    by_phase,
+    cut,
+    given_shape,
+    in_order,
+    is_padded,
+    ordered_shape,
+    padded,
+    sliding,
+    surround,
+    taps,
+    window_positions,
+    windows_of,
+)
+
+
+def _alike(x: Operand, y: Operand) -> tuple[Operand, Operand]:
+    dtype = promote_types(x.dtype, y.dtype)
+    return convert(x, dtype), convert(y, dtype)
+
+
+def _with_channels_last(x: Operand) -> Operand:
+    return channels_first(packed(channels_last(x)))
+
+
+def _trimmed(weight: Operand, axes: Sequence[Axis]) -> tuple[Operand, Sequence[Axis]]:
+    """On an input smaller than the kernel, some taps never see any of it."""
+    axes, spans = zip(*(axis.trimmed() for axis in axes), strict=True)
+    return packed(cut(weight, spans)), axes
+
+
+def _patches(
+    x: Operand, axes: Sequence[Axis], groups: int, by_tap: bool = True, flipped: bool = False
+) -> Operand:
+    """For each group, a matrix with a row for each step and a column for each tap and channel.
+
+    The columns go through the channels `by_tap`, or else through the taps of each channel.
+    """
+    seen, rank = windows_of(x, axes), len(axes)
+    if flipped:
+        seen = cut(seen, [WHOLE] * rank + [(None, None, -1)] * rank)
+    batch, channels, *rest = seen.dims
+    seen = reshape(seen, (batch, groups, channels // groups, *rest))
+    steps, kernel = range(3, 3 + rank), range(3 + rank, 3 + 2 * rank)
+    seen = transpose(seen, (1, 0, *steps, *((*kernel, 2) if by_tap else (2, *kernel))))
+    columns = math.prod(rest[rank:]) * channels // groups
+    return reshape(seen, (groups, _rows(x, axes), columns))
+
+
+def _rows(x: Operand, axes: Sequence[Axis]) -> int:
+    return x.dims[0] * math.prod(axis.steps for axis in axes)
+
+
+def _takes_tiles(x: Operand, axes: Sequence[Axis], groups: int, outputs: int) -> bool:
+    is_plain = [(a.kernel, a.stride, a.dilation) for a in axes] == [(3, 1, 1)] * 2 and groups == 1
+    return is_plain and not x.dtype.is_half and winograd.pays(_rows(x, axes), x.dims[1], outputs)
+
+
+def _as_images(product: Operand, batch: int, axes: Sequence[Axis]) -> Operand:
+    groups, _, outputs = product.dims
+    shape = batch, *(axis.steps for axis in axes), groups * outputs
+    return channels_first(reshape(transpose(product, (1, 0, 2)), shape))
+
+
+def _product(x: Operand, weight: Operand, axes: Sequence[Axis], flipped: bool = False) -> Operand:
+    """Of a padded tensor and a weight of shape [groups, *kernel, inputs, outputs]."""
+    groups, *kernel, inputs, outputs = weight.dims
+    if _takes_tiles(x, axes, groups, outputs):
+        filters = list(reshape(packed(weight), (9, inputs, outputs)))
+        return winograd.convolve(x, filters[::-1] if flipped else filters)
+    matrix = reshape(weight, (groups, math.prod(kernel) * inputs, outputs))
+    return _as_images(
+        batched_matmul(_patches(x, axes, groups, True, flipped), matrix), len(x), axes
+    )
+
+
+def _is_depthwise(shape: Shape, groups: int) -> bool:
+    """Whether each channel has one small filter of its own, which leaves a product too narrow."""
+    return shape[:2] == (groups, 1) and groups > 1 and math.prod(shape[2:]) <= FEW_TAPS
+
+
+def _filters(weight: Operand) -> Operand:
+    """Depthwise weights as [*kernel, channels, 1, ...], with each tap's adjacent in memory."""
+    channels, _, *kernel = weight.dims
+    moved = transpose(reshape(weight, (channels, math.prod(kernel))), (1, 0))
+    return reshape(packed(_wide(moved)), (*kernel, channels, *[1] * len(kernel)))
+
+
+def _wide(x: Operand) -> Operand:
+    return convert(x, x.dtype.widened)
+
+
+def _with_bias(result: Operand, bias: Operand, dtype: Any, last: bool) -> Operand:
+    if bias is not None:
+        result = result + reshape(bias, (-1, *[1] * (result.ndim - 2)))
+    return as_given(convert(result, dtype), last)
+
+
+def _bias_gradient(g: Operand, bias: Operand, last: bool) -> Operand:
+    if bias is None:
+        return None
+    return reshape(sum(in_order(g, last), (0, *range(2, g.ndim))), bias.dims)
+
+
+def _check(x: Spec, weight: Spec, bias: Spec | None, groups: int, channels: Any, made: Any) -> None:
+    shapes = f"got an input of shape {list(x.shape)} and a weight of shape {list(weight.shape)}"
+    if x.ndim != weight.ndim:
+        raise invalid_argument(f"{shapes}, expected as many axes in each")
+    if (is_known(groups) and groups < 1) or not may_equal(weight.shape[0] % groups, 0):
+        raise invalid_argument(f"{shapes}, whose first size {groups} groups should divide")
+    if not may_equal(*channels):
+        raise invalid_argument(f"{shapes}, expected {channels[1]} channels for {groups} groups")
+    if bias and not may_equal(bias.size, made):
+        raise invalid_argument(f"got a bias of shape {list(bias.shape)}, expected [{made}]")
+
+
+def _rule(
+    x: Spec, weight: Spec, bias: Spec | None, *, groups: int, last: bool, **window: Any
+) -> Spec:
+    batch, channels, *sizes = ordered_shape(x.shape, last)
+    outputs, inputs, *kernel = ordered_shape(weight.shape, False)
+    _check(x, weight, bias, groups, (channels, inputs * groups), outputs)
+    steps = [axis.steps for axis in sliding(tuple(sizes), tuple(kernel), **window)]
+    return Spec(given_shape((batch, outputs, *steps), last), promote_types(x.dtype, weight.dtype))
+
+
+def _flops(dense: Spec, weight: Spec) -> int:
+    """Each element of `dense` meets one whole filter."""
+    return 2 * dense.size * math.prod(weight.shape[1:])
+
+
+def _contributions(
+    sizes: Ints, weight: Shape, stride: Ints, padding: Padding, dilation: Ints, groups: int
+) -> Any:
+    """For references: the index into the input, the weight and the result of each term."""
+    before, after = np.transpose(padding)
+    inputs, outputs = weight[1], weight[0] // groups
+    padded_sizes = tuple((before + sizes + after).tolist())
+    for step, tap, position in window_positions(padded_sizes, weight[2:], stride, dilation):
+        if all(0 <= n < size for n, size in zip(position - before, sizes, strict=True)):
+            for group in range(groups):
+                read, made = (np.s_[group * n : (group + 1) * n] for n in (inputs, outputs))
+                yield (
+                    np.s_[:, read, *(position - before)],
+                    np.s_[made, :, *tap],
+                    np.s_[:, made, *step],
+                )
+
+
+def _reference(x: Any, weight: Any, bias: Any = None, last: bool = False, **window: Any) -> Any:
+    x = np.moveaxis(x, -1, 1) if last else x
+    left, right = (Spec(y.shape, y.dtype) for y in (x, weight))
+    out = np.zeros(_rule(left, right, None, last=False, **window).shape)
+    for read, tap, made in _contributions(x.shape[2:], weight.shape, **window):
+        out[made] += x[read] @ weight[tap].T
+    out = np.moveaxis(out, 1, -1) + (0 if bias is None else bias)
+    return out if last else np.moveaxis(out, -1, 1)
+
+
+_PLANE = {"stride": (2, 1), "padding": ((1, 0), (1, 2)), "dilation": (1, 2)}
+_LINE = {"stride": (3,), "padding": ((2, 1),), "dilation": (2,)}
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    rule=_rule,
+    gradient=lambda g, out, x, weight, bias, *, last, **window: (
+        conv_transposed(g, weight, size=ordered_shape(x.dims, last)[2:], last=last, **window),
+        conv_weight(x, g, kernel=weight.dims[2:], last=last, **window),
+        _bias_gradient(g, bias, last),
+    ),
+    flops=lambda out, x, weight, *_, **__: _flops(out, weight),
+    amp="white",
+    legacy_names=["conv2d", "conv3d", "depthwise_conv2d"],
+    samples=[
+        Sample((2, 4, 5, 4), (6, 2, 3, 2), (6,), **_PLANE, groups=2),
+        Sample((2, 9, 3), (3, 1, 3), **_LINE, groups=3, last=True),
+        Sample((0, 2, 4), (3, 2, 2), **_LINE, groups=1),
+    ],
+    reference=_reference,
+)
+def conv(
+    x: Operand,
+    weight: Operand,
+    bias: Operand = None,
+    *,
+    stride: Ints,
+    padding: Padding,
+    dilation: Ints,
+    groups: int,
+    last: bool = False,
+) -> Operand:
+    x, weight = _alike(in_order(x, last), weight)
+    outputs, _, *kernel = weight.dims
+    axes: Sequence[Axis] = sliding(x.dims[2:], tuple(kernel), stride, dilation, padding)
+    if _is_depthwise(weight.dims, groups):
+        filters, seen = _filters(weight), taps(padded(x, axes), axes)
+        terms = (_wide(y) * filters[tap] for y, tap in zip(seen, np.ndindex(*kernel), strict=True))
+        return _with_bias(functools.reduce(add, terms), bias, x.dtype, last)
+    weight, axes = _trimmed(weight, axes)
+    x, grouped = _padded_for_product(x, axes), (groups, outputs // groups, *weight.dims[1:])
+    if _rows(x, axes) <= grouped[1]:  # the weight is the larger matrix, so it stays as it lies
+        matrix = swap_last_axes(reshape(weight, (*grouped[:2], math.prod(grouped[2:]))))
+        patches = packed(_patches(x, axes, groups, by_tap=False))
+        result = _as_images(batched_matmul(patches, matrix), len(x), axes)
+    else:
+        order = 0, *range(3, len(grouped)), 2, 1
+        result = _product(x, transpose(reshape(weight, grouped), order), axes)
+    return _with_bias(result, bias, x.dtype, last)
+
+
+def _padded_for_product(x: Operand, axes: Sequence[Axis]) -> Operand:
+    x = channels_first(channels_last(x)) if is_padded(axes) else _with_channels_last(x)
+    return padded(x, axes)
+
+
+def _transposed_rule(
+    x: Spec, weight: Spec, bias: Spec | None, *, size: Shape, groups: int, last: bool, **window: Any
+) -> Spec:
+    batch, channels, *steps = ordered_shape(x.shape, last)
+    inputs, outputs, *kernel = ordered_shape(weight.shape, False)
+    _check(x, weight, bias, groups, (channels, inputs), outputs * groups)
+    if not may_match(tuple(steps), tuple(a.steps for a in sliding(size, tuple(kernel), **window))):
+        raise invalid_argument(f"got the output size {list(size)}, which {steps} cannot come from")
+    shape = given_shape((batch, outputs * groups, *size), last)
+    return Spec(shape, promote_types(x.dtype, weight.dtype))
+
+
+def _transposed_reference(
+    x: Any, weight: Any, bias: Any = None, *, size: Ints, **window: Any
+) -> Any:
+    out = np.zeros((len(x), weight.shape[1] * window["groups"], *size))
+    for made, tap, read in _contributions(size, weight.shape, **window):
+        out[made] += x[read] @ weight[tap]
+    return out if bias is None else out + bias.reshape(-1, *[1] * len(size))
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    rule=_transposed_rule,
+    gradient=lambda g, out, x, weight, bias, *, size, last, **window: (
+        conv(g, weight, last=last, **window),
+        conv_weight(g, x, kernel=weight.dims[2:], last=last, **window),
+        _bias_gradient(g, bias, last),
+    ),
+    flops=lambda out, x, weight, *_, **__: _flops(x, weight),
+    amp="white",
+    legacy_names=["conv2d_transpose", "conv3d_transpose", "depthwise_conv2d_transpose"],
+    samples=[
+        Sample((2, 6, 2, 5), (6, 2, 3, 2), (4,), size=(5, 4), **_PLANE, groups=2),
+        Sample((2, 3, 3), (3, 1, 3), size=(9,), **_LINE, groups=3),
+    ],
+    reference=_transposed_reference,
+)
+def conv_transposed(
+    x: Operand,
+    weight: Operand,
+    bias: Operand = None,
+    *,
+    size: Shape,
+    stride: Ints,
+    padding: Padding,
+    dilation: Ints,
+    groups: int,
+    last: bool = False,
+) -> Operand:
+    """The gradient of `conv` for an input of this size. Each phase is a convolution of its own."""
+    x, weight = _alike(in_order(x, last), weight)
+    inputs, outputs, *kernel = weight.dims
+    axes: Sequence[Axis] = sliding(size, tuple(kernel), stride, dilation, padding)
+    if _is_depthwise(weight.dims, groups):
+        filters = _filters(weight)
+        result = add_up_taps([_wide(x)], axes, lambda tap, _, part: part * filters[tap])
+        return _with_bias(result, bias, x.dtype, last)
+    weight, axes = _trimmed(weight, axes)
+    grouped = reshape(weight, (groups, inputs // groups, *weight.dims[1:]))
+    # Laid out once, so that each phase only copies whole rows.
+    grouped = packed(transpose(grouped, (0, *range(3, grouped.ndim), 1, 2)))
+
+    def make(phases: Sequence[Phase], part: Operand) -> Operand:
+        chosen = [(phase.taps[-1], None, -phase.taps.step) for phase in phases]
+        pairs = zip(part.dims[2:], phases, strict=True)
+        own = [Axis(size, len(phase.taps), 1, phase.steps.step) for size, phase in pairs]
+        return _product(part, slice(grouped, (WHOLE, *chosen, WHOLE, WHOLE)), own, flipped=True)
+
+    result = by_phase([_with_channels_last(x)], axes, outputs * groups, make)
+    return _with_bias(result, bias, x.dtype, last)
+
+
+def _weight_rule(x: Spec, g: Spec, *, kernel: Ints, groups: int, last: bool, **_: Any) -> Spec:
+    inputs, outputs = (ordered_shape(y.shape, last)[1] for y in (x, g))
+    return Spec((outputs, inputs // groups, *kernel), promote_types(x.dtype, g.dtype))
+
+
+def _weight_reference(x: Any, g: Any, *, kernel: Ints, **window: Any) -> Any:
+    out = np.zeros((g.shape[1], x.shape[1] // window["groups"], *kernel))
+    for read, tap, made in _contributions(x.shape[2:], out.shape, **window):
+        out[tap] += g[made].T @ x[read]
+    return out
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    rule=_weight_rule,
+    gradient=lambda h, out, x, g, *, kernel, last, **window: (
+        conv_transposed(g, h, size=ordered_shape(x.dims, last)[2:], last=last, **window),
+        conv(x, h, last=last, **window),
+    ),
+    samples=[
+        Sample((2, 4, 5, 4), (2, 6, 2, 5), kernel=(3, 2), **_PLANE, groups=2),
+        Sample((2, 3, 9), (2, 3, 3), kernel=(3,), **_LINE, groups=3),
+    ],
+    reference=_weight_reference,
+)
+def conv_weight(
+    x: Operand,
+    g: Operand,
+    *,
+    kernel: Ints,
+    stride: Ints,
+    padding: Padding,
+    dilation: Ints,
+    groups: int,
+    last: bool = False,
+) -> Operand:
+    """The gradient of `conv` for its weight, given the gradient `g` of its result."""
+    x, g = _alike(in_order(x, last), in_order(g, last))
+    axes: Sequence[Axis] = sliding(x.dims[2:], kernel, stride, dilation, padding)
+    shape = outputs, inputs, *_ = (g.dims[1], x.dims[1] // groups, *kernel)
+    if _is_depthwise(shape, groups):
+        others = (0, *range(2, g.ndim))
+        totals = [sum(_wide(y) * _wide(g), others) for y in taps(padded(x, axes), axes)]
+        return convert(reshape(stack(*totals, axis=1), shape), x.dtype)
+    axes, spans = zip(*(axis.trimmed() for axis in axes), strict=True)
+    x, g, rank = _padded_for_product(x, axes), _with_channels_last(g), len(axes)
+    rows = reshape(channels_last(g), (_rows(x, axes), groups, outputs // groups))
+    rows, kept = transpose(rows, (1, 0, 2)), tuple(axis.kernel for axis in axes)
+    if _rows(x, axes) <= outputs // groups:
+        patches = packed(_patches(x, axes, groups, by_tap=False))
+        product = batched_matmul(swap_last_axes(rows), patches)
+    else:
+        if _takes_tiles(x, axes, groups, outputs):
+            product = winograd.filter_gradient(x, g)
+        else:
+            product = batched_matmul(swap_last_axes(_patches(x, axes, groups)), rows)
+        product = reshape(product, (groups, *kept, inputs, outputs // groups))
+        product = transpose(product, (0, rank + 2, rank + 1, *range(1, rank + 1)))
+    unseen = [(first, size - stop) for (first, stop, _), size in zip(spans, kernel, strict=True)]
+    return surround(reshape(product, (outputs, inputs, *kept)), unseen)

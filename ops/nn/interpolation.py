@@ -1,0 +1,218 @@
+"""Resizing, one axis at a time.
+
+Along an axis, resizing is a sparse matrix that is known from the sizes alone. Each output gathers
+its few inputs, and the gradient gathers by the transposed matrix, so nothing is scattered. A dense
+product would be simpler, but would spread one NaN or infinity over the whole image.
+"""
+
+import functools
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...devices import dtypes
+from ...devices.errors import invalid_argument
+from ..core.axes import along
+from ..core.samples import Input, Sample
+from ..core.sizes import Shape, is_known
+from ..core.spec import Spec
+from ..core.table import Operand, composite
+from ..math.arithmetic import clip, round
+from ..math.conversion import convert, copy
+from ..math.logic import where
+from ..math.reduction import sum
+from ..shape.creation import Data, constant
+from ..shape.indexing import take
+from ..shape.movement import reshape, slice, stack
+
+METHODS = ("nearest", "linear", "cubic", "area")
+#: Up to this many inputs of an output are added one by one, which fuses better than a reduction.
+_UNROLLED = 8
+
+
+class _Matrix(NamedTuple):
+    """The nonzero entries of a matrix with `size` rows."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    weights: np.ndarray
+    size: int
+
+    def packed(self) -> tuple[np.ndarray, np.ndarray]:
+        """Columns and weights of shape [most entries in a row, size], filled out with zeros."""
+        order = np.argsort(self.rows, kind="stable")
+        rows = self.rows[order]
+        slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        shape = slots.max() + 1, self.size
+        columns, weights = np.zeros(shape, np.int64), np.zeros(shape)
+        columns[slots, rows], weights[slots, rows] = self.columns[order], self.weights[order]
+        return columns, weights
+
+
+def _kernel(distance: np.ndarray, method: str, sharpness: float) -> np.ndarray:
+    """The triangle, or the cubic convolution kernel of Keys (1981)."""
+    d, a = np.abs(distance), -sharpness
+    if method == "linear":
+        return np.maximum(1 - d, 0)
+    near, far = ((a + 2) * d - (a + 3)) * d * d + 1, (((d - 5) * d + 8) * d - 4) * a
+    return np.where(d <= 1, near, np.where(d < 2, far, 0))
+
+
+def _taps(
+    old: int, new: int, step: float, method: str, align: str, antialias: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each output, a row of input positions and a row of their weights."""
+    out = np.arange(new)[:, None]
+    if method == "nearest":  # in float32, so that the same pixels are picked as by other libraries
+        return (out.astype(np.float32) * np.float32(step)).astype(int), np.ones((new, 1))
+    if method == "area":
+        first, stop = out * old // new, -(-(out + 1) * old // new)
+        columns = first + np.arange((stop - first).max())
+        return columns, (columns < stop) / (stop - first)
+    if align == "corners":
+        step = (old - 1) / (new - 1) if new > 1 else 0
+    elif align == "centres_or_edge" and new == 1:
+        step = 0
+    centres = (out + 0.5) * step - 0.5 if "centres" in align or antialias else out * step
+    stretch = max(step, 1) if antialias else 1
+    reach = int(np.ceil(stretch * (1 if method == "linear" else 2)))
+    columns = np.floor(centres).astype(int) + np.arange(1 - reach, reach + 1)
+    if not antialias:
+        return columns, _kernel(columns - centres, method, 0.75)
+    weights = _kernel((columns - centres) / stretch, method, 0.5) * (columns >= 0) * (columns < old)
+    return columns, weights / weights.sum(1, keepdims=True)
+
+
+def _matrix(old: int, new: int, scale: tuple[int, int] | None, **options: Any) -> _Matrix:
+    step = old / new if scale is None else 1 / (scale[0] / scale[1])
+    columns, weights = _taps(old, new, step, **options)
+    cells = np.arange(new)[:, None] * old + columns.clip(0, old - 1)  # edges repeat outwards
+    cells, cell_of = np.unique(cells[weights != 0], return_inverse=True)
+    rows, columns = np.divmod(cells, old)
+    return _Matrix(rows, columns, np.bincount(cell_of, weights[weights != 0]), new)
+
+
+def _picked(x: Operand, axis: int, columns: np.ndarray) -> Operand:
+    """`take`. Whole factors give even steps or repeats, which need no look-up."""
+    count, size = columns.size, x.dims[axis]
+    if columns.ndim == 1:
+        start, step, repeats = int(columns[0]), size // count, count // size
+        if step and (columns == start + step * np.arange(count)).all():
+            return slice(x, along(axis, x.ndim, (start, start + step * count, step)))
+        if repeats <= _UNROLLED and np.array_equal(columns, np.arange(size).repeat(repeats)):
+            shape = (*x.dims[:axis], count, *x.dims[axis + 1 :])
+            return reshape(stack(*[x] * repeats, axis=axis + 1), shape)
+    return take(x, constant(Data(columns)), axis)
+
+
+def _multiply(x: Operand, axis: int, matrix: _Matrix) -> Operand:
+    def term(columns: np.ndarray, weights: np.ndarray) -> Operand:
+        picked = _picked(x, axis, columns)
+        if (weights == 1).all():
+            return picked
+        factors = constant(Data(weights.astype(x.dtype.numpy)))
+        factors = reshape(factors, weights.shape + (1,) * (x.ndim - 1 - axis))
+        return picked * factors if weights.all() else where(factors == 0, 0, picked * factors)
+
+    columns, weights = matrix.packed()
+    if len(columns) > _UNROLLED:
+        return sum(term(columns, weights), axis)
+    return functools.reduce(operator.add, map(term, columns, weights))
+
+
+def _matrices(old: Shape, shape: Shape, scales: Any, **options: Any) -> list[tuple[int, _Matrix]]:
+    """Each axis that changes, with its matrix, in the order that does the least work.
+
+    Gathering is cheapest along outer axes, so inner ones are done while the tensor is smallest.
+    """
+    if old == (new := shape):
+        return []
+    axes = [n for n in range(len(old)) if old[n] != new[n] or (scales and scales[n])]
+    axes = [n for n in axes if new[n] < old[n]] + [n for n in axes[::-1] if new[n] >= old[n]]
+    return [(n, _matrix(old[n], new[n], scales and scales[n], **options)) for n in axes]
+
+
+def _check(x: Spec, *, shape: Shape, method: str, **_: Any) -> None:
+    if method not in METHODS or len(shape) != x.ndim:
+        raise invalid_argument(
+            f"got method {method!r} and shape {list(shape)}, expected one of {METHODS} and "
+            f"{x.ndim} sizes"
+        )
+    if any(
+        is_known(a, b) and a != b and min(a, b) < 1 for a, b in zip(x.shape, shape, strict=True)
+    ):
+        raise invalid_argument(
+            f"got shape {list(x.shape)} to resize to {list(shape)}, expected positive sizes"
+        )
+
+
+def _gradient(g: Operand, out: Operand, x: Operand, **attrs: Any) -> Operand:
+    for axis, (rows, columns, weights, _) in reversed(_matrices(x.dims, **attrs)):
+        g = _multiply(g, axis, _Matrix(columns, rows, weights, x.dims[axis]))
+    return g
+
+
+def _reference(x: Any, shape: Shape, method: str, align: str = "centres") -> Any:
+    is_rounded = x.dtype.kind != "f"
+
+    def resized(line: np.ndarray, new: int) -> Any:
+        old, out = len(line), np.arange(new)
+        if method == "nearest":
+            return line[out * old // new]
+        if method == "area":
+            return [line[n * old // new : int(np.ceil((n + 1) * old / new))].mean() for n in out]
+        corners = np.linspace(0, old - 1, new)
+        positions = corners if align == "corners" else (out + 0.5) * old / new - 0.5
+        return np.interp(positions, range(old), line)
+
+    for axis, size in enumerate(shape):
+        x = np.apply_along_axis(resized, axis, x, size) if x.size else np.zeros(shape)
+    return np.rint(x) if is_rounded else x
+
+
+@composite(
+    dtypes=dtypes.REAL,
+    widens=True,
+    normalize=_check,
+    rule=lambda x, *, shape, **_: x.like(shape),
+    gradient=_gradient,
+    amp="always_black",
+    legacy_names=[
+        f"{mode}_interp{version}"
+        for mode in ("nearest", "linear", "bilinear", "trilinear", "bicubic")
+        for version in ("", "_v2")
+    ],
+    samples=[
+        Sample((2, 5, 3), shape=(4, 2, 7), method="nearest"),
+        Sample(Input((5, 2), 0, 9), shape=(3, 19), method="linear"),
+        Sample((27, 5), shape=(3, 1), method="area"),
+        Sample((0, 3), shape=(0, 4), method="linear", align="corners"),
+    ],
+    reference=_reference,
+)
+def resize(
+    x: Operand,
+    *,
+    shape: Shape,
+    scales: tuple[tuple[int, int] | None, ...] | None = None,
+    method: str,
+    align: str = "centres",
+    antialias: bool = False,
+) -> Operand:
+    """Resample to a shape. An axis with a fraction in `scales` is stretched by just that much.
+
+    `align` says what meets in the old and the new grid: the outer edges of pixels that are sampled
+    at their "centres", the first "samples", or the samples at both "corners". With
+    "centres_or_edge", an axis that shrinks to one pixel is sampled at its first edge instead.
+    """
+    result = x
+    if not x.dtype.is_inexact and method != "nearest":
+        result = convert(x, dtypes.float32 if x.dtype.itemsize < 4 else dtypes.float64)
+    options = {"method": method, "align": align, "antialias": antialias}
+    for axis, matrix in _matrices(x.dims, shape, scales, **options):
+        result = _multiply(result, axis, matrix)
+    if result.dtype is not x.dtype:
+        limits = np.iinfo(x.dtype.numpy)
+        result = clip(round(result), float(limits.min), float(limits.max - (limits.max >> 52)))
+    return copy(convert(result, x.dtype))

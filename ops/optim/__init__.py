@@ -1,0 +1,1 @@
+"""The update rules of optimizers, with clipping and loss scaling."""

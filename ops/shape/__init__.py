@@ -1,0 +1,1 @@
+"""Ops that make tensors, or move and pick elements without changing them."""
