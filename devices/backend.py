@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from .dtypes import DType
-from .ir.nest import Extent, Nest
 from .layout import Layout, Runs
+from .tile.nest import Extent, Nest
 
 
 class Region(NamedTuple):

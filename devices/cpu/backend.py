@@ -9,8 +9,8 @@ import numpy as np
 from .. import dtypes
 from ..backend import Launch, Locator, Region
 from ..dtypes import DType
-from ..ir.nest import Extent, Nest
 from ..layout import Layout
+from ..tile.nest import Extent, Nest
 from . import gemm, gemv, jit, loops, memory, narrow, ordered, pairs, pool, strands, transpose
 from .convention import encode
 from .threads import thread_count

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..backend import Locator, Region
 from ..errors import precondition_not_met
-from ..ir.expr import Expr
+from ..tile.expr import Expr
 from .llvm import WORD, Function, Pointer
 
 _TUPLE_ITEMS = tuple.__basicsize__  # the items follow the fixed part of a tuple

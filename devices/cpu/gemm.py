@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..backend import Launch, Region
-from ..ir import xp
-from ..ir.expr import BOOL, Expr, fma
 from ..layout import Layout, Runs
+from ..tile import xp
+from ..tile.expr import BOOL, Expr, fma
 from . import jit
 from .convention import KernelFunction, dot
 from .llvm import Pointer

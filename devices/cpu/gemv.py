@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..backend import Launch, Region
-from ..ir import xp
-from ..ir.expr import Expr, fma
+from ..tile import xp
+from ..tile.expr import Expr, fma
 from . import jit
 from .convention import KernelFunction, dot
 from .llvm import Pointer

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..ir import maths, xp
-from ..ir.expr import BOOL, COMPARISONS, Expr, unify, where
+from ..tile import maths, xp
+from ..tile.expr import BOOL, COMPARISONS, Expr, unify, where
 from .jit import FEATURES, external
 
 WORD, BYTE, SINGLE = np.dtype(np.int64), np.dtype(np.uint8), np.dtype(np.float32)

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from ..backend import Launch, Region, as_word
-from ..ir import maths, xp
-from ..ir.expr import Expr
-from ..ir.nest import Extent, Instruction, Level, Nest, identity, stages
+from ..tile import maths, xp
+from ..tile.expr import Expr
+from ..tile.nest import Extent, Instruction, Level, Nest, identity, stages
 from .convention import KernelFunction, dot
 from .jit import LANES, Kernel
 from .llvm import Pointer, Variable

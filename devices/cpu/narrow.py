@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 from ..backend import Launch, Region
-from ..ir import xp
-from ..ir.expr import Expr, fma
 from ..layout import Runs, collapse
+from ..tile import xp
+from ..tile.expr import Expr, fma
 from . import jit
 from .convention import KernelFunction
 from .llvm import Pointer

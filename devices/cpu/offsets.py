@@ -3,9 +3,9 @@
 import operator
 from collections.abc import Sequence
 
-from ..ir import xp
-from ..ir.expr import Expr
 from ..layout import Runs
+from ..tile import xp
+from ..tile.expr import Expr
 from .convention import KernelFunction, dot
 from .llvm import Pointer
 

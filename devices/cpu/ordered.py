@@ -5,8 +5,8 @@ import functools
 import numpy as np
 
 from ..backend import Launch, Region
-from ..ir import xp
-from ..ir.nest import identity
+from ..tile import xp
+from ..tile.nest import identity
 from . import jit
 from .convention import KernelFunction
 from .threads import thread_count

@@ -6,8 +6,8 @@ depth, with another instruction at its heart.
 
 from ..backend import Launch, Region
 from ..dtypes import float32
-from ..ir.expr import Expr
 from ..layout import Layout, Runs
+from ..tile.expr import Expr
 from . import gemm, jit
 from .llvm import typed
 

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..ir import xp
-from ..ir.expr import BOOL, Expr
+from ..tile import xp
+from ..tile.expr import BOOL, Expr
 from . import jit
 from .convention import check_layouts, data_address
 from .llvm import WORD, Function, Pointer, typed

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..backend import Launch, Region
-from ..ir import xp
 from ..layout import Layout, collapse
+from ..tile import xp
 from . import jit
 from .convention import KernelFunction, dot
 from .offsets import SLACK, Walk, as_words, transposed

@@ -11,9 +11,9 @@ import numpy as np
 
 from ..backend import Launch, Locator, Region, as_word
 from ..dtypes import DType
-from ..ir.nest import Extent, Nest
 from ..layout import Layout
 from ..threadsafe import cached_property
+from ..tile.nest import Extent, Nest
 from . import cublas, kernels, memory
 from .graphs import Replay
 

@@ -8,7 +8,7 @@ import cupy
 import numpy as np
 
 from ..backend import Launch, Region, as_word
-from ..ir.nest import Extent, Level, Nest
+from ..tile.nest import Extent, Level, Nest
 from . import printer
 
 #: No fused multiply-add, so that a result does not depend on what was fused with what.

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..ir import xp
-from ..ir.expr import BOOL, Expr
-from ..ir.nest import Instruction, Level, Nest, identity, stages
+from ..tile import xp
+from ..tile.expr import BOOL, Expr
+from ..tile.nest import Instruction, Level, Nest, identity, stages
 
 PRELUDE = """
 typedef long long word;

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddle import ops
-from paddle.devices.ir.special import polynomial
+from paddle.devices.tile.special import polynomial
 from paddle.engine.eager.tensor import Tensor
 from paddle.ops.random.densities import in_float64, supported
 from paddle.tensor.arguments import Ints

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle.devices.ir.nest import Nest
+from paddle.devices.tile.nest import Nest
 from paddle.engine.compiler import nests
 from paddle.engine.compiler.emit import Emitter
 from paddle.engine.compiler.fuse import Group

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...devices import Array, dtypes
 from ...devices.errors import invalid_argument
-from ...devices.ir.elementary import elementary
 from ...devices.portable import refuse
+from ...devices.tile.elementary import elementary
 from ..core.promotion import Promotion, real_of
 from ..core.samples import Input, Sample, at_each, binary, unary
 from ..core.table import Op, Operand, composite, elementwise, primitive

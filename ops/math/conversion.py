@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...devices import Array, DType, as_dtype, dtypes
-from ...devices.ir.expr import Expr
+from ...devices.tile.expr import Expr
 from ..core.promotion import real_of
 from ..core.samples import Input, Sample, at_each, unary
 from ..core.table import Operand, composite, elementwise, primitive

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...devices import Array, dtypes
 from ...devices.errors import invalid_argument, invalid_type
-from ...devices.ir.special import cot_pi, polynomial, special
 from ...devices.portable import refuse
+from ...devices.tile.special import cot_pi, polynomial, special
 from ..core.promotion import Promotion
 from ..core.samples import Input, Sample, at_each, unary
 from ..core.table import Operand, composite, elementwise, primitive

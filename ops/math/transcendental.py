@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...devices import Array, dtypes, special
-from ...devices.ir.elementary import elementary
+from ...devices.tile.elementary import elementary
 from ..core.promotion import Promotion
 from ..core.samples import at_each, binary, unary
 from ..core.table import Op, Operand, elementwise

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...devices import dtypes
-from ...devices.ir.special import polynomial
 from ...devices.portable import special
+from ...devices.tile.special import polynomial
 from ..core.promotion import common_dtype
 from ..core.samples import Input, Sample
 from ..core.table import Op, Operand, composite

@@ -11,10 +11,10 @@ import numpy as np
 from paddle import ops
 from paddle.devices import Array, Device, DType, dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.devices.ir import xp as ir
-from paddle.devices.ir.expr import Expr, NotFusable
-from paddle.devices.ir.nest import Level, NestBuilder
 from paddle.devices.places import CPUPlace
+from paddle.devices.tile import xp as ir
+from paddle.devices.tile.expr import Expr, NotFusable
+from paddle.devices.tile.nest import Level, NestBuilder
 from paddle.ops import Spec
 from paddle.ops.core.signature import add_name
 from paddle.ops.core.sizes import may_match

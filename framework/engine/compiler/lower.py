@@ -8,9 +8,9 @@ from typing import Any
 from paddle import ops
 from paddle.devices import Device, DType, dtypes
 from paddle.devices.backend import Backend, Region
-from paddle.devices.ir import xp
-from paddle.devices.ir.expr import Expr
 from paddle.devices.layout import Layout, section
+from paddle.devices.tile import xp
+from paddle.devices.tile.expr import Expr
 from paddle.ops import Spec
 from paddle.ops.core.sizes import broadcast_shapes
 from paddle.ops.shape.movement import concat_indices

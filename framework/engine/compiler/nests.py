@@ -5,9 +5,9 @@ from collections.abc import Container
 from typing import Any
 
 from paddle.devices.backend import Backend, Launch, Region
-from paddle.devices.ir.expr import Expr
-from paddle.devices.ir.nest import Extent, Level, Nest, NestBuilder
 from paddle.devices.layout import Layout, collapse, refine
+from paddle.devices.tile.expr import Expr
+from paddle.devices.tile.nest import Extent, Level, Nest, NestBuilder
 
 from ..graph.nodes import Var
 from .fuse import Group

@@ -11,8 +11,8 @@ import numpy as np
 
 from paddle.devices import DType
 from paddle.devices.backend import Region
-from paddle.devices.ir.expr import Expr
 from paddle.devices.layout import Runs, collapse
+from paddle.devices.tile.expr import Expr
 
 from ..graph.nodes import Node, Var
 
