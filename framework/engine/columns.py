@@ -18,9 +18,9 @@ from paddle.ops.core.axes import along, as_axis
 from paddle.ops.core.sizes import apply
 from paddle.ops.core.spec import SCALARS
 
-from .compiler import branching
 from .graph.operand import Operand, current_mode
 from .graph.structure import leaves, mapped
+from .runtime import branching
 
 
 def _resized(dims: tuple[Any, ...], axis: int, size: Any) -> tuple[Any, ...]:

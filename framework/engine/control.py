@@ -15,7 +15,6 @@ from paddle.ops.core.sizes import Size, Symbol, symbols
 from paddle.ops.core.spec import SCALARS
 
 from . import aliases, mode
-from .compiler.branching import choose, repeat
 from .graph.blocks import Block, BlockRecorder
 from .graph.nodes import Graph, Var
 from .graph.operand import Operand, Trainable, current_mode
@@ -24,6 +23,7 @@ from .graph.state import GRAD_ENABLED, setting
 from .graph.structure import leaves
 from .graph.value import Value
 from .joining import EMPTY, Form, common_form, conformed, join, realized
+from .runtime.branching import choose, repeat
 from .tensor_array import TensorArray
 
 MOST_TRACES = 32  # of a loop's body, each of which may find that more of the state changes

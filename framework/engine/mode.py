@@ -18,7 +18,6 @@ from paddle.ops.core.interpreter import CURRENT, PROCESS, Interpreter
 from paddle.ops.core.spec import SCALARS
 
 from .amp import Policy
-from .compiler import branching, scan  # noqa: F401 (each adds ops)
 from .eager import autograd, slicing  # noqa: F401 (each adds methods to Tensor)
 from .eager.dispatcher import EAGER, Eager
 from .eager.tensor import Parameter, Tensor
@@ -29,6 +28,7 @@ from .graph.program import Program
 from .graph.recorder import compose, resolve
 from .graph.state import GRAD_ENABLED, setting
 from .graph.value import ParameterValue, Value
+from .runtime import branching, scan  # noqa: F401 (each adds ops)
 
 
 class Programs(NamedTuple):

@@ -17,7 +17,6 @@ from paddle.devices import DType, Place
 from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
 from paddle.engine import mode
-from paddle.engine.compiler.scope import SCOPE
 from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.eager.transfer import transfer
@@ -28,6 +27,7 @@ from paddle.engine.graph.operand import Trainable, write_in_place
 from paddle.engine.graph.recorder import replay
 from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.engine.graph.value import Value
+from paddle.engine.runtime.scope import SCOPE
 from paddle.ops import Spec
 from paddle.ops.core.sizes import is_known
 

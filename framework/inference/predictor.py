@@ -12,10 +12,10 @@ import numpy as np
 import paddle
 from paddle.devices import Array, as_dtype
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
-from paddle.engine.compiler.stages import Stages
 from paddle.engine.eager.tensor import wrap
 from paddle.engine.graph.hostdata import typed_array
 from paddle.engine.graph.value import Value
+from paddle.engine.runtime.stages import Stages
 from paddle.jit.tracing import described_shape
 from paddle.ops import Spec
 from paddle.ops.core.sizes import Symbol, atom_of, is_known

@@ -9,9 +9,9 @@ from paddle.engine.compiler.function import Function
 from paddle.engine.compiler.fuse import Group
 from paddle.engine.compiler.plan import make_plan
 from paddle.engine.compiler.regions import Regions
-from paddle.engine.compiler.stages import Stage
 from paddle.engine.compiler.steps import GeneratedStep, Loop, Step
 from paddle.engine.graph.nodes import Graph, Node, makers_of
+from paddle.engine.runtime.stages import Stage
 
 _REDUCTIONS = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
 

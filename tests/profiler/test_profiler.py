@@ -9,9 +9,9 @@ import pytest
 
 import paddle
 from paddle import profiler, static
-from paddle.engine.compiler.stages import Stage
 from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.eager.tape import OpStep
+from paddle.engine.runtime.stages import Stage
 from paddle.profiler import Profiler, ProfilerState, RecordEvent
 
 ODD = 'a "quoted"\\ <b>&amp;\nname'

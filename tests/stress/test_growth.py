@@ -8,10 +8,10 @@ from trials import growth, training
 
 import paddle
 from paddle.engine.capture import cache
-from paddle.engine.compiler import stages
 from paddle.engine.compiler.function import Function
 from paddle.engine.eager import room
 from paddle.engine.graph import recorder
+from paddle.engine.runtime import stages
 
 
 def live(kind=object):

@@ -13,11 +13,11 @@ from paddle.ops.core.promotion import default_float
 from paddle.ops.core.table import CACHES
 
 from .. import mode
-from ..compiler.collector import collector_paused
 from ..eager.saved import SAVE_HOOKS
 from ..eager.tensor import Tensor
 from ..graph.nodes import Origin
 from ..graph.state import GRAD_ENABLED
+from ..runtime.collector import collector_paused
 from .entry import Entry, Failed, Overlap
 from .refusal import Diverged, NeedsPath, Unrecordable, is_raised_by_user
 from .tracing import Arguments, Refusal, definition_of, trace

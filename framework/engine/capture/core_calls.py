@@ -26,8 +26,8 @@ from .trust import Author, author_at
 
 #: Parts of the core that run ops at once, or that act on devices or on the process.
 _OUTSIDE = {
-    **dict.fromkeys(["engine.eager.dispatcher", "engine.compiler.executor"], "runs an op at once"),
-    "engine.compiler.scope": "uses a scope",
+    **dict.fromkeys(["engine.eager.dispatcher", "engine.runtime.executor"], "runs an op at once"),
+    "engine.runtime.scope": "uses a scope",
     "tensor.to_string": "makes text of a tensor, or sets how that is done",
     **dict.fromkeys(["devices.cpu", "devices.cuda"], "uses a device directly"),
 }

@@ -8,8 +8,6 @@ import numpy as np
 
 from paddle import ops
 
-from ..compiler.branching import blocks_run
-from ..compiler.stages import Stages
 from ..eager.autograd import leaf_of
 from ..eager.dispatcher import EAGER
 from ..eager.tape import Leaf
@@ -18,6 +16,8 @@ from ..graph.blocks import calls_in
 from ..graph.nodes import Graph, Var, prune
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
+from ..runtime.branching import blocks_run
+from ..runtime.stages import Stages
 from . import journal
 from .effects import Recipe, Recipes, attach
 from .failures import unused_risks

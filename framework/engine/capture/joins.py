@@ -12,9 +12,9 @@ from typing import Any
 from paddle import ops
 
 from ..aliases import NUMBER
-from ..compiler.branching import blocks_so_far
 from ..graph.blocks import Block, blocks_of, calls_in
 from ..graph.nodes import Var, prune
+from ..runtime.branching import blocks_so_far
 from .reach import reached
 from .recorder import Capture
 from .refusal import Diverged, Revocable

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from ..compiler.branching import choose, repeat
 from ..graph.blocks import Block
 from ..graph.nodes import Node, Var
+from ..runtime.branching import choose, repeat
 
 
 def has_blocks(nodes: Sequence[Node]) -> bool:

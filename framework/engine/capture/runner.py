@@ -12,9 +12,7 @@ from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Op, Spec
 
 from .. import mode
-from ..compiler.branching import choose, repeat
 from ..compiler.simplify import Simplifier
-from ..compiler.stages import Stages
 from ..eager.autograd import run_backward
 from ..eager.custom import CustomStep
 from ..eager.dispatcher import EAGER
@@ -27,6 +25,8 @@ from ..graph.nodes import Graph, Node, Var, prune
 from ..graph.recomputation import SavedValues
 from ..graph.recorder import Recorder, replay
 from ..graph.state import GRAD_ENABLED, setting
+from ..runtime.branching import choose, repeat
+from ..runtime.stages import Stages
 from .reach import has_blocks, reached
 from .segments import Segment
 

@@ -11,10 +11,10 @@ from paddle.devices import dtypes
 from paddle.engine import aliases
 from paddle.engine.capture.refusal import NeedsPath, Unrecordable
 from paddle.engine.capture.stores import content
-from paddle.engine.compiler import branching
 from paddle.engine.graph.contents import computed
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.structure import leaves, mapped
+from paddle.engine.runtime import branching
 from paddle.engine.tensor_array import TensorArray
 from paddle.ops.core.sizes import Size
 

@@ -8,11 +8,11 @@ from paddle.amp.amp_lists import half_dtype
 from paddle.devices import DTypeLike, PlaceLike
 from paddle.devices.dtypes import float16
 from paddle.engine import mode, variables
-from paddle.engine.compiler.scope import SCOPE, Scope
 from paddle.engine.graph.nodes import Node, Var, prune
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.state import setting
 from paddle.engine.recast import has_mixed_precision, recast
+from paddle.engine.runtime.scope import SCOPE, Scope
 
 from .fp16_lists import AutoMixedPrecisionLists
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from paddle.devices import Device
 
+from ..compiler.function import Function
 from ..graph.nodes import Graph
-from .function import Function
 
 
 def replayed(

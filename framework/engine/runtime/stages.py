@@ -10,12 +10,12 @@ from typing import Any
 from paddle.devices import Device
 from paddle.ops.core.sizes import Symbol, bind_sizes, evaluate, symbols
 
+from ..compiler.function import Function
+from ..compiler.kernels import bind
+from ..compiler.simplify import simplify, specialize
 from ..graph.nodes import Graph, Node, Var
 from .collector import collector_paused
-from .function import Function
-from .kernels import bind
 from .replay import replayed
-from .simplify import simplify, specialize
 
 PLANS = 64  # kept for each stage; kernels are cached apart from them, and serve every size
 

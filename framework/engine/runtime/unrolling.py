@@ -9,10 +9,10 @@ from paddle import ops
 from paddle.devices import Array, Device
 from paddle.devices.backend import Backend, Launch, Region
 
+from ..compiler.function import Function, Native, Plan
+from ..compiler.simplify import simplify
 from ..graph.nodes import Call, Graph, Node, Var
 from ..graph.recorder import resolve
-from .function import Function, Native, Plan
-from .simplify import simplify
 
 MOST_UNROLLED = 4096  # steps of all strands together; the table of launches grows with them
 #: Bytes of constants that each strand's thread can keep in its own cache. A product with a larger
