@@ -1,7 +1,7 @@
 """Notes the operands and attributes of every op, since saved models name them.
 
 Running it adds new ops and parameters. An entry that files could no longer be read by stays, and
-fails its test, until `paddle.model_file.versions` has a migration for the op.
+fails its test, until `paddle.interop.model_file.versions` has a migration for the op.
 """
 
 import inspect
@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from paddle import ops
-from paddle.model_file.attributes import SIZE_FUNCTIONS
-from paddle.model_file.versions import MIGRATIONS, VERSION
+from paddle.interop.model_file.attributes import SIZE_FUNCTIONS
+from paddle.interop.model_file.versions import MIGRATIONS, VERSION
 
 MANIFEST = Path(__file__).parents[1] / "tests" / "model_file" / "manifest.json"
 

@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 
 from paddle.devices import Place, as_place
 from paddle.devices.errors import invalid_argument
-from paddle.model_file import files
-from paddle.model_file.reader import Model
+from paddle.interop.model_file import files
+from paddle.interop.model_file.reader import Model
 
 
 class PrecisionType(enum.IntEnum):

@@ -16,7 +16,7 @@ from paddle.engine.eager.tensor import wrap
 from paddle.engine.graph.hostdata import typed_array
 from paddle.engine.graph.value import Value
 from paddle.engine.runtime.stages import Stages
-from paddle.jit.tracing import described_shape
+from paddle.interop.traced import described_shape
 from paddle.ops import Spec
 from paddle.ops.core.sizes import Symbol, atom_of, is_known
 

@@ -21,7 +21,7 @@ from paddle.ops.core.sizes import Size, Symbol, bind_sizes, evaluate, is_known
 from paddle.ops.shape.creation import Data
 
 if TYPE_CHECKING:
-    from .tracing import Traced
+    from paddle.interop.traced import Traced
 
 #: Axes of the inputs, each as its feed's name and its number.
 Axes = frozenset[tuple[str, int]]

@@ -11,16 +11,17 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Parameter
 from paddle.engine.graph.names import unique_name
 from paddle.framework.arrays import adopt
+from paddle.interop.traced import Traced
 from paddle.nn import Layer
 from paddle.ops.core.signature import naming
 from paddle.static.arguments import require_known
 
 from .static_function import StaticFunction
-from .tracing import Traced, default_spec, trace
+from .tracing import default_spec, trace
 from .translated_layer import TranslatedLayer
 
 if TYPE_CHECKING:  # the format's modules import this package
-    from paddle.model_file.files import PathLike
+    from paddle.interop.model_file.files import PathLike
 
 #: These choose among PaddlePaddle's encodings of one program.
 _WITHOUT_EFFECT = (
@@ -67,7 +68,7 @@ def save(
     `input_spec` describes the arguments, and defaults to what `to_static` knows of them.
     `output_spec` has the positions of the results to keep, among all tensors that are returned.
     """
-    from paddle.model_file.files import save_model
+    from paddle.interop.model_file.files import save_model
 
     with naming("jit.save"):
         require_known(kwargs, "output_spec", "skip_forward", *_WITHOUT_EFFECT)
@@ -87,7 +88,7 @@ def load(path: PathLike, **kwargs: Any) -> TranslatedLayer:
 
     `model_filename` and `params_filename` name the files, if `path` is their folder.
     """
-    from paddle.model_file.files import load_model, paths
+    from paddle.interop.model_file.files import load_model, paths
 
     with naming("jit.load"):
         require_known(kwargs, "model_filename", "params_filename")

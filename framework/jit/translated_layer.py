@@ -14,6 +14,7 @@ from paddle.engine.graph.operand import Operand, write_in_place
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.recorder import replay
 from paddle.engine.graph.state import GRAD_ENABLED, setting
+from paddle.interop.traced import Traced, described_shape, flattened
 from paddle.nn import Layer
 from paddle.ops.core.promotion import RECORDED_FLOAT
 from paddle.ops.core.sizes import may_match
@@ -22,7 +23,6 @@ from paddle.tensor.conventions import is_trained_leaf
 from paddle.tensor.sources import to_tensor
 
 from .static_function import StaticFunction
-from .tracing import Traced, described_shape, flattened
 
 
 def described(name: str, x: Any) -> InputSpec:

@@ -25,8 +25,8 @@ def export(
 
     `opset_version` is raised to 18 if it is lower.
     """
-    from .files import write_model
-    from .translate import to_model
+    from paddle.interop.onnx.files import write_model
+    from paddle.interop.onnx.translate import to_model
 
     name = os.fspath(path)
     if not os.path.basename(name):

@@ -24,9 +24,9 @@ from .executor import Executor
 
 # The modules of the format are imported on first use, since they import this package.
 if TYPE_CHECKING:
-    from paddle.jit.tracing import Traced
-    from paddle.model_file.files import Arrays, PathLike
-    from paddle.model_file.reader import Model
+    from paddle.interop.model_file.files import Arrays, PathLike
+    from paddle.interop.model_file.reader import Model
+    from paddle.interop.traced import Traced
 
 __all__ = [
     "save", "load", "load_program_state", "set_program_state", "save_to_file", "load_from_file",
@@ -50,7 +50,7 @@ def _values(given: Any, name: str) -> list[Value]:
 
 def _inference(program: Program | None, feed_vars: Values, fetch_vars: Values) -> Traced:
     """What computes the fetches from the feeds, in test mode and with no update."""
-    from paddle.jit.tracing import pruned
+    from paddle.interop.traced import pruned
 
     feeds, fetches = _values(feed_vars, "feed_vars"), _values(fetch_vars, "fetch_vars")
     if program is None:
@@ -90,7 +90,7 @@ def save_inference_model(
     path_prefix: PathLike, feed_vars: Values, fetch_vars: Values, executor: Executor, **kwargs: Any
 ) -> None:
     """Write `normalize_program`'s result and its variables to `.json` and `.pdiparams` files."""
-    from paddle.model_file.files import save_model
+    from paddle.interop.model_file.files import save_model
 
     with naming("save_inference_model"):
         traced = _inference(options(kwargs, "program")[0], feed_vars, fetch_vars)
@@ -99,7 +99,7 @@ def save_inference_model(
 
 def serialize_program(feed_vars: Values, fetch_vars: Values, **kwargs: Any) -> bytes:
     """What `save_inference_model` writes to the `.json` file."""
-    from paddle.model_file.writer import write_document
+    from paddle.interop.model_file.writer import write_document
 
     traced = _inference(options(kwargs, "program")[0], feed_vars, fetch_vars)
     return write_document({"forward": traced})
@@ -107,8 +107,8 @@ def serialize_program(feed_vars: Values, fetch_vars: Values, **kwargs: Any) -> b
 
 def program_bytes(program: Program) -> bytes:
     """What `paddle.save` writes: the ops, with the named values and the last results as fetches."""
-    from paddle.jit.tracing import pruned
-    from paddle.model_file.writer import write_document
+    from paddle.interop.model_file.writer import write_document
+    from paddle.interop.traced import pruned
 
     if any(node.call.op is paddle.ops.host_value for node in program.nodes):
         raise invalid_argument(
@@ -132,7 +132,7 @@ def serialize_persistables(
     feed_vars: Values, fetch_vars: Values, executor: Executor, **kwargs: Any
 ) -> bytes:
     """What `save_inference_model` writes to the `.pdiparams` file."""
-    from paddle.model_file.files import write_tensors
+    from paddle.interop.model_file.files import write_tensors
 
     traced = _inference(options(kwargs, "program")[0], feed_vars, fetch_vars)
     return b"".join(write_tensors(traced.tensors))
@@ -164,7 +164,7 @@ def _fill(program: Program, arrays: Arrays, executor: Executor) -> None:
 
 def deserialize_program(data: bytes) -> Program:
     """The Program that `serialize_program` wrote. Its fetches are named fetch_name_0, ..."""
-    from paddle.model_file.reader import read_document, reading
+    from paddle.interop.model_file.reader import read_document, reading
 
     require(data, bytes, "data")
     with reading("the program"):
@@ -173,8 +173,8 @@ def deserialize_program(data: bytes) -> Program:
 
 def deserialize_persistables(program: Program, data: bytes, executor: Executor) -> Program:
     """Set a Program's variables to what `serialize_persistables` wrote."""
-    from paddle.model_file.files import read_tensors
-    from paddle.model_file.reader import reading
+    from paddle.interop.model_file.files import read_tensors
+    from paddle.interop.model_file.reader import reading
 
     require(program, Program, "program")
     require(data, bytes, "data")
@@ -198,7 +198,7 @@ def load_inference_model(
 
     `model_filename` and `params_filename` name files in a folder, or with no path hold their bytes.
     """
-    from paddle.model_file import files
+    from paddle.interop.model_file import files
 
     with naming("load_inference_model"):
         program, params = options(kwargs, "model_filename", "params_filename")

@@ -1,4 +1,4 @@
-"""Random choices and distributions. Like those of `random`, each is a pure function of a key."""
+"""Random choices and distributions. Like those of `generator`, each is a pure function of a key."""
 
 import math
 from collections.abc import Callable

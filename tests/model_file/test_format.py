@@ -13,9 +13,9 @@ import pytest
 
 import paddle
 from paddle import nn, ops
-from paddle.model_file import reader, versions
-from paddle.model_file.attributes import SIZE_FUNCTIONS, Decoder, Encoder
-from paddle.model_file.writer import sealed
+from paddle.interop.model_file import reader, versions
+from paddle.interop.model_file.attributes import SIZE_FUNCTIONS, Decoder, Encoder
+from paddle.interop.model_file.writer import sealed
 from paddle.ops.core.signature import fingerprint, freeze
 from paddle.ops.shape.creation import Data
 from paddle.static import InputSpec

@@ -216,7 +216,7 @@ def test_a_failed_export_names_the_op_and_keeps_the_file(tmp_path):
 
 
 def test_large_models_have_one_data_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("paddle.onnx.files.LARGEST", 4096)
+    monkeypatch.setattr("paddle.interop.onnx.files.LARGEST", 4096)
     for _ in range(2):
         assert_matches(
             nn.Sequential(nn.Linear(30, 40), nn.Linear(40, 20)), tmp_path, [None, 30], (2, 30)

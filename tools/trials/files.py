@@ -19,7 +19,7 @@ import numpy as np
 
 import paddle
 from paddle import nn, static
-from paddle.model_file.writer import sealed
+from paddle.interop.model_file.writer import sealed
 
 EXPORTS = Path(__file__).parents[2] / "tests" / "model_file" / "paddle_cases.zip"
 SAVERS = "save", "safetensors", "jit.save", "static.save", "Model.save"

@@ -22,7 +22,7 @@ from paddle.framework.atomic import Drafts, locked, waiting
 from paddle.framework.formats import binary_bytes, read_binary
 from paddle.framework.layout import elements
 from paddle.framework.unpickling import Source
-from paddle.jit.tracing import Traced
+from paddle.interop.traced import Traced
 from paddle.ops import Spec
 
 from .reader import LEGACY, MOST_BYTES, Model, Refused, read_document, reading

@@ -13,7 +13,7 @@ from paddle.engine.graph.blocks import Block, wants_gradient
 from paddle.engine.graph.nodes import Node, Var, prune
 from paddle.engine.graph.operand import Trainable
 from paddle.engine.graph.recorder import resolve
-from paddle.jit.tracing import Traced, described_shape
+from paddle.interop.traced import Traced, described_shape
 from paddle.ops.control.saving import ERRORS
 from paddle.ops.core.promotion import default_float
 from paddle.ops.core.signature import naming

@@ -17,7 +17,7 @@ from paddle.engine.graph.operand import current_mode, write_in_place
 from paddle.engine.graph.recorder import Tracer, as_tuple
 from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.engine.graph.value import ParameterValue, Value
-from paddle.jit.tracing import Traced, eager_program, pruned, recording
+from paddle.interop.traced import Traced, eager_program, pruned, recording
 from paddle.ops import Spec
 from paddle.ops.core.promotion import RECORDED_FLOAT, default_of
 from paddle.ops.core.sizes import Size, atom_of, evaluate, is_known, may_match, symbols

@@ -1,0 +1,1 @@
+"""Models as files: ours, Paddle's and ONNX's."""

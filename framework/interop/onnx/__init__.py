@@ -1,0 +1,1 @@
+"""Translates a recorded model into ONNX's ops."""

@@ -1,0 +1,139 @@
+"""A model as the files hold it: one pruned Program, with names for its inputs and outputs."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from paddle.devices import current_place
+from paddle.devices.errors import invalid_argument
+from paddle.engine import mode
+from paddle.engine.eager.tensor import Tensor
+from paddle.engine.graph.nodes import Graph, Var, prune
+from paddle.engine.graph.operand import Operand
+from paddle.engine.graph.program import Program
+from paddle.engine.graph.state import GRAD_ENABLED, setting
+from paddle.engine.graph.structure import children, rebuilt
+from paddle.engine.graph.value import Value
+from paddle.ops.core.sizes import Size, is_known, may_match
+
+
+@dataclass
+class Traced:
+    """A pruned Program, with names for all that goes in and comes out."""
+
+    #: Its `feeds` are the inputs, in order. Their unknown sizes are symbols.
+    program: Program
+    fetches: dict[str, Value]
+    #: What the Program reads besides its feeds, by the names that `state_dict` gives.
+    tensors: dict[str, Any]
+    #: The positional arguments and the result, as nests whose tensors are feeds and fetches.
+    arguments: Sequence[Any]
+    results: Any
+
+    @property
+    def updates(self) -> dict[str, Var]:
+        """What a run leaves in each of the tensors that it writes to."""
+        held = {name: self.program.identify(x) for name, x in self.tensors.items()}
+        latest = self.program.latest
+        return {name: latest[var] for name, var in held.items() if var in latest}
+
+    @property
+    def overwritten(self) -> dict[str, Var]:
+        """What a run leaves in each of the feeds that it writes to."""
+        latest, feeds = self.program.latest, self.program.feeds
+        return {name: latest[x._var] for name, x in feeds.items() if x._var in latest}
+
+    @property
+    def graph(self) -> Graph:
+        """From the feeds and the tensors, to the fetches, the updates and the overwritten feeds."""
+        program = self.program
+        inputs = map(program.identify, [*program.feeds.values(), *self.tensors.values()])
+        outputs = [*(x._var for x in self.fetches.values()), *self.updates.values()]
+        return Graph(list(inputs), program.nodes, [*outputs, *self.overwritten.values()])
+
+    def keeping(self, wanted: Sequence[Any]) -> "Traced":
+        """With only some fetches, each given by its position, or by a tensor that only it fits."""
+        fetches, kept = list(self.fetches.values()), []
+        for item in wanted:
+            if isinstance(item, Operand):
+                found = [
+                    x for x in fetches if x.dtype is item.dtype and may_match(x.dims, item.dims)
+                ]
+            else:
+                found = [x for n, x in enumerate(fetches) if n == item]
+            if len(found) != 1:
+                raise invalid_argument(
+                    f"an item of output_spec fits {len(found)} of the results, expected one; give "
+                    f"a position from 0 to {len(fetches) - 1}"
+                )
+            kept += found
+        names = {x: name for name, x in self.tensors.items()}
+        return pruned(self.program, self.arguments, kept, names)
+
+
+def in_order(function: Callable[[str, Any], Any], nest: Any, name: str = "") -> Any:
+    """Map a nest's leaves and their names, visiting the keys of a dict in sorted order."""
+    if (parts := children(nest)) is None:
+        return function(name, nest)
+    keys = (
+        sorted(parts, key=lambda key: (isinstance(key, str), key))
+        if isinstance(nest, dict)
+        else parts
+    )
+    made = {
+        key: in_order(function, parts[key], key if isinstance(key, str) else f"{name}_{key}")
+        for key in keys
+    }
+    return rebuilt(nest, [made[key] for key in parts])
+
+
+def flattened(nest: Any, kind: Any) -> list[Any]:
+    """A nest's leaves of a kind, in the order that a saved model has its inputs and outputs in."""
+    found: list[Any] = []
+    in_order(lambda _, x: found.append(x), nest)
+    return [x for x in found if isinstance(x, kind)]
+
+
+def described_shape(feed: Value) -> tuple[int, ...]:
+    """The shape in a feed's InputSpec, with -1 for any size. The model may take others too."""
+    return vars(feed).get("described_shape", tuple(n if is_known(n) else -1 for n in feed.dims))
+
+
+def eager_program() -> Program:
+    """A Program that records code written for eager mode."""
+    program: Any = Program()
+    program.keeps_symbols, program.imitates, program.place = True, Tensor, current_place()
+    program.why_unreadable = "a model is exported once for all inputs"
+    return program
+
+
+@contextmanager
+def recording(program: Program) -> Iterator[None]:
+    programs = mode.Programs(program, Program())
+    with mode.scope(fixed=program, programs=programs, amp=None), setting(GRAD_ENABLED, True):
+        yield
+
+
+def pruned(
+    program: Program, arguments: Sequence[Any], results: Any, names: dict[Any, str]
+) -> Traced:
+    """Cut a Program down, in place, to what its results need. `names` has those of tensors."""
+    fetches: dict[str, Value] = {}
+
+    def fetch(x: Any) -> Value:
+        value = Value(program.current(program.identify(x)), program)
+        return fetches.setdefault(f"fetch_name_{len(fetches)}", value)
+
+    results = in_order(lambda _, x: fetch(x) if isinstance(x, Operand | Size) else x, results)
+    inputs = [*program.state, *(x._var for x in program.feeds.values())]
+    written = [var for var in inputs if var in program.latest]
+    outputs = [*(x._var for x in fetches.values()), *(program.latest[var] for var in written)]
+    program.nodes, used = prune(program.nodes, outputs)
+    program.state = {var: x for var, x in program.state.items() if var in used or var in written}
+    state, taken = set(program.state.values()), set(names.values())
+    tensors = {name: x for x, name in names.items() if x in state}
+    spare = (f"tensor_{n}" for n in itertools.count() if f"tensor_{n}" not in taken)
+    tensors |= {next(spare): x for x in program.state.values() if x not in names}
+    return Traced(program, fetches, tensors, arguments, results)
