@@ -1,9 +1,7 @@
 """Finding where NaN and infinity come from, and seeing which dtypes ops run in."""
 
 import csv
-import enum
 import functools
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -16,12 +14,17 @@ import numpy as np
 
 from paddle import ops
 from paddle.autograd import PyLayer
-from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
+from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.engine import mode
 from paddle.engine.graph.operand import Operand
+from paddle.engine.watching import watch
+from paddle.framework.numerics import (
+    DebugMode,
+    TensorCheckerConfig,
+    floats_in,
+    inspect,
+)
 from paddle.ops import Op
-
-from .watching import watch
 
 __all__ = [
     "DebugMode",
@@ -36,56 +39,20 @@ __all__ = [
     "enable_tensor_checker",
 ]
 
-_FLOAT16_MAX = 65504
 _COLUMNS = {"float16": "FP16", "bfloat16": "BF16", "float32": "FP32", "other": "Other"}
 _LOGGED = re.compile(r"\[op=(.*), tensor=(.*), dtype=(\w+)\], (.*)")
 
 
-class DebugMode(enum.Enum):
-    """Which tensors are reported. The first mode also raises at one that is not finite."""
-
-    CHECK_NAN_INF_AND_ABORT = 0
-    CHECK_NAN_INF = 1
-    #: Also those that float16 could not hold.
-    CHECK_ALL_FOR_OVERFLOW = 2
-    CHECK_ALL = 3
-
-
-def _inspect(
-    op: str, name: str, debug_mode: DebugMode, directory: str | None, array: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    x = array.astype(np.result_type(array.dtype, np.float32))
-    nans, infs, zeros = counts = np.array([np.isnan(x).sum(), np.isinf(x).sum(), (x == 0).sum()])
-    with np.errstate(all="ignore"):
-        values = np.array([x.max(), x.min(), x.mean(dtype=float)] if x.size else [0.0] * 3)
-    overflows = debug_mode is DebugMode.CHECK_ALL_FOR_OVERFLOW and max(abs(values)) > _FLOAT16_MAX
-    if nans or infs or overflows or debug_mode is DebugMode.CHECK_ALL:
-        report = (
-            f"[op={op}, tensor={name}, dtype={array.dtype}], numel={x.size}, num_nan={nans}, "
-            f"num_inf={infs}, num_zero={zeros}, max={values[0]:e}, min={values[1]:e}, "
-            f"mean={values[2]:e}"
-        )
-        line = f"[PRECISION]{' [ERROR]' if nans or infs else ''} in {report}"
-        if directory:
-            with Path(directory, f"worker.{os.getpid()}.log").open("a", encoding="utf-8") as log:
-                print(line, file=log)
-        if (nans or infs) and debug_mode is DebugMode.CHECK_NAN_INF_AND_ABORT:
-            raise precondition_not_met(f"There are NAN or INF in {report}")
-        if not directory:
-            print(line)
-    return counts, values
-
-
 @dataclass(frozen=True)
 class _Inspection:
-    """`_inspect` as an attribute of an op, which is prepared once for equal ones."""
+    """`inspect` as an attribute of an op, which is prepared once for equal ones."""
 
     op: str
     name: str
     debug_mode: DebugMode
 
     def __call__(self, array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return _inspect(self.op, self.name, self.debug_mode, None, array)
+        return inspect(self.op, self.name, self.debug_mode, None, array)
 
 
 def check_numerics(
@@ -98,13 +65,6 @@ def check_numerics(
     maximum, minimum and mean. A Program checks it at every run."""
     with mode.scope(amp=None):
         return ops.check_numerics(tensor, _Inspection(op_type, var_name, DebugMode(debug_mode)))
-
-
-def _floats(value: Any) -> list[Any]:
-    if isinstance(value, list | tuple | dict):
-        items = value.values() if isinstance(value, dict) else value
-        return [x for item in items for x in _floats(item)]
-    return [value] if isinstance(value, Operand) and value.dtype.kind == "f" else []
 
 
 class _CheckedGradient(PyLayer):
@@ -127,53 +87,17 @@ def check_layer_numerics(func: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(func)
     def checked(self: Any, *args: Any, **kwargs: Any) -> Any:
-        for n, x in enumerate(_floats((args, kwargs))):
+        for n, x in enumerate(floats_in((args, kwargs))):
             check_numerics(x, type(self).__name__, f"input_{n}")
         if args and isinstance(first := args[0], Operand) and first.dtype.kind == "f":
             first.stop_gradient = False
             args = _CheckedGradient.apply(first, type(self).__name__), *args[1:]
         result = func(self, *args, **kwargs)
-        for n, x in enumerate(_floats(result)):
+        for n, x in enumerate(floats_in(result)):
             check_numerics(x, type(self).__name__, f"output_{n}")
         return result
 
     return checked
-
-
-class TensorCheckerConfig:
-    """What `enable_tensor_checker` checks, and whether it prints or writes to `output_dir`.
-
-    The lists name ops, with "_grad" for the gradient alone. Each call of `enable_tensor_checker`
-    is a step, counted from 1, and `debug_step` is the first to check and the one to stop before.
-    """
-
-    def __init__(
-        self,
-        enable: bool,
-        debug_mode: DebugMode = DebugMode.CHECK_NAN_INF_AND_ABORT,
-        output_dir: str | None = None,
-        checked_op_list: Sequence[str] | None = None,
-        skipped_op_list: Sequence[str] | None = None,
-        debug_step: Sequence[int] | None = None,
-        stack_height_limit: int = 1,
-    ) -> None:
-        if isinstance(checked_op_list, str) or isinstance(skipped_op_list, str):
-            raise invalid_type("TensorCheckerConfig: got a str, expected a list of op names")
-        if debug_step is not None and (len(debug_step) != 2 or debug_step[0] >= debug_step[1]):
-            raise invalid_argument(
-                f"TensorCheckerConfig: got debug_step {debug_step}, expected [start, end]"
-            )
-        self.enable, self.debug_mode, self.output_dir = enable, DebugMode(debug_mode), output_dir
-        self.checked_op_list, self.skipped_op_list = checked_op_list, skipped_op_list
-        self.debug_step, self.stack_height_limit = debug_step, stack_height_limit
-        self.current_step_id = 0
-
-    def _check(self, op: Op, suffix: str, operands: Sequence[Any], results: Sequence[Any]) -> None:
-        names = {name + end for name in (op.name, *op.legacy_names) for end in ("", suffix)}
-        is_wanted = not self.checked_op_list or not names.isdisjoint(self.checked_op_list)
-        if is_wanted and names.isdisjoint(self.skipped_op_list or ()):
-            for n, x in enumerate(_floats(results)):
-                _inspect(op.name + suffix, f"out_{n}", self.debug_mode, self.output_dir, x.numpy())
 
 
 def _require_eager(name: str, instead: str) -> None:

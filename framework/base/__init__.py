@@ -10,6 +10,7 @@ from paddle.devices.places import (
     XPUPlace,
 )
 from paddle.engine.eager.tensor import Tensor
+from paddle.nn.param_attr import ParamAttr, WeightNormParamAttr
 from paddle.static import (
     BuildStrategy,
     CompiledProgram,
@@ -45,7 +46,6 @@ from .framework import (
     require_version,
     set_flags,
 )
-from .param_attr import ParamAttr, WeightNormParamAttr
 
 __all__ = [
     "CPUPlace", "CUDAPinnedPlace", "CUDAPlace", "CustomPlace", "Executor", "IPUPlace", "ParamAttr",

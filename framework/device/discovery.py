@@ -3,19 +3,8 @@
 from typing import Any
 
 from paddle.devices import Place, PlaceLike, current_place, registry
+from paddle.devices.names import accelerator_kind, kind_named
 from paddle.devices.places import is_custom_kind
-
-
-def kind_named(name: str) -> str:
-    """The registry's kind for a name such as "cuda:1", whether or not that device is present."""
-    kind = name.partition(":")[0]
-    return kind if is_custom_kind(lower := kind.lower().replace("cuda", "gpu")) else lower
-
-
-def accelerator_kind() -> str:
-    """The kind that a bare device number refers to."""
-    kind = registry.preferred_kind() if current_place().is_cpu_place() else current_place().kind
-    return "gpu" if kind == "cpu" else kind
 
 
 def get_all_device_type() -> list[str]:

@@ -5,54 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar, Token
-from typing import Any
 
-from paddle.devices import Place, PlaceLike, as_place, current_place, registry, set_current_place
-from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.devices.places import SCOPED_PLACE, CPUPlace, is_custom_kind
+from paddle.devices import Place, PlaceLike, as_place, current_place, set_current_place
+from paddle.devices.errors import invalid_type
+from paddle.devices.names import Device
+from paddle.devices.places import SCOPED_PLACE, CPUPlace
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.state import setting
-
-from .discovery import accelerator_kind, kind_named
-
-_entered: ContextVar[tuple[Token[Place | None], ...]] = ContextVar("entered_devices", default=())
-
-
-class Device(str):
-    """The name of a device, which need not be present. In a `with` block, it is the default."""
-
-    type: str
-    index: int | None  # type: ignore[assignment]
-
-    def __new__(cls, type: PlaceLike | int, index: int | None = None) -> Device:
-        if not isinstance(type, Place | str | int):
-            raise invalid_type(f"Device: got {type!r}, expected a name, a Place or a number")
-        name = f"{accelerator_kind()}:{type}" if isinstance(type, int) else type
-        kind, colon, number = (name.label if isinstance(name, Place) else name).partition(":")
-        if not is_custom_kind(kind_named(kind)):
-            kind = kind.lower()
-        elif not registry.device_count(kind):
-            raise invalid_argument(
-                f"Device: got {type!r}, expected cpu, gpu, cuda, xpu, ipu or a registered kind"
-            )
-        if colon and index is not None:
-            raise invalid_argument(f"Device: got {type!r} and index {index}, expected one number")
-        number = number if colon else str(0 if index is None else index)
-        if not number.isdecimal():
-            raise invalid_argument(f"Device: got the number {number!r}, expected 0 or more")
-        device = super().__new__(cls, kind if kind == "cpu" else f"{kind}:{int(number)}")
-        device.type, device.index = kind, None if kind == "cpu" else int(number)
-        return device
-
-    def __enter__(self) -> Device:
-        _entered.set((*_entered.get(), SCOPED_PLACE.set(as_place(self))))
-        return self
-
-    def __exit__(self, *_: Any) -> None:
-        *outer, token = _entered.get()
-        _entered.set(tuple(outer))
-        SCOPED_PLACE.reset(token)
 
 
 def place_of(device: PlaceLike | int | None) -> Place:

@@ -10,7 +10,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from .atomic import Drafts, locked, waiting
+from paddle.utils.atomic import Drafts, locked, waiting
+
 from .checksums import Label, PickleWriter, label_of
 
 PARAMETERS, COMPANIONS = ".pdparams", (".pdopt", ".pdscaler")

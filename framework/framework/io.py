@@ -12,9 +12,9 @@ from typing import Any, BinaryIO
 import paddle
 from paddle.devices.errors import invalid_argument
 from paddle.engine.graph.program import Program
+from paddle.utils.atomic import atomic_write, locked
 
 from . import checksums, companions, formats, layout
-from .atomic import atomic_write, locked
 from .unpickling import Refused, Source, begins_pickle
 
 Target = str | os.PathLike[str] | BinaryIO

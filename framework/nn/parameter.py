@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddle import ops
-from paddle.base.param_attr import ParamAttr, WeightNormParamAttr
 from paddle.devices import DTypeLike, PlaceLike, as_place
 from paddle.devices.errors import invalid_argument
 from paddle.engine import mode, variables
 from paddle.engine.eager import tensor
 from paddle.engine.graph.names import unique_name
 from paddle.engine.graph.operand import Operand, Trainable
+from paddle.nn.param_attr import ParamAttr, WeightNormParamAttr
 from paddle.ops import Spec
 from paddle.ops.core.promotion import default_float
 from paddle.tensor.creation import to_tensor

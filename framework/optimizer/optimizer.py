@@ -9,10 +9,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from paddle import ops, static
+from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.engine import mode, variables
 from paddle.engine.graph.operand import Operand, current_mode
+from paddle.engine.graph.program import Program
+from paddle.engine.graph.value import Value
 from paddle.ops import Op
 from paddle.regularizer import WeightDecayRegularizer
 
@@ -311,7 +313,7 @@ class Optimizer(Subclassable):
     def backward(
         self,
         loss: Any,
-        startup_program: static.Program | None = None,
+        startup_program: Program | None = None,
         parameters: Iterable[Any] | None = None,
         no_grad_set: Iterable[Any] | None = None,
         callbacks: None = None,
@@ -328,7 +330,7 @@ class Optimizer(Subclassable):
     def _by_name(self, items: Iterable[Any]) -> list[Any]:
         def find(name: str) -> Any:
             own = [p for p in self._group_of if p.name == name]
-            return own[0] if own else static.default_main_program().var(name)
+            return own[0] if own else mode.programs().main.var(name)
 
         return list(dict.fromkeys(find(x) if isinstance(x, str) else x for x in items))
 
@@ -345,12 +347,12 @@ class Optimizer(Subclassable):
         rate = ops.host_value(self._rate)
         for group in self._param_groups:
             self._update(group, [x for x in pairs if self._group_of[x[0]] is group], rate, skip)
-        return [self._rule for p, _ in pairs if self._rule and isinstance(p, static.Variable)]
+        return [self._rule for p, _ in pairs if self._rule and isinstance(p, Value)]
 
     def minimize(
         self,
         loss: Any,
-        startup_program: static.Program | None = None,
+        startup_program: Program | None = None,
         parameters: Iterable[Any] | None = None,
         no_grad_set: Iterable[Any] | None = None,
     ) -> tuple[list[Op], list[tuple[Any, Any]]]:
@@ -392,7 +394,7 @@ class Optimizer(Subclassable):
 def _in_order_made(parameters: list[Any]) -> list[Any]:
     """Saved state may be matched by order, which is thus the same in both modes."""
     program = current_mode().outermost
-    if not (parameters and isinstance(program, static.Program)):
+    if not (parameters and isinstance(program, Program)):
         return parameters
     order = {p: n for n, p in enumerate(program.state.values())}
     return sorted(parameters, key=lambda p: order.get(p, 0))
@@ -414,11 +416,13 @@ def _targets(start: int, count: int, width: int) -> list[int]:
     return [start + n for n in range(count) if n % width]
 
 
-def recording(loss: Any, startup: static.Program | None) -> AbstractContextManager[None]:
+def recording(loss: Any, startup: Program | None) -> AbstractContextManager[None]:
     """The guard of the Program that a loss belongs to, if it belongs to one."""
     if not isinstance(loss, Operand):
         raise invalid_type(f"minimize: got a {type(loss).__name__} as the loss, expected a Tensor")
     program = getattr(loss, "_recorder", None)
-    if isinstance(program, static.Program):
-        return static.program_guard(program, startup)
+    if isinstance(program, Program):
+        return mode.scope(
+            fixed=program, programs=mode.Programs(program, startup or mode.programs().startup)
+        )
     return nullcontext()

@@ -9,7 +9,7 @@ from paddle.devices.errors import invalid_type
 from paddle.engine.graph.nodes import Graph, Node, Var
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.text import dot_label
-from paddle.framework.atomic import atomic_write
+from paddle.utils.atomic import atomic_write
 
 from .plans import first_line
 

@@ -12,8 +12,8 @@ from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 from paddle.devices.errors import invalid_argument, precondition_not_met
-from paddle.framework.atomic import atomic_write
 from paddle.io.dataloader.dataloader_iter import Pass
+from paddle.utils.atomic import atomic_write
 
 from .events import ACTIVE, Event, Recording, TracerEventType, finished, note
 from .plans import substituted

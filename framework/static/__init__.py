@@ -37,14 +37,14 @@ Variable = Value
 
 # Imported on first use, since their modules import this one.
 _HOMES = {
-    "WeightNormParamAttr": "paddle.base.param_attr",
-    "ParamAttr": "paddle.base.param_attr",
+    "WeightNormParamAttr": "paddle.nn.param_attr",
+    "ParamAttr": "paddle.nn.param_attr",
     "create_parameter": "paddle.nn.parameter",
 }
 
 if TYPE_CHECKING:
-    from paddle.base.param_attr import ParamAttr as ParamAttr
-    from paddle.base.param_attr import WeightNormParamAttr as WeightNormParamAttr
+    from paddle.nn.param_attr import ParamAttr as ParamAttr
+    from paddle.nn.param_attr import WeightNormParamAttr as WeightNormParamAttr
     from paddle.nn.parameter import create_parameter as create_parameter
 else:
 

@@ -15,8 +15,8 @@ from paddle.engine.graph.nodes import prune
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.value import Value
 from paddle.engine.runtime.scope import SCOPE
-from paddle.framework.atomic import atomic_write
 from paddle.ops.core.signature import naming
+from paddle.utils.atomic import atomic_write
 
 from .arguments import options, require
 from .checkpoints import by_name, load, load_program_state, save, set_program_state, set_variables

@@ -9,6 +9,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, current_place
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
+from paddle.devices.names import Device
 from paddle.devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace, current_gpu
 from paddle.engine.eager import history  # noqa: F401 (adds `grad_fn`)
 from paddle.engine.eager.tensor import Tensor
@@ -16,6 +17,7 @@ from paddle.engine.graph.hostdata import host_array
 from paddle.engine.graph.operand import Operand, current_mode, write_in_place
 from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.engine.memory import is_view
+from paddle.engine.mode import programs
 from paddle.ops.core.sizes import may_match
 from paddle.ops.shape.movement import swap_last_axes
 
@@ -281,8 +283,6 @@ def _place(x: Tensor) -> Place:
 
 def device(x: Tensor) -> str:
     """The `paddle.device.Device` that the tensor is on."""
-    from paddle.device import Device
-
     return Device("cpu" if _place(x).is_cuda_pinned_place() else _place(x))
 
 
@@ -319,9 +319,7 @@ def distribution_fact(x: Tensor) -> None:
 
 def block(x: Tensor) -> Any:
     """The Program that records the tensor, or the default one. Initializers take it."""
-    from paddle.static import default_main_program
-
-    return x._recorder if hasattr(x, "_recorder") else default_main_program()
+    return x._recorder if hasattr(x, "_recorder") else programs().main
 
 
 PROPERTIES = {

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.framework.atomic import atomic_write
+from paddle.utils.atomic import atomic_write
 
 __all__ = ["get_path_from_url", "get_weights_path_from_url"]
 

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import paddle
 from paddle import nn
 from paddle import to_tensor as tensor
-from paddle.base.param_attr import WeightNormParamAttr
 from paddle.engine import mode
 from paddle.nn import init, initializer, utils
+from paddle.nn.param_attr import WeightNormParamAttr
 
 WEIGHT = np.array([[3, 0, 1], [4, 2, 0]], "float32")
 

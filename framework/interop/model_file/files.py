@@ -18,12 +18,12 @@ from paddle.devices.errors import invalid_argument
 from paddle.devices.places import CPUPlace
 from paddle.engine.graph.hostdata import typed_array
 from paddle.framework.arrays import adopt
-from paddle.framework.atomic import Drafts, locked, waiting
 from paddle.framework.formats import binary_bytes, read_binary
 from paddle.framework.layout import elements
 from paddle.framework.unpickling import Source
 from paddle.interop.traced import Traced
 from paddle.ops import Spec
+from paddle.utils.atomic import Drafts, locked, waiting
 
 from .reader import LEGACY, MOST_BYTES, Model, Refused, read_document, reading
 from .writer import write_document

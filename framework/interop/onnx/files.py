@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from paddle.framework.atomic import atomic_write
+from paddle.utils.atomic import atomic_write
 
 LARGEST = 2**31 - 2**20  # bytes in one protobuf message, with room for the tensors' names
 _SMALL = 1024  # bytes below which a tensor stays in the model, where shape inference can read it

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddle import ops
-from paddle.base.param_attr import ParamAttr
 from paddle.devices import DTypeLike, PlaceLike
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
+from paddle.nn.param_attr import ParamAttr
 from paddle.ops.core.axes import as_axis
 from paddle.ops.core.promotion import default_float
 from paddle.tensor.conventions import public

@@ -4,10 +4,10 @@ from numbers import Integral
 from typing import Any
 
 from paddle import ops
-from paddle.base.param_attr import ParamAttr
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.structure import leaves
+from paddle.nn.param_attr import ParamAttr
 from paddle.ops.core.promotion import default_float
 from paddle.ops.nn.rnn_cells import CELLS
 from paddle.tensor.conventions import public

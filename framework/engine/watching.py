@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from paddle.engine import mode
-from paddle.engine.eager.tape import OpStep
-from paddle.engine.graph.recorder import as_tuple
 from paddle.ops import Op
+
+from . import mode
+from .eager.tape import OpStep
+from .graph.recorder import as_tuple
 
 #: Gets the op, "" or "_grad", the operands and the results. It must call no op itself.
 Watcher = Callable[[Op, str, Sequence[Any], Sequence[Any]], None]
