@@ -15,7 +15,11 @@ from . import aliases
 from .columns import Column, Table
 from .graph.blocks import BlockRecorder
 from .graph.operand import Operand, current_mode, size_is
+from .graph.state import GRAD_ENABLED, setting
 from .graph.structure import leaves
+
+#: A list only holds tensors, so they keep their histories under `no_grad` too.
+_keeping_history = setting(GRAD_ENABLED, True)
 
 
 def _simplest(table: Table | None) -> Any:
@@ -61,6 +65,7 @@ class TensorArray:
     def append(self, x: Any) -> None:
         self.extend([x])
 
+    @_keeping_history
     def extend(self, items: Iterable[Any]) -> None:
         if isinstance(items, TensorArray):
             added = source = items.table
@@ -101,6 +106,7 @@ class TensorArray:
         total = self.count * apply(max, freeze("times", times), 0)
         return self._rows(ops.iota((total,)) % apply(max, self.count, 1))
 
+    @_keeping_history
     def _rows(self, subscript: Any) -> TensorArray:
         if self.stacked is None:
             return TensorArray()
@@ -138,6 +144,7 @@ class TensorArray:
     def __iter__(self) -> Any:
         return map(self.__getitem__, range(self.count))
 
+    @_keeping_history
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return self._rows(index)

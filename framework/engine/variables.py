@@ -54,10 +54,11 @@ def filled(value: float, spec: Spec, name: str, **flags: bool) -> Any:
     return made(functools.partial(ops.full, value), spec, name, **flags)
 
 
-def prepare(make: Callable[[], None]) -> None:
+def prepare(make: Callable[[], Callable[[], None]]) -> None:
     """Call a function that makes lasting state, and that could just as well have run earlier.
 
-    A trace stops here, and starts again once the function has run.
+    A trace stops here, and starts again once the function has run. That gives another function,
+    which drops the state again if the call turns out not to come so far.
     """
     make()
 

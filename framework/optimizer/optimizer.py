@@ -233,10 +233,15 @@ class Optimizer(Subclassable):
         """Make the state that is missing, and note the set of parameters."""
         slots = {p: self._slots(p, group) for p in parameters if p not in self._states}
 
-        def make() -> None:
+        def forget() -> None:
+            for p in slots:
+                del self._states[p]
+
+        def make() -> Callable[[], None]:
             for p, own in slots.items():
                 self._state(p, own)
             self._note_set(parameters)
+            return forget
 
         firsts = (slot[0] for own in slots.values() for slot in own.values() if slot)
         if any(isinstance(x, Operand) for x in firsts):  # which only this very step may know

@@ -284,6 +284,71 @@ def a_step_whose_branches_use_other_weights(compiled):
         yield a, b
 
 
+@script
+def a_list_keeps_histories_under_no_grad(compiled):
+    @compiled
+    def function(x):
+        y, kept, left = x * x, [], x.abs().sum()
+        while left > 1:
+            left = left / 2
+            with paddle.no_grad():
+                kept.append(y)
+            y = y + x
+        return paddle.stack(kept)
+
+    function(x := LEAF()).sum().backward()
+    yield x.grad
+
+
+@script
+def a_new_leaf_passes_through_a_branch(compiled):
+    @compiled
+    def function(x, w):
+        z = x + 1
+        z.stop_gradient = False
+        if x.sum() > 0:
+            z = x * w
+        return z
+
+    for sign in 1, -1:
+        z = function(paddle.full([2], sign, "float32"), LEAF())
+        (z * z).sum().backward()
+        yield z.is_leaf, z.grad
+
+
+@script
+def a_branch_that_is_not_taken_saves_nothing(compiled):
+    @compiled
+    def function(x, w):
+        return x * w if (x * w).sum() > 0 else x + 1
+
+    for values in [1.0, 0.0], [0.0, 1.0]:
+        y = function(x := LEAF(), w := paddle.to_tensor(values))
+        y.sum().backward()
+        yield raises(y.sum().backward), x.grad
+    y = function(x, w)
+    w.scale_(-1)
+    y.sum().backward()
+    yield x.grad
+
+
+@script
+def a_call_that_raises_makes_no_optimizer_state(compiled):
+    net = nn.Linear(2, 1)
+    optimizer = paddle.optimizer.Adam(parameters=net.parameters())
+
+    @compiled
+    def step(x):
+        if x.sum() < 0:
+            raise ValueError("a bad batch")
+        net(x).sum().backward()
+        optimizer.step()
+
+    for sign in -1, 1:
+        yield raises(functools.partial(step, paddle.full([2], sign, "float32")))
+        yield len(optimizer.state_dict()), net.weight
+
+
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.__name__)
 def test_a_script_compiles_and_agrees(script, agrees):
     agrees(script)

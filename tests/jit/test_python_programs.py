@@ -40,6 +40,22 @@ def test_programs_agree_with_eager_mode_and_most_calls_run_compiled(first, tmp_p
     assert tally.share > 0.55, tally
 
 
+def test_a_trace_that_is_refused_before_a_finally_block_keeps_nothing_alive(tmp_path):
+    source = """\
+scaler = paddle.amp.GradScaler()
+def f(x):
+    try:
+        scaler.scale(x.sum())
+    finally:
+        y = x * 2
+        y = y + 1
+step, r, a = to_static(f), None, paddle.ones([2])
+old, r = r, step(a)
+ref = weakref.ref(a); a = None; gone = is_gone(ref)
+"""
+    assert not compare(source, tmp_path, Tally())
+
+
 def test_a_seed_always_gives_the_same_valid_program():
     for seed in range(300):
         assert ast.parse(script(seed)).body

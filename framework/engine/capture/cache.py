@@ -4,6 +4,7 @@ import itertools
 import logging
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 from paddle.devices import current_place
@@ -94,8 +95,13 @@ class Cache:
                 return result
         return self._call_anew(key, arguments, miss is _DIVERGED)
 
-    def _attempt(self, entry: Entry | Refusal, arguments: Arguments, is_new: bool = False) -> Any:
-        """The result of the call, or a sign that the entry is not the one for it."""
+    def _attempt(
+        self, entry: Entry | Refusal, arguments: Arguments, made: ExitStack | None = None
+    ) -> Any:
+        """The result of the call, or a sign that the entry is not the one for it.
+
+        A new entry comes with what drops the state that was `made` for it, should its run fail.
+        """
         if (things := entry.guard.check(arguments)) is None:
             return _UNFIT
         self._credit += self._credit < MOST_CREDIT
@@ -107,8 +113,10 @@ class Cache:
             what = "it writes to one of two tensors that overlap, or reshapes a strided one"
             is_allowed = False
         except Failed as failed:
+            if made:
+                made.close()
             # On another call's path, an op may fail before the check that would tell so.
-            if isinstance(failed.__cause__, Diverged) or (entry.follows_path and not is_new):
+            if isinstance(failed.__cause__, Diverged) or (entry.follows_path and not made):
                 return _DIVERGED
             # Eager code raises the error after just the effects that come before it.
             what, is_allowed = f"it handles an op's {type(failed.__cause__).__name__}", True
@@ -127,7 +135,9 @@ class Cache:
             return result
         # A collection runs unrelated callbacks and finalizers, which a trace would take as its own.
         with _tracing, collector_paused():
-            entry, failure = self._best(arguments, diverges)
+            entry, failure = self._best(arguments, diverges, made := ExitStack())
+        if failure:
+            made.close()
         self.traces, self._credit = self.traces + 1, max(self._credit - PRICE, 0)
         self._set_ups = self._set_ups + 1 if getattr(failure, "is_passing", False) else 0
         if 0 < self._set_ups <= MOST_SET_UPS:
@@ -142,13 +152,15 @@ class Cache:
         if is_full:
             self.entries.pop(next(iter(self.entries)), None)
         self.entries[key] = [entry, *self.entries.get(key, ())][:STATES]
-        if (result := self._attempt(entry, arguments, is_new=True)) is _DIVERGED and not diverges:
+        if (result := self._attempt(entry, arguments, made)) is _DIVERGED and not diverges:
             return self._call_anew(key, arguments, diverges=True)
         if result is _UNFIT or result is _DIVERGED:
             return self._eagerly(arguments, "what it reads changes while it is traced", None)
         return result
 
-    def _best(self, arguments: Arguments, diverges: bool) -> tuple[Any, BaseException | None]:
+    def _best(
+        self, arguments: Arguments, diverges: bool, made: ExitStack
+    ) -> tuple[Any, BaseException | None]:
         """Trace the function as it is written, then rewritten, and then along this call's path."""
 
         def rewritten(*args: Any, **kwargs: Any) -> Any:
@@ -161,7 +173,7 @@ class Cache:
             for _ in range(MOST_REMEDIES):  # it wants state that can be made beforehand
                 if not (remedy := getattr(failure, "remedy", None)):
                     break
-                remedy()
+                made.callback(remedy())
                 entry, failure = trace(arguments, run, follows_path, most_items)
             goes_on = isinstance(failure, NeedsPath) if run is rewritten else failure
             if not goes_on or getattr(failure, "is_passing", False):

@@ -91,8 +91,9 @@ class Entry:
         self._differentiable = None
         if segments:
             changed = {inputs[n] for n in written}
+            lasting = set(inputs).difference(inputs[n] for n in passing)
             self._differentiable = Differentiable(
-                capture, self.place, self.graph, segments, changed
+                capture, self.place, self.graph, segments, changed, lasting
             )
             self.stages = self._differentiable.stages
         else:

@@ -39,7 +39,9 @@ def check_joins(
     # A copy of a value that several ops read would lack a part of its gradient.
     uses = Counter(x for part in segments for node in part.nodes for x in set(node.inputs))
     shared = {x for x, count in uses.items() if x and count > 1 and not x.stop_gradient}
-    others = {NUMBER, *capture.inputs.values(), *shared.difference(roots)}
+    # A copy of a leaf would be none.
+    leaves = set(map(capture.root_of, filter(capture.is_leaf, capture.known)))
+    others = {NUMBER, *capture.inputs.values(), *(shared | leaves).difference(roots)}
     made = {var for node in nodes if node.tracked for var in node.outputs}
 
     @functools.lru_cache(maxsize=256)

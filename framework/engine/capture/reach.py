@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from ..graph.blocks import Block
+from ..graph.backward import saves_values
+from ..graph.blocks import Block, blocks_of
 from ..graph.nodes import Node, Var
 from ..runtime.branching import choose, repeat
 
@@ -20,6 +21,22 @@ def reached(nodes: Sequence[Node], ends: Iterable[Var], ran: Collection[Block] |
             inputs = (node.inputs[n] for n in _operands(node, results, ran))
             found.update(var for var in inputs if var and not var.stop_gradient)
     return found
+
+
+def saves_in_run(nodes: Sequence[Node], ends: Iterable[Var], ran: Collection[Block]) -> bool:
+    """Whether the tape would have kept anything for the gradients from the ends."""
+    found = reached(nodes, ends, ran)
+    for node in nodes:
+        if not node.tracked or found.isdisjoint(node.outputs):
+            continue
+        if not (blocks := blocks_of(node.call)) and saves_values(node):
+            return True
+        for _, inner, outputs in (block.graph for block in blocks if block in ran):
+            if node.call.op is choose:
+                outputs = [x for x, var in zip(outputs, node.outputs, strict=True) if var in found]
+            if saves_in_run(inner, outputs, ran):
+                return True
+    return False
 
 
 def _through(block: Block, results: set[int], ran: Collection[Block] | None) -> set[int]:

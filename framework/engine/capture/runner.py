@@ -19,7 +19,7 @@ from ..eager.dispatcher import EAGER
 from ..eager.saved import restore, save, saved_array
 from ..eager.tape import TapeStep, edge_of
 from ..eager.tensor import Tensor, wrap
-from ..graph.backward import RecordedStep, backpropagate, saves_values
+from ..graph.backward import RecordedStep, backpropagate
 from ..graph.blocks import Block, quiet
 from ..graph.nodes import Graph, Node, Var, prune
 from ..graph.recomputation import SavedValues
@@ -27,7 +27,7 @@ from ..graph.recorder import Recorder, replay
 from ..graph.state import GRAD_ENABLED, setting
 from ..runtime.branching import choose, repeat
 from ..runtime.stages import Stages
-from .reach import has_blocks, reached
+from .reach import has_blocks, reached, saves_in_run
 from .segments import Segment
 
 Given = tuple[bool, ...]  # which of a segment's outputs have a gradient
@@ -137,7 +137,9 @@ class Differentiable:
         graph: Graph,
         segments: Sequence[Segment],
         written: set[Var],
+        lasting: set[Var],
     ) -> None:
+        """Of the inputs, some are `written` by the call, and the `lasting` ones are parameters."""
         self.recorder, self.place, self.graph = recorder, place, graph
         self._forward = {*graph.inputs, *recorder.makers}
         #: Shapes that depend on data leave the graph as it was recorded, until it runs.
@@ -159,15 +161,15 @@ class Differentiable:
             used = _behind(backward.nodes, backward.outputs, worth)[1]
             # An input is read where it lies only if the tape would forbid changing it.
             steady = set(map(recorder.root_of, whole.reads)) - written
+            if part.has_blocks:  # whose gradients read more than that, and need not all run
+                steady &= lasting
             saved = [self._values[var] for var in self.numbers]
             saved += [var for var in made if var in used]
             # A gradient that is differentiated again starts from the inputs as they were.
             used |= written & _behind(whole.graph.nodes, whole.graph.outputs, set())[1]
             saved += [var for var in graph.inputs if var in used and var not in steady]
             part.saved = list(dict.fromkeys(saved))
-            part.saves = any(not var.spec.weak for var in whole.reads) and (
-                not part.has_blocks or any(map(saves_values, part.segment.nodes))
-            )
+            part.saves = any(not var.spec.weak for var in whole.reads)
         every = list(dict.fromkeys(var for part in self.parts for var in part.saved))
         positions = {var: n for n, var in enumerate(every, len(graph.outputs))}
         for part in self.parts:
@@ -231,7 +233,7 @@ class _Part:
     #: The values that the forward function gives for it, and their positions among its results.
     saved: Sequence[Var] = ()
     positions: Sequence[int]
-    #: Whether the tape would have saved anything, so that only one pass can go through.
+    #: Whether the tape may have saved anything, so that only one pass can go through.
     saves: bool
 
     def __init__(self, function: Differentiable, segment: Segment) -> None:
@@ -283,7 +285,10 @@ class _Step(TapeStep):
     freed: tuple[bool, ...] = ()
 
     def release(self) -> None:
-        if self.part.saves:
+        part = self.part
+        if part.saves and (
+            not part.has_blocks or saves_in_run(part.segment.nodes, part.outputs, self.ran or ())
+        ):
             freed = self.freed and tuple(map(operator.or_, self.freed, self.needed))
             self.freed = freed or self.needed
             if all(itertools.compress(self.freed, self.sources)):

@@ -117,6 +117,8 @@ def trace(
         state.undo()
         if isinstance(capture, Capture):  # a cache of ops may still lead to it
             capture.close()
+    if isinstance(failure, Unrecordable):  # which outlives a `finally` that a hook has cut short
+        failure.__traceback__ = failure.__context__ = None
     if failure:
         return Refusal(state.finish([]), *explain(failure)), failure
     entry.guard = state.finish(things)
