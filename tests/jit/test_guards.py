@@ -3,9 +3,11 @@
 import collections
 import contextvars
 import copy
+import copyreg
 import enum
 import functools
 import gc
+import io
 import logging
 import math
 import operator
@@ -90,6 +92,13 @@ def attributes_by_computed_names(compiled):
         function = compiled(lambda x, read=read: x * read())
         for config.head.gain_a in 2, 5:
             yield function(ONE())
+
+
+@script
+def a_copy_when_a_library_has_registered_a_compiled_class(compiled):
+    config = Box(gain=2)
+    with mock.patch.dict(copyreg.dispatch_table, {io.StringIO: repr}):
+        yield compiled(lambda x: x * copy.copy(config).gain)(ONE())
 
 
 @script

@@ -48,7 +48,7 @@ def is_interruption(error: BaseException) -> bool:
 class Unrecordable(BaseException):
     """The function does something that a program cannot. Its own handlers must not catch this."""
 
-    #: Does outside a trace what this one could not, so that the next need not. It gives its undoing.
+    #: Does outside a trace what this one could not, so that the next need not. Gives its undoing.
     remedy: Callable[[], Callable[[], None]] | None = None
 
     def __init__(self, what: str, frame: FrameType | None = None, is_passing: bool = False) -> None:

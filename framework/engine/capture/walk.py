@@ -12,6 +12,7 @@ import abc
 import array
 import collections
 import contextvars
+import copyreg
 import dataclasses
 import enum
 import functools
@@ -384,6 +385,8 @@ class Walk:
         kind = type(value)
         if issubclass(kind, type | Frozen | Sealed):
             return self._meet_unique(found)
+        if value is copyreg.dispatch_table and all(map(is_constant, value)):
+            return self.check(found, f"{code} == {self.guard.constant(dict(value))}")
         if issubclass(kind, Operand) and not issubclass(kind, Tensor):
             raise Unrecordable(f"uses {path}, which belongs to a Program")
         hidden = [x for x in kind.__mro__ if x not in PARTS and is_compiled(x)]
