@@ -39,12 +39,16 @@ class Launch(NamedTuple):
 Locator = Callable[[Hashable], tuple[int, int]]
 
 
-def as_word(value: np.generic) -> int:
+def as_word(value: np.generic | int) -> int:
     """A scalar's bytes as an argument of a launch."""
+    if isinstance(value, int):
+        return value
     return int.from_bytes(value.tobytes().ljust(8, b"\0"), "little", signed=True)
 
 
 class Backend(Hashable, Protocol):
+    """Sizes may be `SymInt`s. Launches and sequences may then be made `later`."""
+
     #: If not None, `replay(run, passing)` gives a quicker form of a planned function, to be called
     #: with its arrays and its numbers. The arrays at the positions `passing` are new at each call.
     replay: Any

@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from .symbolic import SymInt, computed, exact_quotient, surely_equal
+
 Runs = tuple[tuple[int, int], ...]  # (size, stride) pairs, outermost first
+
+
+def is_one(size: int) -> bool:
+    """A size that varies is taken not to be 1, which is right for it at 1 too."""
+    return surely_equal(size, 1) if type(size) is SymInt else size == 1
 
 
 def collapse(pairs: Iterable[tuple[int, int]]) -> Runs:
     """The fewest (size, stride) pairs that visit the same elements in the same order."""
     runs: list[tuple[int, int]] = []
     for size, stride in pairs:
-        if size == 1:
+        if is_one(size):
             continue
-        if runs and runs[-1][1] == size * stride:
+        if runs and surely_equal(runs[-1][1], size * stride):
             size *= runs.pop()[0]
         runs.append((size, stride))
     return tuple(runs)
@@ -25,15 +33,17 @@ def refine(runs: Runs, shape: Iterable[int]) -> tuple[int, ...] | None:
     """The strides that walk `runs` in the given shape, or None if an axis would span two runs."""
     pending, strides = list(runs), []
     for size in reversed(tuple(shape)):
-        if size == 1:
+        if is_one(size):
             strides.append(0)
             continue
+        if not pending:
+            return None
         length, stride = pending.pop()
-        if length % size:
+        if (rest := exact_quotient(length, size)) is None:
             return None
         strides.append(stride)
-        if length > size:
-            pending.append((length // size, stride * size))
+        if not is_one(rest):
+            pending.append((rest, stride * size))
     return tuple(reversed(strides))
 
 
@@ -43,11 +53,30 @@ def section(runs: Runs, size: int, stride: int) -> Runs | None:
     for length, step in reversed(runs):
         low, high = max(stride, below), min(stride * size, below * length)
         if low < high:
-            if low % below or high % low or below * length % high:
+            pairs = (low, below), (high, low), (below * length, high)
+            if any(exact_quotient(*pair) is None for pair in pairs):
                 return None
             part.append((high // low, step * (low // below)))
         below *= length
     return tuple(reversed(part)) if math.prod(n for n, _ in part) == size else None
+
+
+def slice_span(size: int, start: Any, stop: Any, step: Any) -> tuple[int, int, int]:
+    """The first position, the length and the step of a slice."""
+    if SymInt not in (type(size), type(start), type(stop)):
+        chosen = range(size)[start:stop:step]
+        return chosen.start, len(chosen), chosen.step
+    if (step := 1 if step is None else operator.index(step)) < 0:
+        if start is stop is None:
+            return size - 1, (size - step - 1) // -step, step
+        return *computed(slice_span, size, start, stop, step)[:2], step
+
+    def clipped(n: int) -> int:
+        return max(n + size, 0) if n < 0 else min(n, size)
+
+    first = 0 if start is None else clipped(start)
+    last = size if stop is None else clipped(stop)
+    return first, max((last - first + step - 1) // step, 0), step
 
 
 class Layout(NamedTuple):
@@ -72,11 +101,13 @@ class Layout(NamedTuple):
     @property
     def is_dense(self) -> bool:
         runs = self.runs
-        return not runs or (len(runs) == 1 and runs[0][1] == 1)
+        return not runs or (len(runs) == 1 and is_one(runs[0][1]))
 
     def reshape(self, shape: tuple[int, ...]) -> Layout | None:
         """None where no strides can give that shape, so that reshaping has to copy."""
         strides = (0,) * len(shape) if 0 in shape else refine(self.runs, shape)
+        if strides is None and self.is_dense:  # its size and the new one are unlike formulas
+            strides = Layout.dense(shape).strides
         return None if strides is None else Layout(shape, strides, self.offset)
 
     def transpose(self, perm: tuple[int, ...]) -> Layout:
@@ -96,8 +127,8 @@ class Layout(NamedTuple):
             if isinstance(item, int):
                 offset += (item + size if item < 0 else item) * stride
                 continue
-            chosen = range(size)[slice(*item or (None,))]
-            shape.append(len(chosen))
-            strides.append(stride * chosen.step)
-            offset += chosen.start * stride
+            first, length, step = slice_span(size, *item or (None, None, None))
+            shape.append(length)
+            strides.append(stride * step)
+            offset += first * stride
         return Layout(tuple(shape), tuple(strides), offset)

@@ -1,42 +1,20 @@
-"""The CPU's code generator: its kernels, and sequences of them as single native calls."""
+"""The CPU's code generator: which of its kernels takes each piece of work."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import dtypes
-from ..backend import Launch, Locator, Region
+from ..backend import Launch, Region
 from ..dtypes import DType
 from ..layout import Layout
+from ..symbolic import estimate
 from ..tile.nest import Extent, Nest
-from . import gemm, gemv, jit, loops, memory, narrow, ordered, pairs, pool, strands, transpose
-from .convention import encode
+from . import gemm, gemv, jit, loops, memory, narrow, ordered, pairs, strands, transpose
+from .sequence import sequence
 from .threads import thread_count
-
-CHUNK_COST = 1_500  # nanoseconds of work that are worth handing to another thread
-CALL_COST = 100_000_000  # nanoseconds after which a call returns to Python, which sees Ctrl-C
-#: Bytes between threads' scratch memory, so that no prefetcher runs on into a neighbour's.
-_GAP = 1 << 16
-
-
-def _calls(launches: Sequence[Launch], locate: Locator) -> Iterator[list[pool.Job]]:
-    jobs: list[pool.Job] = []
-    threads, spent = thread_count(), 0.0
-    for launch in launches:
-        arguments, task_cost = encode(launch.arguments, locate), launch.cost / launch.tasks
-        most = max(int(CALL_COST / task_cost), 4) * threads
-        for begin in range(0, launch.tasks, most):
-            count = min(most, launch.tasks - begin)
-            chunks = max(min(int(count * task_cost / CHUNK_COST), 8 * threads), 1)
-            grain = -(-count // chunks) if threads > 1 else count
-            if spent > CALL_COST * threads / 2:
-                yield jobs
-                jobs, spent = [], 0
-            jobs.append(pool.Job(launch.kernel.address, begin, begin + count, grain, arguments))
-            spent += count * task_cost
-    yield jobs
 
 
 class CPUBackend:
@@ -79,7 +57,10 @@ class CPUBackend:
         )
 
     def transposes(self, source: Layout, target: Layout) -> bool:
-        return math.prod(source.shape) >= 2048 and transpose.split(source, target) is not None
+        return (
+            estimate(math.prod(source.shape)) >= 2048
+            and transpose.split(source, target) is not None
+        )
 
     def result_dtype(self, op: str, dtype: DType) -> DType:
         return dtype.widened if op == "batched_matmul" else dtype
@@ -101,22 +82,6 @@ class CPUBackend:
         kernel = gemv if gemv.applies(*inputs) else narrow if narrow.applies(*inputs) else gemm
         return kernel.launch(inputs[0], inputs[1], output)
 
-    def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
-        stride = max(launch.scratch for launch in launches)
-        stride += -stride % memory.ALIGNMENT
-        calls = list(_calls(launches, locate))
-        shared = any(job.end - job.begin > job.grain for jobs in calls for job in jobs)
-        tables = [pool.table(jobs, stride + _GAP) for jobs in calls]
-        nbytes = stride + (stride + _GAP) * (thread_count() - 1 if shared else 0)
-
-        def run(arrays: tuple) -> None:
-            scratch = memory.borrow(nbytes)
-            for table in tables:
-                pool.run(pool.state() if shared else 0, table, arrays, scratch)
-            memory.give_back(scratch)
-
-        run.kernels = [launch.kernel for launch in launches]  # type: ignore[attr-defined]
-        return run
-
+    sequence = staticmethod(sequence)
     number: Any = staticmethod(np.asarray)
     borrow, give_back = staticmethod(memory.borrow), staticmethod(memory.give_back)

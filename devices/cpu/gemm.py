@@ -5,15 +5,14 @@ tile, which keeps a few rows of C in registers, over every panel. Each element i
 order however the work is divided.
 """
 
-import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..backend import Launch, Region
-from ..layout import Layout, Runs
+from ..symbolic import ceildiv, computed
 from ..tile import xp
 from ..tile.expr import BOOL, Expr, fma
 from . import jit
@@ -249,9 +248,14 @@ def _gathered_size(variant: Variant) -> int:
     return _BAND * _GATHERED if variant.gather_a else 0
 
 
-@functools.cache
-def _compile(variant: Variant) -> jit.Kernel:
-    return jit.Kernel(_Printer(variant).print())
+_KERNELS: dict[Variant, jit.Kernel] = {}
+
+
+def _address(variant: Variant) -> int:
+    """Of a kernel that is kept for good, whichever thread was first to compile it."""
+    if variant not in _KERNELS:
+        _KERNELS.setdefault(variant, jit.Kernel(_Printer(variant).print()))
+    return _KERNELS[variant].address
 
 
 def _even_part(size: int, most: int, multiple: int, ways: int = 1) -> int:
@@ -259,11 +263,10 @@ def _even_part(size: int, most: int, multiple: int, ways: int = 1) -> int:
 
     Their number is a multiple of `ways`.
     """
-    parts = -(-size // (most * ways)) * ways
-    return -(-size // (parts * multiple)) * multiple
+    return ceildiv(size, ceildiv(size, most * ways) * ways * multiple) * multiple
 
 
-def _task_shape(m: int, n: int, widest: int, ways: int, variant: Variant) -> tuple[int, int]:
+def _task_shape(m: int, n: int, widest: int, ways: int, rows: int, width: int) -> tuple[int, int]:
     """The rows and columns of a task, such that so many threads get equal shares of C."""
 
     def time_of_a_share(down: int) -> int:
@@ -271,32 +274,23 @@ def _task_shape(m: int, n: int, widest: int, ways: int, variant: Variant) -> tup
 
         Rows weigh more: threads that share one slow each other, and fused loops divide by rows.
         """
-        rows = _even_part(m, m, variant.rows, down)
-        columns = _even_part(n, n, variant.width, ways // down)
-        return rows * columns + 4 * columns + 6 * rows
+        height = ceildiv(m, down * rows) * rows
+        breadth = ceildiv(n, ways // down * width) * width
+        return height * breadth + 4 * breadth + 6 * height
 
-    down = min((d for d in range(1, ways + 1) if ways % d == 0), key=time_of_a_share)
-    height = _even_part(m, _HEIGHT, variant.rows, down)
-    return height, _even_part(n, widest, variant.width, ways // down)
+    down = min([d for d in range(1, ways + 1) if ways % d == 0], key=time_of_a_share)
+    return _even_part(m, _HEIGHT, rows, down), _even_part(n, widest, width, ways // down)
 
 
-def _choose(a: Layout, runs: Sequence[Runs], b: Layout, dtype: np.dtype) -> Variant:
-    (m, k), n = a.shape[-2:], b.shape[-1]
-    lanes = _REGISTER_BYTES // dtype.itemsize
-    vectors = _even_part(-(-n // lanes), _MOST_VECTORS, 1)
-    rows = 1 if m == 1 else 6 if vectors == _MOST_VECTORS else 8
-    if rows == 6:  # or a tile of as many registers, in another shape, if its edges waste less
-        shapes = (6, vectors), (8, 3) if _WIDE else (4, 3)
-        work = [-(-m // r) * r * -(-n // (v * lanes)) * v for r, v in shapes]
-        rows, vectors = shapes[work[1] < 0.93 * work[0]]
-    if b.strides[-1] == 1 or n == 1:
-        order = "rows"
-    else:
-        order = "columns" if b.strides[-2] == 1 else "neither"
-    scattered = k * abs(a.strides[-1]) * dtype.itemsize > 1 << 14
-    gather_a = rows > 1 and a.strides[-2] == 1 and scattered and n > 4 * lanes * vectors
-    a_rank = max(3, *map(len, runs)) if runs else 0
-    return Variant(dtype, rows, vectors, max(len(a.shape) - 2, 1), gather_a, order, a_rank)
+def _tile_shape(m: int, n: int, lanes: int) -> tuple[int, int]:
+    """Its rows, and its width in vectors."""
+    vectors = _even_part(ceildiv(n, lanes), _MOST_VECTORS, 1)
+    if m == 1 or vectors < _MOST_VECTORS:
+        return 1 if m == 1 else 8, vectors
+    # A tile of as many registers, in another shape, may waste less at its edges.
+    shapes = (6, vectors), (8, 3) if _WIDE else (4, 3)
+    usual, other = [ceildiv(m, r) * r * ceildiv(n, v * lanes) * v for r, v in shapes]
+    return shapes[other < 0.93 * usual]
 
 
 def _is_streamed(m: int, k: int, n: int, itemsize: int) -> bool:
@@ -304,39 +298,63 @@ def _is_streamed(m: int, k: int, n: int, itemsize: int) -> bool:
     return m <= _FEW_ROWS and n >= 512 and k <= 8192 and k * n * itemsize > 1 << 19
 
 
+def _tiling(
+    count: int, m: int, k: int, n: int, strides: Sequence[int], kind: tuple[Any, ...]
+) -> tuple[int, ...]:
+    """The kernel's address, four of its arguments, and the launch's tasks, cost and scratch.
+
+    `strides` has the last two of A and of B, and `kind` what no size has a part in.
+    """
+    (a_down, a_along, b_down, b_along), (dtype, batch_rank, a_rank, multiply_add) = strides, kind
+    itemsize = dtype.itemsize
+    rows, vectors = _tile_shape(m, n, _REGISTER_BYTES // itemsize)
+    order = "rows" if b_along == 1 or n == 1 else "columns" if b_down == 1 else "neither"
+    is_scattered = rows > 1 and a_down == 1 and k * abs(a_along) * itemsize > 1 << 14
+    gather_a = is_scattered and n * itemsize > 4 * _REGISTER_BYTES * vectors
+    is_short = n * itemsize <= 32 and multiply_add is fma  # half a wide register will do
+    vector_bytes = 32 if is_short else _REGISTER_BYTES
+    variant = Variant(
+        dtype, rows, vectors, batch_rank, gather_a, order, a_rank, vector_bytes, multiply_add
+    )
+    width = (lanes := vector_bytes // itemsize) * vectors
+    cost = count * (m + 8) * (n + lanes) * k * itemsize / 400
+    depth = _even_part(k, _DEPTH, lanes)
+    widest = _SLAB_BYTES // (depth * itemsize)
+    if order == "rows" and _is_streamed(m, k, n, itemsize):
+        depth, widest = 16 if m <= 16 else 32, 4096 // itemsize
+    threads = min(thread_count(), math.ceil(cost / _SHORTEST_TASK))
+    ways = threads // math.gcd(threads, count) if count < 4 * threads else 1
+    ways *= 1 << int(cost / (count * ways * LONGEST_TASK)).bit_length()
+    height, breadth = _task_shape(m, n, widest, ways, rows, width)
+    stays_in_cache = k * abs(b_down) * itemsize <= 1 << 14
+    in_place = order == "rows" and (height <= _FEW_ROWS or stays_in_cache)
+    tasks = count * ceildiv(m, height) * ceildiv(n, breadth)
+    panels = (width if in_place else breadth) * depth
+    scratch = _table_bytes(variant) + (rows * width + _gathered_size(variant) + panels) * itemsize
+    return _address(variant), height, breadth, depth, int(in_place), tasks, math.ceil(cost), scratch
+
+
+class _Chosen(NamedTuple):
+    """A kernel of which each binding of a plan makes its own choice."""
+
+    address: int
+
+
 def launch(a: Region, b: Region, c: Region, multiply_add: Callable[..., Expr] = fma) -> Launch:
     """The three regions have the same batch axes, and C's rows are dense.
 
     Where A has `runs`, its strides are those of each axis's last run.
     """
-    variant = _choose(a.layout, a.runs[-2:], b.layout, c.dtype.numpy)
-    *batch, m, n = c.layout.shape
-    is_short = n * c.dtype.itemsize <= 32 and multiply_add is fma  # half a wide register will do
-    variant = variant._replace(
-        multiply_add=multiply_add, vector_bytes=32 if is_short else _REGISTER_BYTES
+    (*batch, m, n), k = c.layout.shape, a.layout.shape[-1]
+    a_rank = max(3, *map(len, a.runs[-2:])) if a.runs else 0
+    kind = c.dtype.numpy, max(len(batch), 1), a_rank, multiply_add
+    strides = a.layout.strides[-2:] + b.layout.strides[-2:]
+    address, *tiling, tasks, cost, scratch = computed(
+        _tiling, math.prod(batch), m, k, n, strides, kind
     )
-    k, count, itemsize = a.layout.shape[-1], math.prod(batch), c.dtype.itemsize
-    cost = count * (m + 8) * (n + variant.lanes) * k * itemsize / 400
-    depth = _even_part(k, _DEPTH, variant.lanes)
-    widest = _SLAB_BYTES // (depth * itemsize)
-    if variant.b_order == "rows" and _is_streamed(m, k, n, itemsize):
-        depth, widest = 16 if m <= 16 else 32, 4096 // itemsize
-    threads = min(thread_count(), math.ceil(cost / _SHORTEST_TASK))
-    ways = threads // math.gcd(threads, count) if count < 4 * threads else 1
-    ways *= 1 << int(cost / (count * ways * LONGEST_TASK)).bit_length()
-    height, breadth = _task_shape(m, n, widest, ways, variant)
-    stays_in_cache = k * abs(b.layout.strides[-2]) * itemsize <= 1 << 14
-    in_place = variant.b_order == "rows" and (height <= _FEW_ROWS or stays_in_cache)
-    arguments: list[int | Region] = [m, n, k, height, breadth, depth, int(in_place)]
-    arguments += batch or [1]
+    arguments: list[int | Region] = [m, n, k, *tiling, *(batch or [1])]
     for region in (a, b, c):
         arguments += [region, *([] if batch else [0]), *region.layout.strides]
     for runs in a.runs[-2:]:
-        arguments += as_words(runs, variant.a_rank)
-    tasks = count * -(-m // height) * -(-n // breadth)
-    panels = (variant.width if in_place else breadth) * depth
-    scratch = (
-        _table_bytes(variant)
-        + (variant.rows * variant.width + _gathered_size(variant) + panels) * itemsize
-    )
-    return Launch(_compile(variant), arguments, tasks, cost, scratch)
+        arguments += as_words(runs, a_rank)
+    return Launch(_Chosen(address), arguments, tasks, cost, scratch)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..backend import Launch, Region
+from ..symbolic import ceildiv, computed, estimate, pinned
 from ..tile import xp
 from ..tile.expr import Expr, fma
 from . import jit
@@ -27,11 +28,16 @@ class Variant(NamedTuple):
     by_columns: bool
 
 
+def _goes_by_columns(a: Region, b: Region) -> bool:
+    is_adjacent = b.layout.strides[-2] == 1 and a.layout.strides[-1] == 1
+    return is_adjacent and estimate(a.layout.shape[-1]) >= jit.LANES
+
+
 def applies(a: Region, b: Region) -> bool:
-    (m, k), n = a.layout.shape[-2:], b.layout.shape[-1]
-    by_columns = b.layout.strides[-2] == a.layout.strides[-1] == 1 and k >= jit.LANES
-    by_rows = b.layout.strides[-1] == 1 and n >= 64 and k * n >= 1 << 14
-    return m <= MOST_ROWS and not a.runs and (by_columns or by_rows)
+    m, k, n = estimate((*a.layout.shape[-2:], b.layout.shape[-1]))
+    if m > MOST_ROWS or a.runs:
+        return False
+    return _goes_by_columns(a, b) or (b.layout.strides[-1] == 1 and n >= 64 and k * n >= 1 << 14)
 
 
 class _Printer:
@@ -116,11 +122,11 @@ def _compile(variant: Variant) -> jit.Kernel:
 def launch(a: Region, b: Region, c: Region) -> Launch:
     *batch, m, n = c.layout.shape
     k, count = a.layout.shape[-1], math.prod(batch)
-    by_columns = b.layout.strides[-2] == a.layout.strides[-1] == 1 and k >= jit.LANES
-    band = 32 if by_columns else min(-(-n // (thread_count() * 16)) * 16, 2048)
+    by_columns, m = _goes_by_columns(a, b), pinned(m)
+    band = 32 if by_columns else computed(min, ceildiv(n, thread_count() * 16) * 16, 2048)
     arguments: list[int | Region] = [n, k, band, *(batch or [1])]
     for region in (a, b, c):
         arguments += [region, *([] if batch else [0]), *region.layout.strides]
     kernel = _compile(Variant(c.dtype.numpy, m, max(len(batch), 1), by_columns))
-    tasks, scratch = count * -(-n // band), m * band * c.dtype.itemsize
-    return Launch(kernel, arguments, tasks, count * n * k * 0.1, scratch)
+    tasks, scratch = count * ceildiv(n, band), m * band * c.dtype.itemsize
+    return Launch(kernel, arguments, tasks, ceildiv(count * n * k, 10), scratch)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..backend import Launch, Region, as_word
+from ..symbolic import ceildiv, computed, estimate, exact_quotient, hint_of
 from ..tile import maths, xp
 from ..tile.expr import Expr
 from ..tile.nest import Extent, Instruction, Level, Nest, identity, stages
@@ -268,19 +269,29 @@ def _compile(nest: Nest, lanes: int, has_tail: bool, width: int) -> tuple[Kernel
     )
 
 
+def _work(
+    rows: int, columns: int, tile: int, block: int, segment: int, cost: float
+) -> tuple[int, int]:
+    """The number of tasks, and about their nanoseconds."""
+    tasks = rows // segment * ceildiv(segment, block) * ceildiv(columns, tile)
+    return tasks, int(rows * (2 + cost * max(columns, LANES)))
+
+
 def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]) -> Launch:
-    lengths = extent.shape[-1] | extent.tile
+    (*_, columns), tile, block, segment = extent
     is_long = any(x.opcode in maths.FUNCTIONS or x.opcode == "across" for x in nest.code)
-    lanes = _WIDE if is_long and (extent.tile >= 256 or not lengths % _WIDE) else LANES
-    rows, columns = extent.rows, extent.shape[-1]
-    width = columns if columns <= _WIDE and rows >= _MANY_ROWS else 0
-    if columns <= _WIDE:
-        lanes = LANES if columns <= LANES else _WIDE
-    kernel, spilled, cost = _compile(nest, lanes, bool(lengths % lanes), width)
-    arguments: list[int | Region] = [extent.tile, extent.block, extent.segment, *extent.shape]
+    lanes, rows = _WIDE, extent.rows
+    if LANES < _WIDE:
+        if estimate(columns) <= _WIDE:
+            lanes = LANES if estimate(columns) <= LANES else _WIDE
+        elif not (is_long and (estimate(tile) >= 256 or not estimate(columns) % _WIDE)):
+            lanes = LANES
+    is_short = type(columns) is int and columns <= _WIDE and hint_of(rows) >= _MANY_ROWS
+    has_tail = exact_quotient(columns, lanes) is None
+    kernel, spilled, cost = _compile(nest, lanes, has_tail, columns if is_short else 0)
+    arguments: list[int | Region] = [tile, block, segment, *extent.shape]
     for region in regions:
         arguments += [region, *region.layout.strides]
     arguments += map(as_word, scalars)
-    tasks = rows // extent.segment * -(-extent.segment // extent.block) * -(-columns // extent.tile)
-    total = rows * (2 + cost * max(columns, LANES))
-    return Launch(kernel, arguments, tasks, total, spilled * (extent.tile + lanes))
+    tasks, total = computed(_work, rows, columns, tile, block, segment, cost)
+    return Launch(kernel, arguments, tasks, total, spilled * (tile + lanes))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..backend import Launch, Region
 from ..layout import Runs, collapse
+from ..symbolic import ceildiv, estimate, pinned
 from ..tile import xp
 from ..tile.expr import Expr, fma
 from . import jit
@@ -31,11 +32,11 @@ def applies(a: Region, b: Region) -> bool:
     *batch, k, n = b.layout.shape
     runs, lanes = _runs(a), _VECTOR_BYTES // b.dtype.itemsize
     length, step = runs[1][-1] if runs[1] else (1, 0)
-    vectors = n * (k // length) * -(-length // lanes)
-    fits = math.prod(batch) == step == 1 and max(map(len, runs)) <= _RANK
+    if estimate(n) >= lanes or math.prod(batch) != 1 or step != 1 or max(map(len, runs)) > _RANK:
+        return False
+    vectors = n * (k // length) * ceildiv(length, lanes)
     # The usual tile spends a vector on each term, and is held up by its loads.
-    pays = n < lanes and vectors + 2 * n < 1.75 * k
-    return fits and pays and vectors * _VECTOR_BYTES <= _MOST_BYTES
+    return estimate(4 * (vectors + 2 * n) - 7 * k) < 0 and vectors * _VECTOR_BYTES <= _MOST_BYTES
 
 
 class _Printer:
@@ -104,10 +105,10 @@ def _compile(dtype: np.dtype, columns: int) -> jit.Kernel:
 
 def launch(a: Region, b: Region, c: Region) -> Launch:
     """C is dense."""
-    (m, k), n = a.layout.shape[-2:], c.layout.shape[-1]
+    (m, k), n = a.layout.shape[-2:], pinned(c.layout.shape[-1])
     rows, (*pieces, (length, _)) = _runs(a)
     arguments: list[int | Region] = [m, k // length, length, *b.layout.strides[-2:], a, b, c]
     arguments += as_words(rows, _RANK) + as_words(tuple(pieces), _RANK)
     scratch = _MOST_BYTES + 8 * (_HEIGHT + k // length + 2 * SLACK)
-    cost = m * n * (k + 16) * c.dtype.itemsize / 160
-    return Launch(_compile(c.dtype.numpy, n), arguments, -(-m // _HEIGHT), cost, scratch)
+    cost = ceildiv(m * n * (k + 16) * c.dtype.itemsize, 160)
+    return Launch(_compile(c.dtype.numpy, n), arguments, ceildiv(m, _HEIGHT), cost, scratch)

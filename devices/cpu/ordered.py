@@ -5,6 +5,8 @@ import functools
 import numpy as np
 
 from ..backend import Launch, Region
+from ..layout import is_one
+from ..symbolic import ceildiv, hint_of
 from ..tile import xp
 from ..tile.nest import identity
 from . import jit
@@ -44,11 +46,11 @@ def _accumulator(combine: str, dtype: np.dtype, is_narrow: bool) -> jit.Kernel:
 def accumulate(combine: str, source: Region, target: Region) -> Launch:
     """Running totals along the middle one of three dense axes."""
     outer, length, columns = source.layout.shape
-    band = 1 if columns < 4 else _BAND
+    band = 1 if hint_of(columns) < 4 else _BAND
     kernel = _accumulator(combine, source.dtype.numpy, band == 1)
-    cost = outer * length * columns * (1.0 if band == 1 else 0.3)
+    cost = ceildiv(outer * length * columns, 1 if band == 1 else 3)
     arguments: list[int | Region] = [length, columns, band, source, target]
-    return Launch(kernel, arguments, outer * -(-columns // band), cost, 8 * _BAND)
+    return Launch(kernel, arguments, outer * ceildiv(columns, band), cost, 8 * _BAND)
 
 
 @functools.cache
@@ -76,7 +78,7 @@ def scatter(adds: bool, rows: Region, values: Region, target: Region) -> Launch:
     Each task goes through all of them in order, and takes those for its own part of the target.
     """
     (count, columns), height = values.layout.shape, target.layout.shape[0]
-    share = -(-height // (thread_count() if columns >= 16 else 1))
-    kernel = _scatterer(adds, target.dtype.numpy, columns == 1)
+    share = ceildiv(height, thread_count() if hint_of(columns) >= 16 else 1)
+    kernel = _scatterer(adds, target.dtype.numpy, is_one(columns))
     arguments: list[int | Region] = [count, columns, share, rows, values, target]
-    return Launch(kernel, arguments, -(-height // share), count * (2 + 0.2 * columns))
+    return Launch(kernel, arguments, ceildiv(height, share), count * (2 + columns // 5))

@@ -7,6 +7,7 @@ depth, with another instruction at its heart.
 from ..backend import Launch, Region
 from ..dtypes import float32
 from ..layout import Layout, Runs
+from ..symbolic import estimate
 from ..tile.expr import Expr
 from . import gemm, jit
 from .llvm import typed
@@ -23,7 +24,7 @@ def dot(x: Expr, y: Expr, total: Expr) -> Expr:
 
 
 def pays(rows: int, depth: int, columns: int) -> bool:
-    return AVAILABLE and depth % 2 == 0 and min(rows, depth, columns) >= 16
+    return AVAILABLE and all(estimate(n) >= 16 for n in (rows, depth, columns)) and depth % 2 == 0
 
 
 def _runs(x: Region) -> list[Runs]:

@@ -11,11 +11,12 @@ import functools
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..symbolic import FAMILY, SymInt, later
 from ..tile import xp
 from ..tile.expr import BOOL, Expr
 from . import jit
@@ -47,11 +48,32 @@ class Job(NamedTuple):
     arguments: list[int]
 
 
+def _filled(template: np.ndarray, places: np.ndarray, picks: np.ndarray, values: Any) -> np.ndarray:
+    words = template.copy()
+    words[places] = np.array(values, np.int64)[picks]
+    return words
+
+
 def table(jobs: Iterable[Job], scratch_stride: int = 0) -> np.ndarray:
     words = [scratch_stride]
     for *header, arguments in jobs:
         words += [*header, _ARGUMENTS + len(arguments), *arguments]
-    return np.array([*words, 0], np.int64)
+    words.append(0)
+    places = [n for n, word in enumerate(words) if type(word) is SymInt] if FAMILY.get() else []
+    if not places:
+        return np.array(words, np.int64)
+    values: dict[int, int] = {}
+    picks = [values.setdefault(words[n], len(values)) for n in places]
+    template = np.array([0 if type(word) is SymInt else word for word in words], np.int64)
+    return later(_filled, template, np.array(places), np.array(picks), tuple(values))
+
+
+def jobs_in(table: np.ndarray) -> Iterator[Job]:
+    words, start = table.tolist(), 1
+    while words[start]:
+        stop = start + words[start + _LENGTH]
+        yield Job._make([*words[start : start + _LENGTH], words[start + _ARGUMENTS : stop]])
+        start = stop
 
 
 def _python_function(name: str, result: Any, *parameters: Any) -> Any:

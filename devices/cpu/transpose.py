@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..backend import Launch, Region
-from ..layout import Layout, collapse
+from ..layout import Layout, collapse, is_one
+from ..symbolic import ceildiv, hint_of, pinned, surely_equal
 from ..tile import xp
 from . import jit
 from .convention import KernelFunction, dot
@@ -34,22 +35,24 @@ def _take_adjacent(axes: Axes, side: int) -> Axes:
     """Remove the axes that make one gapless run on one side, short of the other side's last."""
     run: Axes = []
     length = 1
-    while found := next((a for a in axes if a[side] == length and a[3 - side] != 1), None):
-        axes.remove(found)
-        run.insert(0, found)
-        length *= found[0]
-        if length >= _BLOCK:
+    while hint_of(length) < _BLOCK:
+        following = (n for n, a in enumerate(axes) if surely_equal(a[side], length))
+        if (found := next((n for n in following if not is_one(axes[n][3 - side])), None)) is None:
             break
+        run.insert(0, axes.pop(found))
+        length *= run[0][0]
     return run
 
 
 def split(source: Layout, target: Layout) -> tuple[Axes, Axes, Axes] | None:
     """The other axes, those read together and those written together, if there are such."""
-    axes = [a for a in zip(source.shape, source.strides, target.strides, strict=True) if a[0] > 1]
+    every = zip(source.shape, source.strides, target.strides, strict=True)
+    axes = [axis for axis in every if not is_one(axis[0])]
     if not all(axis[1] for axis in axes):
         return None
     written, read = _take_adjacent(axes, 2), _take_adjacent(axes, 1)
-    return (sorted(axes, key=lambda a: -abs(a[2])), read, written) if read and written else None
+    axes.sort(key=lambda axis: -abs(hint_of(axis[2])))
+    return (axes, read, written) if read and written else None
 
 
 @functools.cache
@@ -101,8 +104,9 @@ def launch(source: Region, target: Region) -> Launch:
     arguments += [axis[n] for n in range(3) for axis in batch]
     arguments += as_words(collapse((size, stride) for size, _, stride in read), rank)
     arguments += as_words(collapse((size, stride) for size, stride, _ in written), rank)
-    kernel = _compile(Variant(source.dtype.itemsize, rank, min(reads, _SIDE), min(writes, _SIDE)))
+    sides = (_SIDE if n >= _SIDE else pinned(n) for n in (reads, writes))
+    kernel = _compile(Variant(source.dtype.itemsize, rank, *sides))
     count = math.prod(axis[0] for axis in batch)
-    tasks = count * -(-reads // _BLOCK) * -(-writes // _BLOCK)
-    cost = count * max(reads, _SIDE) * max(writes, _SIDE) * 0.3
+    tasks = count * ceildiv(reads, _BLOCK) * ceildiv(writes, _BLOCK)
+    cost = count * max(reads, _SIDE) * max(writes, _SIDE) * 3 // 10
     return Launch(kernel, arguments, tasks, cost, 16 * (_BLOCK + _SIDE + SLACK))

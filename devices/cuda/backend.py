@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import cupy
@@ -12,6 +12,7 @@ import numpy as np
 from ..backend import Launch, Locator, Region, as_word
 from ..dtypes import DType
 from ..layout import Layout
+from ..symbolic import later
 from ..threadsafe import cached_property
 from ..tile.nest import Extent, Nest
 from . import cublas, kernels, memory
@@ -23,7 +24,7 @@ _BUSY = 1 << 18  # elements that a large GPU works on at once
 class _Sequence:
     """Launches whose arguments are one table of words, in which each call puts its addresses."""
 
-    def __init__(self, launches: Sequence[Launch], locate: Locator) -> None:
+    def __init__(self, launches: Sequence[Launch], places: Mapping[Any, tuple[int, int]]) -> None:
         words: list[int] = []
         #: For each operand, the words that hold an address in it, each with its offset.
         self.addresses: dict[int, list[tuple[int, int]]] = defaultdict(list)
@@ -36,7 +37,7 @@ class _Sequence:
                 if not isinstance(argument, Region):
                     words.append(argument)
                     continue
-                position, offset = locate(argument.buffer)
+                position, offset = places[argument.buffer]
                 offset += argument.layout.offset * argument.dtype.itemsize
                 self.addresses[position].append((len(words), offset))
                 words.append(0)
@@ -93,7 +94,7 @@ class CUDABackend:
         if op != "batched_matmul" or dtype not in cublas.DATA_TYPES:
             return None
         sizes = math.prod(shapes[0][:-2]), shapes[0][-2], *shapes[1][-2:]
-        return dtype if max(sizes) <= cublas.LARGEST else None
+        return dtype if all(size <= cublas.LARGEST for size in sizes) else None
 
     def transposes(self, source: Layout, target: Layout) -> bool:
         return False
@@ -112,7 +113,8 @@ class CUDABackend:
         return [launch for run in runs for launch in run]
 
     def sequence(self, launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
-        return _Sequence(launches, locate)
+        regions = (x for launch in launches for x in launch.arguments if type(x) is Region)
+        return later(_Sequence, launches, {x.buffer: locate(x.buffer) for x in regions})
 
     def number(self, value: Any, dtype: np.dtype) -> Any:
         """By value, except in a graph, which gets its numbers as arrays."""

@@ -8,6 +8,7 @@ import functools
 import math
 import threading
 import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import cupy
@@ -16,6 +17,7 @@ import numpy as np
 from .. import dtypes
 from ..backend import Launch, Region
 from ..layout import Layout, collapse
+from ..symbolic import later
 from .kernels import Start
 
 #: cudaDataType for each dtype, from library_types.h.
@@ -101,13 +103,11 @@ def describe(layout: Layout) -> Operand | None:
     return None
 
 
-def launch(a: Region, b: Region, c: Region) -> Launch:
+def _launcher(
+    count: int, m: int, k: int, n: int, left: Operand, right: Operand, dtype: dtypes.DType
+) -> Callable[[np.ndarray], Start]:
     """C = A B, which in column-major terms is C' = B' A'."""
-    (m, k), n = a.layout.shape[-2:], b.layout.shape[-1]
-    count, data_type = math.prod(c.layout.shape[:-2]), DATA_TYPES[c.dtype]
-    left, right = describe(a.layout), describe(b.layout)
-    assert left and right
-    is_double = c.dtype is dtypes.float64
+    data_type, is_double = DATA_TYPES[dtype], dtype is dtypes.float64
     number, compute = (
         (ctypes.c_double, _COMPUTE_64F) if is_double else (ctypes.c_float, _COMPUTE_32F)
     )
@@ -127,4 +127,10 @@ def launch(a: Region, b: Region, c: Region) -> Launch:
         )
         return lambda stream: multiply(_handle(device, stream), *arguments)
 
-    return Launch(starter, [a, b, c])
+    return starter
+
+
+def launch(a: Region, b: Region, c: Region) -> Launch:
+    sizes = math.prod(c.layout.shape[:-2]), *a.layout.shape[-2:], b.layout.shape[-1]
+    operands = describe(a.layout), describe(b.layout)
+    return Launch(later(_launcher, *sizes, *operands, c.dtype), [a, b, c])

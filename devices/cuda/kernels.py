@@ -8,6 +8,7 @@ import cupy
 import numpy as np
 
 from ..backend import Launch, Region, as_word
+from ..symbolic import ceildiv, computed, later
 from ..tile.nest import Extent, Level, Nest
 from . import printer
 
@@ -59,30 +60,44 @@ def _power_of_two(least: int) -> int:
     return 1 << (least - 1).bit_length()
 
 
+def _division(
+    extent: Extent, width: int, has_rows: bool, goes_down: bool
+) -> tuple[int, int, int, int, int, int, int]:
+    """The tasks, with their tile and block; then the team, width, loads and lanes of a variant."""
+    columns = extent.shape[-1]
+    width = width if columns >= 4 else 1
+    tile = extent.tile if has_rows else width
+    loads = _power_of_two(ceildiv(tile, width))
+    team = min(loads, 256) if loads <= 1024 else min(loads // 4, 1024)
+    block = extent.block if goes_down else 1
+    tasks = extent.rows // extent.segment * ceildiv(extent.segment, block) * ceildiv(columns, tile)
+    lanes = 1 if has_rows or block < 4 or tasks >= _ENOUGH else _LANES
+    return tasks, tile, block, team, width, loads // team, lanes
+
+
+def _launcher(start: Any, nest: Nest, variant: printer.Variant, tasks: int) -> Callable[..., Start]:
+    blocks = ceildiv(tasks * variant.team * variant.lanes, variant.threads)
+    return functools.partial(start, _fused(nest, variant), blocks, variant.threads)
+
+
 def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]) -> Launch:
-    code, columns = nest.code, extent.shape[-1]
+    code = nest.code
     moved = [
         x.dtype.itemsize for x in code if x.opcode in ("load", "store") and x.level is Level.ELEMENT
     ]
-    width = 1 if None in nest.steps or columns < 4 else 8 if max(moved, default=4) <= 2 else 4
+    width = 1 if None in nest.steps else 8 if max(moved, default=4) <= 2 else 4
     has_rows = any(x.level is Level.ROW and x.opcode in ("across", "store") for x in code)
-    tile = extent.tile if has_rows else width
-    loads = _power_of_two(-(-tile // width))
-    team = min(loads, 256) if loads <= 1024 else min(loads // 4, 1024)
+    tasks, tile, block, team, width, loads, lanes = computed(
+        _division, extent, width, has_rows, any(x.opcode == "down" for x in code)
+    )
     numbers = frozenset(n for n, region in enumerate(regions) if region.is_number)
-    block = extent.block if any(x.opcode == "down" for x in code) else 1
-    tasks = extent.rows // extent.segment * -(-extent.segment // block) * -(-columns // tile)
-    lanes = 1 if has_rows or block < 4 or tasks >= _ENOUGH else _LANES
-    variant = printer.Variant(team, width, loads // team, numbers, lanes)
     arguments: list[int | Region] = [tasks, tile, block, extent.segment, *extent.shape]
     for region in regions:
         arguments += [region, *region.layout.strides]
     arguments += map(as_word, scalars)
-    blocks = -(-tasks * team * lanes // variant.threads)
     start = starter if len(arguments) + len(numbers) <= printer.MOST_WORDS else _spilling_starter
-    return Launch(
-        functools.partial(start, _fused(nest, variant), blocks, variant.threads), arguments
-    )
+    variant = printer.Variant(team, width, loads, numbers, lanes)
+    return Launch(later(_launcher, start, nest, variant, tasks), arguments)
 
 
 _FEW_WORDS, _MANY_WORDS = 32, 256

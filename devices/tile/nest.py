@@ -56,6 +56,7 @@ class Extent(NamedTuple):
     #: The row axes, then the number of columns.
     shape: tuple[int, ...]
     #: `across` reduces this many columns. Its result for tile t is stored t elements further on.
+    #: It is the whole row, or else a multiple of 64.
     tile: int
     #: `down` reduces this many rows into one row of its region, a dense (blocks, columns) array.
     block: int

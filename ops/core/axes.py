@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...devices.errors import invalid_argument, invalid_type
-from .sizes import Shape, Size, is_known
+from .sizes import SIZE_TYPES, Shape, is_known
 
 
 def as_axis(axis: Any, ndim: int) -> int:
@@ -36,7 +36,7 @@ def as_axes(axis: Any, ndim: int) -> tuple[int, ...]:
 def as_integers(given: Any) -> Shape:
     """One integer or several, which may be unknown sizes, as a tuple."""
     sizes = given if isinstance(given, tuple) else (given,)
-    if not all(type(size) in (int, Size) for size in sizes):
+    if not all(type(size) in SIZE_TYPES for size in sizes):
         raise invalid_type(f"got shape {list(sizes)}, expected integers")
     return sizes
 

@@ -14,6 +14,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from ...devices.errors import invalid_argument, invalid_type
+from ...devices.symbolic import NeedsValue, SymInt, computed
 
 
 class Symbol:
@@ -143,6 +144,8 @@ class Size:
 
 
 Dim = int | Size
+#: The types of what may stand for a size. A `SymInt` counts as known, since it can be compared.
+SIZE_TYPES = int, Size, SymInt
 Shape = tuple[Any, ...]  # of Dim
 
 
@@ -170,7 +173,14 @@ def atom_of(size: Dim) -> Symbol | Applied | None:
 
 def apply(function: Callable[..., int], *arguments: Any) -> Dim:
     """Call a module-level function now, or once its unknown arguments are known."""
-    return function(*arguments) if is_known(*arguments) else _of(Applied(function, arguments))
+    if not is_known(*arguments):
+        return _of(Applied(function, arguments))
+    if SymInt not in map(type, arguments):
+        return function(*arguments)
+    try:
+        return function(*arguments)
+    except (NeedsValue, TypeError):  # it is more than arithmetic on integers
+        return computed(function, *arguments)
 
 
 def _atoms(value: Any) -> list[Symbol | Applied]:
@@ -237,13 +247,15 @@ def _broadcast(*sizes: int) -> int:
 def broadcast_shapes(*shapes: Shape) -> Shape:
     result: list[Dim] = []
     for axis in range(-max(map(len, shapes), default=0), 0):
-        sizes = {shape[axis] for shape in shapes if len(shape) >= -axis} - {1}
-        known = set(filter(is_known, sizes))
-        if len(known) > 1:
+        given = [shape[axis] for shape in shapes if len(shape) >= -axis]
+        known = [size for size in given if is_known(size) and size != 1]
+        sizes = {size for size in given if not is_known(size)}
+        if any(size != known[0] for size in known):
             listed = " and ".join(str(list(shape)) for shape in shapes)
             raise invalid_argument(f"got shapes {listed}, expected shapes that broadcast")
         if known or len(sizes) <= 1:
-            result.append(next(iter(known or sizes), 1))
+            plain = (size for size in known if type(size) is int)
+            result.append(next(plain, next(iter(known or sizes), 1)))
             continue
         parts: set[Size] = set()  # kept flat, so that a long program does not nest them
         for size in sizes:

@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from ...devices import DType, DTypeLike, Place, as_dtype, dtypes
+from ...devices.symbolic import SymInt
 from .sizes import Shape, Size
 
 _interned: WeakValueDictionary[tuple[Any, ...], Spec] = WeakValueDictionary()
@@ -33,7 +34,7 @@ class Spec:
         spec = _interned.get(key)
         if spec is None:
             spec = object.__new__(cls)
-            spec.shape = tuple(n if isinstance(n, Size) else n.__index__() for n in key[0])
+            spec.shape = tuple(n if type(n) in (Size, SymInt) else n.__index__() for n in key[0])
             spec.dtype, spec.place, spec.weak = key[1:]
             spec = _interned.setdefault(key, spec)
         return spec
@@ -64,6 +65,7 @@ SCALARS: dict[type, Spec] = {
     bool: Spec((), dtypes.bool_, weak=True),
     int: Spec((), dtypes.int64, weak=True),
     Size: Spec((), dtypes.int64, weak=True),
+    SymInt: Spec((), dtypes.int64, weak=True),
     float: Spec((), dtypes.float64, weak=True),
     complex: Spec((), dtypes.complex128, weak=True),
 }

@@ -1,6 +1,7 @@
 """Average and power pooling."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..core.spec import Spec
 from ..core.table import Operand, composite
 from ..math.arithmetic import power
 from ..math.measures import flat_at_zero
-from ..shape.creation import Data, constant
+from ..shape.creation import table_of
 from .pooling import sum_pool
 from .windows import Axis, Ints, Padding, given_shape, ordered_shape, sliding
 
@@ -38,6 +39,13 @@ def _counts(axis: Axis, overhang: int, exclusive: bool) -> np.ndarray:
     starts = np.arange(axis.steps) * axis.stride - axis.before
     span = (0, axis.size) if exclusive else (-axis.before, axis.size + axis.after - overhang)
     return np.maximum((starts + axis.kernel).clip(*span) - starts.clip(*span), 1)
+
+
+def _divisors(
+    axes: list[Axis], overhang: Ints, exclusive: bool, shape: Shape, dtype: np.dtype
+) -> np.ndarray:
+    counts = (_counts(*pair, exclusive) for pair in zip(axes, overhang, strict=True))
+    return functools.reduce(np.multiply.outer, counts).reshape(shape).astype(dtype)
 
 
 def _average_reference(
@@ -84,11 +92,11 @@ def avg_pool(
     total = sum_pool(x, kernel, stride, padding, (1,) * len(kernel), last)
     if divisor is not None:
         return total / divisor
-    axes = zip(_axes(x.dims, kernel, stride, padding, last), overhang, strict=True)
-    counts = functools.reduce(np.multiply.outer, (_counts(*axis, exclusive) for axis in axes))
-    if counts.min() == counts.max():
-        return total / int(counts.max())
-    return total / constant(Data((counts[..., None] if last else counts).astype(x.dtype.numpy)))
+    if not any(overhang) and not (exclusive and any(map(any, padding))):
+        return total / math.prod(kernel)
+    axes = _axes(x.dims, kernel, stride, padding, last)
+    spec = x._spec.like((*(axis.steps for axis in axes), *[1] * last))
+    return total / table_of(spec, _divisors, axes, overhang, exclusive, spec.shape, x.dtype.numpy)
 
 
 def _power_reference(x: Any, p: float, padding: Padding, **window: Any) -> Any:

@@ -14,6 +14,7 @@ import numpy as np
 
 from ...devices import dtypes
 from ...devices.errors import invalid_argument
+from ...devices.symbolic import estimate
 from ..core.promotion import promote_types
 from ..core.samples import Sample
 from ..core.sizes import Shape, is_known, may_equal, may_match
@@ -96,7 +97,8 @@ def _rows(x: Operand, axes: Sequence[Axis]) -> int:
 
 def _takes_tiles(x: Operand, axes: Sequence[Axis], groups: int, outputs: int) -> bool:
     is_plain = [(a.kernel, a.stride, a.dilation) for a in axes] == [(3, 1, 1)] * 2 and groups == 1
-    return is_plain and not x.dtype.is_half and winograd.pays(_rows(x, axes), x.dims[1], outputs)
+    sizes = estimate((_rows(x, axes), x.dims[1], outputs))
+    return is_plain and not x.dtype.is_half and winograd.pays(*sizes)
 
 
 def _as_images(product: Operand, batch: int, axes: Sequence[Axis]) -> Operand:
@@ -113,7 +115,7 @@ def _product(x: Operand, weight: Operand, axes: Sequence[Axis], flipped: bool = 
         return winograd.convolve(x, filters[::-1] if flipped else filters)
     matrix = reshape(weight, (groups, math.prod(kernel) * inputs, outputs))
     return _as_images(
-        batched_matmul(_patches(x, axes, groups, True, flipped), matrix), len(x), axes
+        batched_matmul(_patches(x, axes, groups, True, flipped), matrix), x.dims[0], axes
     )
 
 
@@ -242,10 +244,10 @@ def conv(
         return _with_bias(functools.reduce(add, terms), bias, x.dtype, last)
     weight, axes = _trimmed(weight, axes)
     x, grouped = _padded_for_product(x, axes), (groups, outputs // groups, *weight.dims[1:])
-    if _rows(x, axes) <= grouped[1]:  # the weight is the larger matrix, so it stays as it lies
+    if estimate(_rows(x, axes) - grouped[1]) <= 0:  # the weight is larger, so it stays as it lies
         matrix = swap_last_axes(reshape(weight, (*grouped[:2], math.prod(grouped[2:]))))
         patches = packed(_patches(x, axes, groups, by_tap=False))
-        result = _as_images(batched_matmul(patches, matrix), len(x), axes)
+        result = _as_images(batched_matmul(patches, matrix), x.dims[0], axes)
     else:
         order = 0, *range(3, len(grouped)), 2, 1
         result = _product(x, transpose(reshape(weight, grouped), order), axes)
@@ -378,7 +380,7 @@ def conv_weight(
     x, g, rank = _padded_for_product(x, axes), _with_channels_last(g), len(axes)
     rows = reshape(channels_last(g), (_rows(x, axes), groups, outputs // groups))
     rows, kept = transpose(rows, (1, 0, 2)), tuple(axis.kernel for axis in axes)
-    if _rows(x, axes) <= outputs // groups:
+    if estimate(_rows(x, axes) - outputs // groups) <= 0:
         patches = packed(_patches(x, axes, groups, by_tap=False))
         product = batched_matmul(swap_last_axes(rows), patches)
     else:

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...devices import dtypes
+from ...devices import DType, dtypes
+from ...devices.dtypes import int64
 from ...devices.errors import invalid_argument
+from ...devices.symbolic import computed, hint_of, pinned, surely_equal
 from ..core.axes import along
 from ..core.samples import Input, Sample
 from ..core.sizes import Shape, is_known
@@ -22,7 +24,7 @@ from ..math.arithmetic import clip, round
 from ..math.conversion import convert, copy
 from ..math.logic import where
 from ..math.reduction import sum
-from ..shape.creation import Data, constant
+from ..shape.creation import table_of
 from ..shape.indexing import take
 from ..shape.movement import reshape, slice, stack
 
@@ -32,22 +34,19 @@ _UNROLLED = 8
 
 
 class _Matrix(NamedTuple):
-    """The nonzero entries of a matrix with `size` rows."""
+    """What resizes one axis, or with `is_transposed` takes a gradient back along it."""
 
-    rows: np.ndarray
-    columns: np.ndarray
-    weights: np.ndarray
-    size: int
+    old: int
+    new: int
+    scale: tuple[int, int] | None
+    method: str
+    align: str
+    antialias: bool
+    is_transposed: bool = False
 
-    def packed(self) -> tuple[np.ndarray, np.ndarray]:
-        """Columns and weights of shape [most entries in a row, size], filled out with zeros."""
-        order = np.argsort(self.rows, kind="stable")
-        rows = self.rows[order]
-        slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        shape = slots.max() + 1, self.size
-        columns, weights = np.zeros(shape, np.int64), np.zeros(shape)
-        columns[slots, rows], weights[slots, rows] = self.columns[order], self.weights[order]
-        return columns, weights
+    @property
+    def shape(self) -> tuple[int, int]:
+        return (self.old, self.new) if self.is_transposed else (self.new, self.old)
 
 
 def _kernel(distance: np.ndarray, method: str, sharpness: float) -> np.ndarray:
@@ -84,41 +83,72 @@ def _taps(
     return columns, weights / weights.sum(1, keepdims=True)
 
 
-def _matrix(old: int, new: int, scale: tuple[int, int] | None, **options: Any) -> _Matrix:
+@functools.lru_cache(maxsize=64)
+def _entries(matrix: _Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Columns and weights of shape [most entries in a row, rows], filled out with zeros."""
+    old, new, scale, method, align, antialias, is_transposed = matrix
     step = old / new if scale is None else 1 / (scale[0] / scale[1])
-    columns, weights = _taps(old, new, step, **options)
+    columns, weights = _taps(old, new, step, method, align, antialias)
     cells = np.arange(new)[:, None] * old + columns.clip(0, old - 1)  # edges repeat outwards
     cells, cell_of = np.unique(cells[weights != 0], return_inverse=True)
-    rows, columns = np.divmod(cells, old)
-    return _Matrix(rows, columns, np.bincount(cell_of, weights[weights != 0]), new)
+    rows, columns = np.divmod(cells, old)[:: -1 if is_transposed else 1]
+    order = np.argsort(rows, kind="stable")
+    rows = rows[order]
+    slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    shape = slots.max() + 1, matrix.shape[0]
+    tables = np.zeros(shape, np.int64), np.zeros(shape)
+    tables[0][slots, rows] = columns[order]
+    tables[1][slots, rows] = np.bincount(cell_of, weights[weights != 0])[order]
+    return tables
 
 
-def _picked(x: Operand, axis: int, columns: np.ndarray) -> Operand:
-    """`take`. Whole factors give even steps or repeats, which need no look-up."""
-    count, size = columns.size, x.dims[axis]
-    if columns.ndim == 1:
-        start, step, repeats = int(columns[0]), size // count, count // size
-        if step and (columns == start + step * np.arange(count)).all():
-            return slice(x, along(axis, x.ndim, (start, start + step * count, step)))
-        if repeats <= _UNROLLED and np.array_equal(columns, np.arange(size).repeat(repeats)):
-            shape = (*x.dims[:axis], count, *x.dims[axis + 1 :])
-            return reshape(stack(*[x] * repeats, axis=axis + 1), shape)
-    return take(x, constant(Data(columns)), axis)
+def _table(matrix: _Matrix, slot: int | None, dtype: DType) -> np.ndarray:
+    """The columns as integers, or else the weights, of one entry in each row or of all."""
+    table = _entries(matrix)[dtype.is_inexact]
+    return (table if slot is None else table[slot]).astype(dtype.numpy)
+
+
+def _slot_count(matrix: _Matrix) -> int:
+    return len(_entries(matrix)[0])
+
+
+@functools.lru_cache(maxsize=1024)
+def _pattern(matrix: _Matrix, slot: int | None) -> tuple[int, int, int, int, int]:
+    """The start and step of even columns, and how often each column repeats, or 0 for these.
+    Then whether the weights are all 1, and whether none is 0."""
+    columns, weights = (x if slot is None else x[slot] for x in _entries(matrix))
+    (count, size), start = matrix.shape, columns.item(0)
+    step, repeats = size // count, count // size
+    is_even = np.array_equal(columns, start + step * np.arange(count))
+    repeats *= repeats <= _UNROLLED and np.array_equal(columns, np.arange(size).repeat(repeats))
+    return start, step * is_even, repeats, int((weights == 1).all()), int(weights.all())
+
+
+def _term(x: Operand, axis: int, matrix: _Matrix, slot: int | None, shape: Shape) -> Operand:
+    """What one entry of each row contributes. Whole factors need no look-up."""
+    start, step, repeats, is_unweighted, is_full = computed(_pattern, matrix, slot)
+    if hint_of(step) and step:
+        start, step = pinned(start), pinned(step)
+        picked = slice(x, along(axis, x.ndim, (start, start + step * shape[0], step)))
+    elif hint_of(repeats) and repeats:
+        copies = stack(*[x] * pinned(repeats), axis=axis + 1)
+        picked = reshape(copies, (*x.dims[:axis], *shape, *x.dims[axis + 1 :]))
+    else:
+        picked = take(x, table_of(Spec(shape, int64), _table, matrix, slot, int64), axis)
+    if hint_of(is_unweighted) and is_unweighted:
+        return picked
+    factors = table_of(Spec(shape, x.dtype), _table, matrix, slot, x.dtype)
+    factors = reshape(factors, shape + (1,) * (x.ndim - 1 - axis))
+    product = picked * factors
+    return product if surely_equal(is_full, 1) else where(factors == 0, 0, product)
 
 
 def _multiply(x: Operand, axis: int, matrix: _Matrix) -> Operand:
-    def term(columns: np.ndarray, weights: np.ndarray) -> Operand:
-        picked = _picked(x, axis, columns)
-        if (weights == 1).all():
-            return picked
-        factors = constant(Data(weights.astype(x.dtype.numpy)))
-        factors = reshape(factors, weights.shape + (1,) * (x.ndim - 1 - axis))
-        return picked * factors if weights.all() else where(factors == 0, 0, picked * factors)
-
-    columns, weights = matrix.packed()
-    if len(columns) > _UNROLLED:
-        return sum(term(columns, weights), axis)
-    return functools.reduce(operator.add, map(term, columns, weights))
+    slots, rows = computed(_slot_count, matrix), matrix.shape[0]
+    if slots > _UNROLLED:
+        return sum(_term(x, axis, matrix, None, (slots, rows)), axis)
+    terms = (_term(x, axis, matrix, slot, (rows,)) for slot in range(pinned(slots)))
+    return functools.reduce(operator.add, terms)
 
 
 def _matrices(old: Shape, shape: Shape, scales: Any, **options: Any) -> list[tuple[int, _Matrix]]:
@@ -130,7 +160,7 @@ def _matrices(old: Shape, shape: Shape, scales: Any, **options: Any) -> list[tup
         return []
     axes = [n for n in range(len(old)) if old[n] != new[n] or (scales and scales[n])]
     axes = [n for n in axes if new[n] < old[n]] + [n for n in axes[::-1] if new[n] >= old[n]]
-    return [(n, _matrix(old[n], new[n], scales and scales[n], **options)) for n in axes]
+    return [(n, _Matrix(old[n], new[n], scales and scales[n], **options)) for n in axes]
 
 
 def _check(x: Spec, *, shape: Shape, method: str, **_: Any) -> None:
@@ -148,8 +178,8 @@ def _check(x: Spec, *, shape: Shape, method: str, **_: Any) -> None:
 
 
 def _gradient(g: Operand, out: Operand, x: Operand, **attrs: Any) -> Operand:
-    for axis, (rows, columns, weights, _) in reversed(_matrices(x.dims, **attrs)):
-        g = _multiply(g, axis, _Matrix(columns, rows, weights, x.dims[axis]))
+    for axis, matrix in reversed(_matrices(x.dims, **attrs)):
+        g = _multiply(g, axis, matrix._replace(is_transposed=True))
     return g
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from ...devices import Array, dtypes
 from ...devices.errors import invalid_argument
 from ...devices.layout import Layout
+from ...devices.symbolic import ceildiv
 from ..core.samples import Sample
 from ..core.sizes import Shape, is_known
 from ..core.spec import Spec
@@ -153,7 +154,7 @@ def _phases(axis: Axis) -> list[Phase]:
         )
         seen = range(next(seeing, -1), -1, -axis.stride // common)
         first, gap = (at - seen.start * axis.dilation) // axis.stride, axis.dilation // common
-        length = len(range(start, axis.size, axis.stride))
+        length = ceildiv(axis.size - start, axis.stride)
         steps = range(first, first + len(seen) * gap, gap)
         phases.append(Phase((start, None, axis.stride), length, seen, steps))
     return phases

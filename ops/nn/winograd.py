@@ -7,6 +7,7 @@ accurate as a direct sum; larger tiles would not be. Grids are lists of rows of 
 from collections.abc import Callable
 from typing import Any
 
+from ...devices.symbolic import exact_quotient
 from ..core.table import Operand
 from ..linalg.matmul import batched_matmul
 from ..math.conversion import afresh
@@ -38,7 +39,7 @@ def _both_ways(transform: Callable[..., tuple[Any, ...]], items: list[Operand], 
 
 def _tiles(x: Operand, side: int) -> list[Operand]:
     """For each position in a tile, that element of every tile. Tiles start at even positions."""
-    x = surround(x, [(0, size % 2) for size in x.dims[2:]])
+    x = surround(x, [(0, int(exact_quotient(size, 2) is None)) for size in x.dims[2:]])
     return list(taps(x, [Axis(size, side, 2, 1) for size in x.dims[2:]]))
 
 

@@ -1,11 +1,13 @@
 """Ops that make tensors from numbers."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...devices import Array, DType, as_dtype, dtypes
 from ...devices.errors import invalid_argument
+from ...devices.symbolic import Late, later
 from ..core.axes import as_shape
 from ..core.samples import Sample
 from ..core.sizes import Shape
@@ -26,13 +28,23 @@ class Data:
     def __init__(self, array: np.ndarray) -> None:
         self.array = array
 
+    @property
+    def spec(self) -> Spec:
+        return Spec(self.array.shape, self.array.dtype)
+
     def __repr__(self) -> str:
         return np.array2string(self.array.ravel(), threshold=6, separator=", ")
 
 
+class _LateData(Data):
+    """Its array is made whenever a plan is bound to real sizes."""
+
+    spec: Any = None
+
+
 @primitive(
     creates=True,
-    rule=lambda *, data: Spec(data.array.shape, data.array.dtype),
+    rule=lambda *, data: data.spec,
     widens=False,
     legacy_names=["assign_value"],
     samples=[Sample(data=Data(np.arange(6.0).reshape(2, 3))), Sample(data=Data(np.array(True)))],
@@ -40,6 +52,16 @@ class Data:
 )
 def constant(xp: Any, *, data: Data) -> Array:
     return xp.array(data.array)
+
+
+def table_of(spec: Spec, function: Callable[..., np.ndarray], *arguments: Any) -> Operand:
+    """A constant that a function makes from sizes, which may vary within a plan."""
+    array = later(function, *arguments)
+    if type(array) is not Late:
+        return constant(Data(array))
+    data = _LateData(array)
+    data.spec = spec
+    return constant(data)
 
 
 @primitive(

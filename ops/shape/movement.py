@@ -10,7 +10,7 @@ import numpy as np
 
 from ...devices import Array, dtypes
 from ...devices.errors import invalid_argument, invalid_type, out_of_range
-from ...devices.layout import Layout
+from ...devices.layout import Layout, slice_span
 from ..core import sizes
 from ..core.axes import along, as_axis, as_shape
 from ..core.promotion import Promotion
@@ -138,7 +138,7 @@ def broadcast_to(xp: Any, x: Array, *, shape: Shape) -> Array:
 
 
 def _slice_length(size: int, start: int | None, stop: int | None, step: int | None) -> int:
-    return len(range(size)[start:stop:step])
+    return slice_span(size, start, stop, step)[1]
 
 
 def _sliced_shape(shape: Shape, index: tuple[Any, ...]) -> Shape:
@@ -148,7 +148,7 @@ def _sliced_shape(shape: Shape, index: tuple[Any, ...]) -> Shape:
     for item in index:
         axis, size = (0, 1) if item is None else next(axes)
         parts = item if type(item) is tuple else (item,)
-        if not all(part is None or type(part) in (int, sizes.Size) for part in parts):
+        if not all(part is None or type(part) in sizes.SIZE_TYPES for part in parts):
             raise invalid_type(f"got {item!r} for axis {axis}, expected integers")
         if item is None or item == WHOLE:
             result.append(size)

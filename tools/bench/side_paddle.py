@@ -33,16 +33,18 @@ class Kit:
     hardswish, hardsigmoid = map(staticmethod, (F.hardswish, F.hardsigmoid))
     cross_entropy = staticmethod(F.cross_entropy)
     attention = staticmethod(F.scaled_dot_product_attention)
+    silu, softmax, concat = map(staticmethod, (F.silu, F.softmax, paddle.concat))
     max_pool, global_pool, flatten = nn.MaxPool2D, nn.AdaptiveAvgPool2D(1), nn.Flatten()
+    avg_pool = nn.AvgPool2D
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, builder: type[Builder] = Builder) -> None:
         paddle.set_default_dtype(model.dtype)
         self.layers = nn.LayerList()
         #: Parameters that are loaded from this file after a Program's startup, as a checkpoint is.
         #: `Assign` is far slower in Paddle.
         self.unloaded: list[Any] = []
         self.file = tempfile.TemporaryFile()  # noqa: SIM115
-        self.forward, self.batch = Builder(model, self).build()
+        self.forward, self.batch, *self.rest = builder(model, self).build()
         self.layers.train() if model.trains else self.layers.eval()
         self.amp: Any = contextlib.nullcontext
         if model.amp:
@@ -87,6 +89,29 @@ class Kit:
 
     def join(self, old: Any, new: Any) -> Any:
         return paddle.concat([old, new], 1)
+
+    def upsampling_conv(self, weight: np.ndarray) -> Any:
+        options = {"weight_attr": _start(weight), "bias_attr": False}
+        return self._add(nn.Conv2DTranspose(*weight.shape[:2], 2, 2, **options), weight)
+
+    def upsample(self, x: Any, times: int) -> Any:
+        return F.interpolate(x, scale_factor=times)
+
+    def split_heads(self, x: Any, heads: int) -> Any:
+        return x.reshape([0, 0, heads, x.shape[2] // heads])
+
+    def as_sequence(self, x: Any) -> Any:
+        return x.flatten(2).transpose([0, 2, 1])
+
+    def add_rows(self, x: Any, rows: Any, values: Any) -> Any:
+        return paddle.index_add(x, rows, 0, values)
+
+    def load(self, place: Any) -> None:
+        """Give a Program's parameters their values."""
+        self.file.seek(0)
+        for parameter in self.unloaded:
+            variable = paddle.static.global_scope().find_var(parameter.name)
+            variable.get_tensor().set(pickle.load(self.file), place)
 
     def optimizer(self) -> Any:
         parameters = [p for p in self.layers.parameters() if not p.stop_gradient]
@@ -156,8 +181,5 @@ def static(model: Model) -> Step:
             feed = {name: paddle.to_tensor(x) for name, x in feed.items()}
     executor = paddle.static.Executor(place)
     executor.run(startup)
-    kit.file.seek(0)
-    for parameter in kit.unloaded:
-        variable = paddle.static.global_scope().find_var(parameter.name)
-        variable.get_tensor().set(pickle.load(kit.file), place)
+    kit.load(place)
     return lambda: executor.run(main, feed, [out])[0].flat[0].item()

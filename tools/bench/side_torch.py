@@ -28,6 +28,7 @@ class Kit:
     hardswish, hardsigmoid = map(staticmethod, (F.hardswish, F.hardsigmoid))
     cross_entropy = staticmethod(F.cross_entropy)
     max_pool, global_pool, flatten = nn.MaxPool2d, nn.AdaptiveAvgPool2d(1), nn.Flatten()
+    silu, concat, softmax, avg_pool = staticmethod(F.silu), torch.cat, nn.Softmax(-1), nn.AvgPool2d
 
     def __init__(self) -> None:
         self.layers = nn.ModuleList()
@@ -63,8 +64,24 @@ class Kit:
         layer = self._add(nn.LSTM(width, width, len(weights), batch_first=True), *arrays)
         return lambda x: layer(x)[0]
 
-    def attention(self, *tensors: Any) -> Any:
-        return F.scaled_dot_product_attention(*(x.transpose(1, 2) for x in tensors)).transpose(1, 2)
+    def attention(self, q: Any, k: Any, v: Any, mask: Any = None) -> Any:
+        heads_first, shares = (x.transpose(1, 2) for x in (q, k, v)), q.shape[2] != k.shape[2]
+        return F.scaled_dot_product_attention(*heads_first, mask, enable_gqa=shares).transpose(1, 2)
+
+    def upsampling_conv(self, weight: np.ndarray) -> Any:
+        return self._add(nn.ConvTranspose2d(*weight.shape[:2], 2, 2, bias=False), weight)
+
+    def upsample(self, x: Any, times: int) -> Any:
+        return F.interpolate(x, scale_factor=times)
+
+    def split_heads(self, x: Any, heads: int) -> Any:
+        return x.unflatten(2, (heads, -1))
+
+    def as_sequence(self, x: Any) -> Any:
+        return x.flatten(2).transpose(1, 2)
+
+    def add_rows(self, x: Any, rows: Any, values: Any) -> Any:
+        return x.index_add(0, rows, values)
 
     def join(self, old: Any, new: Any) -> Any:
         return torch.cat([old, new], 1)

@@ -1,13 +1,13 @@
 """Decides where each buffer lives: in an array of its own, in the arena, or over an input."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from paddle.devices.layout import collapse
+from paddle.devices.symbolic import surely_equal
 
 from ..graph.nodes import Var
-from .arena import Arena
+from .arena import Lifetime, pack
 from .fuse import Group
 from .regions import Regions
 from .steps import Access, KernelStep, Step
@@ -48,26 +48,15 @@ class Buffers:
                 or _is_safe_in_place(step, buffer, updates[buffer])
             )
         }
-        self.offsets: dict[Var, int] = {}
-        self.arena_size = self._fill_arena(order)
-
-    def _fill_arena(self, order: Sequence[Step]) -> int:
-        arena, ending = Arena(), defaultdict[int, list[tuple[int, int]]](list)
+        lifetimes: dict[Var, Lifetime] = {}
         for index, step in enumerate(order):
             for buffer in step.writes:
-                if buffer in self.arrays or buffer not in self.stored or buffer in self.offsets:
-                    continue
-                size = _padded(buffer.spec.size * buffer.spec.dtype.itemsize)
-                offset = self.offsets[buffer] = arena.take(size)
-                ending[self.last_read.get(buffer, len(order))].append((offset, size))
-            for offset, size in ending.pop(index, ()):
-                arena.release(offset, size)
-        return arena.size
-
-
-def _padded(nbytes: int) -> int:
-    """Whole cache lines. Large buffers get a few more, to fall in different cache sets."""
-    return nbytes + -nbytes % 64 + 320 * (nbytes >= 4096)
+                if buffer in self.stored and not (buffer in self.arrays or buffer in lifetimes):
+                    nbytes = buffer.spec.size * buffer.spec.dtype.itemsize
+                    last = self.last_read.get(buffer, len(order))
+                    lifetimes[buffer] = Lifetime(index, last, nbytes)
+        offsets, self.arena_size = pack(list(lifetimes.values()))
+        self.offsets = dict(zip(lifetimes, offsets, strict=True))
 
 
 def _is_safe_in_place(step: Step, buffer: Var, old: Var) -> bool:
@@ -79,6 +68,6 @@ def _is_safe_in_place(step: Step, buffer: Var, old: Var) -> bool:
     dense = collapse([(step.size, 1)])
     return (
         not step.across
-        and step.writes[buffer].size == step.size
-        and all(access == Access(old, access.dtype, dense) for _, access in step.reads[old])
+        and surely_equal(step.writes[buffer].size, step.size)
+        and all(surely_equal(x, Access(old, x.dtype, dense)) for _, x in step.reads[old])
     )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from paddle import ops
+from paddle.devices.symbolic import exact_quotient, hint_of
 
 from ..graph.nodes import Call, Var
 
@@ -17,8 +18,8 @@ def parts_of(call: Call, least_results: int) -> int:
     if not (is_batch and result.size and result.dtype.kind == "f") or result.dtype.is_half:
         return 1
     depth = left.shape[-1]
-    most = min(depth // LEAST_DEPTH, least_results // result.size)
-    return next((parts for parts in range(most, 3, -1) if depth % parts == 0), 1)
+    most = min(hint_of(depth) // LEAST_DEPTH, least_results // hint_of(result.size))
+    return next((n for n in range(most, 3, -1) if exact_quotient(depth, n) is not None), 1)
 
 
 def in_parts(apply: Callable[..., Var], left: Var, right: Var, parts: int) -> Var:

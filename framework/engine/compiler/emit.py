@@ -8,12 +8,13 @@ from typing import Any
 
 from paddle.devices import Device
 from paddle.devices.backend import Backend, Launch
+from paddle.devices.symbolic import is_symbolic, later
 
 from ..graph.nodes import Node, Var
 from . import nests
 from .buffers import Buffers
 from .fuse import Group
-from .kernels import bind
+from .late import bind_later
 from .regions import Regions
 from .steps import GeneratedStep, KernelStep, Step
 
@@ -29,6 +30,15 @@ def _explain(nodes: Mapping[int, Node], error: Exception) -> None:
         nodes[line].explain(error)
 
 
+def _filled(device: Device, value: Any, shape: tuple[int, ...], dtype: Any) -> Any:
+    return device.xp.broadcast_to(device.run(device.scalar, value, dtype), shape)
+
+
+def _defined(code: Any, fixed: dict[str, Any], varying: dict[str, Any]) -> Callable[..., tuple]:
+    exec(code, namespace := fixed | varying)
+    return namespace.pop("run")
+
+
 class Emitter:
     def __init__(
         self, regions: Regions, buffers: Buffers, device: Device, backend: Backend | None
@@ -38,12 +48,13 @@ class Emitter:
         self.lines = [f"def run({', '.join(self.names.values())}):", "  try:"]
         self.namespace: dict[str, Any] = {}
         self.launches: list[Launch] = []
+        self._empty = device.empty
         self._serial = itertools.count(len(self.names))
         self._nodes: dict[int, Node] = {}
         #: The local names that keep each buffer alive.
         self._holders: dict[Any, list[str]] = defaultdict(list)
         for var, array in regions.data.items():
-            self.names[var] = self._global(device.from_host(array))
+            self.names[var] = self._global(later(device.from_host, array))
 
     def _global(self, value: Any) -> str:
         name = f"g{len(self.namespace)}"
@@ -63,7 +74,7 @@ class Emitter:
             not var or var.spec.weak or self.regions[var].layout.is_dense for var in node.inputs
         )
         operands = ", ".join(map(self._array, node.inputs))
-        kernel = self._global(bind(node.call, self.device, dense))
+        kernel = self._global(bind_later(node.call, self.device, dense))
         self._assign(node.outputs, f"{kernel}({operands})", node.call.returns_tuple)
         self._nodes[len(self.lines)] = node
 
@@ -72,11 +83,9 @@ class Emitter:
         if var is None:
             return "None"
         if var.constant is not None and var not in self.names:
-            device, spec, value = self.device, var.spec, var.constant
+            spec, value = var.spec, var.constant
             if not spec.weak:
-                value = device.xp.broadcast_to(
-                    device.run(device.scalar, value, spec.dtype.numpy), spec.shape
-                )
+                value = later(_filled, self.device, value, spec.shape, spec.dtype.numpy)
             self.names[var] = self._global(value)
         chain, link = [], var
         while link not in self.names:
@@ -94,7 +103,7 @@ class Emitter:
                 self.names[buffer] = self.names[buffers.overwrites[buffer]]
             elif buffer in buffers.arrays and buffer not in self.names:
                 spec = buffer.spec
-                empty = functools.partial(self.device.empty, spec.shape, spec.dtype.numpy)
+                empty = later(functools.partial, self._empty, spec.shape, spec.dtype.numpy)
                 self._assign([buffer], f"{self._global(empty)}()")
         positions: dict[str, int] = {}
 
@@ -123,7 +132,8 @@ class Emitter:
         """`updates` maps outputs to the inputs that receive them; those are not returned."""
         buffers, backend, done = self.buffers, self.backend, 0
         if backend and buffers.arena_size:
-            self.lines.append(f"    arena = {self._global(backend.borrow)}({buffers.arena_size})")
+            size = self._global(buffers.arena_size)
+            self.lines.append(f"    arena = {self._global(backend.borrow)}({size})")
         for _, run in itertools.groupby(order, lambda step: isinstance(step, KernelStep) and step):
             steps = list(run)
             if isinstance(steps[0], KernelStep):
@@ -147,5 +157,6 @@ class Emitter:
         self.lines.append(f"    return ({''.join(f'{name}, ' for name in returned)})")
         explain = self._global(functools.partial(_explain, self._nodes))
         self.lines += ["  except Exception as error:", f"    {explain}(error)", "    raise"]
-        exec(_code("\n".join(self.lines)), self.namespace)
-        return self.namespace.pop("run")
+        varying = {name: x for name, x in self.namespace.items() if is_symbolic(x)}
+        fixed = {name: x for name, x in self.namespace.items() if name not in varying}
+        return later(_defined, _code("\n".join(self.lines)), fixed, varying)

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 from paddle.devices import Device
 from paddle.devices.backend import Launch
+from paddle.devices.symbolic import computed
 from paddle.devices.threadsafe import cached_property
 
-from ..graph.nodes import Graph
+from ..graph.nodes import Call, Graph, Node, Var
+from .simplify import simplify
 
 LONG = 6  # ops from which generated code repays the cost of a native call, however small they are
 
@@ -20,9 +22,8 @@ def repays_compiling(graph: Graph, device: Device) -> bool:
     work = 0
     for call in calls:
         specs = [spec for spec in (*call.specs, *call.outputs) if spec]
-        work += max(
-            call.op.work(*call.specs) if call.op.work else 0, *(spec.size for spec in specs)
-        )
+        sizes = call.op.work(*call.specs) if call.op.work else 0, *(spec.size for spec in specs)
+        work += computed(max, sizes)
     return len(calls) >= LONG or work >= device.least_compiled
 
 
@@ -80,3 +81,17 @@ class Function:
         from .plan import make_plan  # the passes, which `import paddle` can do without
 
         return Plan(*make_plan(self, strides))
+
+
+def graph_of(call: Call) -> Graph:
+    inputs = tuple(Var(spec) if spec else None for spec in call.specs)
+    outputs = tuple(map(Var, call.outputs))
+    return Graph([var for var in inputs if var], [Node(call, inputs, outputs)], outputs)
+
+
+def compile_alone(graph: Graph, device: Device, **options: Any) -> Function:
+    """The graph of one op, or of its gradient, as generated code if that pays."""
+    simple = simplify(graph, device, [var.spec for var in graph.inputs])
+    # A copy leaves no node, but may have a transposed operand.
+    native = repays_compiling(simple if simple.nodes else graph, device)
+    return Function(simple, device, native, **options)

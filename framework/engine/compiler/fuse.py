@@ -10,10 +10,11 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 
-from paddle.devices.layout import collapse
+from paddle.devices.layout import collapse, is_one
+from paddle.devices.symbolic import exact_quotient, hint_of, surely_equal
 
 from ..graph.nodes import Var
-from .reductions import ROW_LIMIT
+from .reductions import ROW_LIMIT, has_whole_rows
 from .steps import Access, KernelStep, Loop, Reduction, Step
 
 MOST_LOOPS = 256  # in a group; longer kernels run out of registers and compile slowly
@@ -21,9 +22,19 @@ MOST_VISITS = 128  # in a search for a cycle, which keeps fusion linear in the g
 SHARED_READ = 1 << 12  # elements from which reading an input once is a reason to fuse
 
 
+def in_order(breaks: Iterable[int]) -> list[int]:
+    """From the innermost. Of two that are equal for now, a divisor of the other comes first."""
+    ordered = sorted(breaks, key=hint_of)
+    for n in range(1, len(ordered)):
+        while n and exact_quotient(ordered[n - 1], ordered[n]) is not None:
+            ordered[n - 1], ordered[n], n = ordered[n], ordered[n - 1], n - 1
+    return ordered
+
+
 def _is_chain(breaks: Iterable[int]) -> bool:
     """Whether one set of nested loops can change strides at all of these step counts."""
-    return all(outer % inner == 0 for inner, outer in itertools.pairwise(sorted(breaks)))
+    pairs = itertools.pairwise(in_order(breaks))
+    return all(exact_quotient(outer, inner) is not None for inner, outer in pairs)
 
 
 class Group(Step):
@@ -49,20 +60,20 @@ class Group(Step):
 
     def can_take(self, other: Group) -> bool:
         """Whether the loops of a group no larger than this one fit its grid."""
-        scale, rest = divmod(self.size, other.size)
-        columns = self.columns or other.columns
+        scale, columns = exact_quotient(self.size, other.size), self.columns or other.columns
         if (
-            rest
-            or other.columns not in (0, columns)
+            scale is None
+            or (other.columns and not surely_equal(other.columns, columns))
             or len(self.loops) + len(other.loops) > MOST_LOOPS
         ):
             return False
-        if scale > 1 and (other.columns or scale != self.columns or scale > ROW_LIMIT):
+        is_per_row = not other.columns and surely_equal(scale, self.columns)
+        if not (is_one(scale) or (is_per_row and scale <= ROW_LIMIT)):
             return False
-        if self.down and other.down and _blocks(self.down) != _blocks(other.down):
+        if self.down and other.down and not surely_equal(_blocks(self.down), _blocks(other.down)):
             return False
         breaks = self.breaks | {steps * scale for steps in other.breaks}
-        if not _is_chain(breaks) or (columns and any(steps % columns for steps in breaks)):
+        if not _is_chain(breaks) or (columns and not has_whole_rows(breaks, columns)):
             return False
         return all(
             self._can_pass(producer.writes[buffer], loop, access, columns)
@@ -73,11 +84,11 @@ class Group(Step):
 
     def _can_pass(self, producer: Loop, consumer: Loop, access: Access, columns: int) -> bool:
         """Whether a loop reads, at each step, just what another has computed at that step."""
-        if producer.is_partial or access.offset or access.is_indirect:
+        if producer.is_partial or not surely_equal(access.offset, 0) or access.is_indirect:
             return False
-        times = columns if producer.reduction or producer.size < self.size else 1
+        times = 1 if surely_equal(producer.size, self.size) and not producer.reduction else columns
         expected = collapse([(self.size // times, 1), (times, 0)])
-        return access.repeated(self.size // consumer.size).runs == expected
+        return surely_equal(access.repeated(self.size // consumer.size).runs, expected)
 
     def take(self, other: Group) -> None:
         scale = self.size // other.size
@@ -85,7 +96,7 @@ class Group(Step):
         self.breaks |= {steps * scale for steps in other.breaks}
         self.columns, self.across = self.columns or other.columns, self.across or other.across
         self.down, self.position = self.down or other.down, max(self.position, other.position)
-        self.has_row_loops |= other.has_row_loops or scale > 1
+        self.has_row_loops |= other.has_row_loops or not is_one(scale)
         self.writes |= other.writes
         for buffer, accesses in other.reads.items():
             self.reads.setdefault(buffer, []).extend(accesses)
@@ -132,7 +143,7 @@ def fuse(items: Iterable[Loop | Step], flag: Var | None = None) -> list[Step]:
     def try_merge(step: Group, other: Step) -> Group:
         if other is step or not isinstance(other, Group):
             return step
-        small, large = sorted((step, other), key=lambda group: (group.size, len(group.loops)))
+        small, large = sorted((step, other), key=lambda x: (hint_of(x.size), len(x.loops)))
         if not large.can_take(small):
             return step
         if _may_reach_through_others(step, other) or _may_reach_through_others(other, step):
@@ -160,8 +171,10 @@ def fuse(items: Iterable[Loop | Step], flag: Var | None = None) -> list[Step]:
             candidates = sorted(step.producers, key=lambda producer: -producer.position)
             for buffer in reads:
                 # Reading once saves bandwidth for a large buffer, and a launch for a single number.
-                is_single = step.size == 1 and not buffer.spec.weak
-                if buffer.spec.size == step.size and (is_single or step.size >= SHARED_READ):
+                pays = hint_of(step.size) >= SHARED_READ or (
+                    is_one(step.size) and not buffer.spec.weak
+                )
+                if pays and surely_equal(buffer.spec.size, step.size):
                     candidates += readers[buffer][:-3:-1]
             for candidate in candidates:
                 step = try_merge(step, find(candidate))

@@ -12,6 +12,7 @@ from paddle import ops
 from paddle.devices import Array, Device, DType, dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.devices.places import CPUPlace
+from paddle.devices.symbolic import hint_of
 from paddle.devices.tile import xp as ir
 from paddle.devices.tile.expr import Expr, NotFusable
 from paddle.devices.tile.nest import Level, NestBuilder
@@ -20,7 +21,7 @@ from paddle.ops.core.signature import add_name
 from paddle.ops.core.sizes import may_match
 from paddle.ops.core.spec import SCALARS
 
-from ..graph.nodes import Call
+from ..graph.nodes import Call, resized
 
 #: For these, Python's own arithmetic is NumPy's.
 _ON_FLOATS = {ops.add: operator.add, ops.subtract: operator.sub, ops.multiply: operator.mul}
@@ -31,6 +32,11 @@ def override_of(call: Call, device: Device) -> Callable[..., Any] | None:
     if device not in call.derived:
         call.derived[device] = device.override(call.op.name, call.specs, call.attrs)
     return call.derived[device]
+
+
+def has_override(call: Call, device: Device) -> bool:
+    """Where sizes vary, the present ones decide. `bind_later` serves those that have none."""
+    return override_of(resized(call, hint_of) if call.is_symbolic else call, device) is not None
 
 
 def _definition(call: Call, xp: Any, override: Any = None) -> Callable[..., Any]:

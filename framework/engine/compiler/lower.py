@@ -9,6 +9,7 @@ from paddle import ops
 from paddle.devices import Device, DType, dtypes
 from paddle.devices.backend import Backend, Region
 from paddle.devices.layout import Layout, section
+from paddle.devices.symbolic import hint_of, surely_equal
 from paddle.devices.tile import xp
 from paddle.devices.tile.expr import Expr
 from paddle.ops import Spec
@@ -17,7 +18,7 @@ from paddle.ops.shape.movement import concat_indices
 
 from ..graph.nodes import Node, Var
 from ..graph.recorder import resolve
-from .kernels import is_fusable, on_elements, override_of
+from .kernels import has_override, is_fusable, on_elements
 from .reductions import reduction_loops
 from .regions import Regions
 from .steps import Access, GeneratedStep, KernelStep, Loop, Step, copy_loop
@@ -67,7 +68,7 @@ class _Lowering:
                 self._accumulate(name, inputs[0], output, call.attrs["axis"], dtype)
             else:
                 self._generate(name, inputs, output, dtype)
-        elif override_of(call, self.device):
+        elif has_override(call, self.device):
             return False
         elif op is ops.copy:
             self._copy(inputs[0], output)
@@ -106,14 +107,13 @@ class _Lowering:
 
     def _assemble(self, parts: Sequence[Region], indices: Sequence[Any], whole: Region) -> None:
         """Where one number fills slices that have gaps, it is quicker to write it everywhere."""
-        runs = [whole.layout.slice(index).runs for index in indices]
+        runs = hint_of([whole.layout.slice(index).runs for index in indices])
         gapped = [
             x for x, r in zip(parts, runs, strict=True) if r and (r[-1][0] < 8 or r[-1][1] > 1)
         ]
         ground = next((x for x in gapped if Access.of(x).is_constant), None)
-        if ground and math.prod(whole.layout.shape) > 2 * sum(
-            math.prod(x.layout.shape) for x in parts
-        ):
+        size, *sizes = (math.prod(hint_of(x.layout.shape)) for x in (whole, *parts))
+        if ground and size > 2 * sum(sizes):
             flat = ground._replace(layout=Layout((), ()))
             self._copy(_spread(flat, whole.layout.shape), whole, is_partial=True)
         else:
@@ -147,7 +147,7 @@ class _Lowering:
     def _uncopied(self, x: Region, dtype: DType) -> Region | None:
         """A reshaped operand, such as the windows of a convolution, where it lay before that."""
         source = self.regions.copied.get(x.buffer)
-        if not source or x.layout.offset or not self.backend.follows_runs:
+        if not source or not surely_equal(x.layout.offset, 0) or not self.backend.follows_runs:
             return None
         axes = zip(x.layout.shape, x.layout.strides, strict=True)
         runs: Any = tuple(section(source.layout.runs, *axis) for axis in axes)

@@ -5,18 +5,23 @@ from collections.abc import Container
 from typing import Any
 
 from paddle.devices.backend import Backend, Launch, Region
-from paddle.devices.layout import Layout, collapse, refine
+from paddle.devices.layout import Layout, collapse, is_one, refine
+from paddle.devices.symbolic import SymInt, ceildiv, computed, hint_of
 from paddle.devices.tile.expr import Expr
 from paddle.devices.tile.nest import Extent, Level, Nest, NestBuilder
 
 from ..graph.nodes import Var
-from .fuse import Group
+from .fuse import Group, in_order
 from .reductions import TILE
 from .steps import Access, Loop
 
 _SHORT = 4
 _TASK = 1 << 10  # elements; threads take several tasks at a time if they are cheap
 _SQUARE = 64  # the side of the blocks in which a transposed operand is walked, to stay in cache
+
+
+def _rows_of_a_task(rows: int, tile: int) -> int:
+    return min(max(_TASK // tile, 1), rows)
 
 
 class _Writer:
@@ -26,14 +31,14 @@ class _Writer:
         self.regions: dict[Access, Region] = {}
         self.scalars: list[Any] = []
         self.values: dict[Var, Expr] = {}
-        columns = group.columns or min(group.breaks, default=group.size)
-        edges = sorted(group.breaks | {columns, group.size}, reverse=True)
+        edges = in_order(group.breaks | {group.columns or group.size, group.size})[::-1]
+        columns = edges[-1]
         rows = [outer // inner for outer, inner in itertools.pairwise(edges)]
         self._grid = (*(rows or [1]), columns)
         # Vectors along a row of a few elements would be mostly empty, so a longer axis is the row.
         self._order = list(range(len(self._grid)))
-        longer = [n for n, size in enumerate(rows) if size >= 4 * columns]
-        if columns <= _SHORT and longer and not group.columns:
+        longer = [n for n, size in enumerate(rows) if hint_of(size) >= 4 * hint_of(columns)]
+        if type(columns) is int and columns <= _SHORT and longer and not group.columns:
             self._order.append(self._order.pop(longer[-1]))
         self.shape = tuple(self._grid[n] for n in self._order)
 
@@ -55,10 +60,9 @@ class _Writer:
             return lambda by: self.builder.add(
                 "pick", dtype, region, max(level, code[by.ref].level), by
             )
-        if (
-            access.is_constant
-        ):  # an argument, so that another batch size or rate needs no new kernel
-            self.scalars.append(dtype.type(access.buffer.constant))
+        if access.is_constant:  # an argument, so that another size or rate needs no new kernel
+            value = access.buffer.constant
+            self.scalars.append(value if type(value) is SymInt else dtype.type(value))
             return self.builder.add("scalar", dtype, len(self.scalars) - 1, Level.KERNEL)
         if access.buffer in self.values:
             return self.values[access.buffer]
@@ -75,13 +79,15 @@ class _Writer:
             return
         if reduction:
             value = builder.add("across", dtype, reduction.combine, Level.ROW, value)
-            times, tiles = reduction.columns, -(-reduction.columns // reduction.tile)
+            times, tiles = reduction.columns, ceildiv(reduction.columns, reduction.tile)
             output = output._replace(runs=collapse([(loop.size // times, tiles)]))
         if not loop.is_partial:
             self.values[output.buffer] = value
         if is_stored:
             region, _ = self.region(output.repeated(times))
-            builder.add("store", dtype, region, Level.ROW if times > 1 else Level.ELEMENT, value)
+            builder.add(
+                "store", dtype, region, Level.ELEMENT if is_one(times) else Level.ROW, value
+            )
 
     def extent(self, is_strided: bool) -> Extent:
         group, columns = self.group, self.shape[-1]
@@ -89,10 +95,10 @@ class _Writer:
         if group.across or group.has_row_loops:
             tile = group.across.tile if group.across else columns
         else:
-            tile = min(columns, _SQUARE if is_strided and rows > 1 else TILE)
+            tile = computed(min, columns, _SQUARE if is_strided and not is_one(rows) else TILE)
         if group.down:
             return Extent(self.shape, tile, group.down.block, group.down.segment)
-        return Extent(self.shape, tile, min(max(_TASK // tile, 1), rows), rows)
+        return Extent(self.shape, tile, computed(_rows_of_a_task, rows, tile), rows)
 
 
 def launch(group: Group, stored: Container[Var], backend: Backend) -> Launch:
@@ -102,6 +108,6 @@ def launch(group: Group, stored: Container[Var], backend: Backend) -> Launch:
         writer.add(loop, loop.output.buffer in stored)
     regions = list(writer.regions.values())
     strides = [region.layout.strides[-1] for region in regions]
-    steps = tuple(stride if stride in (0, 1, 2) else None for stride in strides)
+    steps = tuple(x if type(x) is int and 0 <= x <= 2 else None for x in strides)
     nest = Nest(len(writer.shape) - 1, steps, tuple(writer.builder.code))
     return backend.loops(nest, writer.extent(None in steps), regions, writer.scalars)

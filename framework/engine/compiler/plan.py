@@ -6,6 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.layout import Layout
+from paddle.devices.symbolic import later
 
 from ..graph.nodes import Graph, Node, Var
 from ..graph.recorder import resolve
@@ -37,6 +38,10 @@ def _with_skip_flag(graph: Graph, updates: Mapping[int, int]) -> Graph:
     return Graph([*graph.inputs, skip], nodes, outputs)
 
 
+def _with_flag(run: Callable[..., tuple], flag: Callable[[], Any]) -> Callable[..., tuple]:
+    return lambda *arrays: run(*arrays, flag())
+
+
 def make_plan(
     function: Function,
     strides: Sequence[tuple[int, ...]] | None,
@@ -59,7 +64,7 @@ def make_plan(
     emitter = writer(regions, Buffers(regions, order, updates), device, backend)
     run, buffers = emitter.function(order, function.updates), emitter.buffers
     if flag:
-        return lambda *arrays: run(*arrays, flag()), regions.owned, None
+        return later(_with_flag, run, flag), regions.owned, None
     is_native = not regions.data and not any(isinstance(step, KernelStep) for step in order)
     in_place = len(buffers.overwrites) == len(graph.outputs)
     native = None

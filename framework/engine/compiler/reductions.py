@@ -2,10 +2,13 @@
 
 import itertools
 import math
+import operator
+from collections.abc import Iterable
 
 from paddle.devices import DType
 from paddle.devices.backend import Backend, Region
-from paddle.devices.layout import Layout, collapse
+from paddle.devices.layout import Layout, collapse, is_one
+from paddle.devices.symbolic import ceildiv, computed, estimate, exact_quotient, surely_equal
 from paddle.ops import Spec
 
 from ..graph.nodes import Var
@@ -14,10 +17,17 @@ from .steps import Access, Loop, Reduction, copy_loop, same
 #: The longest row that one task reduces whole. It stays in cache, and its sum stays accurate.
 ROW_LIMIT = 1 << 14
 TILE = 1 << 12
+#: The most rows that the last stage of a plan for several sizes adds up one by one.
+_LAST_BLOCK = 2048
 
 
 def _buffer(size: int, dtype: DType) -> Access:
     return Access(Var(Spec((size,), dtype)), dtype, collapse([(size, 1)]))
+
+
+def has_whole_rows(breaks: Iterable[int], columns: int) -> bool:
+    """Whether a walk changes its stride only between rows."""
+    return all(exact_quotient(steps, columns) is not None for steps in breaks)
 
 
 def _in_memory_order(
@@ -44,13 +54,17 @@ def _trailing(dims: list[tuple[int, bool]]) -> list[int]:
 
 def _across(dims: list[tuple[int, bool]]) -> dict[str, int]:
     """Reduce the last axes. Long ones go in stages, starting with rows that others may share."""
-    products = list(itertools.accumulate(_trailing(dims), int.__mul__))
+    products = list(itertools.accumulate(_trailing(dims), operator.mul))
     total = columns = tile = products[-1]
     if total > ROW_LIMIT:
         columns = next((n for n in products if 64 <= n <= ROW_LIMIT), total)
         tile = columns if columns <= ROW_LIMIT else TILE
-    dims.append((total // columns * -(-columns // tile), True))
+    dims.append((total // columns * ceildiv(columns, tile), True))
     return {"columns": columns, "tile": tile}
+
+
+def _block(backend: Backend, segment: int, size: int, is_alone: bool) -> int:
+    return ceildiv(segment, ceildiv(segment, backend.block_rows(segment, size, is_alone)))
 
 
 def _down(
@@ -58,8 +72,11 @@ def _down(
 ) -> dict[str, int]:
     """Reduce the axes before the last ones, in blocks that threads can share."""
     columns, segment = math.prod(_trailing(dims)), math.prod(_trailing(dims))
-    block = -(-segment // -(-segment // backend.block_rows(segment, size, is_alone)))
-    dims += [(-(-segment // block), True), (columns, False)]
+    block = computed(_block, backend, segment, size, is_alone)
+    if estimate(block - segment) == 0 and segment <= _LAST_BLOCK:
+        block = segment
+    blocks = 1 if surely_equal(block, segment) else ceildiv(segment, block)
+    dims += [(blocks, True), (columns, False)]
     return {"columns": columns, "block": block, "segment": segment}
 
 
@@ -77,11 +94,9 @@ def reduction_loops(
     while any(reduced for _, reduced in dims):
         sizes = _across(dims) if dims[-1][1] else _down(dims, size, backend, bool(loops))
         reduction = Reduction(combine, dtype.numpy, **sizes)
-        if any(
-            steps % reduction.columns for steps in source.breaks()
-        ):  # a row must have one stride
+        if not has_whole_rows(source.breaks(), reduction.columns):
             loops.append(copy_loop(size, source, source := _buffer(size, source.dtype)))
-        dims = [dim for dim in dims if dim[0] > 1]
+        dims = [dim for dim in dims if not is_one(dim[0])]
         left = math.prod(length for length, _ in dims)
         is_last = not any(reduced for _, reduced in dims) and dtype is target.dtype
         result = target if is_last else _buffer(left, dtype)

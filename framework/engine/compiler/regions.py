@@ -7,6 +7,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.backend import Region
 from paddle.devices.layout import Layout
+from paddle.devices.symbolic import surely_equal
 
 from ..graph.nodes import Graph, Node, Var
 from ..graph.recorder import resolve
@@ -58,7 +59,7 @@ class Regions:
 
     def _fills_its_buffer(self, var: Var) -> bool:
         buffer: Any = self[var].buffer
-        is_whole = self[var].layout.is_dense and var.spec.size == buffer.spec.size
+        is_whole = self[var].layout.is_dense and surely_equal(var.spec.size, buffer.spec.size)
         return is_whole and buffer.constant is None and var not in self._broadcast
 
     def _add(self, node: Node) -> None:

@@ -1,5 +1,7 @@
 """Expands composites for known shapes, folds constants, and drops dead and repeated work."""
 
+import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,29 +10,60 @@ from paddle.devices import Device
 from paddle.devices.device import QUIET
 from paddle.devices.dtypes import float32
 from paddle.devices.layout import Layout
+from paddle.devices.symbolic import (
+    FAMILY,
+    NeedsValue,
+    SymInt,
+    computed,
+    is_symbolic,
+    mapped,
+    surely_equal,
+)
 from paddle.ops import Op, Spec
 from paddle.ops.core.promotion import RECORDED_FLOAT
 from paddle.ops.core.signature import fingerprint
 from paddle.ops.core.sizes import Symbol, evaluate
 
-from ..graph.nodes import Call, Graph, Node, Origin, Var, prune
+from ..graph.nodes import Call, Graph, Node, Origin, Var, prune, resized, resized_spec
 from ..graph.recorder import resolve
 from ..graph.state import setting
 from .channels import Channels, is_convolution_of_channels_first, is_reordered
 from .depth import in_parts, parts_of
-from .kernels import fold, override_of
+from .families import LOG
+from .kernels import fold, has_override
 
 Inputs = tuple[Any, ...]  # of Var, and None for an operand that was left out
 
 
+def _gives(call: Call, shapes: Sequence[Any], attrs: dict[str, Any], results: Any) -> bool:
+    """Whether a recorded call has results of these shapes, for operands of those."""
+    specs = [x.like(n) if x and x.shape else x for x, n in zip(call.specs, shapes, strict=True)]
+    with setting(RECORDED_FLOAT, call.default_float):
+        outputs = resolve(call.op, tuple(specs), attrs).outputs
+    return [(x.shape, x.dtype) for x in outputs] == list(results)
+
+
+def _unexpanded(call: Call, specs: Any, attrs: dict[str, Any], sizes: dict[Symbol, int]) -> Call:
+    """A call that needs its real sizes, as one step of a plan for a family of them."""
+    outputs = tuple(x.like(evaluate(x.shape, sizes)) if x.shape else x for x in call.outputs)
+    results = tuple((x.shape, x.dtype) for x in outputs)
+    if not computed(_gives, call, tuple(x and x.shape for x in specs), attrs, results):
+        raise NeedsValue(f"{call.op.name} has other results than were recorded")
+    changes = {"specs": specs, "outputs": outputs, "expansion": None, "derived": {}}
+    return dataclasses.replace(call, attrs=attrs, **changes)
+
+
 def specialize(node: Node, inputs: Inputs, sizes: dict[Symbol, int]) -> Call:
     """A recorded call, checked again now that its shapes are known."""
-    call = node.call
+    call, specs = node.call, tuple(var and var.spec for var in inputs)
     attrs = {name: evaluate(value, sizes) for name, value in call.attrs.items()}
     try:
         with setting(RECORDED_FLOAT, call.default_float):
-            return resolve(call.op, tuple(var and var.spec for var in inputs), attrs)
+            return resolve(call.op, specs, attrs)
     except Exception as error:
+        if FAMILY.get():
+            LOG.debug("%s is planned for each set of sizes", call.op.name, exc_info=True)
+            return _unexpanded(call, specs, attrs, sizes)
         node.explain(error)
         raise
 
@@ -40,13 +73,13 @@ def _unchanged_operand(call: Call, inputs: Inputs) -> Var | None:
     op, spec = call.op, call.outputs[0]
     if op in (ops.multiply, ops.divide) and spec.dtype.kind != "c":
         pairs = [inputs, inputs[::-1]] if op is ops.multiply else [inputs]
-        return next((x for x, y in pairs if y.constant == 1 and x.spec is spec), None)
+        return next((x for x, y in pairs if surely_equal(y.constant, 1) and x.spec is spec), None)
     if not inputs or not inputs[0] or inputs[0].spec is not spec:
         return None
     if op.view and op not in (ops.afresh, ops.packed):
         layout = Layout.dense(spec.shape)
         viewed = op.view(layout, **call.attrs)
-        return inputs[0] if viewed.runs == layout.runs and not viewed.offset else None
+        return inputs[0] if surely_equal((viewed.runs, viewed.offset), (layout.runs, 0)) else None
     return inputs[0] if op in (ops.copy, ops.cast) else None
 
 
@@ -115,14 +148,14 @@ class Simplifier:
         return [read(var) for var in outputs]
 
     def add(self, call: Call, inputs: Inputs, origin: Origin | None) -> Sequence[Var]:
-        if call.op is ops.broadcast_to and call.outputs[0].size == inputs[0].spec.size:
+        if call.op is ops.broadcast_to and surely_equal(call.outputs[0].size, inputs[0].spec.size):
             call = resolve(ops.reshape, call.specs, call.attrs)  # whose result can be written to
         if call.op is ops.batched_matmul and inputs[0].spec.shape[-1] == 1:
             call = resolve(ops.multiply, call.specs, {})  # an outer product, which can be fused
         op = call.op
         key = op, inputs, tuple(call.attrs.items()), call.outputs, fingerprint(call.attrs)
         if key not in self._seen or call.is_stateful:
-            if call.expansion and not override_of(call, self.device):
+            if call.expansion and not has_override(call, self.device):
                 present = [var for var in inputs if var]
                 results = self.inline(call.expansion, present, None, origin)
                 if any(node.call.is_stateful for node in call.expansion.nodes):
@@ -158,12 +191,32 @@ class Simplifier:
         if not (op.view or op.elementwise) or any(var.constant is None for var in inputs):
             return None
         numbers = [var.constant for var in inputs]
+        if not op.view and is_symbolic(numbers):
+            return None
         try:
             return self.constant(
                 spec, numbers[0] if op.view else QUIET.copy().run(fold, call, numbers)
             )
         except ValueError:  # such as a division by zero, which the kernel reports when it runs
             return None
+
+
+def settled(graph: Graph) -> Graph:
+    """Where sizes were found to be equal, one formula for each. The later passes count on that."""
+    if not (family := FAMILY.get()):
+        return graph
+    family.learns = False
+    if not family.solved:
+        return graph
+
+    def formula(size: SymInt) -> Any:
+        return family.integer(size.terms)
+
+    used = (var for node in graph.nodes for var in node.inputs + node.outputs if var)
+    for var in {*graph.inputs, *used, *graph.outputs}:
+        var.spec, var.constant = resized_spec(var.spec, formula), mapped(formula, var.constant)
+    call = functools.cache(lambda old: resized(old, formula) if old.is_symbolic else old)
+    return graph._replace(nodes=[node._replace(call=call(node.call)) for node in graph.nodes])
 
 
 def simplify(
@@ -173,4 +226,4 @@ def simplify(
     simplifier = Simplifier(device, sizes is not None)
     inputs = [Var(spec) for spec in specs]
     outputs = simplifier.inline(graph, inputs, sizes, None)
-    return Graph(inputs, prune(simplifier.nodes, outputs)[0], outputs)
+    return settled(Graph(inputs, prune(simplifier.nodes, outputs)[0], outputs))

@@ -11,7 +11,8 @@ import numpy as np
 
 from paddle.devices import DType
 from paddle.devices.backend import Region
-from paddle.devices.layout import Runs, collapse
+from paddle.devices.layout import Runs, collapse, is_one
+from paddle.devices.symbolic import surely_equal
 from paddle.devices.tile.expr import Expr
 
 from ..graph.nodes import Node, Var
@@ -40,7 +41,7 @@ class Access(NamedTuple):
 
     def repeated(self, times: int) -> Access:
         """The walk that stays on each element for so many steps."""
-        return self._replace(runs=collapse((*self.runs, (times, 0)))) if times > 1 else self
+        return self if is_one(times) else self._replace(runs=collapse((*self.runs, (times, 0))))
 
     def breaks(self) -> set[int]:
         """The numbers of steps after which the stride changes."""
@@ -62,7 +63,7 @@ class Reduction(NamedTuple):
 
     @property
     def completes_rows(self) -> bool:
-        return self.tile == self.columns
+        return surely_equal(self.tile, self.columns)
 
 
 @dataclass(eq=False)

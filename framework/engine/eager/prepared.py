@@ -9,11 +9,10 @@ from paddle.devices import Place
 from paddle.devices.threadsafe import cached_property
 from paddle.ops import Op, Spec
 
-from ..compiler.function import Function, repays_compiling
+from ..compiler.function import Function, compile_alone, graph_of, repays_compiling
 from ..compiler.kernels import bind
-from ..compiler.simplify import simplify
 from ..graph.backward import Pullback, kept_whole, pullback
-from ..graph.nodes import Call, Graph, Node, Var
+from ..graph.nodes import Call
 from ..graph.recorder import resolve
 
 
@@ -57,20 +56,9 @@ class Prepared:
         self._function: Function | None = None
         op = call.op
         if not (op.view or op.stateful or call.is_dynamic):
-            graph = self._graph()
+            graph = graph_of(call)
             if op.composition or repays_compiling(graph, self.device):
-                self._function = self._compile(graph)
-
-    def _graph(self) -> Graph:
-        inputs = tuple(Var(spec) if spec else None for spec in self.call.specs)
-        outputs = tuple(map(Var, self.call.outputs))
-        return Graph([var for var in inputs if var], [Node(self.call, inputs, outputs)], outputs)
-
-    def _compile(self, graph: Graph, **options: Any) -> Function:
-        simple = simplify(graph, self.device, [var.spec for var in graph.inputs])
-        # A copy leaves no node, but may have a transposed operand.
-        native = repays_compiling(simple if simple.nodes else graph, self.device)
-        return Function(simple, self.device, native, **options)
+                self._function = compile_alone(graph, self.device)
 
     def _present(self, arrays: Sequence[Any]) -> Sequence[Any]:
         return [array for array in arrays if array is not None] if self._has_gaps else arrays
@@ -109,7 +97,9 @@ class Prepared:
         key = tuple(targets)
         if key not in self._updates:
             positions = [sum(map(bool, self.call.specs[:target])) for target in targets]
-            self._updates[key] = self._compile(self._graph(), updates=dict(enumerate(positions)))
+            self._updates[key] = compile_alone(
+                graph_of(self.call), self.device, updates=dict(enumerate(positions))
+            )
         return self._updates[key]
 
     def backward(
@@ -119,7 +109,7 @@ class Prepared:
             rule = pullback(self.call, needed, given)
             self._backward[needed, given] = (
                 rule,
-                self._compile(kept_whole(self.call, rule, given), lends=True),
+                compile_alone(kept_whole(self.call, rule, given), self.device, lends=True),
             )
         return self._backward[needed, given]
 

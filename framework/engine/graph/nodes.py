@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import paddle.devices
 import paddle.ops
 from paddle.devices import DType
+from paddle.devices.symbolic import FAMILY, is_symbolic, mapped
 from paddle.ops import Op, Spec
 from paddle.ops.core.sizes import Symbol, symbols
 
@@ -56,8 +57,26 @@ class Call:
         """For a composition: whether it is traced once, instead of being run at every call."""
         return bool(self.expansion) or self.is_deferred
 
+    @property
+    def is_symbolic(self) -> bool:
+        """Whether it belongs to a plan for several sizes, and has some of those that vary."""
+        if not FAMILY.get():
+            return False
+        return is_symbolic([self.attrs, *(x.shape for x in (*self.specs, *self.outputs) if x)])
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "derived": {}}
+
+
+def resized_spec(spec: Any, function: Callable[[Any], Any]) -> Any:
+    return spec.like(mapped(function, spec.shape)) if spec and spec.shape else spec
+
+
+def resized(call: Call, function: Callable[[Any], Any]) -> Call:
+    """A call with a function of each `SymInt` in its place, and with no expansion."""
+    specs, outputs = ([resized_spec(x, function) for x in xs] for xs in (call.specs, call.outputs))
+    changes = {"specs": tuple(specs), "outputs": tuple(outputs), "expansion": None, "derived": {}}
+    return replace(call, attrs=mapped(function, call.attrs), **changes)  # type: ignore[arg-type]
 
 
 class Origin(NamedTuple):

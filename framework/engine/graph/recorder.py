@@ -14,6 +14,7 @@ from paddle import ops
 from paddle.devices import DType, Place, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.layout import Layout
+from paddle.devices.symbolic import FAMILY, NeedsValue, hint_of, is_symbolic
 from paddle.ops import Op, Spec
 from paddle.ops.core import signature
 from paddle.ops.core.axes import along
@@ -63,7 +64,7 @@ class _TypicalSizes(dict[Any, int]):
         if type(value) is tuple:
             return tuple(map(self.of, value))
         try:
-            return evaluate(value, self)
+            return hint_of(evaluate(value, self))
         except (ZeroDivisionError, ValueError):
             return _TYPICAL
 
@@ -410,6 +411,9 @@ def _expand(
 def _resolve(
     op: Op, specs: tuple[Spec | None, ...], items: tuple[Any, ...], default: DType, _types: Any
 ) -> Call:
+    is_plain = op.is_built_in or (op.elementwise and op.kernel and not (op.rule or op.normalize))
+    if not is_plain and FAMILY.get() and is_symbolic([items, *(x.shape for x in specs if x)]):
+        raise NeedsValue(f"{op.name} may do anything with its sizes")
     with signature.naming(op.name):
         attrs = signature.check(op, specs, dict(items))
         given = symbols((*(spec.shape for spec in specs if spec), *attrs.values()))

@@ -58,7 +58,7 @@ class Value(Operand):
     @property
     def size(self) -> Any:
         size = self._spec.size
-        return size if self._recorder.keeps_symbols and not is_known(size) else super().size
+        return size if self._recorder.keeps_symbols and type(size) is not int else super().size
 
     @property
     def _count(self) -> int:

@@ -8,9 +8,17 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from paddle.devices import Device
+from paddle.devices.symbolic import later
 
 from ..compiler.function import Function
 from ..graph.nodes import Graph
+
+
+def _with_numbers(replay: Any, host: Callable[[], tuple], types: list[Any]) -> Callable[..., tuple]:
+    def run(*arrays: Any) -> tuple:
+        return replay(arrays, [kind(value) for kind, value in zip(types, host(), strict=True)])
+
+    return run
 
 
 def replayed(
@@ -32,10 +40,5 @@ def replayed(
     host = Function(Graph([], on_host, numbers), device, False).dense.run
     rest = Graph([*graph.inputs, *numbers], on_device, graph.outputs)
     copied = set(passing).difference(updates.values())  # an update of a copy would be lost
-    replay = backend.replay(Function(rest, device, True, updates).dense.run, copied)
-    types = [var.spec.dtype.numpy.type for var in numbers]
-
-    def run(*arrays: Any) -> tuple:
-        return replay(arrays, [kind(value) for kind, value in zip(types, host(), strict=True)])
-
-    return run
+    replay = later(backend.replay, Function(rest, device, True, updates).dense.run, copied)
+    return later(_with_numbers, replay, host, [var.spec.dtype.numpy.type for var in numbers])

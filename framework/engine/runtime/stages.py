@@ -1,4 +1,4 @@
-"""Runs a graph whose sizes are unknown, planning it once for each set of real sizes.
+"""Runs a graph whose sizes are unknown, with a plan for each family of real sizes.
 
 An op whose result's shape depends on the data ends a stage: the rest is planned after it runs.
 """
@@ -10,6 +10,7 @@ from typing import Any
 from paddle.devices import Device
 from paddle.ops.core.sizes import Symbol, bind_sizes, evaluate, symbols
 
+from ..compiler.families import Plans
 from ..compiler.function import Function
 from ..compiler.kernels import bind
 from ..compiler.simplify import simplify, specialize
@@ -17,7 +18,7 @@ from ..graph.nodes import Graph, Node, Var
 from .collector import collector_paused
 from .replay import replayed
 
-PLANS = 64  # kept for each stage; kernels are cached apart from them, and serve every size
+BINDINGS = 64  # sets of sizes that are kept ready for each stage
 
 
 def symbols_in(graph: Graph) -> list[Symbol]:
@@ -32,12 +33,12 @@ class Stage:
         self.device, self.updates = device, updates
         self.graph, self.symbols, self._context = graph, symbols_in(graph), device.context
 
-        @functools.lru_cache(maxsize=PLANS)
         def plan(*numbers: int) -> Any:
             with collector_paused():  # it would walk the growing graph again and again
                 return make(self.simplified(numbers))
 
-        self._plan = plan
+        self.plans = Plans(plan, is_exact=False)
+        self._plan = functools.lru_cache(maxsize=BINDINGS)(self.plans)
 
     def simplified(self, numbers: Sequence[int]) -> Graph:
         """The graph in primitives, for these values of its symbols."""

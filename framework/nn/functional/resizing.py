@@ -60,6 +60,8 @@ def _fraction(scale: Any) -> tuple[Any, int]:
 
 
 def _scaled(size: int, numerator: int, denominator: int) -> int:
+    if denominator == 1:
+        return size * numerator
     exact = size * (numerator / denominator)
     return int(np.float32(exact) if denominator == _PARTS else exact)  # a float32 0.7 is below 0.7
 

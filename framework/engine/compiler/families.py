@@ -1,0 +1,77 @@
+"""Plans once for a family of sizes, and binds that plan to each of its members."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from paddle.devices.symbolic import FAMILY, Family, pinned
+
+from ..graph.state import setting
+
+LOG = logging.getLogger("paddle.compiler")
+MOST_FAMILIES = 32
+#: So many may be planned in vain, and one more for each binding, before sizes go one by one.
+CREDIT = 8
+
+
+class Plans:
+    """Calling it with sizes gives what `make(*sizes)` would, which must not be None.
+
+    The first sizes get a plan of their own, which is the best if no others ever come. A plan
+    for a family is `make` run on `SymInt`s, for all the sizes but those that are 0 or 1.
+    """
+
+    def __init__(self, make: Callable[..., Any], is_exact: bool) -> None:
+        """With `is_exact`, results have the very bits of a plan for their own sizes, and only
+        the sizes that have been seen to change are taken to vary."""
+        self._make, self._is_exact = make, is_exact
+        self._first: tuple[Sequence[int], Any] | None = None
+        self._varying: set[int] = set()
+        self._binders: list[Callable[..., Any]] = []
+        self._credit = CREDIT
+        #: How many times `make` has run.
+        self.count = 0
+
+    def __call__(self, *sizes: int) -> Any:
+        if not (first := self._first):
+            self._first = sizes, self._alone(sizes)
+            return self._first[1]
+        if sizes == first[0]:
+            return first[1]
+        for n, bind in enumerate(binders := self._binders):
+            if (bound := _attempt(bind, sizes)) is not None:
+                self._credit += self._credit < MOST_FAMILIES
+                if n:
+                    self._binders = [bind, *binders[:n], *binders[n + 1 :]]
+                return bound
+        pairs = enumerate(zip(sizes, first[0], strict=True))
+        self._varying |= {n for n, (new, old) in pairs if new != old or not self._is_exact}
+        if self._credit > 0 and (bind := _attempt(self._binder, [sizes])):
+            self._binders = [bind, *binders][:MOST_FAMILIES]
+            if (bound := _attempt(bind, sizes)) is not None:
+                return bound
+        return self._alone(sizes)
+
+    def _alone(self, sizes: Sequence[int]) -> Any:
+        self.count += 1
+        with setting(FAMILY, None):
+            return self._make(*sizes)
+
+    def _binder(self, sizes: Sequence[int]) -> Callable[..., Any]:
+        self.count, self._credit = self.count + 1, self._credit - 1
+        family = Family(self._is_exact)
+        symbols = [family.input(size) for size in sizes]
+        for n, size in enumerate(sizes):
+            if n not in self._varying or size in (0, 1):
+                symbols[n] = pinned(symbols[n])
+        with setting(FAMILY, family):
+            return family.binder(self._make(*symbols))
+
+
+def _attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    """None if it fails. A plan for the sizes alone then either works, or raises the right error."""
+    try:
+        return function(*arguments)
+    except Exception:
+        LOG.debug("sizes get a plan of their own", exc_info=True)
+        return None
