@@ -25,7 +25,7 @@ class _WatchedStep(OpStep):
 
     def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
         pulled = list(super().pull(grads, needed))
-        _tell(self.prepared.call.op, "_grad", grads, [grad for _, grad in pulled])
+        _tell(self.prepared.op, "_grad", grads, [grad for _, grad in pulled])
         return pulled
 
 

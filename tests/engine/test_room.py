@@ -2,7 +2,6 @@ import itertools
 
 from paddle import ops
 from paddle.engine.eager import room
-from paddle.engine.graph.recorder import resolve
 
 
 def held_while(sizes):
@@ -10,7 +9,7 @@ def held_while(sizes):
     policy, held = room.Room(), set()
     for size in sizes:
         if is_new := size not in held:
-            if not policy.admits(resolve(ops.tanh, (ops.Spec([size], "float32"),), {}), len(held)):
+            if not policy.admits((ops.tanh, ops.Spec([size], "float32")), len(held)):
                 held.clear()
             held.add(size)
         yield len(held), is_new

@@ -6,7 +6,7 @@ import pytest
 import paddle
 import paddle.nn.functional as F
 from paddle import ops
-from paddle.engine.compiler import emit
+from paddle.engine.compiler import late
 from paddle.engine.compiler.kernels import bind
 from paddle.testing.running import run_recorded
 
@@ -24,7 +24,7 @@ def test_entry_can_be_tested(op):
 def test_the_ops_that_training_runs_on_are_fused(monkeypatch):
     """A kernel that the IR cannot express still works, so nothing else would notice."""
     called = []
-    monkeypatch.setattr(emit, "bind", lambda call, *_: called.append(call.op) or bind(call, *_))
+    monkeypatch.setattr(late, "bind", lambda call, *_: called.append(call.op) or bind(call, *_))
 
     def step(x):
         x.stop_gradient = False

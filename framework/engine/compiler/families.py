@@ -46,10 +46,12 @@ class Plans:
                 return bound
         pairs = enumerate(zip(sizes, first[0], strict=True))
         self._varying |= {n for n, (new, old) in pairs if new != old or not self._is_exact}
-        if self._credit > 0 and (bind := _attempt(self._binder, [sizes])):
-            self._binders = [bind, *binders][:MOST_FAMILIES]
-            if (bound := _attempt(bind, sizes)) is not None:
+        if self._credit > 0:
+            bind = _attempt(self._binder, [sizes])
+            if bind and (bound := _attempt(bind, sizes)) is not None:
+                self._binders = [bind, *binders][:MOST_FAMILIES]
                 return bound
+            self._credit -= CREDIT // 2
         return self._alone(sizes)
 
     def _alone(self, sizes: Sequence[int]) -> Any:

@@ -13,6 +13,9 @@ from paddle.devices.threadsafe import cached_property
 from ..graph.nodes import Call, Graph, Node, Var
 from .simplify import simplify
 
+#: The strides of each of some arrays, in bytes. One that has none is dense.
+Strides = Sequence[tuple[int, ...]]
+
 LONG = 6  # ops from which generated code repays the cost of a native call, however small they are
 
 
@@ -77,7 +80,7 @@ class Function:
     def plan_for(self, arrays: Sequence[Any]) -> Plan:
         return self.plan_for_strides(tuple([getattr(array, "strides", ()) for array in arrays]))
 
-    def _make_plan(self, strides: Sequence[tuple[int, ...]] | None) -> Plan:
+    def _make_plan(self, strides: Strides | None) -> Plan:
         from .plan import make_plan  # the passes, which `import paddle` can do without
 
         return Plan(*make_plan(self, strides))

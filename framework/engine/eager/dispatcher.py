@@ -21,8 +21,7 @@ from paddle.ops.core.table import CACHES
 from paddle.ops.shape.movement import as_subscript
 from paddle.ops.shape.strided import reinterpreted_layout, reinterpreted_view
 
-from ..compiler.function import Function
-from ..graph.nodes import Call
+from ..compiler.function import Function, compile_alone, graph_of
 from ..graph.operand import Mode, accept
 from ..graph.recorder import as_tuple, compose, resolve
 from ..graph.state import GRAD_ENABLED, setting
@@ -37,16 +36,14 @@ from .transfer import is_pinned, transfer, unpinned
 
 
 def _any_call(prepared: Prepared) -> Callable[..., Any]:
-    call = prepared.call
-
     def run(*operands: Any) -> Any:
         arrays = prepared.forward([x._array if isinstance(x, Tensor) else x for x in operands])
         ran = prepared
-        if call.is_dynamic:
+        if prepared.is_dynamic:
             ran = settled(prepared, tuple([getattr(array, "shape", ()) for array in arrays]))
         results = tuple(map(wrap, arrays, ran.outputs))
         track(ran, operands, results)
-        return results if call.returns_tuple else results[0]
+        return results if prepared.returns_tuple else results[0]
 
     return run
 
@@ -90,14 +87,16 @@ def _dense_call_maker(kinds: str) -> Callable[..., Any]:
     return namespace["make"]
 
 
-def _view_call(prepared: Prepared) -> Callable[..., Any]:
-    (spec,), kernel, xp = prepared.outputs, prepared.kernel, prepared.device.xp
-    may_copy, new, on_device = prepared.call.op is ops.reshape, object.__new__, prepared.device.run
+def _view_call(prepared: Prepared, attrs: dict[str, Any]) -> Callable[..., Any]:
+    (spec,), xp = prepared.outputs, prepared.device.xp
+    may_copy, new, on_device = prepared.op is ops.reshape, object.__new__, prepared.device.run
     how = RESHAPE if may_copy else prepared
     if may_copy:
-        kernel = operator.methodcaller("reshape", spec.shape)
-    elif prepared.call.op is ops.slice:
-        kernel = operator.itemgetter(as_subscript(prepared.call.attrs["index"]))
+        kernel: Any = operator.methodcaller("reshape", spec.shape)
+    elif prepared.op is ops.slice:
+        kernel = operator.itemgetter(as_subscript(attrs["index"]))
+    else:
+        kernel = prepared.kernel
 
     def run(x: Tensor) -> Tensor:
         out = new(Tensor)
@@ -136,24 +135,26 @@ def _reinterpreting_call(prepared: Prepared) -> Callable[..., Any]:
     return run
 
 
-def _shortcut(call: Call, place: Place, kinds: str) -> Callable[..., Any]:
-    op = call.op
-    if op.composition and not call.expansion:
+def _shortcut(
+    op: Op, specs: Sequence[Any], attrs: dict[str, Any], kinds: str, place: Place
+) -> Callable[..., Any]:
+    prepared = prepare(op, specs, attrs, place, [kind == "p" for kind in kinds])
+    if prepared.runs_afresh:
+        call = prepared.call
 
         def run_afresh(*operands: Any) -> Any:
             with setting(CURRENT, EAGER), setting(SCOPED_PLACE, place):
                 return compose(op, operands, call.attrs)
 
         return run_afresh
-    prepared = prepare(call, place)
     if op.view:
-        return _view_call(prepared)
+        return _view_call(prepared, attrs)
     if op.reinterprets:
         return _reinterpreting_call(prepared)
     any_call = _any_call(prepared)
     if not prepared.dense or len(kinds) > 16:
         return any_call
-    return _dense_call_maker(kinds)(
+    return _dense_call_maker(kinds.replace("p", "t"))(
         prepared,
         prepared.dense,
         prepared.outputs[0],
@@ -166,12 +167,15 @@ def _shortcut(call: Call, place: Place, kinds: str) -> Callable[..., Any]:
 
 
 def _kind(x: Any) -> str:
+    """As for `_dense_call_maker`, but a parameter or a buffer is a p."""
     if isinstance(x, Value | Size):
         raise invalid_type(
             f"got {x!r} from a Program, expected a Tensor: eager mode is on. Call "
             "paddle.enable_static(), or use the Program's program_guard"
         )
-    return "-" if x is None else "n" if type(x) in SCALARS else "w" if x._spec.weak else "t"
+    if x is None or type(x) in SCALARS:
+        return "-" if x is None else "n"
+    return "w" if x._spec.weak else "p" if x.persistable else "t"
 
 
 def common_place(operands: Sequence[Any]) -> Place | None:
@@ -185,13 +189,11 @@ def common_place(operands: Sequence[Any]) -> Place | None:
     return places[0] if places else None
 
 
-def _resolve(
-    op: Op, operands: Sequence[Any], attrs: dict[str, Any]
-) -> tuple[Call, Place | None, str]:
+def _described(op: Op, operands: Sequence[Any]) -> tuple[list[Any], Place | None, str]:
     with naming(op.name):
         kinds, place = "".join(map(_kind, operands)), common_place(operands)
-    specs = [x._spec.on(None) if isinstance(x, Tensor) else SCALARS.get(type(x)) for x in operands]
-    return resolve(op, tuple(specs), attrs), place, kinds
+    specs = [x._spec if isinstance(x, Tensor) else SCALARS.get(type(x)) for x in operands]
+    return specs, place, kinds
 
 
 class Eager(Mode):
@@ -212,13 +214,13 @@ class Eager(Mode):
             key += (fingerprint(attrs),)  # more than an op's entry looks at, so calls come here
         run = self.prepared.get(key)
         if run is None:
-            call, place, kinds = _resolve(op, accepted, attrs)
+            specs, place, kinds = _described(op, accepted)
             if place:
-                run = _shortcut(call, place, kinds)
+                run = _shortcut(op, specs, attrs, kinds, place)
             else:  # an op that has no tensor to follow goes to the current place, whichever it is
-                on = functools.cache(lambda place: _shortcut(call, place, kinds))
+                on = functools.cache(functools.partial(_shortcut, op, specs, attrs, kinds))
                 run = lambda *numbers: on(current_place())(*numbers)  # noqa: E731
-            if not self._room.admits(call, len(self.prepared)):
+            if not self._room.admits(key, len(self.prepared)):
                 self.prepared.clear()
             self.prepared[key] = run
         return run(*accepted)
@@ -292,14 +294,17 @@ class Eager(Mode):
     ) -> Function | None:
         if any(map(is_pinned, operands)):
             return None
-        call, place, _ = _resolve(op, operands, attrs)
+        specs, place, _ = _described(op, operands)
+        call = resolve(op, tuple(spec and spec.on(None) for spec in specs), attrs)
         if [call.specs[target] for target in targets] != list(call.outputs) or not place:
             raise invalid_argument(
                 f"{op.name}: its results {call.outputs} do not fit their targets"
             )
         if len(self._updates) >= MOST:
             self._updates.clear()
-        return self._updates.setdefault(tuple(key), prepare(call, place).updater(targets))
+        updates = dict(enumerate(sum(map(bool, specs[:target])) for target in targets))
+        function = compile_alone(graph_of(call), place.device, updates=updates)
+        return self._updates.setdefault(tuple(key), function)
 
 
 def _may_overlap(operands: Sequence[Any]) -> bool:

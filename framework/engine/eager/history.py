@@ -16,7 +16,7 @@ class GradNode(NamedTuple):
     def name(self) -> str:
         """The op that the step differentiates, or else its kind, such as "Leaf"."""
         if isinstance(self.step, OpStep):
-            return self.step.prepared.call.op.name
+            return self.step.prepared.op.name
         return type(self.step).__name__.lstrip("_")
 
     @property

@@ -1,6 +1,8 @@
 """How many shortcuts eager mode keeps. Each holds its plans, about 50 KiB."""
 
-from ..graph.nodes import Call
+from typing import Any
+
+from paddle.ops import Spec
 
 LEAST, MOST = 1024, 8192
 
@@ -13,9 +15,9 @@ class Room:
         self._dropped: set[int] = set()
         self._returned = 0
 
-    def admits(self, call: Call, held: int) -> bool:
+    def admits(self, key: tuple[Any, ...], held: int) -> bool:
         """Whether a call fits beside those that are held. If not, the caller drops them all."""
-        trace = hash((call.op, *[spec and (spec.shape, spec.dtype) for spec in call.specs]))
+        trace = hash(tuple([(x.shape, x.dtype) if type(x) is Spec else x for x in key]))
         self._returned += trace in self._dropped
         fits = held < min(LEAST + 4 * self._returned, MOST)
         if not fits:

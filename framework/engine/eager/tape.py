@@ -17,6 +17,7 @@ from paddle.devices.threadsafe import fork_safe_lock
 from paddle.ops import Spec
 from paddle.ops.core.interpreter import CURRENT
 
+from ..graph.backward import pullback
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.subscripts import parse
 from .prepared import Prepared, prepare_for
@@ -88,7 +89,7 @@ class OpStep(TapeStep):
 
     @property
     def name(self) -> str:
-        return self.prepared.call.op.name
+        return self.prepared.op.name
 
     @property
     def width(self) -> int:  # type: ignore[override]
@@ -118,22 +119,20 @@ class OpStep(TapeStep):
         return tensor
 
     def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
-        prepared = self.prepared
-        rule, function = prepared.backward(needed, tuple([g is not None for g in grads]))
+        prepared, given = self.prepared, tuple([g is not None for g in grads])
         first = len(needed) + len(grads)
         if GRAD_ENABLED.get():
+            rule = pullback(prepared.call, needed, given)
             inputs = [self._saved_tensor(n) if n < first else grads[n - first] for n in rule.reads]
             with setting(SCOPED_PLACE, prepared.place):
                 return rule.record(inputs)
-        name = prepared.call.op.name
+        name = prepared.op.name
         arrays = [
             saved_array(self._saved(n), name) if n < first else grads[n - first]._array
-            for n in rule.reads
+            for n in prepared.reads(needed, given)
         ]
-        plan, pulled = function.plan_for(arrays), []
-        for n, array, owned in zip(
-            rule.fills, prepared.device.run(plan.run, *arrays), plan.owned, strict=True
-        ):
+        (run, fills, owns), pulled = prepared.backward(needed, given, arrays), []
+        for n, array, owned in zip(fills, prepared.device.run(run, *arrays), owns, strict=True):
             grad = wrap(array, prepared.inputs[n])
             if not owned:
                 grad._view = DETACHED
@@ -198,10 +197,8 @@ def view_call(view: Tensor) -> Prepared:
     if isinstance(how, Prepared):
         return how
     if how is RESHAPE:
-        return prepare_for(ops.reshape, [parent._spec], shape=view.dims)
-    return prepare_for(
-        ops.slice, [parent._spec], index=parse(parent.dims, how, parent._tensor).basic
-    )
+        return prepare_for(ops.reshape, parent._spec, shape=view.dims)
+    return prepare_for(ops.slice, parent._spec, index=parse(parent.dims, how, parent._tensor).basic)
 
 
 def is_orphan(view: Tensor) -> bool:
@@ -252,7 +249,9 @@ def track(prepared: Prepared, operands: tuple[Any, ...], results: tuple[Tensor, 
             mask |= 1 << n
     if mask:
         step = OpStep(prepared, sources)
-        if reads := prepared.reads[mask]:
+        if (reads := prepared.saved.get(mask)) is None:
+            reads = prepared.find_saved(mask)
+        if reads:
             values, saved = operands + results, step.saved
             for n in reads:
                 x = values[n]
@@ -286,15 +285,13 @@ def rewrite_history(target: Tensor, value: Tensor) -> None:
     if orphans := list(filter(is_orphan, views)):
         raise _orphan_error(orphans[0])
     if edge:
-        edge = OpStep(prepare_for(ops.copy, [value._spec]), [edge]), 0
+        edge = OpStep(prepare_for(ops.copy, value._spec), [edge]), 0
     elif target._count == root._count:  # after a write to a part, `write_back` gives the zeros
-        edge = OpStep(prepare_for(ops.supplant, [target._spec] * 2), [edge_of(target), None]), 0
+        edge = OpStep(prepare_for(ops.supplant, *[target._spec] * 2), [edge_of(target), None]), 0
     for view in views:
         call, parent = view_call(view).call, view._view[0]  # type: ignore[index]
         attrs = tuple(call.attrs.items())
-        prepared = prepare_for(
-            ops.write_back, [parent._spec, view._spec], view=call.op, attrs=attrs
-        )
+        prepared = prepare_for(ops.write_back, parent._spec, view._spec, view=call.op, attrs=attrs)
         edge = OpStep(prepared, [edge_of(parent), edge]), 0
     for view in views:  # their hooks stay with the values that are overwritten
         view._edge = None
