@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from .symbolic import SymInt, computed, exact_quotient, surely_equal
+from .symbolic import SymInt, ceildiv, exact_quotient, surely_equal
 
 Runs = tuple[tuple[int, int], ...]  # (size, stride) pairs, outermost first
 
@@ -63,20 +62,15 @@ def section(runs: Runs, size: int, stride: int) -> Runs | None:
 
 def slice_span(size: int, start: Any, stop: Any, step: Any) -> tuple[int, int, int]:
     """The first position, the length and the step of a slice."""
-    if SymInt not in (type(size), type(start), type(stop)):
-        chosen = range(size)[start:stop:step]
-        return chosen.start, len(chosen), chosen.step
-    if (step := 1 if step is None else operator.index(step)) < 0:
-        if start is stop is None:
-            return size - 1, (size - step - 1) // -step, step
-        return *computed(slice_span, size, start, stop, step)[:2], step
-
-    def clipped(n: int) -> int:
-        return max(n + size, 0) if n < 0 else min(n, size)
-
-    first = 0 if start is None else clipped(start)
-    last = size if stop is None else clipped(stop)
-    return first, max((last - first + step - 1) // step, 0), step
+    if not (step := 1 if step is None else step):
+        raise ValueError("slice step cannot be zero")
+    low, high = (0, size) if step > 0 else (-1, size - 1)
+    first, last = (
+        end if n is None else max(n + size, low) if n < 0 else min(n, high)
+        for n, end in zip((start, stop), (low, high) if step > 0 else (high, low), strict=True)
+    )
+    distance, stride = (last - first, step) if step > 0 else (first - last, -step)
+    return first, max(ceildiv(distance, stride), 0), step
 
 
 class Layout(NamedTuple):

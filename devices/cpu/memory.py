@@ -56,13 +56,17 @@ def _aligned(nbytes: int) -> np.ndarray:
 
 
 def _take(nbytes: int) -> _Block:
-    for block in _idle.copy():  # the latest first, as it may still be in cache
-        if block.nbytes == nbytes:
-            try:
-                _idle.remove(block)
-            except (ValueError, IndexError):  # another thread was faster
-                continue
-            return block
+    """The latest idle block of this size, which may still be in cache. Failing that, one that is
+    up to twice as large will do, since fresh pages cost more where sizes keep changing."""
+    idle = _idle.copy()
+    for most in nbytes, 2 * nbytes:
+        for block in idle:
+            if nbytes <= block.nbytes <= most:
+                try:
+                    _idle.remove(block)
+                except (ValueError, IndexError):  # another thread was faster
+                    continue
+                return block
     if nbytes in _recurs:
         _recurs[nbytes] = True
     return _Block(nbytes)

@@ -22,6 +22,7 @@ FAMILY: ContextVar[Family | None] = ContextVar("family", default=None)
 
 
 def ceildiv(a: Any, b: Any) -> Any:
+    """The quotient, rounded up, for a positive divisor."""
     is_exact = type(b) is SymInt and exact_quotient(a, b) is not None
     return a // b if is_exact else (a + b - 1) // b
 

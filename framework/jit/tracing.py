@@ -169,10 +169,9 @@ def default_spec(function: Any) -> Sequence[Any] | None:
     if isinstance(function, StaticFunction):
         if function.input_spec is not None:
             return function.input_spec
-        cache = function._cache
-        for (_, *specs), entries in cache.entries.items():
-            if cache.latest in entries and all(isinstance(x, Spec) for x in specs):
-                return specs
+        latest = function._cache.latest
+        if latest and all(isinstance(x, Spec) for x in latest.key[1:]):
+            return list(latest.key[1:])
     if described := getattr(getattr(function, "__self__", None), "_input_spec", None):
         return described()  # a loaded model
     return None if inspect.signature(function).parameters else []

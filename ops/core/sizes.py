@@ -1,7 +1,8 @@
 """Sizes that are unknown until a program runs: symbols with arithmetic.
 
 Equality compares formulas, so two sizes that differ here may still turn out equal. Rules accept
-whatever could be right, and run again on the real sizes.
+whatever could be right, and run again on the real sizes. Only a trace that has `Assumptions` can
+compare values.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -19,6 +21,9 @@ from ...devices.symbolic import NeedsValue, SymInt, computed
 
 class Symbol:
     """One unknown size. Symbols are equal only to themselves."""
+
+    #: Whether it is already known to take several values.
+    varies = False
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -54,6 +59,60 @@ _interned: WeakValueDictionary[Any, Applied] = WeakValueDictionary()
 Monomial = frozenset[tuple[Symbol | Applied, int]]  # factors with their powers
 
 
+class Assumptions:
+    """Values for some symbols, by which a trace decides comparisons, and what it has decided."""
+
+    def __init__(self) -> None:
+        self._symbols: list[Symbol] = []
+        self._values: dict[Any, int] = {}
+        self._outcomes: dict[tuple[Any, Any], bool] = {}
+
+    def add(self, symbol: Symbol, value: int) -> None:
+        self._symbols.append(symbol)
+        self._values[symbol], symbol.varies = value, True
+
+    def covers(self, value: Any) -> bool:
+        return symbols(value) <= self._values.keys()
+
+    def decide(self, compare: Callable[[Any, Any], bool], difference: Size) -> bool:
+        """Whether a comparison with 0 holds."""
+        outcome = compare(evaluate(difference, self._values), 0)
+        self._outcomes[compare, frozenset(difference.terms.items())] = outcome
+        return outcome
+
+    def hold_for(self, *values: int) -> bool:
+        """Whether these values, in the order of `add`, would have decided the same."""
+        sizes = dict(zip(self._symbols, values, strict=True))
+        return all(
+            compare(evaluate(Size(dict(terms)), sizes), 0) == outcome
+            for (compare, terms), outcome in self._outcomes.items()
+        )
+
+
+ASSUMPTIONS: ContextVar[Assumptions | None] = ContextVar("assumptions", default=None)
+
+
+def is_assumed(*values: Any) -> bool:
+    """Whether a trace has values for all the symbols in some sizes, and so can compare them."""
+    assumptions = ASSUMPTIONS.get()
+    return assumptions is not None and assumptions.covers(values)
+
+
+def _comparison(compare: Callable[[Any, Any], bool]) -> Any:
+    def decide(a: Size, b: Any) -> bool:
+        if not (isinstance(b, int | Size) and (assumptions := ASSUMPTIONS.get())):
+            return a.__index__()
+        if not assumptions.covers(difference := a - b):
+            return a.__index__()
+        return (
+            compare(difference, 0)
+            if is_known(difference)
+            else assumptions.decide(compare, difference)
+        )
+
+    return decide
+
+
 class Size:
     """A polynomial in unknown sizes, with integer coefficients."""
 
@@ -69,7 +128,14 @@ class Size:
         return _of(symbol)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Size) and self.terms == other.terms
+        if type(other) is Size and self.terms == other.terms:
+            return True
+        return isinstance(other, int | Size) and is_assumed(self, other) and self._equals(other)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """Through this, a trace hears of an `isinstance` that an int would have passed."""
+        return Size
 
     def __hash__(self) -> int:
         return hash(frozenset(self.terms.items()))
@@ -114,7 +180,7 @@ class Size:
             terms = [(Counter(dict(monomial)), a) for monomial, a in self.terms.items()]
             if factor and all(powers <= have and a % factor == 0 for have, a in terms):
                 return _sum((frozenset((have - powers).items()), a // factor) for have, a in terms)
-        return 1 if other == self else apply(operator.floordiv, self, other)
+        return 1 if _terms(other) == _terms(self) else apply(operator.floordiv, self, other)
 
     def __rfloordiv__(self, other: int) -> Dim:
         return apply(operator.floordiv, other, self)
@@ -140,7 +206,13 @@ class Size:
     def __index__(self, *_: Any) -> Any:
         raise invalid_type(f"the size {self} is unknown until the Program runs")
 
-    __bool__ = __float__ = __lt__ = __le__ = __gt__ = __ge__ = __index__
+    def __bool__(self) -> bool:
+        return not self._equals(0)
+
+    __float__ = __index__
+    _equals, __lt__, __le__, __gt__, __ge__ = map(
+        _comparison, (operator.eq, operator.lt, operator.le, operator.gt, operator.ge)
+    )
 
 
 Dim = int | Size
@@ -168,7 +240,7 @@ def _sum(terms: Iterable[tuple[Monomial, int]]) -> Dim:
 def atom_of(size: Dim) -> Symbol | Applied | None:
     """The symbol or application that a size consists of, if it is no more than that."""
     atoms = [atom for monomial, _ in _terms(size) for atom, _ in monomial]
-    return atoms[0] if atoms and size == _of(atoms[0]) else None
+    return atoms[0] if atoms and _terms(size) == _terms(_of(atoms[0])) else None
 
 
 def apply(function: Callable[..., int], *arguments: Any) -> Dim:
@@ -233,7 +305,7 @@ def is_known(*sizes: Any) -> bool:
 
 
 def may_equal(a: Dim, b: Dim) -> bool:
-    return a == b or not is_known(a, b)
+    return not is_known(a, b) or a == b
 
 
 def may_match(a: Shape, b: Shape) -> bool:

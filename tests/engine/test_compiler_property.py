@@ -9,6 +9,10 @@ import pytest
 
 import paddle
 from paddle import ops
+from paddle.engine.compiler.families import Plans
+from paddle.engine.compiler.function import Function
+from paddle.engine.compiler.simplify import simplify
+from paddle.engine.graph.recorder import Tracer
 from paddle.testing.running import run_eagerly, run_expanded, run_recorded
 
 SEEDS = range(int(os.environ.get("TWINBLADE_TEST_GRAPHS", 150)))
@@ -45,7 +49,7 @@ def reshaped(rng, x):
 def some_index(rng, x):
     def item(size):
         spans = [(None, None, None)] * 3 + [(1, None, None), (None, None, 2), (None, None, -1)]
-        return rng.choice([*spans, rng.randrange(size)] if size else spans)
+        return rng.choice([*spans, rng.choice([0, -1, size // 2])] if size else spans)
 
     return tuple(map(item, x.dims))
 
@@ -139,6 +143,49 @@ def test_fused_graph_equals_plain_numpy(seed):
     if seed % 3 == 0:
         assert_same(run_eagerly(graph, inputs, place), plain)
         assert_same(run_recorded(graph, inputs, place), plain)
+
+
+def run_by_plans(graph, inputs, is_exact):
+    """A function of inputs like these, and the `Plans` that it takes their sizes to."""
+    device = paddle.devices.current_place().device
+
+    def make(*sizes):
+        rest, tracer = iter(sizes), Tracer()
+        specs = [ops.Spec([next(rest) for _ in x.shape], x.dtype) for x in inputs]
+        traced = tracer.graph(*tracer.run(graph, specs))
+        return Function(simplify(traced, device, specs), device, True).dense.run
+
+    def run(arrays):
+        plan = plans(*(size for x in arrays for size in x.shape))
+        return list(map(device.to_host, device.run(plan, *map(device.from_host, arrays))))
+
+    plans = Plans(make, is_exact)
+    return run, plans
+
+
+def resized(rng, inputs):
+    """Each size becomes another, near it or far from it, and the same one wherever it stands."""
+    sizes = {n: n for x in inputs for n in x.shape}
+    for n in sizes.keys() - {1}:
+        sizes[n] = rng.choice([n, n + 1, n + 2, n + 16, 2 * n, n // 2, rng.choice([0, *SIZES])])
+    shapes = [[sizes[n] for n in x.shape] for x in inputs]
+    if max(map(math.prod, shapes)) > 200_000:
+        return inputs
+    arrays = map(random_array, [rng] * 3, shapes, [x.dtype.name for x in inputs], [False] * 3)
+    return [np.ascontiguousarray(x).reshape(x.shape) for x in arrays]
+
+
+@pytest.mark.parametrize("first", range(0, len(SEEDS) // 3, 10))
+def test_a_plan_for_a_family_equals_plain_numpy_at_each_size(first):
+    plans_made = calls = 0
+    for seed in range(first, first + 10):
+        graph, rng = random_graph(seed), random.Random(seed)
+        inputs = [np.ascontiguousarray(x) for x in random_inputs(seed)]
+        run, plans = run_by_plans(graph, inputs, is_exact=seed % 2 == 0)
+        for arrays in (resized(rng, inputs) for _ in range(12)):
+            assert_same(run(arrays), run_expanded(graph, arrays, paddle.CPUPlace(), native=False))
+        plans_made, calls = plans_made + plans.count, calls + 12
+    assert plans_made < 0.7 * calls
 
 
 def test_each_op_of_the_random_graphs_takes_some_operands():

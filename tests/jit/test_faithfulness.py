@@ -56,6 +56,9 @@ def sizes_that_depend_on_data(compiled):
         lambda x: x * (2 if x[x > 0].shape == [1] else 3),
         lambda x: x * {1: 5}.get(x[x > 0].size, 7),
         lambda x: x * len(f"{x.sum()}"),
+        lambda x: x * len(str(x[x > 0].size)),
+        lambda x: x * len(set([x[x > 0].size, 1, 2])),  # noqa: C405
+        lambda x: x * sum(map(lambda n: isinstance(n, int), x[x > 0].shape)),  # noqa: C417
     ):
         yield from map(compiled(function), (tensor(1, -1), tensor(1, 20)))
 

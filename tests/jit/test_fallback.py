@@ -15,9 +15,9 @@ def test_a_changing_argument_warns_once_with_its_values():
     def scaled(x, step):
         return x * step
 
-    function = to_static(scaled)
-    with pytest.warns(FallbackWarning, match="`step` was 15 and is 16") as caught:
-        assert [function(paddle.ones([]), n).item() for n in range(40)] == list(range(40))
+    function, steps = to_static(scaled), list(map(float, range(40)))
+    with pytest.warns(FallbackWarning, match=r"`step` was 15\.0 and is 16\.0") as caught:
+        assert [function(paddle.ones([]), n).item() for n in steps] == steps
     assert [(x.filename, x.lineno) for x in caught] == [(__file__, scaled.__code__.co_firstlineno)]
 
 
@@ -36,8 +36,8 @@ def test_a_changing_attribute_is_named_with_the_line_that_reads_it():
 
 
 def test_a_whole_graph_is_traced_as_often_as_it_takes():
-    function = to_static(lambda x, step: x.sum() * step, full_graph=True)
-    assert [function(paddle.ones([n]), n).item() for n in range(70)] == [n * n for n in range(70)]
+    function = to_static(lambda x, step: x.sum() * len(str(step)), full_graph=True)
+    assert all(function(paddle.ones([n]), n).item() == n * len(str(n)) for n in range(70))
     assert function.get_traced_count() == 70
     assert len(function._cache.entries) == 64
 
@@ -56,7 +56,10 @@ def test_a_whole_graph_refuses_what_would_be_eager():
 
 
 def test_shapes_inside_a_batch_are_kept_like_those_of_arguments():
-    function = to_static(lambda batch: batch["images"][0].sum(), full_graph=True)
+    def total(batch):
+        return sum(batch["images"][0], paddle.zeros([]))  # a loop, so each size is traced
+
+    function = to_static(total, full_graph=True)
     for n in [*range(20)] * 2:
         assert function({"images": [paddle.ones([n])]}).item() == n
     assert function.get_traced_count() == 20

@@ -480,6 +480,13 @@ def test_so_does_compiled_code_with_sizes_that_depend_on_data(function):
         check(slope(compiled, values), slope(trimmed, values))
 
 
+@pytest.mark.parametrize("function", MODELS, ids=lambda function: function.__name__)
+def test_so_does_compiled_code_with_sizes_that_change(function):
+    compiled = paddle.jit.to_static(function, full_graph=function is not searched_and_sorted)
+    for values in (noise(*shape) for shape in (*SHAPES[1:], (3, 11, 4), (2, 9, 4))):
+        check(slope(compiled, values), slope(function, values))
+
+
 def saved(function, folder, *specs):
     paddle.jit.save(function, folder / "m", list(specs))
     return paddle.jit.load(folder / "m")

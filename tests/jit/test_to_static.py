@@ -311,7 +311,7 @@ def test_shapes_that_depend_on_data_and_control_flow():
 
 
 def test_endless_shapes_do_not_compile_without_end():
-    function = to_static(lambda x: x.sum())
+    function = to_static(lambda x: x.sum() * bool(str(x.shape)))
     with pytest.warns(
         paddle.jit.FallbackWarning, match=r"`x` was float32\[15\] and is float32\[16"
     ):

@@ -20,8 +20,9 @@ from ..graph.nodes import Origin
 from ..graph.state import GRAD_ENABLED
 from ..runtime.collector import collector_paused
 from .entry import Entry, Failed, Overlap
+from .free_sizes import FreeSizes, History
 from .refusal import Diverged, NeedsPath, Unrecordable, is_raised_by_user
-from .tracing import Arguments, Refusal, definition_of, trace
+from .tracing import Arguments, Refusal, definition_of, explain, trace
 from .walk import MOST_THINGS
 
 #: Entries are kept for so many sets of argument shapes, and for so many states with each.
@@ -31,6 +32,7 @@ PRICE, MOST_CREDIT = 32, 16 * 32
 MOST_REMEDIES = 64  # in one call; a function that needs more is still being set up
 MOST_ITEMS = 4096  # in a container; checking more at each call would cost what compiling gains
 MOST_SET_UPS = 2  # calls in a row that make parameters, and so are not compiled
+MOST_TRIES = 2  # traces with free sizes that may come to nothing
 MOST_WARNINGS = 8  # for one function, each about another line
 
 LOG = logging.getLogger("paddle.jit")
@@ -40,6 +42,8 @@ CACHES.append(lambda: _definitions.__setitem__(0, object()))
 
 #: An entry's guard refuses a call; or its run takes a path that it is not exact for.
 _UNFIT, _DIVERGED = object(), object()
+#: In a key, in place of the specs: entries that have free sizes.
+_FREE = object()
 
 
 class FallbackWarning(UserWarning):
@@ -71,6 +75,8 @@ class Cache:
         self._has_explained = False
         #: How many calls in a row have been set-up.
         self._set_ups = 0
+        self._histories: dict[Any, History] = {}
+        self._tries_to_free = MOST_TRIES
 
     def __call__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         if mode.is_inspected():
@@ -81,17 +87,23 @@ class Cache:
         amp = getattr(CURRENT.get(), "amp", None)
         settings = amp, GRAD_ENABLED.get(), default_float(), current_place().device, _definitions[0]
         # Most calls are like the last, and its guard checks the shapes too.
-        tried = latest if (latest := self.latest) and latest.settings == settings else None
+        tried = (
+            latest
+            if (latest := self.latest) and latest.key[0] == settings and not latest.free
+            else None
+        )
         miss = self._attempt(tried, arguments) if tried else _UNFIT
         if miss is not _UNFIT and miss is not _DIVERGED:
             return miss
         given = (*args, *kwargs.values())
         key = settings, *[x._spec if isinstance(x, Tensor) else _specs_in(x) for x in given]
-        for entry in self.entries.get(key, ()):
+        for entry in (*self.entries.get(key, ()), *self.entries.get((settings, _FREE), ())):
             result = _UNFIT if entry is tried else self._attempt(entry, arguments)
             if result is _DIVERGED:
                 miss = result
             elif result is not _UNFIT:
+                if isinstance(entry, Entry):
+                    entry.key = key
                 return result
         return self._call_anew(key, arguments, miss is _DIVERGED)
 
@@ -135,7 +147,7 @@ class Cache:
             return result
         # A collection runs unrelated callbacks and finalizers, which a trace would take as its own.
         with _tracing, collector_paused():
-            entry, failure = self._best(arguments, diverges, made := ExitStack())
+            entry, failure = self._best(key, arguments, diverges, made := ExitStack())
         if failure:
             made.close()
         self.traces, self._credit = self.traces + 1, max(self._credit - PRICE, 0)
@@ -148,10 +160,11 @@ class Cache:
             return self._eagerly(arguments, entry.what, entry.origin)
         del failure  # whose frames hold the arguments
         if isinstance(entry, Entry):
-            entry.settings = key[0]
+            entry.key = key
         if is_full:
             self.entries.pop(next(iter(self.entries)), None)
-        self.entries[key] = [entry, *self.entries.get(key, ())][:STATES]
+        home = (key[0], _FREE) if isinstance(entry, Entry) and entry.free else key
+        self.entries[home] = [entry, *self.entries.get(home, ())][:STATES]
         if (result := self._attempt(entry, arguments, made)) is _DIVERGED and not diverges:
             return self._call_anew(key, arguments, diverges=True)
         if result is _UNFIT or result is _DIVERGED:
@@ -159,22 +172,39 @@ class Cache:
         return result
 
     def _best(
-        self, arguments: Arguments, diverges: bool, made: ExitStack
+        self, key: Any, arguments: Arguments, diverges: bool, made: ExitStack
     ) -> tuple[Any, BaseException | None]:
-        """Trace the function as it is written, then rewritten, and then along this call's path."""
+        """Trace the function with free sizes, if any have changed. Failing that, trace it as it is
+        written, then rewritten, and then along this call's path."""
 
         def rewritten(*args: Any, **kwargs: Any) -> Any:
             return self.rewrite(arguments[0])(*args, **kwargs)
 
-        most_items = MOST_THINGS if self.is_strict else MOST_ITEMS
-        ways = [(arguments[0], False), (rewritten, False), (rewritten, True)][2 * diverges :]
-        for run, follows_path in ways:
-            entry, failure = trace(arguments, run, follows_path, most_items)
-            for _ in range(MOST_REMEDIES):  # it wants state that can be made beforehand
+        def traced(run: Any, follows_path: bool, frees: bool = False) -> tuple[Any, Any]:
+            most_items = MOST_THINGS if self.is_strict else MOST_ITEMS
+            for _ in range(MOST_REMEDIES):  # it may want state that can be made beforehand
+                sizes = FreeSizes(history, frees)
+                entry, failure = trace(arguments, run, follows_path, most_items, sizes)
                 if not (remedy := getattr(failure, "remedy", None)):
                     break
                 made.callback(remedy())
-                entry, failure = trace(arguments, run, follows_path, most_items)
+            return entry, failure
+
+        earlier = self._histories.get(key[0])
+        history = self._histories[key[0]] = earlier or History()
+        history.note_integers(*arguments[1:])
+        is_new = earlier and (history.changed or key not in self.entries)
+        if is_new and self.latest and self._tries_to_free and not diverges:
+            entry, failure = traced(rewritten, False, frees=True)
+            # A loop or a branch on a free size is slower than a trace for each size.
+            if not failure and entry.has_blocks <= self.latest.has_blocks:
+                return entry, None
+            self._tries_to_free -= 1
+            why = explain(failure)[0] if failure else "it has a loop or a branch on one"
+            LOG.info("to_static: %s is traced for each set of sizes: %s", self.name, why)
+        ways = [(arguments[0], False), (rewritten, False), (rewritten, True)][2 * diverges :]
+        for run, follows_path in ways:
+            entry, failure = traced(run, follows_path)
             goes_on = isinstance(failure, NeedsPath) if run is rewritten else failure
             if not goes_on or getattr(failure, "is_passing", False):
                 break
@@ -185,7 +215,7 @@ class Cache:
         function, origin = arguments[0], None
         if diverges:
             what = "it takes other ways through its branches"
-        elif entries := self.entries.get(key):
+        elif entries := self.entries.get(key) or self.entries.get((key[0], _FREE)):
             what, origin = entries[0].guard.explain(arguments)
         else:
             names = itertools.chain(definition_of(function)[1], itertools.repeat("an argument"))

@@ -8,7 +8,7 @@ from typing import Any
 from paddle.devices import ranks
 from paddle.devices.places import set_current_place
 from paddle.ops.core.promotion import set_default_float
-from paddle.ops.core.sizes import Size
+from paddle.ops.core.sizes import Size, is_assumed
 from paddle.ops.core.table import register_op
 from paddle.ops.random.generator import Generator
 
@@ -69,7 +69,7 @@ _REFUSED_TO_USERS = {
     **dict.fromkeys(_codes(vars(Value)["name"])[:1], "reads a name that each call makes anew"),
     **{
         method.__code__: "needs a size that depends on a tensor's values"
-        for method in (Size.__eq__, Size.__hash__, Size.__repr__)
+        for method in (Size.__eq__, Size.__hash__, Size.__repr__, vars(Size)["__class__"].fget)
     },
 }
 #: A recorded value has its own, so these may have been replaced without being called.
@@ -82,14 +82,24 @@ _FACTS = {
 }
 
 
-def is_for_user(frame: FrameType | None) -> bool:
-    """Whether the user's code is running, or library code that it has called."""
+def is_for_user(frame: FrameType | None, *passages: str) -> bool:
+    """Whether the user's code is running, or library code or these modules at its call."""
     while frame and (
         author_at(frame) in (Author.LIBRARY, Author.PURE)
-        or frame.f_globals.get("__name__") in (shapes.__name__, spies.__name__)
+        or frame.f_globals.get("__name__", "").startswith(
+            (shapes.__name__, spies.__name__, *passages)
+        )
     ):
         frame = frame.f_back
     return frame is not None and author_at(frame) is Author.USER
+
+
+def _is_decided(frame: FrameType) -> bool:
+    """Whether it is a comparison of free sizes, which the guard repeats."""
+    if frame.f_code is not Size.__eq__.__code__:
+        return False
+    size, other = frame.f_locals["self"], frame.f_locals["other"]
+    return type(other) in (int, Size) and is_assumed(size, other)
 
 
 def check_call(state: State, frame: Any) -> bool:
@@ -112,7 +122,9 @@ def check_call(state: State, frame: Any) -> bool:
     elif what := _refused().get(code):
         raise Unrecordable(what)
     elif what := _REFUSED_TO_USERS.get(code):
-        if is_for_user(frame.f_back):
+        # Rewritten code has helpers call `str` or `set` for it, though they compare for themselves.
+        helpers = ["paddle.jit.rewriting"] * (code.co_name in ("__repr__", "__hash__"))
+        if is_for_user(frame.f_back, *helpers) and not _is_decided(frame):
             raise Unrecordable(what)
     elif what := _OUTSIDE.get(part) or _OUTSIDE.get(part.rpartition(".")[0]):
         if not part.startswith("devices") or frame.f_back.f_trace:

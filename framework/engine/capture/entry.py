@@ -48,12 +48,14 @@ def _overlaps(x: Tensor, y: Tensor) -> bool:
 
 class Entry:
     guard: Guard
-    #: Those that change what ops do, such as AMP, when it was traced.
-    settings: tuple[Any, ...]
+    #: The settings that change what ops do, such as AMP, and the specs of the last call's tensors.
+    key: tuple[Any, ...]
 
     def __init__(self, capture: Capture, recipes: Recipes, returned: Any) -> None:
         """Compile a trace that has just ended, before its changes are taken back."""
         self.place, self.follows_path = capture.place, capture.path is not None
+        #: The symbols of its free sizes.
+        self.free = [*capture.state.sizes.codes]
         self._result, self._changes = recipes.of(returned), recipes.changes()
         self._note_flags(capture, recipes)
         inputs = list(capture.inputs.values())
@@ -66,8 +68,8 @@ class Entry:
         self._note_grads(capture, recipes)
         segments = self._note_histories(capture, recipes)
         recipes.check_memory()
-        self._has_blocks = has_blocks(capture.nodes)
-        if self._has_blocks:
+        self.has_blocks = has_blocks(capture.nodes)
+        if self.has_blocks:
             tracked = [var for var in recipes.leaving if var not in self._spent]
             check_joins(capture, recipes.roots, tracked, [*recipes.outputs], segments)
         arrays = (x.value for x in capture.state.things.values() if type(x.value) is np.ndarray)
@@ -182,7 +184,7 @@ class Entry:
         with ExitStack() as stack:
             if self._needs_journal:
                 stack.enter_context(journal.transaction())
-            ran = stack.enter_context(blocks_run()) if self._has_blocks else None
+            ran = stack.enter_context(blocks_run()) if self.has_blocks else None
             return self.stages.run(arrays, sizes), ran
 
     def run(self, things: Sequence[Any]) -> Any:
@@ -190,9 +192,10 @@ class Entry:
         arrays = [x._array for x in tensors if x._view is None]
         if len(arrays) < self._count:
             arrays = self._arrays(tensors, things)
-        sizes: dict[Any, Any] = {}
+        free = self.free
+        sizes: dict[Any, Any] = dict(zip(free, things[-len(free) :], strict=True)) if free else {}
         try:
-            if self._has_blocks or self._needs_journal:
+            if self.has_blocks or self._needs_journal:
                 made, ran = self._launch(arrays, sizes)
             else:
                 made, ran = self.stages.run(arrays, sizes), None

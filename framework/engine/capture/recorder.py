@@ -22,6 +22,7 @@ from ..eager.autograd import leaf_of, reducer_of
 from ..eager.saved import SAVE_HOOKS
 from ..eager.tensor import Tensor
 from ..graph.backward import saves_values
+from ..graph.contents import formula
 from ..graph.nodes import Call, Node, Origin, Var, prune, user_line
 from ..graph.operand import current_mode, write_in_place
 from ..graph.recorder import Recorder
@@ -248,6 +249,8 @@ class Capture(Recorder):
 
     def truth(self, x: Any) -> bool:
         """`bool` of a value, in code that is not rewritten."""
+        if (size := formula(x)) is not None:
+            return bool(size)
         if not self.path:
             raise NeedsPath("reads a tensor's values")
         return bool(self.path.decide(ops.reshape(x, ()) != 0))

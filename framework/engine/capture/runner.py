@@ -10,6 +10,7 @@ from paddle.devices import Place
 from paddle.devices.errors import precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Op, Spec
+from paddle.ops.core.sizes import evaluate
 
 from .. import mode
 from ..compiler.simplify import Simplifier
@@ -142,8 +143,8 @@ class Differentiable:
         """Of the inputs, some are `written` by the call, and the `lasting` ones are parameters."""
         self.recorder, self.place, self.graph = recorder, place, graph
         self._forward = {*graph.inputs, *recorder.makers}
-        #: Shapes that depend on data leave the graph as it was recorded, until it runs.
-        is_dynamic = any(node.call.is_dynamic for node in recorder.nodes)
+        # Sizes that vary leave the graph as it was recorded, until it runs.
+        is_dynamic = recorder.keeps_symbols
         self.parts = [_Part(self, segment) for segment in segments]
         wholes = [(x, x.recorded((True,) * len(x.outputs))) for x in self.parts if not x.is_custom]
         is_dynamic |= any(node.call.is_dynamic for node in recorder.nodes)
@@ -323,15 +324,15 @@ class _Step(TapeStep):
         used = _behind(graph.nodes, graph.outputs, set(values))[1]
         for n, var in enumerate(function.graph.inputs):
             if var in used:
+                spec = Spec(evaluate(var.spec.shape, self.sizes), var.spec.dtype, function.place)
                 kept = (copies[var], None, 0) if var in copies else inputs[n]
-                values[var] = restore(kept, var.spec.on(function.place), self.name)
+                values[var] = restore(kept, spec, self.name)
         makers = function.recorder.makers
         ends = [x for var in edges for x in (makers[var].outputs if var in makers else [var])]
         ends = [var for var in dict.fromkeys(ends) if var in used]
         nodes = _behind(graph.nodes, ends, set(values))[0]
-        for var, x in zip(
-            ends, replay(Graph([*values], nodes, ends), [*values.values()]), strict=True
-        ):
+        found = replay(Graph([*values], nodes, ends), [*values.values()], known=self.sizes)
+        for var, x in zip(ends, found, strict=True):
             values[var] = x.detach()
             values[var]._edge = edges.get(var)
         return values
@@ -345,7 +346,7 @@ class _Step(TapeStep):
         values = self._values_behind(graph, edges)
         nodes = _behind(graph.nodes, graph.outputs, set(values))[0]
         whole = Graph([*values, *graph.inputs], nodes, graph.outputs)
-        return zip(fills, replay(whole, [*values.values(), *grads]), strict=True)
+        return zip(fills, replay(whole, [*values.values(), *grads], known=self.sizes), strict=True)
 
     def _unroll(self, given: Given, grads: list[Tensor]) -> Iterable[tuple[int, Any]]:
         """The same for a segment with blocks, whose recorded gradient has none of its own."""

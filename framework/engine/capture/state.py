@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..eager.tensor import Tensor
+from .free_sizes import FreeSizes
 from .guard import Guard, Subject
 from .kinds import INTERNAL, is_constant
 from .stores import MISSING, attributes_of, base_of, differs
@@ -30,8 +31,8 @@ class Made(NamedTuple):
 
 
 class State(Walk):
-    def __init__(self, most_items: int) -> None:
-        super().__init__(most_items)
+    def __init__(self, most_items: int, sizes: FreeSizes) -> None:
+        super().__init__(most_items, sizes)
         #: Whether the function has asked how a value lies in memory.
         self.assumes_dense = False
         #: Whether the user's code may have asked or set if a tensor has a gradient.
@@ -47,17 +48,27 @@ class State(Walk):
         self.queue(code, value, path)
         self.settle()
 
-    def follow_arguments(self, function: Any, args: Any, kwargs: Any, names: list[str]) -> None:
-        """`names` are those of the function's first parameters."""
+    def follow_arguments(self, function: Any, args: Any, kwargs: Any, names: list[str]) -> Any:
+        """Gives the arguments to trace with. `names` are those of the first parameters."""
         whole, constant = Found("arguments", (), "the arguments"), self.guard.constant
         own, given, keyed = self.guard.bind("arguments", self.subject(whole), 3)
         self.check(whole, f"[*{keyed}] == {constant([*kwargs])}" if kwargs else f"not {keyed}")
         found = self.unpacked(whole, given, list(args))
-        for item, name in zip(found, [*names, *["an argument"] * len(args)], strict=False):
-            self.queue(item.code, item.value, name)
-        for name, value in kwargs.items():
-            self.queue(f"{keyed}[{constant(name)}]", value, name)
+        named = enumerate(zip(found, [*names, *["an argument"] * len(args)], strict=False))
+        args = tuple([self._argument(n, item._replace(path=name)) for n, (item, name) in named])
+        kwargs = {
+            name: self._argument(name, Found(f"{keyed}[{constant(name)}]", value, name))
+            for name, value in kwargs.items()
+        }
         self.follow(own, function, "self" if isinstance(function, types.MethodType) else "function")
+        return function, args, kwargs
+
+    def _argument(self, place: int | str, found: Found) -> Any:
+        code, value, path = found
+        given = self.sizes.of_integer(value, place, code, self.guard, self.subject(found))
+        if given is value:
+            self.queue(code, value, path)
+        return given
 
     def note_names(self, names: Iterable[str], owner: Any = None) -> None:
         """Running code may use attributes of these names, on an object or else on any."""
@@ -119,10 +130,14 @@ class State(Walk):
             x._edge, x._view, x._array, x._spec = fields
 
     def finish(self, things: Iterable[Any]) -> Guard:
-        """After `undo`: the guard, which gives the counterparts of these things."""
+        """After `undo`: the guard, which gives the counterparts of these things, and then the
+        values of the free sizes."""
         self._require_absent()
         self._require_distinct()
-        return self.guard.finish(self.things[id(x)].code for x in things)
+        if free := [*self.sizes.codes.values()]:
+            holds = f"{self.guard.constant(self.sizes.check())}({', '.join(free)})"
+            self.guard.require(holds, Subject("how its sizes compare", "", None))
+        return self.guard.finish([*(self.things[id(x)].code for x in things), *free])
 
     def _require_absent(self) -> None:
         """An attribute that was looked for in vain must not appear, nor hide one of a class."""

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from paddle.devices import Place, current_place
+from paddle.ops.core.sizes import ASSUMPTIONS
 
 from .. import aliases, mode
 from ..eager.tensor import Tensor
@@ -15,6 +16,7 @@ from ..graph.structure import leaves
 from ..graph.value import Value
 from .effects import Recipes
 from .entry import Entry
+from .free_sizes import FreeSizes
 from .guard import Guard
 from .kinds import changed_since, is_constant
 from .recorder import Capture
@@ -80,6 +82,9 @@ def _check(capture: Capture) -> None:
 
 def _record(capture: Capture, run: Callable[..., Any], arguments: Arguments) -> tuple[Entry, Any]:
     function, args, kwargs = arguments
+    sizes = capture.state.sizes
+    ASSUMPTIONS.set(sizes.assumptions if sizes.frees else None)
+    capture.keeps_symbols = sizes.frees
     with mode.scope(fixed=capture), aliases.watched(capture) as checked:
         settings = contextvars.copy_context()
         with capture.watcher.watching():
@@ -98,17 +103,21 @@ def _record(capture: Capture, run: Callable[..., Any], arguments: Arguments) -> 
 
 
 def trace(
-    arguments: Arguments, run: Callable[..., Any], follows_path: bool, most_items: int
+    arguments: Arguments,
+    run: Callable[..., Any],
+    follows_path: bool,
+    most_items: int,
+    sizes: FreeSizes,
 ) -> tuple[Entry | Refusal, BaseException | None]:
     """Trace `run`, which does what the function does. Gives the failure too, if there is one."""
-    (function, args, kwargs), state = arguments, State(most_items)
+    (function, args, kwargs), state = arguments, State(most_items, sizes)
     watcher, capture, failure = Watcher(state), None, None
     state.origin, names = definition_of(function)
     try:
         state.follow(state.guard.constant(Tensor), Tensor, "Tensor")
-        state.follow_arguments(function, args, kwargs, names)
+        given = state.follow_arguments(function, args, kwargs, names)
         capture = Capture(state, watcher, _place(arguments), follows_path)
-        entry, things = contextvars.copy_context().run(_record, capture, run, arguments)
+        entry, things = contextvars.copy_context().run(_record, capture, run, given)
     except BaseException as error:
         if is_interruption(error):
             raise

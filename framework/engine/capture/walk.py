@@ -30,6 +30,7 @@ from ..graph.nodes import Origin
 from ..graph.operand import Operand, Trainable
 from ..variables import Sealed
 from .bytecode import names_in_text
+from .free_sizes import FreeSizes
 from .guard import GuardWriter, Subject, shown
 from .kinds import (
     COMPILED,
@@ -85,9 +86,9 @@ class Found(NamedTuple):
 
 
 class Walk:
-    def __init__(self, most_items: int) -> None:
+    def __init__(self, most_items: int, sizes: FreeSizes) -> None:
         """A container with more than `most_items`, unless they are tensors, ends the trace."""
-        self._most_items = most_items
+        self._most_items, self.sizes = most_items, sizes
         self.guard = GuardWriter()
         #: The user's line that is running.
         self.origin: Origin | None = None
@@ -512,7 +513,12 @@ class Walk:
         has_edge = f"({code}._edge if {code}._view is None else edge_of({code}))"
         has_edge = f"{code}._edge" if id(tensor) in self.sealed else has_edge  # which is no view
         history = f"{has_edge} is {'not ' * bool(edge)}None"
-        self.check(found, f"{code}._spec is {self.guard.constant(tensor._spec)} and {history}")
+        is_lasting = tensor.persistable or id(tensor) in self.sealed
+        fits = not is_lasting and self.sizes.of_tensor(
+            tensor, code, self.guard, self.subject(found)
+        )
+        fits = fits or f"{code}._spec is {self.guard.constant(tensor._spec)}"
+        self.check(found, f"{fits} and {history}")
 
     def _meet_tensor(self, found: Found) -> None:
         code, tensor, path = found

@@ -21,11 +21,12 @@ class Plans:
     for a family is `make` run on `SymInt`s, for all the sizes but those that are 0 or 1.
     """
 
-    def __init__(self, make: Callable[..., Any], is_exact: bool) -> None:
+    def __init__(self, make: Callable[..., Any], is_exact: bool, varies: bool = False) -> None:
         """With `is_exact`, results have the very bits of a plan for their own sizes, and only
-        the sizes that have been seen to change are taken to vary."""
+        the sizes that have been seen to change are taken to vary. If the caller knows that one
+        `varies`, even the first sizes get a plan for a family."""
         self._make, self._is_exact = make, is_exact
-        self._first: tuple[Sequence[int], Any] | None = None
+        self._first: tuple[Any, Any] | None = (None, None) if varies else None
         self._varying: set[int] = set()
         self._binders: list[Callable[..., Any]] = []
         self._credit = CREDIT
@@ -44,8 +45,8 @@ class Plans:
                 if n:
                     self._binders = [bind, *binders[:n], *binders[n + 1 :]]
                 return bound
-        pairs = enumerate(zip(sizes, first[0], strict=True))
-        self._varying |= {n for n, (new, old) in pairs if new != old or not self._is_exact}
+        changed = (n for n, size in enumerate(sizes) if not self._is_exact or size != first[0][n])
+        self._varying.update(changed)
         if self._credit > 0:
             bind = _attempt(self._binder, [sizes])
             if bind and (bound := _attempt(bind, sizes)) is not None:

@@ -51,6 +51,7 @@ class _Lowering:
         self.steps: list[Any] = []
         self._converted: dict[Any, Region] = {}
         self._iotas: set[Any] = set()
+        self._checked: set[tuple[Var, int]] = set()
 
     def add(self, node: Node) -> bool:
         """False if the op has to run its own kernel."""
@@ -191,7 +192,9 @@ class _Lowering:
         accesses = []
         for var, size, stride in zip(indices, among.shape, among.strides, strict=False):
             index: Any = self.regions[var]
-            if index.buffer not in self._iotas or index.buffer.spec.size > size:
+            is_checked = (var, size) in self._checked
+            self._checked.add((var, size))
+            if not (is_checked or (index.buffer in self._iotas and index.buffer.spec.size <= size)):
                 call = resolve(
                     ops.index_check, (var.spec,), {"size": size, "user": node.call.op.name}
                 )

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from paddle import ops
-from paddle.ops.core.sizes import is_known, symbols
+from paddle.ops.core.sizes import Size, apply, is_assumed, is_known, symbols
 
 from .nodes import Call, Node, Var, makers_of
+from .operand import current_mode
 
 MOST_ELEMENTS, MOST_DEPTH = 64, 64
 #: The longest chain of ops that `computed` runs. A counter then soon becomes a recorded one.
@@ -100,6 +101,47 @@ def follow(var: Var, makers: Mapping[Var, Node], known: dict[Var, Any], depth: i
                 found = array.astype(object)
         known[var] = found if found is None else np.asarray(found, object)
     return known[var]
+
+
+def _expression(var: Var, makers: Mapping[Var, Node], numbers: list[Any], depth: int = 0) -> Any:
+    """A call with its operands' expressions, or a spec with a position among the numbers."""
+    if not _is_few(var) or depth > MOST_STEPS or len(numbers) > MOST_ELEMENTS:
+        return None
+    if var.constant is not None:
+        numbers.append(var.constant)
+        return var.spec, len(numbers) - 1
+    call, inputs, outputs, *_ = makers.get(var) or (None, (), ())
+    if not (call and call.op.is_built_in and all(inputs)) or outputs[1:] or call.is_stateful:
+        return None
+    operands = [_expression(x, makers, numbers, depth + 1) for x in inputs if x]
+    if None in operands or symbols(tuple(call.attrs.values())):
+        return None
+    return operands[0] if call.op.name == "item" else (call, *operands)
+
+
+def _array(expression: Any, numbers: Sequence[Any]) -> Any:
+    head, *rest = expression
+    if type(head) is not Call:
+        return np.full(head.shape, numbers[rest[0]], head.dtype.numpy)
+    operands = [_array(x, numbers) for x in rest]
+    return None if any(x is None for x in operands) else _run(head, operands)
+
+
+def _integer(expression: Any, *numbers: Any) -> int:
+    return int(_array(expression, numbers).item())
+
+
+def formula(value: Any) -> Any:
+    """An integer or a truth that follows from a trace's free sizes alone, as a size. Else None."""
+    if not (is_assumed() and value.dtype.kind in "biu" and value._spec.size == 1):
+        return None
+    recorder: Any = current_mode()
+    numbers: list[Any] = []
+    expression = _expression(recorder.current(recorder.identify(value)), recorder.makers, numbers)
+    if not expression or is_known(*numbers) or not is_assumed(*numbers):
+        return None
+    can_run = _array(expression, [2 if type(x) is Size else x for x in numbers]) is not None
+    return apply(_integer, expression, *numbers) if can_run else None
 
 
 def as_sizes(value: Any) -> Any:

@@ -14,7 +14,7 @@ from paddle.devices.threadsafe import cached_property
 from paddle.ops import Op, Spec
 from paddle.ops.core.interpreter import CURRENT, Interpreter
 from paddle.ops.core.signature import freeze, naming
-from paddle.ops.core.sizes import Shape, Size
+from paddle.ops.core.sizes import Shape, Size, is_assumed
 from paddle.ops.core.spec import SCALARS
 
 from . import shapes
@@ -111,7 +111,7 @@ def size_is(size: Any, number: int, complaint: str = "") -> bool:
 
     An exported model takes the answer to be no, and raises the `complaint` if that is wrong.
     """
-    if type(size) is not Size:
+    if type(size) is not Size or is_assumed(size):
         return size == number
     if (outermost := current_mode().outermost).keeper:
         return outermost.keeper.size_is(size, number)
@@ -204,7 +204,9 @@ class Operand:
     @property
     def size(self) -> Any:
         """The number of elements. Called, as in PyTorch, it gives the shape or an axis's size."""
-        count = shapes.Count(self._count)
+        if type(count := self._count) is not int:
+            return count
+        count = shapes.Count(count)
         count.shape = shapes.Size(self.shape)
         return count
 

@@ -21,7 +21,7 @@ from paddle.ops.core.axes import along
 from paddle.ops.core.interpreter import CURRENT
 from paddle.ops.core.promotion import default_float, default_of
 from paddle.ops.core.signature import fingerprint
-from paddle.ops.core.sizes import Size, bind_sizes, evaluate, is_known, symbols
+from paddle.ops.core.sizes import Size, bind_sizes, evaluate, is_assumed, is_known, symbols
 from paddle.ops.core.spec import SCALARS
 from paddle.ops.core.table import CACHES
 from paddle.ops.shape.creation import Data
@@ -203,9 +203,10 @@ class Recorder(Mode):
 
     def _note_view(self, var: Var, parent: Any, call: Call, position: Var | None = None) -> None:
         """Follow the strides too, since a reshape is a view only where it is one in eager mode."""
-        typical, above = self._typical, self._views.get(parent)
-        layout: Layout | None = Layout.dense(shape := typical.of(var.spec.shape))
-        source = above.layout if above else Layout.dense(typical.of(parent.spec.shape))
+        above, sizes = self._views.get(parent), (parent.spec.shape, *call.attrs.values())
+        real = (lambda x: x) if self.imitates and is_assumed(*sizes) else self._typical.of
+        layout: Layout | None = Layout.dense(shape := real(var.spec.shape))
+        source = Layout(*real((*above.layout,))) if above else Layout.dense(real(parent.spec.shape))
         if position:
             layout = source.slice(along(call.attrs["axis"], parent.spec.ndim, 0))
         elif call.op.reinterprets:
@@ -214,7 +215,7 @@ class Recorder(Mode):
         elif call.op is not ops.reshape or math.prod(source.shape) == math.prod(shape):
             assert call.op.view
             with suppress(ValueError):  # the typical sizes need not fit each other
-                layout = call.op.view(source, **{k: typical.of(v) for k, v in call.attrs.items()})
+                layout = call.op.view(source, **{k: real(v) for k, v in call.attrs.items()})
         if layout:
             root = above.root if above else parent
             seen = self.latest.get(root)

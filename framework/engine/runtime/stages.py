@@ -37,7 +37,7 @@ class Stage:
             with collector_paused():  # it would walk the growing graph again and again
                 return make(self.simplified(numbers))
 
-        self.plans = Plans(plan, is_exact=False)
+        self.plans = Plans(plan, is_exact=False, varies=any(x.varies for x in self.symbols))
         self._plan = functools.lru_cache(maxsize=BINDINGS)(self.plans)
 
     def simplified(self, numbers: Sequence[int]) -> Graph:

@@ -9,7 +9,7 @@ from paddle.devices import dtypes
 from paddle.engine.graph.operand import Operand
 from paddle.ops.core.sizes import Size
 
-from .operators import as_number, counted, is_number, known, pick, weak
+from .operators import as_number, compare, counted, is_number, known, pick, weak
 from .ways import fail_if
 
 _FUNCTIONS = {
@@ -73,7 +73,7 @@ def _power(a: Any, b: Any) -> Any:
 def _on_sizes(kind: str, function: Callable[..., Any], a: Any, b: Any) -> Any:
     """A result that is a size again, so that shapes can be planned from it. Otherwise None."""
     if kind in ("FloorDiv", "Mod"):
-        fail_if(weak(b) == 0, ZeroDivisionError("division by zero"))
+        fail_if(compare(b, "Eq", 0), ZeroDivisionError("division by zero"))
         return function(a, b if type(b) is Size else b or 1)
     if type(b) is int and 0 <= b < 16 and kind in ("Pow", "LShift", "RShift"):
         return a**b if kind == "Pow" else a * 2**b if kind == "LShift" else a // 2**b

@@ -11,12 +11,12 @@ from paddle.devices import dtypes
 from paddle.engine import aliases
 from paddle.engine.capture.refusal import NeedsPath, Unrecordable
 from paddle.engine.capture.stores import content
-from paddle.engine.graph.contents import computed
+from paddle.engine.graph.contents import computed, formula
 from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.structure import leaves, mapped
 from paddle.engine.runtime import branching
 from paddle.engine.tensor_array import TensorArray
-from paddle.ops.core.sizes import Size
+from paddle.ops.core.sizes import Size, is_assumed
 
 from . import ways
 from .settings import EXPORTING
@@ -74,6 +74,8 @@ def as_number(x: Any) -> Any:
     """A tensor's only element."""
     if not is_unknown(x) or is_number(x):
         return x
+    if x.dtype.kind != "b" and (size := formula(x)) is not None:
+        return size
     return branching.item(ops.reshape(x, ()) if x.ndim else x)
 
 
@@ -82,10 +84,15 @@ def counted(x: Any) -> Any:
     return x + 0 if isinstance(x, Operand) and x._spec.weak and x.dtype is dtypes.bool_ else x
 
 
+def _are_decided(*numbers: Any) -> bool:
+    """Whether they are integers and free sizes, which a trace can compare at once."""
+    return all(type(x) in (int, Size) for x in numbers) and is_assumed(*numbers)
+
+
 def truth(x: Any) -> Any:
     """A bool, or a 0-D tensor of one."""
     x = x.count if isinstance(x, TensorArray) else x
-    if not is_unknown(x):
+    if not is_unknown(x) or _are_decided(x):
         return bool(x)
     x = weak(x)
     x = ops.reshape(x, ()) if x.ndim else x
@@ -98,6 +105,7 @@ def settled(holds: Any) -> Any:
         return holds
     recorder: Any = current_mode()
     found = computed(recorder.current(recorder.identify(holds)), recorder.makers, {})
+    found = formula(holds) if found is None else found
     return holds if found is None else bool(found)
 
 
@@ -153,8 +161,8 @@ def _equal(a: Any, b: Any) -> Any:
         if not isinstance(a, list | tuple) or not isinstance(b, list | tuple) or a[:0] != b[:0]:
             return False
         return len(a) == len(b) and functools.reduce(operator.and_, map(_equal, a, b), True)
-    if type(a) is Size and type(b) is Size and a == b:
-        return True
+    if _are_decided(a, b) or (type(a) is Size and type(b) is Size and a == b):
+        return a == b
     return weak(a) == weak(b)
 
 
@@ -172,7 +180,7 @@ def _compared(kind: str, a: Any, b: Any) -> Any:
         if kind in ("In", "NotIn"):
             found = functools.reduce(operator.or_, (_equal(a, x) for x in b), False)
             return as_number(found if kind == "In" else opposite(found))
-        a, b = weak(a), weak(b)
+        a, b = (a, b) if _are_decided(a, b) else (weak(a), weak(b))
     elif isinstance(a, TensorArray) or isinstance(b, TensorArray):
         raise Unrecordable("compares a list whose length depends on a tensor")
     return _COMPARISONS[kind](a, b)

@@ -13,6 +13,7 @@ from paddle.engine import control
 from paddle.engine.capture.refusal import NeedsPath, Raise, Unrecordable, is_raised_by_user
 from paddle.engine.capture.stores import content
 from paddle.engine.capture.watcher import unwatched
+from paddle.engine.graph.contents import formula
 from paddle.engine.graph.operand import current_mode
 from paddle.engine.graph.state import setting
 from paddle.engine.graph.structure import children, leaves, rebuilt
@@ -83,6 +84,8 @@ def raise_later(error: BaseException) -> None:
 
 
 def fail_if(holds: Any, error: Exception) -> None:
+    if type(holds) is not bool and (size := formula(holds)) is not None:
+        holds = bool(size)
     if holds is not False:
         holds = current_mode().number(True) if holds is True else holds
         control.select(holds, [lambda: None, lambda: raise_later(error)])

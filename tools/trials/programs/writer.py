@@ -101,6 +101,8 @@ class Writer:
         #: Whether the code being written is in the function, and how deep in holes and blocks.
         self._is_inside, self._holes, self._blocks = False, 0, 0
         self._stops_gradient = self._chance(0.25)
+        #: The numbers of rows that its matrices have.
+        self._heights = self._pick([[2], [2], [2, 2, 3, 4, 5]])
 
     def _chance(self, probability: float) -> bool:
         return self._random.random() < probability
@@ -131,7 +133,7 @@ class Writer:
         return [round(self._random.uniform(-1, 1), 3) for _ in range(3)]
 
     def matrix(self) -> str:
-        rows = [self._numbers(), self._numbers()]
+        rows = [self._numbers() for _ in range(self._pick(self._heights))]
         return f"paddle.to_tensor({rows}, stop_gradient={self._stops_gradient})"
 
     def row(self) -> str:
