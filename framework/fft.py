@@ -12,7 +12,7 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.ops.core.axes import as_axes, as_axis, as_shape
 from paddle.ops.core.promotion import default_float
-from paddle.ops.core.sizes import is_known
+from paddle.ops.core.sizes import can_compare
 from paddle.ops.linalg.matrices import conjugated
 from paddle.ops.math.fourier import resized
 from paddle.tensor.arguments import Ints, create, ints, single
@@ -55,7 +55,7 @@ def _transform(kind: str, x: Any, s: Any, axes: Any, norm: str, count: int | Non
     x = x if x.dtype.is_inexact else ops.convert(x, default_float())
     if kind in ("irfft", "hfft"):
         size = sizes[-1] if given else 2 * (sizes[-1] - 1)
-        if is_known(size) and size < 1:
+        if can_compare(size) and size < 1:
             raise invalid_argument(
                 f"got shape {list(x.dims)}, expected two frequencies or more, or n"
             )

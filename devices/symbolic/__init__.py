@@ -48,7 +48,7 @@ def surely_equal(a: Any, b: Any) -> bool:
     return a == b
 
 
-def exact_quotient(a: int, b: int) -> int | None:
+def exact_quotient(a: Any, b: Any) -> int | None:
     """`a // b`, or None unless that leaves no remainder throughout the family."""
     if type(a) is not SymInt and type(b) is not SymInt:
         return None if a % b else a // b

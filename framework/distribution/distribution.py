@@ -9,7 +9,7 @@ from paddle.devices import DType
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import Operand
-from paddle.ops.core.sizes import Shape, broadcast_shapes, is_known
+from paddle.ops.core.sizes import Shape, broadcast_shapes, can_compare
 from paddle.ops.random.generator import Generator
 from paddle.tensor.arguments import Ints, create, ints
 
@@ -18,7 +18,7 @@ from .tensors import Data, as_tensor, batched, parameters
 
 
 def shown(shape: Shape) -> tuple[int, ...]:
-    return tuple(size if is_known(size) else -1 for size in shape)
+    return tuple(size if can_compare(size) else -1 for size in shape)
 
 
 class Distribution:

@@ -4,7 +4,7 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.ops.core.promotion import real_of
-from paddle.ops.core.sizes import apply, is_known
+from paddle.ops.core.sizes import apply, can_compare
 from paddle.ops.linalg.matrices import matrices, shorter_side
 
 from .conventions import public, public_with
@@ -102,7 +102,7 @@ def svd_lowrank(
     matrices(x._spec)
     most = shorter_side(x.dims)
     rank = apply(min, _USUAL_RANK, most) if q is None else q
-    if niter < 0 or (is_known(rank, most) and not 0 <= rank <= most):
+    if niter < 0 or (can_compare(rank, most) and not 0 <= rank <= most):
         raise invalid_argument(
             f"got q {q} and niter {niter}, expected 0 <= q <= {most}, niter >= 0"
         )

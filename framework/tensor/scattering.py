@@ -9,7 +9,7 @@ from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.operand import write_in_place
 from paddle.engine.graph.subscripts import parse
 from paddle.ops.core import sizes
-from paddle.ops.core.sizes import is_known
+from paddle.ops.core.sizes import can_compare
 from paddle.ops.shape.scattering import require_inside
 
 from .arguments import (
@@ -111,7 +111,7 @@ def scatter(
     broadcasting.
     """
     index = without_column_axis(index)
-    if index.ndim == 1 and updates.dims and is_known(index.dims[0], updates.dims[0]):
+    if index.ndim == 1 and updates.dims and can_compare(index.dims[0], updates.dims[0]):
         updates = updates[: index.dims[0]]  # Paddle leaves out spare rows
     if not overwrite:
         x = ops.scatter(x, of_dtype(x, 0), index)

@@ -8,7 +8,7 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.eager.tensor import Tensor
 from paddle.ops.core.axes import as_shape
 from paddle.ops.core.promotion import real_of
-from paddle.ops.core.sizes import is_known, may_match
+from paddle.ops.core.sizes import can_compare, may_match
 from paddle.ops.shape.movement import swap_last_axes
 
 from .arguments import single
@@ -58,7 +58,7 @@ def _framing(x: Tensor, n_fft: Any, hop_length: Any, win_length: Any, window: An
     length = size if win_length is None else _positive(win_length)
     if window is None:
         window = ops.expand(ops.full_like(ops.scalar_like(x, 0), 1, real_of(x.dtype)), (length,))
-    if not may_match(window.dims, (length,)) or (is_known(length, size) and length > size):
+    if not may_match(window.dims, (length,)) or (can_compare(length, size) and length > size):
         raise invalid_argument(
             f"got a window of shape {list(window.dims)} and win_length {length}, expected a vector "
             f"of that length, which is at most n_fft ({size})"

@@ -10,7 +10,7 @@ from paddle.engine.graph.operand import current_mode
 from paddle.engine.memory import owner
 from paddle.ops.core import sizes
 from paddle.ops.core.axes import along, as_axes, as_axis, as_shape
-from paddle.ops.core.sizes import is_known, may_equal
+from paddle.ops.core.sizes import can_compare, may_equal
 from paddle.ops.shape.movement import WHOLE
 
 from .arguments import Ints, flat, ints, of_dtype, real_axis, single, with_size
@@ -85,7 +85,7 @@ def _span_start(size: int, start: int) -> int:
 def _narrowed(x: Tensor, axis: int, start: Any, length: Any) -> Tensor:
     size, (length,) = x.dims[axis], as_shape((length,))
     first = sizes.apply(_span_start, size, start)
-    if is_known(first, length, size) and first + length > size:
+    if can_compare(first, length, size) and first + length > size:
         raise invalid_argument(
             f"got {length} elements from position {start}, expected them within an axis of {size}"
         )

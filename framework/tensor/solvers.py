@@ -4,7 +4,7 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.core.sizes import is_known, may_match
+from paddle.ops.core.sizes import can_compare, may_match
 from paddle.ops.linalg.matrices import matrices, through_columns
 from paddle.ops.shape.movement import swap_last_axes
 
@@ -93,7 +93,7 @@ def lstsq(
     if driver not in _DRIVERS:
         raise invalid_argument(f"got driver {driver!r}, expected one of {_DRIVERS}")
     solution, residuals, rank, values = ops.lstsq(x, y, rcond)
-    is_tall = not is_known(*x.dims[-2:]) or x.dims[-2] > x.dims[-1]
+    is_tall = not can_compare(*x.dims[-2:]) or x.dims[-2] > x.dims[-1]
     return (
         solution,
         residuals if is_tall and driver != "gelsy" else nothing(values),

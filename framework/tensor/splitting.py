@@ -8,7 +8,7 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
 from paddle.ops.core import sizes
 from paddle.ops.core.axes import along, as_shape
-from paddle.ops.core.sizes import Shape, is_known, may_equal
+from paddle.ops.core.sizes import Shape, can_compare, may_equal
 
 from .arguments import (
     Ints,
@@ -31,7 +31,7 @@ def _section_sizes(size: Any, num_or_sections: Ints) -> Shape:
     else:
         (count,) = as_shape(ints(num_or_sections), least=1)
         sections = (size // count,) * count
-    if not may_equal(sum(sections), size) or any(is_known(n) and n < 0 for n in sections):
+    if not may_equal(sum(sections), size) or any(can_compare(n) and n < 0 for n in sections):
         raise invalid_argument(
             f"got {num_or_sections} for an axis of size {size}, expected a number that divides it, "
             "or sizes that add up to it with one -1 at most"

@@ -304,8 +304,13 @@ def is_known(*sizes: Any) -> bool:
     return Size not in map(type, sizes)
 
 
+def can_compare(*sizes: Any) -> bool:
+    """For checks outside ops, which no run repeats: whether they can be made now."""
+    return is_known(*sizes) or is_assumed(*sizes)
+
+
 def may_equal(a: Dim, b: Dim) -> bool:
-    return not is_known(a, b) or a == b
+    return not can_compare(a, b) or a == b
 
 
 def may_match(a: Shape, b: Shape) -> bool:

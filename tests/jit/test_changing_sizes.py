@@ -186,6 +186,18 @@ def test_sizes_of_0_and_1_still_broadcast_and_others_are_refused():
         compiled(noise(6, 2), noise(7, 2))
 
 
+def test_an_empty_result_has_its_real_shape():
+    compiled = to_static(lambda x: x * 2)
+    assert [compiled(noise(*shape)).shape for shape in ((3, 7), (0, 4))] == [[3, 7], [0, 4]]
+
+
+def test_a_check_outside_any_op_holds_for_a_free_size():
+    compiled = to_static(lambda x: paddle.narrow(x, 0, 2, 3))
+    compiled(noise(7)), compiled(noise(9))
+    with pytest.raises((ValueError, IndexError)):
+        compiled(noise(4))
+
+
 def test_a_changing_integer_and_a_growing_cache_need_few_traces():
     def decode(x, position, cache):
         cache[0] = paddle.concat([cache[0], x * table[position : position + 1]])

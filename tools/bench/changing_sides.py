@@ -1,7 +1,7 @@
 """One side of the benchmark of changing shapes, in its own process.
 
-Each line that it reads has it run the next batch, twice. It answers with the seconds of the first
-call, which sees those sizes for the first time, those of the second, and the first's result.
+Each line that it reads has a number of batches to run, twice each. For each it answers with the
+seconds of the first call, to which the sizes are new, those of the second, and the first's result.
 """
 
 import itertools
@@ -13,7 +13,6 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
 from changing_models import WORKLOADS, ChangingBuilder
 from workloads import LEARNING_RATE, WEIGHT_DECAY, Model
 
@@ -113,17 +112,21 @@ def torch_eager(model: Model) -> Side:
     return lambda *batch: step(*batch).numpy(), tensors
 
 
+def _timed(step: Callable[..., Any], batch: list[Any]) -> tuple[float, float, float]:
+    start = time.perf_counter()
+    result = float(step(*batch).flat[0])
+    middle = time.perf_counter()
+    step(*batch)
+    return middle - start, time.perf_counter() - middle, result
+
+
 def main(side: str, workload: str) -> None:
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # whatever a framework prints must not look like a reply
     step, batches = globals()[side](Model(workload, 1, (), WORKLOADS[workload]))
     for line in sys.stdin:
-        replies_so_far = []
-        for batch in itertools.islice(batches, *json.loads(line)):
-            times = [time.perf_counter()]
-            results = [(step(*batch), times.append(time.perf_counter()))[0] for _ in "ab"]
-            replies_so_far.append([*np.diff(times), float(results[0].flat[0])])
-        print(json.dumps(replies_so_far), file=replies)
+        calls = [_timed(step, batch) for batch in itertools.islice(batches, *json.loads(line))]
+        print(json.dumps(calls), file=replies)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import changing
 from limits import least_seconds
 from workloads import PARTS, SMALL_OPS, Model
 
@@ -45,14 +46,14 @@ PAUSE = 0.15  # seconds for the last side's threads to stop spinning
 
 
 class Worker:
-    def __init__(self, name: str, peers: str, cache: str) -> None:
+    def __init__(self, name: str, peers: str, cache: str, script: str, *arguments: str) -> None:
         self.name = name
         self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         # Every library picks its own threads, and its own kernels for this processor.
         environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
         environment["TORCHINDUCTOR_CACHE_DIR"] = environment["TWINBLADE_CACHE_DIR"] = cache
         python = sys.executable if "Twinblade" in name else peers
-        command = [python, str(Path(__file__).with_name("worker.py")), *SIDES[name]]
+        command = [python, str(Path(__file__).with_name(script)), *arguments]
         pipe = subprocess.PIPE
         self.process: Any = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=self.log, text=True, env=environment
@@ -173,8 +174,8 @@ def main() -> None:
     parser.add_argument("--peers", required=True, help="the Python that has the peers installed")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--sides", nargs="+", choices=SIDES, default=list(SIDES))
-    parts = [*PARTS, "ops", "import"]
-    usual = ["training", "inference", "ops", "import"]
+    parts = [*PARTS, "changing", "ops", "import"]
+    usual = ["training", "inference", "changing", "ops", "import"]
     parser.add_argument("--parts", nargs="*", choices=parts, default=usual)
     parser.add_argument("--only", nargs="+", metavar="MODEL", help="of the parts' models")
     parser.add_argument("--model", nargs="+", metavar="ITEM", help="one more: KIND BATCH SIZE...")
@@ -190,10 +191,12 @@ def main() -> None:
     results = {}
     with tempfile.TemporaryDirectory() as cache:
 
+        def new_worker(name: str, *command: str) -> Worker:
+            folder = options.cache or tempfile.mkdtemp(dir=cache)
+            return Worker(name, options.peers, folder, *command)
+
         def new_workers(word: str = "") -> list[Worker]:
-            names = [name for name in options.sides if word in name]
-            folders = (options.cache or tempfile.mkdtemp(dir=cache) for _ in names)
-            return list(map(Worker, names, [options.peers] * len(names), folders))
+            return [new_worker(x, "worker.py", *SIDES[x]) for x in options.sides if word in x]
 
         for part, models in groups.items():
             chosen = {
@@ -203,6 +206,10 @@ def main() -> None:
             }
             print(f"\n## {part}")
             results[part] = chosen and compare(chosen, new_workers, options.rounds)
+        if "changing" in options.parts:
+            print("\n## changing shapes")
+            for title, columns in changing.measure(options.only, new_worker, PAUSE).items():
+                print_table(title, columns)
         if "ops" in options.parts:
             workers = new_workers("eager")
             small_ops(workers, options.rounds, requires_grad=False)

@@ -4,6 +4,7 @@ Each native call runs on copies of its arrays that touch a forbidden page: once 
 """
 
 import ctypes
+import functools
 import mmap
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from paddle.devices.cpu import memory
 from paddle.devices.cpu.backend import CPUBackend
+from paddle.devices.symbolic import later
 from paddle.engine.compiler.buffers import Buffers
 
 _protect = ctypes.CDLL(None).mprotect
@@ -50,14 +52,13 @@ def pytest_configure() -> None:
     sequence, fill_arena = CPUBackend.sequence, Buffers._fill_arena
 
     def fenced_sequence(*arguments: Any) -> Callable[[tuple], None]:
-        run = sequence(*arguments)
-        return lambda arrays: _run_fenced(run, arrays)
+        return later(functools.partial, _run_fenced, sequence(*arguments))
 
-    def one_array_each(buffers: Buffers, order: Any) -> int:
+    def one_array_each(buffers: Buffers, order: Any) -> Any:
         if not buffers.overwrites:  # the body of a scan needs its arena
             buffers.arrays |= buffers.stored
         return fill_arena(buffers, order)
 
-    CPUBackend.sequence, Buffers._fill_arena = fenced_sequence, one_array_each
+    CPUBackend.sequence, Buffers._fill_arena = staticmethod(fenced_sequence), one_array_each
     memory.borrow, memory.give_back = fenced, lambda arena: None
     CPUBackend.borrow, CPUBackend.give_back = map(staticmethod, (fenced, memory.give_back))

@@ -197,7 +197,7 @@ class Cache:
         if is_new and self.latest and self._tries_to_free and not diverges:
             entry, failure = traced(rewritten, False, frees=True)
             # A loop or a branch on a free size is slower than a trace for each size.
-            if not failure and entry.has_blocks <= self.latest.has_blocks:
+            if not failure and entry.blocks <= self.latest.blocks:
                 return entry, None
             self._tries_to_free -= 1
             why = explain(failure)[0] if failure else "it has a loop or a branch on one"

@@ -12,7 +12,7 @@ from ..eager.autograd import leaf_of
 from ..eager.dispatcher import EAGER
 from ..eager.tape import Leaf
 from ..eager.tensor import Tensor
-from ..graph.blocks import calls_in
+from ..graph.blocks import blocks_of, calls_in
 from ..graph.nodes import Graph, Var, prune
 from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
@@ -23,7 +23,6 @@ from .effects import Recipe, Recipes, attach
 from .failures import unused_risks
 from .guard import Guard
 from .joins import check_joins
-from .reach import has_blocks
 from .recorder import ZEROS, Capture
 from .refusal import NeedsPath, Unrecordable, is_interruption
 from .runner import Differentiable, Spent, dense, wrapper
@@ -68,8 +67,9 @@ class Entry:
         self._note_grads(capture, recipes)
         segments = self._note_histories(capture, recipes)
         recipes.check_memory()
-        self.has_blocks = has_blocks(capture.nodes)
-        if self.has_blocks:
+        #: How many branches and loops it has.
+        self.blocks = sum(bool(blocks_of(call)) for call in calls_in(capture.nodes))
+        if self.blocks:
             tracked = [var for var in recipes.leaving if var not in self._spent]
             check_joins(capture, recipes.roots, tracked, [*recipes.outputs], segments)
         arrays = (x.value for x in capture.state.things.values() if type(x.value) is np.ndarray)
@@ -184,7 +184,7 @@ class Entry:
         with ExitStack() as stack:
             if self._needs_journal:
                 stack.enter_context(journal.transaction())
-            ran = stack.enter_context(blocks_run()) if self.has_blocks else None
+            ran = stack.enter_context(blocks_run()) if self.blocks else None
             return self.stages.run(arrays, sizes), ran
 
     def run(self, things: Sequence[Any]) -> Any:
@@ -195,7 +195,7 @@ class Entry:
         free = self.free
         sizes: dict[Any, Any] = dict(zip(free, things[-len(free) :], strict=True)) if free else {}
         try:
-            if self.has_blocks or self._needs_journal:
+            if self.blocks or self._needs_journal:
                 made, ran = self._launch(arrays, sizes)
             else:
                 made, ran = self.stages.run(arrays, sizes), None

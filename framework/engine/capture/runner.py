@@ -10,7 +10,7 @@ from paddle.devices import Place
 from paddle.devices.errors import precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Op, Spec
-from paddle.ops.core.sizes import evaluate
+from paddle.ops.core.sizes import evaluate, is_known
 
 from .. import mode
 from ..compiler.simplify import Simplifier
@@ -40,7 +40,7 @@ def dense(array: Any, place: Place) -> Any:
 
 def wrapper(specs: Sequence[Spec], place: Place) -> Callable[[Sequence[Any]], list[Any]]:
     """A function that makes tensors of the arrays that a run gives. Numbers stay numbers."""
-    if all(type(x.size) is int and not x.weak for x in specs):
+    if all(is_known(*x.shape) and not x.weak for x in specs):
         placed = [x.on(place) for x in specs]
         return lambda arrays: list(map(wrap, arrays, placed))
     return lambda arrays: [

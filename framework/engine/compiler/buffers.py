@@ -48,6 +48,9 @@ class Buffers:
                 or _is_safe_in_place(step, buffer, updates[buffer])
             )
         }
+        self.offsets, self.arena_size = self._fill_arena(order)
+
+    def _fill_arena(self, order: Sequence[Step]) -> tuple[dict[Var, int], int]:
         lifetimes: dict[Var, Lifetime] = {}
         for index, step in enumerate(order):
             for buffer in step.writes:
@@ -55,8 +58,8 @@ class Buffers:
                     nbytes = buffer.spec.size * buffer.spec.dtype.itemsize
                     last = self.last_read.get(buffer, len(order))
                     lifetimes[buffer] = Lifetime(index, last, nbytes)
-        offsets, self.arena_size = pack(list(lifetimes.values()))
-        self.offsets = dict(zip(lifetimes, offsets, strict=True))
+        offsets, size = pack(list(lifetimes.values()))
+        return dict(zip(lifetimes, offsets, strict=True)), size
 
 
 def _is_safe_in_place(step: Step, buffer: Var, old: Var) -> bool:

@@ -20,14 +20,13 @@ def _spec_later(spec: Spec | None) -> Spec | None:
 
 
 def _bind_resized(call: Call, specs: Any, attrs: Any, outputs: Any, *options: Any) -> Any:
-    real = Call(call.op, specs, attrs, outputs, call.returns_tuple, call.default_float, call.handed)
-    return bind(real, *options)
+    return bind(call.like(specs, attrs, outputs), *options)
 
 
-def _bind_composite(call: Call, specs: Any, attrs: Any, device: Device) -> Callable[..., Any]:
+def _bind_resolved(call: Call, specs: Any, attrs: Any, device: Device) -> Callable[..., Any]:
     with setting(RECORDED_FLOAT, call.default_float):
         real = resolve(call.op, specs, attrs)
-        if override_of(real, device):
+        if not real.op.composition or override_of(real, device):
             return bind(real, device)
         function = compile_alone(graph_of(real), device)
 
@@ -44,6 +43,6 @@ def bind_later(call: Call, device: Device, dense: bool) -> Callable[..., Any]:
     if not call.is_symbolic:
         return bind(call, device, dense)
     specs, outputs = (tuple(map(_spec_later, x)) for x in (call.specs, call.outputs))
-    if call.op.composition:
-        return later(_bind_composite, call, specs, call.attrs, device)
+    if call.op.composition or call.is_deferred:
+        return later(_bind_resolved, call, specs, call.attrs, device)
     return later(_bind_resized, call, specs, call.attrs, outputs, device, dense)

@@ -256,7 +256,7 @@ def lower(regions: Regions, device: Device, backend: Backend | None) -> list[Loo
     steps = lowering.steps if lowering else []
     for node in regions.work:
         specs = [var.spec for var in node.inputs + node.outputs if var]
-        is_plain = node.call.is_stateful or node.outputs[0].spec.weak
+        is_plain = node.call.is_stateful or node.call.is_deferred or node.outputs[0].spec.weak
         fits = backend and all(spec.size and backend.supports(spec.dtype) for spec in specs)
         if is_plain or not (fits and lowering and lowering.add(node)):
             steps.append(KernelStep(node, (regions[var].buffer for var in node.inputs if var)))

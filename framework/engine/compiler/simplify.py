@@ -49,8 +49,7 @@ def _unexpanded(call: Call, specs: Any, attrs: dict[str, Any], sizes: dict[Symbo
     results = tuple((x.shape, x.dtype) for x in outputs)
     if not computed(_gives, call, tuple(x and x.shape for x in specs), attrs, results):
         raise NeedsValue(f"{call.op.name} has other results than were recorded")
-    changes = {"specs": specs, "outputs": outputs, "expansion": None, "derived": {}}
-    return dataclasses.replace(call, attrs=attrs, **changes)
+    return dataclasses.replace(call.like(specs, attrs, outputs), is_deferred=True)
 
 
 def specialize(node: Node, inputs: Inputs, sizes: dict[Symbol, int]) -> Call:
@@ -61,7 +60,7 @@ def specialize(node: Node, inputs: Inputs, sizes: dict[Symbol, int]) -> Call:
         with setting(RECORDED_FLOAT, call.default_float):
             return resolve(call.op, specs, attrs)
     except Exception as error:
-        if FAMILY.get():
+        if FAMILY.get() and (call.op.composition or not (call.op.is_built_in or call.op.view)):
             LOG.debug("%s is planned for each set of sizes", call.op.name, exc_info=True)
             return _unexpanded(call, specs, attrs, sizes)
         node.explain(error)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
@@ -64,6 +64,12 @@ class Call:
             return False
         return is_symbolic([self.attrs, *(x.shape for x in (*self.specs, *self.outputs) if x)])
 
+    def like(self, specs: Sequence[Any], attrs: dict[str, Any], outputs: Sequence[Any]) -> Call:
+        """The same op on other sizes, unchecked and with no expansion."""
+        results, handed = (tuple(outputs), self.returns_tuple), self.handed
+        flags: Any = self.is_dynamic, None, self.is_deferred
+        return Call(self.op, tuple(specs), attrs, *results, self.default_float, handed, *flags)
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "derived": {}}
 
@@ -75,8 +81,7 @@ def resized_spec(spec: Any, function: Callable[[Any], Any]) -> Any:
 def resized(call: Call, function: Callable[[Any], Any]) -> Call:
     """A call with a function of each `SymInt` in its place, and with no expansion."""
     specs, outputs = ([resized_spec(x, function) for x in xs] for xs in (call.specs, call.outputs))
-    changes = {"specs": tuple(specs), "outputs": tuple(outputs), "expansion": None, "derived": {}}
-    return replace(call, attrs=mapped(function, call.attrs), **changes)  # type: ignore[arg-type]
+    return call.like(specs, mapped(function, call.attrs), outputs)
 
 
 class Origin(NamedTuple):

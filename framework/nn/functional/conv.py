@@ -5,7 +5,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.core.sizes import Shape, apply, is_known
+from paddle.ops.core.sizes import Shape, apply, can_compare
 from paddle.tensor.arguments import Ints
 from paddle.tensor.conventions import public
 
@@ -66,7 +66,7 @@ def conv_transpose(
         size, limits = per_axis(output_size, rank, "output_size"), stride
         extra = tuple(a - b for a, b in zip(size, least, strict=True))
     if any(
-        is_known(n, limit) and not 0 <= n < limit for n, limit in zip(extra, limits, strict=True)
+        can_compare(n, limit) and not 0 <= n < limit for n, limit in zip(extra, limits, strict=True)
     ):
         raise invalid_argument(
             f"got an output that is {list(extra)} larger than {least}, expected from 0 to less "

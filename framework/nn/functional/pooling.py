@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.ops.core.sizes import Shape, apply, is_known
+from paddle.ops.core.sizes import Shape, apply, can_compare
 from paddle.ops.nn.average_pooling import extended
 from paddle.ops.nn.windows import Padding
 from paddle.tensor.arguments import Ints, ints
@@ -135,7 +135,9 @@ def _max_unpool(
         size = ints(output_size)
         size = spatial_sizes(size, rank, last) if len(size) == rank + 2 else size
         size = per_axis(size, rank, "output_size")
-    if any(is_known(a, b) and abs(a - b) >= s for a, b, s in zip(size, usual, stride, strict=True)):
+    if any(
+        can_compare(a, b) and abs(a - b) >= s for a, b, s in zip(size, usual, stride, strict=True)
+    ):
         raise invalid_argument(
             f"got output_size {list(size)}, expected one within a stride of {list(usual)}"
         )

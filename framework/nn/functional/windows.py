@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any
 
 from paddle.devices.errors import invalid_argument
-from paddle.ops.core.sizes import Shape, Size, apply
+from paddle.ops.core.sizes import Shape, Size, apply, can_compare
 from paddle.ops.nn.windows import Padding
 from paddle.tensor.arguments import ints
 
@@ -54,7 +54,7 @@ def padding_pairs(padding: Any, rank: int, last: bool) -> Padding | None:
     elif len(values) in (1, rank):
         values = [n for n in values for _ in range(2 * rank // len(values))]
     if len(values) != 2 * rank or not all(
-        type(n) is Size or (type(n) is int and n >= 0) for n in values
+        type(n) in (int, Size) and not (can_compare(n) and n < 0) for n in values
     ):
         raise invalid_argument(
             f"got padding {padding!r}, expected 'SAME', 'VALID', or one or two integers of at "
