@@ -79,6 +79,7 @@ def compare(got: Any, expected: Any, tolerance: float) -> None:
     if isinstance(got, str) or isinstance(expected, str):
         assert got is expected or str(got) == str(expected), f"{got} for {expected}"
         return
+    assert len(got) == len(expected), f"{len(got)} results for {len(expected)}"
     scale = max(np.abs(y[np.isfinite(y)].astype(complex)).max(initial=1) for y in expected)
     for x, y in zip(got, expected, strict=True):
         np.testing.assert_allclose(x, y, tolerance, tolerance * scale, strict=True)

@@ -10,7 +10,6 @@ from .. import dtypes
 from ..backend import Launch, Region
 from ..dtypes import DType
 from ..layout import Layout
-from ..symbolic import estimate
 from ..tile.nest import Extent, Nest
 from . import gemm, gemv, jit, loops, memory, narrow, ordered, pairs, strands, transpose
 from .sequence import sequence
@@ -57,10 +56,8 @@ class CPUBackend:
         )
 
     def transposes(self, source: Layout, target: Layout) -> bool:
-        return (
-            estimate(math.prod(source.shape)) >= 2048
-            and transpose.split(source, target) is not None
-        )
+        is_small = type(size := math.prod(source.shape)) is int and size < 2048
+        return not is_small and transpose.split(source, target) is not None
 
     def result_dtype(self, op: str, dtype: DType) -> DType:
         return dtype.widened if op == "batched_matmul" else dtype

@@ -11,8 +11,9 @@ import numpy as np
 
 from ..backend import Launch, Region
 from ..layout import Layout, collapse, is_one
-from ..symbolic import ceildiv, hint_of, pinned, surely_equal
+from ..symbolic import ceildiv, computed, hint_of, surely_equal
 from ..tile import xp
+from ..tile.expr import Expr
 from . import jit
 from .convention import KernelFunction, dot
 from .offsets import SLACK, Walk, as_words, transposed
@@ -27,6 +28,7 @@ class Variant(NamedTuple):
     itemsize: int
     rank: int
     #: The length of the axis that is adjacent in the source, and in the target, up to a square's.
+    #: 0 is for a length that varies, and may be less than that.
     reads: int
     writes: int
 
@@ -55,6 +57,19 @@ def split(source: Layout, target: Layout) -> tuple[Axes, Axes, Axes] | None:
     return (axes, read, written) if read and written else None
 
 
+def _lines(first: Expr, count: int, length: Expr) -> list[Expr]:
+    """Those of a square. Where their count varies, the last stands in for any that are missing."""
+    if count:
+        return [first + n for n in range(count)]
+    return [xp.minimum(first + n, length - 1) for n in range(_SIDE)]
+
+
+def _side(length: int) -> int:
+    if type(length) is int:
+        return min(length, _SIDE)
+    return _SIDE if hint_of(length) >= _BLOCK and length >= _SIDE else 0
+
+
 @functools.cache
 def _compile(variant: Variant) -> jit.Kernel:
     fn, rank = KernelFunction(), variant.rank
@@ -66,8 +81,8 @@ def _compile(variant: Variant) -> jit.Kernel:
     targets = fn.pointer(fn.scratch)
     sources = targets + (_BLOCK + _SIDE + SLACK)
     read_mask, write_mask = (
-        fn.first_lanes(fn.constant(n), _SIDE) if n < _SIDE else None
-        for n in (variant.reads, variant.writes)
+        fn.first_lanes(fn.constant(n) if n else length, _SIDE) if n < _SIDE else None
+        for n, length in ((variant.reads, reads), (variant.writes, writes))
     )
     grid = [fn.ceil_div(reads, _BLOCK), fn.ceil_div(writes, _BLOCK)]
     with fn.loop(fn.begin, fn.end) as task:
@@ -85,11 +100,12 @@ def _compile(variant: Variant) -> jit.Kernel:
         with fn.loop(0, rows, _SIDE) as i, fn.loop(0, columns, _SIDE) as j:
             i = xp.maximum(xp.minimum(i, rows - _SIDE), 0)
             j = xp.maximum(xp.minimum(j, columns - _SIDE), 0)
-            lines = (start + (sources[j + n] + i) for n in range(variant.writes))
+            lines = (start + (sources[n] + i) for n in _lines(j, variant.writes, columns))
             square = [line.load(_SIDE, read_mask) for line in lines]
             square += square[-1:] * (_SIDE - len(square))
-            for n, vector in enumerate(transposed(square)[: variant.reads]):
-                (end + (targets[i + n] + j)).store(vector, write_mask)
+            stores = list(zip(_lines(i, variant.reads, rows), transposed(square), strict=False))
+            for n, vector in stores if variant.reads else stores[::-1]:  # the right one comes last
+                (end + (targets[n] + j)).store(vector, write_mask)
     return jit.Kernel(fn.source())
 
 
@@ -104,9 +120,8 @@ def launch(source: Region, target: Region) -> Launch:
     arguments += [axis[n] for n in range(3) for axis in batch]
     arguments += as_words(collapse((size, stride) for size, _, stride in read), rank)
     arguments += as_words(collapse((size, stride) for size, stride, _ in written), rank)
-    sides = (_SIDE if n >= _SIDE else pinned(n) for n in (reads, writes))
-    kernel = _compile(Variant(source.dtype.itemsize, rank, *sides))
+    kernel = _compile(Variant(source.dtype.itemsize, rank, _side(reads), _side(writes)))
     count = math.prod(axis[0] for axis in batch)
     tasks = count * ceildiv(reads, _BLOCK) * ceildiv(writes, _BLOCK)
-    cost = count * max(reads, _SIDE) * max(writes, _SIDE) * 3 // 10
+    cost = count * computed(max, reads, _SIDE) * computed(max, writes, _SIDE) * 3 // 10
     return Launch(kernel, arguments, tasks, cost, 16 * (_BLOCK + _SIDE + SLACK))

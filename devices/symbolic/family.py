@@ -150,6 +150,8 @@ class Family:
         #: The atoms that have been taken out, each as a polynomial of the others.
         self.solved: dict[int, Terms] = {}
         self.results: dict[Any, Any] = {}
+        #: What planning has worked out for its sizes, which no lasting cache should hold.
+        self.cache: dict[Any, Any] = {}
         self._hints: list[int] = []
         self._inputs: list[str] = []
         self._integers: dict[Any, SymInt] = {}
@@ -290,9 +292,11 @@ class Family:
         return "\n    ".join(lines)
 
     def binder(self, result: Any) -> Callable[..., Any]:
-        """A function of the inputs that gives the result for them, or None if a guard fails."""
+        """A function of the inputs that gives the result for them, or None if a guard fails.
+        This is the end of the family and of its integers."""
         code = compile(self.source(result), "<binding of sizes>", "exec")
         exec(code, namespace := dict(self._constants.values()))
+        vars(self).clear()  # a constant may lead back here
         return namespace.pop("bind")
 
 

@@ -188,6 +188,17 @@ def test_a_plan_for_a_family_equals_plain_numpy_at_each_size(first):
     assert plans_made < 0.7 * calls
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_one_plan_transposes_axes_of_any_length(dtype):
+    def draw(rows, columns):
+        return (np.arange(2 * rows * columns) % 251).astype(dtype).reshape(2, rows, columns)
+
+    run, plans = run_by_plans(lambda x: [ops.transpose(x, (0, 2, 1))], [draw(2, 2)], is_exact=False)
+    for x in (draw(m, n) for m in (20, 2, 7, 8, 9, 131) for n in (30, 3, 7, 8, 15, 260)):
+        assert_same(run([x]), [x.mT])
+    assert plans.count == 2
+
+
 def test_each_op_of_the_random_graphs_takes_some_operands():
     """The graphs skip those, so an op that refused everything would leave little to compare."""
     rng, x = random.Random(0), paddle.ones([4, 4, 4])

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+from paddle.devices.threadsafe import cached_property
+
 from ..eager.tape import edge_of
 from ..graph.nodes import Origin
 from ..graph.operand import Operand
@@ -58,10 +60,13 @@ def _function(body: Iterable[str], failure: str, constants: dict[str, Any]) -> A
 
 class Guard:
     def __init__(self, lines: list[_Line], results: str, constants: dict[str, Any]) -> None:
-        body = (x.code if x.now is None else f"if not ({x.code}): return" for x in lines)
-        #: Takes the arguments. Gives a tuple of things, or None if the state is another.
-        self.check = _function([*body, f"return ({results})"], "", constants)
-        self._lines, self._constants = lines, constants
+        self._lines, self._results, self._constants = lines, results, constants
+
+    @cached_property
+    def check(self) -> Any:
+        """Takes the arguments. Gives a tuple of things, or None if the state is another."""
+        body = (x.code if x.now is None else f"if not ({x.code}): return" for x in self._lines)
+        return _function([*body, f"return ({self._results})"], "", self._constants)
 
     def explain(self, arguments: Any) -> tuple[str, Origin | None]:
         """What has changed, and the user's line that reads it."""

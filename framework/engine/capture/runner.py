@@ -10,7 +10,7 @@ from paddle.devices import Place
 from paddle.devices.errors import precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Op, Spec
-from paddle.ops.core.sizes import evaluate, is_known
+from paddle.ops.core.sizes import ASSUMPTIONS, evaluate, is_known
 
 from .. import mode
 from ..compiler.simplify import Simplifier
@@ -152,7 +152,8 @@ class Differentiable:
         self._values: dict[Any, Any] = {None: None} | {var: var for var in graph.inputs}
         forward = self.simplified(graph)
         nodes = prune(forward.nodes, forward.outputs)[0]
-        worth = self.worth = worth_saving(nodes, forward.outputs)
+        with setting(ASSUMPTIONS, None):  # any choice is right, so none needs a guard
+            worth = self.worth = worth_saving(nodes, forward.outputs)
         made = [var for node in nodes for var in node.outputs if var in worth]
         #: Random keys are always saved, for a gradient that is differentiated again.
         self.numbers = [x for node in graph.nodes if node.call.is_stateful for x in node.outputs]

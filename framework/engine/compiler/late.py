@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from paddle.devices import Device
+from paddle.devices import Device, DType
 from paddle.devices.symbolic import later
-from paddle.ops import Spec
+from paddle.ops import Op, Spec
 from paddle.ops.core.promotion import RECORDED_FLOAT
 
 from ..graph.nodes import Call
@@ -23,9 +23,9 @@ def _bind_resized(call: Call, specs: Any, attrs: Any, outputs: Any, *options: An
     return bind(call.like(specs, attrs, outputs), *options)
 
 
-def _bind_resolved(call: Call, specs: Any, attrs: Any, device: Device) -> Callable[..., Any]:
-    with setting(RECORDED_FLOAT, call.default_float):
-        real = resolve(call.op, specs, attrs)
+def _bind_resolved(op: Op, default: DType, specs: Any, attrs: Any, device: Device) -> Any:
+    with setting(RECORDED_FLOAT, default):
+        real = resolve(op, specs, attrs)
         if not real.op.composition or override_of(real, device):
             return bind(real, device)
         function = compile_alone(graph_of(real), device)
@@ -44,5 +44,5 @@ def bind_later(call: Call, device: Device, dense: bool) -> Callable[..., Any]:
         return bind(call, device, dense)
     specs, outputs = (tuple(map(_spec_later, x)) for x in (call.specs, call.outputs))
     if call.op.composition or call.is_deferred:
-        return later(_bind_resolved, call, specs, call.attrs, device)
+        return later(_bind_resolved, call.op, call.default_float, specs, call.attrs, device)
     return later(_bind_resized, call, specs, call.attrs, outputs, device, dense)

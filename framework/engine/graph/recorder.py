@@ -447,7 +447,10 @@ CACHES.append(_resolve_once.cache_clear)
 def resolve(op: Op, specs: tuple[Spec | None, ...], attrs: dict[str, Any]) -> Call:
     """Check a call and work out its results. The specs have no place; the attributes are frozen."""
     key: Any = op, specs, tuple(attrs.items()), default_float(), fingerprint(attrs)
-    call = _resolve(*key) if op in _UNSHARED else _resolve_once(*key)
+    if family := FAMILY.get():
+        call = family.cache.get(key) or family.cache.setdefault(key, _resolve(*key))
+    else:
+        call = _resolve(*key) if op in _UNSHARED else _resolve_once(*key)
     # Each dynamic call has unknown sizes of its own.
     return _resolve(*key) if call.is_dynamic else call
 
