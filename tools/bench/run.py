@@ -5,6 +5,7 @@ counts.
 """
 
 import argparse
+import itertools
 import json
 import math
 import os
@@ -86,7 +87,7 @@ Columns = dict[str, dict[str, float]]
 
 def print_table(title: str, columns: Columns) -> None:
     print(f"\n| {title} | {' | '.join(columns)} |\n| --- |{' ---: |' * len(columns)}")
-    for row in max(columns.values(), key=len):
+    for row in dict.fromkeys(itertools.chain(max(columns.values(), key=len), *columns.values())):
         cells = (f"{float(f'{x[row]:.3g}'):g}" if row in x else "" for x in columns.values())
         print(f"| {row} | {' | '.join(cells)} |", flush=True)
 

@@ -27,7 +27,8 @@ class Plans:
         `varies`, even the first sizes get a plan for a family."""
         self._make, self._is_exact = make, is_exact
         self._first: tuple[Any, Any] | None = (None, None) if varies else None
-        self._varying: set[int] = set()
+        #: The sizes that plans were made from. Those that always agreed there share a symbol.
+        self._planned: list[Sequence[int]] = []
         self._binders: list[Callable[..., Any]] = []
         self._credit = CREDIT
         #: How many times `make` has run.
@@ -36,6 +37,7 @@ class Plans:
     def __call__(self, *sizes: int) -> Any:
         if not (first := self._first):
             self._first = sizes, self._alone(sizes)
+            self._planned.append(sizes)
             return self._first[1]
         if sizes == first[0]:
             return first[1]
@@ -45,8 +47,6 @@ class Plans:
                 if n:
                     self._binders = [bind, *binders[:n], *binders[n + 1 :]]
                 return bound
-        changed = (n for n, size in enumerate(sizes) if not self._is_exact or size != first[0][n])
-        self._varying.update(changed)
         if self._credit > 0:
             bind = _attempt(self._binder, [sizes])
             if bind and (bound := _attempt(bind, sizes)) is not None:
@@ -63,10 +63,13 @@ class Plans:
     def _binder(self, sizes: Sequence[int]) -> Callable[..., Any]:
         self.count, self._credit = self.count + 1, self._credit - 1
         family = Family(self._is_exact)
-        symbols = [family.input(size) for size in sizes]
-        for n, size in enumerate(sizes):
-            if n not in self._varying or size in (0, 1):
+        self._planned = [*self._planned[-MOST_FAMILIES:], sizes]
+        symbols, alike = list(map(family.input, sizes)), dict[Any, Any]()
+        for n, history in enumerate(zip(*self._planned, strict=True)):
+            if (len(set(history)) == 1 and self._is_exact) or sizes[n] in (0, 1):
                 symbols[n] = pinned(symbols[n])
+            elif history[1:] and symbols[n] == alike.setdefault(history, symbols[n]):
+                symbols[n] = alike[history]
         with setting(FAMILY, family):
             return family.binder(self._make(*symbols))
 

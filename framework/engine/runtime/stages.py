@@ -1,6 +1,8 @@
 """Runs a graph whose sizes are unknown, with a plan for each family of real sizes.
 
-An op whose result's shape depends on the data ends a stage: the rest is planned after it runs.
+Ops whose results' shapes depend on the data end a stage: the rest is bound after they have run.
+
+    rows = nonzero(x > 0); y = exp(x)[rows]      x > 0 | nonzero | exp, gather
 """
 
 import functools
@@ -8,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from paddle.devices import Device
+from paddle.ops.core.signature import fingerprint
 from paddle.ops.core.sizes import Symbol, bind_sizes, evaluate, symbols
 
 from ..compiler.families import Plans
@@ -64,28 +67,27 @@ class Stages:
         """
         passing = range(feeds) if isinstance(feeds, int) else feeds
         self.device, self.inputs = device, graph.inputs
-        cuts = [index for index, node in enumerate(graph.nodes) if node.call.is_dynamic]
+        *earlier, (nodes, _) = _in_stages(graph.nodes)
 
         def early(simple: Graph) -> Any:
             return Function(simple, device, True).dense.run
 
         def last(simple: Graph) -> Any:
-            replay = not cuts and replayed(simple, device, updates, passing)
+            replay = not earlier and replayed(simple, device, updates, passing)
             return replay or Function(simple, device, True, updates).dense.run
 
         # From the end, so that each stage knows what the later ones need.
-        nodes, starts = graph.nodes, [0, *(cut + 1 for cut in cuts)]
-        inputs = list(dict.fromkeys([*graph.inputs, *_needs(nodes[starts[-1] :], graph.outputs)]))
-        self._last = Stage(Graph(inputs, nodes[starts[-1] :], graph.outputs), device, last, updates)
-        #: Each stage, the node that ends it, and the values that nothing after them needs.
-        self._earlier: list[tuple[Stage, Node, list[Var]]] = []
+        inputs = list(dict.fromkeys([*graph.inputs, *_needs(nodes, graph.outputs)]))
+        self._last = Stage(Graph(inputs, nodes, graph.outputs), device, last, updates)
+        #: Each stage, the nodes that end it, and the values that nothing after them needs.
+        self._earlier: list[tuple[Stage, list[Node], list[Var]]] = []
         live = set(inputs)
-        for start, cut in reversed(list(zip(starts, cuts, strict=False))):
-            before, node = nodes[start:cut], nodes[cut]
-            made = [x for n in before for x in n.outputs if x in live or x in node.inputs]
+        for before, ends in reversed(earlier):
+            taken = set(_needs(ends, []))
+            made = [x for node in before for x in node.outputs if x in live or x in taken]
             stage = Stage(Graph(_needs(before, made), before, made), device, early, {})
-            touched = {*stage.graph.inputs, *made, *_needs([node], []), *node.outputs}
-            self._earlier.append((stage, node, list(touched - live)))
+            touched = {*stage.graph.inputs, *made, *taken, *(x for n in ends for x in n.outputs)}
+            self._earlier.append((stage, ends, list(touched - live)))
             live |= touched
         self._earlier.reverse()
 
@@ -93,29 +95,67 @@ class Stages:
         if not self._earlier:
             return self._last.run(arrays, sizes)
         values = dict(zip(self.inputs, arrays, strict=True))
-        for stage, node, dead in self._earlier:
+        for stage, ends, dead in self._earlier:
             results = stage.run([values[var] for var in stage.graph.inputs], sizes)
             values.update(zip(stage.graph.outputs, results, strict=True))
-            self._run_dynamic(node, values, sizes)
+            kernels: dict[Any, Any] = {}
+            for node in ends:
+                self._run_dynamic(node, values, sizes, kernels)
             for var in dead:
                 del values[var]
         return self._last.run([values[var] for var in self._last.graph.inputs], sizes)
 
-    def _run_dynamic(self, node: Node, values: dict[Var, Any], sizes: dict[Symbol, int]) -> None:
+    def _run_dynamic(
+        self, node: Node, values: dict[Var, Any], sizes: dict[Symbol, int], kernels: dict[Any, Any]
+    ) -> None:
+        """`kernels` keeps those of the nodes that have just run, which are often alike."""
+        call = node.call
         operands: list[Any] = [
             x and (values[x] if x in values else evaluate(x.constant, sizes)) for x in node.inputs
         ]
-        known = [
-            var if not var or var.spec.weak else Var(var.spec.like(array.shape))
-            for var, array in zip(node.inputs, operands, strict=True)
-        ]
-        call = specialize(node, tuple(known), sizes)
-        result = self.device.run(bind(call, self.device), *operands)
+        key = call.op, call.specs, call.default_float, *call.attrs.values(), fingerprint(call.attrs)
+        if key not in kernels:
+            known = [
+                var if not var or var.spec.weak else Var(var.spec.like(array.shape))
+                for var, array in zip(node.inputs, operands, strict=True)
+            ]
+            kernels[key] = bind(specialize(node, tuple(known), sizes), self.device)
+        result = self.device.run(kernels[key], *operands)
         for var, array in zip(
             node.outputs, result if call.returns_tuple else [result], strict=True
         ):
             bind_sizes(var.spec.shape, getattr(array, "shape", ()), sizes)
             values[var] = array
+
+
+def _in_stages(nodes: Sequence[Node]) -> list[tuple[list[Node], list[Node]]]:
+    """The nodes of each stage, and those that end it. These run as soon as they can, so that the
+    stages are few. All others run as late as they can, so that they are fused together."""
+    if not any(node.call.is_dynamic for node in nodes):
+        return [(list(nodes), [])]
+    makers: dict[Any, int] = {}  # of each value and symbol, and under None the last with effects
+    needs: list[set[int]] = []
+    stage_of: list[int] = []
+    for n, node in enumerate(nodes):
+        call = node.call
+        waits = [None] * (call.is_stateful or call.is_dynamic)  # an effect may be a check
+        wanted = *filter(None, node.inputs), *node.symbols(), *waits
+        needs.append({makers[x] for x in wanted if x in makers})
+        stage_of.append(max((stage_of[k] + nodes[k].call.is_dynamic for k in needs[n]), default=0))
+        shapes = tuple(var.spec.shape for var in node.outputs)
+        if call.is_dynamic:
+            given = symbols(tuple(x.shape for x in call.specs if x)) | node.symbols()
+            makers |= dict.fromkeys(symbols(shapes) - given, n)
+        makers |= dict.fromkeys([*node.outputs, *[None] * call.is_stateful], n)
+    count = max(x for x, node in zip(stage_of, nodes, strict=True) if node.call.is_dynamic) + 2
+    stages: list[tuple[list[Node], list[Node]]] = [([], []) for _ in range(count)]
+    latest = [count - 1] * len(nodes)
+    for n, node in reversed(list(enumerate(nodes))):
+        stage = stage_of[n] if node.call.is_dynamic else latest[n]
+        stages[stage][node.call.is_dynamic].append(node)
+        for k in needs[n]:
+            latest[k] = min(latest[k], stage)
+    return [(before[::-1], ends[::-1]) for before, ends in stages]
 
 
 def _needs(nodes: Sequence[Node], outputs: Sequence[Var]) -> list[Var]:
