@@ -4,6 +4,8 @@ import importlib
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING, Any
 
+from paddle.engine.tensor.shapes import Size
+
 from . import tensor
 from .autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from .devices.dtypes import DType as dtype
@@ -27,7 +29,6 @@ from .devices.dtypes import (
 from .devices.dtypes import bool_ as bool
 from .devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace, CustomPlace, IPUPlace, XPUPlace
 from .engine.eager.tensor import Tensor
-from .engine.graph.shapes import Size
 from .framework import (
     Generator,
     disable_signal_handler,

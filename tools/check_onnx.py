@@ -13,7 +13,7 @@ import onnxruntime
 from export_models import MODELS, Case
 
 import paddle
-from paddle.engine.graph.structure import leaves
+from paddle.engine.tensor.pytree import leaves
 
 BATCHES = 1, 3
 TOLERANCE = 1e-4  # of an output's largest magnitude

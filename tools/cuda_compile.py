@@ -65,9 +65,9 @@ def plan_samples(name: str) -> None:
     from paddle.devices.dtypes import FLOAT
     from paddle.engine.compiler.function import Function
     from paddle.engine.compiler.simplify import simplify
-    from paddle.engine.graph.backward import pullback
     from paddle.engine.graph.blocks import wants_gradient
     from paddle.engine.graph.recorder import Tracer, as_tuple
+    from paddle.engine.transforms.vjp import pullback
 
     op, device = ops.TABLE[name], CUDAPlace(0).device
     accepted = op.tested_dtypes or op.dtypes or FLOAT

@@ -16,7 +16,7 @@ IMPORTS = [
     "from paddle.engine.eager.autograd import GradientMethods",
     "from paddle.engine.eager.history import GradNode",
     "from paddle.engine.eager.tensor import Tensor",
-    "from paddle.engine.memory import MemoryMethods",
+    "from paddle.engine.eager.memory import MemoryMethods",
     "",
 ]
 UNARY = ["neg", "abs", "invert"]

@@ -16,8 +16,8 @@ from paddle import ops
 from paddle.autograd import PyLayer
 from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.engine import mode
-from paddle.engine.graph.operand import Operand
-from paddle.engine.watching import watch
+from paddle.engine.eager.watching import watch
+from paddle.engine.tensor.operand import Operand
 from paddle.framework.numerics import (
     DebugMode,
     TensorCheckerConfig,

@@ -13,9 +13,9 @@ from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.devices.threadsafe import cached_property
 from paddle.engine import mode, variables
-from paddle.engine.graph.names import unique_name
-from paddle.engine.graph.operand import Operand, current_mode
 from paddle.engine.graph.value import Value
+from paddle.engine.tensor.names import unique_name
+from paddle.engine.tensor.operand import Operand, current_mode
 from paddle.ops import Spec
 
 _BATCH = 32  # gradients that one compiled call unscales

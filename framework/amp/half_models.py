@@ -11,7 +11,7 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import mode, variables
 from paddle.engine.eager.tape import Leaf
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.structure import as_list
+from paddle.engine.tensor.pytree import as_list
 from paddle.ops import Spec
 
 from .amp_lists import checked_level, half_dtype

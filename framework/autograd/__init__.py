@@ -7,7 +7,7 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine import mode
 from paddle.engine.eager.autograd import draw_history, run_backward
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.structure import as_list
+from paddle.engine.tensor.pytree import as_list
 
 from .autograd import hessian, jacobian
 from .grad_mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled

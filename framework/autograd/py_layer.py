@@ -6,9 +6,9 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
-from paddle.engine.graph.operand import Operand, current_mode
-from paddle.engine.graph.state import setting
-from paddle.engine.graph.structure import leaves, mapped
+from paddle.engine.tensor.operand import Operand, current_mode
+from paddle.engine.tensor.pytree import leaves, mapped
+from paddle.engine.tensor.settings import setting
 from paddle.ops.core.sizes import may_broadcast_to
 
 

@@ -11,7 +11,7 @@ from paddle.devices.errors import invalid_type
 from paddle.devices.names import Device
 from paddle.devices.places import SCOPED_PLACE, CPUPlace
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.state import setting
+from paddle.engine.tensor.settings import setting
 
 
 def place_of(device: PlaceLike | int | None) -> Place:

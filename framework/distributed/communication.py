@@ -16,7 +16,7 @@ from paddle.devices import ranks
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import mode
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import write_in_place
+from paddle.engine.tensor.operand import write_in_place
 from paddle.ops.core.sizes import may_match
 from paddle.ops.shape.movement import flat
 from paddle.tensor.conventions import public

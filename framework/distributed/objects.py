@@ -9,7 +9,7 @@ import cloudpickle
 from paddle.devices import ranks
 from paddle.devices.errors import invalid_argument
 from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.graph.operand import current_mode
+from paddle.engine.tensor.operand import current_mode
 
 from .collective import Group
 from .communication import among_members

@@ -9,7 +9,7 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine import mode
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import write_in_place
+from paddle.engine.tensor.operand import write_in_place
 
 from .collective import Group
 from .communication import Task, among_members

@@ -19,7 +19,7 @@ from paddle.devices.errors import precondition_not_met
 from paddle.engine import mode, variables
 from paddle.engine.eager.autograd import leaf_of
 from paddle.engine.eager.tensor import Tensor, wrap
-from paddle.engine.graph.operand import write_in_place
+from paddle.engine.tensor.operand import write_in_place
 
 from .communication import join_flat, split_flat
 

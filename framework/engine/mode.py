@@ -17,18 +17,18 @@ from paddle.ops import Op, Spec
 from paddle.ops.core.interpreter import CURRENT, PROCESS, Interpreter
 from paddle.ops.core.spec import SCALARS
 
-from .amp import Policy
 from .eager import autograd, slicing  # noqa: F401 (each adds methods to Tensor)
 from .eager.dispatcher import EAGER, Eager
 from .eager.tensor import Parameter, Tensor
-from .graph.backward import differentiate
 from .graph.nodes import Var
-from .graph.operand import Mode, accept, current_mode
 from .graph.program import Program
 from .graph.recorder import compose, resolve
-from .graph.state import GRAD_ENABLED, setting
 from .graph.value import ParameterValue, Value
 from .runtime import branching, scan  # noqa: F401 (each adds ops)
+from .tensor.operand import Mode, accept, current_mode
+from .tensor.settings import GRAD_ENABLED, setting
+from .transforms.amp import Policy
+from .transforms.vjp import differentiate
 
 
 class Programs(NamedTuple):

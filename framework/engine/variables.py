@@ -20,16 +20,17 @@ from paddle.engine import mode
 from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.eager.transfer import transfer
-from paddle.engine.graph.hostdata import host_array
-from paddle.engine.graph.names import unique_name
 from paddle.engine.graph.nodes import Graph, prune
-from paddle.engine.graph.operand import Trainable, write_in_place
 from paddle.engine.graph.recorder import replay
-from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.engine.graph.value import Value
 from paddle.engine.runtime.scope import SCOPE
 from paddle.ops import Spec
 from paddle.ops.core.sizes import is_known
+
+from .tensor.hostdata import host_array
+from .tensor.names import unique_name
+from .tensor.operand import Trainable, write_in_place
+from .tensor.settings import GRAD_ENABLED, setting
 
 
 @contextmanager

@@ -88,7 +88,7 @@ def set_flags(flags: Mapping[str, Any]) -> None:
             warnings.warn(f"FLAGS_{name} stays {value}: Twinblade has no other way", stacklevel=2)
             new[f"FLAGS_{name}"] = value
     if any(f"FLAGS_{name}" in flags for name in _CHECKS):
-        from paddle.engine import watching
+        from paddle.engine.eager import watching
 
         from .numerics import TensorCheckerConfig
 

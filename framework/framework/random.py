@@ -4,7 +4,7 @@ import operator
 
 from paddle.devices import PlaceLike, registry
 from paddle.engine import mode
-from paddle.engine.graph.operand import current_mode
+from paddle.engine.tensor.operand import current_mode
 from paddle.ops.random import generator
 from paddle.ops.random.generator import GENERATOR
 

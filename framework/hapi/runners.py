@@ -8,8 +8,8 @@ import paddle
 from paddle import static
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph import structure
 from paddle.engine.mode import eagerly
+from paddle.engine.tensor import pytree
 
 _CASTING = ("custom_white_list", "custom_black_list", "dtype", "use_promote")
 _SCALING = (
@@ -20,7 +20,7 @@ Results = tuple[list[Any], list[Any]]
 
 
 def as_list(value: Any) -> list[Any]:
-    return list(value.values()) if isinstance(value, dict) else structure.as_list(value)
+    return list(value.values()) if isinstance(value, dict) else pytree.as_list(value)
 
 
 def as_tensors(values: Any) -> list[Any]:

@@ -13,9 +13,9 @@ import paddle
 from paddle.devices import Array, as_dtype
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.engine.eager.tensor import wrap
-from paddle.engine.graph.hostdata import typed_array
 from paddle.engine.graph.value import Value
 from paddle.engine.runtime.stages import Stages
+from paddle.engine.tensor.hostdata import typed_array
 from paddle.interop.traced import described_shape
 from paddle.ops import Spec
 from paddle.ops.core.sizes import Symbol, atom_of, is_known

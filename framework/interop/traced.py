@@ -11,11 +11,11 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine import mode
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.nodes import Graph, Var, prune
-from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.program import Program
-from paddle.engine.graph.state import GRAD_ENABLED, setting
-from paddle.engine.graph.structure import children, rebuilt
 from paddle.engine.graph.value import Value
+from paddle.engine.tensor.operand import Operand
+from paddle.engine.tensor.pytree import children, rebuilt
+from paddle.engine.tensor.settings import GRAD_ENABLED, setting
 from paddle.ops.core.sizes import Size, is_known, may_match
 
 

@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine.capture.control.tensor_array import TensorArray
 from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.capture.stores import content, differs, refill
 from paddle.engine.capture.trust import is_library
 from paddle.engine.capture.watcher import refusing_open_comparisons
 from paddle.engine.graph.nodes import Origin, is_ours
-from paddle.engine.graph.operand import Operand
 from paddle.engine.graph.program import Program
-from paddle.engine.graph.state import GRAD_ENABLED, setting
-from paddle.engine.graph.structure import leaves, mapped
 from paddle.engine.graph.value import Value
-from paddle.engine.tensor_array import TensorArray
+from paddle.engine.tensor.operand import Operand
+from paddle.engine.tensor.pytree import leaves, mapped
+from paddle.engine.tensor.settings import GRAD_ENABLED, setting
 from paddle.interop.traced import (
     Traced,
     described_shape,

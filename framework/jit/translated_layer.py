@@ -10,10 +10,10 @@ import numpy as np
 
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.capture.kinds import Frozen
-from paddle.engine.graph.operand import Operand, write_in_place
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.recorder import replay
-from paddle.engine.graph.state import GRAD_ENABLED, setting
+from paddle.engine.tensor.operand import Operand, write_in_place
+from paddle.engine.tensor.settings import GRAD_ENABLED, setting
 from paddle.interop.traced import Traced, described_shape, flattened
 from paddle.nn import Layer
 from paddle.ops.core.promotion import RECORDED_FLOAT

@@ -8,7 +8,7 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.structure import leaves
+from paddle.engine.tensor.pytree import leaves
 from paddle.ops.core.promotion import default_float
 
 from .nests import collect, map_nested, swap_batch_and_time, where_rows

@@ -5,9 +5,9 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine import control
+from paddle.engine.capture import control
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.structure import children, leaves, mapped, rebuilt
+from paddle.engine.tensor.pytree import children, leaves, mapped, rebuilt
 from paddle.tensor.array import create_array
 
 

@@ -11,8 +11,8 @@ from paddle.devices import DTypeLike, PlaceLike, as_place
 from paddle.devices.errors import invalid_argument
 from paddle.engine import mode, variables
 from paddle.engine.eager import tensor
-from paddle.engine.graph.names import unique_name
-from paddle.engine.graph.operand import Operand, Trainable
+from paddle.engine.tensor.names import unique_name
+from paddle.engine.tensor.operand import Operand, Trainable
 from paddle.nn.param_attr import ParamAttr, WeightNormParamAttr
 from paddle.ops import Spec
 from paddle.ops.core.promotion import default_float

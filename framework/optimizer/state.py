@@ -10,7 +10,7 @@ from paddle.devices import dtypes
 from paddle.engine import variables
 from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.names import unique_name
+from paddle.engine.tensor.names import unique_name
 from paddle.ops import Spec
 
 Group = dict[str, Any]

@@ -11,8 +11,8 @@ from paddle.autograd import no_grad
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine import variables
-from paddle.engine.graph.names import unique_name
-from paddle.engine.graph.operand import write_in_place
+from paddle.engine.tensor.names import unique_name
+from paddle.engine.tensor.operand import write_in_place
 from paddle.ops import Spec
 
 from .program import recording_program

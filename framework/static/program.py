@@ -11,8 +11,8 @@ from paddle.devices.errors import invalid_argument, invalid_type, precondition_n
 from paddle.devices.places import CUDAPlace
 from paddle.devices.registry import selected_indices
 from paddle.engine import mode
-from paddle.engine.graph.operand import current_mode
 from paddle.engine.graph.program import Program
+from paddle.engine.tensor.operand import current_mode
 from paddle.ops.core.promotion import default_float
 
 

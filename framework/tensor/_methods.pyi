@@ -7,7 +7,7 @@ from typing import Any
 from paddle.engine.eager.autograd import GradientMethods
 from paddle.engine.eager.history import GradNode
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.memory import MemoryMethods
+from paddle.engine.eager.memory import MemoryMethods
 
 import paddle.tensor.attribute as _attribute
 import paddle.tensor.binning as _binning

@@ -9,10 +9,10 @@ from paddle.devices import DTypeLike, PlaceLike, current_place, dtypes
 from paddle.devices.places import CPUPlace
 from paddle.engine import variables
 from paddle.engine.eager.creating import from_numbers
+from paddle.engine.eager.memory import unset
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.names import unique_name
-from paddle.engine.graph.operand import Operand
-from paddle.engine.memory import unset
+from paddle.engine.tensor.names import unique_name
+from paddle.engine.tensor.operand import Operand
 from paddle.ops.core.promotion import default_float
 from paddle.ops.core.spec import SCALARS
 

@@ -6,10 +6,10 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine import control
-from paddle.engine.graph.operand import Operand, current_mode
-from paddle.engine.graph.structure import leaves
-from paddle.engine.joining import UNSET
+from paddle.engine.capture import control
+from paddle.engine.capture.control.joining import UNSET
+from paddle.engine.tensor.operand import Operand, current_mode
+from paddle.engine.tensor.pytree import leaves
 from paddle.ops.core.signature import freeze
 from paddle.ops.core.sizes import is_known
 

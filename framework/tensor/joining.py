@@ -5,10 +5,10 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.columns import Column
+from paddle.engine.capture.control.columns import Column
+from paddle.engine.capture.control.tensor_array import TensorArray
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand, size_is
-from paddle.engine.tensor_array import TensorArray
+from paddle.engine.tensor.operand import Operand, size_is
 from paddle.ops.core.sizes import broadcast_shapes
 
 from .arguments import NO_TENSORS, flat, single, tensors

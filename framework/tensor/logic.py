@@ -7,7 +7,7 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand, current_mode
+from paddle.engine.tensor.operand import Operand, current_mode
 from paddle.ops.core.sizes import may_match
 
 from .arguments import Number

@@ -12,12 +12,12 @@ from paddle.devices.errors import invalid_argument, invalid_type, precondition_n
 from paddle.devices.names import Device
 from paddle.devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace, current_gpu
 from paddle.engine.eager import history  # noqa: F401 (adds `grad_fn`)
+from paddle.engine.eager.memory import is_view
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.hostdata import host_array
-from paddle.engine.graph.operand import Operand, current_mode, write_in_place
-from paddle.engine.graph.state import GRAD_ENABLED, setting
-from paddle.engine.memory import is_view
 from paddle.engine.mode import programs
+from paddle.engine.tensor.hostdata import host_array
+from paddle.engine.tensor.operand import Operand, current_mode, write_in_place
+from paddle.engine.tensor.settings import GRAD_ENABLED, setting
 from paddle.ops.core.sizes import may_match
 from paddle.ops.shape.movement import swap_last_axes
 

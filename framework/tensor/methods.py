@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand
+from paddle.engine.tensor.operand import Operand
 
 from .to_string import tensor_to_string
 

@@ -9,10 +9,10 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DType, DTypeLike, as_dtype
 from paddle.devices.errors import invalid_argument
+from paddle.engine.eager.memory import is_view
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.contents import is_read
-from paddle.engine.graph.operand import Operand, size_is
-from paddle.engine.memory import is_view
+from paddle.engine.tensor.operand import Operand, size_is
 from paddle.ops.core.axes import as_axis, as_shape
 from paddle.ops.core.signature import naming
 from paddle.ops.core.sizes import Shape, apply, may_equal

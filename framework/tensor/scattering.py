@@ -6,8 +6,8 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import write_in_place
-from paddle.engine.graph.subscripts import parse
+from paddle.engine.tensor.operand import write_in_place
+from paddle.engine.tensor.subscripts import parse
 from paddle.ops.core import sizes
 from paddle.ops.core.sizes import can_compare
 from paddle.ops.shape.scattering import require_inside

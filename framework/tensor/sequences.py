@@ -10,7 +10,7 @@ from paddle.devices import DTypeLike, PlaceLike, dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.creating import from_numbers
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand, write_in_place
+from paddle.engine.tensor.operand import Operand, write_in_place
 from paddle.ops.control.guards import guarded
 from paddle.ops.core import sizes
 from paddle.ops.core.axes import as_shape

@@ -5,9 +5,9 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
+from paddle.engine.eager.memory import owner
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import current_mode
-from paddle.engine.memory import owner
+from paddle.engine.tensor.operand import current_mode
 from paddle.ops.core import sizes
 from paddle.ops.core.axes import along, as_axes, as_axis, as_shape
 from paddle.ops.core.sizes import can_compare, may_equal

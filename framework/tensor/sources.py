@@ -8,11 +8,11 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine.capture.control.tensor_array import TensorArray
+from paddle.engine.eager.memory import can_share, sharing
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.hostdata import host_array
-from paddle.engine.graph.operand import Operand, Trainable, current_mode
-from paddle.engine.memory import can_share, sharing
-from paddle.engine.tensor_array import TensorArray
+from paddle.engine.tensor.hostdata import host_array
+from paddle.engine.tensor.operand import Operand, Trainable, current_mode
 from paddle.ops.core import sizes
 from paddle.ops.core.promotion import default_of
 from paddle.utils.dlpack import from_cuda_array

@@ -15,9 +15,9 @@ from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.eager.tensor import Tensor
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.recorder import Tracer, as_tuple
-from paddle.engine.graph.state import GRAD_ENABLED, setting
 from paddle.engine.runtime.executor import run_program
 from paddle.engine.runtime.scope import Scope
+from paddle.engine.tensor.settings import GRAD_ENABLED, setting
 from paddle.ops import Spec
 
 #: Takes a tensor for each array, and gives a tensor or several.

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from paddle.devices.errors import invalid_type
-from paddle.engine.graph.names import GENERATOR, NameGenerator, unique_name
-from paddle.engine.graph.state import setting
+from paddle.engine.tensor.names import GENERATOR, NameGenerator, unique_name
+from paddle.engine.tensor.settings import setting
 
 UniqueNameGenerator = NameGenerator
 

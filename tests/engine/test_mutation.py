@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import paddle
 from paddle import ops
-from paddle.engine.graph.operand import write_in_place
+from paddle.engine.tensor.operand import write_in_place
 from paddle.testing.running import run_eagerly, run_recorded
 
 RUNNERS = [run_eagerly, run_recorded, lambda *args: run_recorded(*args, unknown_rows=True)]

@@ -9,7 +9,7 @@ import pytest
 from paddle.devices import symbolic
 from paddle.devices.layout import Layout, slice_span
 from paddle.devices.symbolic import FAMILY, Family, NeedsValue, polynomials
-from paddle.engine.graph.state import setting
+from paddle.engine.tensor.settings import setting
 
 STEPS = [
     *(operator.add, operator.sub, operator.mul, operator.floordiv, operator.mod, min, max),

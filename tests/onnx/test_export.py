@@ -10,7 +10,7 @@ import pytest
 import paddle
 import paddle.nn.functional as F
 from paddle import nn
-from paddle.engine.graph.structure import leaves
+from paddle.engine.tensor.pytree import leaves
 from paddle.static import InputSpec
 from paddle.static.nn import cond, switch_case, while_loop
 

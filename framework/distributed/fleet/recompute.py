@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from paddle.devices.errors import invalid_argument
-from paddle.engine.graph.operand import current_mode
-from paddle.engine.graph.state import GRAD_ENABLED
+from paddle.engine.tensor.operand import current_mode
+from paddle.engine.tensor.settings import GRAD_ENABLED
 
 __all__ = ["recompute", "recompute_sequential"]
 

@@ -17,8 +17,8 @@ from .. import mode
 from ..eager.saved import SAVE_HOOKS
 from ..eager.tensor import Tensor
 from ..graph.nodes import Origin
-from ..graph.state import GRAD_ENABLED
 from ..runtime.collector import collector_paused
+from ..tensor.settings import GRAD_ENABLED
 from .entry import Entry, Failed, Overlap
 from .free_sizes import FreeSizes, History
 from .refusal import Diverged, NeedsPath, Unrecordable, is_raised_by_user

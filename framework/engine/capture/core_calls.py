@@ -15,9 +15,9 @@ from paddle.ops.random.generator import Generator
 from .. import mode
 from ..eager.tensor import Tensor
 from ..eager.transfer import transfer
-from ..graph import shapes
-from ..graph.names import unique_name
 from ..graph.value import Value
+from ..tensor import shapes
+from ..tensor.names import unique_name
 from ..variables import prepare
 from . import spies
 from .refusal import Unrecordable

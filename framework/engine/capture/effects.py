@@ -16,15 +16,15 @@ from paddle import ops
 from paddle.ops.core.axes import along
 from paddle.ops.core.sizes import Size, evaluate, symbols
 
-from .. import aliases
 from ..eager import custom
 from ..eager.tape import Edge, Leaf
 from ..eager.tensor import DETACHED, Tensor
 from ..graph.nodes import Var
-from ..graph.state import GRAD_ENABLED, setting
-from ..graph.structure import leaves, mapped
 from ..graph.value import Value
-from ..tensor_array import TensorArray
+from ..tensor.pytree import leaves, mapped
+from ..tensor.settings import GRAD_ENABLED, setting
+from .control import aliases
+from .control.tensor_array import TensorArray
 from .kinds import is_constant, is_immutable
 from .recorder import Capture, Kept
 from .refusal import NeedsPath, Unrecordable

@@ -14,10 +14,10 @@ from ..eager.tape import Leaf
 from ..eager.tensor import Tensor
 from ..graph.blocks import blocks_of, calls_in
 from ..graph.nodes import Graph, Var, prune
-from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
 from ..runtime.branching import blocks_run
 from ..runtime.stages import Stages
+from ..tensor.settings import GRAD_ENABLED, setting
 from . import journal
 from .effects import Recipe, Recipes, attach
 from .failures import unused_risks

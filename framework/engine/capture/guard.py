@@ -11,7 +11,7 @@ from paddle.devices.threadsafe import cached_property
 
 from ..eager.tape import edge_of
 from ..graph.nodes import Origin
-from ..graph.operand import Operand
+from ..tensor.operand import Operand
 from .stores import MISSING, read
 
 

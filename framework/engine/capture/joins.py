@@ -11,10 +11,10 @@ from typing import Any
 
 from paddle import ops
 
-from ..aliases import NUMBER
 from ..graph.blocks import Block, blocks_of, calls_in
 from ..graph.nodes import Var, prune
 from ..runtime.branching import blocks_so_far
+from .control.aliases import NUMBER
 from .reach import reached
 from .recorder import Capture
 from .refusal import Diverged, Revocable

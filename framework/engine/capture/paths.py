@@ -13,7 +13,7 @@ from paddle.ops.random.generator import GENERATOR
 from .. import mode
 from ..graph.nodes import Graph, Var, prune
 from ..graph.recorder import Recorder, replay
-from ..graph.state import GRAD_ENABLED, setting
+from ..tensor.settings import GRAD_ENABLED, setting
 from .refusal import Diverged, Revocable, Unrecordable
 from .watcher import unwatched
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from ..graph.backward import saves_values
 from ..graph.blocks import Block, blocks_of
 from ..graph.nodes import Node, Var
 from ..runtime.branching import choose, repeat
+from ..transforms.vjp import saves_values
 
 
 def has_blocks(nodes: Sequence[Node]) -> bool:

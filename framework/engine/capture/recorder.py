@@ -21,13 +21,13 @@ from .. import mode
 from ..eager.autograd import leaf_of, reducer_of
 from ..eager.saved import SAVE_HOOKS
 from ..eager.tensor import Tensor
-from ..graph.backward import saves_values
 from ..graph.contents import formula
 from ..graph.nodes import Call, Node, Origin, Var, prune, user_line
-from ..graph.operand import current_mode, write_in_place
 from ..graph.recorder import Recorder
-from ..graph.state import GRAD_ENABLED, setting
 from ..graph.value import Value
+from ..tensor.operand import current_mode, write_in_place
+from ..tensor.settings import GRAD_ENABLED, setting
+from ..transforms.vjp import saves_values
 from . import journal
 from .kinds import changed_since, is_constant
 from .paths import Path, expecting

@@ -20,14 +20,14 @@ from ..eager.dispatcher import EAGER
 from ..eager.saved import restore, save, saved_array
 from ..eager.tape import TapeStep, edge_of
 from ..eager.tensor import Tensor, wrap
-from ..graph.backward import RecordedStep, backpropagate
 from ..graph.blocks import Block, quiet
 from ..graph.nodes import Graph, Node, Var, prune
-from ..graph.recomputation import SavedValues
 from ..graph.recorder import Recorder, replay
-from ..graph.state import GRAD_ENABLED, setting
 from ..runtime.branching import choose, repeat
 from ..runtime.stages import Stages
+from ..tensor.settings import GRAD_ENABLED, setting
+from ..transforms.rematerialize import SavedValues
+from ..transforms.vjp import RecordedStep, backpropagate
 from .reach import has_blocks, reached, saves_in_run
 from .segments import Segment
 

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from paddle.devices import Place, current_place
 from paddle.ops.core.sizes import ASSUMPTIONS
 
-from .. import aliases, mode
+from .. import mode
 from ..eager.tensor import Tensor
 from ..graph.nodes import Origin, is_ours
-from ..graph.structure import leaves
 from ..graph.value import Value
+from ..tensor.pytree import leaves
+from .control import aliases
 from .effects import Recipes
 from .entry import Entry
 from .free_sizes import FreeSizes

@@ -27,7 +27,7 @@ import numpy as np
 from ..eager.tape import edge_of
 from ..eager.tensor import Tensor
 from ..graph.nodes import Origin
-from ..graph.operand import Operand, Trainable
+from ..tensor.operand import Operand, Trainable
 from ..variables import Sealed
 from .bytecode import names_in_text
 from .free_sizes import FreeSizes

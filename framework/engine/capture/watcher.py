@@ -23,9 +23,9 @@ from paddle.ops.core.sizes import Size
 
 from ..graph.nodes import Origin
 from ..graph.value import Value
-from ..tensor_array import TensorArray
 from . import journal, spies
 from .bytecode import Uses, is_returning, uses_by_line
+from .control.tensor_array import TensorArray
 from .core_calls import check_call, is_for_user
 from .refusal import NeedsPath, Revocable, Unrecordable, is_interruption, signal_handlers
 from .state import State

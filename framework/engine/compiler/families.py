@@ -6,7 +6,7 @@ from typing import Any
 
 from paddle.devices.symbolic import FAMILY, Family, pinned
 
-from ..graph.state import setting
+from ..tensor.settings import setting
 
 LOG = logging.getLogger("paddle.compiler")
 MOST_FAMILIES = 32

@@ -10,7 +10,7 @@ from paddle.ops.core.promotion import RECORDED_FLOAT
 
 from ..graph.nodes import Call
 from ..graph.recorder import resolve
-from ..graph.state import setting
+from ..tensor.settings import setting
 from .function import compile_alone, graph_of
 from .kernels import bind, override_of
 

@@ -26,7 +26,7 @@ from paddle.ops.core.sizes import Symbol, evaluate
 
 from ..graph.nodes import Call, Graph, Node, Origin, Var, prune, resized, resized_spec
 from ..graph.recorder import resolve
-from ..graph.state import setting
+from ..tensor.settings import setting
 from .channels import Channels, is_convolution_of_channels_first, is_reordered
 from .depth import in_parts, parts_of
 from .families import LOG

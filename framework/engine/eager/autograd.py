@@ -11,9 +11,9 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.ops.core.interpreter import CURRENT
 
-from ..graph.backward import backpropagate
-from ..graph.state import GRAD_ENABLED, setting
 from ..graph.text import dot_label
+from ..tensor.settings import GRAD_ENABLED, setting
+from ..transforms.vjp import backpropagate
 from .dispatcher import EAGER
 from .tape import Edge, Leaf, TapeStep, edge_of
 from .tensor import DETACHED, Tensor

@@ -5,8 +5,8 @@ from typing import Any
 
 from paddle import ops
 
-from ..graph.operand import CustomBackward
-from ..graph.state import GRAD_ENABLED, setting
+from ..tensor.operand import CustomBackward
+from ..tensor.settings import GRAD_ENABLED, setting
 from .saved import restore, save
 from .tape import Edge, TapeStep, edge_of, rewrite_history
 from .tensor import Tensor

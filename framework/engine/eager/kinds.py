@@ -14,7 +14,7 @@ from ..compiler.families import Plans
 from ..compiler.function import Strides
 from ..graph.nodes import Call
 from ..graph.recorder import resolve
-from ..graph.state import setting
+from ..tensor.settings import setting
 
 #: The attributes whose integers are sizes or positions.
 _SIZED = frozenset({"shape", "size", "index", "indices", "diagonal"})

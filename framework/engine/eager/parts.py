@@ -9,8 +9,8 @@ from paddle.ops import Spec
 
 from ..compiler.function import Function, Strides, compile_alone, graph_of, repays_compiling
 from ..compiler.late import bind_later
-from ..graph.backward import kept_whole, pullback
 from ..graph.nodes import Call
+from ..transforms.vjp import kept_whole, pullback
 
 Flags = tuple[bool, ...]
 

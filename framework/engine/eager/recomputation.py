@@ -18,8 +18,8 @@ from paddle.devices.errors import precondition_not_met
 from paddle.ops import Spec
 from paddle.ops.random.generator import GENERATOR
 
-from ..graph.state import GRAD_ENABLED, setting
-from ..graph.structure import leaves, mapped
+from ..tensor.pytree import leaves, mapped
+from ..tensor.settings import GRAD_ENABLED, setting
 from .custom import keep
 from .saved import SAVE_HOOKS, Saved, restore, save
 from .tensor import Storage, Tensor

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from paddle.devices.errors import invalid_argument, permission_denied
 from paddle.ops import Spec
 
-from ..graph.state import GRAD_ENABLED, setting
+from ..tensor.settings import GRAD_ENABLED, setting
 from .tensor import DETACHED, Storage, Tensor, wrap
 
 Hook = Callable[[Any], Any]

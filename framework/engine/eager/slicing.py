@@ -11,7 +11,7 @@ from paddle.ops import Spec
 from paddle.ops.core.interpreter import CURRENT
 from paddle.ops.shape.movement import WHOLE
 
-from ..graph.operand import Operand
+from ..tensor.operand import Operand
 from .dispatcher import EAGER
 from .tensor import Storage, Tensor
 

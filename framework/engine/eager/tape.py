@@ -17,9 +17,9 @@ from paddle.devices.threadsafe import fork_safe_lock
 from paddle.ops import Spec
 from paddle.ops.core.interpreter import CURRENT
 
-from ..graph.backward import pullback
-from ..graph.state import GRAD_ENABLED, setting
-from ..graph.subscripts import parse
+from ..tensor.settings import GRAD_ENABLED, setting
+from ..tensor.subscripts import parse
+from ..transforms.vjp import pullback
 from .prepared import Prepared, prepare_for
 from .saved import Saved, restore, save, saved_array
 from .tensor import DETACHED, Tensor, wrap
@@ -29,7 +29,7 @@ _accumulating = fork_safe_lock()  # threads that share a model add to the same g
 
 
 class TapeStep:
-    """See `graph.backward.Step`. The keys are edges."""
+    """See `transforms.vjp.Step`. The keys are edges."""
 
     __slots__ = ("hooks", "order", "sources")
     width = 1

@@ -16,8 +16,8 @@ from paddle.devices.threadsafe import cached_property
 from paddle.ops import Spec
 from paddle.ops.core.interpreter import CURRENT
 
-from ..graph.names import unique_name
-from ..graph.operand import Operand, Trainable
+from ..tensor.names import unique_name
+from ..tensor.operand import Operand, Trainable
 
 if TYPE_CHECKING:
     from paddle.tensor._methods import TensorMethods

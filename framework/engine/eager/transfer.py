@@ -5,7 +5,7 @@ from typing import Any
 
 from paddle.devices import Place, as_place, current_place
 
-from ..graph.state import GRAD_ENABLED
+from ..tensor.settings import GRAD_ENABLED
 from .tape import Edge, TapeStep, edge_of
 from .tensor import Tensor, wrap
 

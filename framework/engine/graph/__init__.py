@@ -1,1 +1,1 @@
-"""Programs: recorded ops, and the gradients derived from them."""
+"""Recorded ops: graphs, the recorders that make them, and Programs."""

@@ -16,12 +16,12 @@ from paddle.ops.core.sizes import Symbol, symbols
 from paddle.ops.core.spec import SCALARS
 from paddle.ops.shape.movement import zeros_of
 
-from .backward import differentiate
+from ..tensor.operand import Mode
+from ..tensor.pytree import leaves, mapped
+from ..tensor.settings import GRAD_ENABLED, setting
+from ..transforms.vjp import differentiate
 from .nodes import Call, Graph, Node, Origin, Var, prune
-from .operand import Mode
 from .recorder import Recorder, Tracer
-from .state import GRAD_ENABLED, setting
-from .structure import leaves, mapped
 from .value import Value
 
 

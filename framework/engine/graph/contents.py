@@ -15,8 +15,8 @@ import numpy as np
 from paddle import ops
 from paddle.ops.core.sizes import Size, apply, is_assumed, is_known, symbols
 
+from ..tensor.operand import current_mode
 from .nodes import Call, Node, Var, makers_of
-from .operand import current_mode
 
 MOST_ELEMENTS, MOST_DEPTH = 64, 64
 #: The longest chain of ops that `computed` runs. A counter then soon becomes a recorded one.

@@ -58,6 +58,13 @@ class Call:
         return bool(self.expansion) or self.is_deferred
 
     @property
+    def can_rematerialize(self) -> bool:
+        """Whether it may run again for a gradient: it draws nothing and decides no size."""
+        if self.is_stateful or self.is_dynamic or self.op is paddle.ops.custom_gradient:
+            return False
+        return not self.expansion or all(x.call.can_rematerialize for x in self.expansion.nodes)
+
+    @property
     def is_symbolic(self) -> bool:
         """Whether it belongs to a plan for several sizes, and has some of those that vary."""
         if not FAMILY.get():

@@ -13,9 +13,9 @@ from paddle.ops import Spec
 from paddle.ops.core.sizes import Size
 from paddle.ops.random.generator import Generator
 
+from ..tensor.operand import Trainable
 from .blocks import Block
 from .nodes import Graph, Node, Origin, Var, makers_of, user_line
-from .operand import Trainable
 from .recorder import Recorder, resolve
 from .text import one_line
 from .value import Value

@@ -29,12 +29,14 @@ from paddle.ops.shape.indexing import INDEX
 from paddle.ops.shape.scattering import put_slices
 from paddle.ops.shape.strided import reinterpreted_layout
 
+from ..tensor.operand import CustomBackward, Mode, Operand, accept
+from ..tensor.pytree import leaves
+from ..tensor.settings import GRAD_ENABLED, setting
 from .nodes import Call, Graph, Node, Origin, Var, prune
-from .operand import CustomBackward, Mode, Operand, accept
-from .recomputation import Segment, segment_of
-from .state import GRAD_ENABLED, setting
-from .structure import leaves
 from .value import Value
+
+#: Values that are computed again together, in the order in which they were made.
+Segment = tuple[Var, ...]
 
 
 class _View(NamedTuple):
@@ -77,7 +79,7 @@ class _SameSizes(dict[Any, Any]):
 class Recorder(Mode):
     keeps_symbols = False
     why_unreadable = ""
-    #: Hears of what is recorded, and may refuse it; see `engine/aliases.py`.
+    #: Hears of what is recorded, and may refuse it; see `capture/control/aliases.py`.
     observer: Any = None
 
     def __init__(self) -> None:
@@ -303,7 +305,9 @@ class Recorder(Mode):
         start = len(self.nodes)
         results = function(*args, **kwargs)
         kept = {x._var for x in leaves(results) if isinstance(x, Value)}
-        segment = segment_of(self.nodes[start:], kept)
+        made = (var for x in self.nodes[start:] if x.call.can_rematerialize for var in x.outputs)
+        # Later ops may keep the results anyway.
+        segment = tuple(var for var in made if var not in kept and not var.spec.weak)
         self.segments.update(dict.fromkeys(segment, segment))
         return results
 

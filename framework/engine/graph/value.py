@@ -9,11 +9,11 @@ from paddle.devices import DType
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.ops.core.sizes import is_known
 
+from ..tensor.names import unique_name
+from ..tensor.operand import Operand, Trainable, current_mode
+from ..tensor.shapes import Size
 from .contents import as_sizes
-from .names import unique_name
 from .nodes import Var
-from .operand import Operand, Trainable, current_mode
-from .shapes import Size
 
 
 class Type(NamedTuple):

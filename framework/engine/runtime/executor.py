@@ -14,11 +14,11 @@ from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.ops.core.sizes import Symbol, atom_of, evaluate, is_known, symbols
 from paddle.ops.core.table import CACHES
 
-from ..graph.hostdata import host_array, typed_array
 from ..graph.nodes import Graph, Node, Var, prune
 from ..graph.program import Program
 from ..graph.recorder import resolve
 from ..graph.value import Value
+from ..tensor.hostdata import host_array, typed_array
 from .scope import Scope, Variable
 from .stages import Stages, symbols_in
 

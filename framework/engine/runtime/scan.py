@@ -22,9 +22,9 @@ from paddle.ops.core.sizes import may_equal, may_match
 from paddle.ops.core.spec import SCALARS
 from paddle.ops.core.table import composite, primitive
 
-from ..graph.backward import gradient_of
 from ..graph.nodes import Call
 from ..graph.recorder import as_tuple, resolve
+from ..transforms.vjp import gradient_of
 from .unrolling import Scan, runner
 
 

@@ -12,7 +12,7 @@ from paddle.devices import Array, Place, PlaceLike, as_place, current_place
 from paddle.devices.errors import precondition_not_met
 from paddle.ops import Spec
 
-from ..graph.hostdata import host_array
+from ..tensor.hostdata import host_array
 
 
 class Variable:

@@ -13,8 +13,8 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine.graph.blocks import Block
 from paddle.engine.graph.nodes import Call, Graph, Node, Var, prune
 from paddle.engine.graph.recorder import Tracer, as_tuple, compose, widened
-from paddle.engine.graph.state import setting
 from paddle.engine.runtime.scan import _step_call, parts
+from paddle.engine.tensor.settings import setting
 from paddle.ops.core.interpreter import CURRENT
 from paddle.ops.core.sizes import Symbol, atom_of, symbols
 from paddle.ops.nn.attention import _attend, attention

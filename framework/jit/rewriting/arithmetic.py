@@ -6,7 +6,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import dtypes
-from paddle.engine.graph.operand import Operand
+from paddle.engine.tensor.operand import Operand
 from paddle.ops.core.sizes import Size
 
 from .operators import as_number, compare, counted, is_number, known, pick, weak

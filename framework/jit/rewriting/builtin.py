@@ -10,16 +10,17 @@ import numpy as np
 
 from paddle import ops
 from paddle.devices import current_place
-from paddle.engine import aliases, mode
+from paddle.engine import mode
 from paddle.engine.capture import journal
+from paddle.engine.capture.control import aliases
+from paddle.engine.capture.control.tensor_array import TensorArray
 from paddle.engine.capture.kinds import is_immutable
 from paddle.engine.capture.refusal import Revocable, Unrecordable
 from paddle.engine.capture.spies import SPIES
 from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.eager.tensor import Parameter, Tensor
-from paddle.engine.graph.operand import Operand, Trainable, current_mode
-from paddle.engine.graph.structure import children, leaves, mapped
-from paddle.engine.tensor_array import TensorArray
+from paddle.engine.tensor.operand import Operand, Trainable, current_mode
+from paddle.engine.tensor.pytree import children, leaves, mapped
 
 from . import sequences
 from .maths import ON_NUMBERS

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from paddle.engine import aliases
+from paddle.engine.capture.control import aliases
+from paddle.engine.capture.control.tensor_array import TensorArray
 from paddle.engine.capture.trust import is_library
 from paddle.engine.capture.watcher import unwatched
-from paddle.engine.graph.operand import Operand, current_mode
-from paddle.engine.graph.state import setting
-from paddle.engine.tensor_array import TensorArray
+from paddle.engine.tensor.operand import Operand, current_mode
+from paddle.engine.tensor.settings import setting
 from paddle.nn import LayerList, Sequential
 
 from . import arithmetic, collecting, loops, maths, operators, sequences, tensor_lists, ways

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from paddle import ops
+from paddle.engine.capture.control.tensor_array import Slots, TensorArray
 from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.graph.operand import Operand, size_is
-from paddle.engine.tensor_array import Slots, TensorArray
+from paddle.engine.tensor.operand import Operand, size_is
 from paddle.ops.core.signature import freeze
 from paddle.ops.core.sizes import apply
 

@@ -8,14 +8,14 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import dtypes
-from paddle.engine import aliases
+from paddle.engine.capture.control import aliases
+from paddle.engine.capture.control.tensor_array import TensorArray
 from paddle.engine.capture.refusal import NeedsPath, Unrecordable
 from paddle.engine.capture.stores import content
 from paddle.engine.graph.contents import computed, formula
-from paddle.engine.graph.operand import Operand, current_mode
-from paddle.engine.graph.structure import leaves, mapped
 from paddle.engine.runtime import branching
-from paddle.engine.tensor_array import TensorArray
+from paddle.engine.tensor.operand import Operand, current_mode
+from paddle.engine.tensor.pytree import leaves, mapped
 from paddle.ops.core.sizes import Size, is_assumed
 
 from . import ways

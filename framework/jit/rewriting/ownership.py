@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from types import CellType, FrameType
 from typing import Any
 
+from paddle.engine.capture.control.tensor_array import TensorArray
 from paddle.engine.capture.stores import content
 from paddle.engine.capture.watcher import unwatched
-from paddle.engine.graph.structure import children
-from paddle.engine.tensor_array import TensorArray
+from paddle.engine.tensor.pytree import children
 
 from .snapshot import named_by, reachable
 

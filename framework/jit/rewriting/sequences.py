@@ -8,9 +8,9 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine.capture.control.tensor_array import TensorArray
 from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.graph.operand import Operand
-from paddle.engine.tensor_array import TensorArray
+from paddle.engine.tensor.operand import Operand
 
 from .operators import as_number, is_unknown, truth, weak
 from .ways import fail_if

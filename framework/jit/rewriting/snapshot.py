@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from paddle.engine.capture.bytecode import names_in
+from paddle.engine.capture.control.tensor_array import TensorArray
 from paddle.engine.capture.kinds import is_immutable
 from paddle.engine.capture.stores import content
 from paddle.engine.capture.trust import is_library
-from paddle.engine.graph.operand import Mode, Operand
 from paddle.engine.graph.value import Value
-from paddle.engine.tensor_array import TensorArray
+from paddle.engine.tensor.operand import Mode, Operand
 
 
 class Unwatched:

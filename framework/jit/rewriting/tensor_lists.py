@@ -5,11 +5,11 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import dtypes
-from paddle.engine import aliases
+from paddle.engine.capture.control import aliases
+from paddle.engine.capture.control.columns import Column, Table
+from paddle.engine.capture.control.tensor_array import TensorArray
 from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.columns import Column, Table
-from paddle.engine.graph.operand import Operand
-from paddle.engine.tensor_array import TensorArray
+from paddle.engine.tensor.operand import Operand
 from paddle.ops.core.signature import freeze
 from paddle.ops.core.sizes import is_known
 from paddle.tensor import reshaping, splitting

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine import control
+from paddle.engine.capture import control
+from paddle.engine.capture.control.joining import UNSET, join
+from paddle.engine.capture.control.tensor_array import TensorArray
 from paddle.engine.capture.refusal import NeedsPath, Raise, Unrecordable, is_raised_by_user
 from paddle.engine.capture.stores import content
 from paddle.engine.capture.watcher import unwatched
 from paddle.engine.graph.contents import formula
-from paddle.engine.graph.operand import current_mode
-from paddle.engine.graph.state import setting
-from paddle.engine.graph.structure import children, leaves, rebuilt
-from paddle.engine.joining import UNSET, join
-from paddle.engine.tensor_array import TensorArray
+from paddle.engine.tensor.operand import current_mode
+from paddle.engine.tensor.pytree import children, leaves, rebuilt
+from paddle.engine.tensor.settings import setting
 
 from .ownership import owned
 from .snapshot import Snapshot

@@ -6,7 +6,7 @@ from paddle import ops
 from paddle.devices import DTypeLike, as_dtype
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand, write_in_place
+from paddle.engine.tensor.operand import Operand, write_in_place
 from paddle.tensor.conventions import public, public_with
 from paddle.tensor.twins import in_place
 

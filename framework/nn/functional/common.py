@@ -3,7 +3,7 @@
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand
+from paddle.engine.tensor.operand import Operand
 from paddle.tensor.arguments import scalar
 from paddle.tensor.conventions import public
 

@@ -2,7 +2,7 @@
 
 from paddle import ops
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Trainable, current_mode
+from paddle.engine.tensor.operand import Trainable, current_mode
 from paddle.ops.loss.basic import steeper
 from paddle.tensor.arguments import single
 from paddle.tensor.conventions import public

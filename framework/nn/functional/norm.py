@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from paddle import ops
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand, current_mode
+from paddle.engine.tensor.operand import Operand, current_mode
 from paddle.tensor.arguments import ints, scalar, single
 from paddle.tensor.conventions import public
 

@@ -6,7 +6,7 @@ from typing import Any
 from paddle.devices import DType
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import variables
-from paddle.engine.graph.operand import Operand
+from paddle.engine.tensor.operand import Operand
 from paddle.ops.core.sizes import Shape
 
 _GAINS = {

@@ -16,8 +16,8 @@ from paddle.devices import DTypeLike, PlaceLike, as_dtype
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import variables
 from paddle.engine.eager.autograd import HookHandle
-from paddle.engine.graph.names import unique_name
-from paddle.engine.graph.operand import Operand, Trainable, current_mode
+from paddle.engine.tensor.names import unique_name
+from paddle.engine.tensor.operand import Operand, Trainable, current_mode
 from paddle.framework import get_default_dtype
 from paddle.ops import Spec
 from paddle.tensor.conventions import public_with

@@ -9,7 +9,7 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.structure import leaves
+from paddle.engine.tensor.pytree import leaves
 from paddle.ops.core.sizes import is_known, may_match
 from paddle.tensor.conventions import public
 

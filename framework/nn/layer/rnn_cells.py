@@ -6,7 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.structure import leaves
+from paddle.engine.tensor.pytree import leaves
 from paddle.nn.param_attr import ParamAttr
 from paddle.ops.core.promotion import default_float
 from paddle.ops.nn.rnn_cells import CELLS

@@ -13,7 +13,7 @@ from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, as_plac
 from paddle.devices.errors import invalid_type
 from paddle.engine import variables
 from paddle.engine.eager.autograd import HookHandle
-from paddle.engine.graph.operand import Operand
+from paddle.engine.tensor.operand import Operand
 from paddle.tensor.conventions import public_with
 
 from ..initializer.lazy_init import forgo_initializer

@@ -8,7 +8,7 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine import mode
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand, current_mode
+from paddle.engine.tensor.operand import Operand, current_mode
 from paddle.ops import Op
 from paddle.ops.core.promotion import default_float
 from paddle.tensor.conventions import public

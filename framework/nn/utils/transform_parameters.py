@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import write_in_place
-from paddle.engine.graph.state import GRAD_ENABLED, setting
+from paddle.engine.tensor.operand import write_in_place
+from paddle.engine.tensor.settings import GRAD_ENABLED, setting
 from paddle.ops.core.sizes import may_match
 from paddle.tensor.conventions import public
 

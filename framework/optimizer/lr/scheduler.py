@@ -6,7 +6,7 @@ from typing import Any
 
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.capture import journal
-from paddle.engine.graph.operand import current_mode
+from paddle.engine.tensor.operand import current_mode
 
 
 class LRScheduler:

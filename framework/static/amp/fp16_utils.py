@@ -10,9 +10,9 @@ from paddle.devices.dtypes import float16
 from paddle.engine import mode, variables
 from paddle.engine.graph.nodes import Node, Var, prune
 from paddle.engine.graph.program import Program
-from paddle.engine.graph.state import setting
-from paddle.engine.recast import has_mixed_precision, recast
 from paddle.engine.runtime.scope import SCOPE, Scope
+from paddle.engine.tensor.settings import setting
+from paddle.engine.transforms.recast import has_mixed_precision, recast
 
 from .fp16_lists import AutoMixedPrecisionLists
 

@@ -7,10 +7,10 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine import control
+from paddle.engine.capture import control
 from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.operand import Operand
-from paddle.engine.graph.structure import mapped
+from paddle.engine.tensor.operand import Operand
+from paddle.engine.tensor.pytree import mapped
 from paddle.ops.core.promotion import default_of
 from paddle.ops.core.sizes import may_equal
 from paddle.tensor.conventions import public

@@ -11,9 +11,9 @@ import numpy as np
 
 import paddle
 from paddle import ops
+from paddle.engine.capture.control.tensor_array import TensorArray
 from paddle.engine.graph.contents import MOST_ELEMENTS
-from paddle.engine.graph.operand import Operand, current_mode
-from paddle.engine.tensor_array import TensorArray
+from paddle.engine.tensor.operand import Operand, current_mode
 from paddle.ops.core.sizes import is_known
 from paddle.tensor.arguments import ints, single
 

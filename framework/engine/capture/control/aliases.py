@@ -13,11 +13,11 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.ops.core.spec import SCALARS
 
-from .graph.nodes import Node, Var
-from .graph.operand import Operand, current_mode
-from .graph.state import setting
-from .graph.structure import leaves
-from .graph.value import Value
+from ...graph.nodes import Node, Var
+from ...graph.value import Value
+from ...tensor.operand import Operand, current_mode
+from ...tensor.pytree import leaves
+from ...tensor.settings import setting
 
 #: Among the values that a result may be in eager mode: a Python number, which is no tensor at all.
 NUMBER = Var(SCALARS[bool])

@@ -15,9 +15,9 @@ from paddle.ops.core.promotion import common_dtype
 from paddle.ops.core.sizes import Symbol, symbols
 from paddle.ops.core.spec import SCALARS
 
+from ...tensor.operand import Operand, current_mode
+from ...tensor.pytree import children, leaves, rebuilt
 from .columns import Column, Table, held_in, is_item, pattern_of, uneven_axes
-from .graph.operand import Operand, current_mode
-from .graph.structure import children, leaves, rebuilt
 from .tensor_array import TensorArray
 
 

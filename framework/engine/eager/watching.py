@@ -5,9 +5,9 @@ from typing import Any
 
 from paddle.ops import Op
 
-from . import mode
-from .eager.tape import OpStep
-from .graph.recorder import as_tuple
+from .. import mode
+from ..graph.recorder import as_tuple
+from .tape import OpStep
 
 #: Gets the op, "" or "_grad", the operands and the results. It must call no op itself.
 Watcher = Callable[[Op, str, Sequence[Any], Sequence[Any]], None]

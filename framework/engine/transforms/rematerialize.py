@@ -7,33 +7,14 @@ reads `tanh(afresh(x))` in place of `h`, which the compiler does not merge with 
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from paddle import ops
 
-from .nodes import Call, Node, Var
-from .state import GRAD_ENABLED, setting
-from .value import Value
-
-if TYPE_CHECKING:
-    from .recorder import Recorder
-
-#: Values that are computed again together, in the order in which they were made.
-Segment = tuple[Var, ...]
-
-
-def _repeats(call: Call) -> bool:
-    """Random keys and the results of effects are kept, and so are those that decide a size."""
-    if call.is_stateful or call.is_dynamic or call.op is ops.custom_gradient:
-        return False
-    return not call.expansion or all(_repeats(node.call) for node in call.expansion.nodes)
-
-
-def segment_of(nodes: Sequence[Node], results: Collection[Var]) -> Segment:
-    """What these nodes make, without the results, which later ops may keep anyway."""
-    made = (var for node in nodes if _repeats(node.call) for var in node.outputs)
-    return tuple(var for var in made if var not in results and not var.spec.weak)
+from ..graph.nodes import Var
+from ..graph.recorder import Recorder, Segment
+from ..graph.value import Value
+from ..tensor.settings import GRAD_ENABLED, setting
 
 
 class SavedValues:

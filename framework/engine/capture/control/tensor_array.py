@@ -11,12 +11,12 @@ from paddle.devices.errors import invalid_type, out_of_range
 from paddle.ops.core.signature import freeze
 from paddle.ops.core.sizes import apply
 
+from ...graph.blocks import BlockRecorder
+from ...tensor.operand import Operand, current_mode, size_is
+from ...tensor.pytree import leaves
+from ...tensor.settings import GRAD_ENABLED, setting
 from . import aliases
 from .columns import Column, Table
-from .graph.blocks import BlockRecorder
-from .graph.operand import Operand, current_mode, size_is
-from .graph.state import GRAD_ENABLED, setting
-from .graph.structure import leaves
 
 #: A list only holds tensors, so they keep their histories under `no_grad` too.
 _keeping_history = setting(GRAD_ENABLED, True)

@@ -14,12 +14,12 @@ from paddle.ops.core.sizes import symbols
 from paddle.ops.core.table import composite
 from paddle.ops.shape.movement import zeros_of
 
-from .nodes import Call, Graph, Node, Var, prune
-from .operand import Operand
-from .recomputation import SavedValues
-from .recorder import Recorder, Tracer, as_tuple, replay, resolve, widened
-from .structure import leaves
-from .value import Value
+from ..graph.nodes import Call, Graph, Node, Var, prune
+from ..graph.recorder import Recorder, Tracer, as_tuple, replay, resolve, widened
+from ..graph.value import Value
+from ..tensor.operand import Operand
+from ..tensor.pytree import leaves
+from .rematerialize import SavedValues
 
 
 class Step(Protocol):

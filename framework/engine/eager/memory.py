@@ -10,14 +10,14 @@ from paddle.devices.errors import invalid_type
 from paddle.devices.layout import Layout
 from paddle.devices.places import CPUPlace
 
-from .eager.autograd import leaf_of
-from .eager.dispatcher import EAGER
-from .eager.tape import edge_of, is_orphan
-from .eager.tensor import DETACHED, Tensor, wrap
-from .graph.hostdata import host_array, typed_array
-from .graph.operand import current_mode
-from .graph.shapes import Size
-from .graph.value import Value
+from ..graph.value import Value
+from ..tensor.hostdata import host_array, typed_array
+from ..tensor.operand import current_mode
+from ..tensor.shapes import Size
+from .autograd import leaf_of
+from .dispatcher import EAGER
+from .tape import edge_of, is_orphan
+from .tensor import DETACHED, Tensor, wrap
 
 
 def is_view(x: Any) -> bool:

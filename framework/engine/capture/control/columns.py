@@ -18,9 +18,9 @@ from paddle.ops.core.axes import along, as_axis
 from paddle.ops.core.sizes import apply
 from paddle.ops.core.spec import SCALARS
 
-from .graph.operand import Operand, current_mode
-from .graph.structure import leaves, mapped
-from .runtime import branching
+from ...runtime import branching
+from ...tensor.operand import Operand, current_mode
+from ...tensor.pytree import leaves, mapped
 
 
 def _resized(dims: tuple[Any, ...], axis: int, size: Any) -> tuple[Any, ...]:

@@ -129,7 +129,7 @@ def read_subscript(x: Any, subscript: Any, as_tensor: AsTensor) -> Any:
     if not indices:
         return ops.slice(x, basic)
     view = x if all(item == WHOLE for item in basic) else ops.slice(x, basic)
-    mode = CURRENT.get().mode  # in an export, `engine/aliases.py` guards the copy
+    mode = CURRENT.get().mode  # in an export, `capture/control/aliases.py` guards the copy
     is_export = mode.imitates and not mode.outermost.keeper
     if not (is_export or any(index.ndim for index in indices.values())):
         for axis in reversed(indices):

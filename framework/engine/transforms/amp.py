@@ -12,7 +12,7 @@ from paddle.ops import Op, Spec
 from paddle.ops.core.signature import data_positions
 from paddle.ops.core.table import CACHES
 
-from .graph.nodes import Call
+from ..graph.nodes import Call
 
 _CASTABLE = frozenset({float16, bfloat16, float32})
 

@@ -14,16 +14,17 @@ from paddle.ops import Op, Spec
 from paddle.ops.core.sizes import Size, Symbol, symbols
 from paddle.ops.core.spec import SCALARS
 
-from . import aliases, mode
-from .graph.blocks import Block, BlockRecorder
-from .graph.nodes import Graph, Var
-from .graph.operand import Operand, Trainable, current_mode
-from .graph.recorder import Recorder
-from .graph.state import GRAD_ENABLED, setting
-from .graph.structure import leaves
-from .graph.value import Value
+from ... import mode
+from ...graph.blocks import Block, BlockRecorder
+from ...graph.nodes import Graph, Var
+from ...graph.recorder import Recorder
+from ...graph.value import Value
+from ...runtime.branching import choose, repeat
+from ...tensor.operand import Operand, Trainable, current_mode
+from ...tensor.pytree import leaves
+from ...tensor.settings import GRAD_ENABLED, setting
+from . import aliases
 from .joining import EMPTY, Form, common_form, conformed, join, realized
-from .runtime.branching import choose, repeat
 from .tensor_array import TensorArray
 
 MOST_TRACES = 32  # of a loop's body, each of which may find that more of the state changes

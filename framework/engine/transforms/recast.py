@@ -13,11 +13,11 @@ from paddle.devices import DType
 from paddle.devices.dtypes import float32
 from paddle.ops.core.promotion import RECORDED_FLOAT
 
+from ..graph.nodes import Call, Node, Var, makers_of
+from ..graph.program import Program
+from ..graph.recorder import resolve
+from ..tensor.settings import setting
 from .amp import Policy, casts
-from .graph.nodes import Call, Node, Var, makers_of
-from .graph.program import Program
-from .graph.recorder import resolve
-from .graph.state import setting
 
 
 def _cast(source: Var, target: Var, node: Node) -> Node:

@@ -1,0 +1,1 @@
+"""Makes graphs and calls from others: gradients, rematerialization and mixed precision."""
