@@ -2,6 +2,7 @@
 
 from paddle.engine.capture.cache import FallbackWarning
 
+from . import stand_ins as stand_ins
 from .api import (
     enable_to_static,
     ignore_module,

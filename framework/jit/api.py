@@ -10,9 +10,9 @@ from typing import Any
 
 from paddle.devices.errors import invalid_type
 from paddle.engine.capture.cache import LOG
+from paddle.engine.capture.rewriting.settings import CODE_LOG, LEFT_ALONE
 from paddle.nn import Layer
 
-from .rewriting.settings import CODE_LOG, LEFT_ALONE
 from .static_function import ENABLED, StaticFunction
 
 

@@ -13,13 +13,13 @@ import numpy as np
 
 from paddle.engine.capture.cache import Cache
 from paddle.engine.capture.kinds import Wrapper
+from paddle.engine.capture.rewriting import is_rewriting, rewritten
 from paddle.engine.eager.dispatcher import EAGER
 from paddle.engine.graph.program import Program
 from paddle.engine.graph.value import Value
 from paddle.ops.core.interpreter import CURRENT
 
 from .arrays import call_with_tensors
-from .rewriting import is_rewriting, rewritten
 
 #: Whether `to_static` functions compile at all.
 ENABLED = [True]

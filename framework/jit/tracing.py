@@ -13,6 +13,9 @@ import numpy as np
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine.capture.control.tensor_array import TensorArray
 from paddle.engine.capture.refusal import Unrecordable
+from paddle.engine.capture.rewriting import rewritten
+from paddle.engine.capture.rewriting.sequences import Indexed
+from paddle.engine.capture.rewriting.settings import EXPORTING
 from paddle.engine.capture.stores import content, differs, refill
 from paddle.engine.capture.trust import is_library
 from paddle.engine.capture.watcher import refusing_open_comparisons
@@ -35,9 +38,6 @@ from paddle.ops import Spec
 from paddle.static.input import InputSpec
 
 from .loosening import Axes, loosened
-from .rewriting import rewritten
-from .rewriting.sequences import Indexed
-from .rewriting.settings import EXPORTING
 from .static_function import StaticFunction
 
 

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import paddle
-from paddle.jit.rewriting import rewritten
+from paddle.engine.capture.rewriting import rewritten
 
 SEEDS = int(os.environ.get("TWINBLADE_SEEDS", "6"))
 #: `a` and `b` are bound to new values. `m` and `state` are written to, and `row` is a view of `m`.

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 
 import paddle
 from paddle import nn
+from paddle.engine.capture.rewriting import rewritten
 from paddle.jit import to_static
-from paddle.jit.rewriting import rewritten
 
 INPUTS = [1.0, 2.0, 3.0], [-1.0, -2.0, 0.5], [4.0, -9.0, 7.0]
 WHOLE, EAGER = [], []

@@ -123,7 +123,9 @@ def check_call(state: State, frame: Any) -> bool:
         raise Unrecordable(what)
     elif what := _REFUSED_TO_USERS.get(code):
         # Rewritten code has helpers call `str` or `set` for it, though they compare for themselves.
-        helpers = ["paddle.jit.rewriting"] * (code.co_name in ("__repr__", "__hash__"))
+        helpers = [f"{__package__}.rewriting", "paddle.jit.stand_ins"] * (
+            code.co_name in ("__repr__", "__hash__")
+        )
         if is_for_user(frame.f_back, *helpers) and not _is_decided(frame):
             raise Unrecordable(what)
     elif what := _OUTSIDE.get(part) or _OUTSIDE.get(part.rpartition(".")[0]):

@@ -25,7 +25,7 @@ class Author(enum.Enum):
     PURE = enum.auto()
 
 
-_CORE = "engine", "ops", "devices", "tensor", "jit.rewriting", "jit.static_function", "jit.arrays"
+_CORE = "engine", "ops", "devices", "tensor", "jit.stand_ins", "jit.static_function", "jit.arrays"
 _NUMPY_CORE = """fromnumeric numeric _methods shape_base function_base multiarray einsumfunc
     getlimits numerictypes _ufunc_config _asarray _internal _dtype _multiarray_umath umath"""
 _NUMPY_LIB = """function_base shape_base twodim_base index_tricks arraypad arraysetops stride_tricks

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.capture import control
-from paddle.engine.capture.control.joining import UNSET, join
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.capture.refusal import NeedsPath, Raise, Unrecordable, is_raised_by_user
-from paddle.engine.capture.stores import content
-from paddle.engine.capture.watcher import unwatched
-from paddle.engine.graph.contents import formula
-from paddle.engine.tensor.operand import current_mode
-from paddle.engine.tensor.pytree import children, leaves, rebuilt
-from paddle.engine.tensor.settings import setting
 
+from ...graph.contents import formula
+from ...tensor.operand import current_mode
+from ...tensor.pytree import children, leaves, rebuilt
+from ...tensor.settings import setting
+from .. import control
+from ..control.joining import UNSET, join
+from ..control.tensor_array import TensorArray
+from ..refusal import NeedsPath, Raise, Unrecordable, is_raised_by_user
+from ..stores import content
+from ..watcher import unwatched
 from .ownership import owned
 from .snapshot import Snapshot
 

@@ -8,14 +8,21 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.tensor.operand import Operand
 
+from ...tensor.operand import Operand
+from ..control.tensor_array import TensorArray
+from ..refusal import Unrecordable
 from .operators import as_number, is_unknown, truth, weak
 from .ways import fail_if
 
-_CONTAINER_MODULES = "builtins", "collections", "numpy", "paddle.engine.", "paddle.nn."
+_CONTAINER_MODULES = (
+    "builtins",
+    "collections",
+    "numpy",
+    Operand.__module__,
+    TensorArray.__module__,
+    "paddle.nn.",
+)
 
 
 class Indexed:

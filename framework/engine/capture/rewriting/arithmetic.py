@@ -6,9 +6,9 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import dtypes
-from paddle.engine.tensor.operand import Operand
 from paddle.ops.core.sizes import Size
 
+from ...tensor.operand import Operand
 from .operators import as_number, compare, counted, is_number, known, pick, weak
 from .ways import fail_if
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from paddle import ops
-from paddle.engine.capture.control.tensor_array import Slots, TensorArray
-from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.tensor.operand import Operand, size_is
 from paddle.ops.core.signature import freeze
 from paddle.ops.core.sizes import apply
 
+from ...tensor.operand import Operand, size_is
+from ..control.tensor_array import Slots, TensorArray
+from ..refusal import Unrecordable
 from .arithmetic import arithmetic
 from .operators import is_number, is_unknown, known, shown
 from .ownership import owned

@@ -1,4 +1,4 @@
-"""What users can say about rewriting."""
+"""What the public namespaces can say about rewriting."""
 
 import logging
 from contextvars import ContextVar
@@ -6,6 +6,8 @@ from types import CodeType
 
 #: The code of functions, and the names of modules and packages, that run as they are written.
 LEFT_ALONE: set[CodeType | str] = set()
+#: The containers from which a run may pick a callable by its position.
+SEQUENCES: list[type] = [list, tuple]
 #: Whether the recording is for a file, which holds no Python.
 EXPORTING = ContextVar("exporting", default=False)
 #: Gets each function's source as it has been rewritten.

@@ -5,37 +5,16 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import dtypes
+from paddle.engine.capture import rewriting
 from paddle.engine.capture.control import aliases
 from paddle.engine.capture.control.columns import Column, Table
 from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.capture.refusal import Unrecordable
 from paddle.engine.tensor.operand import Operand
+from paddle.nn import LayerList, Sequential
 from paddle.ops.core.signature import freeze
 from paddle.ops.core.sizes import is_known
 from paddle.tensor import reshaping, splitting
 from paddle.tensor.arguments import real_axis
-
-from .operators import as_number, is_number, weak
-from .sequences import is_open
-
-MOST_NUMBERS = 64  # that `tolist` reads one by one
-
-
-def item(x: Any, *at: Any) -> Any:
-    """`Tensor.item`."""
-    return as_number(x[at] if at[1:] else x.flatten()[at] if at else x)
-
-
-def tolist(x: Any) -> Any:
-    """`Tensor.tolist`."""
-    if not x.ndim:
-        return as_number(x)
-    if is_known(*x.dims) and x._spec.size <= MOST_NUMBERS:
-        return [tolist(x[n]) for n in range(x.dims[0])]
-    if x.ndim > 1:
-        raise Unrecordable(f"makes nested lists of a tensor of {x._spec}")
-    dtype = weak(as_number(ops.full(0, (), x.dtype))).dtype
-    return TensorArray(Table(..., (Column(ops.cast(ops.detach(x), dtype), {}, True),)))
 
 
 def _along_a_free_axis(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -52,7 +31,7 @@ def _along_a_free_axis(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _sections(size: Any, given: Any) -> Any:
     """The sizes of the parts of a split, as a tensor."""
-    if not is_number(given):
+    if not rewriting.is_number(given):
         return given.stack(0) if type(given) is TensorArray else given
     count = freeze("a count", given)
     return ops.full(size // count, (count,), dtypes.int64)
@@ -73,14 +52,14 @@ def _split(x: Any, num_or_sections: Any, axis: Any = 0, name: str | None = None)
 def _into_a_free_number(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         given = args[1] if args[1:] else kwargs.get("num_or_sections")
-        is_free = is_number(given) or is_open(given)
+        is_free = rewriting.is_number(given) or rewriting.is_open(given)
         return (_split if is_free else function)(*args, **kwargs)
 
     return call
 
 
-#: What stands for each function.
-ON_TENSORS: dict[Any, Callable[..., Any]] = {
-    **{x: _along_a_free_axis(x) for x in (splitting.unbind, splitting.unstack)},
-    **{x: _into_a_free_number(x) for x in (splitting.split, splitting.chunk)},
-}
+rewriting.STAND_INS.update(
+    {x: _along_a_free_axis(x) for x in (splitting.unbind, splitting.unstack)}
+    | {x: _into_a_free_number(x) for x in (splitting.split, splitting.chunk)}
+)
+rewriting.SEQUENCES.extend([LayerList, Sequential])

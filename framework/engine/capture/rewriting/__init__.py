@@ -5,6 +5,13 @@ calls of `flow`, `operators`, `collecting` and `calls`. On Python values those d
 On tensors they record blocks through `ways`, which refuses whatever a block could not do exactly.
 """
 
+from .builtin import STAND_INS
 from .calls import is_rewriting, rewritten
+from .operators import is_number
+from .sequences import Indexed, is_open
+from .settings import CODE_LOG, EXPORTING, LEFT_ALONE, SEQUENCES
 
-__all__ = ["is_rewriting", "rewritten"]
+__all__ = [
+    "CODE_LOG", "EXPORTING", "LEFT_ALONE", "SEQUENCES", "STAND_INS", "Indexed", "is_number",
+    "is_open", "is_rewriting", "rewritten",
+]  # fmt: skip

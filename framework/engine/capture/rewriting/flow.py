@@ -6,9 +6,8 @@ from contextvars import ContextVar
 from types import CellType
 from typing import Any
 
-from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.capture.stores import content
-
+from ..refusal import Unrecordable
+from ..stores import content
 from . import ways
 from .names import BREAK, CONTINUE, ONWARD, RETURN
 from .operators import both, settled, truth

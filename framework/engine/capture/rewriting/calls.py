@@ -11,19 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from paddle.engine.capture.control import aliases
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.capture.trust import is_library
-from paddle.engine.capture.watcher import unwatched
-from paddle.engine.tensor.operand import Operand, current_mode
-from paddle.engine.tensor.settings import setting
-from paddle.nn import LayerList, Sequential
-
+from ...tensor.operand import Operand, current_mode
+from ...tensor.settings import setting
+from ..control import aliases
+from ..control.tensor_array import TensorArray
+from ..trust import is_library
+from ..watcher import unwatched
 from . import arithmetic, collecting, loops, maths, operators, sequences, tensor_lists, ways
 from .builtin import STAND_INS
 from .expressions import Calls
 from .flow import MAY_GIVE_NONE, Flow
-from .settings import CODE_LOG, EXPORTING, LEFT_ALONE
+from .settings import CODE_LOG, EXPORTING, LEFT_ALONE, SEQUENCES
 from .source import RUNTIME, code_of, tree_of
 from .statements import FLOW, Statements, can_rewrite
 
@@ -170,7 +168,7 @@ _HIGHER_ORDER = {
 
 def subscript(x: Any, key: Any) -> Any:
     """`x[key]`. A layer that a run picks from a list is a function with a branch for each."""
-    is_listed = operators.is_number(key) and isinstance(x, list | tuple | LayerList | Sequential)
+    is_listed = operators.is_number(key) and isinstance(x, tuple(SEQUENCES))
     if not (is_listed and EXPORTING.get() and len(x) and all(map(callable, x))):
         return collecting.subscript(x, key)
     layers, position = list(x), operators.weak(key)

@@ -8,16 +8,16 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import dtypes
-from paddle.engine.capture.control import aliases
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.capture.refusal import NeedsPath, Unrecordable
-from paddle.engine.capture.stores import content
-from paddle.engine.graph.contents import computed, formula
-from paddle.engine.runtime import branching
-from paddle.engine.tensor.operand import Operand, current_mode
-from paddle.engine.tensor.pytree import leaves, mapped
 from paddle.ops.core.sizes import Size, is_assumed
 
+from ...graph.contents import computed, formula
+from ...runtime import branching
+from ...tensor.operand import Operand, current_mode
+from ...tensor.pytree import leaves, mapped
+from ..control import aliases
+from ..control.tensor_array import TensorArray
+from ..refusal import NeedsPath, Unrecordable
+from ..stores import content
 from . import ways
 from .settings import EXPORTING
 

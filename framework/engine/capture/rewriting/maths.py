@@ -11,9 +11,9 @@ import numpy as np
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_type
-from paddle.engine.capture.refusal import Unrecordable
 from paddle.ops.core.sizes import Size, apply
 
+from ..refusal import Unrecordable
 from .arithmetic import arithmetic, is_finite, is_float, is_plain, magnitude, negative, to_integer
 from .operators import as_number, compare, counted, is_number, is_unknown, pick, truth, weak
 from .ways import fail_if

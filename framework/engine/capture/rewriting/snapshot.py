@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from paddle.engine.capture.bytecode import names_in
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.capture.kinds import is_immutable
-from paddle.engine.capture.stores import content
-from paddle.engine.capture.trust import is_library
-from paddle.engine.graph.value import Value
-from paddle.engine.tensor.operand import Mode, Operand
+from ...graph.value import Value
+from ...tensor.operand import Mode, Operand
+from ..bytecode import names_in
+from ..control.tensor_array import TensorArray
+from ..kinds import is_immutable
+from ..stores import content
+from ..trust import is_library
 
 
 class Unwatched:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-from paddle.engine.capture.watcher import RUNTIME
+from ..watcher import RUNTIME
 
 
 def _compiled(tree: Any, file: str) -> CodeType:

@@ -10,23 +10,22 @@ import numpy as np
 
 from paddle import ops
 from paddle.devices import current_place
-from paddle.engine import mode
-from paddle.engine.capture import journal
-from paddle.engine.capture.control import aliases
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.capture.kinds import is_immutable
-from paddle.engine.capture.refusal import Revocable, Unrecordable
-from paddle.engine.capture.spies import SPIES
-from paddle.engine.eager.dispatcher import EAGER
-from paddle.engine.eager.tensor import Parameter, Tensor
-from paddle.engine.tensor.operand import Operand, Trainable, current_mode
-from paddle.engine.tensor.pytree import children, leaves, mapped
 
+from ... import mode
+from ...eager.dispatcher import EAGER
+from ...eager.tensor import Parameter, Tensor
+from ...tensor.operand import Operand, Trainable, current_mode
+from ...tensor.pytree import children, leaves, mapped
+from .. import journal
+from ..control import aliases
+from ..control.tensor_array import TensorArray
+from ..kinds import is_immutable
+from ..refusal import Revocable, Unrecordable
+from ..spies import SPIES
 from . import sequences
 from .maths import ON_NUMBERS
 from .operators import as_number, has_blanks, is_number, is_unknown, known, weak
 from .settings import EXPORTING
-from .tensor_lists import ON_TENSORS
 
 
 def _like(x: Any) -> Any:
@@ -104,9 +103,9 @@ def _len(x: Any) -> Any:
     return x.__len__() if isinstance(x, Operand | TensorArray) else len(x)
 
 
+#: What rewritten code calls in place of each function. `paddle.jit` adds some of Paddle's.
 STAND_INS: dict[Any, Any] = {
     **{function: _where_unknown(function, x, None) for function, x in ON_NUMBERS.items()},
-    **ON_TENSORS,
     isinstance: _where_unknown(isinstance, _isinstance, 2),
     hasattr: _where_unknown(hasattr, _hasattr, 2),
     np.isscalar: lambda x: np.isscalar(_like(x)),

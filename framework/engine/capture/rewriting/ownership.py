@@ -9,21 +9,26 @@ from collections.abc import Iterator, Sequence
 from types import CellType, FrameType
 from typing import Any
 
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.capture.stores import content
-from paddle.engine.capture.watcher import unwatched
-from paddle.engine.tensor.pytree import children
-
+from ...tensor.pytree import children
+from ..control.tensor_array import TensorArray
+from ..stores import content
+from ..watcher import unwatched
 from .snapshot import named_by, reachable
 
 _NESTS = list, dict, tuple, TensorArray
 _PACKAGE = __name__.rpartition(".")[0]
-#: What the frames of these modules hold is never seen by the user's code again.
-_BYSTANDERS = "paddle.engine.", __name__, f"{_PACKAGE}.ways", f"{_PACKAGE}.collecting"
+_RECORDING = __name__, f"{_PACKAGE}.ways", f"{_PACKAGE}.collecting"
 
 
 def _module(frame: FrameType) -> str:
     return frame.f_globals.get("__name__") or ""
+
+
+def _is_bystander(module: str) -> bool:
+    """Whether what a module's frames hold is never seen by the user's code again."""
+    if module.startswith(_PACKAGE):
+        return module in _RECORDING
+    return module.startswith("paddle.engine.")
 
 
 def _running_frames() -> list[FrameType]:
@@ -33,7 +38,7 @@ def _running_frames() -> list[FrameType]:
         frames.append(outer)
     while frames and not _module(frames[-1]).startswith(_PACKAGE):
         frames.pop()
-    return [x for x in frames if not _module(x).startswith(_BYSTANDERS)]
+    return [x for x in frames if not _is_bystander(_module(x))]
 
 
 def _held_by_frames() -> Iterator[Any]:
