@@ -4,8 +4,6 @@ import importlib
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING, Any
 
-from paddle.engine.tensor.shapes import Size
-
 from . import tensor
 from .autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from .devices.dtypes import DType as dtype
@@ -28,7 +26,7 @@ from .devices.dtypes import (
 )
 from .devices.dtypes import bool_ as bool
 from .devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace, CustomPlace, IPUPlace, XPUPlace
-from .engine.eager.tensor import Tensor
+from .engine import Size, Tensor
 from .framework import (
     Generator,
     disable_signal_handler,

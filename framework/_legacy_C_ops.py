@@ -3,7 +3,7 @@
 from typing import Any
 
 from paddle import ops
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.math.sorting import picked
 
 

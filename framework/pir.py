@@ -1,7 +1,7 @@
 """Programs and their values, under the names of Paddle's PIR."""
 
-from paddle.engine.graph.nodes import Node as Operation
-from paddle.engine.graph.value import Type, Value
+from paddle.engine import Node as Operation
+from paddle.engine import Type, Value
 from paddle.static import Program
 
 Block = Program

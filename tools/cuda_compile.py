@@ -66,7 +66,8 @@ def plan_samples(name: str) -> None:
     from paddle.engine.compiler.function import Function
     from paddle.engine.compiler.simplify import simplify
     from paddle.engine.graph.blocks import wants_gradient
-    from paddle.engine.graph.recorder import Tracer, as_tuple
+    from paddle.engine.graph.recorder import Tracer
+    from paddle.engine.tensor.pytree import as_tuple
     from paddle.engine.transforms.vjp import pullback
 
     op, device = ops.TABLE[name], CUDAPlace(0).device

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from paddle.devices import DType, DTypeLike, as_dtype
 from paddle.devices.dtypes import bfloat16, float16
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.transforms.amp import Policy
+from paddle.engine import Policy
 from paddle.ops.core.table import CACHES, TABLE, find_ops
 
 LEVELS = ("OD", "O1", "O2")

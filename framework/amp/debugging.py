@@ -15,9 +15,7 @@ import numpy as np
 from paddle import ops
 from paddle.autograd import PyLayer
 from paddle.devices.errors import invalid_argument, precondition_not_met
-from paddle.engine import mode
-from paddle.engine.eager.watching import watch
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, mode, watch
 from paddle.framework.numerics import (
     DebugMode,
     TensorCheckerConfig,

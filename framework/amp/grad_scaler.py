@@ -12,10 +12,7 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.devices.threadsafe import cached_property
-from paddle.engine import mode, variables
-from paddle.engine.graph.value import Value
-from paddle.engine.tensor.names import unique_name
-from paddle.engine.tensor.operand import Operand, current_mode
+from paddle.engine import Operand, Value, current_mode, mode, unique_name, variables
 from paddle.ops import Spec
 
 _BATCH = 32  # gradients that one compiled call unscales

@@ -8,31 +8,12 @@ from paddle import ops
 from paddle.devices import DType, DTypeLike, as_dtype
 from paddle.devices.dtypes import bfloat16, float16, float32
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine import mode, variables
-from paddle.engine.eager.tape import Leaf
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.pytree import as_list
-from paddle.ops import Spec
+from paddle.engine import Tensor, as_list, mode, variables
 
 from .amp_lists import checked_level, half_dtype
 
 #: For each half type, the layers whose weights stay float32, by the names of their classes.
 _NORMS = {float16: ("BatchNorm", "InstanceNorm", "LayerNorm"), bfloat16: ("BatchNorm",)}
-
-
-class _WideLeaf(Leaf):
-    """Holds the gradient of a half parameter, and adds to it, in float32."""
-
-    __slots__ = ()
-    is_wide = True
-
-    @Leaf.grad.setter  # type: ignore[attr-defined]
-    def grad(self, value: Tensor | None) -> None:
-        wide = value if value is None else ops.convert(value, value.dtype.widened)
-        self._grad, self._zeros = wide, None
-
-    def clear(self, to_zeros: bool, spec: Spec | None = None) -> None:
-        super().clear(to_zeros, spec and Spec(spec.shape, spec.dtype.widened, spec.place))
 
 
 def _tensors(layer: Any, deep: bool = True) -> list[Any]:
@@ -97,9 +78,8 @@ def decorate(
         for x in (x for model in as_list(models) for x in _tensors(model)):
             if isinstance(x, Tensor) and x.dtype is float32 and x not in kept:
                 variables.converted(x, half, None)
-            if master_grad and isinstance(x, Tensor) and "_leaf" in vars(x):
-                leaf = vars(x)["_leaf"]
-                leaf.__class__, leaf.grad = _WideLeaf, leaf.grad
+            if master_grad:
+                variables.widen_gradient(x)
         for optimizer in as_list(optimizers):
             optimizer._multi_precision = master_weight is not False
     if saved:

@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddle.devices.errors import invalid_argument
-from paddle.engine import mode
-from paddle.engine.eager.autograd import draw_history, run_backward
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.pytree import as_list
+from paddle.engine import Tensor, as_list, draw_history, mode, run_backward
 
 from .autograd import hessian, jacobian
 from .grad_mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled

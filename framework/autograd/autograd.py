@@ -7,9 +7,7 @@ import numpy as np
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine import mode
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.settings import GRAD_ENABLED, setting
+from paddle.engine import GRAD_ENABLED, Tensor, mode, setting
 
 
 def _gradient(y: Tensor, x: Tensor) -> Tensor:

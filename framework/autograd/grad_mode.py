@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator
 from contextvars import ContextVar
 from typing import Any
 
-from paddle.engine.tensor.settings import GRAD_ENABLED, setting
+from paddle.engine import GRAD_ENABLED, setting
 
 _OUTER: ContextVar[tuple[bool, ...]] = ContextVar("outer_grad_modes", default=())
 

@@ -6,9 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
-from paddle.engine.tensor.operand import Operand, current_mode
-from paddle.engine.tensor.pytree import leaves, mapped
-from paddle.engine.tensor.settings import setting
+from paddle.engine import Operand, current_mode, pytree, setting
 from paddle.ops.core.sizes import may_broadcast_to
 
 
@@ -52,7 +50,7 @@ class PyLayerContext:
 
 
 def _tensors(nest: Any) -> list[Any]:
-    return [leaf for leaf in leaves(nest) if isinstance(leaf, Operand)]
+    return [leaf for leaf in pytree.leaves(nest) if isinstance(leaf, Operand)]
 
 
 class _Slot:
@@ -75,7 +73,7 @@ class _Call:
     def forward(self, args: Any, kwargs: Any) -> list[Any]:
         context = self.context
         returned = self.layer.forward(context, *args, **kwargs)
-        self.form, results = mapped(_Slot, returned, Operand), _tensors(returned)
+        self.form, results = pytree.mapped(_Slot, returned, Operand), _tensors(returned)
         positions = {y: n for n, y in enumerate(results)}
         given = vars(context).pop("_given", ())
         context._kept = [self._keep(x, positions) for x in given]
@@ -110,10 +108,14 @@ class _Call:
             return grad
 
         form = self.form if isinstance(self.form, list | tuple) else [self.form]
-        given = [x for x in form if any(isinstance(leaf, _Slot) for leaf in leaves(x))]
+        given = [x for x in form if any(isinstance(leaf, _Slot) for leaf in pytree.leaves(x))]
         self._as_result.append(as_result)
         try:
-            found = list(leaves(self.layer.backward(self.context, *mapped(gradient, given, _Slot))))
+            found = list(
+                pytree.leaves(
+                    self.layer.backward(self.context, *pytree.mapped(gradient, given, _Slot))
+                )
+            )
         finally:
             self._as_result.pop()
         return self._checked(found)
@@ -154,13 +156,13 @@ class PyLayer:
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Call `forward`, and have `backward` give the gradient."""
-        arguments = list(leaves((args, kwargs)))
+        arguments = list(pytree.leaves((args, kwargs)))
         call, inputs = _Call(cls, arguments), _tensors(arguments)
         results = iter(
             current_mode().with_gradient(lambda: call.forward(args, kwargs), inputs, call)
         )
         call.context._constant = ()
-        return mapped(lambda _: next(results), call.form, _Slot)
+        return pytree.mapped(lambda _: next(results), call.form, _Slot)
 
 
 Function = PyLayer

@@ -3,7 +3,7 @@
 from contextvars import Token
 from typing import Any
 
-from paddle.engine.eager.saved import SAVE_HOOKS, Hook
+from paddle.engine import SAVE_HOOKS, Hook
 
 
 class saved_tensors_hooks:

@@ -9,7 +9,7 @@ from paddle.devices.places import (
     IPUPlace,
     XPUPlace,
 )
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.nn.param_attr import ParamAttr, WeightNormParamAttr
 from paddle.static import (
     BuildStrategy,

@@ -28,7 +28,7 @@ from paddle.devices.places import (
     Place,
     XPUPlace,
 )
-from paddle.engine.runtime.scope import Scope
+from paddle.engine import Scope
 from paddle.framework.arrays import frombuffer
 from paddle.framework.random import Generator as default_cpu_generator
 from paddle.framework.random import Generator as default_cuda_generator

@@ -5,7 +5,7 @@ from typing import Any
 
 from paddle.devices import DTypeLike, as_dtype
 from paddle.devices.errors import invalid_type
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand
 from paddle.ops.core.sizes import Size
 
 Types = type | tuple[type, ...]

@@ -10,8 +10,8 @@ from paddle.device import (
 )
 from paddle.devices import as_dtype as convert_np_dtype_to_dtype_
 from paddle.devices import current_place as _current_expected_place
-from paddle.engine.eager.tensor import Parameter as EagerParamBase
-from paddle.engine.graph.value import ParameterValue as Parameter
+from paddle.engine import Parameter as EagerParamBase
+from paddle.engine import ParameterValue as Parameter
 from paddle.framework import (
     disable_signal_handler,
     get_flags,

@@ -10,8 +10,7 @@ from paddle.devices import Place, PlaceLike, as_place, current_place, set_curren
 from paddle.devices.errors import invalid_type
 from paddle.devices.names import Device
 from paddle.devices.places import SCOPED_PLACE, CPUPlace
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.settings import setting
+from paddle.engine import Tensor, setting
 
 
 def place_of(device: PlaceLike | int | None) -> Place:

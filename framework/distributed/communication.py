@@ -14,9 +14,7 @@ import paddle
 from paddle import ops
 from paddle.devices import ranks
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine import mode
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import write_in_place
+from paddle.engine import Tensor, mode, write_in_place
 from paddle.ops.core.sizes import may_match
 from paddle.ops.shape.movement import flat
 from paddle.tensor.conventions import public

@@ -8,8 +8,7 @@ import cloudpickle
 
 from paddle.devices import ranks
 from paddle.devices.errors import invalid_argument
-from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.tensor.operand import current_mode
+from paddle.engine import Unrecordable, current_mode
 
 from .collective import Group
 from .communication import among_members

@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 import paddle
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine import mode
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import write_in_place
+from paddle.engine import Tensor, mode, write_in_place
 
 from .collective import Group
 from .communication import Task, among_members

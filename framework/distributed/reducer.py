@@ -16,10 +16,7 @@ import paddle
 from paddle import ops
 from paddle.devices import ranks
 from paddle.devices.errors import precondition_not_met
-from paddle.engine import mode, variables
-from paddle.engine.eager.autograd import leaf_of
-from paddle.engine.eager.tensor import Tensor, wrap
-from paddle.engine.tensor.operand import write_in_place
+from paddle.engine import Tensor, leaf_of, mode, variables, wrap, write_in_place
 
 from .communication import join_flat, split_flat
 

@@ -5,7 +5,7 @@ import math
 import paddle
 from paddle import ops
 from paddle.devices import dtypes
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core.promotion import common_dtype
 from paddle.ops.core.sizes import broadcast_shapes
 from paddle.tensor.arguments import Ints

@@ -5,7 +5,7 @@ import math
 import paddle
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.arguments import Ints
 
 from .distribution import Distribution

@@ -1,7 +1,7 @@
 """Tests of whether values lie in a set."""
 
 import paddle
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 
 class Constraint:

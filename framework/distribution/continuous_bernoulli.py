@@ -6,7 +6,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.tile.special import polynomial
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.random.densities import in_float64, supported
 from paddle.tensor.arguments import Ints
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import paddle
 from paddle import ops
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.arguments import create
 
 Function = Callable[[Tensor], Tensor]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import paddle
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core.sizes import broadcast_shapes
 
 from .distribution import Distribution

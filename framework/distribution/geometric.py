@@ -1,7 +1,7 @@
 """The geometric distribution."""
 
 from paddle import ops
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.random.densities import in_float64, is_not_count, supported
 from paddle.tensor.arguments import Ints
 

@@ -3,7 +3,7 @@
 import math
 
 from paddle import ops
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.random.densities import supported
 from paddle.tensor.arguments import Ints
 

@@ -1,7 +1,7 @@
 """A batch of distributions as one distribution."""
 
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.arguments import Ints
 
 from .distribution import Distribution

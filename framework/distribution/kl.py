@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from paddle.devices.errors import invalid_type
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 Rule = Callable[[Any, Any], Tensor]
 

@@ -1,7 +1,7 @@
 """The Laplace distribution."""
 
 from paddle import ops
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.arguments import Ints
 
 from .distribution import Distribution

@@ -5,7 +5,7 @@ import math
 import paddle
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.random.densities import in_float64, supported
 from paddle.tensor.arguments import Ints
 

@@ -1,6 +1,6 @@
 """The log-normal distribution."""
 
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.random.densities import supported
 
 from .distribution import Distribution

@@ -6,7 +6,7 @@ import paddle
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.random.densities import in_float64, is_not_count, supported
 from paddle.tensor.arguments import Ints
 

@@ -6,8 +6,7 @@ import paddle
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, Tensor
 from paddle.tensor.arguments import Ints
 
 from .distribution import Distribution

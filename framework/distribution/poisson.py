@@ -2,7 +2,7 @@
 
 import paddle
 from paddle import ops
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.random.densities import in_float64
 from paddle.tensor.arguments import Ints
 

@@ -7,8 +7,7 @@ from typing import Any
 import paddle
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, Tensor
 from paddle.ops.core.sizes import Shape, broadcast_shapes, may_match
 
 from . import constraint, variable

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, Tensor
 from paddle.ops.core.sizes import Shape
 from paddle.tensor.arguments import Ints, ints
 

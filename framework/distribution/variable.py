@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import paddle
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 from . import constraint as constraints
 

@@ -16,20 +16,21 @@ from paddle import ops
 from paddle.devices import DType, Place
 from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.devices.places import SCOPED_PLACE
-from paddle.engine import mode
-from paddle.engine.eager.dispatcher import EAGER
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.eager.transfer import transfer
-from paddle.engine.graph.nodes import Graph, prune
-from paddle.engine.graph.recorder import replay
-from paddle.engine.graph.value import Value
-from paddle.engine.runtime.scope import SCOPE
 from paddle.ops import Spec
 from paddle.ops.core.sizes import is_known
 
+from . import mode
+from .eager.dispatcher import EAGER
+from .eager.tape import WideLeaf
+from .eager.tensor import Tensor
+from .eager.transfer import transfer
+from .graph.nodes import Graph, prune
+from .graph.recorder import replay
+from .graph.value import Value
+from .runtime.scope import SCOPE
 from .tensor.hostdata import host_array
 from .tensor.names import unique_name
-from .tensor.operand import Trainable, write_in_place
+from .tensor.operand import Operand, Trainable, write_in_place
 from .tensor.settings import GRAD_ENABLED, setting
 
 
@@ -152,3 +153,9 @@ def converted(tensor: Any, dtype: DType, place: Place | None) -> Any:
     if grad is not None:
         tensor.grad = move(grad)
     return tensor
+
+
+def widen_gradient(tensor: Operand) -> None:
+    """Have an eager leaf hold its gradient, and add to it, in float32 at least."""
+    if leaf := vars(tensor).get("_leaf"):
+        leaf.__class__, leaf.grad = WideLeaf, leaf.grad

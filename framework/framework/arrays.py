@@ -7,8 +7,7 @@ import numpy as np
 from paddle.devices import Place, as_dtype
 from paddle.devices.dtypes import DTypeLike
 from paddle.devices.places import CPUPlace
-from paddle.engine.eager.tensor import Tensor, wrap
-from paddle.engine.tensor.hostdata import typed_array
+from paddle.engine import Tensor, typed_array, wrap
 from paddle.ops import Spec
 
 

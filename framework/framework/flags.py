@@ -88,12 +88,12 @@ def set_flags(flags: Mapping[str, Any]) -> None:
             warnings.warn(f"FLAGS_{name} stays {value}: Twinblade has no other way", stacklevel=2)
             new[f"FLAGS_{name}"] = value
     if any(f"FLAGS_{name}" in flags for name in _CHECKS):
-        from paddle.engine.eager import watching
+        from paddle.engine import watch
 
         from .numerics import TensorCheckerConfig
 
         config = TensorCheckerConfig(True, new["FLAGS_check_nan_inf_level"])
-        watching.watch("flag", config._check if new["FLAGS_check_nan_inf"] else None)
+        watch("flag", config._check if new["FLAGS_check_nan_inf"] else None)
     FLAGS.update(new)
 
 

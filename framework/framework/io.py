@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import paddle
 from paddle.devices.errors import invalid_argument
-from paddle.engine.graph.program import Program
+from paddle.engine import Program
 from paddle.utils.atomic import atomic_write, locked
 
 from . import checksums, companions, formats, layout

@@ -15,11 +15,7 @@ import numpy as np
 
 from paddle.devices import current_place
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine import variables
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.value import Value
-from paddle.engine.runtime.scope import Variable
-from paddle.engine.tensor.hostdata import typed_array
+from paddle.engine import Tensor, Value, Variable, typed_array, variables
 
 from .arrays import adopt, fits_tensor
 from .records import ARRAY_KINDS, NAMESPACES, is_record

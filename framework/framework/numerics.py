@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand
 from paddle.ops import Op
 
 FLOAT16_MAX = 65504

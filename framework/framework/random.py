@@ -3,8 +3,7 @@
 import operator
 
 from paddle.devices import PlaceLike, registry
-from paddle.engine import mode
-from paddle.engine.tensor.operand import current_mode
+from paddle.engine import current_mode, mode
 from paddle.ops.random import generator
 from paddle.ops.random.generator import GENERATOR
 

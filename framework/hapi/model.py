@@ -13,7 +13,7 @@ import paddle
 from paddle import io
 from paddle.devices import ranks
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
-from paddle.engine.mode import eagerly
+from paddle.engine import eagerly
 from paddle.framework.io import load_together, save_together
 from paddle.metric import Metric
 from paddle.nn import Layer

@@ -8,7 +8,7 @@ from typing import Any
 import paddle
 from paddle import static
 from paddle.devices.errors import invalid_argument
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand
 from paddle.nn import Layer
 
 

@@ -7,9 +7,7 @@ from typing import Any
 import paddle
 from paddle import static
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.mode import eagerly
-from paddle.engine.tensor import pytree
+from paddle.engine import Tensor, eagerly, pytree
 
 _CASTING = ("custom_white_list", "custom_black_list", "dtype", "use_promote")
 _SCALING = (

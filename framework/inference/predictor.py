@@ -12,10 +12,7 @@ import numpy as np
 import paddle
 from paddle.devices import Array, as_dtype
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
-from paddle.engine.eager.tensor import wrap
-from paddle.engine.graph.value import Value
-from paddle.engine.runtime.stages import Stages
-from paddle.engine.tensor.hostdata import typed_array
+from paddle.engine import Stages, Value, typed_array, wrap
 from paddle.interop.traced import described_shape
 from paddle.ops import Spec
 from paddle.ops.core.sizes import Symbol, atom_of, is_known

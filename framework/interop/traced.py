@@ -8,14 +8,19 @@ from typing import Any
 
 from paddle.devices import current_place
 from paddle.devices.errors import invalid_argument
-from paddle.engine import mode
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.nodes import Graph, Var, prune
-from paddle.engine.graph.program import Program
-from paddle.engine.graph.value import Value
-from paddle.engine.tensor.operand import Operand
-from paddle.engine.tensor.pytree import children, rebuilt
-from paddle.engine.tensor.settings import GRAD_ENABLED, setting
+from paddle.engine import (
+    GRAD_ENABLED,
+    Graph,
+    Operand,
+    Program,
+    Tensor,
+    Value,
+    Var,
+    mode,
+    prune,
+    pytree,
+    setting,
+)
 from paddle.ops.core.sizes import Size, is_known, may_match
 
 
@@ -75,7 +80,7 @@ class Traced:
 
 def in_order(function: Callable[[str, Any], Any], nest: Any, name: str = "") -> Any:
     """Map a nest's leaves and their names, visiting the keys of a dict in sorted order."""
-    if (parts := children(nest)) is None:
+    if (parts := pytree.children(nest)) is None:
         return function(name, nest)
     keys = (
         sorted(parts, key=lambda key: (isinstance(key, str), key))
@@ -86,7 +91,7 @@ def in_order(function: Callable[[str, Any], Any], nest: Any, name: str = "") -> 
         key: in_order(function, parts[key], key if isinstance(key, str) else f"{name}_{key}")
         for key in keys
     }
-    return rebuilt(nest, [made[key] for key in parts])
+    return pytree.rebuilt(nest, [made[key] for key in parts])
 
 
 def flattened(nest: Any, kind: Any) -> list[Any]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddle.devices import PlaceLike, as_place
-from paddle.engine.mode import eagerly
+from paddle.engine import eagerly
 
 from .dataloader.batch_sampler import BatchSampler
 from .dataloader.checks import count, require

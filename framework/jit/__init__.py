@@ -1,6 +1,6 @@
 """From eager code to a compiled program, and to a file."""
 
-from paddle.engine.capture.cache import FallbackWarning
+from paddle.engine import FallbackWarning
 
 from . import stand_ins as stand_ins
 from .api import (

@@ -9,8 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from paddle.devices.errors import invalid_type
-from paddle.engine.capture.cache import LOG
-from paddle.engine.capture.rewriting.settings import CODE_LOG, LEFT_ALONE
+from paddle.engine import JIT_LOG, rewriting
 from paddle.nn import Layer
 
 from .static_function import ENABLED, StaticFunction
@@ -55,7 +54,7 @@ def not_to_static(func: Any = None) -> Any:
     """Keep a function's source from being rewritten. Its ops are still recorded."""
     if func is None:
         return not_to_static
-    LEFT_ALONE.add(inspect.unwrap(func).__code__)
+    rewriting.LEFT_ALONE.add(inspect.unwrap(func).__code__)
     return func
 
 
@@ -63,7 +62,7 @@ def ignore_module(modules: Sequence[ModuleType]) -> None:
     """Keep the source of these modules and packages from being rewritten."""
     if not isinstance(modules, list | tuple) or not all(map(inspect.ismodule, modules)):
         raise invalid_type(f"ignore_module: got {modules!r}, expected a list of modules")
-    LEFT_ALONE.update(module.__name__ for module in modules)
+    rewriting.LEFT_ALONE.update(module.__name__ for module in modules)
 
 
 def _show(log: logging.Logger, level: int, also_to_stdout: bool) -> None:
@@ -74,9 +73,9 @@ def _show(log: logging.Logger, level: int, also_to_stdout: bool) -> None:
 
 def set_verbosity(level: int = 0, also_to_stdout: bool = False) -> None:
     """From level 1, log why a function runs eagerly."""
-    _show(LOG, level, also_to_stdout)
+    _show(JIT_LOG, level, also_to_stdout)
 
 
 def set_code_level(level: int = 100, also_to_stdout: bool = False) -> None:
     """From level 1, log each function's source when it is rewritten."""
-    _show(CODE_LOG, level, also_to_stdout)
+    _show(rewriting.CODE_LOG, level, also_to_stdout)

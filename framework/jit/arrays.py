@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand, current_mode, write_in_place
+from paddle.engine import Operand, Tensor, Unrecordable, current_mode, write_in_place
 from paddle.tensor.sources import to_tensor
 
 

@@ -12,11 +12,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from paddle import ops
-from paddle.engine import mode
-from paddle.engine.capture.refusal import Raise
-from paddle.engine.graph.blocks import Block
-from paddle.engine.graph.nodes import Graph, Var, prune
-from paddle.engine.graph.recorder import Tracer, replay
+from paddle.engine import Block, Graph, Raise, Tracer, Var, mode, prune, replay
 from paddle.ops.core.sizes import Size, Symbol, bind_sizes, evaluate, is_known
 from paddle.ops.shape.creation import Data
 

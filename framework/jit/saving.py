@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from paddle.devices import current_place
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Parameter
-from paddle.engine.tensor.names import unique_name
+from paddle.engine import Parameter, unique_name
 from paddle.framework.arrays import adopt
 from paddle.interop.traced import Traced
 from paddle.nn import Layer

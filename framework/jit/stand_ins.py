@@ -5,11 +5,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import dtypes
-from paddle.engine.capture import rewriting
-from paddle.engine.capture.control import aliases
-from paddle.engine.capture.control.columns import Column, Table
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, TensorArray, control, rewriting
 from paddle.nn import LayerList, Sequential
 from paddle.ops.core.signature import freeze
 from paddle.ops.core.sizes import is_known
@@ -24,7 +20,7 @@ def _along_a_free_axis(function: Callable[..., Any]) -> Callable[..., Any]:
         is_free = type(axis) is int and -len(dims) <= axis < len(dims) and not is_known(dims[axis])
         if not is_free or args[2:] or kwargs.keys() - {"axis"}:
             return function(*args, **kwargs)
-        return TensorArray(aliases.derived(ops.copy(reshaping.moveaxis(args[0], axis, 0)), x))
+        return TensorArray(control.derived(ops.copy(reshaping.moveaxis(args[0], axis, 0)), x))
 
     return call
 
@@ -46,7 +42,7 @@ def _split(x: Any, num_or_sections: Any, axis: Any = 0, name: str | None = None)
     longest = freeze("a size", ops.max(ops.concat(sections, ops.full(0, (1,), dtypes.int64))))
     rows = (ops.cumsum(sections, 0) - sections)[:, None] + ops.iota((1, longest))
     padded = reshaping.moveaxis(ops.gather(x, ops.minimum(rows, size - 1), axis=axis), axis, 0)
-    return TensorArray(Table(..., (Column(padded, {axis: sections}),)))
+    return TensorArray(control.Table(..., (control.Column(padded, {axis: sections}),)))
 
 
 def _into_a_free_number(function: Callable[..., Any]) -> Callable[..., Any]:

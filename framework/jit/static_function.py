@@ -11,12 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle.engine.capture.cache import Cache
-from paddle.engine.capture.kinds import Wrapper
-from paddle.engine.capture.rewriting import is_rewriting, rewritten
-from paddle.engine.eager.dispatcher import EAGER
-from paddle.engine.graph.program import Program
-from paddle.engine.graph.value import Value
+from paddle.engine import EAGER, Cache, Program, Value, Wrapper, rewriting
 from paddle.ops.core.interpreter import CURRENT
 
 from .arrays import call_with_tensors
@@ -45,7 +40,9 @@ class StaticFunction(Wrapper):
         self.input_spec, self.full_graph = input_spec, full_graph
         self._is_forward = _is_forward(function)
         self._cache = Cache(
-            getattr(function, "__qualname__", type(function).__name__), rewritten, full_graph
+            getattr(function, "__qualname__", type(function).__name__),
+            rewriting.rewritten,
+            full_graph,
         )
         #: For a method: the cache of each instance, by its `id`.
         self._caches: dict[int, Cache] = {}
@@ -58,7 +55,7 @@ class StaticFunction(Wrapper):
             return functools.partial(self, instance)
         method, key = types.MethodType(self.__wrapped__, instance), id(instance)
         if key not in self._caches:
-            self._caches[key] = Cache(self._cache.name, rewritten, self.full_graph)
+            self._caches[key] = Cache(self._cache.name, rewriting.rewritten, self.full_graph)
             weakref.finalize(instance, self._caches.pop, key, None).atexit = False
         bound = object.__new__(StaticFunction)
         vars(bound).update(vars(self), __wrapped__=method, _cache=self._caches[key])
@@ -78,8 +75,10 @@ class StaticFunction(Wrapper):
             function = self._follow_class()
         if mode is EAGER:
             return self._cache(function, args, kwargs)
-        is_as_written = mode.outermost.imitates and not is_rewriting()  # part of a larger recording
-        return (function if is_as_written else rewritten(function))(*args, **kwargs)
+        is_as_written = (
+            mode.outermost.imitates and not rewriting.is_rewriting()
+        )  # part of a larger recording
+        return (function if is_as_written else rewriting.rewritten(function))(*args, **kwargs)
 
     def _follow_class(self) -> Any:
         """A compiled layer runs the `forward` that its class has now."""

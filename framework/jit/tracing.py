@@ -1,30 +1,14 @@
 """Records a layer or a function once, for all inputs that fit a description, to be exported."""
 
-import collections
 import functools
 import inspect
-import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.capture.refusal import Unrecordable
-from paddle.engine.capture.rewriting import rewritten
-from paddle.engine.capture.rewriting.sequences import Indexed
-from paddle.engine.capture.rewriting.settings import EXPORTING
-from paddle.engine.capture.stores import content, differs, refill
-from paddle.engine.capture.trust import is_library
-from paddle.engine.capture.watcher import refusing_open_comparisons
-from paddle.engine.graph.nodes import Origin, is_ours
-from paddle.engine.graph.program import Program
-from paddle.engine.graph.value import Value
-from paddle.engine.tensor.operand import Operand
-from paddle.engine.tensor.pytree import leaves, mapped
-from paddle.engine.tensor.settings import GRAD_ENABLED, setting
+from paddle.engine import GRAD_ENABLED, Operand, Program, Value, exporting, pytree, setting
 from paddle.interop.traced import (
     Traced,
     described_shape,
@@ -93,25 +77,6 @@ def trace_as_is(function: Any, input_spec: Sequence[Any] | None = None) -> Trace
     return _record(*_parts(function, input_spec, None), evaluates=False)
 
 
-@contextmanager
-def _pointing_at_the_model() -> Iterator[None]:
-    """Put the user's line into the message of whatever we refuse."""
-    try:
-        yield
-    except Unrecordable as refusal:
-        raise RuntimeError(
-            f"(Unimplemented) the model cannot be recorded whole, at {refusal.origin}: "
-            f"it {refusal.what}"
-        ) from None
-    except Exception as error:
-        places = [(x.f_code.co_filename, n) for x, n in traceback.walk_tb(error.__traceback__)]
-        users = [Origin(*place) for place in places if not is_ours(place[0])]
-        is_refusal = is_ours(places[-1][0]) or type(error) in (TypeError, AttributeError)
-        if users and is_refusal and error.args == (str(error),):
-            error.args = (f"{error} (at {users[-1]})",)
-        raise
-
-
 def _record(
     call: Any,
     plain: Any,
@@ -134,34 +99,25 @@ def _record(
     arguments = [
         in_order(functools.partial(_declare, program, free), spec, name) for spec, name in pairs
     ]
-    handles = mapped(lambda x: Value(x._var, program), arguments, Value)  # the code may change them
-    with _unchanged(layer), recording(program):
+    handles = pytree.mapped(
+        lambda x: Value(x._var, program), arguments, Value
+    )  # the code may change them
+    with exporting.unchanged(layer, Layer), recording(program):
         if evaluates:
             layer.eval()
-        with _pointing_at_the_model(), refusing_open_comparisons(), setting(EXPORTING, True):
-            results = rewritten(call)(*handles)
+        results = exporting.record(call, handles)
         del program.can_read
         _note_replaced(program, before, layer.to_static_state_dict(use_hook=False), read)
         names: dict[Any, str] = {}
         for name, x in before.items():
             names.setdefault(x, name)
-        _check_results(results, plain)
+        exporting.check_results(results, plain)
         traced = pruned(program, arguments, results, names)
     if stale := read.intersection(map(traced.tensors.get, traced.updates)) - changing:
         return _record(call, plain, layer, specs, free, evaluates, changing | stale)
     if made := [x.name for x in traced.tensors.values() if isinstance(x, Value)]:
         raise invalid_argument(f"the model makes {made} while it runs; make them in __init__")
     return traced
-
-
-def _check_results(results: Any, function: Any) -> None:
-    if any(isinstance(x, TensorArray | Indexed) for x in leaves(results)):
-        code = getattr(inspect.unwrap(function), "__code__", None)
-        where = f" (at {Origin(code.co_filename, code.co_firstlineno)})" if code else ""
-        raise invalid_argument(
-            "the model returns a list whose length depends on a tensor or on a free size, but has "
-            f"to have a fixed number of outputs; stack or concat the items{where}"
-        )
 
 
 def default_spec(function: Any) -> Sequence[Any] | None:
@@ -214,25 +170,3 @@ def _note_replaced(
             )
         with setting(GRAD_ENABLED, False):
             program.write(before[name], new)
-
-
-@contextmanager
-def _unchanged(layer: Layer) -> Iterator[None]:
-    """Put back what a layer, its containers and the user's objects in it hold."""
-    held: dict[int, tuple[Any, Any]] = {}
-    pending: list[Any] = [layer]
-    while pending:
-        thing = pending.pop()
-        is_users = not (is_library(type(thing).__module__) or isinstance(thing, Operand))
-        store = getattr(thing, "__dict__", thing) if isinstance(thing, Layer) or is_users else thing
-        if isinstance(store, tuple):
-            pending += store
-        elif isinstance(store, dict | list | set | collections.deque) and id(store) not in held:
-            held[id(store)] = store, content(store)
-            pending += store.values() if isinstance(store, dict) else store
-    try:
-        yield
-    finally:
-        for store, before in held.values():
-            if differs(before, content(store)):
-                refill(store, before)

@@ -9,11 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.capture.kinds import Frozen
-from paddle.engine.graph.program import Program
-from paddle.engine.graph.recorder import replay
-from paddle.engine.tensor.operand import Operand, write_in_place
-from paddle.engine.tensor.settings import GRAD_ENABLED, setting
+from paddle.engine import GRAD_ENABLED, Frozen, Operand, Program, replay, setting, write_in_place
 from paddle.interop.traced import Traced, described_shape, flattened
 from paddle.nn import Layer
 from paddle.ops.core.promotion import RECORDED_FLOAT

@@ -8,8 +8,7 @@ import numpy as np
 
 import paddle
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, Tensor
 from paddle.ops.core.sizes import may_match
 from paddle.tensor.conventions import public, stored
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.pytree import leaves
+from paddle.engine import Tensor, pytree
 from paddle.ops.core.promotion import default_float
 
 from .nests import collect, map_nested, swap_batch_and_time, where_rows
@@ -89,7 +88,7 @@ class BeamSearchDecoder(Decoder):
         return tokens if self.embedding_fn is None else self.embedding_fn(tokens)
 
     def initialize(self, initial_cell_states: Any) -> tuple[Any, Any, Tensor]:
-        shape = next(leaves(initial_cell_states)).dims[0], self.beam_size
+        shape = next(pytree.leaves(initial_cell_states)).dims[0], self.beam_size
         cell_states = map_nested(lambda x: _for_each_beam(x, self.beam_size), initial_cell_states)
         # All beams start alike, so only the first may be continued.
         log_probs = ops.where(

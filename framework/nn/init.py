@@ -5,7 +5,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DType
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core.sizes import Shape
 
 from . import initializer

@@ -5,21 +5,19 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.capture import control
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.pytree import children, leaves, mapped, rebuilt
+from paddle.engine import Tensor, control, pytree
 from paddle.tensor.array import create_array
 
 
 def map_nested(function: Callable[..., Any], *nests: Any) -> Any:
     """Call a function on the corresponding leaves of nests, and nest the results as the first."""
-    parts: list[Any] = list(map(children, nests))
+    parts: list[Any] = list(map(pytree.children, nests))
     if parts[0] is None:
         return function(*nests)
     if any(each is None or each.keys() != parts[0].keys() for each in parts):
         raise invalid_argument("got states or outputs that are not all nested alike")
     items = [map_nested(function, *(each[key] for each in parts)) for key in parts[0]]
-    return rebuilt(nests[0], items)
+    return pytree.rebuilt(nests[0], items)
 
 
 def where_rows(chosen: Tensor, x: Tensor, y: Tensor) -> Tensor:
@@ -37,14 +35,14 @@ def collect(step: Callable[[Any, Any], tuple[Any, Any, Any]], state: Any) -> tup
     It gives the stacked outputs and the last state.
     """
     goes_on, first, state = step(0, state)
-    arrays = [create_array(x.dtype, [x]) for x in leaves(first)]
+    arrays = [create_array(x.dtype, [x]) for x in pytree.leaves(first)]
 
     def turn(carried: tuple[Any, Any]) -> tuple[Any, Any]:
         goes_on, output, state = step(*carried)
-        for array, x in zip(arrays, leaves(output), strict=True):
+        for array, x in zip(arrays, pytree.leaves(output), strict=True):
             array.append(x)
         return goes_on, (carried[0] + 1, state)
 
     _, state = control.loop(goes_on, turn, (1, state))
     stacked = (ops.stack(*array) if isinstance(array, list) else array.stack(0) for array in arrays)
-    return mapped(lambda _: next(stacked), first), state
+    return pytree.mapped(lambda _: next(stacked), first), state

@@ -9,10 +9,8 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, PlaceLike, as_place
 from paddle.devices.errors import invalid_argument
-from paddle.engine import mode, variables
-from paddle.engine.eager import tensor
-from paddle.engine.tensor.names import unique_name
-from paddle.engine.tensor.operand import Operand, Trainable
+from paddle.engine import Operand, Trainable, mode, unique_name, variables
+from paddle.engine import Parameter as EagerParameter
 from paddle.nn.param_attr import ParamAttr, WeightNormParamAttr
 from paddle.ops import Spec
 from paddle.ops.core.promotion import default_float
@@ -94,7 +92,7 @@ class _AnyParameter(type):
         return super().__instancecheck__(instance)
 
 
-class Parameter(tensor.Parameter, metaclass=_AnyParameter):
+class Parameter(EagerParameter, metaclass=_AnyParameter):
     """A parameter on the memory of `data`. Every parameter, in either mode, is an instance."""
 
     def __new__(cls, data: Any = None, requires_grad: bool = True) -> Any:
@@ -103,12 +101,10 @@ class Parameter(tensor.Parameter, metaclass=_AnyParameter):
         if not mode.is_eager():
             parameter = copy_as_parameter(data, name, requires_grad)
         else:
-            parameter = object.__new__(tensor.Parameter)
-            parameter._hold(data._array, data._spec)
-            parameter._storage = data._shared_storage()
-            parameter._view = data._view and tensor.DETACHED
+            parameter = object.__new__(EagerParameter)
+            parameter._share(data)
             parameter.name, parameter.stop_gradient = name, not requires_grad
-        if cls is not Parameter and isinstance(parameter, tensor.Parameter):
+        if cls is not Parameter and isinstance(parameter, EagerParameter):
             parameter.__class__ = cls
         return parameter
 

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine import variables
-from paddle.engine.graph.nodes import Graph
+from paddle.engine import Graph, variables
 from paddle.jit.tracing import trace
 
 #: The oldest operator set that has all that the translations use.

@@ -7,8 +7,7 @@ import numpy as np
 import paddle
 from paddle import ops
 from paddle.devices.errors import invalid_argument, precondition_not_met
-from paddle.engine import mode, variables
-from paddle.engine.tensor.operand import write_in_place
+from paddle.engine import mode, variables, write_in_place
 
 from .line_search import Point, strong_wolfe
 from .optimizer import Optimizer, Pairs

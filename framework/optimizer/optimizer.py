@@ -11,10 +11,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
-from paddle.engine import mode, variables
-from paddle.engine.graph.program import Program
-from paddle.engine.graph.value import Value
-from paddle.engine.tensor.operand import Operand, current_mode
+from paddle.engine import Operand, Program, Value, current_mode, mode, variables
 from paddle.ops import Op
 from paddle.regularizer import WeightDecayRegularizer
 

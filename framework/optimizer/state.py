@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 
 from paddle.devices import dtypes
-from paddle.engine import variables
-from paddle.engine.eager.dispatcher import EAGER
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.names import unique_name
+from paddle.engine import EAGER, Tensor, unique_name, variables
 from paddle.ops import Spec
 
 Group = dict[str, Any]

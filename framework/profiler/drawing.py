@@ -6,9 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from paddle.devices.errors import invalid_type
-from paddle.engine.graph.nodes import Graph, Node, Var
-from paddle.engine.graph.program import Program
-from paddle.engine.graph.text import dot_label
+from paddle.engine import Graph, Node, Program, Var, dot_label
 from paddle.utils.atomic import atomic_write
 
 from .plans import first_line

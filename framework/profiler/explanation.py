@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from paddle.devices.tile.nest import Nest
+from paddle.engine import Node, one_line
 from paddle.engine.compiler import nests
 from paddle.engine.compiler.emit import Emitter
 from paddle.engine.compiler.fuse import Group
 from paddle.engine.compiler.steps import Step
-from paddle.engine.graph.nodes import Node
-from paddle.engine.graph.text import one_line
 from paddle.engine.runtime.stages import Stage
 
 from .drawing import Drawing, statements

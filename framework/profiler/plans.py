@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from paddle.engine import Graph, Node, makers_of
 from paddle.engine.compiler.emit import Emitter
 from paddle.engine.compiler.function import Function
 from paddle.engine.compiler.fuse import Group
 from paddle.engine.compiler.plan import make_plan
 from paddle.engine.compiler.regions import Regions
 from paddle.engine.compiler.steps import GeneratedStep, Loop, Step
-from paddle.engine.graph.nodes import Graph, Node, makers_of
 from paddle.engine.runtime.stages import Stage
 
 _REDUCTIONS = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}

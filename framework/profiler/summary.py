@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from paddle.devices.errors import invalid_argument
-from paddle.engine.graph.text import one_line
+from paddle.engine import one_line
 
 from .events import Event, TracerEventType
 

@@ -8,13 +8,11 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from paddle.devices.threadsafe import cached_property
-from paddle.engine import mode
+from paddle.engine import Node, as_tuple, mode
 from paddle.engine.compiler.emit import Emitter
 from paddle.engine.compiler.steps import Step
 from paddle.engine.eager.dispatcher import Eager
 from paddle.engine.eager.tape import OpStep
-from paddle.engine.graph.nodes import Node
-from paddle.engine.graph.recorder import as_tuple
 from paddle.engine.runtime.stages import Stage, Stages
 from paddle.ops import Op, Spec
 

@@ -4,9 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from paddle.device.selection import cpu_places as cpu_places
-from paddle.engine.graph.program import Program as Program
-from paddle.engine.graph.value import Value
-from paddle.engine.runtime.scope import Scope as Scope
+from paddle.engine import Program as Program
+from paddle.engine import Scope as Scope
+from paddle.engine import Value
 from paddle.utils.unique_name import name_scope as name_scope
 
 from . import amp as amp

@@ -5,10 +5,7 @@ from typing import Any
 
 from paddle.autograd import paired_gradients
 from paddle.devices.errors import invalid_argument
-from paddle.engine import mode
-from paddle.engine.graph.value import Value
-from paddle.engine.tensor.operand import Operand
-from paddle.engine.tensor.pytree import as_list
+from paddle.engine import Operand, Value, as_list, mode
 
 from .program import recording_program
 

@@ -8,14 +8,18 @@ from typing import Any
 import numpy as np
 
 from paddle.devices.errors import invalid_argument
-from paddle.engine import variables
-from paddle.engine.eager.dispatcher import EAGER
-from paddle.engine.graph.program import Program
-from paddle.engine.graph.value import Value
-from paddle.engine.runtime.scope import SCOPE, Scope
-from paddle.engine.tensor.hostdata import typed_array
-from paddle.engine.tensor.operand import Operand, Trainable
-from paddle.engine.tensor.settings import setting
+from paddle.engine import (
+    EAGER,
+    SCOPE,
+    Operand,
+    Program,
+    Scope,
+    Trainable,
+    Value,
+    setting,
+    typed_array,
+    variables,
+)
 from paddle.framework.io import load_together, save_together
 from paddle.ops.core.signature import naming
 

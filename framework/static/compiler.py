@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.graph.program import Program
+from paddle.engine import Program
 
 
 @dataclass

@@ -9,14 +9,18 @@ from typing import Any
 from paddle.amp.debugging import DebugMode, _Inspection
 from paddle.devices import PlaceLike, as_place, current_place
 from paddle.devices.errors import invalid_type
-from paddle.engine import mode
-from paddle.engine.eager.tensor import wrap
-from paddle.engine.graph.program import Program
-from paddle.engine.graph.value import Value
-from paddle.engine.runtime.executor import Inspector, run_program
-from paddle.engine.runtime.scope import SCOPE, Scope
-from paddle.engine.tensor.operand import Operand
-from paddle.engine.tensor.settings import setting
+from paddle.engine import (
+    SCOPE,
+    Inspector,
+    Operand,
+    Program,
+    Scope,
+    Value,
+    mode,
+    run_program,
+    setting,
+    wrap,
+)
 from paddle.framework.flags import FLAGS
 from paddle.ops import Op, Spec
 

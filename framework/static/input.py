@@ -10,7 +10,7 @@ import numpy as np
 
 from paddle.devices import DTypeLike, as_dtype
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand
 
 from .program import data
 

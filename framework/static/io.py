@@ -9,12 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import paddle
 from paddle.devices.errors import invalid_argument
-from paddle.engine import mode
-from paddle.engine.graph.nodes import prune
-from paddle.engine.graph.program import Program
-from paddle.engine.graph.value import Value
-from paddle.engine.runtime.scope import SCOPE
-from paddle.engine.tensor.names import unique_name
+from paddle.engine import SCOPE, Program, Value, mode, prune, unique_name
 from paddle.ops.core.signature import naming
 from paddle.utils.atomic import atomic_write
 

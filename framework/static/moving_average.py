@@ -10,9 +10,7 @@ from paddle import ops
 from paddle.autograd import no_grad
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine import variables
-from paddle.engine.tensor.names import unique_name
-from paddle.engine.tensor.operand import write_in_place
+from paddle.engine import unique_name, variables, write_in_place
 from paddle.ops import Spec
 
 from .program import recording_program

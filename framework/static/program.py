@@ -10,9 +10,7 @@ from paddle.devices import DTypeLike
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.devices.places import CUDAPlace
 from paddle.devices.registry import selected_indices
-from paddle.engine import mode
-from paddle.engine.graph.program import Program
-from paddle.engine.tensor.operand import current_mode
+from paddle.engine import Program, current_mode, mode
 from paddle.ops.core.promotion import default_float
 
 

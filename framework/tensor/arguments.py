@@ -11,11 +11,7 @@ from paddle import ops
 from paddle.devices import Place, PlaceLike, as_place, current_place
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.places import SCOPED_PLACE, CUDAPinnedPlace
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.eager.transfer import transfer
-from paddle.engine.tensor.operand import Operand
-from paddle.engine.tensor.settings import setting
+from paddle.engine import Operand, Tensor, TensorArray, setting, transfer
 from paddle.ops.core.axes import as_axis
 from paddle.ops.core.signature import freeze
 from paddle.ops.core.sizes import Shape

@@ -6,9 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, dtypes
 from paddle.devices.errors import invalid_type, out_of_range
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand, current_mode
+from paddle.engine import Operand, Tensor, TensorArray, current_mode
 
 from .conventions import public
 

@@ -7,7 +7,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DTypeLike, as_dtype, dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 from .conventions import public
 from .sources import to_tensor

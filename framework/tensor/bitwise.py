@@ -1,7 +1,7 @@
 """Functions of the bits and the factors of integers."""
 
 from paddle import ops
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 from .conventions import public
 from .twins import in_place

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from paddle import ops
 from paddle.devices import DType, dtypes
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 METHODS = [
     *("bfloat16", "bool", "byte", "cdouble", "cfloat", "char", "complex128", "complex64"),

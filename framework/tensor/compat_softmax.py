@@ -2,7 +2,7 @@
 
 from paddle import ops
 from paddle.devices import DTypeLike, as_dtype
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 from .conventions import public
 

@@ -8,8 +8,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DType, DTypeLike, Place, PlaceLike, dtypes
 from paddle.devices.errors import invalid_type
-from paddle.engine import mode
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor, mode
 from paddle.ops.core.promotion import default_float
 from paddle.ops.core.signature import naming
 

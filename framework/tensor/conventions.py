@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.tensor.operand import Operand, current_mode, write_in_place
-from paddle.engine.tensor.settings import GRAD_ENABLED, setting
+from paddle.engine import GRAD_ENABLED, Operand, current_mode, setting, write_in_place
 from paddle.ops.core.signature import add_name
 from paddle.ops.core.sizes import may_match
 

@@ -7,12 +7,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DTypeLike, PlaceLike, current_place, dtypes
 from paddle.devices.places import CPUPlace
-from paddle.engine import variables
-from paddle.engine.eager.creating import from_numbers
-from paddle.engine.eager.memory import unset
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.names import unique_name
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, Tensor, from_numbers, memory, unique_name, variables
 from paddle.ops.core.promotion import default_float
 from paddle.ops.core.spec import SCALARS
 
@@ -235,7 +230,7 @@ new_empty = new_zeros
 @public
 def create_tensor(dtype: DTypeLike, name: str | None = None, persistable: bool = False) -> Tensor:
     """A tensor that is not initialized, for `assign` or `out=` to give a shape and values to."""
-    x = unset(zeros([0], dtype))
+    x = memory.unset(zeros([0], dtype))
     x.name, x.persistable = name or x.name, persistable
     return x
 

@@ -2,7 +2,7 @@
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core.promotion import real_of
 from paddle.ops.core.sizes import apply, can_compare
 from paddle.ops.linalg.matrices import matrices, shorter_side

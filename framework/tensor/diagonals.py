@@ -5,8 +5,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, as_dtype
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import write_in_place
+from paddle.engine import Tensor, write_in_place
 from paddle.ops.core import sizes
 from paddle.ops.core.axes import as_shape
 from paddle.ops.core.sizes import may_equal

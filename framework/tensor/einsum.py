@@ -5,7 +5,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_type
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 from .arguments import tensors
 from .conventions import public

@@ -6,10 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.capture import control
-from paddle.engine.capture.control.joining import UNSET
-from paddle.engine.tensor.operand import Operand, current_mode
-from paddle.engine.tensor.pytree import leaves
+from paddle.engine import Operand, control, current_mode, pytree
 from paddle.ops.core.signature import freeze
 from paddle.ops.core.sizes import is_known
 
@@ -26,11 +23,11 @@ def over_axes(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     unknown = [
         (name, n, axis)
         for name, axes in given.items()
-        for n, axis in enumerate(leaves(axes))
+        for n, axis in enumerate(pytree.leaves(axes))
         if not is_known(axis)
     ]
     data = [x for name, x in arguments.items() if name not in given]
-    ndim = next((x.ndim for x in leaves(data) if isinstance(x, Operand)), None)
+    ndim = next((x.ndim for x in pytree.leaves(data) if isinstance(x, Operand)), None)
     if not unknown or ndim is None or ndim ** len(unknown) > MOST_BRANCHES:
         return None
     errors: list[Exception] = []
@@ -46,7 +43,7 @@ def over_axes(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         index = ops.checked(ops.where(number < 0, number + rank, number), rank, "axis")
 
         def way(value: int) -> Callable[[], Any]:
-            axes = list(leaves(chosen[name]))
+            axes = list(pytree.leaves(chosen[name]))
             axes[n] = value
             settled = axes if axes[1:] or isinstance(arguments[name], list | tuple) else value
             return lambda: recorded(chosen | {name: settled}, rest[1:])
@@ -56,14 +53,14 @@ def over_axes(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     def call(chosen: dict[str, Any]) -> Any:
         try:
             result = function(**arguments | chosen)
-            if must_drop and result.ndim != ndim - len(list(leaves(chosen))):
+            if must_drop and result.ndim != ndim - len(list(pytree.leaves(chosen))):
                 raise invalid_argument("squeeze: got an axis whose size is not 1 from a tensor")
             return result
         except (ValueError, IndexError) as error:  # which only a run that takes this way raises
             errors.append(error)
             ops.raise_if(current_mode().number(True), "ValueError", str(error))
-            return UNSET
+            return control.UNSET
 
-    if (result := recorded(given, unknown)) is UNSET:
+    if (result := recorded(given, unknown)) is control.UNSET:
         raise errors[0]
     return result

@@ -3,7 +3,7 @@
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.shape.movement import WHOLE
 from paddle.ops.shape.scattering import require_inside
 

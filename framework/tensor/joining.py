@@ -5,10 +5,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.capture.control.columns import Column
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand, size_is
+from paddle.engine import Operand, Tensor, TensorArray, control, size_is
 from paddle.ops.core.sizes import broadcast_shapes
 
 from .arguments import NO_TENSORS, flat, single, tensors
@@ -37,7 +34,7 @@ def _with_an_axis(x: Tensor) -> Tensor:
     return ops.reshape(x, (1,)) if isinstance(x, Operand) and not x.ndim else x
 
 
-def items_of(x: TensorArray) -> Column:
+def items_of(x: TensorArray) -> control.Column:
     """The items of a list of unknown length, which has to have some."""
     if size_is(x.count, 0, f"(InvalidArgument) {NO_TENSORS}"):
         raise invalid_argument(NO_TENSORS)

@@ -4,8 +4,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, Tensor
 from paddle.ops.core.axes import as_shape
 from paddle.ops.core.sizes import may_equal, may_match
 from paddle.ops.linalg.matrices import matrices

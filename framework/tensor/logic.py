@@ -6,8 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand, current_mode
+from paddle.engine import Operand, Tensor, current_mode
 from paddle.ops.core.sizes import may_match
 
 from .arguments import Number

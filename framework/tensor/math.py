@@ -8,10 +8,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand
-from paddle.engine.tensor.settings import GRAD_ENABLED, setting
+from paddle.engine import GRAD_ENABLED, Operand, Tensor, TensorArray, setting
 from paddle.ops.core import sizes
 from paddle.ops.core.sizes import may_match
 

@@ -11,13 +11,17 @@ from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, current
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.devices.names import Device
 from paddle.devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace, current_gpu
-from paddle.engine.eager import history  # noqa: F401 (adds `grad_fn`)
-from paddle.engine.eager.memory import is_view
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.mode import programs
-from paddle.engine.tensor.hostdata import host_array
-from paddle.engine.tensor.operand import Operand, current_mode, write_in_place
-from paddle.engine.tensor.settings import GRAD_ENABLED, setting
+from paddle.engine import (
+    GRAD_ENABLED,
+    Operand,
+    Tensor,
+    current_mode,
+    host_array,
+    memory,
+    mode,
+    setting,
+    write_in_place,
+)
 from paddle.ops.core.sizes import may_match
 from paddle.ops.shape.movement import swap_last_axes
 
@@ -179,7 +183,7 @@ def copy_(x: Tensor, src: Tensor, blocking: bool = True) -> Tensor:
     """
     values = _beside(x, src)
     with setting(GRAD_ENABLED, GRAD_ENABLED.get() and not is_trained_leaf(x)):
-        if may_match(x.dims, values.dims) or x.persistable or is_view(x):
+        if may_match(x.dims, values.dims) or x.persistable or memory.is_view(x):
             return write_in_place(x, values)
         current_mode().become(x, lambda _: ops.copy(values))
         return x
@@ -319,7 +323,7 @@ def distribution_fact(x: Tensor) -> None:
 
 def block(x: Tensor) -> Any:
     """The Program that records the tensor, or the default one. Initializers take it."""
-    return x._recorder if hasattr(x, "_recorder") else programs().main
+    return x._recorder if hasattr(x, "_recorder") else mode.programs().main
 
 
 PROPERTIES = {

@@ -11,8 +11,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, Tensor
 
 from .to_string import tensor_to_string
 

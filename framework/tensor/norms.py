@@ -5,7 +5,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, as_dtype
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 from .arguments import Ints, ints, reduced_axes
 from .conventions import public, public_with

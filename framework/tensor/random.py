@@ -6,8 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DType, DTypeLike, PlaceLike, as_dtype, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand, current_mode, write_in_place
+from paddle.engine import Operand, Tensor, current_mode, write_in_place
 from paddle.ops.core.promotion import common_dtype, complex_of, default_float, promote_types
 from paddle.ops.core.sizes import Size, broadcast_shapes
 from paddle.ops.random.generator import Generator

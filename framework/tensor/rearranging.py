@@ -6,8 +6,7 @@ import numpy as np
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, Tensor
 from paddle.ops.core.axes import as_axes, as_axis, as_shape
 from paddle.ops.shape.movement import WHOLE
 

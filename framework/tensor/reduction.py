@@ -6,7 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, as_dtype, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops import Op
 
 from .arguments import Ints, one_axis, reduced_axes, scalar, single

@@ -9,10 +9,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DType, DTypeLike, as_dtype
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.memory import is_view
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.contents import is_read
-from paddle.engine.tensor.operand import Operand, size_is
+from paddle.engine import Operand, Tensor, contents, memory, size_is
 from paddle.ops.core.axes import as_axis, as_shape
 from paddle.ops.core.signature import naming
 from paddle.ops.core.sizes import Shape, apply, may_equal
@@ -85,7 +82,7 @@ def _meant_sizes(x: Tensor, shape: Shape) -> Shape:
     """A size that a run reads from a tensor may turn out to be 0 or -1 too."""
     shape = _with_copied_sizes(x, shape) if 0 in shape else shape
     sizes, total = list(shape), math.prod(x.dims)
-    read = [n for n, size in enumerate(shape) if is_read(size)]
+    read = [n for n, size in enumerate(shape) if contents.is_read(size)]
     for n in read:
         sizes[n] = apply(_or_copied, sizes[n], x.dims[n] if n < x.ndim else 0, total)
     product = math.prod(sizes)
@@ -188,7 +185,7 @@ def unflatten(x: Tensor, axis: int, shape: Ints, name: str | None = None) -> Ten
 
 
 def _viewed(x: Tensor, out: Tensor) -> Tensor:
-    if not (x.is_contiguous() or is_view(out)):
+    if not (x.is_contiguous() or memory.is_view(out)):
         raise invalid_argument(
             f"got shape {list(out.dims)}, which no strides on this tensor's memory can give; use "
             "reshape, which copies"
@@ -203,7 +200,7 @@ def view(x: Tensor, shape_or_dtype: Ints | DTypeLike, name: str | None = None) -
         return _viewed(x, reshape(x, shape_or_dtype))
     dtype = as_dtype(shape_or_dtype)
     out = ops.reshape(x, x.dims) if dtype is x.dtype else ops.bitcast(x, dtype)
-    if not is_view(out):
+    if not memory.is_view(out):
         raise invalid_argument(
             f"got a tensor whose last axis has gaps or is not aligned for {dtype.label}; view its "
             "clone()"

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import write_in_place
-from paddle.engine.tensor.subscripts import parse
+from paddle.engine import Tensor, subscripts, write_in_place
 from paddle.ops.core import sizes
 from paddle.ops.core.sizes import can_compare
 from paddle.ops.shape.scattering import require_inside
@@ -209,7 +207,7 @@ def index_put(
     """A copy with `value` written or added at `x[indices]`, for index tensors and masks."""
     if not all(index.dims or index.dtype.kind != "b" for index in tensors(indices)):
         raise invalid_argument("got a 0-D mask, expected masks with at least one axis")
-    positions = parse(x.dims, tuple(indices), x._tensor).indices.values()
+    positions = subscripts.parse(x.dims, tuple(indices), x._tensor).indices.values()
     return ops.scatter(x, of_dtype(x, value), *positions, accumulate=bool(accumulate))
 
 

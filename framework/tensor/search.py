@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 from paddle import ops
 from paddle.devices import DTypeLike, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, Tensor
 from paddle.ops import Op
 from paddle.ops.core.sizes import broadcast_shapes, may_equal, may_match
 from paddle.ops.random.generator import Generator

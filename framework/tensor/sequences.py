@@ -8,9 +8,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, PlaceLike, dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.creating import from_numbers
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand, write_in_place
+from paddle.engine import Operand, Tensor, from_numbers, write_in_place
 from paddle.ops.control.guards import guarded
 from paddle.ops.core import sizes
 from paddle.ops.core.axes import as_shape

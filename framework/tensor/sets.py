@@ -5,7 +5,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import DTypeLike
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 from .arguments import one_axis
 from .conventions import public, public_with

@@ -5,7 +5,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core.axes import as_shape
 from paddle.ops.core.promotion import real_of
 from paddle.ops.core.sizes import can_compare, may_match

@@ -5,9 +5,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.memory import owner
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import current_mode
+from paddle.engine import Tensor, current_mode, memory
 from paddle.ops.core import sizes
 from paddle.ops.core.axes import along, as_axes, as_axis, as_shape
 from paddle.ops.core.sizes import can_compare, may_equal
@@ -132,12 +130,12 @@ def as_strided(
     x: Tensor, shape: Ints, stride: Ints, offset: int = 0, name: str | None = None
 ) -> Tensor:
     """A view of the memory that `x` lies in, with strides in elements and an offset in bytes."""
-    (memory, start), offset, itemsize = owner(x), single(offset), x.dtype.itemsize
+    (whole, start), offset, itemsize = memory.owner(x), single(offset), x.dtype.itemsize
     if not may_equal(offset % itemsize, 0):
         raise invalid_argument(f"got offset {offset}, expected bytes: a multiple of {itemsize}")
-    if not memory.is_contiguous():
+    if not whole.is_contiguous():
         raise invalid_argument("got a detached tensor with gaps in its memory; use contiguous()")
-    return ops.as_strided(flat(memory), ints(shape), ints(stride), (offset - start) // itemsize)
+    return ops.as_strided(flat(whole), ints(shape), ints(stride), (offset - start) // itemsize)
 
 
 @public

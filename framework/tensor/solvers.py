@@ -3,7 +3,7 @@
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core.sizes import can_compare, may_match
 from paddle.ops.linalg.matrices import matrices, through_columns
 from paddle.ops.shape.movement import swap_last_axes

@@ -8,11 +8,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.eager.memory import can_share, sharing
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.hostdata import host_array
-from paddle.engine.tensor.operand import Operand, Trainable, current_mode
+from paddle.engine import Operand, Tensor, TensorArray, Trainable, current_mode, host_array, memory
 from paddle.ops.core import sizes
 from paddle.ops.core.promotion import default_of
 from paddle.utils.dlpack import from_cuda_array
@@ -121,7 +117,7 @@ def from_numpy(ndarray: np.ndarray) -> Tensor:
     """A tensor on the CPU that shares an array's memory. Read-only memory is copied."""
     if not isinstance(ndarray, np.ndarray):
         raise invalid_type(f"got a {type(ndarray).__name__}, expected a NumPy array")
-    return sharing(ndarray)
+    return memory.sharing(ndarray)
 
 
 @public
@@ -136,7 +132,7 @@ def asarray(
     """`to_tensor`. With `copy=False` it shares a tensor's or an array's memory, or else raises."""
     if copy is None or copy:
         return tensor(obj, dtype, device, requires_grad)
-    x = sharing(obj) if can_share(obj) else obj
+    x = memory.sharing(obj) if memory.can_share(obj) else obj
     if isinstance(x, Operand) and x.to(device=device, dtype=dtype) is x:
         return as_leaf(x.detach(), requires_grad)
     raise invalid_argument(f"got copy=False, but this {type(obj).__name__} would have to be copied")
@@ -162,4 +158,4 @@ class MmapStorage:
                 f"get_slice: got {count} elements of {kind} from byte {start}, expected them "
                 f"within {len(self._bytes)} bytes"
             )
-        return sharing(self._bytes[start : start + count * kind.itemsize].view(kind)[::step])
+        return memory.sharing(self._bytes[start : start + count * kind.itemsize].view(kind)[::step])

@@ -2,7 +2,7 @@
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 from .arguments import Number, single
 from .conventions import public

@@ -5,7 +5,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core import sizes
 from paddle.ops.core.axes import along, as_shape
 from paddle.ops.core.sizes import Shape, can_compare, may_equal

@@ -9,7 +9,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DTypeLike, dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 from .arguments import Ints, reduced_axes, scalar, single
 from .conventions import F, public, public_with

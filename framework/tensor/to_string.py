@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Parameter, Tensor
+from paddle.engine import Parameter, Tensor
 
 __all__ = ["set_printoptions"]
 NOT_METHODS = __all__

@@ -5,9 +5,7 @@ import inspect
 from typing import Any
 
 from paddle import ops
-from paddle.engine import mode
-from paddle.engine.tensor.operand import Operand, current_mode
-from paddle.engine.tensor.settings import GRAD_ENABLED
+from paddle.engine import GRAD_ENABLED, Operand, current_mode, mode
 from paddle.ops import Op, Promotion
 from paddle.ops.core.interpreter import CURRENT, PROCESS
 from paddle.ops.core.signature import add_name

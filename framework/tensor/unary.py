@@ -5,7 +5,7 @@ import math
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_type
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.math.complex_numbers import on_parts
 
 from .arguments import single

@@ -14,8 +14,7 @@ from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, as_plac
 from paddle.devices.dtypes import FLOAT, complex128, float64
 from paddle.devices.errors import invalid_argument
 from paddle.devices.places import CPUPlace
-from paddle.engine import mode
-from paddle.engine.graph.recorder import as_tuple
+from paddle.engine import as_tuple, mode
 from paddle.ops import Input, Op, Sample
 from paddle.ops.core.samples import unary
 

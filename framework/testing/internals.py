@@ -9,7 +9,7 @@ import paddle
 from paddle import base, pir_utils, static
 from paddle.amp.debugging import OperatorStats
 from paddle.devices import PlaceLike
-from paddle.engine.runtime.scope import Variable
+from paddle.engine import Variable
 from paddle.ops import TABLE
 from paddle.static.amp import debugging
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import DType, as_dtype, dtypes
-from paddle.engine.graph.recorder import as_tuple
+from paddle.engine import as_tuple
 from paddle.ops import Op
 
 #: Attributes that choose among Paddle's kernels or repeat what the inputs say.

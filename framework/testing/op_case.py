@@ -7,7 +7,7 @@ import numpy as np
 
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.graph.recorder import as_tuple
+from paddle.engine import as_tuple
 from paddle.ops.core.table import find_ops
 
 from .legacy_ops import OUTPUTS, functions_for

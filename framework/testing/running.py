@@ -8,16 +8,20 @@ import numpy as np
 
 from paddle.devices import Place
 from paddle.devices.places import SCOPED_PLACE
-from paddle.engine import mode
-from paddle.engine.compiler.function import Function
-from paddle.engine.compiler.simplify import simplify
-from paddle.engine.eager.dispatcher import EAGER
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.graph.program import Program
-from paddle.engine.graph.recorder import Tracer, as_tuple
-from paddle.engine.runtime.executor import run_program
-from paddle.engine.runtime.scope import Scope
-from paddle.engine.tensor.settings import GRAD_ENABLED, setting
+from paddle.engine import (
+    EAGER,
+    GRAD_ENABLED,
+    Function,
+    Program,
+    Scope,
+    Tensor,
+    Tracer,
+    as_tuple,
+    mode,
+    run_program,
+    setting,
+    simplify,
+)
 from paddle.ops import Spec
 
 #: Takes a tensor for each array, and gives a tensor or several.

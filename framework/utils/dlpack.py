@@ -6,7 +6,7 @@ from paddle.devices import PlaceLike, as_place
 from paddle.devices.dlpack import Source, export
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.places import CPUPlace, CUDAPlace, current_gpu
-from paddle.engine.eager.tensor import DETACHED, Tensor, wrap
+from paddle.engine import Tensor, wrap
 from paddle.ops import Spec
 
 __all__ = ["from_dlpack", "to_dlpack"]
@@ -28,9 +28,7 @@ def _shared(dlpack: Any, may_copy: bool) -> Tensor:
         raise invalid_argument(f"from_dlpack: got device type {kind}, expected the CPU or CUDA")
     place = CUDAPlace(index) if kind == _CUDA else CPUPlace()
     array = place.device.run(source.read, place.device.xp, may_copy)
-    tensor = wrap(array, Spec(array.shape, array.dtype, place))
-    tensor._view = DETACHED
-    return tensor
+    return wrap(array, Spec(array.shape, array.dtype, place))._alias()
 
 
 def from_dlpack(

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from paddle.devices.errors import invalid_type
-from paddle.engine.tensor.names import GENERATOR, NameGenerator, unique_name
-from paddle.engine.tensor.settings import setting
+from paddle.engine import NAME_GENERATOR, NameGenerator, setting, unique_name
 
 UniqueNameGenerator = NameGenerator
 
@@ -21,8 +20,8 @@ def switch(
     """Count from zero in this thread or task. Pass what this gives to go back."""
     if not isinstance(new_generator, NameGenerator | None):
         raise invalid_type(f"unique_name.switch: got {new_generator!r}, expected a generator")
-    old = GENERATOR.get()
-    GENERATOR.set(new_generator or NameGenerator())
+    old = NAME_GENERATOR.get()
+    NAME_GENERATOR.set(new_generator or NameGenerator())
     return old, None
 
 
@@ -36,7 +35,7 @@ def guard(new_generator: NameGenerator | str | bytes | None = None) -> Iterator[
         raise invalid_type(
             f"unique_name.guard: got {generator!r}, expected a prefix or a generator"
         )
-    with setting(GENERATOR, generator):
+    with setting(NAME_GENERATOR, generator):
         yield
 
 

@@ -12,7 +12,8 @@ from paddle import ops
 from paddle.engine.compiler import families
 from paddle.engine.compiler.function import Function
 from paddle.engine.compiler.simplify import simplify
-from paddle.engine.graph.recorder import Tracer, as_tuple
+from paddle.engine.graph.recorder import Tracer
+from paddle.engine.tensor.pytree import as_tuple
 from paddle.engine.transforms.vjp import gradient_of
 from paddle.ops import Input, Spec
 from paddle.testing.checker import _draw, _fill

@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from paddle.autograd import grad, no_grad
 from paddle.device import device_guard
 from paddle.devices import PlaceLike
-from paddle.engine import mode
-from paddle.engine.eager.dispatcher import EAGER
+from paddle.engine import EAGER, mode
 from paddle.framework import disable_static as enable_dygraph
 from paddle.framework import enable_static as disable_dygraph
 from paddle.framework import in_dynamic_mode as enabled

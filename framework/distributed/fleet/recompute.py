@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from paddle.devices.errors import invalid_argument
-from paddle.engine.tensor.operand import current_mode
-from paddle.engine.tensor.settings import GRAD_ENABLED
+from paddle.engine import GRAD_ENABLED, current_mode
 
 __all__ = ["recompute", "recompute_sequential"]
 

@@ -35,7 +35,7 @@ MOST_SET_UPS = 2  # calls in a row that make parameters, and so are not compiled
 MOST_TRIES = 2  # traces with free sizes that may come to nothing
 MOST_WARNINGS = 8  # for one function, each about another line
 
-LOG = logging.getLogger("paddle.jit")
+JIT_LOG = logging.getLogger("paddle.jit")
 _tracing = fork_safe_lock()  # a trace changes the user's objects until it is rolled back
 _definitions = [object()]
 CACHES.append(lambda: _definitions.__setitem__(0, object()))
@@ -201,7 +201,7 @@ class Cache:
                 return entry, None
             self._tries_to_free -= 1
             why = explain(failure)[0] if failure else "it has a loop or a branch on one"
-            LOG.info("to_static: %s is traced for each set of sizes: %s", self.name, why)
+            JIT_LOG.info("to_static: %s is traced for each set of sizes: %s", self.name, why)
         ways = [(arguments[0], False), (rewritten, False), (rewritten, True)][2 * diverges :]
         for run, follows_path in ways:
             entry, failure = traced(run, follows_path)
@@ -241,7 +241,7 @@ class Cache:
             self._warned.discard(origin)
             raise
         message = f"to_static: {self.name} runs eagerly, at {line}: {what}"
-        LOG.info("%s", message)
+        JIT_LOG.info("%s", message)
         warnings.warn_explicit(message, FallbackWarning, *line or ("<unknown>", 0))
         return result
 

@@ -22,9 +22,10 @@ from paddle.ops.shape.movement import as_subscript
 from paddle.ops.shape.strided import reinterpreted_layout, reinterpreted_view
 
 from ..compiler.function import Function, compile_alone, graph_of
-from ..graph.recorder import as_tuple, compose, resolve
+from ..graph.recorder import compose, resolve
 from ..graph.value import Value
 from ..tensor.operand import Mode, accept
+from ..tensor.pytree import as_tuple
 from ..tensor.settings import GRAD_ENABLED, setting
 from .custom import keep, with_gradient
 from .prepared import Prepared, prepare, settled

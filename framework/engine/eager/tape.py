@@ -186,6 +186,21 @@ class Leaf(TapeStep):
         return ()
 
 
+class WideLeaf(Leaf):
+    """Holds the gradient of a half parameter, and adds to it, in float32."""
+
+    __slots__ = ()
+    is_wide = True
+
+    @Leaf.grad.setter  # type: ignore[attr-defined]
+    def grad(self, value: Tensor | None) -> None:
+        wide = value if value is None else ops.convert(value, value.dtype.widened)
+        self._grad, self._zeros = wide, None
+
+    def clear(self, to_zeros: bool, spec: Spec | None = None) -> None:
+        super().clear(to_zeros, spec and Spec(spec.shape, spec.dtype.widened, spec.place))
+
+
 #: In `Tensor._view`, stands for a reshape from the parent, whatever its shape.
 RESHAPE = object()
 

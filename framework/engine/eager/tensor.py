@@ -74,6 +74,11 @@ class Tensor(Operand, TensorMethods):
         self._array, self._spec = array, spec
         self._edge = self._storage = self._view = None
 
+    def _share(self, other: Tensor) -> None:
+        """Start as a tensor with no history on the memory of another."""
+        self._hold(other._array, other._spec)
+        self._storage, self._view = other._shared_storage(), other._view and DETACHED
+
     def _shared_storage(self) -> Storage:
         storage = self._storage
         if storage is None:
@@ -117,6 +122,10 @@ class Tensor(Operand, TensorMethods):
         """A tensor that shares this one's memory, through which no gradient flows."""
         if CURRENT.get().mode.imitates:
             return ops.detach(self)
+        return self._alias()
+
+    def _alias(self) -> Tensor:
+        """Detach the tensor now, whatever is being recorded."""
         if self._view:
             self._note_memory()
         detached = wrap(self._array, self._spec)

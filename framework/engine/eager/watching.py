@@ -6,7 +6,7 @@ from typing import Any
 from paddle.ops import Op
 
 from .. import mode
-from ..graph.recorder import as_tuple
+from ..tensor.pytree import as_tuple
 from .tape import OpStep
 
 #: Gets the op, "" or "_grad", the operands and the results. It must call no op itself.

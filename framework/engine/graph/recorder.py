@@ -30,7 +30,7 @@ from paddle.ops.shape.scattering import put_slices
 from paddle.ops.shape.strided import reinterpreted_layout
 
 from ..tensor.operand import CustomBackward, Mode, Operand, accept
-from ..tensor.pytree import leaves
+from ..tensor.pytree import as_tuple, leaves
 from ..tensor.settings import GRAD_ENABLED, setting
 from .nodes import Call, Graph, Node, Origin, Var, prune
 from .value import Value
@@ -326,10 +326,6 @@ class Recorder(Mode):
             results = op(*operands, **attrs)
             for target, result in zip(targets, as_tuple(results), strict=True):
                 self.write(operands[target], result)
-
-
-def as_tuple(results: Any) -> tuple[Any, ...]:
-    return tuple(results) if isinstance(results, tuple | list) else (results,)
 
 
 class Tracer(Recorder):

@@ -23,7 +23,8 @@ from paddle.ops.core.spec import SCALARS
 from paddle.ops.core.table import composite, primitive
 
 from ..graph.nodes import Call
-from ..graph.recorder import as_tuple, resolve
+from ..graph.recorder import resolve
+from ..tensor.pytree import as_tuple
 from ..transforms.vjp import gradient_of
 from .unrolling import Scan, runner
 

@@ -15,8 +15,8 @@ class NameGenerator:
 
 
 _SHARED = NameGenerator()
-GENERATOR: ContextVar[NameGenerator] = ContextVar("name_generator", default=_SHARED)
+NAME_GENERATOR: ContextVar[NameGenerator] = ContextVar("name_generator", default=_SHARED)
 
 
 def unique_name(key: str) -> str:
-    return GENERATOR.get()(key)
+    return NAME_GENERATOR.get()(key)

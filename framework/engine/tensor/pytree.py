@@ -13,6 +13,11 @@ def as_list(items: Any) -> list[Any]:
     return [] if items is None else [items]
 
 
+def as_tuple(results: Any) -> tuple[Any, ...]:
+    """Return one result, or several, as a tuple."""
+    return tuple(results) if isinstance(results, tuple | list) else (results,)
+
+
 def children(nest: Any) -> Mapping[Any, Any] | None:
     """The items of a container by their keys, or None for anything else."""
     if isinstance(nest, list | tuple):

@@ -15,10 +15,10 @@ from paddle.ops.core.table import composite
 from paddle.ops.shape.movement import zeros_of
 
 from ..graph.nodes import Call, Graph, Node, Var, prune
-from ..graph.recorder import Recorder, Tracer, as_tuple, replay, resolve, widened
+from ..graph.recorder import Recorder, Tracer, replay, resolve, widened
 from ..graph.value import Value
 from ..tensor.operand import Operand
-from ..tensor.pytree import leaves
+from ..tensor.pytree import as_tuple, leaves
 from .rematerialize import SavedValues
 
 

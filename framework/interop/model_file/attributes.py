@@ -10,7 +10,7 @@ import numpy as np
 
 from paddle.devices import DType, as_dtype
 from paddle.devices.errors import invalid_argument
-from paddle.engine.graph.blocks import Block
+from paddle.engine import Block
 from paddle.nn.functional import pooling, resizing, windows
 from paddle.ops import TABLE, Op, Spec
 from paddle.ops.core import sizes

@@ -16,7 +16,7 @@ import numpy as np
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.devices.places import CPUPlace
-from paddle.engine.tensor.hostdata import typed_array
+from paddle.engine import typed_array
 from paddle.framework.arrays import adopt
 from paddle.framework.formats import binary_bytes, read_binary
 from paddle.framework.layout import elements

@@ -10,14 +10,21 @@ from typing import Any, NamedTuple
 from paddle import ops
 from paddle.devices import DType, as_dtype, dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine import mode
-from paddle.engine.capture import control
-from paddle.engine.graph.blocks import Block
-from paddle.engine.graph.nodes import Graph, Var
-from paddle.engine.graph.recorder import Tracer, as_tuple
-from paddle.engine.graph.value import ParameterValue, Value
-from paddle.engine.tensor.operand import current_mode, write_in_place
-from paddle.engine.tensor.settings import GRAD_ENABLED, setting
+from paddle.engine import (
+    GRAD_ENABLED,
+    Block,
+    Graph,
+    ParameterValue,
+    Tracer,
+    Value,
+    Var,
+    as_tuple,
+    control,
+    current_mode,
+    mode,
+    setting,
+    write_in_place,
+)
 from paddle.interop.traced import Traced, eager_program, pruned, recording
 from paddle.ops import Spec
 from paddle.ops.core.promotion import RECORDED_FLOAT, default_of

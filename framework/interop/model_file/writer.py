@@ -8,11 +8,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.capture.refusal import Raise
-from paddle.engine.graph.blocks import Block, wants_gradient
-from paddle.engine.graph.nodes import Node, Var, prune
-from paddle.engine.graph.recorder import resolve
-from paddle.engine.tensor.operand import Trainable
+from paddle.engine import Block, Node, Raise, Trainable, Var, prune, resolve, wants_gradient
 from paddle.interop.traced import Traced, described_shape
 from paddle.ops.control.saving import ERRORS
 from paddle.ops.core.promotion import default_float

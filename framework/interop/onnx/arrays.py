@@ -7,7 +7,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.dtypes import bool_, float64, int64
 from paddle.devices.layout import Layout
-from paddle.engine.graph.nodes import Call
+from paddle.engine import Call
 from paddle.ops import Spec
 from paddle.ops.core.sizes import Shape, Size, broadcast_shapes, is_known
 from paddle.ops.shape.movement import WHOLE

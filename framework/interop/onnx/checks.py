@@ -8,8 +8,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.dtypes import bool_, int64
-from paddle.engine.capture.refusal import Raise
-from paddle.engine.graph.nodes import Call
+from paddle.engine import Call, Raise
 from paddle.static.nn.host import _check
 
 from .builder import Builder, Unsupported, Wire

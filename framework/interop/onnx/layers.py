@@ -7,7 +7,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.dtypes import float32, float64, int64
-from paddle.engine.graph.nodes import Call
+from paddle.engine import Call
 from paddle.ops.core.sizes import Shape, is_known, may_equal, symbols
 from paddle.ops.nn.average_pooling import extended
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.dtypes import bool_, float32, int64
-from paddle.engine.graph.nodes import Call
+from paddle.engine import Call
 from paddle.ops.core.table import Operand
 
 from .builder import Builder, Unsupported, Wire

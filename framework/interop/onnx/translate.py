@@ -10,11 +10,20 @@ from onnx import helper
 from paddle import ops
 from paddle.devices import DType, dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.graph.blocks import Block
-from paddle.engine.graph.nodes import Call, Graph, Node, Var, prune
-from paddle.engine.graph.recorder import Tracer, as_tuple, compose, widened
-from paddle.engine.runtime.scan import _step_call, parts
-from paddle.engine.tensor.settings import setting
+from paddle.engine import (
+    Block,
+    Call,
+    Graph,
+    Node,
+    Tracer,
+    Var,
+    as_tuple,
+    compose,
+    prune,
+    scan,
+    setting,
+    widened,
+)
 from paddle.ops.core.interpreter import CURRENT
 from paddle.ops.core.sizes import Symbol, atom_of, symbols
 from paddle.ops.nn.attention import _attend, attention
@@ -192,7 +201,7 @@ def _repeat(
     g: Builder, call: Call, starts: Wire, *operands: Wire, body: Block, **attrs: Any
 ) -> Any:
     (state, constants), sizes = (
-        parts(operands, len(call.outputs)),
+        scan.parts(operands, len(call.outputs)),
         list(map(g.size, attrs["sizes"])),
     )
     starts, inner = g.cast(starts, dtypes.bool_), Builder(g)
@@ -237,23 +246,23 @@ def _gather_tree(g: Builder, call: Call, ids: Wire, parents: Wire) -> Wire:
 @translates("scan")
 def _scan(g: Builder, call: Call, *operands: Wire, summed: int, reverse: bool, **loop: Any) -> Any:
     specs: Any = call.specs
-    step, carried = _step_call(specs, **loop), loop["carried"]
-    states, sequences, constants = parts(operands, carried, loop["sliced"])
-    each, whole = parts(step.outputs, len(step.outputs) - summed)
+    step, carried = scan._step_call(specs, **loop), loop["carried"]
+    states, sequences, constants = scan.parts(operands, carried, loop["sliced"])
+    each, whole = scan.parts(step.outputs, len(step.outputs) - summed)
     length = g.size(specs[carried].shape[0])
     zeros = [g.full(0, x.shape, x.dtype) for x in whole]
     inner, kept = Builder(g), [*each[:carried], *whole]
     inputs = _loop_inputs(inner, kept)
-    (turn, goes_on), before, totals = parts([x for x, _ in inputs], 2, carried)
+    (turn, goes_on), before, totals = scan.parts([x for x, _ in inputs], 2, carried)
     position = length - 1 - turn if reverse else turn
     slices = [inner("Gather", x, position) for x in sequences]
     results = _apply(inner, step, [*before, *slices, *constants])
-    stacked, terms = parts(results, len(each))
+    stacked, terms = scan.parts(results, len(each))
     outputs = [*stacked[:carried], *map(Wire.__add__, totals, terms), *stacked]
     shapes = (x.shape for x in kept + list(each))
     given = [length, g.constant(True), *states, *zeros]
     found = _loop(inner, given, inputs, goes_on, list(zip(outputs, shapes, strict=True)))
-    last, sums, stacks = parts(found, carried, summed)
+    last, sums, stacks = scan.parts(found, carried, summed)
     # A runtime cannot tell the shape of a stack of nothing.
     stacks = [g.reshape(x, y.shape) for x, y in zip(stacks, call.outputs[carried:], strict=False)]
     if reverse:

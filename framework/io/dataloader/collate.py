@@ -10,7 +10,7 @@ from paddle import ops
 from paddle.devices import Place
 from paddle.devices.cpu import memory
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.framework.arrays import adopt, fits_tensor
 from paddle.tensor.arguments import moved
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from paddle.devices import current_place
 from paddle.devices.errors import precondition_not_met
-from paddle.engine.mode import eagerly
+from paddle.engine import eagerly
 from paddle.ops.random.generator import GENERATOR
 from paddle.ops.random.seeding import SEEDS
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.framework.arrays import fits_tensor
 
 from ..batch import chunks

@@ -16,8 +16,7 @@ import numpy as np
 
 from paddle.devices import set_current_place
 from paddle.devices.cpu.threads import ALONE
-from paddle.engine import mode
-from paddle.engine.mode import eagerly
+from paddle.engine import eagerly, mode
 from paddle.ops.random.generator import GENERATOR
 
 from .fetcher import Fetcher

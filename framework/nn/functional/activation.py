@@ -5,8 +5,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, as_dtype
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand, write_in_place
+from paddle.engine import Operand, Tensor, write_in_place
 from paddle.tensor.conventions import public, public_with
 from paddle.tensor.twins import in_place
 

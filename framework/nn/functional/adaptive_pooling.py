@@ -6,7 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core.sizes import Shape
 from paddle.ops.nn.adaptive_pooling import even_kernel
 from paddle.tensor.arguments import Ints

@@ -4,7 +4,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core.sizes import Shape, apply, can_compare
 from paddle.tensor.arguments import Ints
 from paddle.tensor.conventions import public

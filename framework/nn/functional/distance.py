@@ -1,7 +1,7 @@
 """Distances between vectors."""
 
 from paddle import ops
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.conventions import public, public_with
 
 __all__ = ["pairwise_distance", "pdist"]

@@ -6,8 +6,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand, write_in_place
+from paddle.engine import Operand, Tensor, write_in_place
 from paddle.tensor.arguments import scalar
 from paddle.tensor.conventions import public
 

@@ -10,7 +10,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.nn.attention import attention
 from paddle.tensor.conventions import public
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from paddle import ops
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core.sizes import Shape
 from paddle.tensor.arguments import Ints, ints
 from paddle.tensor.conventions import public_with

@@ -1,8 +1,7 @@
 """Turning indices into vectors."""
 
 from paddle import ops
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Trainable, current_mode
+from paddle.engine import Tensor, Trainable, current_mode
 from paddle.ops.loss.basic import steeper
 from paddle.tensor.arguments import single
 from paddle.tensor.conventions import public

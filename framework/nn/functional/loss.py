@@ -4,8 +4,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, Tensor
 from paddle.ops.core.axes import reduced_shape
 from paddle.tensor.arguments import scalar
 from paddle.tensor.conventions import public, public_with

@@ -5,7 +5,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.control.guards import guarded
 from paddle.tensor.conventions import public, public_with
 

@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 
 from paddle import ops
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand, current_mode
+from paddle.engine import Operand, Tensor, current_mode
 from paddle.tensor.arguments import ints, scalar, single
 from paddle.tensor.conventions import public
 

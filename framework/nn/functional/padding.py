@@ -2,7 +2,7 @@
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.arguments import Ints, ints, scalar
 from paddle.tensor.conventions import public
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core.sizes import Shape, apply, can_compare
 from paddle.ops.nn.average_pooling import extended
 from paddle.ops.nn.windows import Padding

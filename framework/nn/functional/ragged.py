@@ -4,7 +4,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices import dtypes
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.arguments import single
 from paddle.tensor.search import searchsorted
 

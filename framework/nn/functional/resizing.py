@@ -9,8 +9,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, Tensor
 from paddle.ops.core import sizes
 from paddle.tensor.arguments import Ints, ints, single
 from paddle.tensor.conventions import public

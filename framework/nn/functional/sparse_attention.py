@@ -2,7 +2,7 @@
 
 from paddle import ops
 from paddle.devices import dtypes
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.nn.attention import attention
 from paddle.tensor.conventions import public
 from paddle.tensor.search import searchsorted

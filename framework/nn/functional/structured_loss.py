@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.conventions import public, public_with
 
 

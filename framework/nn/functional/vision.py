@@ -1,7 +1,7 @@
 """Warping and rearranging images."""
 
 from paddle import ops
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.arguments import Ints, ints
 from paddle.tensor.conventions import public, public_with
 

@@ -6,10 +6,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DType
 from paddle.devices.errors import invalid_argument
-from paddle.engine import variables
-from paddle.engine.graph.value import Value
-from paddle.engine.tensor.hostdata import host_array
-from paddle.engine.tensor.operand import current_mode
+from paddle.engine import Value, current_mode, host_array, variables
 from paddle.ops.core.sizes import Shape
 
 from .initializer import Initializer

@@ -5,8 +5,7 @@ from typing import Any
 
 from paddle.devices import DType
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine import variables
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, variables
 from paddle.ops.core.sizes import Shape
 
 _GAINS = {

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle.engine.eager.tensor import Parameter
+from paddle.engine import Parameter
 
 _IS_LAZY = ContextVar("is_lazy", default=False)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.conventions import public
 
 from .. import functional as F

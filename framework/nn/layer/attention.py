@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.nn.param_attr import ParamAttr
 from paddle.ops.nn.attention import attention
 from paddle.tensor.conventions import public

@@ -5,8 +5,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, as_dtype, ranks
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import current_mode
+from paddle.engine import Tensor, current_mode
 from paddle.nn.param_attr import ParamAttr
 from paddle.ops.core.promotion import default_float
 from paddle.tensor.conventions import public

@@ -5,8 +5,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, PlaceLike
 from paddle.devices.errors import invalid_argument
-from paddle.engine import variables
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor, variables
 from paddle.ops.core.promotion import default_float
 from paddle.tensor import flatten
 from paddle.tensor.arguments import Ints

@@ -6,7 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, PlaceLike
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core.promotion import default_float
 from paddle.ops.nn.windows import given_shape
 from paddle.tensor.arguments import Ints

@@ -1,6 +1,6 @@
 """Distances as layers."""
 
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.conventions import public
 
 from .. import functional as F

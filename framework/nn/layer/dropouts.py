@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 from .. import functional as F
 from .layers import Layer

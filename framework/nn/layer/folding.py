@@ -1,6 +1,6 @@
 """Layers between images and the columns that their windows make."""
 
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.arguments import Ints
 from paddle.tensor.conventions import public_with
 

@@ -14,10 +14,7 @@ from typing import Any, Self
 from paddle import ops
 from paddle.devices import DTypeLike, PlaceLike, as_dtype
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine import variables
-from paddle.engine.eager.autograd import HookHandle
-from paddle.engine.tensor.names import unique_name
-from paddle.engine.tensor.operand import Operand, Trainable, current_mode
+from paddle.engine import HookHandle, Operand, Trainable, current_mode, unique_name, variables
 from paddle.framework import get_default_dtype
 from paddle.ops import Spec
 from paddle.tensor.conventions import public_with

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.loss.basic import check_reduction
 from paddle.tensor.conventions import public
 

@@ -7,7 +7,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, PlaceLike
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.nn.param_attr import ParamAttr
 from paddle.ops.core.axes import as_axis
 from paddle.ops.core.promotion import default_float

@@ -6,7 +6,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 
 from .. import functional as F
 from .container import LayerList, ParameterList

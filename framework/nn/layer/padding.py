@@ -3,7 +3,7 @@
 from numbers import Integral
 from typing import Any
 
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.arguments import Ints
 
 from .. import functional as F

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.arguments import Ints
 from paddle.tensor.conventions import public, public_with
 

@@ -1,6 +1,6 @@
 """Layers that resize."""
 
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.arguments import Ints
 
 from .. import functional as F

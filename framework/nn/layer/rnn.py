@@ -8,8 +8,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.pytree import leaves
+from paddle.engine import Tensor, pytree
 from paddle.ops.core.sizes import is_known, may_match
 from paddle.tensor.conventions import public
 
@@ -61,7 +60,7 @@ def _fused(cell: GatedCell, x: Tensor, first: Any, live: Any, reverse: bool) -> 
 
 
 def _stepwise(cell: Callable[..., Any], inputs: Any, states: Any, live: Any, reverse: bool) -> Any:
-    length = next(leaves(inputs)).dims[0]
+    length = next(pytree.leaves(inputs)).dims[0]
     if length == 0:
         raise invalid_argument("got no steps, so the shape of the cell's outputs is unknown")
 
@@ -98,7 +97,7 @@ def rnn(
     inputs = inputs if time_major else map_nested(swap_batch_and_time, inputs)
     if initial_states is None:
         initial_states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1)
-    live = _live(next(leaves(inputs)), sequence_length)
+    live = _live(next(pytree.leaves(inputs)), sequence_length)
     if _is_plain(cell) and not kwargs:
         outputs, states = _fused(cell, inputs, initial_states, live, is_reverse)
     else:
@@ -227,7 +226,7 @@ class RNNBase(LayerList):
         count = self.num_layers * self.num_directions
         if given is None:
             return [next(self[0].children()).get_initial_states(x, batch_dim_idx=1)] * count
-        parts = tuple(leaves(given))
+        parts = tuple(pytree.leaves(given))
         if len(parts) != self.state_components or not all(
             may_match(part.dims[:-2], (count,)) for part in parts
         ):

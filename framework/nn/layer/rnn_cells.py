@@ -5,8 +5,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.pytree import leaves
+from paddle.engine import Tensor, pytree
 from paddle.nn.param_attr import ParamAttr
 from paddle.ops.core.promotion import default_float
 from paddle.ops.nn.rnn_cells import CELLS
@@ -41,7 +40,7 @@ class RNNCellBase(Layer):
         batch_dim_idx: int = 0,
     ) -> Any:
         """States filled with `init_value`, for the batch of `batch_ref`."""
-        batch = next(leaves(batch_ref)).dims[batch_dim_idx]
+        batch = next(pytree.leaves(batch_ref)).dims[batch_dim_idx]
         shape = self.state_shape if shape is None else shape
         return _filled(shape, self.state_dtype if dtype is None else dtype, batch, init_value)
 

@@ -11,9 +11,7 @@ import numpy as np
 
 from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, as_place, dtypes
 from paddle.devices.errors import invalid_type
-from paddle.engine import variables
-from paddle.engine.eager.autograd import HookHandle
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import HookHandle, Operand, variables
 from paddle.tensor.conventions import public_with
 
 from ..initializer.lazy_init import forgo_initializer

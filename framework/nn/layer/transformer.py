@@ -5,7 +5,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core.promotion import default_float
 from paddle.tensor.arguments import single
 from paddle.tensor.conventions import public

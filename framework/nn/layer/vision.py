@@ -1,6 +1,6 @@
 """Layers that rearrange images."""
 
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.ops.core.signature import freeze, naming
 from paddle.ops.nn.shuffles import check_factor
 

@@ -6,9 +6,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine import mode
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand, current_mode
+from paddle.engine import Operand, Tensor, current_mode, mode
 from paddle.ops import Op
 from paddle.ops.core.promotion import default_float
 from paddle.tensor.conventions import public

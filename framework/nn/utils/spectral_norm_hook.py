@@ -6,10 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.devices.places import SCOPED_PLACE
-from paddle.engine import mode
-from paddle.engine.tensor.names import unique_name
-from paddle.engine.tensor.operand import write_in_place
-from paddle.engine.tensor.settings import GRAD_ENABLED, setting
+from paddle.engine import GRAD_ENABLED, mode, setting, unique_name, write_in_place
 from paddle.ops import Spec
 from paddle.ops.core.axes import as_axis
 from paddle.tensor.conventions import public

@@ -4,9 +4,7 @@ from collections.abc import Iterable
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import write_in_place
-from paddle.engine.tensor.settings import GRAD_ENABLED, setting
+from paddle.engine import GRAD_ENABLED, Tensor, setting, write_in_place
 from paddle.ops.core.sizes import may_match
 from paddle.tensor.conventions import public
 

@@ -6,8 +6,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine import mode
-from paddle.engine.tensor.names import unique_name
+from paddle.engine import mode, unique_name
 from paddle.ops import Spec
 from paddle.ops.core.axes import as_axis
 from paddle.tensor.conventions import public

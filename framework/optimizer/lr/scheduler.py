@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.capture import journal
-from paddle.engine.tensor.operand import current_mode
+from paddle.engine import current_mode, journal
 
 
 class LRScheduler:

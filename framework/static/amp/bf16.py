@@ -8,8 +8,7 @@ import numpy as np
 from paddle.amp.amp_lists import OpNames
 from paddle.devices import PlaceLike
 from paddle.devices.dtypes import bfloat16
-from paddle.engine.graph.program import Program
-from paddle.engine.runtime.scope import Scope
+from paddle.engine import Program, Scope
 
 from .decorator import OptimizerWithMixedPrecision, decorate
 from .fp16_lists import AutoMixedPrecisionLists

@@ -1,8 +1,7 @@
 """Seeing which dtypes a Program's ops run in."""
 
 from paddle.amp.debugging import OperatorStats
-from paddle.engine import mode
-from paddle.engine.graph.program import Program
+from paddle.engine import Program, mode
 
 
 def collect_operator_stats(program: Program | None = None, print_subblocks: bool = False) -> None:

@@ -8,9 +8,7 @@ from paddle.amp.grad_scaler import AmpScaler
 from paddle.devices import DTypeLike, PlaceLike
 from paddle.devices.dtypes import bfloat16, float16
 from paddle.devices.errors import precondition_not_met
-from paddle.engine.graph.program import Program
-from paddle.engine.graph.value import Value
-from paddle.engine.runtime.scope import Scope
+from paddle.engine import Program, Scope, Value
 
 from ..program import program_guard
 from .fp16_lists import AutoMixedPrecisionLists

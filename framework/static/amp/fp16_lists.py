@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from paddle.amp.amp_lists import OpNames, half_dtype, make_policy, names_on
 from paddle.devices import DType, DTypeLike
-from paddle.engine.transforms.amp import Policy
+from paddle.engine import Policy
 from paddle.ops import TABLE
 
 

@@ -7,12 +7,19 @@ from typing import Any
 from paddle.amp.amp_lists import half_dtype
 from paddle.devices import DTypeLike, PlaceLike
 from paddle.devices.dtypes import float16
-from paddle.engine import mode, variables
-from paddle.engine.graph.nodes import Node, Var, prune
-from paddle.engine.graph.program import Program
-from paddle.engine.runtime.scope import SCOPE, Scope
-from paddle.engine.tensor.settings import setting
-from paddle.engine.transforms.recast import has_mixed_precision, recast
+from paddle.engine import (
+    SCOPE,
+    Node,
+    Program,
+    Scope,
+    Var,
+    has_mixed_precision,
+    mode,
+    prune,
+    recast,
+    setting,
+    variables,
+)
 
 from .fp16_lists import AutoMixedPrecisionLists
 

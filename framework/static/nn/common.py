@@ -8,7 +8,7 @@ from typing import Any
 import paddle
 from paddle.devices import DTypeLike
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.conventions import public
 
 from ..moving_average import ExponentialMovingAverage as ExponentialMovingAverage

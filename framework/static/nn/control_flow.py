@@ -7,10 +7,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.capture import control
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand
-from paddle.engine.tensor.pytree import mapped
+from paddle.engine import Operand, Tensor, control, pytree
 from paddle.ops.core.promotion import default_of
 from paddle.ops.core.sizes import may_equal
 from paddle.tensor.conventions import public
@@ -42,7 +39,7 @@ def _branch(function: Branch | None) -> Branch:
 
 def _fetchable(result: Any) -> Any:
     """Numbers that only a run decides, as ordinary tensors."""
-    return mapped(
+    return pytree.mapped(
         lambda x: ops.convert(x, default_of(x.dtype)) if x._spec.weak else x, result, Operand
     )
 
@@ -115,7 +112,7 @@ def while_loop(
     test = functools.partial(_truth, what="the result of cond")
 
     def turn(state: list[Any]) -> tuple[Any, list[Any]]:
-        result = body(*mapped(lambda x: x, state))  # it may change the containers
+        result = body(*pytree.mapped(lambda x: x, state))  # it may change the containers
         following = list(result) if isinstance(result, list | tuple) else [result]
         if len(following) != len(state):
             raise invalid_argument(f"body returned {len(following)} values, expected {len(state)}")

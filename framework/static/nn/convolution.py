@@ -6,7 +6,7 @@ from typing import Any
 
 import paddle
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.arguments import Ints
 from paddle.tensor.conventions import public
 

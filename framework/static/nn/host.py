@@ -10,9 +10,7 @@ from paddle import ops
 from paddle.autograd import PyLayer
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import Operand, current_mode, write_in_place
-from paddle.engine.tensor.pytree import as_list
+from paddle.engine import Operand, Tensor, as_list, current_mode, write_in_place
 from paddle.ops.core.sizes import may_equal, symbols
 from paddle.tensor.conventions import public
 

@@ -9,7 +9,7 @@ import paddle
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
+from paddle.engine import Tensor
 from paddle.tensor.conventions import public
 
 from .parts import Parameters, known_size

@@ -5,8 +5,7 @@ from typing import Any
 import paddle
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.tensor.operand import write_in_place
+from paddle.engine import Tensor, write_in_place
 from paddle.tensor.conventions import public
 from paddle.tensor.creation import create_global_var
 

@@ -7,8 +7,7 @@ from typing import Any
 import paddle
 from paddle.devices import DTypeLike
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine.tensor.names import unique_name
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand, unique_name
 from paddle.ops.core.sizes import is_known
 
 

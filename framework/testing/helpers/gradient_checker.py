@@ -14,10 +14,7 @@ import paddle
 from paddle import static
 from paddle.autograd import as_list
 from paddle.devices import Place, PlaceLike, as_place, current_place
-from paddle.engine import mode
-from paddle.engine.graph.nodes import Graph, prune
-from paddle.engine.graph.recorder import replay
-from paddle.engine.graph.value import Value
+from paddle.engine import Graph, Value, mode, prune, replay
 
 from ..op_gradients import assert_gradient, differences
 from ..op_outputs import doubled

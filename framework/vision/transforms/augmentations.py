@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from paddle.devices.errors import failed_check
-from paddle.engine.graph.value import Value
+from paddle.engine import Value
 from paddle.ops.random.generator import GENERATOR
 from paddle.ops.random.seeding import SEEDS
 

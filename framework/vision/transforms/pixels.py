@@ -9,7 +9,7 @@ import numpy as np
 
 import paddle
 from paddle.devices.errors import failed_check, invalid_type
-from paddle.engine.tensor.operand import Operand
+from paddle.engine import Operand
 from paddle.ops.core.sizes import is_known
 
 Image = Any

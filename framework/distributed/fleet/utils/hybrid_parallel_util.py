@@ -5,7 +5,7 @@ from typing import Any
 
 import paddle
 from paddle.devices.errors import invalid_argument
-from paddle.engine.tensor.operand import write_in_place
+from paddle.engine import write_in_place
 
 from ...collective import world
 from ...reducer import Averaging

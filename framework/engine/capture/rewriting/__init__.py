@@ -8,10 +8,10 @@ On tensors they record blocks through `ways`, which refuses whatever a block cou
 from .builtin import STAND_INS
 from .calls import is_rewriting, rewritten
 from .operators import is_number
-from .sequences import Indexed, is_open
-from .settings import CODE_LOG, EXPORTING, LEFT_ALONE, SEQUENCES
+from .sequences import is_open
+from .settings import CODE_LOG, LEFT_ALONE, SEQUENCES
 
 __all__ = [
-    "CODE_LOG", "EXPORTING", "LEFT_ALONE", "SEQUENCES", "STAND_INS", "Indexed", "is_number",
-    "is_open", "is_rewriting", "rewritten",
+    "CODE_LOG", "LEFT_ALONE", "SEQUENCES", "STAND_INS", "is_number", "is_open", "is_rewriting",
+    "rewritten",
 ]  # fmt: skip

@@ -11,9 +11,7 @@ import numpy as np
 
 import paddle
 from paddle import ops
-from paddle.engine.capture.control.tensor_array import TensorArray
-from paddle.engine.graph.contents import MOST_ELEMENTS
-from paddle.engine.tensor.operand import Operand, current_mode
+from paddle.engine import Operand, TensorArray, contents, current_mode
 from paddle.ops.core.sizes import is_known
 from paddle.tensor.arguments import ints, single
 
@@ -31,7 +29,7 @@ def _full(shape: Any, value: Any, dtype: Any) -> Any:
         limits = np.iinfo(dtype.numpy)  # the file has a double, which may round past them
         value = max(min(int(value), limits.max), limits.min)
     count = np.prod(shape, dtype=object)
-    if dtype.kind in "iu" and count <= MOST_ELEMENTS:
+    if dtype.kind in "iu" and count <= contents.MOST_ELEMENTS:
         x = current_mode().constant(np.full(shape, value, dtype.numpy))
     else:
         x = paddle.full(shape, value, dtype)
