@@ -17,7 +17,7 @@ from paddle.ops import Op, Spec
 from paddle.ops.core.interpreter import CURRENT, PROCESS, Interpreter
 from paddle.ops.core.spec import SCALARS
 
-from .eager import autograd, history, slicing  # noqa: F401 (each adds methods to Tensor)
+from .eager import autograd
 from .eager.dispatcher import EAGER, Eager
 from .eager.tensor import Parameter, Tensor
 from .graph.nodes import Var

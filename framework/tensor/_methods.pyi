@@ -4,10 +4,7 @@
 
 from typing import Any
 
-from paddle.engine.eager.autograd import GradientMethods
-from paddle.engine.eager.history import GradNode
-from paddle.engine.eager.tensor import Tensor
-from paddle.engine.eager.memory import MemoryMethods
+from paddle.engine import Tensor
 
 import paddle.tensor.attribute as _attribute
 import paddle.tensor.binning as _binning
@@ -43,7 +40,7 @@ import paddle.tensor.splitting as _splitting
 import paddle.tensor.stat as _stat
 import paddle.tensor.unary as _unary
 
-class TensorMethods(GradientMethods, MemoryMethods):
+class TensorMethods:
     @property
     def T(self) -> Tensor:
         """A view with the axes in reverse order."""
@@ -77,8 +74,6 @@ class TensorMethods(GradientMethods, MemoryMethods):
     @property
     def process_mesh(self) -> Any:
         """None: only a tensor that is spread over processes has this."""
-    @property
-    def grad_fn(self) -> GradNode | None: ...
     def __neg__(self) -> Tensor: ...
     def __abs__(self) -> Tensor: ...
     def __invert__(self) -> Tensor: ...

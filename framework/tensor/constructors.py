@@ -44,7 +44,7 @@ def _made(arguments: tuple[Any, ...], dtype: DTypeLike | None, place: PlaceLike 
     return to_tensor(data, dtype or (None if hasattr(data, "dtype") else default_float()), place)
 
 
-def _initialize(
+def initialize(
     self: Tensor,
     *arguments: Any,
     value: Any = None,
@@ -77,9 +77,6 @@ def _initialize(
         self.name = name
     if persistable:
         self.persistable = True
-
-
-Tensor.__init__ = _initialize  # type: ignore[method-assign]
 
 
 def _constructor(name: str, dtype: DType) -> Callable[..., Tensor]:

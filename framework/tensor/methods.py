@@ -13,6 +13,7 @@ from typing import Any
 
 from paddle.engine import Operand, Tensor
 
+from .constructors import initialize
 from .to_string import tensor_to_string
 
 #: The module that has each. `tools/make_stubs.py` shows them to editors.
@@ -34,4 +35,4 @@ for _name, _module in METHODS.items():
     setattr(Operand, _name, getattr(_module, _name))
 for _name, _getter in PROPERTIES.items():
     setattr(Operand, _name, property(_getter))
-Tensor.__repr__ = tensor_to_string  # type: ignore[assignment]
+Tensor.__init__, Tensor.__repr__ = initialize, tensor_to_string  # type: ignore

@@ -56,3 +56,13 @@ def test_tensors_cross_to_another_process_and_back():
     tensors = [x for dtype in dtypes.ALL for x in examples(dtype)]
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         assert list(map(described, pool.apply(list, [tensors]))) == list(map(described, tensors))
+
+
+def test_the_names_in_stored_pickles_lead_to_the_same_classes():
+    def named(module, name):
+        return pickle.loads(f"cpaddle.engine.{module}\n{name}\n.".encode())
+
+    assert named("eager.tensor", "Tensor") is paddle.Tensor
+    assert named("eager.tensor", "Parameter") is type(paddle.create_parameter([1], "float32"))
+    assert named("eager.tensor", "_rebuild") is paddle.ones([1]).__reduce__()[0]
+    assert named("graph.shapes", "Size") is paddle.Size

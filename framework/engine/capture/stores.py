@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..eager.tensor import INCIDENTAL
+
 MISSING: Any = object()
 
 _BASES = collections.OrderedDict, dict, list, tuple, set, frozenset, collections.deque
@@ -95,10 +97,6 @@ def slots_of(kind: type) -> dict[str, Any]:
 def attributes_of(thing: Any) -> dict[str, Any] | None:
     """An object's `__dict__`, if it has one."""
     return object.__getattribute__(thing, "__dict__") if type(thing).__dictoffset__ else None
-
-
-#: Attributes that a tensor makes for itself.
-INCIDENTAL = frozenset({"_leaf", "_reshaped"})
 
 
 class Holder(NamedTuple):

@@ -25,7 +25,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..eager.tape import edge_of
-from ..eager.tensor import Tensor
+from ..eager.tensor import INCIDENTAL, Tensor
 from ..graph.nodes import Origin
 from ..tensor.operand import Operand, Trainable
 from ..variables import Sealed
@@ -47,7 +47,6 @@ from .kinds import (
 from .refusal import Unrecordable
 from .spies import real_of
 from .stores import (
-    INCIDENTAL,
     MISSING,
     Binding,
     Holder,

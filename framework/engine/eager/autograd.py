@@ -1,4 +1,4 @@
-"""Gradients of eager tensors, and the parts of `Tensor` that deal with them."""
+"""Walks the tape backwards."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from paddle import ops
-from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
+from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.ops.core.interpreter import CURRENT
 
 from ..graph.text import dot_label
-from ..tensor.settings import GRAD_ENABLED, setting
+from ..tensor.settings import GRAD_ENABLED
 from ..transforms.vjp import backpropagate
 from .dispatcher import EAGER
 from .tape import Edge, Leaf, TapeStep, edge_of
-from .tensor import DETACHED, Tensor
+from .tensor import Tensor
 from .transfer import transfer
 
 _current, _reducer = CURRENT.get, attrgetter("reducer")
@@ -129,7 +129,8 @@ def leaf_of(x: Tensor) -> Leaf:
     return attributes.get("_leaf") or attributes.setdefault("_leaf", Leaf())
 
 
-def _retainer(leaf: Leaf) -> Callable[[Tensor], None]:
+def retainer(leaf: Leaf) -> Callable[[Tensor], None]:
+    """Return a hook that keeps the last pass's gradient in a leaf."""
     last = None
 
     def retain(grad: Tensor) -> None:
@@ -140,83 +141,3 @@ def _retainer(leaf: Leaf) -> Callable[[Tensor], None]:
         leaf.accumulate(grad.detach())
 
     return retain
-
-
-class GradientMethods:
-    """Added to `Tensor` below."""
-
-    @property
-    def stop_gradient(self: Any) -> bool:
-        """Whether gradients stop here. Setting it to False on such a tensor makes it a leaf."""
-        return edge_of(self) is None
-
-    @stop_gradient.setter
-    def stop_gradient(self: Any, value: bool) -> None:
-        if bool(value) != self.stop_gradient:
-            self._edge = None if value else (leaf_of(self), 0)
-            if self._view:
-                self._note_memory()
-                self._view = DETACHED
-
-    @property
-    def is_leaf(self: Any) -> bool:
-        """Whether the tensor came from no op that gradients flow through."""
-        edge = edge_of(self)
-        return edge is None or isinstance(edge[0], Leaf)
-
-    @property
-    def grad(self: Any) -> Tensor | None:
-        """The sum of what `backward` has found for this leaf since it was last cleared."""
-        if keeper := _current().mode.keeper:
-            return keeper.grad_of(self)
-        leaf = vars(self).get("_leaf")
-        return leaf and leaf.grad
-
-    @grad.setter
-    def grad(self: Any, value: Tensor | None) -> None:
-        if keeper := _current().mode.keeper:
-            return keeper.set_grad(self, value)
-        if value is not None and getattr(value, "_spec", None) is not self._spec:
-            got = getattr(value, "_spec", type(value).__name__)
-            raise invalid_argument(f"grad: got {got}, expected {self._spec} on {self.place}")
-        with setting(CURRENT, EAGER), setting(GRAD_ENABLED, False):
-            leaf_of(self).grad = value if value is None else ops.copy(value)
-
-    def backward(
-        self: Any,
-        grad_tensor: Tensor | None = None,
-        retain_graph: bool = False,
-        *,
-        dump_backward_graph_path: str | None = None,
-    ) -> None:
-        """Add this tensor's gradient, weighted by `grad_tensor` if given, to leaves' `grad`."""
-        draw_history([self], dump_backward_graph_path)
-        run_backward([self], [grad_tensor], retain_graph=retain_graph)
-
-    def clear_gradient(self: Any, set_to_zero: bool = True) -> None:
-        """Set `grad` to zeros, or to None."""
-        if keeper := _current().mode.keeper:
-            keeper.clear_grad(self, bool(set_to_zero))
-        elif leaf := vars(self).get("_leaf"):
-            leaf.clear(set_to_zero)
-
-    clear_grad = clear_gradient
-
-    def register_hook(self: Any, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
-        """Call `hook` with this tensor's gradient. What it returns, unless None, replaces that."""
-        edge = edge_of(self)
-        if edge is None:
-            raise precondition_not_met("register_hook: got a tensor that stops gradients")
-        step, result = edge
-        step.hooks = step.hooks or {}
-        return HookHandle(step.hooks.setdefault(result, {}), hook)
-
-    def retain_grads(self: Any) -> None:
-        """Keep the last pass's gradient of the present values in `grad`, though not a leaf."""
-        if not self.is_leaf:
-            self.register_hook(_retainer(leaf_of(self)))
-
-
-for _name, _member in vars(GradientMethods).items():
-    if not _name.startswith("__"):
-        setattr(Tensor, _name, _member)

@@ -313,4 +313,4 @@ def _may_overlap(operands: Sequence[Any]) -> bool:
     return len(set(memories)) < len(memories)
 
 
-EAGER = Eager()
+EAGER: Eager = Eager()

@@ -1,11 +1,10 @@
-"""`Tensor.grad_fn`: a read-only look at the tape."""
+"""A read-only look at the tape, which `Tensor.grad_fn` gives."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from .tape import OpStep, TapeStep, edge_of
-from .tensor import Tensor
+from .tape import OpStep, TapeStep
 
 
 class GradNode(NamedTuple):
@@ -26,12 +25,3 @@ class GradNode(NamedTuple):
 
     def __repr__(self) -> str:
         return f"GradNode({self.name()})"
-
-
-def _grad_fn(self: Tensor) -> GradNode | None:
-    """The last step of this tensor's history, or None if it stops gradients."""
-    edge = edge_of(self)
-    return edge and GradNode(edge[0])
-
-
-Tensor.grad_fn = property(_grad_fn)  # type: ignore[assignment, method-assign]

@@ -1,4 +1,4 @@
-"""Where a tensor's elements lie, and the members of `Tensor` that deal with its memory."""
+"""Where a tensor's elements lie, and what shares them."""
 
 from typing import Any
 
@@ -6,17 +6,14 @@ import numpy as np
 
 from paddle import ops
 from paddle.devices import PlaceLike, as_place
-from paddle.devices.errors import invalid_type
-from paddle.devices.layout import Layout
 from paddle.devices.places import CPUPlace
 
 from ..graph.value import Value
 from ..tensor.hostdata import host_array, typed_array
 from ..tensor.operand import current_mode
 from ..tensor.shapes import Size
-from .autograd import leaf_of
 from .dispatcher import EAGER
-from .tape import edge_of, is_orphan
+from .tape import is_orphan
 from .tensor import DETACHED, Tensor, wrap
 
 
@@ -46,6 +43,11 @@ def _whole(root: Any) -> Any:
     whole = wrap(memory, root._spec.like(memory.shape))
     whole._storage, whole._view = root._storage, DETACHED
     return whole
+
+
+def offset_of(x: Tensor) -> int:
+    """Return the bytes from the start of the memory that a tensor views to its first element."""
+    return x.data_ptr() - _whole(_root(x)).data_ptr() if x._spec.size else 0
 
 
 def owner(x: Any) -> tuple[Any, int]:
@@ -119,83 +121,3 @@ class DenseTensor:
 
     def __repr__(self) -> str:
         return f"DenseTensor({self._tensor._spec} on {self._tensor.place})"
-
-
-class MemoryMethods:
-    """Added to `Tensor` below."""
-
-    _spec: Any
-    _edge: Any
-    stop_gradient: Any
-
-    def data_ptr(self: Any) -> int:
-        """The address of the first element, in the memory of the tensor's device."""
-        array = self._array
-        interface = getattr(array, "__array_interface__", None)
-        return interface["data"][0] if interface else array.data.ptr
-
-    @property
-    def offset(self: Any) -> int:
-        """How many bytes the first element lies from that of the tensor which this one views."""
-        return self.data_ptr() - _whole(_root(self)).data_ptr() if self._spec.size else 0
-
-    def _is_initialized(self: Any) -> bool:
-        return True
-
-    def _is_shared_buffer_with(self: Any, other: Tensor) -> bool:
-        return self._shared_storage() is other._shared_storage()
-
-    def get_strides(self: Any) -> list[int]:
-        """For each axis, how many elements apart in memory its neighbours are."""
-        if self.is_contiguous():
-            return list(Layout.dense(self.dims).strides)
-        return [stride // self.dtype.itemsize for stride in self._array.strides]
-
-    strides = property(get_strides)
-
-    def stride(self: Any, dim: int | None = None) -> Any:
-        """The stride of one axis, or of all."""
-        return self.strides if dim is None else self.strides[dim]
-
-    @property
-    def data(self: Any) -> Tensor:
-        """`detach()`. Setting it makes this tensor share another's memory and keep its history."""
-        return self.detach()
-
-    @data.setter
-    def data(self: Any, value: Tensor) -> None:
-        if not isinstance(value, Tensor):
-            raise invalid_type(f"data: got a {type(value).__name__}, expected a Tensor")
-        edge = edge_of(self)
-        if value._spec is not self._spec:  # its gradients so far no longer fit
-            self.clear_gradient(False)
-            edge = edge if self.is_leaf else None
-        storage = value._shared_storage()
-        if value._array is not self._array:
-            storage.rewrites += 1
-            self._view, self._reshaped = DETACHED, storage.rewrites
-        self._array, self._spec, self._storage, self._edge = (
-            value._array,
-            value._spec,
-            storage,
-            edge,
-        )
-
-    def reconstruct_from_(self: Any, other: Tensor) -> None:
-        """Become another handle on the memory, the history and the gradient of `other`."""
-        self.data = other
-        self._edge, vars(self)["_leaf"] = edge_of(other), leaf_of(other)
-
-    def get_tensor(self: Any) -> DenseTensor:
-        """The elements alone, which can be read and set unseen by gradients."""
-        return DenseTensor(self)
-
-    def detach_(self: Any) -> Tensor:
-        """Cut this tensor off from its history, and return it."""
-        self.stop_gradient = True
-        return self
-
-
-for _name, _member in vars(MemoryMethods).items():
-    if not _name.startswith("__"):
-        setattr(Tensor, _name, _member)

@@ -1,30 +1,37 @@
-"""The tensor of eager mode."""
+"""The tensor of eager mode.
+
+`paddle/tensor/methods.py` is the one place that adds to it: the public functions as methods, the
+constructor and `repr`. Stored pickles name this module's `Tensor`, `Parameter` and `_rebuild`.
+"""
 
 from __future__ import annotations
 
 import copy
 import functools
 import operator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from paddle import ops
 from paddle.devices import Array, Place, as_place
-from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
+from paddle.devices.layout import Layout
 from paddle.devices.threadsafe import cached_property
 from paddle.ops import Spec
 from paddle.ops.core.interpreter import CURRENT
+from paddle.ops.shape.movement import WHOLE
 
 from ..tensor.names import unique_name
 from ..tensor.operand import Operand, Trainable
+from ..tensor.settings import GRAD_ENABLED, setting
 
 if TYPE_CHECKING:
     from paddle.tensor._methods import TensorMethods
 
-    from .tape import Edge
 else:
-    TensorMethods = object  # `paddle.tensor` attaches them
+    TensorMethods = object
 
 
 class Storage:
@@ -45,7 +52,16 @@ class Storage:
 DETACHED = (None, None, 0)
 
 
-_UNSAVED = ("_leaf", "_reshaped")
+#: The attributes that a tensor makes for itself, which a copy does not take.
+INCIDENTAL = frozenset({"_leaf", "_reshaped"})
+
+_PLAIN = frozenset({int, type(None)})
+_current, _new, _slice = CURRENT.get, object.__new__, ops.slice.entry()
+
+
+@functools.lru_cache(maxsize=1024)
+def _resized(spec: Spec, shape: tuple[int, ...]) -> Spec:
+    return Spec(shape, spec.dtype, spec.place)
 
 
 class Tensor(Operand, TensorMethods):
@@ -65,10 +81,9 @@ class Tensor(Operand, TensorMethods):
     #: The storage's `rewrites` when this tensor last changed its shape in place.
     _reshaped = 0
 
-    if TYPE_CHECKING:  # `paddle.tensor.constructors` and `slicing` have them
+    if TYPE_CHECKING:
 
         def __init__(self, *sizes_or_data: Any, **options: Any) -> None: ...
-        def __getitem__(self, subscript: Any) -> Tensor: ...
 
     def _hold(self, array: Array, spec: Spec) -> None:
         self._array, self._spec = array, spec
@@ -105,6 +120,75 @@ class Tensor(Operand, TensorMethods):
         """The device that holds the elements."""
         return self._spec.place  # type: ignore[return-value]
 
+    # Memory and views
+
+    def data_ptr(self) -> int:
+        """The address of the first element, in the memory of the tensor's device."""
+        array = self._array
+        interface = getattr(array, "__array_interface__", None)
+        return interface["data"][0] if interface else array.data.ptr
+
+    @property
+    def offset(self) -> int:
+        """How many bytes the first element lies from that of the tensor which this one views."""
+        return offset_of(self)
+
+    def _is_initialized(self) -> bool:
+        return True
+
+    def _is_shared_buffer_with(self, other: Tensor) -> bool:
+        return self._shared_storage() is other._shared_storage()
+
+    def get_strides(self) -> list[int]:
+        """For each axis, how many elements apart in memory its neighbours are."""
+        if self.is_contiguous():
+            return list(Layout.dense(self.dims).strides)
+        return [stride // self.dtype.itemsize for stride in self._array.strides]
+
+    strides = property(get_strides)
+
+    def stride(self, dim: int | None = None) -> Any:
+        """The stride of one axis, or of all."""
+        return self.strides if dim is None else self.strides[dim]
+
+    @property
+    def data(self) -> Tensor:
+        """`detach()`. Setting it makes this tensor share another's memory and keep its history."""
+        return self.detach()
+
+    @data.setter
+    def data(self, value: Tensor) -> None:
+        if not isinstance(value, Tensor):
+            raise invalid_type(f"data: got a {type(value).__name__}, expected a Tensor")
+        edge = edge_of(self)
+        if value._spec is not self._spec:  # its gradients so far no longer fit
+            self.clear_gradient(False)
+            edge = edge if self.is_leaf else None
+        storage = value._shared_storage()
+        if value._array is not self._array:
+            storage.rewrites += 1
+            self._view, self._reshaped = DETACHED, storage.rewrites
+        self._array, self._spec, self._storage, self._edge = (
+            value._array,
+            value._spec,
+            storage,
+            edge,
+        )
+
+    def reconstruct_from_(self, other: Tensor) -> None:
+        """Become another handle on the memory, the history and the gradient of `other`."""
+        self.data = other
+        self._edge, vars(self)["_leaf"] = edge_of(other), leaf_of(other)
+
+    def get_tensor(self) -> DenseTensor:
+        """The elements alone, which can be read and set unseen by gradients."""
+        return DenseTensor(self)
+
+    def detach_(self) -> Tensor:
+        """Cut this tensor off from its history, and return it."""
+        self.stop_gradient = True
+        return self
+
     @property
     def inplace_version(self) -> int:
         """How many times this tensor's memory has been written in place."""
@@ -120,7 +204,7 @@ class Tensor(Operand, TensorMethods):
 
     def detach(self) -> Tensor:
         """A tensor that shares this one's memory, through which no gradient flows."""
-        if CURRENT.get().mode.imitates:
+        if _current().mode.imitates:
             return ops.detach(self)
         return self._alias()
 
@@ -131,6 +215,128 @@ class Tensor(Operand, TensorMethods):
         detached = wrap(self._array, self._spec)
         detached._storage, detached._view = self._shared_storage(), DETACHED
         return detached
+
+    def __getitem__(self, subscript: Any) -> Tensor:
+        """Index as NumPy does.
+
+        Integers and slices rarely repeat, so they make a view without preparing a call.
+        """
+        items = subscript if type(subscript) is tuple else (subscript,)
+        index: tuple[Any, ...] = ()
+        for item in items:
+            if type(item) is slice:
+                start, stop, step = item = item.start, item.stop, item.step
+                if (
+                    type(start) not in _PLAIN
+                    or type(stop) not in _PLAIN
+                    or type(step) not in _PLAIN
+                ):
+                    return super().__getitem__(subscript)
+            elif type(item) is not int:
+                return super().__getitem__(subscript)
+            index += (item,)
+        if self._edge is not None or _current().prepared is not _shortcuts:
+            rest = len(self._spec.shape) - len(index)
+            if rest < 0:
+                return super().__getitem__(subscript)
+            return _slice(self, index + (WHOLE,) * rest)
+        try:  # the ellipsis keeps a single element an array
+            array = self._array[subscript if type(subscript) is slice else items + (...,)]
+        except (IndexError, ValueError):
+            array = None
+        if array is None:  # the op has the better message
+            return super().__getitem__(subscript)
+        out = _new(Tensor)
+        out._array = array
+        out._spec = _resized(self._spec, array.shape)
+        out._edge = None
+        storage = out._storage = self._storage
+        if storage is None:
+            storage = out._storage = self._storage = Storage()
+        # If this tensor is a view whose edge is out of date, so is the new one's.
+        out._view = self, subscript, storage.rewrites if self._view is None else self._view[2]
+        return out
+
+    # Gradients
+
+    @property
+    def stop_gradient(self) -> bool:
+        """Whether gradients stop here. Setting it to False on such a tensor makes it a leaf."""
+        return edge_of(self) is None
+
+    @stop_gradient.setter
+    def stop_gradient(self, value: bool) -> None:
+        if bool(value) != self.stop_gradient:
+            self._edge = None if value else (leaf_of(self), 0)
+            if self._view:
+                self._note_memory()
+                self._view = DETACHED
+
+    @property
+    def is_leaf(self) -> bool:
+        """Whether the tensor came from no op that gradients flow through."""
+        edge = edge_of(self)
+        return edge is None or isinstance(edge[0], Leaf)
+
+    @property
+    def grad_fn(self) -> GradNode | None:
+        """The last step of this tensor's history, or None if it stops gradients."""
+        edge = edge_of(self)
+        return GradNode(edge[0]) if edge else None
+
+    @property
+    def grad(self) -> Tensor | None:
+        """The sum of what `backward` has found for this leaf since it was last cleared."""
+        if keeper := _current().mode.keeper:
+            return keeper.grad_of(self)
+        leaf = vars(self).get("_leaf")
+        return leaf and leaf.grad
+
+    @grad.setter
+    def grad(self, value: Tensor | None) -> None:
+        if keeper := _current().mode.keeper:
+            return keeper.set_grad(self, value)
+        if value is not None and getattr(value, "_spec", None) is not self._spec:
+            got = getattr(value, "_spec", type(value).__name__)
+            raise invalid_argument(f"grad: got {got}, expected {self._spec} on {self.place}")
+        with setting(CURRENT, EAGER), setting(GRAD_ENABLED, False):
+            leaf_of(self).grad = value if value is None else ops.copy(value)
+
+    def backward(
+        self,
+        grad_tensor: Tensor | None = None,
+        retain_graph: bool = False,
+        *,
+        dump_backward_graph_path: str | None = None,
+    ) -> None:
+        """Add this tensor's gradient, weighted by `grad_tensor` if given, to leaves' `grad`."""
+        draw_history([self], dump_backward_graph_path)
+        run_backward([self], [grad_tensor], retain_graph=retain_graph)
+
+    def clear_gradient(self, set_to_zero: bool = True) -> None:
+        """Set `grad` to zeros, or to None."""
+        if keeper := _current().mode.keeper:
+            keeper.clear_grad(self, bool(set_to_zero))
+        elif leaf := vars(self).get("_leaf"):
+            leaf.clear(set_to_zero)
+
+    clear_grad = clear_gradient
+
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
+        """Call `hook` with this tensor's gradient. What it returns, unless None, replaces that."""
+        edge = edge_of(self)
+        if edge is None:
+            raise precondition_not_met("register_hook: got a tensor that stops gradients")
+        step, result = edge
+        step.hooks = step.hooks or {}
+        return HookHandle(step.hooks.setdefault(result, {}), hook)
+
+    def retain_grads(self) -> None:
+        """Keep the last pass's gradient of the present values in `grad`, though not a leaf."""
+        if not self.is_leaf:
+            self.register_hook(retainer(leaf_of(self)))
+
+    # Reading the elements
 
     def _host(self) -> np.ndarray:
         return (
@@ -196,10 +402,12 @@ class Tensor(Operand, TensorMethods):
     def __format__(self, format_spec: str) -> str:
         return format(self.item(), format_spec) if format_spec or not self.ndim else str(self)
 
+    # Copies
+
     def __reduce__(self) -> tuple[Any, ...]:
         """The elements go as bytes, which protocol 5 can pass without a copy. The history stays."""
         data = np.ascontiguousarray(self._host()).reshape(-1).view(np.uint8)
-        attributes = {name: value for name, value in vars(self).items() if name not in _UNSAVED}
+        attributes = {name: value for name, value in vars(self).items() if name not in INCIDENTAL}
         described = self.dtype.label, self.dims, self.place.label
         return _rebuild, (type(self), data, *described, self.stop_gradient), attributes
 
@@ -219,9 +427,6 @@ class Parameter(Trainable, Tensor):
     """A tensor that an optimizer trains."""
 
     persistable = True
-
-
-_new = object.__new__
 
 
 def wrap(array: Array, spec: Spec) -> Tensor:
@@ -245,3 +450,13 @@ def _rebuild(
     tensor._hold(as_place(device).device.from_host(array), spec)
     tensor.stop_gradient = stop_gradient
     return tensor
+
+
+# These make tensors, so they can be imported only now.
+from .autograd import HookHandle, draw_history, leaf_of, retainer, run_backward  # noqa: E402
+from .dispatcher import EAGER  # noqa: E402
+from .history import GradNode  # noqa: E402
+from .memory import DenseTensor, offset_of  # noqa: E402
+from .tape import Edge, Leaf, edge_of  # noqa: E402
+
+_shortcuts = EAGER.prepared
