@@ -9,7 +9,7 @@ from paddle.engine import mode
 @contextmanager
 def IrGuard() -> Iterator[None]:
     """Record ops in the default main Program, in this thread or task, until the block ends."""
-    with mode.scope(fixed=mode.programs().main):
+    with mode.using(mode.programs().main):
         yield
 
 

@@ -29,7 +29,7 @@ def auto_cast(
     if enable and name != "O0":
         lists = custom_white_list, custom_black_list
         policy = make_policy("auto_cast", dtype, name, *lists, use_promote)
-    with nullcontext() if policy is mode.amp_policy() else mode.scope(amp=policy):
+    with nullcontext() if policy is mode.amp_policy() else mode.casting(policy):
         yield
 
 

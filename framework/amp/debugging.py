@@ -61,7 +61,7 @@ def check_numerics(
 ) -> tuple[Any, Any]:
     """Report a tensor under two names. Gives its counts of NaN, infinities and zeros, and its
     maximum, minimum and mean. A Program checks it at every run."""
-    with mode.scope(amp=None):
+    with mode.uncast():
         return ops.check_numerics(tensor, _Inspection(op_type, var_name, DebugMode(debug_mode)))
 
 

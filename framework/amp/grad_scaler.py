@@ -89,7 +89,7 @@ class AmpScaler:
             raise invalid_type(f"scale: got a {type(var).__name__}, expected a Tensor")
         if not self._enable:
             return var
-        with mode.scope(amp=None):  # the copy is for backward, should `update` come before it
+        with mode.uncast():  # the copy is for backward, should `update` come before it
             factor = ops.reshape(ops.copy(self._scale_beside(var)), ())
             return ops.convert(var, var.dtype.widened) * factor
 
@@ -136,7 +136,7 @@ class AmpScaler:
 
     def _record_unscaling(self, pairs: Sequence[tuple[Any, Any]]) -> tuple[list[Any], Any]:
         """The pairs with true gradients, and whether any overflowed. The scale then follows."""
-        with mode.scope(amp=None):
+        with mode.uncast():
             unset = ops.full(False, [1], dtypes.bool_)
             wide = [ops.convert(grad, grad.dtype.widened) for _, grad in pairs]
             grads = ops.unscale(self._scale, *wide) if wide else ()
@@ -149,7 +149,7 @@ class AmpScaler:
         if not self._enable:
             return optimizer.minimize(*args, **kwargs)
         loss = args[0] if args else kwargs.get("loss")
-        if isinstance(loss, Value) and not current_mode().keeper:
+        if isinstance(loss, Value) and not current_mode().tape:
             from paddle.optimizer.optimizer import recording
 
             scaled = optimizer.backward(*args, **kwargs)

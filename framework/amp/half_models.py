@@ -36,7 +36,7 @@ def _kept(model: Any, half: DType, excluded: list[Any]) -> Iterator[Any]:
 def _saved_as(dtype: DType, state: dict[str, Any]) -> dict[str, Any]:
     for key, tensor in state.items():
         if isinstance(tensor, Tensor) and tensor.dtype.kind == "f" and tensor.dtype is not dtype:
-            with mode.scope(amp=None):
+            with mode.uncast():
                 state[key] = ops.cast(tensor.detach(), dtype)
             state[key].name = tensor.name
     return state

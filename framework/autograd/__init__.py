@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddle.devices.errors import invalid_argument
-from paddle.engine import Tensor, as_list, draw_history, mode, run_backward
+from paddle.engine import Tensor, as_list, draw_history, mode
 
 from .autograd import hessian, jacobian
 from .grad_mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
@@ -48,7 +48,7 @@ def backward(
     """Add the gradient of several tensors to the `grad` of each leaf."""
     outputs = as_list(tensors)
     draw_history(outputs, dump_backward_graph_path)
-    run_backward(outputs, paired_gradients("backward", outputs, grad_tensors), None, retain_graph)
+    mode.backward(outputs, paired_gradients("backward", outputs, grad_tensors), retain_graph)
 
 
 def grad(

@@ -7,12 +7,12 @@ import numpy as np
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine import GRAD_ENABLED, Tensor, mode, setting
+from paddle.engine import GRAD_ENABLED, Tensor, differentiable, mode, setting
 
 
 def _gradient(y: Tensor, x: Tensor) -> Tensor:
     (grad,) = mode.gradients([y], [x], [None], retain_graph=True, create_graph=True)
-    return mode.differentiable(ops.full_like(x, 0)) if grad is None else grad
+    return differentiable(ops.full_like(x, 0)) if grad is None else grad
 
 
 class Jacobian:

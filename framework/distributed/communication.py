@@ -60,7 +60,7 @@ def among_members(function: F) -> F:
             args = (*args[:position], group, *args[position + 1 :])
         else:
             kwargs["group"] = group
-        with mode.scope(amp=None), paddle.no_grad():
+        with mode.uncast(), paddle.no_grad():
             return function(*args, **kwargs) if group.is_member() else None
 
     return public(call)  # type: ignore[return-value]

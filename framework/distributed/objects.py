@@ -8,7 +8,7 @@ import cloudpickle
 
 from paddle.devices import ranks
 from paddle.devices.errors import invalid_argument
-from paddle.engine import Unrecordable, current_mode
+from paddle.engine import Unrecordable, mode
 
 from .collective import Group
 from .communication import among_members
@@ -17,7 +17,7 @@ __all__ = ["all_gather_object", "broadcast_object_list", "scatter_object_list"]
 
 
 def _exchange(parts: Sequence[bytes], group: Group) -> Sequence[bytes]:
-    if current_mode().imitates:
+    if mode.is_tracing():
         raise Unrecordable("sends Python objects to other ranks")
     return parts if group.nranks == 1 else ranks.on_host(group.team).exchange_bytes(parts)
 

@@ -24,7 +24,7 @@ class _Receipt(Task):
 
     def wait(self, timeout: Any = None) -> bool:
         queue = _awaited[self.source]
-        with mode.scope(amp=None), paddle.no_grad():
+        with mode.uncast(), paddle.no_grad():
             while self in queue:
                 tensor = queue.popleft().tensor
                 write_in_place(tensor, ops.pass_between(tensor, source=self.source))

@@ -48,7 +48,7 @@ class Averaging(NamedTuple):
 
     def __call__(self, grads: dict[Any, Any]) -> dict[Any, Any]:
         averages: dict[Any, Any] = {}
-        with mode.scope(amp=None), paddle.no_grad():
+        with mode.uncast(), paddle.no_grad():
             for bucket in self.buckets(grads):
                 flat = ops.all_reduce(join_flat([grads[p] for p in bucket]), "avg", self.team)
                 averages.update(
@@ -143,7 +143,7 @@ class Reducer:
             ops.host_effect(flags, action=functools.partial(_refuse_unused, names, missing))
 
     def average(self) -> None:
-        with mode.scope(amp=None), paddle.no_grad():
+        with mode.uncast(), paddle.no_grad():
             for bucket in self._buckets():
                 self._unpack(bucket, ops.all_reduce(self._pack(bucket), "avg", self.averaging.team))
 

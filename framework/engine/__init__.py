@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 from . import mode, variables
 from .capture import control
 from .capture.control.tensor_array import TensorArray
+from .capture.eager_program import EagerProgram
 from .compiler.function import Function
 from .compiler.simplify import simplify
 from .eager import memory
-from .eager.autograd import HookHandle, draw_history, leaf_of, run_backward
+from .eager.autograd import HookHandle, draw_history, leaf_of
 from .eager.creating import from_numbers
 from .eager.dispatcher import EAGER
 from .eager.saved import SAVE_HOOKS, Hook
@@ -31,12 +32,14 @@ from .runtime.scope import SCOPE, Scope, Variable
 from .runtime.stages import Stages
 from .tensor import pytree, subscripts
 from .tensor.hostdata import host_array, typed_array
+from .tensor.modes import current_mode
 from .tensor.names import NAME_GENERATOR, NameGenerator, unique_name
-from .tensor.operand import Operand, Trainable, current_mode, size_is, write_in_place
+from .tensor.operand import Operand, Trainable, size_is, write_in_place
 from .tensor.pytree import as_list, as_tuple
 from .tensor.settings import GRAD_ENABLED, setting
 from .tensor.shapes import Size
 from .transforms.amp import Policy
+from .transforms.vjp import differentiable
 
 __all__ = [
     # Tensors
@@ -47,10 +50,12 @@ __all__ = [
     "EAGER", "NAME_GENERATOR", "NameGenerator", "Policy", "control", "current_mode", "eagerly",
     "mode", "setting", "unique_name", "watch",
     # Gradients
-    "GRAD_ENABLED", "SAVE_HOOKS", "Hook", "HookHandle", "draw_history", "leaf_of", "run_backward",
+    "GRAD_ENABLED", "SAVE_HOOKS", "Hook", "HookHandle", "differentiable", "draw_history",
+    "leaf_of",
     # Graphs
-    "Block", "Call", "Graph", "Node", "Program", "Tracer", "Var", "compose", "has_mixed_precision",
-    "makers_of", "prune", "recast", "replay", "resolve", "scan", "wants_gradient", "widened",
+    "Block", "Call", "EagerProgram", "Graph", "Node", "Program", "Tracer", "Var", "compose",
+    "has_mixed_precision", "makers_of", "prune", "recast", "replay", "resolve", "scan",
+    "wants_gradient", "widened",
     # Running graphs
     "SCOPE", "Function", "Inspector", "Scope", "Stages", "Variable", "run_program", "simplify",
     # Capturing eager code

@@ -1,34 +1,30 @@
-"""The mode switch: the only code that knows which mode is on.
+"""Builds the stack of interpreters, and answers the few questions that depend on the mode.
 
-`set_static` chooses for the whole process. A `scope` overrides that choice, or adds AMP, for the
-thread or task that is inside it.
+A stack is a mode, with `AutoCast` above it if AMP is on. `set_static` chooses the mode for the
+whole process. The context managers change the stack of the thread or task that is inside them.
 """
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from paddle import ops
-from paddle.devices.errors import invalid_argument, precondition_not_met
-from paddle.ops import Op, Spec
+from paddle.devices.errors import precondition_not_met
+from paddle.ops import Op
 from paddle.ops.core.interpreter import CURRENT, PROCESS, Interpreter
-from paddle.ops.core.spec import SCALARS
 
 from .eager import autograd
-from .eager.dispatcher import EAGER, Eager
-from .eager.tensor import Parameter, Tensor
-from .graph.nodes import Var
+from .eager.dispatcher import EAGER, Around
+from .eager.tensor import Tensor, current_tape
 from .graph.program import Program
-from .graph.recorder import compose, resolve
-from .graph.value import ParameterValue, Value
+from .graph.recorder import Recorder
 from .runtime import branching, scan  # noqa: F401 (each adds ops)
-from .tensor.operand import Mode, accept, current_mode
-from .tensor.settings import GRAD_ENABLED, setting
-from .transforms.amp import Policy
-from .transforms.vjp import differentiate
+from .tensor.modes import Mode, current_mode
+from .tensor.settings import setting
+from .transforms.amp import AutoCast, Policy
+from .transforms.vjp import recorded_gradients
 
 
 class Programs(NamedTuple):
@@ -38,140 +34,106 @@ class Programs(NamedTuple):
 
 
 _default_programs = Programs(Program(), Program())
+_PROGRAMS: ContextVar[Programs | None] = ContextVar("programs", default=None)
 
 
-class _Scope(Interpreter):
-    def __init__(self, fixed: Mode | None, programs: Programs | None, amp: Policy | None) -> None:
-        self.fixed, self.programs, self.amp = fixed, programs, amp
-        self.prepared = fixed.prepared if fixed and not amp else {}
+def programs() -> Programs:
+    return _PROGRAMS.get() or _default_programs
+
+
+class _Switched(Interpreter):
+    """Follows the process's switch, but in static mode to the Programs of the present context."""
 
     @property
     def mode(self) -> Mode:
-        if self.fixed:
-            return self.fixed
-        return self.programs.main if self.programs and PROCESS.mode is not EAGER else PROCESS.mode
+        return EAGER if PROCESS.mode is EAGER else programs().main
 
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
-        amp = self.amp
-        if amp and amp.looks_inside(op):
-            accepted, frozen = accept(op, operands, attrs)
-            specs = (getattr(x, "_spec", None) or SCALARS.get(type(x)) for x in accepted)
-            call = resolve(op, tuple(spec and spec.on(None) for spec in specs), frozen)
-            if not amp.casts_in(call):
-                amp = None
-            elif op.gradient is None and not call.is_deferred:  # as the plain function would run
-                return compose(op, accepted, call.attrs)
-        token = CURRENT.set(self.mode)
-        try:
-            return op(*amp.cast(op, operands) if amp else operands, **attrs)
-        finally:
-            CURRENT.reset(token)
+        with only(self.mode):
+            return op(*operands, **attrs)
 
 
-def _settings() -> dict[str, Any]:
-    now = CURRENT.get()
-    if isinstance(now, _Scope):
-        return {"fixed": now.fixed, "programs": now.programs, "amp": now.amp}
-    return {"fixed": None if now is PROCESS else now, "programs": None, "amp": None}
+def amp_policy() -> Policy | None:
+    top = CURRENT.get()
+    return top.policy if isinstance(top, AutoCast) else None
 
 
-def scope(**changes: Any) -> AbstractContextManager[None]:
-    """Change the `fixed` mode, the `programs` or the `amp` policy until the block ends."""
-    return setting(CURRENT, _Scope(**_settings() | changes))
+def _bottom() -> Interpreter:
+    top = CURRENT.get()
+    return top.below if isinstance(top, AutoCast) else top
+
+
+def _stack(bottom: Interpreter, policy: Policy | None) -> Interpreter:
+    return AutoCast(policy, bottom) if policy else bottom
+
+
+def using(mode: Mode) -> AbstractContextManager[None]:
+    """Put a mode at the bottom of the stack until the block ends. AMP stays as it is."""
+    return setting(CURRENT, _stack(mode, amp_policy()))
+
+
+def only(mode: Mode) -> AbstractContextManager[None]:
+    """Make a mode the whole stack until the block ends."""
+    return setting(CURRENT, mode)
 
 
 def eagerly() -> AbstractContextManager[None]:
     """Run ops at once and uncast until the block ends, whatever is being recorded around it."""
-    return scope(fixed=EAGER, amp=None)
+    return only(EAGER)
+
+
+@contextmanager
+def building(main: Program, startup: Program) -> Iterator[None]:
+    """Record in these Programs until the block ends."""
+    with setting(_PROGRAMS, Programs(main, startup)), using(main):
+        yield
+
+
+def casting(policy: Policy | None) -> AbstractContextManager[None]:
+    """Cast operands by a policy, or by none, until the block ends."""
+    return setting(CURRENT, _stack(_bottom(), policy))
+
+
+def uncast() -> AbstractContextManager[None]:
+    """Turn AMP off until the block ends."""
+    return casting(None)
 
 
 def set_static(static: bool) -> None:
-    """Switch the process's mode. It holds inside the caller's present scope too."""
-    mode = _default_programs.main if static else EAGER
-    vars(PROCESS).update(mode=mode, prepared=mode.prepared, apply=mode.apply)
-    if isinstance(CURRENT.get(), _Scope):
-        CURRENT.set(_Scope(**_settings() | {"fixed": None}))
+    """Switch the process's mode. It holds inside the caller's present block too."""
+    PROCESS.switch(_default_programs.main if static else EAGER)
+    if _bottom() is not PROCESS:
+        CURRENT.set(_stack(_Switched(), amp_policy()))
 
 
 set_static(False)
 
 
-#: By role, functions `around(apply, op, operands, attrs)` that every eager call goes through.
-_diversions: dict[str, Callable[..., Any]] = {}
-
-
-def divert(role: str, around: Callable[..., Any] | None) -> None:
-    """Send eager op calls through a function, past their shortcuts, or with None stop doing so."""
-    _diversions.pop(role, None)
-    if around:
-        _diversions[role] = around
-    vars(EAGER).pop("apply", None)
-    if _diversions:
-        apply: Callable[..., Any] = _spare_eager().apply
-        for each in _diversions.values():
-            apply = functools.partial(each, apply)
-        vars(EAGER)["apply"] = apply
-        EAGER.prepared.clear()
-    vars(PROCESS)["apply"] = PROCESS.mode.apply
-
-
-@functools.cache
-def _spare_eager() -> Eager:
-    """Runs diverted calls, so that their shortcuts are not where ops look for them."""
-    return Eager()
-
-
-def is_inspected() -> bool:
-    """Whether a debugging tool wants to see every eager op, such as the check for NaN."""
-    return "watchers" in _diversions
+def divert(role: str, around: Around | None) -> None:
+    """Send every eager op call through a function, or with None stop doing so."""
+    EAGER.observe(role, around)
 
 
 def is_eager() -> bool:
+    """Whether ops run at once."""
     return current_mode() is EAGER
 
 
-def amp_policy() -> Policy | None:
-    return _settings()["amp"]
+def is_tracing() -> bool:
+    """Whether eager code is being recorded, for `to_static` or for a file."""
+    mode = current_mode()
+    return isinstance(mode, Recorder) and mode.imitates is not None
 
 
-def programs() -> Programs:
-    return _settings()["programs"] or _default_programs
+def is_compiling() -> bool:
+    """Whether eager code is being recorded for `to_static`."""
+    return is_tracing() and current_mode().outermost.tape is not None
 
 
-def create_variable(
-    make: Callable[[], Any],
-    spec: Spec,
-    name: str,
-    parameter: bool = False,
-    trainable: bool = False,
-    is_new: bool = False,
-) -> Any:
-    """A tensor that lasts, such as a parameter, with the values of `make()`.
-
-    In static mode `make` is recorded in the startup Program, and the scope keeps the values.
-    `is_new` says that nothing else holds what it gives, which then needs no copy unless a view.
-    """
-    main = current_mode().outermost
-    maker = programs().startup if isinstance(main, Program) else EAGER
-    with scope(fixed=maker, amp=None), setting(GRAD_ENABLED, False):
-        first = make()
-        is_own = is_new and getattr(first, "_view", None) is None
-        first = (ops.convert if is_own else ops.cast)(first, spec.dtype)
-    if first.dims != spec.shape:
-        raise invalid_argument(
-            f"got first values of shape {first.shape} for {name!r}, expected {spec}"
-        )
-    variable: Any
-    if isinstance(main, Program) and isinstance(maker, Program):
-        variable = (ParameterValue if parameter else Value)(Var(spec), main)
-    else:
-        variable = object.__new__(Parameter if parameter else Tensor)
-        variable._hold(first._array, first._spec)
-    variable.name, variable.persistable, variable.stop_gradient = name, True, not trainable
-    if isinstance(main, Program) and isinstance(maker, Program):
-        main.identify(variable)
-        maker.initialize(variable, first)
-    return variable
+def backward(outputs: Sequence[Tensor], grads: Sequence[Any], retain_graph: bool) -> None:
+    """Add the outputs' gradient, weighted by `grads`, to the `grad` of each leaf."""
+    autograd.require_tensors(outputs)
+    current_tape().backward(outputs, grads, retain_graph)
 
 
 def gradients(
@@ -184,48 +146,9 @@ def gradients(
 ) -> list[Any]:
     """Compute or record the gradients of the inputs. One that the outputs do not use gets None."""
     recorder: Any = current_mode()
-    if recorder is EAGER:
-        found: list[Any]
-        found = autograd.run_backward(outputs, grads, inputs, retain_graph, create_graph, blocked)
-        return list(map(differentiable, found)) if create_graph else found
-    if keeper := recorder.outermost.keeper:
-        return keeper.gradients(outputs, inputs, retain_graph, grads, blocked, create_graph)
+    if tape := recorder.outermost.tape:
+        return tape.gradients(outputs, inputs, grads, blocked, retain_graph, create_graph)
     return recorded_gradients(recorder, outputs, inputs, grads, blocked, create_graph)
-
-
-def recorded_gradients(
-    recorder: Any,
-    outputs: Sequence[Any],
-    inputs: Sequence[Any],
-    grads: Sequence[Any],
-    blocked: Sequence[Any] = (),
-    create_graph: bool = False,
-) -> list[Any]:
-    with setting(CURRENT, recorder), setting(GRAD_ENABLED, True):
-        seeds = [
-            (
-                y,
-                ops.full_like(y, 1)
-                if grad is None
-                else ops.reshape(ops.convert(grad, y.dtype), y.dims),
-            )
-            for y, grad in zip(outputs, grads, strict=True)
-        ]
-        found = differentiate(recorder, seeds, inputs, blocked)
-        if create_graph or not recorder.imitates:
-            return list(map(differentiable, found))
-        with setting(GRAD_ENABLED, False):  # behind a detached view, the history would be kept
-            return [x if x is None else ops.copy(x) for x in found]
-
-
-def differentiable(grad: Any) -> Any:
-    """A gradient that is to be differentiated again. Even a constant one does not stop that."""
-    if grad is None or not grad.stop_gradient:
-        return grad
-    start = grad.detach()
-    start.stop_gradient = False
-    with setting(GRAD_ENABLED, True):
-        return ops.copy(start)  # no leaf, so that it can be changed in place like the others
 
 
 def parameter_gradients(
@@ -237,7 +160,7 @@ def parameter_gradients(
     for all of the Program's parameters, the last first.
     """
     program = current_mode()
-    has_leaves = program is EAGER or program.keeper
+    has_leaves = program.tape is not None
     if loss is None and not has_leaves:
         raise precondition_not_met("step() needs eager mode; in static mode call minimize(loss)")
     if isinstance(main := program.outermost, Program):

@@ -22,13 +22,15 @@ from paddle.ops.core.sizes import is_known
 from . import mode
 from .eager.dispatcher import EAGER
 from .eager.tape import WideLeaf
-from .eager.tensor import Tensor
+from .eager.tensor import Parameter, Tensor
 from .eager.transfer import transfer
-from .graph.nodes import Graph, prune
+from .graph.nodes import Graph, Var, prune
+from .graph.program import Program
 from .graph.recorder import replay
-from .graph.value import Value
+from .graph.value import ParameterValue, Value
 from .runtime.scope import SCOPE
 from .tensor.hostdata import host_array
+from .tensor.modes import current_mode
 from .tensor.names import unique_name
 from .tensor.operand import Operand, Trainable, write_in_place
 from .tensor.settings import GRAD_ENABLED, setting
@@ -44,11 +46,47 @@ class Sealed(dict[str, Any]):
     """Tensors under names that never change, so that `to_static` need not check those."""
 
 
+def create(
+    make: Callable[[], Any],
+    spec: Spec,
+    name: str,
+    parameter: bool = False,
+    trainable: bool = False,
+    is_new: bool = False,
+) -> Any:
+    """A tensor that lasts, such as a parameter, with the values of `make()`.
+
+    In static mode `make` is recorded in the startup Program, and the scope keeps the values.
+    `is_new` says that nothing else holds what it gives, which then needs no copy unless a view.
+    """
+    main = current_mode().outermost
+    maker = mode.programs().startup if isinstance(main, Program) else EAGER
+    with mode.only(maker), setting(GRAD_ENABLED, False):
+        first = make()
+        is_own = is_new and getattr(first, "_view", None) is None
+        first = (ops.convert if is_own else ops.cast)(first, spec.dtype)
+    if first.dims != spec.shape:
+        raise invalid_argument(
+            f"got first values of shape {first.shape} for {name!r}, expected {spec}"
+        )
+    variable: Any
+    if isinstance(main, Program) and isinstance(maker, Program):
+        variable = (ParameterValue if parameter else Value)(Var(spec), main)
+    else:
+        variable = object.__new__(Parameter if parameter else Tensor)
+        variable._hold(first._array, first._spec)
+    variable.name, variable.persistable, variable.stop_gradient = name, True, not trainable
+    if isinstance(main, Program) and isinstance(maker, Program):
+        main.identify(variable)
+        maker.initialize(variable, first)
+    return variable
+
+
 def made(values: Callable[[Any, DType], Any], spec: Spec, name: str, **flags: bool) -> Any:
     """A variable that starts as the new tensor `values(shape, dtype)`, on the spec's place."""
     with setting(SCOPED_PLACE, spec.place or SCOPED_PLACE.get()):
         make = functools.partial(values, spec.shape, spec.dtype)
-        return mode.create_variable(make, spec.on(None), name, is_new=True, **flags)
+        return create(make, spec.on(None), name, is_new=True, **flags)
 
 
 def filled(value: float, spec: Spec, name: str, **flags: bool) -> Any:
@@ -70,7 +108,7 @@ def initialize(variable: Any, make: Callable[[], Any]) -> None:
     if isinstance(variable, Value):
         if not variable.persistable:
             raise invalid_argument(f"got {variable!r} to initialize, expected a parameter")
-        mode.create_variable(make, variable._spec, variable.name)  # one name is one variable
+        create(make, variable._spec, variable.name)  # one name is one variable
         return
     with _at_once(), setting(SCOPED_PLACE, variable.place):
         write_in_place(variable, make())
@@ -99,7 +137,7 @@ def _derived(source: Any, make: Callable[[], Any], dtype: DType) -> Any:
     """A new variable of the Program that is like `source`, and starts as `make()`."""
     name, is_parameter = unique_name(source.name), isinstance(source, Trainable)
     spec = source._spec.like(dtype=dtype)
-    twin = mode.create_variable(make, spec, name, is_parameter, not source.stop_gradient)
+    twin = create(make, spec, name, is_parameter, not source.stop_gradient)
     settings = {k: v for k, v in vars(source).items() if k not in vars(twin)}
     vars(twin).update(copy.deepcopy(settings))
     return twin
@@ -110,7 +148,7 @@ def lasting(tensor: Any) -> Any:
     if not isinstance(tensor, Value) or tensor.persistable or not is_known(*tensor.dims):
         return tensor
     program = tensor._recorder
-    if program.outermost.keeper:  # in compiled eager code, it is a tensor once the call has ended
+    if program.outermost.tape:  # in compiled eager code, it is a tensor once the call has ended
         return tensor
     result = program.current(tensor._var)
     nodes, used = prune(program.nodes, [result])

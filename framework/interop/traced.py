@@ -6,14 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from paddle.devices import current_place
 from paddle.devices.errors import invalid_argument
 from paddle.engine import (
     GRAD_ENABLED,
     Graph,
     Operand,
     Program,
-    Tensor,
     Value,
     Var,
     mode,
@@ -106,18 +104,9 @@ def described_shape(feed: Value) -> tuple[int, ...]:
     return vars(feed).get("described_shape", tuple(n if is_known(n) else -1 for n in feed.dims))
 
 
-def eager_program() -> Program:
-    """A Program that records code written for eager mode."""
-    program: Any = Program()
-    program.keeps_symbols, program.imitates, program.place = True, Tensor, current_place()
-    program.why_unreadable = "a model is exported once for all inputs"
-    return program
-
-
 @contextmanager
 def recording(program: Program) -> Iterator[None]:
-    programs = mode.Programs(program, Program())
-    with mode.scope(fixed=program, programs=programs, amp=None), setting(GRAD_ENABLED, True):
+    with mode.building(program, Program()), mode.uncast(), setting(GRAD_ENABLED, True):
         yield
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle.engine import Operand, Tensor, Unrecordable, current_mode, write_in_place
+from paddle.engine import Operand, Tensor, Unrecordable, mode, write_in_place
 from paddle.tensor.sources import to_tensor
 
 
@@ -32,7 +32,7 @@ def call_with_tensors(function: Callable[[Any, Any], Any], args: Any, kwargs: An
     """Pass copies of the arrays of numbers as tensors, and copy back those that are written to."""
     given = [x for x in (*args, *kwargs.values()) if type(x) is np.ndarray]
     arrays = {id(x): x for x in given if x.dtype.kind not in "USOMm" and not x.dtype.names}
-    if arrays and current_mode().outermost.keeper:  # whose values could not tell of a write
+    if arrays and mode.is_compiling():  # whose values could not tell of a write
         raise Unrecordable("passes a NumPy array to another compiled function")
     tensors: dict[int, Any] = {key: to_tensor(x) for key, x in arrays.items()}
     for x in tensors.values():

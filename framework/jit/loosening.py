@@ -92,7 +92,7 @@ def _fits(general: Traced, sizes: dict[tuple[str, int], int]) -> bool:
         for name, x in general.program.feeds.items()
     ]
     specs += [var.spec for var in graph.inputs[len(specs) :]]
-    with suppress(ValueError, IndexError), mode.scope(fixed=tracer, amp=None):
+    with suppress(ValueError, IndexError), mode.only(tracer):
         replay(graph, list(map(tracer.new_input, specs)), resizes=True)
         return True
     return False

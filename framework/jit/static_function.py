@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle.engine import EAGER, Cache, Program, Value, Wrapper, rewriting
-from paddle.ops.core.interpreter import CURRENT
+from paddle.engine import Cache, Program, Value, Wrapper, mode, rewriting
 
 from .arrays import call_with_tensors
 
@@ -70,14 +69,12 @@ class StaticFunction(Wrapper):
         return self._call(args, kwargs)
 
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        function, mode = self.__wrapped__, CURRENT.get().mode
+        function = self.__wrapped__
         if self._is_forward and type(function.__self__).forward is not function.__func__:
             function = self._follow_class()
-        if mode is EAGER:
+        if mode.is_eager():
             return self._cache(function, args, kwargs)
-        is_as_written = (
-            mode.outermost.imitates and not rewriting.is_rewriting()
-        )  # part of a larger recording
+        is_as_written = mode.is_tracing() and not rewriting.is_rewriting()  # in a larger recording
         return (function if is_as_written else rewriting.rewritten(function))(*args, **kwargs)
 
     def _follow_class(self) -> Any:

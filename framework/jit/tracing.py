@@ -8,11 +8,19 @@ from typing import Any
 import numpy as np
 
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine import GRAD_ENABLED, Operand, Program, Value, exporting, pytree, setting
+from paddle.engine import (
+    GRAD_ENABLED,
+    EagerProgram,
+    Operand,
+    Program,
+    Value,
+    exporting,
+    pytree,
+    setting,
+)
 from paddle.interop.traced import (
     Traced,
     described_shape,
-    eager_program,
     in_order,
     pruned,
     recording,
@@ -87,14 +95,7 @@ def _record(
     changing: frozenset[Any] = frozenset(),
 ) -> Traced:
     """`changing` has the eager tensors that must not be read as constants."""
-    before, read = layer.to_static_state_dict(use_hook=False), set()
-    program: Any = eager_program()
-
-    def can_read(x: Any) -> bool:
-        read.add(x)
-        return x not in changing
-
-    program.can_read = can_read
+    before, program = layer.to_static_state_dict(use_hook=False), EagerProgram()
     pairs = zip(specs, _parameter_names(plain, len(specs)), strict=True)
     arguments = [
         in_order(functools.partial(_declare, program, free), spec, name) for spec, name in pairs
@@ -105,8 +106,8 @@ def _record(
     with exporting.unchanged(layer, Layer), recording(program):
         if evaluates:
             layer.eval()
-        results = exporting.record(call, handles)
-        del program.can_read
+        with program.reading_all_but(changing) as read:
+            results = exporting.record(call, handles)
         _note_replaced(program, before, layer.to_static_state_dict(use_hook=False), read)
         names: dict[Any, str] = {}
         for name, x in before.items():

@@ -16,7 +16,7 @@ class ClipGradBase:
         pairs = [(p, grad) for p, grad in params_grads if grad is not None]
         chosen = {p: grad for p, grad in pairs if getattr(p, "need_clip", True)}
         if chosen:
-            with mode.scope(amp=None):
+            with mode.uncast():
                 chosen = dict(zip(chosen, self._clip(list(chosen.values())), strict=True))
         return [(p, chosen.get(p, grad)) for p, grad in pairs]
 

@@ -82,7 +82,7 @@ def copy_as_parameter(data: Any, name: str, trainable: bool) -> Any:
     """A new parameter that starts with the values of a tensor."""
     data = variables.lasting(data)
     spec = data._spec.on(None)
-    return mode.create_variable(lambda: ops.copy(data), spec, name, True, trainable)
+    return variables.create(lambda: ops.copy(data), spec, name, True, trainable)
 
 
 class _AnyParameter(type):

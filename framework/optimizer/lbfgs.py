@@ -69,7 +69,7 @@ class LBFGS(Optimizer):
         self.state["func_evals"] += 1
         pairs = [(p, ops.full_like(p, 0) if p.grad is None else p.grad) for p in trained]
         loss, grads = float(result), []
-        with mode.scope(amp=None):
+        with mode.uncast():
             for p, grad in self._grad_clip(pairs) if self._grad_clip else pairs:
                 _, l1, l2 = self._settings(p, self._group_of[p])
                 if l1 is not None:
@@ -109,10 +109,10 @@ class LBFGS(Optimizer):
         policy = mode.amp_policy()
 
         def as_called() -> Any:
-            with mode.scope(amp=policy):
+            with mode.casting(policy):
                 return closure()
 
-        with paddle.no_grad(), mode.scope(amp=None):
+        with paddle.no_grad(), mode.uncast():
             return self._descend(as_called, [p for p in self._group_of if not p.stop_gradient])
 
     def _descend(self, closure: Callable[[], Any], trained: list[Any]) -> Any:

@@ -424,7 +424,5 @@ def recording(loss: Any, startup: Program | None) -> AbstractContextManager[None
         raise invalid_type(f"minimize: got a {type(loss).__name__} as the loss, expected a Tensor")
     program = getattr(loss, "_recorder", None)
     if isinstance(program, Program):
-        return mode.scope(
-            fixed=program, programs=mode.Programs(program, startup or mode.programs().startup)
-        )
+        return mode.building(program, startup or mode.programs().startup)
     return nullcontext()

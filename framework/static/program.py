@@ -27,11 +27,11 @@ def default_startup_program() -> Program:
 @contextmanager
 def program_guard(main_program: Program, startup_program: Program | None = None) -> Iterator[None]:
     """Record in these Programs, in this thread or task, until the block ends."""
-    programs = mode.Programs(main_program, startup_program or default_startup_program())
+    programs = main_program, startup_program or default_startup_program()
     for program in programs:
         if not isinstance(program, Program):
             raise invalid_type(f"program_guard: got a {type(program).__name__}, expected a Program")
-    with mode.scope(fixed=main_program, programs=programs):
+    with mode.building(*programs):
         yield
 
 

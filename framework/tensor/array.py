@@ -6,7 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, dtypes
 from paddle.devices.errors import invalid_type, out_of_range
-from paddle.engine import Operand, Tensor, TensorArray, current_mode
+from paddle.engine import Operand, Tensor, TensorArray, mode
 
 from .conventions import public
 
@@ -19,7 +19,7 @@ def create_array(dtype: DTypeLike, initialized_list: Sequence[Tensor] | None = N
     items = list(initialized_list or ())
     if not all(isinstance(x, Operand) for x in items):
         raise invalid_type(f"got {initialized_list!r}, expected a list of Tensors")
-    if current_mode().runs_at_once:
+    if mode.is_eager():
         return items
     return TensorArray.of(items)
 

@@ -8,7 +8,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DType, DTypeLike, Place, PlaceLike, dtypes
 from paddle.devices.errors import invalid_type
-from paddle.engine import Tensor, mode
+from paddle.engine import EAGER, Tensor, mode
 from paddle.ops.core.promotion import default_float
 from paddle.ops.core.signature import naming
 
@@ -66,7 +66,7 @@ def initialize(
     if arguments[1:] and isinstance(arguments[-1], DType | str | np.dtype | type):
         arguments, dtype = arguments[:-1], arguments[-1]
     arguments += () if value is None else (value,)
-    with naming("Tensor"), mode.scope(fixed=mode.EAGER):
+    with naming("Tensor"), mode.using(EAGER):
         if zero_copy:
             made = asarray(*arguments, dtype=dtype, device=place or device, copy=False)
         else:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine import GRAD_ENABLED, Operand, current_mode, setting, write_in_place
+from paddle.engine import GRAD_ENABLED, Operand, current_mode, mode, setting, write_in_place
 from paddle.ops.core.signature import add_name
 from paddle.ops.core.sizes import may_match
 
@@ -127,7 +127,7 @@ def _conventional(function: F, spreads: str | None, own: Mapping[str, str]) -> F
                     return function(*args, **kwargs)
             return translate(args, kwargs)
         except (AttributeError, ValueError, TypeError, IndexError) as error:
-            if type(error) is TypeError and not current_mode().runs_at_once:
+            if type(error) is TypeError and not mode.is_eager():
                 given = dict(zip(names, args, strict=False)) | _renamed(kwargs, names, own)
                 if (result := over_axes(call, given)) is not None:
                     return result

@@ -6,7 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine import Operand, control, current_mode, pytree
+from paddle.engine import Operand, control, current_mode, mode, pytree
 from paddle.ops.core.signature import freeze
 from paddle.ops.core.sizes import is_known
 
@@ -32,7 +32,7 @@ def over_axes(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         return None
     errors: list[Exception] = []
     # Every branch has to give as many axes. Compiled eager code can follow one path instead.
-    must_drop = function.__name__ == "squeeze" and not current_mode().outermost.keeper
+    must_drop = function.__name__ == "squeeze" and not mode.is_compiling()
 
     def recorded(chosen: dict[str, Any], rest: list[Any]) -> Any:
         if not rest:

@@ -6,7 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
-from paddle.engine import Operand, Tensor, current_mode
+from paddle.engine import Operand, Tensor, mode
 from paddle.ops.core.sizes import may_match
 
 from .arguments import Number
@@ -166,7 +166,7 @@ def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 @public
 def is_tensor(x: object) -> bool:
     """Whether `x` is a tensor, of either mode."""
-    return isinstance(x, Operand) and not (x._spec.weak and current_mode().imitates)
+    return isinstance(x, Operand) and not (x._spec.weak and mode.is_tracing())
 
 
 @public

@@ -63,7 +63,7 @@ def in_place(function: F) -> F:
 
     def twin(*args: Any, **kwargs: Any) -> Any:
         if CURRENT.get() is not PROCESS and mode.amp_policy():
-            with mode.scope(amp=None):  # AMP would round the elements of `x`
+            with mode.uncast():  # AMP would round the elements of `x`
                 return twin(*args, **kwargs)
         x, *rest = args = args or (_target(function, kwargs),)
         given = (*args, *kwargs.values()) if kwargs else args

@@ -9,7 +9,6 @@ import numpy as np
 from paddle.devices import Place
 from paddle.devices.places import SCOPED_PLACE
 from paddle.engine import (
-    EAGER,
     GRAD_ENABLED,
     Function,
     Program,
@@ -29,9 +28,10 @@ TensorFunction = Callable[..., Any]
 Arrays = Sequence[np.ndarray]
 
 
-def _isolated(place: Place, **settings: Any) -> AbstractContextManager[Any]:
+def _isolated(place: Place, entering: AbstractContextManager[None]) -> AbstractContextManager[Any]:
     stack = ExitStack()
-    stack.enter_context(mode.scope(amp=None, **settings))
+    stack.enter_context(entering)
+    stack.enter_context(mode.uncast())
     stack.enter_context(setting(SCOPED_PLACE, place))
     stack.enter_context(setting(GRAD_ENABLED, True))
     return stack
@@ -39,7 +39,7 @@ def _isolated(place: Place, **settings: Any) -> AbstractContextManager[Any]:
 
 def run_eagerly(function: TensorFunction, arrays: Arrays, place: Place) -> list[np.ndarray]:
     """Also fails if the function changes its operands, or if a result belies its spec."""
-    with _isolated(place, fixed=EAGER):
+    with _isolated(place, mode.eagerly()):
         tensors = [Tensor(array, place=place) for array in arrays]
         results = as_tuple(function(*tensors))
     for tensor, array in zip(tensors, arrays, strict=True):
@@ -57,7 +57,7 @@ def run_recorded(
 ) -> list[np.ndarray]:
     """As a Program, through the compiler. Also fails if a recorded shape or dtype proves wrong."""
     program = Program()
-    with _isolated(place, fixed=program, programs=mode.Programs(program, Program())):
+    with _isolated(place, mode.building(program, Program())):
         shapes = [
             [None if unknown_rows and not n else size for n, size in enumerate(x.shape)]
             for x in arrays

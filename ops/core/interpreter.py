@@ -1,4 +1,4 @@
-"""The slot that every op call goes through. The engine fills it; ops know nothing of modes."""
+"""The stack of interpreters that op calls go through. The engine builds it; ops know no modes."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -7,20 +7,35 @@ from typing import Any
 
 
 class Interpreter:
-    """Runs or records op calls."""
+    """Runs or records op calls, or adjusts them and hands them to the interpreter below it."""
 
     def __init__(self) -> None:
         #: Shortcuts past `apply`, by `call_key`. Each takes the operands alone.
         self.prepared: dict[tuple[Any, ...], Callable[..., Any]] = {}
-        #: The interpreter that finally runs or records, behind any that only adjust a call.
-        self.mode: Any = self
+
+    @property
+    def mode(self) -> Any:
+        """The interpreter at the bottom of the stack, which finally runs or records."""
+        raise NotImplementedError
 
     def apply(self, op: Any, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
         raise NotImplementedError
 
 
-#: In force wherever a thread or task has entered no scope of its own.
-PROCESS = Interpreter()
+class Process(Interpreter):
+    """Stands for the mode that the whole process has been switched to."""
+
+    mode: Any = None
+
+    def switch(self, mode: Interpreter) -> None:
+        self.mode, self.prepared = mode, mode.prepared
+
+    def apply(self, op: Any, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
+        return self.mode.apply(op, operands, attrs)
+
+
+PROCESS = Process()
+#: The top of the stack, for each thread and task.
 CURRENT: ContextVar[Interpreter] = ContextVar("interpreter", default=PROCESS)
 
 

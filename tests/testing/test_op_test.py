@@ -3,7 +3,7 @@ import pytest
 
 import paddle
 from paddle import ops
-from paddle.engine.tensor.operand import current_mode
+from paddle.engine.tensor.modes import current_mode
 from paddle.testing import op_test
 from paddle.testing.op_test import convert_float_to_uint16, convert_uint16_to_float
 

@@ -17,5 +17,5 @@ __all__ = ["disable_dygraph", "enable_dygraph", "enabled", "grad", "guard", "no_
 @contextmanager
 def guard(place: PlaceLike | None = None) -> Iterator[None]:
     """Run ops at once, and on `place`, in this thread or task until the block ends."""
-    with device_guard(place), mode.scope(fixed=EAGER):
+    with device_guard(place), mode.using(EAGER):
         yield

@@ -9,13 +9,13 @@ from typing import Any
 
 from paddle.devices import current_place
 from paddle.devices.threadsafe import fork_safe_lock
-from paddle.ops.core.interpreter import CURRENT
 from paddle.ops.core.promotion import default_float
 from paddle.ops.core.table import CACHES
 
 from .. import mode
 from ..eager.saved import SAVE_HOOKS
 from ..eager.tensor import Tensor
+from ..eager.watching import is_watched
 from ..graph.nodes import Origin
 from ..runtime.collector import collector_paused
 from ..tensor.settings import GRAD_ENABLED
@@ -79,12 +79,12 @@ class Cache:
         self._tries_to_free = MOST_TRIES
 
     def __call__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-        if mode.is_inspected():
+        if is_watched():
             return function(*args, **kwargs)
         arguments = function, args, kwargs
         if SAVE_HOOKS.get():
             return self._eagerly(arguments, "it is called under saved_tensors_hooks", None)
-        amp = getattr(CURRENT.get(), "amp", None)
+        amp = mode.amp_policy()
         settings = amp, GRAD_ENABLED.get(), default_float(), current_place().device, _definitions[0]
         # Most calls are like the last, and its guard checks the shapes too.
         tried = (

@@ -18,7 +18,7 @@ from ..eager.transfer import transfer
 from ..graph.value import Value
 from ..tensor import shapes
 from ..tensor.names import unique_name
-from ..variables import prepare
+from ..variables import create, prepare
 from . import spies
 from .refusal import Unrecordable
 from .state import Made, State
@@ -106,7 +106,7 @@ def check_call(state: State, frame: Any) -> bool:
     """Hear of a call that is about to run. Gives whether later ones of its function matter too."""
     code = frame.f_code
     part = ".".join(frame.f_globals.get("__name__", "").split(".")[1:4])
-    if code is mode.create_variable.__code__ or code is prepare.__code__:
+    if code is create.__code__ or code is prepare.__code__:
         refusal = Unrecordable("makes a parameter or an optimizer's state", is_passing=True)
         refusal.remedy = frame.f_locals["make"] if code is prepare.__code__ else None
         raise refusal

@@ -13,8 +13,10 @@ import numpy as np
 
 from paddle import ops
 from paddle.devices import Place, dtypes
+from paddle.devices.errors import invalid_argument
 from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Op
+from paddle.ops.core.sizes import Size
 from paddle.ops.random.generator import GENERATOR
 
 from .. import mode
@@ -25,9 +27,10 @@ from ..graph.contents import formula
 from ..graph.nodes import Call, Node, Origin, Var, prune, user_line
 from ..graph.recorder import Recorder
 from ..graph.value import Value
-from ..tensor.operand import current_mode, write_in_place
+from ..tensor.modes import current_mode
+from ..tensor.operand import Operand, write_in_place
 from ..tensor.settings import GRAD_ENABLED, setting
-from ..transforms.vjp import saves_values
+from ..transforms.vjp import recorded_gradients, saves_values
 from . import journal
 from .kinds import changed_since, is_constant
 from .paths import Path, expecting
@@ -67,7 +70,7 @@ class Capture(Recorder):
     def __init__(self, state: State, watcher: Watcher, place: Place, follows_path: bool) -> None:
         """With `follows_path`, conditions are worked out now, and checked by each run."""
         super().__init__()
-        self.state, self.watcher, self.place, self.keeper = state, watcher, place, self
+        self.state, self.watcher, self.place, self.tape = state, watcher, place, self
         self.inputs: dict[Tensor, Var] = {}
         self.path = Path(self, self.inputs) if follows_path else None
         #: What each leaf's `grad` has become: a tensor, or the argument of `clear_gradient`.
@@ -158,11 +161,20 @@ class Capture(Recorder):
     def keep(self, x: Any, user: str) -> Callable[[], Any]:
         return Kept(self, self.current(self.identify(x)), user)
 
+    def can_read(self, x: Operand) -> bool:
+        return False
+
+    def note_flag(self, x: Value) -> None:
+        if current_mode() is not x._recorder:
+            raise invalid_argument("a branch or a loop on a tensor cannot set stop_gradient")
+
     def share(self, array: np.ndarray, constant: Any) -> None:
         self.shared[constant._var] = array, array.copy()
 
     def member(self, x: Value, name: str) -> Any:
-        """What eager tensors have under a name that values lack."""
+        """Return what eager tensors have under a name that values lack."""
+        if name not in vars(Tensor) or hasattr(type(x), name):
+            return super().member(x, name)
         if name == "is_leaf" and self.observer.may_pass([x._var]):
             raise NeedsPath("asks if a tensor that a branch or a loop gives is a leaf")
         if name == "is_leaf":
@@ -255,7 +267,7 @@ class Capture(Recorder):
             raise NeedsPath("reads a tensor's values")
         return bool(self.path.decide(ops.reshape(x, ()) != 0))
 
-    def size_is(self, size: Any, number: int) -> bool:
+    def size_is(self, size: Size, number: int, complaint: str) -> bool:
         """Unless a path is followed, the answer is no, and a run gives way if that is wrong."""
         if self.path:
             return bool(self.path.decide(self.number(size) == number))
@@ -268,11 +280,11 @@ class Capture(Recorder):
     def key_in_block(self) -> Any:
         """The generator's next key. Its position is a tensor, so a gradient can draw it again."""
         if not self._stream:
-            with mode.scope(fixed=self, amp=None):
+            with mode.only(self):
                 start = ops.host_key(source=GENERATOR.start)
                 self._stream = start, ops.cast(ops.host_key(source=GENERATOR.drawn), dtypes.int64)
         start, drawn = self._stream
-        with mode.scope(fixed=current_mode(), amp=None):
+        with mode.uncast():
             key = ops.random_bits(start, drawn, 63)
             write_in_place(drawn, drawn + 1)
         return key
@@ -317,7 +329,7 @@ class Capture(Recorder):
             return ops.copy(value)
         is_wide = "_leaf" in vars(x) and leaf_of(x).is_wide
         self.state.require(x, f"getattr({{}}.__dict__.get('_leaf'), 'is_wide', False) is {is_wide}")
-        with mode.scope(amp=None):
+        with mode.uncast():
             return ops.cast(value, x.dtype.widened if is_wide else x.dtype)
 
     def grad_of(self, x: Any, zeros_count: bool = True) -> Any:
@@ -367,14 +379,22 @@ class Capture(Recorder):
         # Watching is slow, so it is on only if the gradients may run the user's code.
         is_ours = all(x.call.op.is_built_in and x.call.op is not ops.custom_gradient for x in nodes)
         with self.watcher.watching(has_blocks(nodes) or not is_ours):
-            found = mode.recorded_gradients(self, *arguments)
+            found = recorded_gradients(self, *arguments)
         with self.watcher.watching(False):
             for node in () if retain_graph else nodes:
                 if not self.spent.isdisjoint(node.inputs) or saves_values(node):
                     self.spent.update(node.outputs)
         return found
 
-    def gradients(self, outputs: Any, inputs: Any, retain_graph: bool, *options: Any) -> Any:
+    def gradients(
+        self,
+        outputs: Sequence[Any],
+        inputs: Sequence[Any],
+        grads: Sequence[Any],
+        blocked: Sequence[Any],
+        retain_graph: bool,
+        create_graph: bool,
+    ) -> list[Any]:
         """Record `paddle.grad`."""
         if current_mode() is not self:
             raise NeedsPath("takes a gradient in a branch or a loop on a tensor")
@@ -393,7 +413,9 @@ class Capture(Recorder):
             if not targets.isdisjoint(node.inputs):
                 ahead.append(node)
                 targets.update(node.outputs)
-        return self._differentiated(ahead, retain_graph, outputs, inputs, *options)
+        return self._differentiated(
+            ahead, retain_graph, outputs, inputs, grads, blocked, create_graph
+        )
 
     def backward(self, outputs: Sequence[Any], grads: Sequence[Any], retain_graph: bool) -> None:
         ends, nodes, used, tensors = self._history(outputs)
@@ -409,7 +431,7 @@ class Capture(Recorder):
             for x, target, grad in zip(leaves, targets, found, strict=True):
                 if grad is not None and target._var not in sure and self.grad_of(x) is None:
                     raise NeedsPath("has a branch or a loop with a tensor that has no gradient yet")
-        with mode.scope(amp=None), setting(GRAD_ENABLED, False):
+        with mode.uncast(), setting(GRAD_ENABLED, False):
             for x, grad in zip(leaves, found, strict=True):
                 if grad is None:
                     continue

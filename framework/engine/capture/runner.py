@@ -14,7 +14,6 @@ from paddle.ops.core.sizes import ASSUMPTIONS, evaluate, is_known
 
 from .. import mode
 from ..compiler.simplify import Simplifier
-from ..eager.autograd import run_backward
 from ..eager.custom import CustomStep
 from ..eager.dispatcher import EAGER
 from ..eager.saved import restore, save, saved_array
@@ -187,7 +186,7 @@ class Differentiable:
         grads = [recorder.new_input(var.spec, stop_gradient=False) for var in outputs]
         saved = SavedValues(recorder)
         steps = [RecordedStep(node, saved) for node in segment.nodes]
-        with mode.scope(fixed=recorder, amp=None), setting(GRAD_ENABLED, True):
+        with mode.only(recorder), setting(GRAD_ENABLED, True):
             found = backpropagate(steps, zip(outputs, grads, strict=True), set(segment.sources))
         fills = [n for n, var in enumerate(segment.sources) if found.get(var) is not None]
         results = [recorder.current(found[segment.sources[n]]._var) for n in fills]
@@ -359,5 +358,5 @@ class _Step(TapeStep):
         values |= {part.sources[n]: x for n, x in starts.items()}
         whole = Graph([*values], _behind(graph.nodes, outputs, set(values))[0], outputs)
         results = replay(whole, [*values.values()], True, self.sizes, _unrolled)
-        found = run_backward(results, grads, [*starts.values()], True, True)
+        found = EAGER.tape.walk(results, [*starts.values()], grads, (), True, True)
         return [(n, grad) for n, grad in zip(starts, found, strict=True) if grad is not None]

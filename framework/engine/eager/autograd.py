@@ -12,14 +12,14 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.ops.core.interpreter import CURRENT
 
 from ..graph.text import dot_label
-from ..tensor.settings import GRAD_ENABLED
-from ..transforms.vjp import backpropagate
-from .dispatcher import EAGER
+from ..tensor.modes import Mode
+from ..tensor.settings import GRAD_ENABLED, setting
+from ..transforms.vjp import backpropagate, differentiable
 from .tape import Edge, Leaf, TapeStep, edge_of
 from .tensor import Tensor
 from .transfer import transfer
 
-_current, _reducer = CURRENT.get, attrgetter("reducer")
+_reducer = attrgetter("reducer")
 #: Tells one backward pass from another.
 _PASS: ContextVar[object] = ContextVar("backward_pass", default=None)
 
@@ -77,40 +77,80 @@ def _backpropagate_and_reduce(steps: list[TapeStep], seeds: Any, release: bool) 
         backpropagate(steps, seeds, None, release=release)
 
 
-def run_backward(
-    outputs: Sequence[Tensor],
-    grads: Sequence[Tensor | None],
-    inputs: Sequence[Tensor] | None = None,
-    retain_graph: bool = False,
-    create_graph: bool = False,
-    blocked: Sequence[Tensor] = (),
-) -> list[Tensor | None]:
-    """Give the gradients of `inputs`, or without those, add to the `grad` of every leaf."""
-    for x in (*outputs, *(inputs or ()), *blocked):
+def require_tensors(items: Iterable[object]) -> None:
+    for x in items:
         if not isinstance(x, Tensor):
             raise invalid_type(f"backward: got a {type(x).__name__}, expected a Tensor")
-    if inputs is None and (keeper := _current().mode.keeper):
-        keeper.backward(outputs, grads, retain_graph)
-        return []
 
-    def walk() -> list[Tensor | None]:
-        CURRENT.set(EAGER)
-        _PASS.set(object())
-        GRAD_ENABLED.set(create_graph)
-        pairs = zip(outputs, grads, strict=True)
-        seeds = [(edge, _seed(y, grad)) for y, grad in pairs if (edge := edge_of(y))]
-        stopped = set(map(edge_of, blocked))
-        steps = _steps_behind([edge for edge, _ in seeds], stopped)
-        if inputs is None and any(map(_reducer, steps)):
-            _backpropagate_and_reduce(steps, seeds, release=not retain_graph)
-            return []
-        keys = [edge_of(x) for x in inputs or ()]
-        targets = None if inputs is None else set(keys) - {None}
-        found = backpropagate(steps, seeds, targets, stopped, release=not retain_graph)
-        results = [found.get(key) for key in keys]
-        return [grad if grad is None or grad._view is None else ops.copy(grad) for grad in results]
 
-    return copy_context().run(walk)  # so that not even Ctrl-C can leave the settings changed
+class EagerTape:
+    """The `Tape` of eager mode, whose steps the tensors themselves carry."""
+
+    def __init__(self, mode: Mode) -> None:
+        self._mode = mode
+
+    def grad_of(self, x: Tensor) -> Tensor | None:
+        leaf = vars(x).get("_leaf")
+        return leaf and leaf.grad
+
+    def set_grad(self, x: Tensor, value: Tensor | None) -> None:
+        if value is not None and getattr(value, "_spec", None) is not x._spec:
+            got = getattr(value, "_spec", type(value).__name__)
+            raise invalid_argument(f"grad: got {got}, expected {x._spec} on {x.place}")
+        with setting(CURRENT, self._mode), setting(GRAD_ENABLED, False):
+            leaf_of(x).grad = value if value is None else ops.copy(value)
+
+    def clear_grad(self, x: Tensor, to_zeros: bool) -> None:
+        if leaf := vars(x).get("_leaf"):
+            leaf.clear(to_zeros)
+
+    def backward(
+        self, outputs: Sequence[Tensor], grads: Sequence[Tensor | None], retain_graph: bool
+    ) -> None:
+        self.walk(outputs, None, grads, (), retain_graph, False)
+
+    def gradients(
+        self,
+        outputs: Sequence[Tensor],
+        inputs: Sequence[Tensor],
+        grads: Sequence[Tensor | None],
+        blocked: Sequence[Tensor],
+        retain_graph: bool,
+        create_graph: bool,
+    ) -> list[Tensor | None]:
+        require_tensors([*outputs, *inputs, *blocked])
+        found = self.walk(outputs, inputs, grads, blocked, retain_graph, create_graph)
+        return list(map(differentiable, found)) if create_graph else found
+
+    def walk(
+        self,
+        outputs: Sequence[Tensor],
+        inputs: Sequence[Tensor] | None,
+        grads: Sequence[Tensor | None],
+        blocked: Sequence[Tensor],
+        retain_graph: bool,
+        create_graph: bool,
+    ) -> list[Tensor | None]:
+        """Return the gradients of `inputs`, or without those, add to the `grad` of every leaf."""
+
+        def run() -> list[Tensor | None]:
+            CURRENT.set(self._mode)
+            _PASS.set(object())
+            GRAD_ENABLED.set(create_graph)
+            pairs = zip(outputs, grads, strict=True)
+            seeds = [(edge, _seed(y, grad)) for y, grad in pairs if (edge := edge_of(y))]
+            stopped = set(map(edge_of, blocked))
+            steps = _steps_behind([edge for edge, _ in seeds], stopped)
+            if inputs is None and any(map(_reducer, steps)):
+                _backpropagate_and_reduce(steps, seeds, release=not retain_graph)
+                return []
+            keys = [edge_of(x) for x in inputs or ()]
+            targets = None if inputs is None else set(keys) - {None}
+            found = backpropagate(steps, seeds, targets, stopped, release=not retain_graph)
+            results = [found.get(key) for key in keys]
+            return [g if g is None or g._view is None else ops.copy(g) for g in results]
+
+        return copy_context().run(run)  # so that not even Ctrl-C can leave the settings changed
 
 
 class HookHandle:

@@ -5,7 +5,7 @@ from typing import Any
 
 from paddle import ops
 
-from ..tensor.operand import CustomBackward
+from ..tensor.modes import CustomBackward
 from ..tensor.settings import GRAD_ENABLED, setting
 from .saved import restore, save
 from .tape import Edge, TapeStep, edge_of, rewrite_history

@@ -13,7 +13,7 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.layout import Layout
 from paddle.devices.places import SCOPED_PLACE
 from paddle.ops import Op, Spec
-from paddle.ops.core.interpreter import CURRENT, call_key
+from paddle.ops.core.interpreter import CURRENT, Interpreter, call_key
 from paddle.ops.core.signature import fingerprint, naming
 from paddle.ops.core.sizes import Size
 from paddle.ops.core.spec import SCALARS
@@ -24,9 +24,11 @@ from paddle.ops.shape.strided import reinterpreted_layout, reinterpreted_view
 from ..compiler.function import Function, compile_alone, graph_of
 from ..graph.recorder import compose, resolve
 from ..graph.value import Value
-from ..tensor.operand import Mode, accept
+from ..tensor.modes import Mode
+from ..tensor.operand import accept
 from ..tensor.pytree import as_tuple
 from ..tensor.settings import GRAD_ENABLED, setting
+from .autograd import EagerTape
 from .custom import keep, with_gradient
 from .prepared import Prepared, prepare, settled
 from .recomputation import JOURNALS, recompute
@@ -197,14 +199,11 @@ def _described(op: Op, operands: Sequence[Any]) -> tuple[list[Any], Place | None
     return specs, place, kinds
 
 
-class Eager(Mode):
-    runs_at_once = True
-
+class _Dispatcher(Interpreter):
     def __init__(self) -> None:
         super().__init__()
-        self._updates: dict[Any, Function] = {}
         self._room = Room()
-        CACHES.extend([self.prepared.clear, self._updates.clear])
+        CACHES.append(self.prepared.clear)
 
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
         accepted, attrs = accept(op, operands, attrs)
@@ -225,6 +224,53 @@ class Eager(Mode):
                 self.prepared.clear()
             self.prepared[key] = run
         return run(*accepted)
+
+
+#: Gets the `apply` of the interpreter below, and then the op, its operands and its attributes.
+Around = Callable[[Callable[..., Any], Op, tuple[Any, ...], dict[str, Any]], Any]
+
+
+class _Observer(Interpreter):
+    """Hands each call to a function, which may look at it and at its results."""
+
+    def __init__(self, around: Around, below: Interpreter) -> None:
+        super().__init__()
+        self.around, self.below = around, below
+
+    def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
+        return self.around(self.below.apply, op, operands, attrs)
+
+
+class Eager(Mode):
+    """Has a stack of its own, which all threads share: any observers, and then a dispatcher."""
+
+    tape: EagerTape
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Ops look for shortcuts in the first dispatcher, so observed calls go to the second.
+        self._direct, self._observed = _Dispatcher(), _Dispatcher()
+        self._top: Interpreter = self._direct
+        self.prepared, self.tape = self._direct.prepared, EagerTape(self)
+        #: The observers' functions, by their roles.
+        self.observers: dict[str, Around] = {}
+        self._updates: dict[Any, Function] = {}
+        CACHES.append(self._updates.clear)
+
+    def observe(self, role: str, around: Around | None) -> None:
+        """Send every op call through a function, or with None stop doing so."""
+        self.observers.pop(role, None)
+        if around:
+            self.observers[role] = around
+        top: Interpreter = self._observed if self.observers else self._direct
+        for each in self.observers.values():
+            top = _Observer(each, top)
+        self._top = top
+        if self.observers:
+            self.prepared.clear()
+
+    def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
+        return self._top.apply(op, operands, attrs)
 
     def number(self, value: Any) -> Tensor:
         return wrap(value, SCALARS[type(value)])

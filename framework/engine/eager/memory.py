@@ -10,7 +10,7 @@ from paddle.devices.places import CPUPlace
 
 from ..graph.value import Value
 from ..tensor.hostdata import host_array, typed_array
-from ..tensor.operand import current_mode
+from ..tensor.modes import current_mode
 from ..tensor.shapes import Size
 from .dispatcher import EAGER
 from .tape import is_orphan
@@ -75,8 +75,7 @@ def sharing(array: np.ndarray) -> Any:
     """A CPU tensor on an array's memory if it can be shared, which a Program never does."""
     if current_mode() is not EAGER or not can_share(array):
         constant = current_mode().constant(host_array(array), CPUPlace())
-        if keeper := current_mode().outermost.keeper:
-            keeper.share(array, constant)
+        current_mode().outermost.share(array, constant)
         return constant
     return EAGER.constant(typed_array(array.view(np.ndarray)), CPUPlace()).detach()
 

@@ -23,9 +23,9 @@ from paddle.ops import Spec
 from paddle.ops.core.interpreter import CURRENT
 from paddle.ops.shape.movement import WHOLE
 
+from ..tensor.modes import Tape
 from ..tensor.names import unique_name
 from ..tensor.operand import Operand, Trainable
-from ..tensor.settings import GRAD_ENABLED, setting
 
 if TYPE_CHECKING:
     from paddle.tensor._methods import TensorMethods
@@ -204,9 +204,7 @@ class Tensor(Operand, TensorMethods):
 
     def detach(self) -> Tensor:
         """A tensor that shares this one's memory, through which no gradient flows."""
-        if _current().mode.imitates:
-            return ops.detach(self)
-        return self._alias()
+        return _current().mode.detach(self)
 
     def _alias(self) -> Tensor:
         """Detach the tensor now, whatever is being recorded."""
@@ -287,20 +285,11 @@ class Tensor(Operand, TensorMethods):
     @property
     def grad(self) -> Tensor | None:
         """The sum of what `backward` has found for this leaf since it was last cleared."""
-        if keeper := _current().mode.keeper:
-            return keeper.grad_of(self)
-        leaf = vars(self).get("_leaf")
-        return leaf and leaf.grad
+        return current_tape().grad_of(self)
 
     @grad.setter
     def grad(self, value: Tensor | None) -> None:
-        if keeper := _current().mode.keeper:
-            return keeper.set_grad(self, value)
-        if value is not None and getattr(value, "_spec", None) is not self._spec:
-            got = getattr(value, "_spec", type(value).__name__)
-            raise invalid_argument(f"grad: got {got}, expected {self._spec} on {self.place}")
-        with setting(CURRENT, EAGER), setting(GRAD_ENABLED, False):
-            leaf_of(self).grad = value if value is None else ops.copy(value)
+        current_tape().set_grad(self, value)
 
     def backward(
         self,
@@ -311,14 +300,11 @@ class Tensor(Operand, TensorMethods):
     ) -> None:
         """Add this tensor's gradient, weighted by `grad_tensor` if given, to leaves' `grad`."""
         draw_history([self], dump_backward_graph_path)
-        run_backward([self], [grad_tensor], retain_graph=retain_graph)
+        current_tape().backward([self], [grad_tensor], retain_graph)
 
     def clear_gradient(self, set_to_zero: bool = True) -> None:
         """Set `grad` to zeros, or to None."""
-        if keeper := _current().mode.keeper:
-            keeper.clear_grad(self, bool(set_to_zero))
-        elif leaf := vars(self).get("_leaf"):
-            leaf.clear(set_to_zero)
+        current_tape().clear_grad(self, bool(set_to_zero))
 
     clear_grad = clear_gradient
 
@@ -429,6 +415,11 @@ class Parameter(Trainable, Tensor):
     persistable = True
 
 
+def current_tape() -> Tape:
+    """Return what has the gradients of eager tensors, which a Program leaves to eager mode."""
+    return _current().mode.tape or EAGER.tape
+
+
 def wrap(array: Array, spec: Spec) -> Tensor:
     tensor = _new(Tensor)
     tensor._array, tensor._spec = array, spec
@@ -453,7 +444,7 @@ def _rebuild(
 
 
 # These make tensors, so they can be imported only now.
-from .autograd import HookHandle, draw_history, leaf_of, retainer, run_backward  # noqa: E402
+from .autograd import HookHandle, draw_history, leaf_of, retainer  # noqa: E402
 from .dispatcher import EAGER  # noqa: E402
 from .history import GradNode  # noqa: E402
 from .memory import DenseTensor, offset_of  # noqa: E402

@@ -5,8 +5,8 @@ from typing import Any
 
 from paddle.ops import Op
 
-from .. import mode
 from ..tensor.pytree import as_tuple
+from .dispatcher import EAGER
 from .tape import OpStep
 
 #: Gets the op, "" or "_grad", the operands and the results. It must call no op itself.
@@ -38,10 +38,15 @@ def _watched_apply(apply: Callable[..., Any], op: Op, operands: Any, attrs: dict
     return results
 
 
+def is_watched() -> bool:
+    """Whether a debugging tool wants to see every eager op, such as the check for NaN."""
+    return bool(_watchers)
+
+
 def watch(role: str, watcher: Watcher | None) -> Watcher | None:
     """Set or remove the watcher that has a role, for the whole process. Gives the one before."""
     previous = _watchers.pop(role, None)
     if watcher is not None:
         _watchers[role] = watcher
-    mode.divert("watchers", _watched_apply if _watchers else None)
+    EAGER.observe("watchers", _watched_apply if _watchers else None)
     return previous

@@ -16,7 +16,6 @@ from paddle.ops.core.sizes import Symbol, symbols
 from paddle.ops.core.spec import SCALARS
 from paddle.ops.shape.movement import zeros_of
 
-from ..tensor.operand import Mode
 from ..tensor.pytree import leaves, mapped
 from ..tensor.settings import GRAD_ENABLED, setting
 from ..transforms.vjp import differentiate
@@ -116,17 +115,15 @@ class BlockRecorder(Recorder):
         return self.outer.origin()
 
     @property
-    def outermost(self) -> Mode:
+    def outermost(self) -> Recorder:
         return self.outer.outermost
 
     @property
-    def keeper(self) -> Any:
-        if keeper := self.outer.keeper:
-            keeper.need_path("uses the grad of a leaf in a branch or a loop on a tensor")
+    def tape(self) -> None:  # type: ignore[override]
+        self.outermost.need_path("uses the grad of a leaf in a branch or a loop on a tensor")
 
     def defer(self, method: Callable[..., Any], *arguments: Any) -> None:
-        if keeper := self.outermost.keeper:
-            keeper.need_path(f"calls {method.__qualname__} in a branch or a loop on a tensor")
+        self.outermost.need_path(f"calls {method.__qualname__} in a branch or a loop on a tensor")
         raise invalid_argument(f"a branch or a loop on a tensor cannot call {method.__qualname__}")
 
     def branching(self) -> AbstractContextManager[Any]:
@@ -156,14 +153,14 @@ class BlockRecorder(Recorder):
         return self.outer.apply(ops.next_key, (), {})
 
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
-        keeper = self.outermost.keeper
+        outermost = self.outermost
         if op is not ops.next_key:
             count, results = len(self.nodes), super().apply(op, operands, attrs)
-            for node in self.nodes[count:] if keeper else ():
-                keeper.note_call(node.call)
+            for node in self.nodes[count:]:
+                outermost.note_call(node.call)
             return results
-        if keeper:
-            return keeper.key_in_block()
+        if (key := outermost.key_in_block()) is not None:
+            return key
         # Keys follow from one that is an operand, so a gradient can draw the same numbers again.
         self._draws += 1
         with setting(CURRENT, self):

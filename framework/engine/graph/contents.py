@@ -15,7 +15,7 @@ import numpy as np
 from paddle import ops
 from paddle.ops.core.sizes import Size, apply, is_assumed, is_known, symbols
 
-from ..tensor.operand import current_mode
+from ..tensor.modes import current_mode
 from .nodes import Call, Node, Var, makers_of
 
 MOST_ELEMENTS, MOST_DEPTH = 64, 64

@@ -201,7 +201,7 @@ class Program(Recorder):
 
         With `for_test`, it has no gradients or updates, and ops such as dropout stop training.
         """
-        twin = Program.__new__(Program)
+        twin = object.__new__(type(self))
         for name, value in self.__getstate__().items():
             setattr(twin, name, copy.copy(value) if isinstance(value, dict | list | set) else value)
         twin.mode = twin

@@ -29,7 +29,8 @@ from paddle.ops.shape.indexing import INDEX
 from paddle.ops.shape.scattering import put_slices
 from paddle.ops.shape.strided import reinterpreted_layout
 
-from ..tensor.operand import CustomBackward, Mode, Operand, accept
+from ..tensor.modes import CustomBackward, Mode
+from ..tensor.operand import Operand, accept
 from ..tensor.pytree import as_tuple, leaves
 from ..tensor.settings import GRAD_ENABLED, setting
 from .nodes import Call, Graph, Node, Origin, Var, prune
@@ -79,6 +80,8 @@ class _SameSizes(dict[Any, Any]):
 class Recorder(Mode):
     keeps_symbols = False
     why_unreadable = ""
+    #: For a recorder of eager code: the class that its values pass for.
+    imitates: type | None = None
     #: Hears of what is recorded, and may refuse it; see `capture/control/aliases.py`.
     observer: Any = None
 
@@ -97,6 +100,10 @@ class Recorder(Mode):
         self._views: dict[Var, _View] = {}
         self._typical = _TypicalSizes()
 
+    @property
+    def outermost(self) -> Recorder:
+        return self
+
     def adopt(self, x: Any) -> Var:
         """The input that stands for a tensor which was not recorded here."""
         raise NotImplementedError
@@ -107,6 +114,32 @@ class Recorder(Mode):
     def branching(self) -> AbstractContextManager[Any]:
         """Surrounds the recording of code that a run may skip or repeat."""
         return nullcontext()
+
+    # The outermost recorder answers these for its blocks too.
+
+    def note_call(self, call: Call) -> None:
+        """Hear of an op that has been recorded."""
+
+    def note_flag(self, x: Value) -> None:
+        """Hear that eager code changes a value's `stop_gradient`."""
+
+    def diverge(self) -> None:
+        """Hear that a run which comes here would differ from eager mode."""
+
+    def key_in_block(self) -> Value | None:
+        """Return a random key for a block, or None to let the block derive its own."""
+        return None
+
+    def truth(self, x: Value) -> bool:
+        """Return `bool(x)`."""
+        x._unreadable()
+
+    def member(self, x: Value, name: str) -> Any:
+        """Return an attribute that values lack."""
+        return object.__getattribute__(x, name)  # whose error says what a property lacked
+
+    def detach(self, x: Operand) -> Any:
+        return ops.detach(x) if self.imitates else super().detach(x)
 
     def new_input(self, spec: Spec, stop_gradient: bool = True) -> Value:
         var = Var(spec, stop_gradient=stop_gradient)

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple, NoReturn
 
 from paddle import ops
 from paddle.devices import DType
-from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.devices.errors import invalid_type
 from paddle.ops.core.sizes import is_known
 
+from ..tensor.modes import Tape, current_mode
 from ..tensor.names import unique_name
-from ..tensor.operand import Operand, Trainable, current_mode
+from ..tensor.operand import Operand, Trainable
 from ..tensor.shapes import Size
 from .contents import as_sizes
 from .nodes import Var
@@ -75,8 +76,7 @@ class Value(Operand):
             return
         recorder = self._recorder
         if recorder.imitates and bool(value) != self.stop_gradient:
-            if recorder.outermost.keeper and current_mode() is not recorder:
-                raise invalid_argument("a branch or a loop on a tensor cannot set stop_gradient")
+            recorder.outermost.note_flag(self)
             if recorder.has_history(self._var):  # as on the tape, which earlier ops have entered
                 self._var = ops.detach(self)._var
         recorder.set_stop_gradient(self._var, bool(value))
@@ -89,20 +89,19 @@ class Value(Operand):
     def __getattr__(self, name: str) -> Any:
         """In eager code that is being recorded, the rest of what a tensor has."""
         recorder: Any = vars(self).get("_recorder")
-        keeper = recorder and not name.startswith("_") and recorder.outermost.keeper
-        if keeper and name in vars(recorder.imitates) and not hasattr(type(self), name):
-            return keeper.member(self, name)
-        return object.__getattribute__(self, name)  # whose error says what a property lacked
+        if recorder and not name.startswith("_"):
+            return recorder.outermost.member(self, name)
+        return object.__getattribute__(self, name)
 
     @property
     def data(self) -> Any:
         """`detach()`, which a recording cannot assign to."""
         return self.detach()
 
-    def _captured(self, name: str) -> Any:
-        if not self._recorder.imitates:
+    def _tape(self, name: str) -> Tape:
+        if not (self._recorder.outermost.tape and (tape := current_mode().tape)):
             raise AttributeError(f"a Program's Value has no {name}; use paddle.static.gradients")
-        return current_mode().keeper
+        return tape
 
     @property
     def place(self) -> Any:
@@ -111,14 +110,14 @@ class Value(Operand):
 
     @property
     def grad(self) -> Any:
-        return self._captured("grad").grad_of(self)
+        return self._tape("grad").grad_of(self)
 
     @grad.setter
     def grad(self, value: Any) -> None:
-        self._captured("grad").set_grad(self, value)
+        self._tape("grad").set_grad(self, value)
 
     def backward(self, grad_tensor: Any = None, retain_graph: bool = False) -> None:
-        self._captured("backward").backward([self], [grad_tensor], retain_graph)
+        self._tape("backward").backward([self], [grad_tensor], retain_graph)
 
     @property
     def type(self) -> Any:
@@ -151,8 +150,7 @@ class Value(Operand):
         raise invalid_type(f"{self!r} has no elements to read: {self._recorder.why_unreadable}")
 
     def __bool__(self) -> bool:
-        keeper = self._recorder.outermost.keeper
-        return keeper.truth(self) if keeper else self._unreadable()
+        return self._recorder.outermost.truth(self)
 
     numpy = item = tolist = __array__ = __int__ = __float__ = _unreadable
     __complex__ = __index__ = _unreadable

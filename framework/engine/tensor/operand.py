@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,98 +12,14 @@ from paddle.devices import DType, Place
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.threadsafe import cached_property
 from paddle.ops import Op, Spec
-from paddle.ops.core.interpreter import CURRENT, Interpreter
 from paddle.ops.core.signature import freeze, naming
 from paddle.ops.core.sizes import Shape, Size, is_assumed
 from paddle.ops.core.spec import SCALARS
 
 from . import shapes
 from .hostdata import host_array
+from .modes import current_mode
 from .subscripts import read_subscript, write_subscript
-
-
-class CustomBackward(Protocol):
-    """A gradient that is a Python function."""
-
-    def __call__(self, grads: list[Any], as_result: Callable[[int, Any], Any]) -> Sequence[Any]:
-        """Each input's gradient or None. `as_result(n, x)` is `x` with the history of result n."""
-
-    def follows(self, result: Any) -> bool:
-        """Whether a gradient flows from this result of the forward function."""
-
-    def release(self) -> None:
-        """Drop what was saved."""
-
-
-class Mode(Interpreter):
-    """An interpreter with the few things that a mode does besides applying ops."""
-
-    runs_at_once = False
-    #: For a recorder of eager code: the class that its values pass for.
-    imitates: Any = None
-    #: For the same: what holds the leaves' gradients in place of the tape.
-    keeper: Any = None
-    #: For the same, if it follows one path: what decides conditions. See `capture/paths.py`.
-    path: Any = None
-
-    @property
-    def outermost(self) -> Mode:
-        """The mode around any branches and loops that are being recorded."""
-        return self
-
-    def can_read(self, x: Any) -> bool:
-        """Whether the integers that an eager tensor holds now may be taken as constants."""
-        return not self.imitates
-
-    def defer(self, method: Callable[..., Any], *arguments: Any) -> None:
-        """Call a method that changes its Python object: now, or at each run of compiled code."""
-        method(*arguments)
-
-    def constant(self, array: np.ndarray, place: Place | None = None) -> Any:
-        """A tensor of the values in an array, which the caller gives up."""
-        raise NotImplementedError
-
-    def borrowed(self, array: np.ndarray, place: Place | None = None) -> Any:
-        """`constant` of a dense array that the caller keeps, to be read once and at once."""
-        return self.constant(array.copy(), place)
-
-    def number(self, value: Any) -> Any:
-        """A Python number as a weak tensor, which ops accept with no other tensor beside it."""
-        raise NotImplementedError
-
-    def write(self, target: Any, value: Any) -> None:
-        """Replace a tensor's elements with those of another of its shape and dtype."""
-        raise NotImplementedError
-
-    def keep(self, x: Any, user: str) -> Callable[[], Any]:
-        """A function that gives a tensor, as it is now, to the gradient of `user`."""
-        raise NotImplementedError
-
-    def with_gradient(
-        self, forward: Callable[[], Sequence[Any]], inputs: Sequence[Any], backward: CustomBackward
-    ) -> list[Any]:
-        """The tensors that `forward()` makes, with gradients that flow through `backward`."""
-        raise NotImplementedError
-
-    def recompute(
-        self, function: Callable[..., Any], args: Any, kwargs: Any, keeps_random: bool
-    ) -> Any:
-        """Call a function whose gradient will compute its values again instead of keeping them."""
-        raise NotImplementedError
-
-    def become(self, target: Any, make: Callable[[Any], Any]) -> None:
-        """Turn a tensor into `make(old)`, where `old` is another handle on what it was."""
-        raise NotImplementedError
-
-    def update(
-        self, op: Op, operands: Sequence[Any], attrs: dict[str, Any], targets: Sequence[int]
-    ) -> None:
-        """Apply an op, unseen by gradients, and write each result to the operand at its target."""
-        raise NotImplementedError
-
-
-def current_mode() -> Mode:
-    return CURRENT.get().mode
 
 
 def size_is(size: Any, number: int, complaint: str = "") -> bool:
@@ -113,11 +29,7 @@ def size_is(size: Any, number: int, complaint: str = "") -> bool:
     """
     if type(size) is not Size or is_assumed(size):
         return size == number
-    if (outermost := current_mode().outermost).keeper:
-        return outermost.keeper.size_is(size, number)
-    if outermost.imitates and complaint:
-        ops.raise_if(current_mode().number(size) == number, "ValueError", complaint)
-    return False
+    return current_mode().outermost.size_is(size, number, complaint)
 
 
 def accept(

@@ -40,7 +40,7 @@ def _bound(value: Any) -> Any:
 
 def _holds_computed(items: Any) -> bool:
     """Whether a list has integers alone, and some that only a run knows."""
-    if CURRENT.get().mode.runs_at_once or all(type(x) is int for x in items):
+    if set(map(type, items)) <= {int}:
         return False
     return all(getattr(x, "_spec", SCALARS.get(type(x))) is SCALARS[int] for x in items)
 
@@ -129,9 +129,8 @@ def read_subscript(x: Any, subscript: Any, as_tensor: AsTensor) -> Any:
     if not indices:
         return ops.slice(x, basic)
     view = x if all(item == WHOLE for item in basic) else ops.slice(x, basic)
-    mode = CURRENT.get().mode  # in an export, `capture/control/aliases.py` guards the copy
-    is_export = mode.imitates and not mode.outermost.keeper
-    if not (is_export or any(index.ndim for index in indices.values())):
+    mode = CURRENT.get().mode
+    if mode.outermost.can_pick() and not any(index.ndim for index in indices.values()):
         for axis in reversed(indices):
             view = mode.pick(view, indices[axis], axis)
         return view

@@ -1,4 +1,4 @@
-"""Automatic mixed precision: one step in front of both modes, which casts an op's operands."""
+"""Automatic mixed precision: an interpreter above either mode, which casts an op's operands."""
 
 import functools
 from collections.abc import Sequence
@@ -9,10 +9,15 @@ from paddle import ops
 from paddle.devices import DType
 from paddle.devices.dtypes import bfloat16, float16, float32
 from paddle.ops import Op, Spec
+from paddle.ops.core.interpreter import CURRENT, Interpreter
 from paddle.ops.core.signature import data_positions
+from paddle.ops.core.spec import SCALARS
 from paddle.ops.core.table import CACHES
 
 from ..graph.nodes import Call
+from ..graph.recorder import compose, resolve
+from ..tensor.modes import Mode
+from ..tensor.operand import accept
 
 _CASTABLE = frozenset({float16, bfloat16, float32})
 
@@ -94,3 +99,30 @@ def casts(policy: Policy, op: Op, *specs: Spec) -> list[tuple[int, DType]]:
 
 
 CACHES.append(casts.cache_clear)
+
+
+class AutoCast(Interpreter):
+    """Casts the operands of each call, and hands it to the interpreter below."""
+
+    def __init__(self, policy: Policy, below: Interpreter) -> None:
+        super().__init__()
+        self.policy, self.below = policy, below
+
+    @property
+    def mode(self) -> Mode:
+        return self.below.mode
+
+    def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
+        policy, is_cast = self.policy, True
+        if policy.looks_inside(op):
+            accepted, frozen = accept(op, operands, attrs)
+            specs = (getattr(x, "_spec", None) or SCALARS.get(type(x)) for x in accepted)
+            call = resolve(op, tuple(spec and spec.on(None) for spec in specs), frozen)
+            is_cast = policy.casts_in(call)
+            if is_cast and op.gradient is None and not call.is_deferred:
+                return compose(op, accepted, call.attrs)  # as the plain function would run
+        token = CURRENT.set(self.below)
+        try:
+            return op(*policy.cast(op, operands) if is_cast else operands, **attrs)
+        finally:
+            CURRENT.reset(token)

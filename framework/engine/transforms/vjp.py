@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from paddle import ops
 from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.ops import Op, Sample, Spec
+from paddle.ops.core.interpreter import CURRENT
 from paddle.ops.core.signature import naming, spread
 from paddle.ops.core.sizes import symbols
 from paddle.ops.core.table import composite
@@ -19,6 +20,7 @@ from ..graph.recorder import Recorder, Tracer, replay, resolve, widened
 from ..graph.value import Value
 from ..tensor.operand import Operand
 from ..tensor.pytree import as_tuple, leaves
+from ..tensor.settings import GRAD_ENABLED, setting
 from .rematerialize import SavedValues
 
 
@@ -317,3 +319,39 @@ def differentiate(
     live = [(var, grad) for var, grad in starts if not var.stop_gradient]
     found = backpropagate(steps, live, set(keys) - {None}, stopped)
     return [found.get(var) for var in keys]
+
+
+def recorded_gradients(
+    recorder: Recorder,
+    outputs: Sequence[Any],
+    inputs: Sequence[Any],
+    grads: Sequence[Any],
+    blocked: Sequence[Any] = (),
+    create_graph: bool = False,
+) -> list[Any]:
+    """Record the inputs' gradients, with ones for the outputs whose `grads` are None."""
+    with setting(CURRENT, recorder), setting(GRAD_ENABLED, True):
+        seeds = [
+            (
+                y,
+                ops.full_like(y, 1)
+                if grad is None
+                else ops.reshape(ops.convert(grad, y.dtype), y.dims),
+            )
+            for y, grad in zip(outputs, grads, strict=True)
+        ]
+        found = differentiate(recorder, seeds, inputs, blocked)
+        if create_graph or not recorder.imitates:
+            return list(map(differentiable, found))
+        with setting(GRAD_ENABLED, False):  # behind a detached view, the history would be kept
+            return [x if x is None else ops.copy(x) for x in found]
+
+
+def differentiable(grad: Any) -> Any:
+    """A gradient that is to be differentiated again. Even a constant one does not stop that."""
+    if grad is None or not grad.stop_gradient:
+        return grad
+    start = grad.detach()
+    start.stop_gradient = False
+    with setting(GRAD_ENABLED, True):
+        return ops.copy(start)  # no leaf, so that it can be changed in place like the others

@@ -13,6 +13,7 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine import (
     GRAD_ENABLED,
     Block,
+    EagerProgram,
     Graph,
     ParameterValue,
     Tracer,
@@ -25,7 +26,7 @@ from paddle.engine import (
     setting,
     write_in_place,
 )
-from paddle.interop.traced import Traced, eager_program, pruned, recording
+from paddle.interop.traced import Traced, pruned, recording
 from paddle.ops import Spec
 from paddle.ops.core.promotion import RECORDED_FLOAT, default_of
 from paddle.ops.core.sizes import Size, atom_of, evaluate, is_known, may_match, symbols
@@ -161,7 +162,7 @@ class _OwnOps:
             spec = Spec(shape, _tensor_spec(argument).dtype, weak=bool(argument["weak"]))
             self.values[argument["%"]] = tracer.new_input(spec, bool(argument["stop_gradient"]))
             inputs.append(self.values[argument["%"]]._var)
-        with mode.scope(fixed=tracer):
+        with mode.using(tracer):
             for op in block["ops"]:
                 self.record_own(op)
             outputs = [self.operand(result)._var for result in block["results"]]
@@ -204,7 +205,7 @@ class _ProgramReader(_OwnOps):
 
     def __init__(self, header: Json, source: Json) -> None:
         super().__init__(header)
-        self.program, self.source = eager_program(), source
+        self.program, self.source = EagerProgram(), source
         self.values = ChainMap(self.values)
         self.fetches: list[tuple[str, Any]] = []
         self.tensors: dict[str, Value] = {}
@@ -234,8 +235,7 @@ class _ProgramReader(_OwnOps):
         traced.fetches = dict(zip(dict(self.fetches), traced.results, strict=True))
         for name, x in traced.fetches.items():
             x.name = name
-        self.program.keeps_symbols, self.program.imitates = False, None
-        del self.program.why_unreadable
+        self.program.close()
         return traced
 
     def _record_block(self, block: Json, arguments: Sequence[Any]) -> list[Any]:

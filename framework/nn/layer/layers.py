@@ -14,7 +14,7 @@ from typing import Any, Self
 from paddle import ops
 from paddle.devices import DTypeLike, PlaceLike, as_dtype
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine import HookHandle, Operand, Trainable, current_mode, unique_name, variables
+from paddle.engine import HookHandle, Operand, Trainable, mode, unique_name, variables
 from paddle.framework import get_default_dtype
 from paddle.ops import Spec
 from paddle.tensor.conventions import public_with
@@ -321,4 +321,4 @@ _CLASSES = {PARAMETER: Trainable, BUFFER: Operand, SUBLAYER: Layer}
 
 def in_declarative_mode() -> bool:
     """Whether eager code is being recorded, by `to_static` or for an export."""
-    return bool(current_mode().imitates)
+    return mode.is_tracing()

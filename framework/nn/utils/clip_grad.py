@@ -37,7 +37,7 @@ def clip_grad_norm_(
         raise invalid_argument(f"got max_norm {max_norm}, expected at least 0")
     if not (grads := _gradients(parameters)):
         return ops.full(0, (), default_float())
-    with mode.scope(amp=None):
+    with mode.uncast():
         norm = ops.global_norm(*grads, p=float(norm_type))
         if error_if_nonfinite and not math.isfinite(norm):
             raise RuntimeError(

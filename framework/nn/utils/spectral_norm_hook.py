@@ -6,7 +6,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.devices.places import SCOPED_PLACE
-from paddle.engine import GRAD_ENABLED, mode, setting, unique_name, write_in_place
+from paddle.engine import GRAD_ENABLED, setting, unique_name, variables, write_in_place
 from paddle.ops import Spec
 from paddle.ops.core.axes import as_axis
 from paddle.tensor.conventions import public
@@ -67,4 +67,4 @@ def _random_direction(weight: Any, size: int, epsilon: float) -> Any:
         return ops.normalize(ops.normal(ops.next_key(), 0, 1, (size,), weight.dtype), 2, 0, epsilon)
 
     with setting(SCOPED_PLACE, weight._spec.place or SCOPED_PLACE.get()):
-        return mode.create_variable(make, Spec((size,), weight.dtype), unique_name(weight.name))
+        return variables.create(make, Spec((size,), weight.dtype), unique_name(weight.name))

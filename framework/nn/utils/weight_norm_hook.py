@@ -6,7 +6,7 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine import mode, unique_name
+from paddle.engine import mode, unique_name, variables
 from paddle.ops import Spec
 from paddle.ops.core.axes import as_axis
 from paddle.tensor.conventions import public
@@ -22,7 +22,7 @@ class WeightHook:
         raise NotImplementedError
 
     def __call__(self, layer: Any, inputs: Any = None) -> None:
-        with mode.scope(amp=None):
+        with mode.uncast():
             layer._buffers[self.name] = self.weight(layer)
 
 
@@ -48,7 +48,7 @@ class WeightNorm(WeightHook):
 def _successor(layer: Any, old: Any, make: Any, shape: Any, name: str | None = None) -> Any:
     """A parameter that starts as `make()`, and that optimizers treat as they would `old`."""
     name = name or unique_name(f"{layer.full_name()}.w")
-    new = mode.create_variable(make, Spec(shape, old.dtype), name, True, old.trainable)
+    new = variables.create(make, Spec(shape, old.dtype), name, True, old.trainable)
     new.regularizer, new.need_clip = old.regularizer, old.need_clip
     new.learning_rate = old.learning_rate
     return new

@@ -15,7 +15,8 @@ from paddle.ops.core.spec import SCALARS
 
 from ...graph.nodes import Node, Var
 from ...graph.value import Value
-from ...tensor.operand import Operand, current_mode
+from ...tensor.modes import current_mode
+from ...tensor.operand import Operand
 from ...tensor.pytree import leaves
 from ...tensor.settings import setting
 

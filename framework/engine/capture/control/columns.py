@@ -18,8 +18,9 @@ from paddle.ops.core.axes import along, as_axis
 from paddle.ops.core.sizes import apply
 from paddle.ops.core.spec import SCALARS
 
+from ... import mode
 from ...runtime import branching
-from ...tensor.operand import Operand, current_mode
+from ...tensor.operand import Operand
 from ...tensor.pytree import leaves, mapped
 
 
@@ -98,7 +99,7 @@ class Column:
     def item(self, index: Any) -> Any:
         x = self.padded[index]
         if self.is_numbers:
-            return x.item() if current_mode().runs_at_once else branching.item(x)
+            return x.item() if mode.is_eager() else branching.item(x)
         for axis, sizes in self.lengths.items():
             x = x[(*[slice(None)] * axis, slice(sizes[index]))]
         return ops.copy(x)

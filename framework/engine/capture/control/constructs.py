@@ -20,7 +20,8 @@ from ...graph.nodes import Graph, Var
 from ...graph.recorder import Recorder
 from ...graph.value import Value
 from ...runtime.branching import choose, repeat
-from ...tensor.operand import Operand, Trainable, current_mode
+from ...tensor.modes import current_mode
+from ...tensor.operand import Operand, Trainable
 from ...tensor.pytree import leaves
 from ...tensor.settings import GRAD_ENABLED, setting
 from . import aliases
@@ -43,7 +44,7 @@ class _Way:
         try:
             recorder = self.recorder
             with (
-                mode.scope(fixed=recorder),
+                mode.using(recorder),
                 recorder.outer.branching(),
             ):
                 return function()
@@ -65,7 +66,7 @@ class _Way:
         )
 
     def plainly(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        with mode.scope(fixed=self.recorder, amp=None):
+        with mode.only(self.recorder):
             return function(*arguments)
 
     def memory(self, item: Any) -> set[Var]:
@@ -78,14 +79,14 @@ class _Way:
 
     def outputs(self, items: Sequence[Any], forms: Sequence[Form]) -> list[Var]:
         if _changes_kind(pair for pair in zip(items, forms, strict=True) if pair[1].weak):
-            self.plainly(self.recorder.outermost.keeper.diverge)
+            self.plainly(self.recorder.outermost.diverge)
         tensors = [self.plainly(conformed, *pair) for pair in zip(items, forms, strict=True)]
         return [self.recorder.current(self.recorder.identify(x)) for x in tensors]
 
 
 def _changes_kind(pairs: Iterable[tuple[Any, Form]]) -> bool:
-    """Whether eager code is being recorded, and one of its numbers would change its kind."""
-    return bool(current_mode().outermost.keeper) and any(
+    """Whether a number would change its kind, which it does not in eager mode."""
+    return any(
         isinstance(x, Operand) and x._spec.weak and form.dtype.kind != "b"
         for x, form in pairs
         if not (form.weak and getattr(x, "dtype", None) is form.dtype)
@@ -156,8 +157,8 @@ def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
     build_result = join(results, slots)
     count, build_contents = len(slots), join(after, slots)
     memories = [set().union(*map(_Way.memory, ways, slot)) for slot in slots]
-    if outer.outermost.keeper and any(isinstance(x, Trainable) for x in leaves(slots[:count])):
-        outer.outermost.keeper.need_path("chooses a parameter by a tensor")
+    if any(isinstance(x, Trainable) for x in leaves(slots[:count])):
+        outer.outermost.need_path("chooses a parameter by a tensor")
     roots = [list(map(_Way.roots, ways, slot)) for slot in slots]
     items = [[way.plainly(realized, slot[n]) for slot in slots] for n, way in enumerate(ways)]
     inner = set().union(*(way.recorder.own_symbols() for way in ways))
@@ -171,7 +172,7 @@ def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
     graphs = [way.recorder.graph([], captured, own) for way, own in zip(ways, outputs, strict=True)]
     sizes = _sizes(graphs, inner)
     blocks = tuple(Block(graph, sizes) for graph in graphs)
-    with mode.scope(amp=None):
+    with mode.uncast():
         values = _applied(
             choose,
             outputs,
@@ -249,7 +250,7 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
         slots: list[Sequence[Any]] = []
         last = list(map(way.content, cells, contents))
         build = join([(state, first), (entering, contents), (leaving, last)], slots)
-        with mode.scope(amp=None):
+        with mode.uncast():
             starts = [realized(slot[0]) for slot in slots]
         items = [[way.plainly(realized, x) for x in slot[1:]] for slot in slots]
         inner = recorder.own_symbols() | {
@@ -265,7 +266,7 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
     else:
         raise invalid_argument("the state of a loop takes another form at every turn")
     if _changes_kind(zip(starts, forms, strict=True)):
-        outer.outermost.keeper.need_path("has a loop in which a number changes its kind")
+        outer.outermost.need_path("has a loop in which a number changes its kind")
     memories = _loop_memories(way, slots, inputs, contents, cells)
     roots = [(aliases.roots_of(outer, first), way.roots(last)) for first, _, last in slots]
     again = way.plainly(realized, again)
@@ -277,7 +278,7 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
     sizes = _sizes([graph], inner)
     if not forms:
         raise invalid_argument("the body of a loop changes nothing, so it would never end")
-    with mode.scope(amp=None):
+    with mode.uncast():
         starts, block = list(map(conformed, starts, forms)), Block(graph, sizes)
         values = _applied(
             repeat,

@@ -15,7 +15,8 @@ from paddle.ops.core.promotion import common_dtype
 from paddle.ops.core.sizes import Symbol, symbols
 from paddle.ops.core.spec import SCALARS
 
-from ...tensor.operand import Operand, current_mode
+from ...tensor.modes import current_mode
+from ...tensor.operand import Operand
 from ...tensor.pytree import children, leaves, rebuilt
 from .columns import Column, Table, held_in, is_item, pattern_of, uneven_axes
 from .tensor_array import TensorArray

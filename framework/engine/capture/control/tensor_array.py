@@ -12,7 +12,8 @@ from paddle.ops.core.signature import freeze
 from paddle.ops.core.sizes import apply
 
 from ...graph.blocks import BlockRecorder
-from ...tensor.operand import Operand, current_mode, size_is
+from ...tensor.modes import current_mode
+from ...tensor.operand import Operand, size_is
 from ...tensor.pytree import leaves
 from ...tensor.settings import GRAD_ENABLED, setting
 from . import aliases

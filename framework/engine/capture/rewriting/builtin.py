@@ -14,7 +14,8 @@ from paddle.devices import current_place
 from ... import mode
 from ...eager.dispatcher import EAGER
 from ...eager.tensor import Parameter, Tensor
-from ...tensor.operand import Operand, Trainable, current_mode
+from ...tensor.modes import current_mode
+from ...tensor.operand import Operand, Trainable
 from ...tensor.pytree import children, leaves, mapped
 from .. import journal
 from ..control import aliases

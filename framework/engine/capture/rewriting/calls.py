@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ...tensor.operand import Operand, current_mode
+from ... import mode
+from ...tensor.modes import current_mode
+from ...tensor.operand import Operand
 from ...tensor.settings import setting
 from ..control import aliases
 from ..control.tensor_array import TensorArray
@@ -294,7 +296,7 @@ def rewritten(function: Any) -> Callable[..., Any]:
     """A callable that does the same, and rewrites whatever it calls in turn."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        if current_mode().runs_at_once:
+        if mode.is_eager():
             return function(*args, **kwargs)
         with setting(_REWRITING, True), aliases.watched(current_mode()) as checked:
             return checked(callee(function)(*args, **kwargs))

@@ -10,9 +10,11 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.ops.core.sizes import Size, is_assumed
 
+from ... import mode
 from ...graph.contents import computed, formula
 from ...runtime import branching
-from ...tensor.operand import Operand, current_mode
+from ...tensor.modes import current_mode
+from ...tensor.operand import Operand
 from ...tensor.pytree import leaves, mapped
 from ..control import aliases
 from ..control.tensor_array import TensorArray
@@ -35,7 +37,7 @@ def is_number(x: Any) -> bool:
 
 
 def is_unknown(x: Any) -> bool:
-    return type(x) is Size or (isinstance(x, Operand) and not current_mode().runs_at_once)
+    return type(x) is Size or (isinstance(x, Operand) and not mode.is_eager())
 
 
 class _Blank:

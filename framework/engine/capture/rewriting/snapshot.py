@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from ...graph.value import Value
-from ...tensor.operand import Mode, Operand
+from ...tensor.modes import Mode
+from ...tensor.operand import Operand
 from ..bytecode import names_in
 from ..control.tensor_array import TensorArray
 from ..kinds import is_immutable

@@ -11,7 +11,7 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument
 
 from ...graph.contents import formula
-from ...tensor.operand import current_mode
+from ...tensor.modes import current_mode
 from ...tensor.pytree import children, leaves, rebuilt
 from ...tensor.settings import setting
 from .. import control
