@@ -49,8 +49,8 @@ class PyLayerContext:
         self.grad_in_dtype_consistent = flag
 
 
-def _tensors(nest: Any) -> list[Any]:
-    return [leaf for leaf in pytree.leaves(nest) if isinstance(leaf, Operand)]
+def _tensors(tree: Any) -> list[Any]:
+    return list(pytree.leaves(tree, Operand))
 
 
 class _Slot:

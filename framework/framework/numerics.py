@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
-from paddle.engine import Operand
+from paddle.engine import Operand, pytree
 from paddle.ops import Op
 
 FLOAT16_MAX = 65504
@@ -51,10 +51,7 @@ def inspect(
 
 
 def floats_in(value: Any) -> list[Any]:
-    if isinstance(value, list | tuple | dict):
-        items = value.values() if isinstance(value, dict) else value
-        return [x for item in items for x in floats_in(item)]
-    return [value] if isinstance(value, Operand) and value.dtype.kind == "f" else []
+    return [x for x in pytree.leaves(value, Operand) if x.dtype.kind == "f"]
 
 
 class TensorCheckerConfig:

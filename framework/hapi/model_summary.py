@@ -8,13 +8,13 @@ from paddle.nn import Layer
 from .probe import element_count, example_inputs, probe, table, tensors_in
 
 
-def _shapes(nest: Any) -> Any:
-    shapes = [list(x.shape) for x in tensors_in(nest)]
+def _shapes(tree: Any) -> Any:
+    shapes = [list(x.shape) for x in tensors_in(tree)]
     return shapes[0] if len(shapes) == 1 else shapes
 
 
-def _megabytes(nest: Any) -> float:
-    return sum(element_count(x) * x.dtype.itemsize for x in tensors_in(nest)) / 2**20
+def _megabytes(tree: Any) -> float:
+    return sum(element_count(x) * x.dtype.itemsize for x in tensors_in(tree)) / 2**20
 
 
 def summary(

@@ -8,16 +8,15 @@ from typing import Any
 import paddle
 from paddle import static
 from paddle.devices.errors import invalid_argument
-from paddle.engine import Operand
+from paddle.engine import Operand, pytree
 from paddle.nn import Layer
 
 
-def tensors_in(nest: Any) -> Iterator[Any]:
-    if isinstance(nest, Operand):
-        yield nest
-    elif isinstance(nest, Mapping | list | tuple):
-        for item in nest.values() if isinstance(nest, Mapping) else nest:
-            yield from tensors_in(item)
+def tensors_in(tree: Any) -> Iterator[Any]:
+    """Yield the tensors of a pytree, in which any mapping counts as a container."""
+    return pytree.leaves(
+        tree, Operand, lambda x: x if isinstance(x, Mapping) else pytree.children(x)
+    )
 
 
 def element_count(tensors: Any) -> int:

@@ -1,7 +1,7 @@
 """A model as the files hold it: one pruned Program, with names for its inputs and outputs."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -31,7 +31,7 @@ class Traced:
     fetches: dict[str, Value]
     #: What the Program reads besides its feeds, by the names that `state_dict` gives.
     tensors: dict[str, Any]
-    #: The positional arguments and the result, as nests whose tensors are feeds and fetches.
+    #: The positional arguments and the result, as pytrees whose tensors are feeds and fetches.
     arguments: Sequence[Any]
     results: Any
 
@@ -76,27 +76,9 @@ class Traced:
         return pruned(self.program, self.arguments, kept, names)
 
 
-def in_order(function: Callable[[str, Any], Any], nest: Any, name: str = "") -> Any:
-    """Map a nest's leaves and their names, visiting the keys of a dict in sorted order."""
-    if (parts := pytree.children(nest)) is None:
-        return function(name, nest)
-    keys = (
-        sorted(parts, key=lambda key: (isinstance(key, str), key))
-        if isinstance(nest, dict)
-        else parts
-    )
-    made = {
-        key: in_order(function, parts[key], key if isinstance(key, str) else f"{name}_{key}")
-        for key in keys
-    }
-    return pytree.rebuilt(nest, [made[key] for key in parts])
-
-
-def flattened(nest: Any, kind: Any) -> list[Any]:
-    """A nest's leaves of a kind, in the order that a saved model has its inputs and outputs in."""
-    found: list[Any] = []
-    in_order(lambda _, x: found.append(x), nest)
-    return [x for x in found if isinstance(x, kind)]
+def flattened(tree: Any, kind: Any) -> list[Any]:
+    """Return the leaves of a kind, in the order that a saved model has its inputs and outputs."""
+    return list(pytree.leaves(tree, kind, pytree.sorted_children))
 
 
 def described_shape(feed: Value) -> tuple[int, ...]:
@@ -120,7 +102,7 @@ def pruned(
         value = Value(program.current(program.identify(x)), program)
         return fetches.setdefault(f"fetch_name_{len(fetches)}", value)
 
-    results = in_order(lambda _, x: fetch(x) if isinstance(x, Operand | Size) else x, results)
+    results = pytree.mapped(fetch, results, Operand | Size, pytree.sorted_children)
     inputs = [*program.state, *(x._var for x in program.feeds.values())]
     written = [var for var in inputs if var in program.latest]
     outputs = [*(x._var for x in fetches.values()), *(program.latest[var] for var in written)]

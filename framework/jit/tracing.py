@@ -21,7 +21,6 @@ from paddle.engine import (
 from paddle.interop.traced import (
     Traced,
     described_shape,
-    in_order,
     pruned,
     recording,
 )
@@ -58,10 +57,10 @@ def trace(
 ) -> Traced:
     """Record a layer or a function in eval mode, and leave it as it was.
 
-    `input_spec` has an item for each positional argument: an InputSpec, an example tensor, a nest
-    of them, or another value, which is fixed. It defaults to that of `to_static`, and then to the
-    shapes of the last compiled call. `owner` is the layer that a function belongs to. `loosely`
-    frees the fixed sizes that the recording does not depend on.
+    `input_spec` has an item for each positional argument: an InputSpec, an example tensor, a
+    pytree of them, or another value, which is fixed. It defaults to that of `to_static`, and then
+    to the shapes of the last compiled call. `owner` is the layer that a function belongs to.
+    `loosely` frees the fixed sizes that the recording does not depend on.
     """
     parts = _parts(source, input_spec, owner)
     record, described = functools.partial(_record, *parts), _record(*parts)
@@ -97,9 +96,7 @@ def _record(
     """`changing` has the eager tensors that must not be read as constants."""
     before, program = layer.to_static_state_dict(use_hook=False), EagerProgram()
     pairs = zip(specs, _parameter_names(plain, len(specs)), strict=True)
-    arguments = [
-        in_order(functools.partial(_declare, program, free), spec, name) for spec, name in pairs
-    ]
+    arguments = [_declare(program, free, name, spec) for spec, name in pairs]
     handles = pytree.mapped(
         lambda x: Value(x._var, program), arguments, Value
     )  # the code may change them
@@ -141,7 +138,11 @@ def _parameter_names(function: Any, count: int) -> list[str]:
 
 
 def _declare(program: Program, free: Axes, name: str, spec: Any) -> Any:
-    """A feed, if `spec` describes a tensor."""
+    """Return an argument with a feed for each leaf that describes a tensor."""
+    if (parts := pytree.sorted_children(spec)) is not None:
+        names = {key: key if isinstance(key, str) else f"{name}_{key}" for key in parts}
+        feeds = {key: _declare(program, free, names[key], x) for key, x in parts.items()}
+        return pytree.with_children(spec, feeds)
     if not isinstance(spec, InputSpec | Spec | Operand | np.ndarray):
         return spec
     chosen = spec.name if isinstance(spec, InputSpec) else None

@@ -8,9 +8,8 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine import Tensor, pytree
+from paddle.nn.stepping import collect, swap_batch_and_time, where_rows
 from paddle.ops.core.promotion import default_float
-
-from .nests import collect, map_nested, swap_batch_and_time, where_rows
 
 __all__ = ["BeamSearchDecoder", "dynamic_decode"]
 
@@ -89,7 +88,9 @@ class BeamSearchDecoder(Decoder):
 
     def initialize(self, initial_cell_states: Any) -> tuple[Any, Any, Tensor]:
         shape = next(pytree.leaves(initial_cell_states)).dims[0], self.beam_size
-        cell_states = map_nested(lambda x: _for_each_beam(x, self.beam_size), initial_cell_states)
+        cell_states = pytree.map_together(
+            lambda x: _for_each_beam(x, self.beam_size), initial_cell_states
+        )
         # All beams start alike, so only the first may be continued.
         log_probs = ops.where(
             ops.iota(shape[1:]) > 0, _NEVER, ops.full(0, shape, default_float().widened)
@@ -99,8 +100,8 @@ class BeamSearchDecoder(Decoder):
         return inputs, self.StateWrapper(cell_states, log_probs, finished, lengths), finished
 
     def step(self, time: Tensor, inputs: Any, states: Any, **kwargs: Any) -> tuple[Any, ...]:
-        results = self.cell(*map_nested(_merged, (inputs, states.cell_states)), **kwargs)
-        logits, cell_states = map_nested(self._split, results)
+        results = self.cell(*pytree.map_together(_merged, (inputs, states.cell_states)), **kwargs)
+        logits, cell_states = pytree.map_together(self._split, results)
         logits = logits if self.output_fn is None else self.output_fn(logits)
         batch, beams, words = logits.dims
         log_probs = ops.log_softmax(ops.convert(logits, logits.dtype.widened))
@@ -110,7 +111,7 @@ class BeamSearchDecoder(Decoder):
         )
         scores, best = ops.topk(ops.reshape(totals, (batch, beams * words)), beams, 1, True)
         parents, tokens, rows = best // words, best % words, ops.iota((batch, 1))
-        cell_states, finished, lengths = map_nested(
+        cell_states, finished, lengths = pytree.map_together(
             lambda x: ops.gather(x, rows, parents), (cell_states, states.finished, states.lengths)
         )
         following = self.StateWrapper(
@@ -153,7 +154,9 @@ def dynamic_decode(
         else:
             lengths, ended = lengths + ~finished, ended | finished
             if impute_finished:
-                following = map_nested(functools.partial(where_rows, finished), states, following)
+                following = pytree.map_together(
+                    functools.partial(where_rows, finished), states, following
+                )
         goes_on = ~ops.all(ended if max_step_num is None else ended | (time >= max_step_num))
         return goes_on, output, (inputs, following, ended, lengths)
 
@@ -162,5 +165,5 @@ def dynamic_decode(
     outputs, (_, states, _, lengths) = collect(step, first)
     outputs, states = decoder.finalize(outputs, states, lengths)
     if not output_time_major:
-        outputs = map_nested(swap_batch_and_time, outputs)
+        outputs = pytree.map_together(swap_batch_and_time, outputs)
     return (outputs, states, lengths) if return_length else (outputs, states)

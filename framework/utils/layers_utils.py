@@ -1,9 +1,10 @@
 """Nests: lists, tuples and dicts of leaves, to any depth. A dict is walked in order of its keys."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine import pytree
 
 
 def is_sequence(seq: Any) -> bool:
@@ -11,24 +12,16 @@ def is_sequence(seq: Any) -> bool:
     return isinstance(seq, dict | Sequence) and not isinstance(seq, str | bytes)
 
 
-def _children(nest: Any) -> Sequence[Any]:
-    return [nest[key] for key in sorted(nest)] if isinstance(nest, dict) else nest
+def _children(tree: Any) -> Mapping[Any, Any] | None:
+    """Split as Paddle does, for which any sequence is a container and a dataclass is a leaf."""
+    if isinstance(tree, dict):
+        return pytree.sorted_children(tree)
+    return dict(enumerate(tree)) if is_sequence(tree) else None
 
 
 def flatten(nest: Any) -> list[Any]:
     """The leaves, in a list."""
-    return [x for child in _children(nest) for x in flatten(child)] if is_sequence(nest) else [nest]
-
-
-def _refilled(nest: Any, leaves: Iterator[Any]) -> Any:
-    if not is_sequence(nest):
-        return next(leaves)
-    children = [_refilled(child, leaves) for child in _children(nest)]
-    if not isinstance(nest, dict):
-        return getattr(nest, "_make", type(nest))(children)
-    result = nest.copy()
-    result.update(zip(sorted(nest), children, strict=True))
-    return result
+    return list(pytree.leaves(nest, split=_children))
 
 
 def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any]) -> Any:
@@ -41,7 +34,8 @@ def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any]) -> Any:
         raise invalid_argument(
             f"pack_sequence_as: got {len(flat_sequence)} leaves, expected {count}"
         )
-    return _refilled(structure, iter(flat_sequence))
+    remaining = iter(flat_sequence)
+    return pytree.mapped(lambda _: next(remaining), structure, split=_children)
 
 
 def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> None:
@@ -52,11 +46,11 @@ def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> N
     )
     if first != second:
         raise invalid_argument(f"got nests that differ in length or keys: {first} and {second}")
-    if is_sequence(nest1):
+    if (parts := _children(nest1)) is not None:
         if check_types and type(nest1) is not type(nest2):
             raise invalid_type(f"got nests of types {type(nest1)} and {type(nest2)}, expected one")
-        for pair in zip(_children(nest1), _children(nest2), strict=True):
-            assert_same_structure(*pair, check_types=check_types)
+        for key, part in parts.items():
+            assert_same_structure(part, nest2[key], check_types)
 
 
 def map_structure(func: Callable[..., Any], *structure: Any) -> Any:

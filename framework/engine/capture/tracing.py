@@ -56,8 +56,7 @@ def definition_of(function: Any) -> tuple[Origin | None, list[str]]:
 
 
 def _place(arguments: Arguments) -> Place:
-    given = (x for x in leaves(arguments[1:]) if isinstance(x, Tensor))
-    return next((x.place for x in given), None) or current_place()
+    return next((x.place for x in leaves(arguments[1:], Tensor)), None) or current_place()
 
 
 def _check(capture: Capture) -> None:

@@ -19,7 +19,7 @@ class Author(enum.Enum):
     LIBRARY = enum.auto()
     #: Layers, optimizers and the rest of what is built on the core.
     FRAMEWORK = enum.auto()
-    #: What records ops. It reads nothing of the user's but tensors and nests of them.
+    #: What records ops. It reads nothing of the user's but tensors and pytrees of them.
     CORE = enum.auto()
     #: Its results follow from its arguments, whatever it caches.
     PURE = enum.auto()

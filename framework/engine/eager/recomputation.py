@@ -72,7 +72,7 @@ def _set_random_state(ours: Any, numpys: Any, pythons: Any) -> None:
 
 def _norms(results: Any) -> list[Tensor]:
     """A number for each result, which shows whether a second run has computed the same."""
-    floats = [x for x in leaves(results) if isinstance(x, Tensor) and x.dtype.kind == "f"]
+    floats = [x for x in leaves(results, Tensor) if x.dtype.kind == "f"]
     with setting(GRAD_ENABLED, False):
         return [ops.vector_norm(ops.convert(x, dtypes.float32)) for x in floats]
 

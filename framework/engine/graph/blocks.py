@@ -29,7 +29,7 @@ def wants_gradient(var: Var) -> bool:
 
 
 def blocks_of(call: Call) -> list[Block]:
-    return [x for x in leaves(call.attrs) if isinstance(x, Block)]
+    return list(leaves(call.attrs, Block))
 
 
 def calls_in(nodes: Sequence[Node]) -> Iterator[Call]:

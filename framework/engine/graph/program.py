@@ -14,7 +14,8 @@ from paddle.ops.core.sizes import Size
 from paddle.ops.random.generator import Generator
 
 from ..tensor.operand import Trainable
-from .blocks import Block
+from ..tensor.pytree import mapped
+from .blocks import Block, blocks_of
 from .nodes import Graph, Node, Origin, Var, makers_of, user_line
 from .recorder import Recorder, resolve
 from .text import one_line
@@ -163,7 +164,7 @@ class Program(Recorder):
     @property
     def blocks(self) -> list[Program]:
         """The Program, and then each branch and loop body as a Program to read."""
-        inner = (block for node in self.nodes for block in _blocks(*node.call.attrs.values()))
+        inner = (block for node in self.nodes for block in blocks_of(node.call))
         return [self, *(each for block in inner for each in Program.of(block.graph).blocks)]
 
     @property
@@ -241,22 +242,15 @@ class Program(Recorder):
     __repr__ = __str__
 
 
-def _blocks(*attributes: Any) -> list[Block]:
-    items = (x for each in attributes for x in (each if type(each) is tuple else [each]))
-    return [x for x in items if isinstance(x, Block)]
-
-
-def _attribute_for_test(value: Any) -> Any:
-    if isinstance(value, Block):
-        nodes = list(map(_for_test, value.graph.nodes))
-        return Block(value.graph._replace(nodes=nodes), value.sizes)
-    return tuple(map(_attribute_for_test, value)) if _blocks(value) else value
+def _block_for_test(block: Block) -> Block:
+    nodes = list(map(_for_test, block.graph.nodes))
+    return Block(block.graph._replace(nodes=nodes), block.sizes)
 
 
 def _for_test(node: Node) -> Node:
     call = node.call
-    if _blocks(*call.attrs.values()):  # not resolved again, which would make new unknown sizes
-        attrs = {name: _attribute_for_test(value) for name, value in call.attrs.items()}
+    if blocks_of(call):  # not resolved again, which would make new unknown sizes
+        attrs = mapped(_block_for_test, call.attrs, Block)
         return node._replace(call=dataclasses.replace(call, attrs=attrs, derived={}))
     if not call.attrs.get("training"):
         return node

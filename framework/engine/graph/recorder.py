@@ -337,7 +337,7 @@ class Recorder(Mode):
     ) -> Any:
         start = len(self.nodes)
         results = function(*args, **kwargs)
-        kept = {x._var for x in leaves(results) if isinstance(x, Value)}
+        kept = {x._var for x in leaves(results, Value)}
         made = (var for x in self.nodes[start:] if x.call.can_rematerialize for var in x.outputs)
         # Later ops may keep the results anyway.
         segment = tuple(var for var in made if var not in kept and not var.spec.weak)

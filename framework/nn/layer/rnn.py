@@ -9,11 +9,11 @@ from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine import Tensor, pytree
+from paddle.nn.stepping import collect, swap_batch_and_time, where_rows
 from paddle.ops.core.sizes import is_known, may_match
 from paddle.tensor.conventions import public
 
 from .. import functional as F
-from ..nests import collect, map_nested, swap_batch_and_time, where_rows
 from .container import LayerList
 from .layers import Layer
 from .rnn_cells import GatedCell, GRUCell, LSTMCell, RNNCellBase, SimpleRNNCell
@@ -66,9 +66,9 @@ def _stepwise(cell: Callable[..., Any], inputs: Any, states: Any, live: Any, rev
 
     def step(n: Any, states: Any) -> tuple[Any, Any]:
         at = -1 - n if reverse else n
-        output, new = cell(map_nested(operator.itemgetter(at), inputs), states)
+        output, new = cell(pytree.map_together(operator.itemgetter(at), inputs), states)
         if live is not None:
-            new = map_nested(functools.partial(where_rows, live[at][:, 0]), new, states)
+            new = pytree.map_together(functools.partial(where_rows, live[at][:, 0]), new, states)
         return output, new
 
     if is_known(length):
@@ -76,12 +76,12 @@ def _stepwise(cell: Callable[..., Any], inputs: Any, states: Any, live: Any, rev
         for n in range(length):
             output, states = step(n, states)
             outputs.append(output)
-        stacked = map_nested(ops.stack, *outputs)
+        stacked = pytree.map_together(ops.stack, *outputs)
     else:
         stacked, states = collect(
             lambda n, old: (ops.cast(n + 1, dtypes.int64) < length, *step(n, old)), states
         )
-    return map_nested(lambda x: x[::-1], stacked) if reverse else stacked, states
+    return pytree.map_together(lambda x: x[::-1], stacked) if reverse else stacked, states
 
 
 def rnn(
@@ -94,7 +94,7 @@ def rnn(
     **kwargs: Any,
 ) -> tuple[Any, Any]:
     """Every step's outputs and the last states. Past a `sequence_length`, states do not change."""
-    inputs = inputs if time_major else map_nested(swap_batch_and_time, inputs)
+    inputs = inputs if time_major else pytree.map_together(swap_batch_and_time, inputs)
     if initial_states is None:
         initial_states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1)
     live = _live(next(pytree.leaves(inputs)), sequence_length)
@@ -103,7 +103,7 @@ def rnn(
     else:
         step = functools.partial(cell, **kwargs)
         outputs, states = _stepwise(step, inputs, initial_states, live, is_reverse)
-    return outputs if time_major else map_nested(swap_batch_and_time, outputs), states
+    return outputs if time_major else pytree.map_together(swap_batch_and_time, outputs), states
 
 
 def birnn(
@@ -121,7 +121,10 @@ def birnn(
         raise invalid_argument(f"got {len(first)} initial states, expected one for each direction")
     ahead, last_fw = rnn(cell_fw, inputs, first[0], sequence_length, time_major, False, **kwargs)
     behind, last_bw = rnn(cell_bw, inputs, first[1], sequence_length, time_major, True, **kwargs)
-    return map_nested(functools.partial(ops.concat, axis=-1), ahead, behind), (last_fw, last_bw)
+    return pytree.map_together(functools.partial(ops.concat, axis=-1), ahead, behind), (
+        last_fw,
+        last_bw,
+    )
 
 
 class RNN(Layer):
@@ -235,7 +238,7 @@ class RNNBase(LayerList):
                 f"{self.state_components} of shape [{count}, batch, size]"
             )
         return [
-            map_nested(operator.itemgetter(n), parts if parts[1:] else parts[0])
+            pytree.map_together(operator.itemgetter(n), parts if parts[1:] else parts[0])
             for n in range(count)
         ]
 
@@ -262,7 +265,7 @@ class RNNBase(LayerList):
             x = ops.concat(*outputs, axis=2) if outputs[1:] else outputs[0]
         x = x if live is None else ops.where(live, x, 0)
         result = ops.copy(x if self.time_major else swap_batch_and_time(x))
-        return result, map_nested(ops.stack, *last)
+        return result, pytree.map_together(ops.stack, *last)
 
     def extra_repr(self) -> str:
         usual = {"num_layers": 1, "time_major": False, "dropout": 0, "proj_size": 0}

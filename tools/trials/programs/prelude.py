@@ -37,9 +37,9 @@ def _held(thing: Any) -> list[Any]:
     return list(getattr(thing, "__dict__", {}).values()) if is_open else []
 
 
-def tensors(nest: Any) -> list[Any]:
+def tensors(tree: Any) -> list[Any]:
     """The distinct tensors of floats in some containers and objects of the script."""
-    seen, pending = {}, [nest]
+    seen, pending = {}, [tree]
     while pending:
         if id(thing := pending.pop()) not in seen:
             seen[id(thing)] = thing
@@ -47,13 +47,13 @@ def tensors(nest: Any) -> list[Any]:
     return [x for x in seen.values() if isinstance(x, paddle.Tensor) and x.is_floating_point()]
 
 
-def trained(nest: Any) -> list[Any]:
-    return [x for x in tensors(nest) if not x.stop_gradient]
+def trained(tree: Any) -> list[Any]:
+    return [x for x in tensors(tree) if not x.stop_gradient]
 
 
-def total(nest: Any) -> Any:
+def total(tree: Any) -> Any:
     """A loss that weighs each tensor differently, and that has a second derivative."""
-    return sum((x + 1).square().sum() * n for n, x in enumerate(trained(nest), 1))
+    return sum((x + 1).square().sum() * n for n, x in enumerate(trained(tree), 1))
 
 
 def is_gone(reference: weakref.ref[Any]) -> bool:

@@ -107,17 +107,17 @@ def _root(recorder: Any, var: Var) -> Var:
     return var if outer is None else _root(recorder.outer, outer)
 
 
-def roots_of(recorder: Any, nest: Any) -> set[Var]:
-    """The values that own the memory of a nest's tensors."""
-    tensors = [x for x in leaves(nest) if isinstance(x, Operand) and not x._spec.weak]
+def roots_of(recorder: Any, tree: Any) -> set[Var]:
+    """The values that own the memory of a tree's tensors."""
+    tensors = [x for x in leaves(tree, Operand) if not x._spec.weak]
     return {_root(recorder, recorder.identify(x)) for x in tensors}
 
 
-def memory(recorder: Any, nest: Any) -> set[Var]:
-    """The values whose memory the tensors of a nest may have."""
+def memory(recorder: Any, tree: Any) -> set[Var]:
+    """The values whose memory the tensors of a tree may have."""
     if (doubts := _DOUBTS.get()) is None:
         return set()
-    roots = roots_of(recorder, nest)
+    roots = roots_of(recorder, tree)
     return roots.union(*(doubts.rivals.get(var, ()) for var in roots))
 
 
@@ -159,7 +159,7 @@ def derived(result: Any, *sources: Any) -> Any:
 
 @contextmanager
 def watched(recorder: Any) -> Iterator[Callable[[Any], Any]]:
-    """Watch for rivals. Gives a function that checks a nest of results, and returns it."""
+    """Watch for rivals. Gives a function that checks a tree of results, and returns it."""
 
     def checked(results: Any) -> Any:
         memory(recorder, [x for x in leaves(results) if getattr(x, "_recorder", None) is recorder])

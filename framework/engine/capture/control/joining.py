@@ -1,6 +1,6 @@
 """Joins what different ways through a branch or a loop give into one set of results.
 
-That is any nest of lists, tuples and dicts. Python numbers that differ become weak tensors, and
+That is any pytree of lists, tuples and dicts. Python numbers that differ become weak tensors, and
 lists that differ in length become tensor arrays. Other Python values must be the same every way.
 """
 
@@ -105,7 +105,7 @@ def _described(x: Any) -> str:
 
 
 def join(ways: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
-    """Add to `slots` what differs between the ways. The result builds the nest from new values."""
+    """Add to `slots` what differs between the ways. The result builds the tree from new values."""
     given = [x for x in ways if x is not UNSET] or [UNSET]
     first, parts = given[0], [children(x) for x in given]
     is_whole = len(given) == len(ways)

@@ -15,7 +15,7 @@ from ..stores import content
 from ..watcher import unwatched
 from .snapshot import named_by, reachable
 
-_NESTS = list, dict, tuple, TensorArray
+_CONTAINERS = list, dict, tuple, TensorArray
 _PACKAGE = __name__.rpartition(".")[0]
 _RECORDING = __name__, f"{_PACKAGE}.ways", f"{_PACKAGE}.collecting"
 
@@ -50,11 +50,11 @@ def _held_by_frames() -> Iterator[Any]:
 def owned(cells: Sequence[CellType]) -> dict[int, Any]:
     """By their ids, the lists and dicts in these variables, at any depth, that have one holder."""
     found: dict[int, Any] = {}
-    held = [(cell, x) for cell in cells for x in content(cell) if type(x) in _NESTS]
+    held = [(cell, x) for cell in cells for x in content(cell) if type(x) in _CONTAINERS]
     pending, others = [x for _, x in held], []
     while pending:
         x = pending.pop()
-        if type(x) not in _NESTS or id(x) in found:
+        if type(x) not in _CONTAINERS or id(x) in found:
             others.append(x)
             continue
         pending += (children(x) or {}).values()

@@ -1,23 +1,11 @@
-"""Loops over tensors that are nested in containers, as the states of recurrent cells are."""
+"""What the loops over recurrent cells and decoders have in common."""
 
 from collections.abc import Callable
 from typing import Any
 
 from paddle import ops
-from paddle.devices.errors import invalid_argument
 from paddle.engine import Tensor, control, pytree
 from paddle.tensor.array import create_array
-
-
-def map_nested(function: Callable[..., Any], *nests: Any) -> Any:
-    """Call a function on the corresponding leaves of nests, and nest the results as the first."""
-    parts: list[Any] = list(map(pytree.children, nests))
-    if parts[0] is None:
-        return function(*nests)
-    if any(each is None or each.keys() != parts[0].keys() for each in parts):
-        raise invalid_argument("got states or outputs that are not all nested alike")
-    items = [map_nested(function, *(each[key] for each in parts)) for key in parts[0]]
-    return pytree.rebuilt(nests[0], items)
 
 
 def where_rows(chosen: Tensor, x: Tensor, y: Tensor) -> Tensor:
