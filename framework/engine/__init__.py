@@ -21,7 +21,7 @@ from .eager.tensor import Parameter, Tensor, wrap
 from .eager.transfer import transfer
 from .graph import contents
 from .graph.blocks import Block, wants_gradient
-from .graph.nodes import Call, Graph, Node, Var, makers_of, prune
+from .graph.nodes import Call, Graph, Node, Var, interpret, makers_of, prune
 from .graph.program import Program
 from .graph.recorder import Tracer, compose, replay, resolve, widened
 from .graph.text import dot_label, one_line
@@ -54,8 +54,8 @@ __all__ = [
     "leaf_of",
     # Graphs
     "Block", "Call", "EagerProgram", "Graph", "Node", "Program", "Tracer", "Var", "compose",
-    "has_mixed_precision", "makers_of", "prune", "recast", "replay", "resolve", "scan",
-    "wants_gradient", "widened",
+    "has_mixed_precision", "interpret", "makers_of", "prune", "recast", "replay", "resolve",
+    "scan", "wants_gradient", "widened",
     # Running graphs
     "SCOPE", "Function", "Inspector", "Scope", "Stages", "Variable", "run_program", "simplify",
     # Capturing eager code

@@ -145,6 +145,26 @@ class Graph(NamedTuple):
     outputs: Sequence[Var]
 
 
+def interpret(
+    graph: Graph,
+    operands: Sequence[Any],
+    apply: Callable[[Node, list[Any]], Iterable[Any]],
+    constant: Callable[[Var], Any],
+) -> list[Any]:
+    """Walk a graph with something in the place of each value, and return that for its outputs.
+
+    `apply` gets a node with what stands for its inputs, and gives what stands for its results.
+    """
+    values: dict[Var | None, Any] = {None: None, **dict(zip(graph.inputs, operands, strict=True))}
+
+    def read(var: Var | None) -> Any:
+        return values[var] if var is None or var.constant is None else constant(var)
+
+    for node in graph.nodes:
+        values.update(zip(node.outputs, apply(node, list(map(read, node.inputs))), strict=False))
+    return list(map(read, graph.outputs))
+
+
 def makers_of(nodes: Iterable[Node]) -> dict[Var, Node]:
     """The node that gives each value."""
     return {var: node for node in nodes for var in node.outputs}

@@ -33,7 +33,7 @@ from ..tensor.modes import CustomBackward, Mode
 from ..tensor.operand import Operand, accept
 from ..tensor.pytree import as_tuple, leaves
 from ..tensor.settings import GRAD_ENABLED, setting
-from .nodes import Call, Graph, Node, Origin, Var, prune
+from .nodes import Call, Graph, Node, Origin, Var, interpret, prune
 from .value import Value
 
 #: Values that are computed again together, in the order in which they were made.
@@ -503,28 +503,20 @@ def replay(
     sizes = _SameSizes(known or {})
     for var, x in zip(graph.inputs, operands, strict=True) if resizes else ():
         bind_sizes(var.spec.shape, getattr(x, "dims", ()), sizes)
-    values: dict[Var | None, Any] = dict(zip(graph.inputs, operands, strict=True))
     mode = CURRENT.get().mode  # AMP has had its say on the op that the graph belongs to
 
-    def read(var: Var | None) -> Any:
-        if var is None or var.constant is not None:
-            return var and evaluate(var.constant, sizes)
-        value = values[var]
-        return (
-            ops.detach(value)
-            if var.stop_gradient and getattr(value, "requires_grad", False)
-            else value
-        )
+    def stopped(var: Var | None, x: Any) -> Any:
+        is_stopped = var and var.stop_gradient and getattr(x, "requires_grad", False)
+        return ops.detach(x) if is_stopped else x
 
-    for node in graph.nodes:
-        inputs = [mode.number(x) if type(x) in SCALARS else x for x in map(read, node.inputs)]
-        attrs = (
-            {k: evaluate(v, sizes) for k, v in node.call.attrs.items()}
-            if sizes
-            else node.call.attrs
-        )
-        results = as_tuple((apply or mode.apply)(node.call.op, tuple(inputs), attrs))
-        values.update(zip(node.outputs, results, strict=True))
-        for var, x in zip(node.outputs, results, strict=True) if node.call.is_dynamic else ():
+    def run(node: Node, given: list[Any]) -> tuple[Any, ...]:
+        call, inputs = node.call, map(stopped, node.inputs, given)
+        tensors = tuple(mode.number(x) if type(x) in SCALARS else x for x in inputs)
+        attrs = {k: evaluate(v, sizes) for k, v in call.attrs.items()} if sizes else call.attrs
+        results = as_tuple((apply or mode.apply)(call.op, tensors, attrs))
+        for var, x in zip(node.outputs, results, strict=True) if call.is_dynamic else ():
             bind_sizes(var.spec.shape, x.dims, sizes)
-    return [read(var) for var in graph.outputs]
+        return results
+
+    outputs = interpret(graph, operands, run, lambda var: evaluate(var.constant, sizes))
+    return list(map(stopped, graph.outputs, outputs))

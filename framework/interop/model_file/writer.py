@@ -8,7 +8,18 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine import Block, Node, Raise, Trainable, Var, prune, resolve, wants_gradient
+from paddle.engine import (
+    Block,
+    Graph,
+    Node,
+    Raise,
+    Trainable,
+    Var,
+    interpret,
+    prune,
+    resolve,
+    wants_gradient,
+)
 from paddle.interop.traced import Traced, described_shape
 from paddle.ops.control.saving import ERRORS
 from paddle.ops.core.promotion import default_float
@@ -36,6 +47,18 @@ def _raising(node: Node, error: BaseException) -> Node:
     return node._replace(call=call, inputs=(Var(SCALARS[bool], True),))
 
 
+def _inlined(node: Node, graph: Graph, operands: Sequence[Var]) -> tuple[list[Node], list[Var]]:
+    """Return the nodes that stand for a composite, with values of their own, and its results."""
+    nodes = []
+
+    def copy(inner: Node, inputs: list[Var]) -> tuple[Var, ...]:
+        outputs = tuple(Var(x.spec, stop_gradient=x.stop_gradient) for x in inner.outputs)
+        nodes.append(node._replace(call=inner.call, inputs=tuple(inputs), outputs=outputs))
+        return outputs
+
+    return nodes, interpret(graph, operands, copy, lambda var: var)
+
+
 def storable(nodes: Sequence[Node]) -> Iterator[Node]:
     """The same computation without users' composites, and without gradients that are Python."""
     for node in nodes:
@@ -51,15 +74,8 @@ def storable(nodes: Sequence[Node]) -> Iterator[Node]:
         if op is ops.custom_gradient:
             values, sources = operands[: len(node.outputs)], operands[len(node.outputs) :]
         elif graph and not op.is_built_in:
-            own: dict[Any, Any] = dict(zip(graph.inputs, operands, strict=True))
-            for inner in graph.nodes:
-                own |= {x: Var(x.spec, stop_gradient=x.stop_gradient) for x in inner.outputs}
-                inputs = tuple(own.get(x, x) for x in inner.inputs)
-                outputs = tuple(own[x] for x in inner.outputs)
-                yield from storable(
-                    [node._replace(call=inner.call, inputs=inputs, outputs=outputs)]
-                )
-            values = [own.get(var, var) for var in graph.outputs]
+            inner, values = _inlined(node, graph, operands)
+            yield from storable(inner)
             sources = operands if op.gradient else []
         else:
             yield node

@@ -19,6 +19,7 @@ from paddle.engine import (
     Var,
     as_tuple,
     compose,
+    interpret,
     prune,
     scan,
     setting,
@@ -105,22 +106,18 @@ def _apply(g: Builder, call: Call, operands: Sequence[Any], needs_all: bool = Tr
 
 def inline(g: Builder, graph: Graph, operands: Sequence[Any]) -> list[Any]:
     """Add a graph's nodes. Values are Wires, or numbers and sizes that have no node yet."""
-    values: dict[Var | None, Any] = {None: None, **dict(zip(graph.inputs, operands, strict=True))}
     nodes, used = prune(graph.nodes, graph.outputs)
 
-    def read(var: Any) -> Any:
-        return values[var] if var is None or var.constant is None else var.constant
-
-    for node in nodes:
-        call, needs_all = node.call, not used.isdisjoint(node.outputs[1:])
+    def translate(node: Node, inputs: list[Any]) -> list[Any]:
         try:
-            results = _apply(g, call, list(map(read, node.inputs)), needs_all)
+            results = _apply(g, node.call, inputs, not used.isdisjoint(node.outputs[1:]))
         except (Unsupported, TypeError) as error:
             raise _named(node, error) from None
-        values.update(zip(node.outputs, results, strict=False))
-        for var, x in zip(node.outputs, results, strict=False) if call.is_dynamic else ():
+        for var, x in zip(node.outputs, results, strict=False) if node.call.is_dynamic else ():
             g.note_shape(x, var.spec.shape)
-    return list(map(read, graph.outputs))
+        return results
+
+    return interpret(graph._replace(nodes=nodes), operands, translate, lambda var: var.constant)
 
 
 def _named(node: Node, error: Exception) -> Exception:
