@@ -25,7 +25,7 @@ from ..graph.recorder import Recorder, replay
 from ..runtime.branching import choose, repeat
 from ..runtime.stages import Stages
 from ..tensor.settings import GRAD_ENABLED, setting
-from ..transforms.rematerialize import SavedValues
+from ..transforms.rematerialize import SavedValues, worth_saving
 from ..transforms.vjp import RecordedStep, backpropagate
 from .reach import has_blocks, reached, saves_in_run
 from .segments import Segment
@@ -46,33 +46,6 @@ def wrapper(specs: Sequence[Spec], place: Place) -> Callable[[Sequence[Any]], li
         x if spec.weak else wrap(x, Spec(x.shape, spec.dtype, place))
         for x, spec in zip(arrays, specs, strict=False)
     ]
-
-
-def worth_saving(nodes: Sequence[Node], outputs: Sequence[Var]) -> set[Var]:
-    """The values that backward should be given. It computes others again from those.
-
-    A value is not saved if it is an elementwise function of one saved value of its size, since
-    fused code then reads no more by computing it, unless it has to be in memory anyway.
-    """
-    in_memory: set[Any] = set(outputs)
-    for node in reversed(nodes):
-        op = node.call.op
-        is_fused = op.elementwise or op.reduces or op in (ops.concat, ops.assemble)
-        if (node.outputs[0] in in_memory) if op.view else not is_fused:
-            in_memory.update(node.inputs)
-    saved: set[Var] = set()
-    sources: dict[Any, set[Var]] = {}
-    for node in nodes:
-        op, result = node.call.op, node.outputs[0]
-        inputs = [x for x in node.inputs if x and x.constant is None]
-        large = (x for x in inputs if op.view or x.spec.size == result.spec.size)
-        found = set().union(*(sources.get(x, {x}) for x in large))
-        is_cheap = op.elementwise and len(found) <= 1 and result not in in_memory
-        if op.view or op in (ops.iota, ops.constant) or is_cheap:
-            sources[result] = found
-        else:
-            saved.update(node.outputs)
-    return saved
 
 
 def _behind(nodes: Sequence[Node], outputs: Sequence[Var], given: set[Var]) -> tuple[Any, Any]:

@@ -2,19 +2,49 @@
 
     h = tanh(x); y = h * h    and its gradient    dx = 2 * dy * h * (1 - h * h)
 
-reads `tanh(afresh(x))` in place of `h`, which the compiler does not merge with the first.
+reads `tanh(afresh(x))` in place of `h`, which the compiler does not merge with the first. A
+value is computed again if `recompute` put it in a segment, if it lies inside an op that
+`recomputes`, or if compiled eager code does not find it `worth_saving`.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from paddle import ops
 
-from ..graph.nodes import Var
+from ..graph.nodes import Node, Var
 from ..graph.recorder import Recorder, Segment
 from ..graph.value import Value
 from ..tensor.settings import GRAD_ENABLED, setting
+
+
+def worth_saving(nodes: Sequence[Node], outputs: Sequence[Var]) -> set[Var]:
+    """The values that backward should be given. It computes others again from those.
+
+    A value is not saved if it is an elementwise function of one saved value of its size, since
+    fused code then reads no more by computing it, unless it has to be in memory anyway.
+    """
+    in_memory: set[Any] = set(outputs)
+    for node in reversed(nodes):
+        op = node.call.op
+        is_fused = op.elementwise or op.reduces or op in (ops.concat, ops.assemble)
+        if (node.outputs[0] in in_memory) if op.view else not is_fused:
+            in_memory.update(node.inputs)
+    saved: set[Var] = set()
+    sources: dict[Any, set[Var]] = {}
+    for node in nodes:
+        op, result = node.call.op, node.outputs[0]
+        inputs = [x for x in node.inputs if x and x.constant is None]
+        large = (x for x in inputs if op.view or x.spec.size == result.spec.size)
+        found = set().union(*(sources.get(x, {x}) for x in large))
+        is_cheap = op.elementwise and len(found) <= 1 and result not in in_memory
+        if op.view or op in (ops.iota, ops.constant) or is_cheap:
+            sources[result] = found
+        else:
+            saved.update(node.outputs)
+    return saved
 
 
 class SavedValues:
