@@ -10,11 +10,11 @@ from paddle import base, pir_utils, static
 from paddle.amp.debugging import OperatorStats
 from paddle.devices import PlaceLike
 from paddle.engine import Variable
+from paddle.interop.paddle_ops.legacy import KERNELS, functions_for, public_function
 from paddle.ops import TABLE
 from paddle.static.amp import debugging
 
 from .helpers import op
-from .legacy_ops import KERNELS, functions_for, public_function
 from .op_case import bind
 
 #: These make Paddle differentiate composite ops through their primitives, as we do anyway.

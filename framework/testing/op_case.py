@@ -8,9 +8,9 @@ import numpy as np
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine import as_tuple
+from paddle.interop.paddle_ops.legacy import OUTPUTS, functions_for
 from paddle.ops.core.table import find_ops
 
-from .legacy_ops import OUTPUTS, functions_for
 from .op_binding import Binding, Misfit, is_axis
 
 

@@ -6,8 +6,8 @@ from scipy import signal, special
 
 import paddle
 from paddle import ops
+from paddle.interop.paddle_ops.legacy.table import DEFINED
 from paddle.testing import op_test
-from paddle.testing.legacy_ops.table import DEFINED
 
 X = np.random.default_rng(2).uniform(0.1, 0.9, (2, 3, 4))
 M, V, IMAGE = X[0], X[0, :, 0], X[None]
@@ -270,7 +270,7 @@ def test_an_op_gives_what_its_name_means(row):
 
 def test_each_function_that_is_written_for_a_legacy_op_has_a_case():
     tested = {DEFINED.get(row[0]) for row in CASES} | {DEFINED["lookup_table_v2"]}
-    own = {f for f in DEFINED.values() if "legacy_ops" in f.__module__}
+    own = {f for f in DEFINED.values() if "paddle_ops.legacy" in f.__module__}
     assert own <= tested
 
 

@@ -26,12 +26,12 @@ from paddle.engine import (
     setting,
     write_in_place,
 )
+from paddle.interop.paddle_ops import pir
 from paddle.interop.traced import Traced, pruned, recording
 from paddle.ops import Spec
 from paddle.ops.core.promotion import RECORDED_FLOAT, default_of
 from paddle.ops.core.sizes import Size, atom_of, evaluate, is_known, may_match, symbols
 
-from . import pir
 from .attributes import Decoder, Json, read_type
 from .versions import VERSION, op_of
 from .writer import checksum

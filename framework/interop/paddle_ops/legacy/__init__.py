@@ -3,7 +3,12 @@
 Mere names are facts of the table's entries: `legacy_names`, `legacy_arguments`, `legacy_defaults`.
 """
 
-from . import layers, losses, tensors, updates  # each adds to the table
+from . import (  # each adds to the table
+    layers,
+    losses,
+    tensors,
+    updates,
+)
 from .table import KERNELS, OUTPUTS, functions_for, public_function
 
 __all__ = [

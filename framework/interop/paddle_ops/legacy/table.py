@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import paddle
-from paddle.interop.model_file import pir
+from paddle.interop.paddle_ops import pir
 from paddle.ops.core.table import TABLE, find_ops
 
 Function = Callable[..., Any]
