@@ -13,6 +13,7 @@ import paddle
 from paddle import io
 from paddle.devices import ranks
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
+from paddle.devices.symbolic import ceildiv
 from paddle.engine import eagerly
 from paddle.framework.io import load_together, save_together
 from paddle.metric import Metric
@@ -220,7 +221,7 @@ class Model:
         loader = _loader(train_data, sizes[0], num_workers, shuffle=shuffle, drop_last=drop_last)
         eval_loader, steps = _loader(eval_data, sizes[-1], num_workers), _steps(loader)
         if num_iters is not None and steps:
-            epochs = -(-num_iters // steps)
+            epochs = ceildiv(num_iters, steps)
         defaults = [ProgBarLogger(log_freq, verbose), LRScheduler()]
         if save_dir:
             defaults.append(ModelCheckpoint(save_freq, save_dir))

@@ -25,12 +25,12 @@ def collect(step: Callable[[Any, Any], tuple[Any, Any, Any]], state: Any) -> tup
     goes_on, first, state = step(0, state)
     arrays = [create_array(x.dtype, [x]) for x in pytree.leaves(first)]
 
-    def turn(carried: tuple[Any, Any]) -> tuple[Any, Any]:
+    def iteration(carried: tuple[Any, Any]) -> tuple[Any, Any]:
         goes_on, output, state = step(*carried)
         for array, x in zip(arrays, pytree.leaves(output), strict=True):
             array.append(x)
         return goes_on, (carried[0] + 1, state)
 
-    _, state = control.loop(goes_on, turn, (1, state))
+    _, state = control.loop(goes_on, iteration, (1, state))
     stacked = (ops.stack(*array) if isinstance(array, list) else array.stack(0) for array in arrays)
     return pytree.mapped(lambda _: next(stacked), first), state

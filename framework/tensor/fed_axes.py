@@ -42,13 +42,13 @@ def over_axes(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         number = ops.cast(axis, dtypes.int64)
         index = ops.checked(ops.where(number < 0, number + rank, number), rank, "axis")
 
-        def way(value: int) -> Callable[[], Any]:
+        def branch(value: int) -> Callable[[], Any]:
             axes = list(pytree.leaves(chosen[name]))
             axes[n] = value
             settled = axes if axes[1:] or isinstance(arguments[name], list | tuple) else value
             return lambda: recorded(chosen | {name: settled}, rest[1:])
 
-        return control.select(index, list(map(way, range(rank))))
+        return control.select(index, list(map(branch, range(rank))))
 
     def call(chosen: dict[str, Any]) -> Any:
         try:
@@ -56,7 +56,7 @@ def over_axes(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
             if must_drop and result.ndim != ndim - len(list(pytree.leaves(chosen))):
                 raise invalid_argument("squeeze: got an axis whose size is not 1 from a tensor")
             return result
-        except (ValueError, IndexError) as error:  # which only a run that takes this way raises
+        except (ValueError, IndexError) as error:  # which only a run that takes this branch raises
             errors.append(error)
             ops.raise_if(current_mode().number(True), "ValueError", str(error))
             return control.UNSET

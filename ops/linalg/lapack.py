@@ -12,6 +12,7 @@ import numpy as np
 from ...devices import Array
 from ...devices.cpu.blas import NO_FORK, for_each, single_threaded
 from ...devices.errors import invalid_argument
+from ...devices.symbolic import ceildiv
 
 _LARGE = 64  # the shorter side from which a call for each matrix costs nothing to speak of
 _HUGE = 1024**3  # multiply-adds from which BLAS's own threads gain more than they cost the pool
@@ -59,7 +60,7 @@ def _joined(parts: list[Any], join: Callable[..., np.ndarray], batch: tuple[int,
 
 def _on_the_pool(routine: Callable[..., Any], arrays: list[np.ndarray]) -> list[Any]:
     step = max(_CHUNK // arrays[0][0].size, 1)
-    parts: list[Any] = [None] * -(-len(arrays[0]) // step)
+    parts: list[Any] = [None] * ceildiv(len(arrays[0]), step)
 
     def work(n: int) -> None:
         parts[n] = routine(*(x[n * step : (n + 1) * step] for x in arrays))

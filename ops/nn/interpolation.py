@@ -14,7 +14,7 @@ import numpy as np
 from ...devices import DType, dtypes
 from ...devices.dtypes import int64
 from ...devices.errors import invalid_argument
-from ...devices.symbolic import computed, hint_of, pinned, surely_equal
+from ...devices.symbolic import ceildiv, computed, hint_of, pinned, surely_equal
 from ..core.axes import along
 from ..core.samples import Input, Sample
 from ..core.sizes import Shape, is_known
@@ -66,7 +66,7 @@ def _taps(
     if method == "nearest":  # in float32, so that the same pixels are picked as by other libraries
         return (out.astype(np.float32) * np.float32(step)).astype(int), np.ones((new, 1))
     if method == "area":
-        first, stop = out * old // new, -(-(out + 1) * old // new)
+        first, stop = out * old // new, ceildiv((out + 1) * old, new)
         columns = first + np.arange((stop - first).max())
         return columns, (columns < stop) / (stop - first)
     if align == "corners":

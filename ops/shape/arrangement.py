@@ -8,6 +8,7 @@ import numpy as np
 
 from ...devices import Array, DType, dtypes
 from ...devices.errors import invalid_argument
+from ...devices.symbolic import ceildiv
 from ..core import sizes
 from ..core.axes import along, as_axis, as_integers, as_shape
 from ..core.samples import Input, Sample
@@ -184,7 +185,7 @@ def multiplex(index: Operand, *xs: Operand) -> Operand:
 def shard_index(index: Operand, *, total: int, shards: int, shard: int, ignored: int) -> Operand:
     if not 0 <= shard < shards:
         raise invalid_argument(f"got shard {shard} of {shards}, expected 0 to {shards - 1}")
-    size, index = -(-total // shards), checked(index, total)
+    size, index = ceildiv(total, shards), checked(index, total)
     return where(index // size == shard, index % size, ignored)
 
 

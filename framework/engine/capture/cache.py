@@ -202,8 +202,8 @@ class Cache:
             self._tries_to_free -= 1
             why = explain(failure)[0] if failure else "it has a loop or a branch on one"
             JIT_LOG.info("to_static: %s is traced for each set of sizes: %s", self.name, why)
-        ways = [(arguments[0], False), (rewritten, False), (rewritten, True)][2 * diverges :]
-        for run, follows_path in ways:
+        attempts = [(arguments[0], False), (rewritten, False), (rewritten, True)][2 * diverges :]
+        for run, follows_path in attempts:
             entry, failure = traced(run, follows_path)
             goes_on = isinstance(failure, NeedsPath) if run is rewritten else failure
             if not goes_on or getattr(failure, "is_passing", False):
@@ -214,7 +214,7 @@ class Cache:
         """Why no entry fits a call."""
         function, origin = arguments[0], None
         if diverges:
-            what = "it takes other ways through its branches"
+            what = "it takes other paths through its branches"
         elif entries := self.entries.get(key) or self.entries.get((key[0], _FREE)):
             what, origin = entries[0].guard.explain(arguments)
         else:

@@ -166,7 +166,7 @@ class Entry:
         if capture.runs_schedule and self._changes:
             raise Unrecordable("changes a Python object that your schedule may read")
         if not self._is_revocable and self.follows_path:
-            raise Unrecordable("has an op with effects, and ways that give unlike results")
+            raise Unrecordable("has an op with effects, and branches that give unlike results")
 
     def _arrays(self, tensors: Sequence[Tensor], things: Sequence[Any]) -> list[Any]:
         """Dense arrays for inputs among which there are views."""

@@ -1,7 +1,7 @@
-"""Has each run see that the ways which it took through the blocks give eager mode's results.
+"""Has each run see that the path which it took through the blocks gives eager mode's results.
 
-Joining the ways through a branch is not always exact: one may give a number and another a tensor,
-or give an argument itself, or give no gradient. A run that takes such a way stops with `Diverged`.
+Joining the paths through a branch is not always exact: one may give a number and another a tensor,
+or give an argument itself, or give no gradient. A run that takes such a path stops with `Diverged`.
 """
 
 import functools
@@ -29,12 +29,12 @@ def check_joins(
     segments: Sequence[Segment],
 ) -> None:
     """The `roots` leave the call as tensors of their own, and the `tracked` with a history."""
-    doubts, nodes = capture.observer, list(capture.nodes)
+    analysis, nodes = capture.aliases, list(capture.nodes)
     roots = [var for var in roots if not var.spec.weak]
     every = {block for call in calls_in(nodes) for block in blocks_of(call)}
-    told = [x for x in doubts.told if NUMBER in doubts.memory_in_run(x, every)]
+    told = [x for x in analysis.told if NUMBER in analysis.memory_in_run(x, every)]
     told = [x for x in told if x.spec.dtype.kind != "b"]  # a tensor is tested as a bool is
-    if not (told or (doubts.has_mixed_flags and tracked) or doubts.may_pass(roots)):
+    if not (told or (analysis.has_mixed_flags and tracked) or analysis.may_pass(roots)):
         return
     # A copy of a value that several ops read would lack a part of its gradient.
     uses = Counter(x for part in segments for node in part.nodes for x in set(node.inputs))
@@ -48,10 +48,10 @@ def check_joins(
     def is_exact(ran: frozenset[Block]) -> bool:
         taken = set(others)
         for var in roots:
-            if not taken.isdisjoint(own := doubts.memory_in_run(var, ran)):
+            if not taken.isdisjoint(own := analysis.memory_in_run(var, ran)):
                 return False
             taken |= own
-        are_tensors = all(NUMBER not in doubts.memory_in_run(var, ran) for var in told)
+        are_tensors = all(NUMBER not in analysis.memory_in_run(var, ran) for var in told)
         return are_tensors and all(reached(nodes, [var], ran) - made for var in tracked)
 
     def check(*_: Any) -> None:

@@ -48,12 +48,12 @@ def _through(block: Block, results: set[int], ran: Collection[Block] | None) -> 
 def _operands(node: Node, results: set[int], ran: Collection[Block] | None) -> Iterable[int]:
     op, attrs = node.call.op, node.call.attrs
     if op is choose:
-        ways = [_through(x, results, ran) for x in attrs["blocks"] if ran is None or x in ran]
-        return set.intersection(*ways) if ran is None else set().union(*ways)
+        branches = [_through(x, results, ran) for x in attrs["blocks"] if ran is None or x in ran]
+        return set.intersection(*branches) if ran is None else set().union(*branches)
     if op is not repeat:
         return range(len(node.inputs))
     body, state = attrs["body"], {n + 1 for n in results}
-    if ran is None:  # after any number of turns
+    if ran is None:  # after any number of iterations
         while not state <= (before := _through(body, state, ran)):
             state &= before
         return state

@@ -175,7 +175,7 @@ class Capture(Recorder):
         """Return what eager tensors have under a name that values lack."""
         if name not in vars(Tensor) or hasattr(type(x), name):
             return super().member(x, name)
-        if name == "is_leaf" and self.observer.may_pass([x._var]):
+        if name == "is_leaf" and self.aliases.may_pass([x._var]):
             raise NeedsPath("asks if a tensor that a branch or a loop gives is a leaf")
         if name == "is_leaf":
             return x.stop_gradient or self.is_leaf(x._recorder.current(x._var))
@@ -304,7 +304,7 @@ class Capture(Recorder):
 
     def _key(self, x: Any) -> Any:
         if isinstance(x, Value):
-            if self.observer.may_pass([x._var]):
+            if self.aliases.may_pass([x._var]):
                 raise NeedsPath("uses the grad of a tensor that a branch or a loop gives")
             return x._var
         if x not in self.state.tensors:
@@ -358,7 +358,7 @@ class Capture(Recorder):
     def _history(self, outputs: Sequence[Any]) -> tuple[Any, ...]:
         """The ends of a backward pass, its nodes, their values, and the inputs among those."""
         ends = [self.current(self.identify(y)) for y in outputs]
-        self.observer.told.update(map(self.identify, outputs))
+        self.aliases.told.update(map(self.identify, outputs))
         nodes = [node for node in self.nodes if node.tracked]
         used = reached(nodes, ends, ()) if not has_blocks(nodes) else prune(nodes, ends, False)[1]
         nodes = [node for node in nodes if not used.isdisjoint(node.outputs)]
@@ -403,11 +403,11 @@ class Capture(Recorder):
         for x in tensors if given else ():
             self._require_plain(x, is_leaf=bool(given - {x}))
         targets = {self.identify(x) for x in inputs}
-        if self.observer.may_pass(map(self.root_of, targets)):
+        if self.aliases.may_pass(map(self.root_of, targets)):
             raise NeedsPath("takes the gradient of a tensor that a branch or a loop gives")
         targets.update([*map(self.current, targets)])
         if has_blocks(nodes) and not targets & used <= reached(nodes, ends, None):
-            raise NeedsPath("takes a gradient that only some ways through a branch give")
+            raise NeedsPath("takes a gradient that only some paths through a branch give")
         ahead = []
         for node in nodes:
             if not targets.isdisjoint(node.inputs):
@@ -426,7 +426,7 @@ class Capture(Recorder):
         leaves: list[Any] = [*tensors, *(Value(var, self) for var in own)]
         targets = [Value(var, self) for var in (*map(self.inputs.__getitem__, tensors), *own)]
         found = self._differentiated(nodes, retain_graph, outputs, targets, grads)
-        if has_blocks(nodes):  # a `grad` that is None stays so, if the run takes another way
+        if has_blocks(nodes):  # a `grad` that is None stays so, if the run takes another path
             sure = reached(nodes, ends, None)
             for x, target, grad in zip(leaves, targets, found, strict=True):
                 if grad is not None and target._var not in sure and self.grad_of(x) is None:

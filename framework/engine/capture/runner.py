@@ -67,9 +67,9 @@ def _unrolled(op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
     if op is not repeat:
         return EAGER.apply(op, operands, attrs)
     count = len(attrs["body"].graph.outputs)
-    (goes_on, *state), turns = operands[:count], itertools.count()
+    (goes_on, *state), iterations = operands[:count], itertools.count()
     while goes_on:
-        goes_on, *state = run(attrs["body"], next(turns), *state, *operands[count:])
+        goes_on, *state = run(attrs["body"], next(iterations), *state, *operands[count:])
     return state
 
 

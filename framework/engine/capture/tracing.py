@@ -64,7 +64,7 @@ def _check(capture: Capture) -> None:
     state = capture.state
     if refusal := capture.watcher.refusal or capture.watcher.doubt:
         raise refusal
-    if state.asks_for_flags and capture.observer.has_mixed_flags:
+    if state.asks_for_flags and capture.aliases.has_mixed_flags:
         raise NeedsPath("asks whether a tensor has a gradient, which depends on a branch")
     if state.asks_for_flags and not all(map(capture.keeps_flag, capture.inputs.values())):
         raise Unrecordable("uses stop_gradient, and gives a tensor a history by writing to it")

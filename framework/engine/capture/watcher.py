@@ -54,7 +54,7 @@ _TRUSTED_CALLS = {*_QUERIES, inspect.signature.__code__, inspect.getfullargspec.
 
 
 def _is_joined(x: Any) -> bool:
-    return type(x) is Value and x._recorder.observer and x._recorder.observer.may_pass([x._var])
+    return type(x) is Value and x._recorder.aliases and x._recorder.aliases.may_pass([x._var])
 
 
 class _Tracing(AbstractContextManager[None]):

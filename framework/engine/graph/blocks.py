@@ -53,7 +53,7 @@ def quiet(nodes: Sequence[Node]) -> list[Node]:
 
 
 class Block:
-    """The first input counts the turns of a loop, and is 0 in a branch."""
+    """The first input counts the iterations of a loop, and is 0 in a branch."""
 
     def __init__(self, graph: Graph, sizes: Sequence[Symbol]) -> None:
         """`sizes` are those that come from outside, in the order of the op's attribute."""
@@ -102,8 +102,8 @@ class BlockRecorder(Recorder):
         super().__init__()
         self.outer, self.keeps_symbols = outer, outer.keeps_symbols or bool(outer.imitates)
         self.why_unreadable, self.imitates = outer.why_unreadable, outer.imitates
-        self.observer = outer.observer
-        self.turn = self.new_input(SCALARS[int])
+        self.aliases = outer.aliases
+        self.iteration = self.new_input(SCALARS[int])
         #: The input that stands for each value of the outer recorder.
         self.captured: dict[Var, Var] = {}
         #: The tensor arrays that have been changed here, with what each held before.
@@ -164,7 +164,7 @@ class BlockRecorder(Recorder):
         # Keys follow from one that is an operand, so a gradient can draw the same numbers again.
         self._draws += 1
         with setting(CURRENT, self):
-            return ops.random_bits(self._key, self.turn * (1 << 24) + self._draws, 63)
+            return ops.random_bits(self._key, self.iteration * (1 << 24) + self._draws, 63)
 
     def become(self, target: Any, make: Callable[[Any], Any]) -> None:
         if getattr(target, "_recorder", None) is not self:
@@ -176,7 +176,7 @@ class BlockRecorder(Recorder):
         return [outer for outer, own in self.captured.items() if own in self.latest]
 
     def carry(self, cell: Any, content: Any) -> None:
-        """Let an outer value or a tensor array begin each turn of a loop as one of the inputs."""
+        """Let an outer value or a tensor array begin each iteration as one of the inputs."""
         if isinstance(cell, Var):
             self.captured[cell] = content._var
         else:
@@ -195,4 +195,4 @@ class BlockRecorder(Recorder):
     ) -> Graph:
         """It keeps every node, since a gradient written in Python may read any."""
         own = [self.captured.get(var) or Var(var.spec) for var in captured]
-        return Graph([self.turn._var, *carried, *own], self.nodes, outputs)
+        return Graph([self.iteration._var, *carried, *own], self.nodes, outputs)

@@ -83,7 +83,7 @@ class Recorder(Mode):
     #: For a recorder of eager code: the class that its values pass for.
     imitates: type | None = None
     #: Hears of what is recorded, and may refuse it; see `capture/control/aliases.py`.
-    observer: Any = None
+    aliases: Any = None
 
     def __init__(self) -> None:
         super().__init__()
@@ -163,8 +163,8 @@ class Recorder(Mode):
             return Var(SCALARS[type(x)], x)
         is_own = isinstance(x, Value) and (x._var in self.known or x._var.constant is not None)
         var = x._var if is_own else self.adopt(x)
-        if self.observer:
-            self.observer.using(self, var)
+        if self.aliases:
+            self.aliases.using(self, var)
         return var
 
     def current(self, var: Var) -> Var:
@@ -194,8 +194,8 @@ class Recorder(Mode):
         if op.composition and not call.is_repeatable:
             return compose(op, accepted, call.attrs)
         outputs = self._append(call, tuple(var and self.current(var) for var in handles))
-        if self.observer:
-            self.observer.recorded(self, self.nodes[-1], handles)
+        if self.aliases:
+            self.aliases.recorded(self, self.nodes[-1], handles)
         if op.view or op.reinterprets:
             self._note_view(outputs[0], handles[0], call)
         values = tuple(Value(var, self) for var in outputs)
@@ -257,8 +257,8 @@ class Recorder(Mode):
             self._views[var] = _View(parent, root, call, seen, layout, position=position)
 
     def set_stop_gradient(self, var: Var, value: bool) -> None:
-        if self.observer:
-            self.observer.flagging(var)
+        if self.aliases:
+            self.aliases.flagging(var)
         now = self.current(var)
         if now.stop_gradient != value and var in self._views:
             self._views[var] = self._views[var]._replace(is_detached=True)
@@ -306,8 +306,8 @@ class Recorder(Mode):
             # Either op gives the root a value of its own, with a gradient flag of its own.
             value = ops.overwrite(root, ops.detach(value)) if hidden else ops.copy(value)
             self.latest[var] = value._var
-        if self.observer:
-            self.observer.wrote(self, var)
+        if self.aliases:
+            self.aliases.wrote(self, var)
 
     def keep(self, x: Any, user: str) -> Callable[[], Any]:
         var = self.current(self.identify(x))

@@ -342,7 +342,7 @@ class _ProgramReader(_OwnOps):
         state = {n: _as_declared(starts[n], op["O"][n]) for n in live}
         scalars = {n for n in live if _is_scalar(starts[n])}
 
-        def turn(entering: dict[int, Any]) -> tuple[Any, dict[int, Any]]:
+        def iteration(entering: dict[int, Any]) -> tuple[Any, dict[int, Any]]:
             again, *leaving = self._record_block(body, list(map(entering.get, numbers)))
             if changed := {n: leaving[n]._spec for n in scalars if _unlike(state[n], leaving[n])}:
                 raise _OtherTypes(changed)
@@ -350,7 +350,9 @@ class _ProgramReader(_OwnOps):
 
         while True:
             try:
-                return list(map(control.loop(ops.reshape(goes_on, ()), turn, state).get, numbers))
+                return list(
+                    map(control.loop(ops.reshape(goes_on, ()), iteration, state).get, numbers)
+                )
             except _OtherTypes as found:
                 state |= {n: _broadcast(starts[n], spec) for n, spec in found.args[0].items()}
                 scalars -= found.args[0].keys()

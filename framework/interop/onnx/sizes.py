@@ -1,6 +1,6 @@
 """Turns the Python functions that unknown sizes go through into ONNX nodes.
 
-A function is run once for each way through its branches, and `Where` picks among the results.
+A function is run once for each path through its branches, and `Where` picks among the results.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ def _node(kind: str) -> Callable[..., Any]:
 
 
 def _nonzero(g: Builder, y: Wire) -> Wire:
-    """Every way is computed, so one that is not taken must not divide by zero."""
+    """Every branch is computed, so one that is not taken must not divide by zero."""
     return g("Where", g("Equal", y, 0), 1, y)
 
 
@@ -77,8 +77,8 @@ def _explored(g: Builder, function: Any, arguments: Any, answers: tuple[bool, ..
     try:
         result = function(*given)
     except _Undecided as undecided:
-        ways = [_explored(g, function, arguments, (*answers, x)) for x in (True, False)]
-        return g("Where", undecided.args[0], *ways)
+        branches = [_explored(g, function, arguments, (*answers, x)) for x in (True, False)]
+        return g("Where", undecided.args[0], *branches)
     return g.cast(getattr(result, "wire", result), int64)
 
 

@@ -171,7 +171,7 @@ def _choose(g: Builder, call: Call, index: Wire, *operands: Wire, blocks: Any, *
 
 
 def _loop_inputs(inner: Builder, state: Sequence[Any]) -> list[tuple[Wire, Any]]:
-    """The turn, the condition, and values of these specs."""
+    """The iteration, the condition, and values of these specs."""
     first = [(inner.wire(dtype), ()) for dtype in (dtypes.int64, dtypes.bool_)]
     return [*first, *((inner.wire(x.dtype), x.shape) for x in state)]
 
@@ -203,8 +203,8 @@ def _repeat(
     )
     starts, inner = g.cast(starts, dtypes.bool_), Builder(g)
     inputs = _loop_inputs(inner, call.outputs)
-    turn, _, *carried = (x for x, _ in inputs)
-    (again, _), *following = _run_block(inner, body, [turn, *carried, *constants], sizes)
+    iteration, _, *carried = (x for x, _ in inputs)
+    (again, _), *following = _run_block(inner, body, [iteration, *carried, *constants], sizes)
     return _loop(inner, [None, starts, *state], inputs, again, following)
 
 
@@ -230,9 +230,9 @@ def _gather_tree(g: Builder, call: Call, ids: Wire, parents: Wire) -> Wire:
     beams = g.full(g("Range", 0, g.size(plane[1]), 1), plane, dtypes.int64)
     last, inner = g.size(length) - 1, Builder(g)
     inputs = _loop_inputs(inner, [result.like(plane, dtypes.int64)])
-    turn, goes_on, beam = (wire for wire, _ in inputs)
+    iteration, goes_on, beam = (wire for wire, _ in inputs)
     parent, token = (
-        inner("GatherElements", inner("Gather", x, last - turn), beam, axis=1)
+        inner("GatherElements", inner("Gather", x, last - iteration), beam, axis=1)
         for x in (parents, ids)
     )
     outputs = [(inner.cast(parent, dtypes.int64), plane), (token, plane)]
@@ -250,8 +250,8 @@ def _scan(g: Builder, call: Call, *operands: Wire, summed: int, reverse: bool, *
     zeros = [g.full(0, x.shape, x.dtype) for x in whole]
     inner, kept = Builder(g), [*each[:carried], *whole]
     inputs = _loop_inputs(inner, kept)
-    (turn, goes_on), before, totals = scan.parts([x for x, _ in inputs], 2, carried)
-    position = length - 1 - turn if reverse else turn
+    (iteration, goes_on), before, totals = scan.parts([x for x, _ in inputs], 2, carried)
+    position = length - 1 - iteration if reverse else iteration
     slices = [inner("Gather", x, position) for x in sequences]
     results = _apply(inner, step, [*before, *slices, *constants])
     stacked, terms = scan.parts(results, len(each))

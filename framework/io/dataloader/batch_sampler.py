@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from paddle.devices import ranks
+from paddle.devices.symbolic import ceildiv
 
 from ..batch import chunks
 from .checks import count, require
@@ -14,7 +15,7 @@ from .sampler import RandomSampler, Sampler, SequenceSampler
 
 
 def batch_count(samples: int, batch_size: int, drop_last: bool) -> int:
-    return samples // batch_size if drop_last else -(-samples // batch_size)
+    return samples // batch_size if drop_last else ceildiv(samples, batch_size)
 
 
 class BatchSampler(Sampler[list[int]]):
@@ -69,7 +70,7 @@ class DistributedBatchSampler(BatchSampler):
         self.nranks = count(owner, "num_replicas", num_replicas)
         self.local_rank = count(owner, "rank", rank, least=0)
         require(rank < num_replicas, f"{owner}: got rank {rank}, expected less than {num_replicas}")
-        self.num_samples = -(-len(dataset) // self.nranks)
+        self.num_samples = ceildiv(len(dataset), self.nranks)
         self.total_size = self.num_samples * self.nranks
 
     def __iter__(self) -> Iterator[list[int]]:

@@ -7,6 +7,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
+from paddle.devices.symbolic import ceildiv
 from paddle.engine import Tensor
 from paddle.tensor.conventions import public
 from paddle.tensor.creation import to_tensor
@@ -50,13 +51,15 @@ def moe_permute(
             f"got {len(tokens_per_expert)} counts and padding_alignment {padding_alignment}, "
             f"expected {num_experts} counts and a positive number"
         )
-    room = [-(-count // padding_alignment) * padding_alignment for count in tokens_per_expert]
-    *starts, total = itertools.accumulate(room, initial=0)
+    capacities = [
+        ceildiv(count, padding_alignment) * padding_alignment for count in tokens_per_expert
+    ]
+    *starts, total = itertools.accumulate(capacities, initial=0)
     total = total if override_buffer_size < 0 else override_buffer_size
     experts = expert_routemap_topk
     is_sent = ops.any(experts[..., None] == ops.iota((num_experts,)), 1)
     counts = ops.sum(is_sent, 0)
-    fits = counts <= to_tensor(room)
+    fits = counts <= to_tensor(capacities)
     counts = ops.validated(counts, fits, counts, "moe_permute", _TOO_MANY)
     ranks = ops.minimum(ops.cumsum(ops.cast(is_sent, dtypes.int64), 0), counts) - 1
     rowmap = ops.cast(ops.where(is_sent, to_tensor(starts) + ranks, -1), dtypes.int32)

@@ -111,11 +111,11 @@ def while_loop(
         raise invalid_argument("got no loop variables, expected at least one")
     test = functools.partial(_truth, what="the result of cond")
 
-    def turn(state: list[Any]) -> tuple[Any, list[Any]]:
+    def iteration(state: list[Any]) -> tuple[Any, list[Any]]:
         result = body(*pytree.mapped(lambda x: x, state))  # it may change the containers
         following = list(result) if isinstance(result, list | tuple) else [result]
         if len(following) != len(state):
             raise invalid_argument(f"body returned {len(following)} values, expected {len(state)}")
         return test(cond(*following)), following
 
-    return _fetchable(control.loop(test(cond(*loop_vars)), turn, list(loop_vars)))
+    return _fetchable(control.loop(test(cond(*loop_vars)), iteration, list(loop_vars)))

@@ -1,7 +1,7 @@
 """Tensors that share memory in eager mode on some runs, while a recording keeps them apart.
 
-Such *rivals* are the result of a branch and what a way gave for it, or `x` and `x[i]` for an `i`
-that only a run knows. After a write to one, the others are spoiled, and using them is an error.
+The result of a branch *may alias* what the branch gave for it, and `x[i]` may alias `x` for an `i`
+that only a run knows. After a write to one, the others are stale, and using them is an error.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -28,12 +28,12 @@ NUMBER = Var(SCALARS[bool])
 _ARITHMETIC = ops.add, ops.subtract, ops.multiply
 
 
-class _Doubts:
-    """A recorder's `observer`."""
+class AliasAnalysis:
+    """Hears what a recorder does, and knows which of its values may alias."""
 
     def __init__(self) -> None:
-        self.rivals: dict[Var, set[Var]] = {}
-        self.spoiled: set[Var] = set()
+        self.may_alias: dict[Var, set[Var]] = {}
+        self.stale: set[Var] = set()
         #: The results of ops. Others, such as arguments and parameters, are seen after the run.
         self.made: set[Var] = set()
         self.picked: set[Var] = set()
@@ -41,7 +41,7 @@ class _Doubts:
         self.passes: dict[Var, list[tuple[Any, bool | None, set[Var]]]] = {}
         #: Results of blocks that have been used in a way that could tell a number from a tensor.
         self.told: set[Var] = set()
-        #: Whether some result has a gradient on only some ways.
+        #: Whether some result has a gradient on only some paths.
         self.has_mixed_flags = False
 
     def may_pass(self, values: Iterable[Var]) -> bool:
@@ -58,17 +58,17 @@ class _Doubts:
         return found
 
     def using(self, recorder: Any, var: Var) -> None:
-        if self.spoiled and _root(recorder, var) in self.spoiled:
+        if self.stale and _root(recorder, var) in self.stale:
             raise refusal()
 
     def wrote(self, recorder: Any, var: Var) -> None:
-        rivals = self.rivals.get(_root(recorder, var), set())
-        if not rivals <= self.made:
+        others = self.may_alias.get(_root(recorder, var), set())
+        if not others <= self.made:
             raise refusal()
-        self.spoiled |= rivals
+        self.stale |= others
 
     def flagging(self, var: Var) -> None:
-        if var in self.rivals and var not in self.picked:
+        if var in self.may_alias and var not in self.picked:
             raise refusal()
 
     def recorded(self, recorder: Any, node: Node, operands: Sequence[Any]) -> None:
@@ -87,11 +87,11 @@ class _Doubts:
             note(Value(result, recorder), memory(recorder, Value(operands[0], recorder)))
 
 
-_DOUBTS: ContextVar[_Doubts | None] = ContextVar("doubts", default=None)
+_ANALYSIS: ContextVar[AliasAnalysis | None] = ContextVar("alias_analysis", default=None)
 
 
 def is_watched() -> bool:
-    return _DOUBTS.get() is not None
+    return _ANALYSIS.get() is not None
 
 
 def refusal() -> Exception:
@@ -115,39 +115,39 @@ def roots_of(recorder: Any, tree: Any) -> set[Var]:
 
 def memory(recorder: Any, tree: Any) -> set[Var]:
     """The values whose memory the tensors of a tree may have."""
-    if (doubts := _DOUBTS.get()) is None:
+    if (analysis := _ANALYSIS.get()) is None:
         return set()
     roots = roots_of(recorder, tree)
-    return roots.union(*(doubts.rivals.get(var, ()) for var in roots))
+    return roots.union(*(analysis.may_alias.get(var, ()) for var in roots))
 
 
 def tell(x: Any) -> None:
     """Note that Python asks something of a tensor which a number would answer otherwise."""
-    if (doubts := _DOUBTS.get()) and isinstance(x, Value):
-        doubts.told.add(_root(x._recorder, x._var))
+    if (analysis := _ANALYSIS.get()) and isinstance(x, Value):
+        analysis.told.add(_root(x._recorder, x._var))
 
 
 def may_be_one(a: Any, b: Any) -> bool:
-    """Whether eager mode would have one tensor for both, on some ways through the branches."""
-    doubts, recorder = _DOUBTS.get(), current_mode()
-    if not (doubts and doubts.passes and isinstance(a, Operand) and isinstance(b, Operand)):
+    """Whether eager mode would have one tensor for both, on some paths through the branches."""
+    analysis, recorder = _ANALYSIS.get(), current_mode()
+    if not (analysis and analysis.passes and isinstance(a, Operand) and isinstance(b, Operand)):
         return False
-    is_joined = doubts.may_pass(roots_of(recorder, [a, b]))
+    is_joined = analysis.may_pass(roots_of(recorder, [a, b]))
     return is_joined and not memory(recorder, a).isdisjoint(memory(recorder, b))
 
 
 def note_passing(result: Any, block: Any, has_run: bool | None, roots: set[Var]) -> None:
     """In eager mode, a result is one of some values if a block has run, has not, or either."""
-    if (doubts := _DOUBTS.get()) and not result._spec.weak:
-        doubts.passes.setdefault(result._var, []).append((block, has_run, roots))
+    if (analysis := _ANALYSIS.get()) and not result._spec.weak:
+        analysis.passes.setdefault(result._var, []).append((block, has_run, roots))
 
 
 def note(result: Any, others: Iterable[Var]) -> None:
     """A new tensor may be any of these in eager mode."""
-    if (doubts := _DOUBTS.get()) and isinstance(result, Value) and not result._spec.weak:
+    if (analysis := _ANALYSIS.get()) and isinstance(result, Value) and not result._spec.weak:
         for other in set(others) - {result._var}:
-            doubts.rivals.setdefault(result._var, set()).add(other)
-            doubts.rivals.setdefault(other, set()).add(result._var)
+            analysis.may_alias.setdefault(result._var, set()).add(other)
+            analysis.may_alias.setdefault(other, set()).add(result._var)
 
 
 def derived(result: Any, *sources: Any) -> Any:
@@ -159,15 +159,15 @@ def derived(result: Any, *sources: Any) -> Any:
 
 @contextmanager
 def watched(recorder: Any) -> Iterator[Callable[[Any], Any]]:
-    """Watch for rivals. Gives a function that checks a tree of results, and returns it."""
+    """Track what may alias. Gives a function that checks a tree of results, and returns it."""
 
     def checked(results: Any) -> Any:
         memory(recorder, [x for x in leaves(results) if getattr(x, "_recorder", None) is recorder])
         return results
 
-    before, recorder.observer = recorder.observer, _DOUBTS.get() or _Doubts()
+    before, recorder.aliases = recorder.aliases, _ANALYSIS.get() or AliasAnalysis()
     try:
-        with setting(_DOUBTS, recorder.observer):
+        with setting(_ANALYSIS, recorder.aliases):
             yield checked
     finally:
-        recorder.observer = before
+        recorder.aliases = before

@@ -33,7 +33,7 @@ MOST_TRACES = 32  # of a loop's body, each of which may find that more of the st
 Cell = Var | TensorArray
 
 
-class _Way:
+class _Trace:
     """One function, recorded as a block."""
 
     def __init__(self, outer: Recorder) -> None:
@@ -107,8 +107,8 @@ def _store(cells: Sequence[Cell], contents: Sequence[Any], outer: Recorder) -> N
             outer.write(Value(cell, outer), content)
 
 
-def _note_rivals(values: Sequence[Any], memories: Sequence[set[Var]]) -> None:
-    """Each result may be what a way gave for it, and so may be another result."""
+def _note_aliases(values: Sequence[Any], memories: Sequence[set[Var]]) -> None:
+    """Each result may be what a branch gave for it, and so may be another result."""
     for x, memory in zip(values, memories, strict=False):
         others = [y._var for y, own in zip(values, memories, strict=False) if own & memory]
         aliases.note(x, [*memory, *others])
@@ -123,15 +123,15 @@ def _sizes(graphs: Sequence[Graph], inner: set[Symbol]) -> list[Symbol]:
     return list(used - inner)
 
 
-def _applied(op: Op, ways: Sequence[Sequence[Any]], *operands: Any, **attrs: Any) -> Any:
+def _applied(op: Op, branches: Sequence[Sequence[Any]], *operands: Any, **attrs: Any) -> Any:
     """Gradients pass where the blocks let them: under `no_grad` too, if a tensor is handed on."""
     with setting(GRAD_ENABLED, True):
         values = op(*operands, **attrs)
-    for x, *given in zip(values, *ways, strict=True):
+    for x, *given in zip(values, *branches, strict=True):
         if all(y.stop_gradient for y in given):
             x.stop_gradient = True
-        elif any(y.stop_gradient for y in given) and x._recorder.observer:
-            x._recorder.observer.has_mixed_flags = True
+        elif any(y.stop_gradient for y in given) and x._recorder.aliases:
+            x._recorder.aliases.has_mixed_flags = True
     return values
 
 
@@ -148,28 +148,31 @@ def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
         number = outcome(index)
         return branches[number if 0 <= number < len(branches) else -1]()
     index = outer.snapshot(outer.current(outer.identify(index)))
-    ways = [_Way(outer) for _ in branches]
-    results = [way.run(branch) for way, branch in zip(ways, branches, strict=True)]
-    cells = list(dict.fromkeys(cell for way in ways for cell in way.cells()))
+    traces = [_Trace(outer) for _ in branches]
+    results = [trace.run(branch) for trace, branch in zip(traces, branches, strict=True)]
+    cells = list(dict.fromkeys(cell for trace in traces for cell in trace.cells()))
     before = [_content(cell, outer) for cell in cells]
-    after = [list(map(way.content, cells, before)) for way in ways]
+    after = [list(map(trace.content, cells, before)) for trace in traces]
     slots: list[Sequence[Any]] = []
     build_result = join(results, slots)
     count, build_contents = len(slots), join(after, slots)
-    memories = [set().union(*map(_Way.memory, ways, slot)) for slot in slots]
+    memories = [set().union(*map(_Trace.memory, traces, slot)) for slot in slots]
     if any(isinstance(x, Trainable) for x in leaves(slots[:count])):
         outer.outermost.need_path("chooses a parameter by a tensor")
-    roots = [list(map(_Way.roots, ways, slot)) for slot in slots]
-    items = [[way.plainly(realized, slot[n]) for slot in slots] for n, way in enumerate(ways)]
-    inner = set().union(*(way.recorder.own_symbols() for way in ways))
+    roots = [list(map(_Trace.roots, traces, slot)) for slot in slots]
+    items = [[trace.plainly(realized, slot[n]) for slot in slots] for n, trace in enumerate(traces)]
+    inner = set().union(*(trace.recorder.own_symbols() for trace in traces))
     forms = [common_form(slot, inner) for slot in zip(*items, strict=True)]
     # An op needs a result, also where it runs only for what its blocks print.
     spare = [] if forms else [Form((), index.dtype, False)]
     outputs = [
-        way.outputs(own or [EMPTY], forms + spare) for way, own in zip(ways, items, strict=True)
+        trace.outputs(own or [EMPTY], forms + spare)
+        for trace, own in zip(traces, items, strict=True)
     ]
-    captured = list(dict.fromkeys(var for way in ways for var in way.recorder.captured))
-    graphs = [way.recorder.graph([], captured, own) for way, own in zip(ways, outputs, strict=True)]
+    captured = list(dict.fromkeys(var for trace in traces for var in trace.recorder.captured))
+    graphs = [
+        trace.recorder.graph([], captured, own) for trace, own in zip(traces, outputs, strict=True)
+    ]
     sizes = _sizes(graphs, inner)
     blocks = tuple(Block(graph, sizes) for graph in graphs)
     with mode.uncast():
@@ -189,7 +192,7 @@ def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
     for x, own in itertools.compress(zip(values, roots, strict=False), is_given):
         for block, given_roots in zip(blocks, own, strict=True):
             aliases.note_passing(x, block, True, given_roots)
-    _note_rivals(
+    _note_aliases(
         values, [x if given else set() for x, given in zip(memories, is_given, strict=False)]
     )
     return result
@@ -201,22 +204,26 @@ def _input_spec(form: Form) -> Spec:
 
 
 def _loop_memories(
-    way: _Way, slots: Sequence[Any], inputs: Sequence[Value], contents: Any, cells: Sequence[Cell]
+    trace: _Trace,
+    slots: Sequence[Any],
+    inputs: Sequence[Value],
+    contents: Any,
+    cells: Sequence[Cell],
 ) -> list[set[Var]]:
-    """What each result of a loop may be. Nothing that a turn writes to may pass to the next."""
+    """Return what each result of a loop may be. No iteration may hand on what it writes to."""
     if not aliases.is_watched():
         return []
-    recorder, outer = way.recorder, way.recorder.outer
+    recorder, outer = trace.recorder, trace.recorder.outer
     written = {id(x): cell for x, cell in zip(contents, cells, strict=True) if type(cell) is Var}
     memories = [
-        set() if id(x) in written else aliases.memory(outer, first) | way.memory([x, last])
+        set() if id(x) in written else aliases.memory(outer, first) | trace.memory([x, last])
         for x, (first, _, last) in zip(inputs, slots, strict=True)
     ]
     targets = {*written.values(), *(x._var for x in inputs if x._var in recorder.latest)}
     if any(memory & targets for memory in memories):
         raise aliases.refusal()
     carried = {x._var: memory for x, memory in zip(inputs, memories, strict=True)}
-    for _ in inputs:  # a value may pass through every variable in turn
+    for _ in inputs:  # a value may pass through every variable, one by one
         for memory in memories:
             memory.update(*(carried[var] for var in memory & carried.keys()))
     return memories
@@ -230,29 +237,29 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
             goes_on, state = body(state)
         return state
     goes_on = outer.snapshot(outer.current(outer.identify(goes_on)))
-    # Tracing shows what changes from turn to turn. That becomes an input of the next trace, until
-    # a trace shows nothing new.
+    # Tracing shows what changes from one iteration to the next. That becomes an input of the next
+    # trace, until a trace shows nothing new.
     cells: list[Cell] = []
     forms: list[Form] = []
     build: Any = lambda _: (state, [])  # noqa: E731
     for _ in range(MOST_TRACES):
-        way = _Way(outer)
-        recorder = way.recorder
+        trace = _Trace(outer)
+        recorder = trace.recorder
         inputs = [recorder.new_input(_input_spec(f), not f.dtype.is_inexact) for f in forms]
-        entering, contents = way.plainly(build, iter(inputs))
+        entering, contents = trace.plainly(build, iter(inputs))
         for cell, content in zip(cells, contents, strict=True):
             recorder.carry(cell, content.stacked if isinstance(cell, TensorArray) else content)
-        own, _ = way.plainly(build, iter(inputs))  # which the body may change
-        again, leaving = way.run(functools.partial(body, own))
-        cells = list(dict.fromkeys([*cells, *way.cells()]))
+        own, _ = trace.plainly(build, iter(inputs))  # which the body may change
+        again, leaving = trace.run(functools.partial(body, own))
+        cells = list(dict.fromkeys([*cells, *trace.cells()]))
         first = [_content(cell, outer) for cell in cells]
         contents = [*contents, *first[len(contents) :]]
         slots: list[Sequence[Any]] = []
-        last = list(map(way.content, cells, contents))
+        last = list(map(trace.content, cells, contents))
         build = join([(state, first), (entering, contents), (leaving, last)], slots)
         with mode.uncast():
             starts = [realized(slot[0]) for slot in slots]
-        items = [[way.plainly(realized, x) for x in slot[1:]] for slot in slots]
+        items = [[trace.plainly(realized, x) for x in slot[1:]] for slot in slots]
         inner = recorder.own_symbols() | {
             symbol
             for x, form in zip(inputs, forms, strict=True)
@@ -264,14 +271,14 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
             break
         forms = found
     else:
-        raise invalid_argument("the state of a loop takes another form at every turn")
+        raise invalid_argument("the state of a loop takes another form at every iteration")
     if _changes_kind(zip(starts, forms, strict=True)):
         outer.outermost.need_path("has a loop in which a number changes its kind")
-    memories = _loop_memories(way, slots, inputs, contents, cells)
-    roots = [(aliases.roots_of(outer, first), way.roots(last)) for first, _, last in slots]
-    again = way.plainly(realized, again)
+    memories = _loop_memories(trace, slots, inputs, contents, cells)
+    roots = [(aliases.roots_of(outer, first), trace.roots(last)) for first, _, last in slots]
+    again = trace.plainly(realized, again)
     outputs = [recorder.current(recorder.identify(again))]
-    outputs += way.outputs([own[1] for own in items], forms)
+    outputs += trace.outputs([own[1] for own in items], forms)
     carried = {x._var for x in inputs}
     captured = [var for var, own in recorder.captured.items() if own not in carried]
     graph = recorder.graph([x._var for x in inputs], captured, outputs)
@@ -292,9 +299,9 @@ def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> An
         )
         result, contents = build(iter(values))
         _store(cells, contents, outer)
-    for x, turn, (first_roots, last_roots) in zip(values, inputs, roots, strict=True):
+    for x, entering, (first_roots, last_roots) in zip(values, inputs, roots, strict=True):
         aliases.note_passing(x, block, False, first_roots)
         aliases.note_passing(x, block, True, last_roots)
-        aliases.note_passing(turn, block, None, first_roots | last_roots)
-    _note_rivals(values, memories)
+        aliases.note_passing(entering, block, None, first_roots | last_roots)
+    _note_aliases(values, memories)
     return result

@@ -1,7 +1,8 @@
-"""Joins what different ways through a branch or a loop give into one set of results.
+"""Joins what different paths through a branch or a loop give into one set of results.
 
 That is any pytree of lists, tuples and dicts. Python numbers that differ become weak tensors, and
-lists that differ in length become tensor arrays. Other Python values must be the same every way.
+lists that differ in length become tensor arrays. Other Python values must be the same on every
+path.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -27,7 +28,7 @@ class _Unset:
         return "UNSET"
 
 
-#: Stands for a value that nothing will read on this way. It takes the form that the others give.
+#: Stands for a value that nothing will read on this path. It takes the form that the others give.
 UNSET: Any = _Unset()
 #: An empty tensor array.
 EMPTY: Any = _Unset()
@@ -47,7 +48,7 @@ def _is_same(x: Any, y: Any) -> bool:
 
 
 class _Part(NamedTuple):
-    """One of the tensors that hold a list, which is made only in the block of the list's way."""
+    """One of the tensors that hold a list, which is made only in the block of the list's branch."""
 
     #: A table, or a list of items.
     items: Any
@@ -69,13 +70,13 @@ def _layout(items: Any) -> tuple[Any, list[tuple[bool, set[int]]]]:
     ]
 
 
-def _join_lists(ways: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
-    contents = [x if x is UNSET else getattr(x, "table", x) or EMPTY for x in ways]
+def _join_lists(branches: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
+    contents = [x if x is UNSET else getattr(x, "table", x) or EMPTY for x in branches]
     layouts = [_layout(x) for x in contents if type(x) is not _Unset]
     if not layouts:
         return lambda _: TensorArray()
     if len({repr((pattern, [x for x, _ in columns])) for pattern, columns in layouts}) > 1:
-        raise invalid_argument("the ways through a branch or a loop put unlike items in a list")
+        raise invalid_argument("the paths through a branch or a loop put unlike items in a list")
     pattern, first = layouts[0]
     uneven = [sorted(set().union(*(x[n][1] for _, x in layouts))) for n in range(len(first))]
     for n, axes in enumerate(uneven):
@@ -104,27 +105,27 @@ def _described(x: Any) -> str:
     return repr(x) if children(x) is None else f"a {type(x).__name__} of {len(children(x) or ())}"
 
 
-def join(ways: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
-    """Add to `slots` what differs between the ways. The result builds the tree from new values."""
-    given = [x for x in ways if x is not UNSET] or [UNSET]
+def join(branches: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
+    """Add what differs between branches to `slots`. The result builds the tree from new values."""
+    given = [x for x in branches if x is not UNSET] or [UNSET]
     first, parts = given[0], [children(x) for x in given]
-    is_whole = len(given) == len(ways)
+    is_whole = len(given) == len(branches)
     may_be_inner = isinstance(first, Operand | TensorArray) or parts[0] is not None
     if all(_is_same(x, first) for x in given) and (is_whole or not may_be_inner):
         return lambda _: first
     if all(map(_is_number, given)):
-        slots.append(ways)
+        slots.append(branches)
         return next
     if all(type(x) is type(first) for x in given) and parts[0] is not None:
         keys = list(parts[0])
         if all(list(each or ()) == keys for each in parts):
-            count, rows = len(slots), [None if x is UNSET else children(x) for x in ways]
+            count, rows = len(slots), [None if x is UNSET else children(x) for x in branches]
             built = [join([UNSET if r is None else r[key] for r in rows], slots) for key in keys]
             if is_whole and len(slots) == count and all(x is not UNSET for x in leaves(first)):
                 return lambda _: first
             return lambda values: rebuilt(first, [part(values) for part in built])
     if all(map(_is_list, given)):
-        return _join_lists(ways, slots)
+        return _join_lists(branches, slots)
     if all(type(x) is list for x in given) and len(set(map(len, given))) > 1:
         other = next(item for x in given for item in x if not is_item(item))
         raise invalid_argument(
@@ -132,8 +133,8 @@ def join(ways: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
             f"but got {_described(other)}"
         )
     raise invalid_argument(
-        f"got {' and '.join(map(_described, given))} on different ways through a branch or a loop, "
-        "expected tensors and numbers in the same places, and all else the same"
+        f"got {' and '.join(map(_described, given))} on different paths through a branch or a "
+        "loop, expected tensors and numbers in the same places, and all else the same"
     )
 
 
@@ -158,7 +159,7 @@ def common_form(items: Sequence[Any], inner: Collection[Symbol]) -> Form:
     tensors, dtype = [x for x in specs if not x.weak], common_dtype(specs)
     if any(x.dtype is not dtype or x.ndim != tensors[0].ndim for x in tensors):
         raise invalid_argument(
-            f"got {' and '.join(map(repr, specs))} on different ways through a branch or a loop, "
+            f"got {' and '.join(map(repr, specs))} on different paths through a branch or a loop, "
             "expected one dtype and one number of axes"
         )
     shape = [

@@ -2,7 +2,7 @@
 
 `source` finds a function's syntax tree, and `statements` and `expressions` turn its constructs into
 calls of `flow`, `operators`, `collecting` and `calls`. On Python values those do what Python does.
-On tensors they record blocks through `ways`, which refuses whatever a block could not do exactly.
+On tensors they record blocks through `blocks`, which refuses whatever a block could not do exactly.
 """
 
 from .builtin import STAND_INS

@@ -9,8 +9,8 @@ from paddle.devices import dtypes
 from paddle.ops.core.sizes import Size
 
 from ...tensor.operand import Operand
+from .blocks import fail_if
 from .operators import as_number, compare, counted, is_number, known, pick, weak
-from .ways import fail_if
 
 _FUNCTIONS = {
     **{"Add": "add", "Sub": "sub", "Mult": "mul", "Div": "truediv", "FloorDiv": "floordiv"},

@@ -19,7 +19,7 @@ from ..control import aliases
 from ..control.tensor_array import TensorArray
 from ..trust import is_library
 from ..watcher import unwatched
-from . import arithmetic, collecting, loops, maths, operators, sequences, tensor_lists, ways
+from . import arithmetic, blocks, collecting, loops, maths, operators, sequences, tensor_lists
 from .builtin import STAND_INS
 from .expressions import Calls
 from .flow import MAY_GIVE_NONE, Flow
@@ -175,7 +175,7 @@ def subscript(x: Any, key: Any) -> Any:
         return collecting.subscript(x, key)
     layers, position = list(x), operators.weak(key)
     is_outside = (position < -len(layers)) | (position >= len(layers))
-    ways.fail_if(is_outside, IndexError("list index out of range"))
+    blocks.fail_if(is_outside, IndexError("list index out of range"))
 
     def call(among: range, /, *args: Any, **kwargs: Any) -> Any:
         if not (half := len(among) // 2):
@@ -287,8 +287,8 @@ vars(_HELPERS.cell_contents).update(
     fresh=sequences.fresh,
     callee=callee,
     reader=reader,
-    handling=ways.handling,
-    managed=ways.managed,
+    handling=blocks.handling,
+    managed=blocks.managed,
 )
 
 

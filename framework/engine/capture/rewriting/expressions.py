@@ -21,8 +21,8 @@ def _binds(node: ast.AST) -> bool:
     return any(isinstance(x, ast.NamedExpr) for x in own_nodes([node]))
 
 
-def _outlives_its_turn(node: ast.AST) -> bool:
-    """Whether a comprehension makes a closure that may see its variable after the next turn."""
+def _outlives_its_iteration(node: ast.AST) -> bool:
+    """Whether a comprehension makes a closure that may see a later value of its variable."""
     inside = list(ast.walk(node))[1:]
     walked = {id(x.args[0]) for x in inside if _calls(x, _WALKERS) and x.args}  # type: ignore[attr-defined]
     return any(isinstance(x, ast.Lambda | ast.GeneratorExp) and id(x) not in walked for x in inside)
@@ -56,7 +56,7 @@ class Calls(ast.NodeTransformer):
 
 class Expressions(Calls):
     def __init__(self, function: ast.FunctionDef, doubtful: set[str]) -> None:
-        """The `doubtful` variables may be bound on only some ways through a branch."""
+        """The `doubtful` variables may be bound on only some paths through a branch."""
         super().__init__(function)
         self.doubtful, self._walked = doubtful, set[ast.expr]()
 
@@ -120,7 +120,11 @@ class Expressions(Calls):
         return _made(text, element, X=added, T=first.target)
 
     def _comprehension(self, node: Any, text: str) -> Any:
-        if _binds(node) or _outlives_its_turn(node) or any(x.is_async for x in node.generators):
+        if (
+            _binds(node)
+            or _outlives_its_iteration(node)
+            or any(x.is_async for x in node.generators)
+        ):
             return self.generic_visit(node)
         items = self.visit(node.generators[0].iter)
         return _made(text, node, X=items, F=self._step(node.elt, node.generators))

@@ -8,15 +8,15 @@ from typing import Any
 
 from ..refusal import Unrecordable
 from ..stores import content
-from . import ways
+from . import blocks
 from .names import BREAK, CONTINUE, ONWARD, RETURN
 from .operators import both, settled, truth
 from .sequences import Fresh, Indexed, can_look_ahead, indexed
 from .snapshot import Unwatched
 
-#: After a jump that depends on a tensor, so many turns of a Python loop are recorded one by one.
-#: A longer `range` becomes a recorded loop.
-MOST_TURNS, MOST_OF_RANGE = 1024, 32
+#: After a jump that depends on a tensor, so many iterations of a Python loop are recorded one by
+#: one. A longer `range` becomes a recorded loop.
+MOST_ITERATIONS, MOST_OF_RANGE = 1024, 32
 
 #: Set for the next call alone, if its caller can take a result that is None on only some runs.
 MAY_GIVE_NONE = ContextVar("may_give_none", default=False)
@@ -49,10 +49,10 @@ class Flow(Unwatched):
 
     def result(self) -> Any:
         (value,) = content(self._value) or [None]
-        if type(value) is not ways.Perhaps:
+        if type(value) is not blocks.Perhaps:
             return value
         if self._may_give_none and type(value.is_none) is not bool:
-            return ways.Perhaps(value.value, True, value.is_none, False)
+            return blocks.Perhaps(value.value, True, value.is_none, False)
         return value.certain("what a function returns")
 
     @contextmanager
@@ -61,7 +61,7 @@ class Flow(Unwatched):
         yield
         self.jump = jump
 
-    def _variables(self, kept: Any, dead: Any) -> ways.Variables:
+    def _variables(self, kept: Any, dead: Any) -> blocks.Variables:
         cells = kept.__closure__ or ()
 
         def spent() -> list[CellType]:
@@ -69,31 +69,35 @@ class Flow(Unwatched):
             return [x for x in cells if has_returned and id(x) not in self._lasting]
 
         carried = [self._jump, self._value, *cells]
-        return ways.Variables(carried, dead.__closure__ or (), spent, self._lasting)
+        return blocks.Variables(carried, dead.__closure__ or (), spent, self._lasting)
 
     def branch(self, holds: Any, yes: Block, no: Block, kept: Any, dead: Any) -> None:
         if type(holds := settled(holds)) is bool:
             yes() if holds else no()
         else:
-            ways.select(holds, yes, no, self._variables(kept, dead))
+            blocks.select(holds, yes, no, self._variables(kept, dead))
 
     def cases(self, asked: Any, block: Block, kept: Any, dead: Any) -> None:
         """Run a block that asks whether variables are None, once for each possible answer."""
         for cell in asked.__closure__ or ():
             (x,) = content(cell) or [None]
-            if type(x) is ways.Perhaps and not type(x.is_none) is type(x.is_skipped) is bool:
+            if type(x) is blocks.Perhaps and not type(x.is_none) is type(x.is_skipped) is bool:
                 break
         else:
             return block()
 
-        def way(value: Any) -> None:
+        def branch(value: Any) -> None:
             cell.cell_contents = value
             self.cases(asked, block, kept, dead)
 
         is_none = x.is_skipped | (x.is_none & x.is_bound)
-        other = x.value if x.is_bound is True else ways.Perhaps(x.value, x.is_bound, False, False)
-        ways.select(
-            is_none, lambda: way(None), lambda: way(other), self._variables(kept, dead), [block]
+        other = x.value if x.is_bound is True else blocks.Perhaps(x.value, x.is_bound, False, False)
+        blocks.select(
+            is_none,
+            lambda: branch(None),
+            lambda: branch(other),
+            self._variables(kept, dead),
+            [block],
         )
 
     def proceed(
@@ -108,13 +112,13 @@ class Flow(Unwatched):
         if type(self.jump) is int:
             other() if self.jump else rest(*given)
         else:
-            ways.select(self.jump == ONWARD, onward, other, self._variables(kept, dead), [rest])
+            blocks.select(self.jump == ONWARD, onward, other, self._variables(kept, dead), [rest])
 
     def _end(self, kind: int) -> None:
         self.jump = self.jump * (self.jump != kind)
 
     def repeat(self, test: Block, body: Block, kept: Any, dead: Any) -> None:
-        def turn(_: None = None) -> tuple[Any, None]:
+        def iteration(_: None = None) -> tuple[Any, None]:
             self.jump = ONWARD
             body()
             self._end(CONTINUE)
@@ -122,9 +126,9 @@ class Flow(Unwatched):
 
         goes_on = test()
         while goes_on is True:
-            goes_on, _ = turn()
+            goes_on, _ = iteration()
         if goes_on is not False:
-            ways.loop(goes_on, turn, None, self._variables(kept, dead), [test, body])
+            blocks.loop(goes_on, iteration, None, self._variables(kept, dead), [test, body])
 
     def each(self, items: Any, body: Block, kept: Any, dead: Any) -> None:
         may_skip = can_look_ahead(items)
@@ -140,7 +144,7 @@ class Flow(Unwatched):
                     break
             elif type(items) is range and len(items) - n > MOST_OF_RANGE:
                 return self._count(sequence, n + 1, body, kept, dead)
-            elif (unsure := unsure + 1) > MOST_TURNS or not may_skip:
+            elif (unsure := unsure + 1) > MOST_ITERATIONS or not may_skip:
                 raise Unrecordable("leaves a loop over an iterator, depending on a tensor")
 
     def _count(self, items: Indexed, start: int, body: Block, kept: Any, dead: Any) -> None:
@@ -148,13 +152,13 @@ class Flow(Unwatched):
             holds, is_onward = items.has(n), self.jump == ONWARD
             return holds if is_onward is True else truth(is_onward & holds)
 
-        def turn(n: Any) -> tuple[Any, Any]:
+        def iteration(n: Any) -> tuple[Any, Any]:
             self.jump = ONWARD
             body(items.item(n))
             self._end(CONTINUE)
             return goes_on(n + 1), n + 1
 
-        ways.loop(goes_on(start), turn, start, self._variables(kept, dead), [body])
+        blocks.loop(goes_on(start), iteration, start, self._variables(kept, dead), [body])
 
     def end_loop(self, may_return: bool, otherwise: Block | None = None, *variables: Any) -> None:
         def end_break() -> None:

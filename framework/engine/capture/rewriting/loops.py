@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from .ways import fail_if
+from .blocks import fail_if
 
 
 def collect(items: Any, step: Callable[[Any], Any]) -> Any:

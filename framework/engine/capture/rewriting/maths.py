@@ -15,8 +15,8 @@ from paddle.ops.core.sizes import Size, apply
 
 from ..refusal import Unrecordable
 from .arithmetic import arithmetic, is_finite, is_float, is_plain, magnitude, negative, to_integer
+from .blocks import fail_if
 from .operators import as_number, compare, counted, is_number, is_unknown, pick, truth, weak
-from .ways import fail_if
 
 _INFINITY = float("inf")
 

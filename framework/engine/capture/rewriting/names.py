@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-#: The ways to leave a block, by how far they go.
+#: The jumps that leave a block, by how far they go.
 ONWARD, CONTINUE, BREAK, RETURN = range(4)
 JUMPS: dict[type, int] = {ast.Continue: CONTINUE, ast.Break: BREAK, ast.Return: RETURN}
 
@@ -74,8 +74,8 @@ def live(statements: list[ast.stmt], after: set[str], at_jump: set[str]) -> set[
     """The variables that may be read before they are bound again."""
     for node in reversed(statements):
         if isinstance(node, ast.If):
-            ways = live(node.body, after, at_jump) | live(node.orelse, after, at_jump)
-            after = ways | read([node.test])
+            branches = live(node.body, after, at_jump) | live(node.orelse, after, at_jump)
+            after = branches | read([node.test])
         elif isinstance(node, ast.For | ast.While):
             after = live_in_loop(node, after, at_jump) | read([getattr(node, "iter", ast.Pass())])
         elif isinstance(node, ast.With):
@@ -90,7 +90,7 @@ def live(statements: list[ast.stmt], after: set[str], at_jump: set[str]) -> set[
 
 
 def live_in_loop(node: ast.For | ast.While, after: set[str], at_jump: set[str]) -> set[str]:
-    """Between two turns."""
+    """Between two iterations."""
     inside = live(node.body, set(), set())
     inside = inside - bound([node.target]) if type(node) is ast.For else inside | read([node.test])  # type: ignore[union-attr]
     return inside | after | live(node.orelse, after, at_jump)
@@ -110,7 +110,7 @@ def jumps(nodes: Iterable[ast.AST]) -> set[int]:
 
 
 def ends(statements: list[ast.stmt]) -> bool:
-    """Whether every way through a function's statements returns or raises."""
+    """Whether every path through a function's statements returns or raises."""
     last = statements[-1] if statements else None
     if isinstance(last, ast.If):
         return ends(last.body) and ends(last.orelse)

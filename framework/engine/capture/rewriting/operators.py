@@ -20,7 +20,7 @@ from ..control import aliases
 from ..control.tensor_array import TensorArray
 from ..refusal import NeedsPath, Unrecordable
 from ..stores import content
-from . import ways
+from . import blocks
 from .settings import EXPORTING
 
 BLANK = "<computed number>"
@@ -118,7 +118,7 @@ def opposite(holds: Any) -> Any:
 def pick(holds: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
     if type(holds := settled(holds)) is bool:
         return yes() if holds else no()
-    return ways.select(holds, yes, no, ways.Variables())
+    return blocks.select(holds, yes, no, blocks.Variables())
 
 
 def both(first: Any, second: Callable[[], Any]) -> Any:
@@ -135,21 +135,21 @@ def read(variable: Callable[[], Any]) -> Any:
     try:
         x = variable()
     except NameError:
-        x = ways.UNBOUND
-    if type(x) is not ways.Perhaps:
+        x = blocks.UNBOUND
+    if type(x) is not blocks.Perhaps:
         return x
-    why = "" if x.is_skipped is False else " since a loop has had no turns"
+    why = "" if x.is_skipped is False else " since a loop has had no iterations"
     error = UnboundLocalError(f"cannot access the variable {name!r}, which has no value{why}")
     if x.is_bound is False:
         raise error
-    ways.fail_if(opposite(x.is_bound), error)
+    blocks.fail_if(opposite(x.is_bound), error)
     return x.certain(f"the variable {name!r}")
 
 
 def is_none(variable: Callable[[], Any]) -> Any:
     """`x is None`, for a variable that may be None on only some runs."""
     for x in content((variable.__closure__ or [CellType()])[0]):
-        if type(x) is ways.Perhaps and x.is_bound is True:
+        if type(x) is blocks.Perhaps and x.is_bound is True:
             return x.is_none
     return read(variable) is None
 

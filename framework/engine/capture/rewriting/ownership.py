@@ -17,7 +17,7 @@ from .snapshot import named_by, reachable
 
 _CONTAINERS = list, dict, tuple, TensorArray
 _PACKAGE = __name__.rpartition(".")[0]
-_RECORDING = __name__, f"{_PACKAGE}.ways", f"{_PACKAGE}.collecting"
+_RECORDING = __name__, f"{_PACKAGE}.blocks", f"{_PACKAGE}.collecting"
 
 
 def _module(frame: FrameType) -> str:

@@ -12,8 +12,8 @@ from paddle.devices.errors import invalid_argument, invalid_type
 from ...tensor.operand import Operand
 from ..control.tensor_array import TensorArray
 from ..refusal import Unrecordable
+from .blocks import fail_if
 from .operators import as_number, is_unknown, truth, weak
-from .ways import fail_if
 
 _CONTAINER_MODULES = (
     "builtins",

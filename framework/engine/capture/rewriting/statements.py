@@ -98,7 +98,10 @@ class Statements:
         return f"{_cells(assigned & alive)}, {_cells(assigned - alive)}"
 
     def _function(self, kind: str, place: ast.AST, binds: set[str], make: Any, *given: Any) -> Any:
-        lines = [f"def {RUNTIME}_{kind}{next(self._numbers)}({ITEM * (kind == 'turn')}):", "pass"]
+        lines = [
+            f"def {RUNTIME}_{kind}{next(self._numbers)}({ITEM * (kind == 'iteration')}):",
+            "pass",
+        ]
         lines += [f"global {name}" for name in self.globals]
         lines += [f"nonlocal {name}" for name in sorted(binds & self.variables)]
         (function,) = parsed("\n ".join(lines), place)
@@ -132,7 +135,7 @@ class Statements:
         ending = f"{names.RETURN in inner}"
         if node.orelse:
             ending += f", {RUNTIME}_else, {self._shared(node.orelse, after | at_jump)}"
-        made = [self._part("turn" if is_for else "body", node, body, alive, alive)]
+        made = [self._part("iteration" if is_for else "body", node, body, alive, alive)]
         if is_for:
             source, text = self.expressions.iterable(node.iter), f"{FLOW}.each(X, "
         else:

@@ -171,13 +171,15 @@ def _rnn(
 ) -> tuple[Any, ...]:
     """`weights` has each cell's two matrices, and after all of those each cell's two biases."""
     live = None if lengths is None else ops.iota((x.dims[0], 1, 1)) < lengths[:, None]
-    ways, last = 1 + is_bidirec, []
+    directions, last = 1 + is_bidirec, []
     for layer in range(num_layers):
         outputs = []
-        for n in range(layer * ways, (layer + 1) * ways):
+        for n in range(layer * directions, (layer + 1) * directions):
             own = *weights[2 * n :][:2], *weights[len(weights) // 2 + 2 * n :][:2]
             h, c = states[0][n], states[1][n] if mode == "LSTM" else None
-            results = ops.recurrent_layer(x, *own, h, c, None, live, _CELLS[mode], n % ways == 1)
+            results = ops.recurrent_layer(
+                x, *own, h, c, None, live, _CELLS[mode], n % directions == 1
+            )
             last.append(results[: len(states)])
             outputs.append(results[len(states)])
         x = paddle.concat(outputs, -1)

@@ -25,7 +25,7 @@ from .snapshot import Snapshot
 
 #: Whether the user's code would see an exception that is raised now.
 HANDLING = ContextVar("handling", default=False)
-#: The first turns of a loop that may be recorded apart from the others.
+#: The first iterations of a loop that may be recorded apart from the others.
 MOST_PEELS = 2
 
 
@@ -33,7 +33,7 @@ class Perhaps:
     """In a variable: its value, and what only a run knows about whether it has that value."""
 
     def __init__(self, value: Any, is_bound: Any, is_none: Any, is_skipped: Any) -> None:
-        """With `is_skipped`, it is still None because a loop has had no turns, and is not bound."""
+        """With `is_skipped`, it is unbound and still None, as a loop has had no iterations."""
         self.value, self.is_bound = value, is_bound
         self.is_none, self.is_skipped = is_none, is_skipped
 
@@ -41,13 +41,13 @@ class Perhaps:
         """The value, for a run that has bound it."""
         if type(self.is_none) is not bool:
             raise invalid_argument(
-                f"{what} is None on only some ways through a branch or a loop on a tensor, and "
+                f"{what} is None on only some paths through a branch or a loop on a tensor, and "
                 "can be used only where an `is None` test has settled that"
             )
         return None if self.is_none else self.value
 
     def __bool__(self, *_: Any) -> Any:
-        raise invalid_argument("a variable is bound on only some ways through a branch or a loop")
+        raise invalid_argument("a variable is bound on only some paths through a branch or a loop")
 
     __eq__ = __bool__
 
@@ -174,7 +174,7 @@ class _Blocks:
         return self.put(state)
 
     def run(self, function: Callable[[], Any], state: Any) -> Any:
-        """The state that a function leaves. If it raises, so will a run that takes this way."""
+        """The state that a function leaves. If it raises, so will a run that takes this path."""
         before = [(cell, content(cell)) for cell in (*self.cells, *self.variables.dead)]
         self.put(state)
         try:
@@ -220,7 +220,7 @@ def select(holds: Any, yes: Any, no: Any, variables: Variables, users: Sequence[
             holds, [lambda: blocks.run(no, state), lambda: blocks.run(yes, state)]
         )
         if joined is UNSET:
-            raise invalid_argument("every way through a branch on a tensor raises")
+            raise invalid_argument("every path through a branch on a tensor raises")
         return blocks.finish(joined)
 
 
@@ -232,8 +232,8 @@ def _can_join(*ways: Any) -> bool:
     return True
 
 
-def _without_turns(before: Any, after: Any) -> Any:
-    """The state if a loop has no turns. Variables that were waiting for one are not bound."""
+def _without_iterations(before: Any, after: Any) -> Any:
+    """The state if a loop has no iterations. Variables that were waiting for one are not bound."""
 
     def facts(old: tuple[Any, ...], new: tuple[Any, ...]) -> tuple[Any, ...]:
         value, _, is_none, _ = old
@@ -246,9 +246,9 @@ def _without_turns(before: Any, after: Any) -> Any:
 
 
 def _repeated(goes_on: Any, body: Callable[[Any], Any], state: Any, peels: int) -> Any:
-    """The state after a loop. Up to so many first turns are recorded apart if they differ in kind.
+    """Return the state after a loop, with its first iterations peeled if they differ in kind.
 
-    That is so where a variable starts as None, or is bound in the turn whose number is 0.
+    That is so where a variable starts as None, or is bound in the iteration whose number is 0.
     """
     if not peels:
         return control.loop(goes_on, body, state)
@@ -265,19 +265,23 @@ def _repeated(goes_on: Any, body: Callable[[Any], Any], state: Any, peels: int) 
 
     if goes_on is True:
         return enter()
-    return control.select(ops.equal(goes_on, False), [enter, lambda: _without_turns(state, final)])
+    return control.select(
+        ops.equal(goes_on, False), [enter, lambda: _without_iterations(state, final)]
+    )
 
 
-def loop(goes_on: Any, turn: Any, count: Any, variables: Variables, users: Sequence[Any]) -> None:
-    """Record `while goes_on: goes_on, count = turn(count)`."""
+def loop(
+    goes_on: Any, iteration: Any, count: Any, variables: Variables, users: Sequence[Any]
+) -> None:
+    """Record `while goes_on: goes_on, count = iteration(count)`."""
 
     def body(state: Any) -> tuple[Any, Any]:
-        left = blocks.run(lambda: turn(state[0]), state)
+        left = blocks.run(lambda: iteration(state[0]), state)
         return (False, state) if left is UNSET else (left[0][0], (left[0][1], left[1]))
 
     if current_mode().path:
         while control.outcome(goes_on):
-            goes_on, count = turn(count)
+            goes_on, count = iteration(count)
         return
     with _unhandled():
         blocks = _Blocks(users, variables)
