@@ -115,18 +115,18 @@ def divert(role: str, around: Around | None) -> None:
 
 
 def is_eager() -> bool:
-    """Whether ops run at once."""
+    """Return whether ops run at once."""
     return current_mode() is EAGER
 
 
 def is_tracing() -> bool:
-    """Whether eager code is being recorded, for `to_static` or for a file."""
+    """Return whether eager code is being recorded, for `to_static` or for a file."""
     mode = current_mode()
     return isinstance(mode, Recorder) and mode.imitates is not None
 
 
 def is_compiling() -> bool:
-    """Whether eager code is being recorded for `to_static`."""
+    """Return whether eager code is being recorded for `to_static`."""
     return is_tracing() and current_mode().outermost.tape is not None
 
 
@@ -154,7 +154,7 @@ def gradients(
 def parameter_gradients(
     loss: Any, parameters: Sequence[Any] | None, blocked: Sequence[Any] = ()
 ) -> list[tuple[Any, Any]]:
-    """Each trainable parameter that has a gradient, with it.
+    """Return each trainable parameter that has a gradient, with it.
 
     Eager mode reads what `loss.backward()` left. Static mode records the gradients, by default
     for all of the Program's parameters, the last first.
@@ -177,6 +177,6 @@ def parameter_gradients(
 
 
 def averaging_of(parameter: Any) -> Any:
-    """The function that averages a replicated parameter's gradient over processes, or None."""
+    """Return what averages a replicated parameter's gradient over processes, or None."""
     reducer = autograd.reducer_of(parameter)
     return reducer.averaging if reducer else vars(parameter).get("_averaging")

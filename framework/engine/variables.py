@@ -54,7 +54,7 @@ def create(
     trainable: bool = False,
     is_new: bool = False,
 ) -> Any:
-    """A tensor that lasts, such as a parameter, with the values of `make()`.
+    """Return a tensor that lasts, such as a parameter, with the values of `make()`.
 
     In static mode `make` is recorded in the startup Program, and the scope keeps the values.
     `is_new` says that nothing else holds what it gives, which then needs no copy unless a view.
@@ -83,14 +83,14 @@ def create(
 
 
 def made(values: Callable[[Any, DType], Any], spec: Spec, name: str, **flags: bool) -> Any:
-    """A variable that starts as the new tensor `values(shape, dtype)`, on the spec's place."""
+    """Return a variable that starts as the new `values(shape, dtype)`, on the spec's place."""
     with setting(SCOPED_PLACE, spec.place or SCOPED_PLACE.get()):
         make = functools.partial(values, spec.shape, spec.dtype)
         return create(make, spec.on(None), name, is_new=True, **flags)
 
 
 def filled(value: float, spec: Spec, name: str, **flags: bool) -> Any:
-    """A new variable that starts with one value throughout."""
+    """Return a new variable that starts with one value throughout."""
     return made(functools.partial(ops.full, value), spec, name, **flags)
 
 
@@ -115,7 +115,7 @@ def initialize(variable: Any, make: Callable[[], Any]) -> None:
 
 
 def read(source: Any) -> np.ndarray:
-    """A copy of the present elements of a variable, a tensor or an array."""
+    """Return a copy of the present elements of a variable, a tensor or an array."""
     if isinstance(source, Value) and source.persistable:
         name, source = source.name, SCOPE.get().find_var(source.name)
         if source is None:
@@ -134,7 +134,7 @@ def load(variable: Any, array: np.ndarray) -> None:
 
 
 def _derived(source: Any, make: Callable[[], Any], dtype: DType) -> Any:
-    """A new variable of the Program that is like `source`, and starts as `make()`."""
+    """Return a new variable of the Program that is like `source`, and starts as `make()`."""
     name, is_parameter = unique_name(source.name), isinstance(source, Trainable)
     spec = source._spec.like(dtype=dtype)
     twin = create(make, spec, name, is_parameter, not source.stop_gradient)
@@ -144,7 +144,10 @@ def _derived(source: Any, make: Callable[[], Any], dtype: DType) -> Any:
 
 
 def lasting(tensor: Any) -> Any:
-    """A buffer that keeps what is written to it. A Value made from no input becomes a variable."""
+    """Return a buffer that keeps what is written to it.
+
+    A Value made from no input becomes a variable.
+    """
     if not isinstance(tensor, Value) or tensor.persistable or not is_known(*tensor.dims):
         return tensor
     program = tensor._recorder
@@ -158,13 +161,16 @@ def lasting(tensor: Any) -> Any:
 
 
 def reassigned(buffer: Any, value: Any) -> Any:
-    """What a buffer is after `layer.buffer = value`. A Program's variable takes it as an update."""
+    """Return what a buffer is after `layer.buffer = value`.
+
+    A Program's variable takes it as an update.
+    """
     is_update = isinstance(buffer, Value) and buffer.persistable and value is not buffer
     return write_in_place(buffer, value) if is_update and value is not None else value
 
 
 def duplicate(tensor: Any, memo: dict[int, Any]) -> Any:
-    """A deep copy that does not copy a Value's whole Program."""
+    """Return a deep copy that does not copy a Value's whole Program."""
     if isinstance(tensor, Value) and id(tensor) not in memo:
         twin = _derived(tensor, lambda: tensor, tensor.dtype) if tensor.persistable else tensor
         memo[id(tensor)] = twin
@@ -172,7 +178,10 @@ def duplicate(tensor: Any, memo: dict[int, Any]) -> Any:
 
 
 def converted(tensor: Any, dtype: DType, place: Place | None) -> Any:
-    """The tensor in another dtype or place. An eager one stays the object that optimizers hold."""
+    """Return the tensor in another dtype or place.
+
+    An eager one stays the object that optimizers hold.
+    """
     if isinstance(tensor, Value):  # its place is the Executor's
         if tensor.persistable and dtype is not tensor.dtype:
             return _derived(tensor, lambda: tensor, dtype)

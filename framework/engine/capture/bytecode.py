@@ -42,7 +42,7 @@ class Uses:
 
 
 def names_in_text(text: str) -> list[str]:
-    """The attributes that a string could name: as a dotted path, or in the fields of a format."""
+    """Return the attributes that a string could name, as a dotted path or in a format's fields."""
     if _NAME_LIKE.fullmatch(text):
         return text.split(".")
     return re.findall(r"\.(\w+)", "".join(_FIELD.findall(text)))
@@ -54,7 +54,7 @@ def _named(x: dis.Instruction) -> tuple[Any, ...]:
 
 
 def _variable(x: dis.Instruction) -> str | None:
-    """The local variable that an instruction leaves on top of the stack."""
+    """Return the local variable that an instruction leaves on top of the stack."""
     return _named(x)[-1] if "LOAD_FAST" in x.opname or x.opname == "LOAD_DEREF" else None
 
 
@@ -90,13 +90,13 @@ def _note(uses: Uses, before: Any, x: dis.Instruction, after: Any, first: Any) -
 
 
 def is_returning(frame: FrameType) -> bool:
-    """Whether a frame that is being left has ended normally, and is not just yielding."""
+    """Return whether a frame that is being left has ended normally, and is not just yielding."""
     return dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN_")
 
 
 @functools.lru_cache(maxsize=4096)
 def uses_by_line(code: CodeType) -> dict[int | None, Uses]:
-    """What each line uses. None has the instructions that belong to no line."""
+    """Return what each line uses. None has the instructions that belong to no line."""
     found: dict[int | None, Uses] = collections.defaultdict(Uses)
     steps = [x for x in dis.get_instructions(code) if x.opname not in ("EXTENDED_ARG", "NOP")]
     first, in_path = code.co_varnames[0] if code.co_argcount else None, 0
@@ -130,7 +130,7 @@ def uses_by_line(code: CodeType) -> dict[int | None, Uses]:
 
 @functools.lru_cache(maxsize=4096)
 def names_in(code: CodeType) -> tuple[set[str], set[str]]:
-    """The attributes and the globals that any line of a function may use."""
+    """Return the attributes and the globals that any line of a function may use."""
     lines = uses_by_line(code).values()
     paths = [path for uses in lines for path in uses.paths]
     attributes = set[str]().union(

@@ -51,7 +51,7 @@ class FallbackWarning(UserWarning):
 
 
 def _specs_in(x: Any, depth: int = 3) -> tuple[Any, ...]:
-    """Those of the tensors near the top of a batch of lists and dicts. The guard has the rest."""
+    """Return the specs near the top of a batch of lists and dicts. The guard has the rest."""
     if type(x) not in (list, tuple, dict) or not depth:
         return ()
     items = itertools.islice(x.values() if type(x) is dict else x, 16)
@@ -110,7 +110,7 @@ class Cache:
     def _attempt(
         self, entry: Entry | Refusal, arguments: Arguments, made: ExitStack | None = None
     ) -> Any:
-        """The result of the call, or a sign that the entry is not the one for it.
+        """Return the result of the call, or a sign that the entry is not the one for it.
 
         A new entry comes with what drops the state that was `made` for it, should its run fail.
         """
@@ -211,7 +211,7 @@ class Cache:
         return entry, failure
 
     def _what_changes(self, key: Any, arguments: Arguments, diverges: bool) -> Any:
-        """Why no entry fits a call."""
+        """Return why no entry fits a call."""
         function, origin = arguments[0], None
         if diverges:
             what = "it takes other paths through its branches"
@@ -249,7 +249,7 @@ class Cache:
         return f"to_static: {self.name} cannot be recorded whole, at {origin}"
 
     def _raise(self, arguments: Arguments, refusal: Refusal, failure: BaseException) -> Any:
-        """The user's own `raise` is no failure to record, and has its effects before it."""
+        """Raise a trace's failure, after the effects that come before it if the user raised it."""
         if is_raised_by_user(failure):
             arguments[0](*arguments[1], **arguments[2])
         failure.add_note(self._refused_at(refusal.origin))

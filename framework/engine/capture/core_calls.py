@@ -47,7 +47,7 @@ def _codes(member: Any) -> list[CodeType]:
 
 @functools.cache
 def _refused() -> dict[CodeType, str]:
-    """What each function of the core does that a trace cannot."""
+    """Return what each function of the core does that a trace cannot."""
     found = {}
     for name, member in vars(Tensor).items():
         is_read = name in ("numpy", "item", "tolist", "_host") or name.startswith("__")
@@ -83,7 +83,7 @@ _FACTS = {
 
 
 def is_for_user(frame: FrameType | None, *passages: str) -> bool:
-    """Whether the user's code is running, or library code or these modules at its call."""
+    """Return whether the user's code is running, or library code or these modules at its call."""
     while frame and (
         author_at(frame) in (Author.LIBRARY, Author.PURE)
         or frame.f_globals.get("__name__", "").startswith(
@@ -95,7 +95,7 @@ def is_for_user(frame: FrameType | None, *passages: str) -> bool:
 
 
 def _is_decided(frame: FrameType) -> bool:
-    """Whether it is a comparison of free sizes, which the guard repeats."""
+    """Return whether it is a comparison of free sizes, which the guard repeats."""
     if frame.f_code is not Size.__eq__.__code__:
         return False
     size, other = frame.f_locals["self"], frame.f_locals["other"]

@@ -66,7 +66,7 @@ def attach(tensor: Tensor, edge: Edge) -> None:
 
 
 def _once(make: Recipe) -> Recipe:
-    """A recipe that gives one object however often a call follows it."""
+    """Return a recipe that gives one object however often a call follows it."""
 
     def once(things: Any, results: Any, built: dict[Any, Any]) -> Any:
         return (
@@ -81,7 +81,10 @@ def _applying(function: Callable[..., Any], *parts: Recipe) -> Recipe:
 
 
 def _keyed(kind: type, extra: Any, count: int, *items: Any) -> Any:
-    """A new object of a class, with some items. Those of a dict are its keys, then its values."""
+    """Return a new object of a class, with some items.
+
+    Those of a dict are its keys, then its values.
+    """
     base: Any = base_of(kind) or next(x for x in kind.__mro__ if x in _REBUILT)
     if base in (tuple, frozenset):
         return base.__new__(kind, items)
@@ -96,7 +99,7 @@ def _keyed(kind: type, extra: Any, count: int, *items: Any) -> Any:
 
 
 def _listed(kind: type, stacked: Any) -> Any:
-    """The items of a tensor array, each with memory of its own."""
+    """Return the items of a tensor array, each with memory of its own."""
     return kind(mapped(ops.copy, x, Tensor) for x in (() if stacked is None else stacked))
 
 
@@ -217,7 +220,7 @@ class Recipes:
         return self.capture.current(var)
 
     def _of_value(self, var: Var) -> Recipe:
-        """A view is made again from its base, so that the two share memory as in eager mode."""
+        """Return a value's recipe. A view is made again from its base, so the two share memory."""
         views, chain = self.capture._views, [var]
         while chain[-1] not in self._owners and chain[-1] in views:
             chain.append(views[chain[-1]].parent)
@@ -254,7 +257,7 @@ class Recipes:
         return view.is_detached or view.call.op is ops.detach or is_cut
 
     def _is_own_step(self, var: Var) -> bool:
-        """Whether a view needs an edge from the call, and not just the one from its base."""
+        """Return whether a view needs an edge from the call, and not just the one from its base."""
         now = self._current(var)
         return not now.stop_gradient and (self._is_detached(var) or now in self._operands)
 
@@ -300,7 +303,7 @@ class Recipes:
     # Changes
 
     def changes(self) -> list[Recipe]:
-        """A recipe for each change that the function has made to a Python object."""
+        """Return a recipe for each change that the function has made to a Python object."""
         changed = [x for x in self.state.holders if differs(x.before, x.now())]
         return [recipe for holder in changed for recipe in self._of_change(holder)]
 

@@ -103,7 +103,7 @@ class Entry:
             self.stages = Stages(self.graph, self.place.device, updates, passing)
 
     def _note_flags(self, capture: Capture, recipes: Recipes) -> None:
-        """Tensors whose `stop_gradient` the function sets, to False and to True."""
+        """Note the tensors whose `stop_gradient` the function sets, to False and to True."""
         self._turned_on: list[int] = []
         self._turned_off: list[int] = []
         for x, (edge, _, array, _) in capture.state.tensors.items():

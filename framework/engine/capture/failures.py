@@ -20,7 +20,10 @@ _NO_ACTION = Revocable(lambda *_: None)
 
 
 def can_fail(call: Call, takes_indices: bool | None = None) -> bool:
-    """Whether some values of the operands may make it raise. If that is not known, they may."""
+    """Return whether some values of the operands may make it raise.
+
+    If that is not known, they may.
+    """
     op = call.op
     if takes_indices is None:  # otherwise a composition makes its indices itself
         takes_indices = any(x and x.dtype.kind in "iu" for x in call.specs)
@@ -41,7 +44,7 @@ def can_fail(call: Call, takes_indices: bool | None = None) -> bool:
 
 
 def unused_risks(nodes: Sequence[Node], outputs: Sequence[Var]) -> list[Var]:
-    """The results of the nodes that can fail, and that these outputs do without."""
+    """Return the results of the nodes that can fail, and that these outputs do without."""
     for node in nodes:
         for block in blocks_of(node.call):
             _keep_risks(block)

@@ -68,7 +68,10 @@ class FreeSizes:
         return self.frees and (place, axis) in self._history.changed and LEAST <= size < MOST
 
     def _symbol(self, place: Any, axis: int, value: int, code: str) -> tuple[Size, str]:
-        """A free size, and a condition on its code. Sizes that have always agreed share one."""
+        """Return a free size, and a condition on its code.
+
+        Sizes that have always agreed share one.
+        """
         key = self._history.first[place][axis], value
         if symbol := self._symbols.get(key):
             return Size.of(symbol), f"{code} == {self.codes[symbol]}"
@@ -78,7 +81,7 @@ class FreeSizes:
         return Size.of(symbol), f"{LEAST} <= {code} < {MOST}"
 
     def of_integer(self, x: Any, place: Any, code: str, guard: GuardWriter, about: Subject) -> Any:
-        """What the function gets for an argument: a free size, or else the argument itself."""
+        """Return what the function gets for an argument: a free size, or the argument."""
         if type(x) is not int or not self._is_free(place, 0, x):
             return x
         size, condition = self._symbol(place, 0, x, code)
@@ -105,6 +108,6 @@ class FreeSizes:
         return " and ".join([f"((x := {code}._spec).dtype, x.place) == {kind}", *conditions])
 
     def check(self) -> Any:
-        """A function of the symbols' values, which says whether the trace is right for them."""
+        """Return a function of the symbols' values that says whether the trace fits them."""
         plans = Plans(self.assumptions.hold_for, is_exact=False, varies=True)
         return functools.lru_cache(maxsize=64)(plans)

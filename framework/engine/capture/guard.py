@@ -16,7 +16,7 @@ from .stores import MISSING, read
 
 
 def shown(value: Any) -> str:
-    """A value in a few words. None of the user's code runs for it."""
+    """Return a value in a few words. None of the user's code runs for it."""
     kind = type(value)
     if value is MISSING:
         return "undefined"
@@ -69,7 +69,7 @@ class Guard:
         return _function([*body, f"return ({self._results})"], "", self._constants)
 
     def explain(self, arguments: Any) -> tuple[str, Origin | None]:
-        """What has changed, and the user's line that reads it."""
+        """Return what has changed, and the user's line that reads it."""
         body = (
             x.code if x.now is None else f"if not ({x.code}): return [{n}, {x.now}]"
             for n, x in enumerate(self._lines)
@@ -89,7 +89,7 @@ class GuardWriter:
         self._expected: dict[str, dict[str, tuple[Any, Subject]]] = {}
 
     def constant(self, value: Any) -> str:
-        """The guard's name for a value. Nothing of the user's is written into its text."""
+        """Return the guard's name for a value. Nothing of the user's is written into its text."""
         name = self._names.setdefault(id(value), f"c{len(self._constants)}")
         self._constants[name] = value
         return name
@@ -98,7 +98,7 @@ class GuardWriter:
         return code in self._constants
 
     def namespace(self, owner: Any) -> str:
-        """The guard's name for the `__dict__` of a module or a class that is a constant."""
+        """Return the guard's name for the `__dict__` of a module or a class that is a constant."""
         store = vars(owner)  # of a class, a proxy that is slower to read than the dict behind it
         return self.constant(store if type(store) is dict else gc.get_referents(store)[0])
 

@@ -28,7 +28,7 @@ def check_joins(
     outputs: Sequence[Var],
     segments: Sequence[Segment],
 ) -> None:
-    """The `roots` leave the call as tensors of their own, and the `tracked` with a history."""
+    """Record the check. The `roots` leave the call as new tensors, the `tracked` with a history."""
     analysis, nodes = capture.aliases, list(capture.nodes)
     roots = [var for var in roots if not var.spec.weak]
     every = {block for call in calls_in(nodes) for block in blocks_of(call)}

@@ -22,7 +22,7 @@ _JOURNAL = _Journal()
 
 
 def parts_of(thing: Any) -> list[Any]:
-    """An object, and all that its attributes and their items lead to within the framework."""
+    """Return an object, and all that its attributes and items lead to within the framework."""
     found, pending = {}, [thing]
     while pending:
         if not (is_immutable(x := pending.pop()) or id(x) in found):
@@ -39,7 +39,7 @@ def later(action: Callable[[], Any]) -> None:
 
 
 def warning(caller: Any, message: Any, category: Any, stacklevel: int) -> Callable[[], None]:
-    """An action that does what `warnings.warn` would have done, if a frame had called it."""
+    """Return an action that does what `warnings.warn` would have done, if a frame had called it."""
     if isinstance(message, Warning):
         message, category = str(message), type(message)
     for _ in range(stacklevel - 1):
@@ -61,7 +61,7 @@ def warning(caller: Any, message: Any, category: Any, stacklevel: int) -> Callab
 
 
 def changing(thing: Any) -> None:
-    """The present run is about to change an object's attributes."""
+    """Note that the present run is about to change an object's attributes."""
     if _JOURNAL.output is not None:
         stores = filter(None, map(attributes_of, parts_of(thing)))
         _JOURNAL.holders += (Holder(x, dict(x), counts=lambda _: True) for x in stores)

@@ -88,7 +88,7 @@ def _author(function: Any) -> Author:
 
 
 def is_constant(value: Any) -> bool:
-    """Whether it is a library's own, so that a guard may keep it and compare it by identity."""
+    """Return whether it is a library's own, which a guard may keep and compare by identity."""
     kind = type(value)
     if kind is types.FunctionType:
         is_bare = set(value.__code__.co_freevars) <= {"__class__"}
@@ -109,7 +109,7 @@ def is_constant(value: Any) -> bool:
 
 
 def changed_since(settings: contextvars.Context) -> str | None:
-    """The name of a context variable that has another value than in a copy of the context."""
+    """Return the name of a context variable that has changed since a copy of the context."""
     for variable, value in contextvars.copy_context().items():
         before = settings.run(value_of, variable, variable)
         if value is not before and not (type(value) is tuple and value == before):
@@ -118,7 +118,7 @@ def changed_since(settings: contextvars.Context) -> str | None:
 
 
 def value_of(variable: contextvars.ContextVar[Any], otherwise: Any) -> Any:
-    """What a context variable holds now, which may be its default."""
+    """Return what a context variable holds now, which may be its default."""
     try:
         return variable.get()
     except LookupError:

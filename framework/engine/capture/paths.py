@@ -21,7 +21,7 @@ MOST_CONDITIONS = 1024
 
 
 def expecting(outcome: int) -> Revocable:
-    """An action that stops a run unless it gets this number."""
+    """Return an action that stops a run unless it gets this number."""
 
     def check(found: Any) -> None:
         if int(found) != outcome:
@@ -37,7 +37,7 @@ class Path:
         self._generator, self._count = GENERATOR.get_state(), 0
 
     def decide(self, x: Any) -> int:
-        """The value that a 0-D tensor has in this call. A run with another one stops."""
+        """Return the value that a 0-D tensor has in this call. A run with another one stops."""
         self._count += 1
         if self._count > MOST_CONDITIONS:
             raise Unrecordable(f"follows a path with more than {MOST_CONDITIONS} conditions")

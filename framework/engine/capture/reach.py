@@ -13,7 +13,7 @@ def has_blocks(nodes: Sequence[Node]) -> bool:
 
 
 def reached(nodes: Sequence[Node], ends: Iterable[Var], ran: Collection[Block] | None) -> set[Var]:
-    """From the ends, in a run of these blocks. With None, in every run."""
+    """Return what gradients reach from the ends in a run of these blocks, or with None in all."""
     found = {var for var in ends if not var.stop_gradient}
     for node in reversed(nodes):
         results = {n for n, var in enumerate(node.outputs) if var in found}
@@ -24,7 +24,7 @@ def reached(nodes: Sequence[Node], ends: Iterable[Var], ran: Collection[Block] |
 
 
 def saves_in_run(nodes: Sequence[Node], ends: Iterable[Var], ran: Collection[Block]) -> bool:
-    """Whether the tape would have kept anything for the gradients from the ends."""
+    """Return whether the tape would have kept anything for the gradients from the ends."""
     found = reached(nodes, ends, ran)
     for node in nodes:
         if not node.tracked or found.isdisjoint(node.outputs):

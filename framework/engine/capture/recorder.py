@@ -151,11 +151,11 @@ class Capture(Recorder):
         return view is not None
 
     def keeps_history(self, var: Var) -> bool:
-        """Whether gradients have seen none of the writes to an input."""
+        """Return whether gradients have seen none of the writes to an input."""
         return var not in self._rewritten
 
     def keeps_flag(self, var: Var) -> bool:
-        """Whether an input's tensor tells truly if its present values have a history."""
+        """Return whether an input's tensor tells truly if its present values have a history."""
         return self.keeps_history(var) or self.current(var).stop_gradient
 
     def keep(self, x: Any, user: str) -> Callable[[], Any]:
@@ -209,7 +209,7 @@ class Capture(Recorder):
         return any(differs(holder.before, holder.now()) for holder in self.state.holders)
 
     def _has_changed(self, thing: Any) -> bool:
-        """Whether the function has so far changed an object that a run would read too early."""
+        """Return whether the function has changed an object that a run would read too early."""
         with self.watcher.watching(False):
             stores = {id(attributes_of(x)) for x in journal.parts_of(thing)}
             holders = (x for x in self.state.holders if id(x.store) in stores)
@@ -260,7 +260,7 @@ class Capture(Recorder):
         ops.host_effect(action=Raise(Diverged()))
 
     def truth(self, x: Any) -> bool:
-        """`bool` of a value, in code that is not rewritten."""
+        """Return `bool` of a value, in code that is not rewritten."""
         if (size := formula(x)) is not None:
             return bool(size)
         if not self.path:
@@ -278,7 +278,10 @@ class Capture(Recorder):
         raise NeedsPath(what)
 
     def key_in_block(self) -> Any:
-        """The generator's next key. Its position is a tensor, so a gradient can draw it again."""
+        """Return the generator's next key.
+
+        Its position is a tensor, so a gradient can draw it again.
+        """
         if not self._stream:
             with mode.only(self):
                 start = ops.host_key(source=GENERATOR.start)
@@ -312,7 +315,7 @@ class Capture(Recorder):
         return x
 
     def _first_grad(self, x: Tensor, zeros_count: bool) -> Any:
-        """The gradient that a tensor had before the call, which the guard then checks."""
+        """Return the gradient that a tensor had before the call, which the guard then checks."""
         state, leaf = self.state, vars(x).get("_leaf")
         found = "(x := getattr({}, '_leaf', None))"
         if leaf is None or not (leaf._grad is not None or (zeros_count and leaf._zeros)):
@@ -324,7 +327,7 @@ class Capture(Recorder):
         return leaf.grad
 
     def _as_grad(self, x: Any, value: Any) -> Any:
-        """A new tensor in the dtype that a leaf holds its gradient in."""
+        """Return a new tensor in the dtype that a leaf holds its gradient in."""
         if isinstance(x, Value) or not x.dtype.is_half:
             return ops.copy(value)
         is_wide = "_leaf" in vars(x) and leaf_of(x).is_wide
@@ -356,7 +359,7 @@ class Capture(Recorder):
         self.grads[key] = to_zeros and (now if isinstance(now, bool) else ZEROS)
 
     def _history(self, outputs: Sequence[Any]) -> tuple[Any, ...]:
-        """The ends of a backward pass, its nodes, their values, and the inputs among those."""
+        """Return the ends of a backward pass, its nodes, their values, and the inputs there."""
         ends = [self.current(self.identify(y)) for y in outputs]
         self.aliases.told.update(map(self.identify, outputs))
         nodes = [node for node in self.nodes if node.tracked]
@@ -366,7 +369,7 @@ class Capture(Recorder):
         return ends, nodes, used, tensors
 
     def _require_plain(self, x: Tensor, is_leaf: bool) -> None:
-        """The tape would run a tensor's hooks, and go on into its history."""
+        """Require a tensor to have no hooks and no history, which the tape would go on into."""
         if x._edge and (x._edge[0].hooks or (is_leaf and x._edge[0].sources)):
             raise Unrecordable("goes backward to a tensor that has hooks or a history")
         more = "x[0].sources or " * is_leaf

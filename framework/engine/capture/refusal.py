@@ -13,7 +13,7 @@ from .trust import Author, author_at
 
 
 def _users_line(frame: FrameType) -> Origin:
-    """The innermost line of a stack that is neither ours nor a library's."""
+    """Return the innermost line of a stack that is neither ours nor a library's."""
     inner: FrameType | None = frame
     while inner and author_at(inner) is not Author.USER:
         inner = inner.f_back
@@ -21,7 +21,7 @@ def _users_line(frame: FrameType) -> Origin:
 
 
 def is_raised_by_user(error: BaseException) -> bool:
-    """Whether a `raise` or an `assert` in the user's code is where an exception began."""
+    """Return whether a `raise` or an `assert` in the user's code is where an exception began."""
     last: Any = error.__traceback__
     while last.tb_next:
         last = last.tb_next
@@ -31,14 +31,14 @@ def is_raised_by_user(error: BaseException) -> bool:
 
 
 def signal_handlers() -> set[CodeType]:
-    """The code that Python may run at any moment, as no part of what it interrupts."""
+    """Return the code that Python may run at any moment, as no part of what it interrupts."""
     handlers = map(signal.getsignal, signal.valid_signals())
     functions = (getattr(x, "__func__", x) for x in handlers)
     return {x.__code__ for x in functions if isinstance(x, FunctionType)}
 
 
 def is_interruption(error: BaseException) -> bool:
-    """Whether a signal has raised an exception."""
+    """Return whether a signal has raised an exception."""
     if isinstance(error, KeyboardInterrupt):
         return not is_raised_by_user(error)
     codes = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
@@ -77,7 +77,7 @@ class Revocable:
 
 
 def _twin(error: BaseException) -> BaseException:
-    """A copy, made without its class's constructor."""
+    """Return a copy, made without its class's constructor."""
     built_in: Any = next(x for x in type(error).__mro__ if x.__module__ == "builtins")
     twin = built_in.__new__(type(error), *error.args)
     built_in.__init__(twin, *error.args)

@@ -38,7 +38,7 @@ def dense(array: Any, place: Place) -> Any:
 
 
 def wrapper(specs: Sequence[Spec], place: Place) -> Callable[[Sequence[Any]], list[Any]]:
-    """A function that makes tensors of the arrays that a run gives. Numbers stay numbers."""
+    """Return a function that makes tensors of the arrays that a run gives. Numbers stay numbers."""
     if all(is_known(*x.shape) and not x.weak for x in specs):
         placed = [x.on(place) for x in specs]
         return lambda arrays: list(map(wrap, arrays, placed))
@@ -49,7 +49,7 @@ def wrapper(specs: Sequence[Spec], place: Place) -> Callable[[Sequence[Any]], li
 
 
 def _behind(nodes: Sequence[Node], outputs: Sequence[Var], given: set[Var]) -> tuple[Any, Any]:
-    """The nodes that compute outputs from given values, and all that they then use."""
+    """Return the nodes that compute outputs from given values, and all that they then use."""
     kept, used = prune([x for x in nodes if given.isdisjoint(x.outputs)], outputs, effects=False)
     return quiet(kept), used
 
@@ -168,7 +168,7 @@ class Differentiable:
         return _Backward(Graph([g._var for g in grads], nodes, results), fills, reads)
 
     def simplified(self, graph: Graph) -> Graph:
-        """With every node so far, so that later graphs share the values of earlier ones."""
+        """Simplify a graph, with every node so far, so that later graphs share earlier values."""
         values = self._values
         values |= {var: var for var in graph.inputs}
         if not self._simplifier:
@@ -227,7 +227,7 @@ class _Part:
         return self._recorded[given]
 
     def compiled(self, given: Given) -> Any:
-        """The function, the inputs that it reads before the saved values, and what it gives."""
+        """Return the function, the inputs that it reads first, and what it gives."""
         if given not in self._compiled:
             function, (recorded, fills, _) = self.function, self.recorded(given)
             grads, nodes, outputs = function.simplified(recorded)
@@ -243,7 +243,7 @@ class _Part:
         return self._compiled[given]
 
     def reaches(self, given: Given, ran: set[Block]) -> list[bool]:
-        """For each source, whether the tape would bring it a gradient."""
+        """Return whether the tape would bring a gradient to each source."""
         found = reached(self.segment.nodes, itertools.compress(self.outputs, given), ran)
         return [var in found for var in self.sources]
 
@@ -290,7 +290,7 @@ class _Step(TapeStep):
         return zip(fills, as_tensors(stages.run(arrays, dict(self.sizes))), strict=True)
 
     def _values_behind(self, graph: Graph, edges: dict[Var, Any]) -> dict[Var, Any]:
-        """Tensors for the forward values that a graph starts from, some with places on the tape."""
+        """Return tensors for the forward values that a graph starts from, some on the tape."""
         function, (inputs, saved) = self.part.function, self.saved
         values = dict(zip(function.numbers, saved, strict=False))
         copies = dict(zip(self.part.saved, saved, strict=True))
@@ -311,7 +311,7 @@ class _Step(TapeStep):
         return values
 
     def _replay(self, given: Given, grads: list[Tensor]) -> Iterable[tuple[int, Any]]:
-        """The segment's forward and backward again as eager ops, which the tape can follow."""
+        """Run the segment's forward and backward again as eager ops, which the tape can follow."""
         part, (graph, fills, _) = self.part, self.part.recorded(given)
         makers, own = part.function.recorder.makers, zip(part.outputs, self.results, strict=True)
         edges = dict(zip(part.sources, self.sources, strict=True))
@@ -322,7 +322,7 @@ class _Step(TapeStep):
         return zip(fills, replay(whole, [*values.values(), *grads], known=self.sizes), strict=True)
 
     def _unroll(self, given: Given, grads: list[Tensor]) -> Iterable[tuple[int, Any]]:
-        """The same for a segment with blocks, whose recorded gradient has none of its own."""
+        """Do the same for a segment with blocks, whose recorded gradient has none of its own."""
         part, outputs = self.part, list(itertools.compress(self.part.outputs, given))
         graph = Graph([], _behind(part.function.recorder.nodes, outputs, set())[0], outputs)
         values = self._values_behind(graph, dict(zip(part.sources, self.sources, strict=True)))

@@ -36,7 +36,7 @@ def sources_of(node: Node) -> list[Var]:
 
 
 def partition(nodes: Sequence[Node], leaving: Collection[Var]) -> list[Segment]:
-    """The segments behind some values, each after those that it takes from."""
+    """Return the segments behind some values, each after those that it takes from."""
     cuts = set(leaving)
     customs = [node for node in nodes if node.call.op is ops.custom_gradient]
     cuts.update(var for node in customs for var in sources_of(node))

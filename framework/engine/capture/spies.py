@@ -45,7 +45,7 @@ SPIES = {name: _spy(name, real) for name, real in REAL.items()} | {"warn": _warn
 
 
 def real_of(value: Any) -> Any:
-    """The function that a value stands in for, or None."""
+    """Return the function that a value stands in for, or None."""
     return next((REAL[name] for name, spy in SPIES.items() if spy is value), None)
 
 

@@ -81,7 +81,7 @@ class State(Walk):
         self.settle()
 
     def owner_for(self, thing: Any) -> Any:
-        """What to give `note_names` for the attributes of an object."""
+        """Return what to give `note_names` for the attributes of an object."""
         if id(thing) in self.instances:
             return thing
         is_made = id(thing) not in self.things and id(kind := type(thing)) in self.namespaces
@@ -114,7 +114,7 @@ class State(Walk):
             self.require(thing, f"id({{}}) == {id(thing)}")
 
     def pin_all(self) -> None:
-        """The same for each object but tensors, where the program holds something of the user's."""
+        """Pin each object but tensors, where the program holds something of the user's."""
         for thing in [x.value for x in self.things.values()]:
             is_object = id(thing) in self.instances and id(thing) not in map(id, self.tensors)
             if is_object or isinstance(thing, types.CellType):
@@ -130,8 +130,10 @@ class State(Walk):
             x._edge, x._view, x._array, x._spec = fields
 
     def finish(self, things: Iterable[Any]) -> Guard:
-        """After `undo`: the guard, which gives the counterparts of these things, and then the
-        values of the free sizes."""
+        """Return the guard, after `undo`.
+
+        It gives the counterparts of these things, and then the values of the free sizes.
+        """
         self._require_absent()
         self._require_distinct()
         if free := [*self.sizes.codes.values()]:
@@ -140,7 +142,7 @@ class State(Walk):
         return self.guard.finish([*(self.things[id(x)].code for x in things), *free])
 
     def _require_absent(self) -> None:
-        """An attribute that was looked for in vain must not appear, nor hide one of a class."""
+        """Require that an attribute which was found missing neither appears nor hides another."""
         names, constant = frozenset(self.all_names), self.guard.constant
         absent = functools.cache(lambda keys: constant(names - keys))
         for thing in self.instances.values():
@@ -164,7 +166,7 @@ class State(Walk):
                 self.require(thing, f"{is_same} or {absent(own)}.isdisjoint(x)")
 
     def _may_be_shared(self, found: Found) -> bool:
-        """Whether no code could tell if a thing were also another, or it cannot become one."""
+        """Return whether no code could tell if a thing were also another, or it cannot be."""
         code, thing, path = found
         if (kind := type(thing)) is types.CellType:
             return not self.assigns_cells
@@ -175,7 +177,7 @@ class State(Walk):
         return is_idle or any(id(thing) in x for x in (self.weakly_held, self.sealed, self.in_part))
 
     def _require_distinct(self) -> None:
-        """What were two objects must not be one."""
+        """Require that what were two objects are not one."""
         groups = collections.defaultdict(list)
         for code, thing, _ in itertools.filterfalse(self._may_be_shared, self.things.values()):
             kind = type(thing)

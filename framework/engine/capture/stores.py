@@ -15,12 +15,12 @@ _BASES = collections.OrderedDict, dict, list, tuple, set, frozenset, collections
 
 
 def base_of(kind: type) -> Any:
-    """The built-in container that keeps the items of a class's instances, or None."""
+    """Return the built-in container that keeps the items of a class's instances, or None."""
     return next((base for base in _BASES if issubclass(kind, base)), None)
 
 
 def content(store: Any) -> Any:
-    """A shallow copy of what a container, a cell or an array holds."""
+    """Return a shallow copy of what a container, a cell or an array holds."""
     if isinstance(store, types.CellType):
         return [] if store == types.CellType() else [store.cell_contents]
     if isinstance(store, np.ndarray):
@@ -30,7 +30,7 @@ def content(store: Any) -> Any:
 
 
 def differs(before: Any, after: Any) -> bool:
-    """Whether two results of `content` have other objects, or have them in another order."""
+    """Return whether two results of `content` have other objects, or have them in another order."""
     if isinstance(before, np.ndarray):
         return before.shape != after.shape or before.tobytes() != after.tobytes()
     if isinstance(before, dict):
@@ -58,7 +58,7 @@ def refill(store: Any, items: Any) -> None:
 
 
 def read(owner: Any, key: Any) -> Any:
-    """An item of a dict, an attribute of a class, a cell's value, or the slot of a descriptor."""
+    """Return a dict's item, a class's attribute, a cell's value, or a descriptor's slot."""
     if isinstance(key, types.MemberDescriptorType):
         try:
             return key.__get__(owner)
@@ -85,7 +85,7 @@ def write(owner: Any, key: Any, value: Any) -> None:
 
 
 def slots_of(kind: type) -> dict[str, Any]:
-    """The descriptors of the `__slots__` of a class and its bases."""
+    """Return the descriptors of the `__slots__` of a class and its bases."""
     return {
         name: item
         for base in reversed(kind.__mro__)
@@ -95,7 +95,7 @@ def slots_of(kind: type) -> dict[str, Any]:
 
 
 def attributes_of(thing: Any) -> dict[str, Any] | None:
-    """An object's `__dict__`, if it has one."""
+    """Return an object's `__dict__`, if it has one."""
     return object.__getattribute__(thing, "__dict__") if type(thing).__dictoffset__ else None
 
 
@@ -117,7 +117,7 @@ class Holder(NamedTuple):
         return kept | {key: x for key, x in after.items() if key in own}
 
     def changes(self) -> dict[Any, Any]:
-        """For attributes: the new values, with MISSING for those that are gone."""
+        """Return the attributes' new values, with MISSING for those that are gone."""
         after = dict.fromkeys(self.before, MISSING) | self.now()
         return {key: x for key, x in after.items() if x is not self.before.get(key, MISSING)}
 

@@ -38,7 +38,7 @@ class Refusal(NamedTuple):
 
 
 def explain(failure: BaseException) -> tuple[str, Origin | None]:
-    """What could not be recorded, and the user's line that does it."""
+    """Return what could not be recorded, and the user's line that does it."""
     if isinstance(failure, Unrecordable):
         return f"it {failure.what}", failure.origin
     frames = [x for x in traceback.extract_tb(failure.__traceback__) if not is_ours(x.filename)]
@@ -46,7 +46,7 @@ def explain(failure: BaseException) -> tuple[str, Origin | None]:
 
 
 def definition_of(function: Any) -> tuple[Origin | None, list[str]]:
-    """Where a function is written, and the names of its positional parameters."""
+    """Return where a function is written, and the names of its positional parameters."""
     plain = inspect.unwrap(getattr(function, "__func__", function))
     if not inspect.isfunction(plain):
         return None, []

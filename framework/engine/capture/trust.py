@@ -63,7 +63,7 @@ def _is_in(module: str, packages: tuple[str, ...]) -> bool:
 
 
 def _is_standard(package: str) -> bool:
-    """A user's package may have the name of a standard one, such as `code`."""
+    """Return whether a package is Python's. A user's may have the same name, such as `code`."""
     spec = getattr(sys.modules.get(package), "__spec__", None)
     if package not in sys.stdlib_module_names or not (spec and spec.origin):
         return False
@@ -92,12 +92,12 @@ def author_at(frame: types.FrameType) -> Author:
 
 
 def is_library(module: str | None) -> bool:
-    """Whether a module is ours, NumPy's or Python's."""
+    """Return whether a module is ours, NumPy's or Python's."""
     return author_of(module) is not Author.USER
 
 
 def is_compiled(kind: type) -> bool:
-    """Whether a class is written in C, so that its instances may have state that Python hides."""
+    """Return whether a class is written in C, so that its instances may have hidden state."""
     is_on_heap = kind.__flags__ & 1 << 9
     slots = types.WrapperDescriptorType, types.MethodDescriptorType
     return (
@@ -108,7 +108,7 @@ def is_compiled(kind: type) -> bool:
 
 
 def is_pure(compiled: Any) -> bool:
-    """Whether a compiled function or class does nothing but compute from its arguments."""
+    """Return whether a compiled function or class does nothing but compute from its arguments."""
     if isinstance(compiled, np.ufunc):
         return True
     owner = getattr(compiled, "__objclass__", None) or getattr(compiled, "__self__", None)

@@ -80,7 +80,7 @@ unwatched = functools.partial(_Tracing, None)
 
 
 def refusing_open_comparisons() -> AbstractContextManager[None]:
-    """For an export: code that is not rewritten would take sizes that may be equal as unequal."""
+    """Refuse comparisons of unknown sizes in code that an export has not rewritten."""
 
     def hear(frame: FrameType, *_: Any) -> None:
         if frame.f_code is Size.__eq__.__code__ and is_for_user(frame.f_back):
@@ -149,7 +149,7 @@ class Watcher(spies.Listener):
             raise self._stop(frame, error) from None
 
     def _hook(self, known: _Code, owner: Any) -> Any:
-        """The hook for the lines of one call. `owner` stands for its `self`."""
+        """Return the hook for the lines of one call. `owner` stands for its `self`."""
         return functools.partial(self._step, known, owner, known.seen[id(owner)])
 
     def _step(

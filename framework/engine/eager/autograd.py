@@ -57,12 +57,12 @@ def _seed(y: Tensor, grad: Tensor | None) -> Tensor:
 
 
 def reducer_of(x: Any) -> Any:
-    """What averages a leaf's gradient over processes, or None."""
+    """Return what averages a leaf's gradient over processes, or None."""
     return (leaf := vars(x).get("_leaf")) and leaf.reducer
 
 
 def _backpropagate_and_reduce(steps: list[TapeStep], seeds: Any, release: bool) -> None:
-    """Each leaf follows its last user, so that its gradient travels while backward goes on."""
+    """Walk with each leaf after its last user, so its gradient travels while backward goes on."""
     places: dict[TapeStep, float] = {}
     for step in steps:
         for edge in step.sources:
@@ -164,7 +164,7 @@ class HookHandle:
 
 
 def leaf_of(x: Tensor) -> Leaf:
-    """What holds a tensor's gradient. It outlives changes of `stop_gradient`."""
+    """Return what holds a tensor's gradient. It outlives changes of `stop_gradient`."""
     attributes = x.__dict__
     return attributes.get("_leaf") or attributes.setdefault("_leaf", Leaf())
 

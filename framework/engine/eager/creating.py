@@ -30,7 +30,7 @@ CACHES.append(_kept.cache_clear)
 
 
 def from_numbers(op: Op, shape: tuple[Any, ...], dtype: Any, *numbers: Any) -> Any:
-    """`op(*numbers, shape, dtype)`, for an op that depends on nothing else."""
+    """Return `op(*numbers, shape, dtype)`, for an op that depends on nothing else."""
     if _current().prepared is _shortcuts:
         kept = _kept(op, current_place(), repr(numbers[0]), shape, dtype, *numbers)
         if kept is not None:

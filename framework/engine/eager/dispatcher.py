@@ -170,7 +170,7 @@ def _shortcut(
 
 
 def _kind(x: Any) -> str:
-    """As for `_dense_call_maker`, but a parameter or a buffer is a p."""
+    """Return an operand's letter, as for `_dense_call_maker`. A parameter or a buffer is a p."""
     if isinstance(x, Value | Size):
         raise invalid_type(
             f"got {x!r} from a Program, expected a Tensor: eager mode is on. Call "

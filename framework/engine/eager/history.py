@@ -13,7 +13,7 @@ class GradNode(NamedTuple):
     step: TapeStep
 
     def name(self) -> str:
-        """The op that the step differentiates, or else its kind, such as "Leaf"."""
+        """Return the op that the step differentiates, or else its kind, such as "Leaf"."""
         if isinstance(self.step, OpStep):
             return self.step.prepared.op.name
         return type(self.step).__name__.lstrip("_")

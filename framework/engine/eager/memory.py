@@ -28,14 +28,14 @@ def _parent(x: Any) -> Any:
 
 
 def _root(x: Any) -> Any:
-    """The first tensor of this dtype in a chain of views."""
+    """Return the first tensor of this dtype in a chain of views."""
     while (parent := _parent(x)) is not None and parent.dtype is x.dtype:
         x = parent
     return x
 
 
 def _whole(root: Any) -> Any:
-    """The memory that a detached view lies in, as a tensor. Any other tensor is its own."""
+    """Return the memory that a detached view lies in, as a tensor. Any other tensor is its own."""
     is_detached = type(root) is not Value and getattr(root, "_view", None) is DETACHED
     memory = root._shared_storage().memory if is_detached else None
     if memory is None or memory.dtype != root._array.dtype:
@@ -51,7 +51,7 @@ def offset_of(x: Tensor) -> int:
 
 
 def owner(x: Any) -> tuple[Any, int]:
-    """The tensor that `x` is a view of, however indirectly, or else `x`; and its offset.
+    """Return the tensor that `x` is a view of, however indirectly, or else `x`; and its offset.
 
     Gradients reach it only if they flow through `x`.
     """
@@ -62,7 +62,7 @@ def owner(x: Any) -> tuple[Any, int]:
 
 
 def can_share(array: Any) -> bool:
-    """Whether kernels can read and write an array where it lies."""
+    """Return whether kernels can read and write an array where it lies."""
     return (
         isinstance(array, np.ndarray)
         and array.flags.behaved
@@ -72,7 +72,7 @@ def can_share(array: Any) -> bool:
 
 
 def sharing(array: np.ndarray) -> Any:
-    """A CPU tensor on an array's memory if it can be shared, which a Program never does."""
+    """Return a CPU tensor on an array's memory if it can be shared, which a Program never does."""
     if current_mode() is not EAGER or not can_share(array):
         constant = current_mode().constant(host_array(array), CPUPlace())
         current_mode().outermost.share(array, constant)

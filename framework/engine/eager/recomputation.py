@@ -71,14 +71,14 @@ def _set_random_state(ours: Any, numpys: Any, pythons: Any) -> None:
 
 
 def _norms(results: Any) -> list[Tensor]:
-    """A number for each result, which shows whether a second run has computed the same."""
+    """Return a number for each result, which shows whether a second run has computed the same."""
     floats = [x for x in leaves(results, Tensor) if x.dtype.kind == "f"]
     with setting(GRAD_ENABLED, False):
         return [ops.vector_norm(ops.convert(x, dtypes.float32)) for x in floats]
 
 
 def _agree(first: list[Tensor], second: list[Tensor]) -> bool:
-    """A GPU's atomic sums may differ in their last bits."""
+    """Return whether norms agree. A GPU's atomic sums may differ in their last bits."""
     a, b = ([x.item() for x in norms] for norms in (first, second))
     return len(a) == len(b) and np.allclose(a, b, rtol=1e-4, atol=0, equal_nan=True)
 

@@ -54,7 +54,7 @@ def saved_array(saved: Saved, user: str) -> Any:
 
 
 def restore(saved: Saved, spec: Spec, user: str) -> Tensor:
-    """The saved tensor, without a history."""
+    """Return the saved tensor, without a history."""
     tensor = wrap(saved_array(saved, user), spec)
     if not spec.weak:
         tensor._storage, tensor._view = saved[1], DETACHED

@@ -110,7 +110,7 @@ class OpStep(TapeStep):
         return self.saved[n]
 
     def _saved_tensor(self, n: int) -> Tensor:
-        """A saved value with its history, for a gradient that will be differentiated again."""
+        """Return a saved value with its history, for a gradient that is differentiated again."""
         prepared, count = self.prepared, len(self.sources)
         spec: Any = [*prepared.inputs, *prepared.outputs][n]
         tensor = restore(self._saved(n), spec, self.name)
@@ -206,7 +206,7 @@ RESHAPE = object()
 
 
 def view_call(view: Tensor) -> Prepared:
-    """The call that makes a view from its parent."""
+    """Return the call that makes a view from its parent."""
     assert view._view
     parent, how, _ = view._view
     if isinstance(how, Prepared):
@@ -217,7 +217,7 @@ def view_call(view: Tensor) -> Prepared:
 
 
 def is_orphan(view: Tensor) -> bool:
-    """Whether the parent has changed its shape or dtype in place since the view was made."""
+    """Return whether the parent has changed its shape or dtype in place since the view was made."""
     parent, _, seen = view._view  # type: ignore[misc]
     return parent._storage is not view._storage or seen < parent._reshaped
 
@@ -230,7 +230,10 @@ def _orphan_error(view: Tensor) -> Exception:
 
 
 def edge_of(tensor: Any) -> Edge | None:
-    """Where a tensor's gradient goes. After a write to their memory, views are derived again."""
+    """Return where a tensor's gradient goes.
+
+    After a write to their memory, views are derived again.
+    """
     stale = []
     while (view := tensor._view) and view[0] is not None and view[2] != tensor._storage.rewrites:
         if is_orphan(tensor):

@@ -123,7 +123,7 @@ class Tensor(Operand, TensorMethods):
     # Memory and views
 
     def data_ptr(self) -> int:
-        """The address of the first element, in the memory of the tensor's device."""
+        """Return the address of the first element, in the memory of the tensor's device."""
         array = self._array
         interface = getattr(array, "__array_interface__", None)
         return interface["data"][0] if interface else array.data.ptr
@@ -140,7 +140,7 @@ class Tensor(Operand, TensorMethods):
         return self._shared_storage() is other._shared_storage()
 
     def get_strides(self) -> list[int]:
-        """For each axis, how many elements apart in memory its neighbours are."""
+        """Return, for each axis, how many elements apart in memory its neighbours are."""
         if self.is_contiguous():
             return list(Layout.dense(self.dims).strides)
         return [stride // self.dtype.itemsize for stride in self._array.strides]
@@ -148,7 +148,7 @@ class Tensor(Operand, TensorMethods):
     strides = property(get_strides)
 
     def stride(self, dim: int | None = None) -> Any:
-        """The stride of one axis, or of all."""
+        """Return the stride of one axis, or of all."""
         return self.strides if dim is None else self.strides[dim]
 
     @property
@@ -181,7 +181,7 @@ class Tensor(Operand, TensorMethods):
         self._edge, vars(self)["_leaf"] = edge_of(other), leaf_of(other)
 
     def get_tensor(self) -> DenseTensor:
-        """The elements alone, which can be read and set unseen by gradients."""
+        """Return the elements alone, which can be read and set unseen by gradients."""
         return DenseTensor(self)
 
     def detach_(self) -> Tensor:
@@ -199,11 +199,11 @@ class Tensor(Operand, TensorMethods):
         return self._view is not None and self._view is not DETACHED
 
     def is_contiguous(self) -> bool:
-        """Whether the elements lie in memory in order, with no gaps."""
+        """Return whether the elements lie in memory in order, with no gaps."""
         return self._array.flags.c_contiguous
 
     def detach(self) -> Tensor:
-        """A tensor that shares this one's memory, through which no gradient flows."""
+        """Return a tensor that shares this one's memory, through which no gradient flows."""
         return _current().mode.detach(self)
 
     def _alias(self) -> Tensor:
@@ -330,7 +330,10 @@ class Tensor(Operand, TensorMethods):
         )
 
     def numpy(self, set_to_1d: bool = False, /) -> np.ndarray:
-        """A copy of the elements. As in Paddle 3, a 0-D tensor stays 0-D whatever the flag says."""
+        """Return a copy of the elements.
+
+        As in Paddle 3, a 0-D tensor stays 0-D whatever the flag says.
+        """
         return np.array(self._host(), order="C")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
@@ -359,11 +362,11 @@ class Tensor(Operand, TensorMethods):
         return self.place.device.run(lambda: self._exported().__cuda_array_interface__)
 
     def tolist(self) -> Any:
-        """The elements as nested lists of Python numbers."""
+        """Return the elements as nested lists of Python numbers."""
         return self._host().tolist()
 
     def item(self, *index: int) -> Any:
-        """The only element, or the one at a flat position or at coordinates, as a Python number."""
+        """Return as a number the only element, or the one at a flat position or coordinates."""
         if not index and self._spec.shape and self._spec.size != 1:
             raise invalid_argument(f"got a tensor of shape {self.shape}, expected one element")
         return self._host().item(*index)

@@ -22,7 +22,7 @@ class _Transfer(TapeStep):
 
 
 def transfer(x: Tensor, place: Place, blocking: bool = True) -> Tensor:
-    """The tensor on another place, or itself if it is there already. Gradients flow back."""
+    """Return the tensor on another place, or itself if it is there already. Gradients flow back."""
     if x.place == place:
         return x
     moved = wrap(place.device.receive(x._array, x.place.device, blocking), x._spec.on(place))
@@ -36,7 +36,7 @@ def is_pinned(x: Any) -> bool:
 
 
 def unpinned(operands: list[Any]) -> list[Any]:
-    """The operands, with those in pinned memory copied to the others' place or else to a GPU."""
+    """Return the operands, with the pinned ones copied to the others' place or else to a GPU."""
     places = [x.place for x in operands if isinstance(x, Tensor) and x.place and not is_pinned(x)]
     gpu = current_place() if current_place().is_gpu_place() else as_place("gpu")
     return [transfer(x, [*places, gpu][0]) if is_pinned(x) else x for x in operands]

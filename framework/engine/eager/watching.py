@@ -39,7 +39,7 @@ def _watched_apply(apply: Callable[..., Any], op: Op, operands: Any, attrs: dict
 
 
 def is_watched() -> bool:
-    """Whether a debugging tool wants to see every eager op, such as the check for NaN."""
+    """Return whether a debugging tool wants to see every eager op, such as the check for NaN."""
     return bool(_watchers)
 
 

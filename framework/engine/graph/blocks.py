@@ -33,7 +33,7 @@ def blocks_of(call: Call) -> list[Block]:
 
 
 def calls_in(nodes: Sequence[Node]) -> Iterator[Call]:
-    """The calls of some nodes, and those in their blocks."""
+    """Yield the calls of some nodes, and those in their blocks."""
     for node in nodes:
         yield node.call
         for block in blocks_of(node.call):
@@ -41,7 +41,7 @@ def calls_in(nodes: Sequence[Node]) -> Iterator[Call]:
 
 
 def quiet(nodes: Sequence[Node]) -> list[Node]:
-    """The nodes for running a second time: their blocks print and raise nothing."""
+    """Return the nodes for running a second time: their blocks print and raise nothing."""
 
     def changed(node: Node) -> Node:
         if not any(block.has_effects for block in blocks_of(node.call)):
@@ -76,7 +76,7 @@ class Block:
         return self.derived["pure"]
 
     def gradient(self, given: tuple[int, ...], wanted: tuple[int, ...]) -> Block:
-        """A block that also takes the gradients of some outputs, and gives those of some inputs."""
+        """Return a block that also takes some outputs' gradients, and gives some inputs'."""
         if (given, wanted) not in self.derived:
             inputs, nodes, outputs = self.graph
             tracer = Tracer()
@@ -172,7 +172,7 @@ class BlockRecorder(Recorder):
         super().become(target, make)
 
     def written(self) -> list[Var]:
-        """The outer values that have been written to."""
+        """Return the outer values that have been written to."""
         return [outer for outer, own in self.captured.items() if own in self.latest]
 
     def carry(self, cell: Any, content: Any) -> None:
@@ -183,7 +183,7 @@ class BlockRecorder(Recorder):
             self.arrays[cell], cell.stacked = cell.stacked, content
 
     def own_symbols(self) -> set[Symbol]:
-        """The sizes that depend on data, and come to be known in here."""
+        """Return the sizes that depend on data, and come to be known in here."""
         found: set[Symbol] = set()
         for call in (node.call for node in self.nodes if node.call.is_dynamic):
             given = symbols((*(x.shape for x in call.specs if x), *call.attrs.values()))
@@ -193,6 +193,6 @@ class BlockRecorder(Recorder):
     def graph(
         self, carried: Sequence[Var], captured: Sequence[Var], outputs: Sequence[Var]
     ) -> Graph:
-        """It keeps every node, since a gradient written in Python may read any."""
+        """Return the graph, with every node, since a gradient written in Python may read any."""
         own = [self.captured.get(var) or Var(var.spec) for var in captured]
         return Graph([self.iteration._var, *carried, *own], self.nodes, outputs)

@@ -61,7 +61,7 @@ def _run(call: Call, operands: Sequence[Any]) -> Any:
 
 
 def computed(var: Var, makers: Mapping[Var, Node], known: dict[Var, Any], depth: int = 0) -> Any:
-    """A small array of any dtype that depends on constants alone, or else None."""
+    """Return a small array of any dtype that depends on constants alone, or else None."""
     if var in known or not _is_few(var) or depth > MOST_STEPS:
         return known.get(var)
     known[var] = None
@@ -88,7 +88,10 @@ def _apply(call: Call, operands: Sequence[Any], depth: int) -> Any:
 
 
 def follow(var: Var, makers: Mapping[Var, Node], known: dict[Var, Any], depth: int = 0) -> Any:
-    """An array of integers and sizes, or None if only a run can tell. `known` keeps the answers."""
+    """Return an array of integers and sizes, or None if only a run can tell.
+
+    `known` keeps the answers.
+    """
     if var not in known:
         node, found = makers.get(var), var.constant
         if var.spec.dtype.kind not in "iu" or not _is_few(var) or depth > MOST_DEPTH:
@@ -104,7 +107,7 @@ def follow(var: Var, makers: Mapping[Var, Node], known: dict[Var, Any], depth: i
 
 
 def _expression(var: Var, makers: Mapping[Var, Node], numbers: list[Any], depth: int = 0) -> Any:
-    """A call with its operands' expressions, or a spec with a position among the numbers."""
+    """Return a call with its operands' expressions, or a spec with a position among the numbers."""
     if not _is_few(var) or depth > MOST_STEPS or len(numbers) > MOST_ELEMENTS:
         return None
     if var.constant is not None:
@@ -132,7 +135,10 @@ def _integer(expression: Any, *numbers: Any) -> int:
 
 
 def formula(value: Any) -> Any:
-    """An integer or a truth that follows from a trace's free sizes alone, as a size. Else None."""
+    """Return an integer or a truth that follows from a trace's free sizes alone, as a size.
+
+    Else None.
+    """
     if not (is_assumed() and value.dtype.kind in "biu" and value._spec.size == 1):
         return None
     recorder: Any = current_mode()
@@ -145,7 +151,7 @@ def formula(value: Any) -> Any:
 
 
 def as_sizes(value: Any) -> Any:
-    """A recorded tensor of integers as nested lists of sizes."""
+    """Return a recorded tensor of integers as nested lists of sizes."""
     recorder = value._recorder
     var = recorder.current(recorder.identify(value))
     found = follow(var, recorder.makers, recorder.contents)
@@ -158,5 +164,5 @@ def as_sizes(value: Any) -> Any:
 
 
 def is_read(size: Any) -> bool:
-    """Whether `as_sizes` left a size for a run to read from a tensor, which may hold anything."""
+    """Return whether `as_sizes` left a size for a run to read, which may be anything."""
     return any(symbol.name == "below" for symbol in symbols(size))

@@ -72,7 +72,7 @@ class Call:
         return is_symbolic([self.attrs, *(x.shape for x in (*self.specs, *self.outputs) if x)])
 
     def like(self, specs: Sequence[Any], attrs: dict[str, Any], outputs: Sequence[Any]) -> Call:
-        """The same op on other sizes, unchecked and with no expansion."""
+        """Return the same op on other sizes, unchecked and with no expansion."""
         results, handed = (tuple(outputs), self.returns_tuple), self.handed
         flags: Any = self.is_dynamic, None, self.is_deferred
         return Call(self.op, tuple(specs), attrs, *results, self.default_float, handed, *flags)
@@ -86,7 +86,7 @@ def resized_spec(spec: Any, function: Callable[[Any], Any]) -> Any:
 
 
 def resized(call: Call, function: Callable[[Any], Any]) -> Call:
-    """A call with a function of each `SymInt` in its place, and with no expansion."""
+    """Return a call with a function of each `SymInt` in its place, and with no expansion."""
     specs, outputs = ([resized_spec(x, function) for x in xs] for xs in (call.specs, call.outputs))
     return call.like(specs, mapped(function, call.attrs), outputs)
 
@@ -112,7 +112,7 @@ def is_ours(file: str) -> bool:
 
 
 def user_line(frame: FrameType) -> Origin:
-    """The innermost line of a stack that is not the framework's."""
+    """Return the innermost line of a stack that is not the framework's."""
     while frame.f_back and is_ours(frame.f_code.co_filename):
         frame = frame.f_back
     return Origin(frame.f_code.co_filename, frame.f_lineno)
@@ -127,11 +127,11 @@ class Node(NamedTuple):
     origin: Origin | None = None
 
     def symbols(self) -> set[Symbol]:
-        """The unknown sizes that it takes as attributes or as numbers."""
+        """Return the unknown sizes that it takes as attributes or as numbers."""
         return symbols((*self.call.attrs.values(), *(var.constant for var in self.inputs if var)))
 
     def name(self) -> str:
-        """The op's name in the form that Paddle's Programs give it."""
+        """Return the op's name in the form that Paddle's Programs give it."""
         return f"pd_op.{self.call.op.name}"
 
     def explain(self, error: BaseException) -> None:
@@ -166,14 +166,14 @@ def interpret(
 
 
 def makers_of(nodes: Iterable[Node]) -> dict[Var, Node]:
-    """The node that gives each value."""
+    """Return the node that gives each value."""
     return {var: node for node in nodes for var in node.outputs}
 
 
 def prune(
     nodes: Sequence[Node], outputs: Sequence[Var], effects: bool = True
 ) -> tuple[list[Node], set[Var | None]]:
-    """The nodes that the outputs need or that have state, and every value that is then used."""
+    """Return the nodes that the outputs need or that have state, and the values that they use."""
     used: set[Var | None] = set(outputs)
     # A node may be needed only for a size that its data decides.
     has_dynamic = any(node.call.is_dynamic for node in nodes)

@@ -50,7 +50,7 @@ class Program(Recorder):
 
     @staticmethod
     def of(graph: Graph) -> Program:
-        """A graph as a Program, with the feeds x0, x1, ... and the results out0, out1, ..."""
+        """Return a graph as a Program, with feeds x0, x1, ... and results out0, out1, ..."""
         program = Program()
         program.nodes = list(graph.nodes)
         program.makers = makers_of(graph.nodes)
@@ -106,7 +106,7 @@ class Program(Recorder):
     def create_var(
         self, name: str | None = None, shape: Sequence[int | None] = (), dtype: Any = "float32"
     ) -> Value:
-        """A value with no elements yet, for `py_func` to give them to."""
+        """Return a value with no elements yet, for `py_func` to give them to."""
         sizes = [Size.unknown("size") if size in (None, -1) else size for size in shape]
         value = self.new_input(Spec(sizes, dtype))
         value.name = name or value.name
@@ -117,7 +117,7 @@ class Program(Recorder):
         self.random_seed, self._keys_drawn = seed, 0
 
     def next_key(self) -> int:
-        """The next random key that follows from `random_seed`."""
+        """Return the next random key that follows from `random_seed`."""
         generator = Generator(0)
         generator.set_state((self.random_seed, self._keys_drawn))
         self._keys_drawn += 1
@@ -135,15 +135,15 @@ class Program(Recorder):
         self._forward = self._forward or (len(self.nodes), dict(self.latest), dict(self._views))
 
     def all_parameters(self) -> list[Any]:
-        """As in Paddle, the last to be made comes first."""
+        """Return the parameters. As in Paddle, the last to be made comes first."""
         return [x for x in reversed(self.state.values()) if isinstance(x, Trainable)]
 
     def list_vars(self) -> list[Any]:
-        """The feeds and the persistable values."""
+        """Return the feeds and the persistable values."""
         return [*self.feeds.values(), *self.state.values()]
 
     def var(self, name: str) -> Value:
-        """The value of that name."""
+        """Return the value of that name."""
         if name not in self.named:
             raise invalid_argument(
                 f"the Program has no value named {name!r}, only {list(self.named)}"
@@ -173,23 +173,23 @@ class Program(Recorder):
         return len(self.blocks)
 
     def block(self, index: int) -> Program:
-        """One of `blocks`."""
+        """Return one of `blocks`."""
         return self.blocks[index]
 
     def num_ops(self) -> int:
-        """How many ops all the blocks hold."""
+        """Return how many ops all the blocks hold."""
         return sum(len(block.nodes) for block in self.blocks)
 
     def has_var(self, name: str) -> bool:
-        """Whether `var` finds a value of that name."""
+        """Return whether `var` finds a value of that name."""
         return name in self.named
 
     def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
-        """The ops as text, one on each line."""
+        """Return the ops as text, one on each line."""
         return str(self)
 
     def forward_writes(self) -> dict[Var, Var]:
-        """What the values that are written to hold before any gradient or update."""
+        """Return what the values that are written to hold before any gradient or update."""
         return self._forward[1] if self._forward else self.latest
 
     @property
@@ -198,7 +198,7 @@ class Program(Recorder):
         return list(self.nodes)
 
     def clone(self, for_test: bool = False) -> Program:
-        """A copy that shares this Program's values so far, so that they can be fetched from both.
+        """Return a copy that shares this Program's values so far, which either can fetch.
 
         With `for_test`, it has no gradients or updates, and ops such as dropout stop training.
         """

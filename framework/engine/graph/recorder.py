@@ -105,7 +105,7 @@ class Recorder(Mode):
         return self
 
     def adopt(self, x: Any) -> Var:
-        """The input that stands for a tensor which was not recorded here."""
+        """Return the input that stands for a tensor which was not recorded here."""
         raise NotImplementedError
 
     def origin(self) -> Origin | None:
@@ -147,11 +147,11 @@ class Recorder(Mode):
         return Value(var, self)
 
     def root_of(self, var: Var) -> Var:
-        """The value that owns the memory of another."""
+        """Return the value that owns the memory of another."""
         return self._views[var].root if var in self._views else var
 
     def snapshot(self, var: Var) -> Any:
-        """An operand for exactly this value, whatever has been written to its tensor since."""
+        """Return an operand for exactly this value, whatever is written to its tensor later."""
         if self.root_of(var) not in self.latest:
             return Value(var, self)
         with setting(GRAD_ENABLED, True):
@@ -168,7 +168,7 @@ class Recorder(Mode):
         return var
 
     def current(self, var: Var) -> Var:
-        """What a value holds now. A view whose root has been written to is derived again."""
+        """Return what a value holds now. A view whose root has been written to is derived again."""
         stale = []
         while (view := self._views.get(var)) and view.seen is not self.latest.get(view.root):
             stale.append((var, view))
@@ -202,7 +202,7 @@ class Recorder(Mode):
         return values if call.returns_tuple else values[0]
 
     def _without_numbers(self, op: Op, operands: list[Any]) -> list[Any]:
-        """A run holds a weak value as a Python number, which is no array to move or to index by."""
+        """Cast the weak operands that an op moves or indexes by, which a run holds as numbers."""
         if not op.kernel or op.elementwise or op.creates or op.takes_device or op is ops.as_size:
             return operands
         are_weak = [isinstance(x, Operand) and x._spec.weak for x in operands]
@@ -230,7 +230,7 @@ class Recorder(Mode):
         return outputs
 
     def pick(self, x: Any, index: Any, axis: int) -> Any:
-        """A view of the slice along an axis at a 0-D tensor's value."""
+        """Return a view of the slice along an axis at a 0-D tensor's value."""
         picked = self.apply(ops.gather, (x, index), {"axis": axis})
         call, (_, position), *_ = self.makers[picked._var]
         self._note_view(picked._var, self.identify(x), call, position)
@@ -265,7 +265,7 @@ class Recorder(Mode):
         now.stop_gradient = value
 
     def has_history(self, var: Var) -> bool:
-        """Whether changing a value's flag would change the gradients of ops that are recorded."""
+        """Return whether a value's flag bears on the gradients of ops that are recorded."""
         now = self.current(var)
         for node in reversed(self.nodes):
             if now in node.outputs:
@@ -284,7 +284,7 @@ class Recorder(Mode):
         return self.apply(ops.constant, (), {"data": Data(array)})
 
     def _cuts_history(self, target: Any, var: Var, value: Any) -> bool:
-        """Whether a write would leave no path for gradients to the values that it replaces."""
+        """Return whether a write would cut gradients off from the values that it replaces."""
         root = self.root_of(var)
         is_whole = var.spec.size == root.spec.size and not target.persistable
         return is_whole and value.stop_gradient and not self.current(var).stop_gradient

@@ -11,5 +11,5 @@ def one_line(text: str) -> str:
 
 
 def dot_label(*lines: Any) -> str:
-    """A quoted string for Graphviz, of the lines that are not empty."""
+    """Return a quoted string for Graphviz, of the lines that are not empty."""
     return '"' + "\\n".join(one_line(str(x)).translate(_ESCAPES) for x in lines if x) + '"'

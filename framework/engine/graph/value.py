@@ -87,7 +87,7 @@ class Value(Operand):
         return getattr(vars(self).get("_recorder"), "imitates", None) or type(self)
 
     def __getattr__(self, name: str) -> Any:
-        """In eager code that is being recorded, the rest of what a tensor has."""
+        """Return the rest of what a tensor has, in eager code that is being recorded."""
         recorder: Any = vars(self).get("_recorder")
         if recorder and not name.startswith("_"):
             return recorder.outermost.member(self, name)
@@ -131,11 +131,11 @@ class Value(Operand):
         return self._var in self._recorder._views
 
     def is_contiguous(self) -> bool:
-        """Whether the elements would lie in memory in order, with no gaps, in eager mode."""
+        """Return whether the elements would lie in memory in order, with no gaps, in eager mode."""
         return self._recorder.is_dense(self._var)
 
     def detach(self) -> Value:
-        """The same values, through which no gradient flows."""
+        """Return the same values, through which no gradient flows."""
         return ops.detach(self)
 
     def _as_attribute(self) -> Any:

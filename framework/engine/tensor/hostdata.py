@@ -13,7 +13,7 @@ _ONLY_FLOAT = frozenset({float})
 
 
 def typed_array(array: np.ndarray) -> np.ndarray:
-    """The same array in this machine's byte order, with uint16 read as the bits of bfloat16."""
+    """Return the array in this machine's byte order, with uint16 read as the bits of bfloat16."""
     dtype = as_dtype(array.dtype)
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
@@ -21,7 +21,7 @@ def typed_array(array: np.ndarray) -> np.ndarray:
 
 
 def _has_dtype(data: Any) -> bool:
-    """Whether data, or the first item of nested lists, is more than a plain Python number."""
+    """Return whether data, or the first item of nested lists, is more than a Python number."""
     while isinstance(data, list | tuple | range) and len(data):
         data = data[0]
     return hasattr(data, "dtype")
@@ -34,7 +34,7 @@ def _is_plain_floats(data: Any) -> bool:
 
 
 def host_array(data: Any, dtype: DType | None = None) -> np.ndarray:
-    """A new dense array. Python floats get the default dtype, and arrays keep their own."""
+    """Return a new dense array. Python floats get the default dtype, and arrays keep their own."""
     if (dtype is None or dtype.kind == "f") and _is_plain_floats(data):
         return QUIET.copy().run(np.array, data, (dtype or default_float()).numpy)
     try:

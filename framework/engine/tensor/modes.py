@@ -20,10 +20,13 @@ class CustomBackward(Protocol):
     """A gradient that is a Python function."""
 
     def __call__(self, grads: list[Any], as_result: Callable[[int, Any], Any]) -> Sequence[Any]:
-        """Each input's gradient or None. `as_result(n, x)` is `x` with the history of result n."""
+        """Return each input's gradient or None.
+
+        `as_result(n, x)` is `x` with the history of result n.
+        """
 
     def follows(self, result: Any) -> bool:
-        """Whether a gradient flows from this result of the forward function."""
+        """Return whether a gradient flows from this result of the forward function."""
 
     def release(self) -> None:
         """Drop what was saved."""
@@ -75,15 +78,15 @@ class Mode(Interpreter):
         return self
 
     def can_read(self, x: Operand) -> bool:
-        """Whether the integers that an eager tensor holds now may be taken as constants."""
+        """Return whether the integers that an eager tensor holds now may be taken as constants."""
         return True
 
     def can_pick(self) -> bool:
-        """Whether an index that only a run knows can make a view."""
+        """Return whether an index that only a run knows can make a view."""
         return True
 
     def size_is(self, size: Size, number: int, complaint: str) -> bool:
-        """Whether to take a size that a run decides for a number."""
+        """Return whether to take a size that a run decides for a number."""
         return False
 
     def need_path(self, what: str) -> None:
@@ -101,15 +104,15 @@ class Mode(Interpreter):
         method(*arguments)
 
     def constant(self, array: np.ndarray, place: Place | None = None) -> Any:
-        """A tensor of the values in an array, which the caller gives up."""
+        """Return a tensor of the values in an array, which the caller gives up."""
         raise NotImplementedError
 
     def borrowed(self, array: np.ndarray, place: Place | None = None) -> Any:
-        """`constant` of a dense array that the caller keeps, to be read once and at once."""
+        """Return `constant` of a dense array that the caller keeps, to be read once and at once."""
         return self.constant(array.copy(), place)
 
     def number(self, value: Any) -> Any:
-        """A Python number as a weak tensor, which ops accept with no other tensor beside it."""
+        """Return a Python number as a weak tensor, which ops accept with no tensor beside it."""
         raise NotImplementedError
 
     def write(self, target: Any, value: Any) -> None:
@@ -117,13 +120,13 @@ class Mode(Interpreter):
         raise NotImplementedError
 
     def keep(self, x: Any, user: str) -> Callable[[], Any]:
-        """A function that gives a tensor, as it is now, to the gradient of `user`."""
+        """Return a function that gives a tensor, as it is now, to the gradient of `user`."""
         raise NotImplementedError
 
     def with_gradient(
         self, forward: Callable[[], Sequence[Any]], inputs: Sequence[Any], backward: CustomBackward
     ) -> list[Any]:
-        """The tensors that `forward()` makes, with gradients that flow through `backward`."""
+        """Return the tensors that `forward()` makes, whose gradients go through `backward`."""
         raise NotImplementedError
 
     def recompute(

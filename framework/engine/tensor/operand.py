@@ -23,7 +23,9 @@ from .subscripts import read_subscript, write_subscript
 
 
 def size_is(size: Any, number: int, complaint: str = "") -> bool:
-    """Whether a size is a number. Where a run decides that, only compiled eager code finds out.
+    """Return whether a size is a number.
+
+    Where a run decides that, only compiled eager code finds out.
 
     An exported model takes the answer to be no, and raises the `complaint` if that is wrong.
     """
@@ -35,7 +37,7 @@ def size_is(size: Any, number: int, complaint: str = "") -> bool:
 def accept(
     op: Op, operands: Sequence[Any], attrs: dict[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:
-    """A call as users make it, with arrays and lists as tensors and its attributes frozen."""
+    """Return a user's call, with arrays and lists as tensors and its attributes frozen."""
     with naming(op.name):
         if not op.creates and not any(isinstance(x, Operand) for x in operands):
             kinds = " and ".join(type(x).__name__ for x in operands) or "nothing"
@@ -173,7 +175,7 @@ class Operand:
         write_in_place(*write_subscript(self, subscript, value, self._tensor))
 
     def _as_attribute(self) -> Any:
-        """The elements, for an op that takes them as a shape, an axis or another attribute."""
+        """Return the elements, for an op that takes them as a shape or another attribute."""
         if self.dtype.kind in "iu" and not current_mode().outermost.can_read(self):
             return ops.copy(self)._as_attribute()
         return self.tolist()

@@ -10,7 +10,7 @@ class Size(list):
     __slots__ = ()
 
     def numel(self) -> int:
-        """The number of elements."""
+        """Return the number of elements."""
         return math.prod(self)
 
     def __getitem__(self, index: Any) -> Any:

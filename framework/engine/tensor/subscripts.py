@@ -39,7 +39,7 @@ def _bound(value: Any) -> Any:
 
 
 def _holds_computed(items: Any) -> bool:
-    """Whether a list has integers alone, and some that only a run knows."""
+    """Return whether a list has integers alone, and some that only a run knows."""
     if set(map(type, items)) <= {int}:
         return False
     return all(getattr(x, "_spec", SCALARS.get(type(x))) is SCALARS[int] for x in items)
@@ -114,12 +114,12 @@ def parse(shape: tuple[Any, ...], subscript: Any, as_tensor: AsTensor) -> Subscr
 
 
 def _leading(view: Any, indices: dict[int, Any]) -> Any:
-    """The view with the indexed axes first."""
+    """Return the view with the indexed axes first."""
     return ops.transpose(view, (*indices, *(n for n in range(view.ndim) if n not in indices)))
 
 
 def _moved(rank: int, count: int, source: int, target: int) -> tuple[int, ...]:
-    """The permutation that moves `count` adjacent axes."""
+    """Return the permutation that moves `count` adjacent axes."""
     others = [n for n in range(rank) if not source <= n < source + count]
     return (*others[:target], *range(source, source + count), *others[target:])
 
@@ -153,7 +153,7 @@ def _with_rank(value: Any, rank: int) -> Any:
 
 
 def write_subscript(x: Any, subscript: Any, value: Any, as_tensor: AsTensor) -> tuple[Any, Any]:
-    """A view of `x`, and what to write to all of it for `x[subscript] = value`."""
+    """Return a view of `x`, and what to write to all of it for `x[subscript] = value`."""
     value = ops.convert(value, x.dtype) if hasattr(value, "_spec") else ops.scalar_like(x, value)
     if _is_mask(subscript) and subscript.dims == x.dims and not value.ndim:
         return x, ops.where(subscript, value, x)

@@ -35,7 +35,7 @@ class Policy:
     promote: bool = True
 
     def list_of(self, op: Op) -> str | None:
-        """The list that an op is on at this level: "white", "black" or neither."""
+        """Return the list that an op is on at this level: "white", "black" or neither."""
         names = (op.name, *op.legacy_names)
         if not self.black.isdisjoint(names):
             return "black"
@@ -45,7 +45,7 @@ class Policy:
         return "black" if self.level in black_levels else None
 
     def dtype_for(self, op: Op, given: set[DType]) -> DType | None:
-        """What to cast an op's floats to, given their dtypes. None leaves them alone."""
+        """Return what to cast an op's floats to, given their dtypes. None leaves them alone."""
         if listed := self.list_of(op):
             return self.dtype if listed == "white" else float32
         if op.view or op.creates or op.amp == "neutral":
@@ -61,12 +61,12 @@ class Policy:
         return next(iter(given)) if len(given) == 1 else float32
 
     def looks_inside(self, op: Op) -> bool:
-        """Whether an op is a user's composition that says nothing of its precision."""
+        """Return whether an op is a user's composition that says nothing of its precision."""
         is_unclassed = not (op.is_built_in or op.amp or op.widens or self.list_of(op))
         return is_unclassed and op.composition is not None
 
     def casts_in(self, call: Call) -> bool:
-        """Whether a call, or any op that an unclassed composition consists of, would be cast."""
+        """Return whether a call, or any op inside an unclassed composition, would be cast."""
         if not self.looks_inside(call.op):
             return call.op is not ops.cast and bool(casts(self, call.op, *call.specs))
         return not call.expansion or any(self.casts_in(node.call) for node in call.expansion.nodes)
@@ -83,7 +83,7 @@ class Policy:
 
 @functools.lru_cache(maxsize=8192)
 def casts(policy: Policy, op: Op, *specs: Spec) -> list[tuple[int, DType]]:
-    """Each operand to cast, and its new dtype."""
+    """Return each operand to cast, and its new dtype."""
     floats = {
         position: specs[position].dtype
         for position in data_positions(op, specs)

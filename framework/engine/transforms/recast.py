@@ -26,7 +26,7 @@ def _cast(source: Var, target: Var, node: Node) -> Node:
 
 
 def _recall(node: Node, policy: Policy, halves: Collection[Var], weights: Collection[Var]) -> Call:
-    """The call that `auto_cast` would have made, had the `halves` and `weights` been half."""
+    """Return the call that `auto_cast` would make if the `halves` and `weights` were half."""
     call, op = node.call, node.call.op
     is_norm = bool(op.composition and op.widens)  # which follows its input, whatever its weights
     specs: list[Any] = [
@@ -59,7 +59,7 @@ def _is_castable(node: Node) -> bool:
 
 
 def has_mixed_precision(nodes: Sequence[Node]) -> bool:
-    """Whether these were recorded under `auto_cast`, as a half product shows."""
+    """Return whether these were recorded under `auto_cast`, as a half product shows."""
     return any(node.call.op.amp == "white" and node.outputs[0].spec.dtype.is_half for node in nodes)
 
 

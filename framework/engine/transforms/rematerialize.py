@@ -21,7 +21,7 @@ from ..tensor.settings import GRAD_ENABLED, setting
 
 
 def worth_saving(nodes: Sequence[Node], outputs: Sequence[Var]) -> set[Var]:
-    """The values that backward should be given. It computes others again from those.
+    """Return the values that backward should be given. It computes others again from those.
 
     A value is not saved if it is an elementwise function of one saved value of its size, since
     fused code then reads no more by computing it, unless it has to be in memory anyway.

@@ -35,10 +35,10 @@ class Step(Protocol):
     def results(self) -> Sequence[Hashable]: ...
 
     def receive(self, grads: list[Any]) -> list[Any]:
-        """A chance to see or change the results' complete gradients."""
+        """See or change the results' complete gradients, and return them."""
 
     def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
-        """The needed operands' positions and gradients. A result that has none has None."""
+        """Return the needed operands' positions and gradients. A result that has none has None."""
 
     def release(self) -> None:
         """Drop what was saved for backward."""
@@ -105,7 +105,7 @@ class Pullback(NamedTuple):
 
 
 def pullback(call: Call, needed: tuple[bool, ...], given: tuple[bool, ...]) -> Pullback:
-    """`needed` marks the operands that want a gradient, and `given` the results that have one."""
+    """Trace the gradient of the `needed` operands, from the results that are `given` one."""
     key = "pullback", needed, given
     if key not in call.derived:
         with naming(call.op.name):
@@ -179,7 +179,7 @@ def _by_rule(
 
 
 def _fit(grad: Any, spec: Spec) -> Any:
-    """A gradient in the shape and dtype of its operand."""
+    """Return a gradient in the shape and dtype of its operand."""
     if not isinstance(grad, Operand) or grad._spec.weak:
         grad = ops.cast(0 if grad is None else grad, spec.dtype)
     return ops.convert(
@@ -197,7 +197,7 @@ def _fit(grad: Any, spec: Spec) -> Any:
 def gradient_of(
     *values: Any, op: Op, attrs: Any, present: tuple[bool, ...], needed: tuple[bool, ...]
 ) -> tuple[Any, ...]:
-    """The gradient of a deferred or a user's op as one node, traced once its sizes are known.
+    """Stand for the gradient of a deferred or a user's op, traced once its sizes are known.
 
     Such an op may branch on a size, as in `x.shape[0] == 1`. `present` spreads `values` over its
     operands, its results and their gradients.
@@ -218,12 +218,12 @@ gradient_of.is_built_in = True
 
 
 def has_whole_gradient(op: Op) -> bool:
-    """Whether an op's gradient stays one node, for which a device may have a kernel."""
+    """Return whether an op's gradient stays one node, for which a device may have a kernel."""
     return bool(op.composition and op.rule) and op.gradient is None
 
 
 def kept_whole(call: Call, rule: Pullback, given: tuple[bool, ...]) -> Graph:
-    """A pullback's graph, as one call of `gradient_of` if it is such an op's and reads enough."""
+    """Return a pullback's graph, as one `gradient_of` if its op has that and it reads enough."""
     count = len(call.specs)
     present = tuple(n in rule.reads for n in range(count + 2 * len(given)))
     reads_all = present[:count] + present[-len(given) :] == (*map(bool, call.specs), *given)
@@ -280,7 +280,7 @@ class RecordedStep:
 
 
 def saves_values(node: Node) -> bool:
-    """Whether the tape would keep anything for a node's gradient, and free it after one pass."""
+    """Return whether the tape would keep anything for a node's gradient until it is used."""
     call = node.call
     if all(var.stop_gradient for var in node.outputs):
         return False
@@ -348,7 +348,10 @@ def recorded_gradients(
 
 
 def differentiable(grad: Any) -> Any:
-    """A gradient that is to be differentiated again. Even a constant one does not stop that."""
+    """Return a gradient that is to be differentiated again.
+
+    Even a constant one does not stop that.
+    """
     if grad is None or not grad.stop_gradient:
         return grad
     start = grad.detach()

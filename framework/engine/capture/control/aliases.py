@@ -48,7 +48,7 @@ class AliasAnalysis:
         return any(var in self.passes for var in values)
 
     def memory_in_run(self, var: Var, ran: Collection[Any]) -> set[Var]:
-        """The values whose memory one may have in eager mode, in a run of these blocks."""
+        """Return the values whose memory one may have in eager mode, in a run of these blocks."""
         found, pending = {var}, [var]
         while pending:
             for block, has_run, roots in self.passes.get(pending.pop(), ()):
@@ -108,13 +108,13 @@ def _root(recorder: Any, var: Var) -> Var:
 
 
 def roots_of(recorder: Any, tree: Any) -> set[Var]:
-    """The values that own the memory of a tree's tensors."""
+    """Return the values that own the memory of a tree's tensors."""
     tensors = [x for x in leaves(tree, Operand) if not x._spec.weak]
     return {_root(recorder, recorder.identify(x)) for x in tensors}
 
 
 def memory(recorder: Any, tree: Any) -> set[Var]:
-    """The values whose memory the tensors of a tree may have."""
+    """Return the values whose memory the tensors of a tree may have."""
     if (analysis := _ANALYSIS.get()) is None:
         return set()
     roots = roots_of(recorder, tree)
@@ -128,7 +128,7 @@ def tell(x: Any) -> None:
 
 
 def may_be_one(a: Any, b: Any) -> bool:
-    """Whether eager mode would have one tensor for both, on some paths through the branches."""
+    """Return whether eager mode would have one tensor for both, on some path."""
     analysis, recorder = _ANALYSIS.get(), current_mode()
     if not (analysis and analysis.passes and isinstance(a, Operand) and isinstance(b, Operand)):
         return False
@@ -137,13 +137,13 @@ def may_be_one(a: Any, b: Any) -> bool:
 
 
 def note_passing(result: Any, block: Any, has_run: bool | None, roots: set[Var]) -> None:
-    """In eager mode, a result is one of some values if a block has run, has not, or either."""
+    """Note that a result is one of some values if a block has run, has not, or either."""
     if (analysis := _ANALYSIS.get()) and not result._spec.weak:
         analysis.passes.setdefault(result._var, []).append((block, has_run, roots))
 
 
 def note(result: Any, others: Iterable[Var]) -> None:
-    """A new tensor may be any of these in eager mode."""
+    """Note that a new tensor may be any of these in eager mode."""
     if (analysis := _ANALYSIS.get()) and isinstance(result, Value) and not result._spec.weak:
         for other in set(others) - {result._var}:
             analysis.may_alias.setdefault(result._var, set()).add(other)

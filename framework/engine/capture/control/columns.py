@@ -40,7 +40,7 @@ def _spec(x: Any) -> Any:
 
 
 def uneven_axes(shapes: Sequence[tuple[Any, ...]]) -> set[int]:
-    """The axes along which shapes may differ."""
+    """Return the axes along which shapes may differ."""
     return {axis for axis, sizes in enumerate(zip(*shapes, strict=False)) if len(set(sizes)) > 1}
 
 
@@ -54,13 +54,13 @@ class Column:
 
     @staticmethod
     def of(x: Any) -> Column:
-        """A column of one item."""
+        """Return a column of one item."""
         spec = _spec(x)
         return Column(ops.stack(ops.convert(x, spec.dtype)), {}, spec.weak)
 
     @staticmethod
     def joined(columns: Sequence[Column]) -> Column:
-        """The items of one column after another's."""
+        """Return the items of one column after another's."""
         if len({(x.is_numbers, x.padded.dtype, x.padded.ndim) for x in columns}) > 1:
             raise invalid_type(
                 "a list whose length depends on a tensor takes items of one dtype and one number "
@@ -80,18 +80,18 @@ class Column:
         return f"{label} numbers" if self.is_numbers else f"{label}{list(self.padded.dims[1:])}"
 
     def sizes(self, axis: int) -> Any:
-        """Each item's size along one of its axes."""
+        """Return each item's size along one of its axes."""
         if axis in self.lengths:
             return self.lengths[axis]
         return ops.full(self.padded.dims[axis + 1], self.padded.dims[:1], dtypes.int64)
 
     def rows(self, subscript: Any) -> Column:
-        """The items that a slice or a vector of positions picks."""
+        """Return the items that a slice or a vector of positions picks."""
         lengths = {axis: sizes[subscript] for axis, sizes in self.lengths.items()}
         return Column(self.padded[subscript], lengths, self.is_numbers)
 
     def with_axis(self, axis: int) -> Column:
-        """The items, each with a new axis of size 1."""
+        """Return the items, each with a new axis of size 1."""
         dims = self.padded.dims
         lengths = {n + (n >= axis): sizes for n, sizes in self.lengths.items()}
         return Column(ops.reshape(self.padded, (*dims[: axis + 1], 1, *dims[axis + 1 :])), lengths)
@@ -105,7 +105,7 @@ class Column:
         return ops.copy(x)
 
     def _trimmed(self, name: str, but: int | None = None) -> Any:
-        """The stack without its padding. Sizes have to be equal along every axis but one."""
+        """Return the stack without its padding. Sizes have to be equal along every axis but one."""
         x = self.padded
         for axis, sizes in self.lengths.items():
             if axis != but:
@@ -116,13 +116,13 @@ class Column:
         return x
 
     def stack(self, axis: int) -> Any:
-        """The items along a new axis."""
+        """Return the items along a new axis."""
         order = list(range(1, self.padded.ndim))
         order.insert(as_axis(axis, self.padded.ndim), 0)
         return ops.copy(ops.transpose(self._trimmed("stack"), tuple(order)))
 
     def concat(self, axis: int) -> Any:
-        """The items joined along an axis that they have. A 0-D one counts as a vector."""
+        """Return the items joined along an axis that they have. A 0-D one counts as a vector."""
         axis = as_axis(axis, self.padded.ndim - 1)
         if self.padded.ndim == 1:
             return self.stack(0)
@@ -141,7 +141,7 @@ def _is_held(x: Any) -> bool:
 
 
 def is_item(x: Any) -> bool:
-    """Whether a table can hold it. Writes to a list or a dict in there would be lost."""
+    """Return whether a table can hold it. Writes to a list or a dict in there would be lost."""
     if isinstance(x, tuple):
         return any(map(_is_held, leaves(x))) and all(
             is_item(part) or isinstance(part, str | None) for part in x
@@ -150,12 +150,12 @@ def is_item(x: Any) -> bool:
 
 
 def pattern_of(item: Any) -> Any:
-    """An item with `...` in the place of each tensor and number."""
+    """Return an item with `...` in the place of each tensor and number."""
     return mapped(lambda x: ... if _is_held(x) else x, item)
 
 
 def held_in(item: Any) -> list[Any]:
-    """What an item has for each column."""
+    """Return what an item has for each column."""
     return list(filter(_is_held, leaves(item)))
 
 
@@ -166,7 +166,7 @@ class Table:
 
     @staticmethod
     def of(items: Sequence[Any]) -> Table:
-        """The table of one item or more."""
+        """Return the table of one item or more."""
         if others := [x for x in items if not is_item(x)]:
             raise invalid_type(
                 "a list whose length depends on a tensor takes tensors, numbers and tuples of "
@@ -178,7 +178,7 @@ class Table:
 
     @staticmethod
     def joined(tables: Sequence[Table]) -> Table:
-        """The items of one table after another's."""
+        """Return the items of one table after another's."""
         if len(patterns := {repr(x.pattern) for x in tables}) > 1:
             raise invalid_type(
                 "a list whose length depends on a tensor takes items that are alike, but got "

@@ -85,7 +85,7 @@ class _Trace:
 
 
 def _changes_kind(pairs: Iterable[tuple[Any, Form]]) -> bool:
-    """Whether a number would change its kind, which it does not in eager mode."""
+    """Return whether a number would change its kind, which it does not in eager mode."""
     return any(
         isinstance(x, Operand) and x._spec.weak and form.dtype.kind != "b"
         for x, form in pairs
@@ -108,14 +108,14 @@ def _store(cells: Sequence[Cell], contents: Sequence[Any], outer: Recorder) -> N
 
 
 def _note_aliases(values: Sequence[Any], memories: Sequence[set[Var]]) -> None:
-    """Each result may be what a branch gave for it, and so may be another result."""
+    """Note that each result may be what a branch gave for it, and so may be another result."""
     for x, memory in zip(values, memories, strict=False):
         others = [y._var for y, own in zip(values, memories, strict=False) if own & memory]
         aliases.note(x, [*memory, *others])
 
 
 def _sizes(graphs: Sequence[Graph], inner: set[Symbol]) -> list[Symbol]:
-    """The unknown sizes that blocks take from outside."""
+    """Return the unknown sizes that blocks take from outside."""
     used: set[Symbol] = set()
     for inputs, nodes, outputs in graphs:
         used |= symbols((*(x.spec.shape for x in inputs), *(x.constant for x in outputs)))
@@ -124,7 +124,7 @@ def _sizes(graphs: Sequence[Graph], inner: set[Symbol]) -> list[Symbol]:
 
 
 def _applied(op: Op, branches: Sequence[Sequence[Any]], *operands: Any, **attrs: Any) -> Any:
-    """Gradients pass where the blocks let them: under `no_grad` too, if a tensor is handed on."""
+    """Apply an op. Gradients pass where its blocks hand a tensor on, under `no_grad` too."""
     with setting(GRAD_ENABLED, True):
         values = op(*operands, **attrs)
     for x, *given in zip(values, *branches, strict=True):
@@ -136,13 +136,16 @@ def _applied(op: Op, branches: Sequence[Sequence[Any]], *operands: Any, **attrs:
 
 
 def outcome(x: Any) -> int:
-    """The value of a condition or an index, where code runs at once or follows one path."""
+    """Return the value of a condition or an index, where code runs at once or follows one path."""
     path = current_mode().path
     return path.decide(x) if path and isinstance(x, Operand) else int(x)
 
 
 def select(index: Any, branches: Sequence[Callable[[], Any]]) -> Any:
-    """The result of the branch that a 0-D tensor numbers. Any other number stands for the last."""
+    """Return the result of the branch that a 0-D tensor numbers.
+
+    Any other number stands for the last.
+    """
     outer = current_mode()
     if not isinstance(outer, Recorder) or outer.path:
         number = outcome(index)
@@ -230,7 +233,7 @@ def _loop_memories(
 
 
 def loop(goes_on: Any, body: Callable[[Any], tuple[Any, Any]], state: Any) -> Any:
-    """The state once `goes_on, state = body(state)` has been repeated while `goes_on` holds."""
+    """Return the state once `goes_on, state = body(state)` has made `goes_on` false."""
     outer = current_mode()
     if not isinstance(outer, Recorder) or outer.path:
         while outcome(goes_on):

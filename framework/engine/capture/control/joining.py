@@ -58,7 +58,7 @@ class _Part(NamedTuple):
 
 
 def _layout(items: Any) -> tuple[Any, list[tuple[bool, set[int]]]]:
-    """The pattern of a list's items, and for each column `is_numbers` and the uneven axes."""
+    """Return the items' pattern, and for each column `is_numbers` and the uneven axes."""
     if type(items) is Table:
         return items.pattern, [(x.is_numbers, set(x.lengths)) for x in items.columns]
     return pattern_of(items[0]), [
@@ -139,7 +139,7 @@ def join(branches: Sequence[Any], slots: list[Sequence[Any]]) -> Builder:
 
 
 def realized(x: Any) -> Any:
-    """A slot's item as a tensor of the current recorder, unless it is UNSET or EMPTY."""
+    """Return a slot's item as a tensor of the current recorder, unless it is UNSET or EMPTY."""
     if type(x) is _Part:
         column = (x.items if type(x.items) is Table else Table.of(x.items)).columns[x.column]
         return column.padded if x.axis is None else column.sizes(x.axis)
@@ -172,7 +172,7 @@ def common_form(items: Sequence[Any], inner: Collection[Symbol]) -> Form:
 
 
 def conformed(x: Any, form: Form) -> Any:
-    """A slot's item as a tensor of the slot's form."""
+    """Return a slot's item as a tensor of the slot's form."""
     zero = {"b": False, "f": 0.0, "c": 0j}.get(form.dtype.kind, 0)
     is_absent = x is UNSET or x is EMPTY
     x = current_mode().number(zero) if is_absent else x

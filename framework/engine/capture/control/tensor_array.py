@@ -43,7 +43,7 @@ class TensorArray:
 
     @staticmethod
     def of(items: Iterable[Any]) -> TensorArray:
-        """A new array with the items of a list or of another array."""
+        """Return a new array with the items of a list or of another array."""
         array = TensorArray()
         array.extend(items)
         return array
@@ -103,7 +103,7 @@ class TensorArray:
         return twin
 
     def repeated(self, times: Any) -> TensorArray:
-        """What `*` makes of a list."""
+        """Return what `*` makes of a list."""
         total = self.count * apply(max, freeze("times", times), 0)
         return self._rows(ops.iota((total,)) % apply(max, self.count, 1))
 
@@ -115,7 +115,7 @@ class TensorArray:
         return TensorArray(aliases.derived(table, self.stacked))
 
     def unzipped(self) -> list[TensorArray]:
-        """For each place in the items, which are tuples, an array of what they have there."""
+        """Return an array for each place in the items, which are tuples."""
         if self.stacked is None or not isinstance(self.table.pattern, tuple):
             raise invalid_type("got a list of unknown length to unzip, expected tuples in it")
         columns, tables = iter(self.table.columns), []
@@ -127,7 +127,7 @@ class TensorArray:
         return list(map(TensorArray, tables))
 
     def column(self) -> Column:
-        """The items, which are not tuples."""
+        """Return the items, which are not tuples."""
         if self.stacked is None or size_is(self.count, 0):
             raise out_of_range("got a tensor array that is empty, expected at least one Tensor")
         if self.table.pattern is not ...:
@@ -135,11 +135,11 @@ class TensorArray:
         return self.table.columns[0]
 
     def stack(self, axis: int) -> Any:
-        """The items along a new axis."""
+        """Return the items along a new axis."""
         return self.column().stack(axis)
 
     def concat(self, axis: int) -> Any:
-        """The items joined along an axis that they have."""
+        """Return the items joined along an axis that they have."""
         return self.column().concat(axis)
 
     def __iter__(self) -> Any:

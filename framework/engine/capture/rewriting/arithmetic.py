@@ -25,12 +25,12 @@ def is_float(x: Any) -> bool:
 
 
 def is_plain(x: Any) -> bool:
-    """Whether it is a real Python number, or stands for one."""
+    """Return whether it is a real Python number, or stands for one."""
     return is_number(x) or isinstance(x, int | float)
 
 
 def magnitude(x: Any) -> Any:
-    """`abs`, which keeps a number one. The op would make it a tensor of the default dtype."""
+    """Return `abs` as a number. The op would make it a tensor of the default dtype."""
     return ops.maximum(x, -x) + 0 if isinstance(x, Operand) and x._spec.weak else abs(x)
 
 
@@ -39,7 +39,7 @@ def is_finite(x: Any) -> Any:
 
 
 def to_integer(x: Any) -> Any:
-    """A float without its fraction."""
+    """Return a float without its fraction."""
 
     def fail() -> None:
         fail_if(x != x, ValueError("cannot convert float NaN to integer"))
@@ -51,7 +51,7 @@ def to_integer(x: Any) -> Any:
 
 
 def _unwrapped(result: Any, estimate: Any) -> Any:
-    """An integer result, once it is sure that it is near the one that floats give."""
+    """Return an integer result, once it is sure that it is near the one that floats give."""
     fail_if(magnitude(estimate - result) > 2.0**62, OverflowError(_TOO_LARGE))
     return result
 
@@ -71,7 +71,10 @@ def _power(a: Any, b: Any) -> Any:
 
 
 def _on_sizes(kind: str, function: Callable[..., Any], a: Any, b: Any) -> Any:
-    """A result that is a size again, so that shapes can be planned from it. Otherwise None."""
+    """Return a result that is a size again, so that shapes can be planned from it.
+
+    Otherwise None.
+    """
     if kind in ("FloorDiv", "Mod"):
         fail_if(compare(b, "Eq", 0), ZeroDivisionError("division by zero"))
         return function(a, b if type(b) is Size else b or 1)
@@ -81,7 +84,7 @@ def _on_sizes(kind: str, function: Callable[..., Any], a: Any, b: Any) -> Any:
 
 
 def arithmetic(kind: str, a: Any, b: Any, in_place: bool = False) -> Any:
-    """A binary operator, by the name of its class in `ast`."""
+    """Apply a binary operator, by the name of its class in `ast`."""
     name = _FUNCTIONS[kind]
     has_tensor = any(isinstance(x, Operand) and not x._spec.weak for x in (a, b))
     if has_tensor or not (is_number(a) or is_number(b)):
@@ -109,5 +112,5 @@ def arithmetic(kind: str, a: Any, b: Any, in_place: bool = False) -> Any:
 
 
 def negative(x: Any) -> Any:
-    """`-x`."""
+    """Return `-x`."""
     return arithmetic("Sub", 0, x) if is_number(x) and not is_float(x) else -x

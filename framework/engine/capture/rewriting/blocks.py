@@ -38,7 +38,7 @@ class Perhaps:
         self.is_none, self.is_skipped = is_none, is_skipped
 
     def certain(self, what: str) -> Any:
-        """The value, for a run that has bound it."""
+        """Return the value, for a run that has bound it."""
         if type(self.is_none) is not bool:
             raise invalid_argument(
                 f"{what} is None on only some paths through a branch or a loop on a tensor, and "
@@ -92,7 +92,7 @@ def fail_if(holds: Any, error: Exception) -> None:
 
 
 def _copied(x: Any) -> Any:
-    """A part of a state with lists and dicts of its own, and with the shared ones unboxed."""
+    """Return a part of a state with lists and dicts of its own, and the shared ones unboxed."""
     if type(x) is _Shared:
         return x.container
     if type(x) is TensorArray:
@@ -143,7 +143,10 @@ class _Blocks:
         )
 
     def _facts(self, cell: CellType) -> tuple[Any, ...]:
-        """The arguments of a `Perhaps`. Closures that are not rewritten have to see a true None."""
+        """Return the arguments of a `Perhaps`.
+
+        Closures that are not rewritten have to see a true None.
+        """
         (x,) = content(cell) or [UNBOUND]
         if type(x) is Perhaps:
             return x.value, x.is_bound, x.is_none, x.is_skipped
@@ -151,7 +154,7 @@ class _Blocks:
         return UNSET if is_none else x, True, is_none, False
 
     def get(self, result: Any = None) -> Any:
-        """A result, and each variable's value with whether it has one."""
+        """Return a result, and each variable's value with whether it has one."""
         spent = set(map(id, self.variables.spent()))
         facts = [(UNSET,) * 4 if id(x) in spent else self._facts(x) for x in self.cells]
         return self._boxed((result, tuple(facts)), set())
@@ -174,7 +177,10 @@ class _Blocks:
         return self.put(state)
 
     def run(self, function: Callable[[], Any], state: Any) -> Any:
-        """The state that a function leaves. If it raises, so will a run that takes this path."""
+        """Return the state that a function leaves.
+
+        If it raises, so will a run that takes this path.
+        """
         before = [(cell, content(cell)) for cell in (*self.cells, *self.variables.dead)]
         self.put(state)
         try:
@@ -200,7 +206,7 @@ class _Blocks:
 
 @contextmanager
 def _unhandled() -> Iterator[None]:
-    """A failure to record is no exception of the program's, so its handlers must not see it."""
+    """Keep a failure to record from the program's handlers, since it is no exception of its own."""
     try:
         yield
     except Exception as error:
@@ -233,7 +239,10 @@ def _can_join(*ways: Any) -> bool:
 
 
 def _without_iterations(before: Any, after: Any) -> Any:
-    """The state if a loop has no iterations. Variables that were waiting for one are not bound."""
+    """Return the state if a loop has no iterations.
+
+    Variables that were waiting for one are not bound.
+    """
 
     def facts(old: tuple[Any, ...], new: tuple[Any, ...]) -> tuple[Any, ...]:
         value, _, is_none, _ = old
@@ -293,7 +302,7 @@ def handling() -> Any:
 
 
 def managed(manager: Any) -> Any:
-    """A context manager. Any but ours may act on an exception."""
+    """Wrap a context manager. Any but ours may act on an exception."""
     frame = getattr(getattr(manager, "gen", None), "gi_frame", None)
     module = frame.f_globals.get("__name__", "") if frame else type(manager).__module__
 

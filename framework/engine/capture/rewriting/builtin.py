@@ -30,7 +30,7 @@ from .settings import EXPORTING
 
 
 def _like(x: Any) -> Any:
-    """A Python number of the type that `x` stands for. Anything else is like itself."""
+    """Return a Python number of the type that `x` stands for. Anything else is like itself."""
     aliases.tell(x)
     return {"b": False, "f": 0.0, "c": 0j}.get(weak(x).dtype.kind, 0) if is_number(x) else x
 

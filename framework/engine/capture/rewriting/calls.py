@@ -118,7 +118,7 @@ def _as_text(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _walking(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """A built-in function that walks through its first argument."""
+    """Call a built-in function that walks through its first argument."""
     items: Any = args[0] if args and (function is sum or not args[1:]) else None
     if function in (min, max) and isinstance(items, types.GeneratorType):
         args = (items := list(items),)  # whose numbers may be unknown
@@ -142,7 +142,7 @@ def _sorted(items: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
 
 
 def _over_an_open_sequence(function: Any, written_out: Any, at: int) -> Any:
-    """A function whose argument at a position may be a sequence of unknown length."""
+    """Wrap a function whose argument at a position may be a sequence of unknown length."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if any(map(sequences.is_open, args[at : at + 1])):
@@ -169,7 +169,10 @@ _HIGHER_ORDER = {
 
 
 def subscript(x: Any, key: Any) -> Any:
-    """`x[key]`. A layer that a run picks from a list is a function with a branch for each."""
+    """Return `x[key]`.
+
+    A layer that a run picks from a list is a function with a branch for each.
+    """
     is_listed = operators.is_number(key) and isinstance(x, tuple(SEQUENCES))
     if not (is_listed and EXPORTING.get() and len(x) and all(map(callable, x))):
         return collecting.subscript(x, key)
@@ -190,14 +193,14 @@ def subscript(x: Any, key: Any) -> Any:
 
 
 def is_in(x: Any, items: Any) -> Any:
-    """`x in items`."""
+    """Return `x in items`."""
     if isinstance(items, Operand) or not sequences.is_open(items):
         return operators.compare(x, "In", items)
     return _function(loops.contains)(items, x)
 
 
 def optional(function: Any) -> Any:
-    """A callee whose result goes to a variable that is tested for None, and so may be that."""
+    """Wrap a callee whose result goes to a variable that is tested for None, and so may be that."""
     code = getattr(function, "__code__", None)
     if not (code and FLOW in code.co_varnames + code.co_cellvars):
         return function
@@ -210,12 +213,12 @@ def optional(function: Any) -> Any:
 
 
 def collect(items: Any, step: Callable[[Any], Any]) -> Any:
-    """A list comprehension. `step` gives the list of what one item adds."""
+    """Run a list comprehension. `step` gives the list of what one item adds."""
     return _function(loops.collect)(items, step)
 
 
 def generate(items: Any, step: Callable[[Any], Any], is_one_each: bool) -> Any:
-    """A generator expression. One that is not `is_one_each` is about to be walked through."""
+    """Run a generator expression. One that is not `is_one_each` is about to be walked through."""
     if not sequences.is_open(items):
         return (x for item in items for x in step(item))
     if is_one_each:
@@ -253,7 +256,10 @@ def callee(x: Any) -> Any:
 
 
 def reader(x: Any, name: str) -> Any:
-    """A method that reads values. Compiled code gains nothing by recording a whole `tolist`."""
+    """Return a method that reads values.
+
+    Compiled code gains nothing by recording a whole `tolist`.
+    """
     if name in maths.METHODS and operators.is_number(x):
         return functools.partial(maths.METHODS[name], x)
     if name in ("index", "count") and isinstance(x, TensorArray):
@@ -293,7 +299,7 @@ vars(_HELPERS.cell_contents).update(
 
 
 def rewritten(function: Any) -> Callable[..., Any]:
-    """A callable that does the same, and rewrites whatever it calls in turn."""
+    """Return a callable that does the same, and rewrites whatever it calls in turn."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if mode.is_eager():

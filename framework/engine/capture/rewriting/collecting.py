@@ -18,7 +18,7 @@ from .settings import EXPORTING
 
 
 def as_array(items: Any, kind: type = list) -> TensorArray:
-    """A list or a tuple as an array. Only a saved model has no use for the difference."""
+    """Return a list or a tuple as an array. Only a saved model has no use for the difference."""
     if kind is tuple and not EXPORTING.get():
         raise Unrecordable("makes a tuple whose length depends on a tensor")
     array = TensorArray.of(items)
@@ -39,14 +39,14 @@ def _slots(count: Any) -> Slots:
 
 
 def nones(items: Any) -> Any:
-    """`[None for _ in items]`."""
+    """Return `[None for _ in items]`."""
     if not is_open(items):
         return [None for _ in items]
     return _slots(freeze("length", indexed(items).walked().count))
 
 
 def unzip(callee: Callable[[Any], Any], function: Any, rows: Any) -> Any:
-    """`function(*rows)`, where the function is named `zip`."""
+    """Return `function(*rows)`, where the function is named `zip`."""
     if function is not zip or not is_open(rows):
         return callee(function)(*rows)
     rows = callee(list)(rows)
@@ -56,7 +56,7 @@ def unzip(callee: Callable[[Any], Any], function: Any, rows: Any) -> Any:
 
 
 def in_order(items: Any, keys: Any, reverse: bool) -> TensorArray:
-    """The items sorted by a number for each. Equal ones keep their order, as in Python."""
+    """Return the items sorted by a number for each. Equal ones keep their order, as in Python."""
     values = TensorArray.of(keys).stack(0)
     if any(size != 1 for size in values.dims[1:]):
         raise Unrecordable("sorts by tensors that have several elements")
@@ -64,7 +64,7 @@ def in_order(items: Any, keys: Any, reverse: bool) -> TensorArray:
 
 
 def binary(kind: str, a: Any, b: Any, in_place: bool = False) -> Any:
-    """A binary operator, which may join or repeat lists."""
+    """Apply a binary operator, which may join or repeat lists."""
     has_array = isinstance(a, TensorArray) or isinstance(b, TensorArray)
     if kind == "Add" and has_array and _kind(a) and _kind(b):
         if in_place and isinstance(a, TensorArray) and a.kind is list:
@@ -86,7 +86,7 @@ def binary(kind: str, a: Any, b: Any, in_place: bool = False) -> Any:
 
 
 def _growing(variable: Callable[[], Any], x: Any, added: Any) -> Any:
-    """A variable's list `x`, as an array if it is about to get an unknown number of items."""
+    """Return a variable's list `x`, as an array if it will get an unknown number of items."""
     cells = variable.__closure__ or ()
     if type(x) is list and is_open(added) and id(x) in owned(cells):
         x = cells[0].cell_contents = TensorArray.of(x)
@@ -94,26 +94,26 @@ def _growing(variable: Callable[[], Any], x: Any, added: Any) -> Any:
 
 
 def add_to(variable: Callable[[], Any], x: Any, added: Any) -> Any:
-    """`x += added`, for the value of a variable."""
+    """Do `x += added`, for the value of a variable."""
     return binary("Add", _growing(variable, x, added), added, True)
 
 
 def extend(callee: Callable[[Any], Any], variable: Callable[[], Any], x: Any, added: Any) -> Any:
-    """`x.extend(added)`, for the value of a variable."""
+    """Do `x.extend(added)`, for the value of a variable."""
     if type(x) in (list, TensorArray) and is_open(added):
         x, added = _growing(variable, x, added), callee(list)(added)
     return callee(x.extend)(added)
 
 
 def _positions(index: Any) -> Any:
-    """A list or a range of unknown length, as a tensor that can index another."""
+    """Return a list or a range of unknown length, as a tensor that can index another."""
     if type(index) is Indexed and not index.is_iterator:
         return index.item(ops.iota((apply(max, freeze("length", index.count), 0),)))
     return index.stack(0) if type(index) is TensorArray and index.column().is_numbers else index
 
 
 def subscript(x: Any, key: Any) -> Any:
-    """`x[key]`."""
+    """Return `x[key]`."""
     if isinstance(x, list | tuple):
         parts = (key.start, key.stop, key.step) if type(key) is slice else (key,)
         if any(map(is_unknown, parts)):

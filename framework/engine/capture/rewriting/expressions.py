@@ -22,7 +22,7 @@ def _binds(node: ast.AST) -> bool:
 
 
 def _outlives_its_iteration(node: ast.AST) -> bool:
-    """Whether a comprehension makes a closure that may see a later value of its variable."""
+    """Return whether a comprehension makes a closure that may see a later value of its variable."""
     inside = list(ast.walk(node))[1:]
     walked = {id(x.args[0]) for x in inside if _calls(x, _WALKERS) and x.args}  # type: ignore[attr-defined]
     return any(isinstance(x, ast.Lambda | ast.GeneratorExp) and id(x) not in walked for x in inside)
@@ -61,7 +61,7 @@ class Expressions(Calls):
         self.doubtful, self._walked = doubtful, set[ast.expr]()
 
     def test(self, node: Any) -> Any:
-        """An expression of which only the truth matters."""
+        """Rewrite an expression of which only the truth matters."""
         if isinstance(node, ast.BoolOp) and not _binds(node):
             return self._joined(node, list(map(self.test, node.values)))
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
@@ -75,7 +75,7 @@ class Expressions(Calls):
         return result
 
     def iterable(self, node: Any) -> Any:
-        """The head of a `for` statement, where it matters who else holds an iterator."""
+        """Rewrite the head of a `for` statement, where it matters who else holds an iterator."""
         if not _calls(node, ("enumerate", "zip", "reversed", "iter")):
             return self.visit(node)
         function = _made(f"{RUNTIME}.callee(F)", node, F=self.visit(node.func))
@@ -85,7 +85,7 @@ class Expressions(Calls):
         return node
 
     def key(self, node: ast.Subscript) -> Any:
-        """What stands between the brackets, as a value."""
+        """Rewrite what stands between the brackets as a value."""
         made = _made(f"{RUNTIME}.key[0]", node)
         made.slice = self.visit(node.slice)
         return made
@@ -106,7 +106,7 @@ class Expressions(Calls):
         return made
 
     def _step(self, element: ast.expr, clauses: list[ast.comprehension]) -> Any:
-        """A function from an item of the first clause to the list of what it adds."""
+        """Return a function from an item of the first clause to the list of what it adds."""
         first, *rest = clauses
         if rest:
             parts = {"X": self.visit(rest[0].iter), "F": self._step(element, rest)}

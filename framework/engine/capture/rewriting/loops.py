@@ -7,7 +7,7 @@ from .blocks import fail_if
 
 
 def collect(items: Any, step: Callable[[Any], Any]) -> Any:
-    """A comprehension. `step` gives the list of what one item adds."""
+    """Run a comprehension. `step` gives the list of what one item adds."""
     made: list[Any] = []
     for item in items:
         made += step(item)

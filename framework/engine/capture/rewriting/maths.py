@@ -46,7 +46,7 @@ def _halves(x: Any) -> tuple[Any, Any]:
 
 
 def _to_places(x: Any, scale: float) -> Any:
-    """Where the product seems to be a tie, its rounding error (Dekker's) says which way to go."""
+    """Round to decimal places. The product's rounding error (Dekker's) breaks a seeming tie."""
     scaled, (a, b), (c, d) = x * scale, _halves(x), _halves(scale)
     error, below = a * c - scaled + a * d + b * c + b * d, ops.floor(scaled)
     is_near_tie = (scaled - below == 0.5) & (error != 0)
@@ -78,7 +78,7 @@ def _abs(x: Any) -> Any:
 
 
 def _extreme(function: Callable[..., Any], kind: str, *items: Any) -> Any:
-    """The first of the best items, as in Python."""
+    """Return the first of the best items, as in Python."""
 
     def better(best: Any, x: Any) -> Any:
         if {type(best), type(x)} <= {int, Size}:
@@ -89,7 +89,7 @@ def _extreme(function: Callable[..., Any], kind: str, *items: Any) -> Any:
 
 
 def _real(op: Callable[[Any], Any], has_poles: bool = False) -> Callable[[Any], Any]:
-    """A function of `math`, which raises where an op gives NaN or an infinity."""
+    """Wrap a function of `math`, which raises where an op gives NaN or an infinity."""
 
     def function(x: Any) -> Any:
         result = op(x := _float(x))
@@ -138,7 +138,7 @@ def _prod(items: Any) -> Any:
 
 
 def _for_numbers(ufunc: Any, op: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """A function of NumPy, which makes an array of anything but a number."""
+    """Wrap a function of NumPy, which makes an array of anything but a number."""
     keeps_integers = isinstance(ufunc(1), np.integer)
     return lambda x: (
         ufunc(x) if not is_number(x) else x if keeps_integers and not is_float(x) else op(_float(x))
@@ -146,7 +146,7 @@ def _for_numbers(ufunc: Any, op: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 def _numpys(function: Any, recorded: Callable[..., Any]) -> Callable[..., Any]:
-    """A function of NumPy of several numbers, which become floats if any is one."""
+    """Wrap a function of NumPy of several numbers, which become floats if any is one."""
 
     def call(*args: Any) -> Any:
         if not all(map(is_plain, args)):

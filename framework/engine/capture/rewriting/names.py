@@ -12,7 +12,7 @@ DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda
 
 
 def own_nodes(nodes: Iterable[ast.AST]) -> Iterator[Any]:
-    """All nodes, but for the insides of definitions and the targets of comprehensions."""
+    """Yield all nodes, but for the insides of definitions and the targets of comprehensions."""
     for node in nodes:
         yield node
         if isinstance(node, ast.comprehension):
@@ -41,7 +41,7 @@ def read(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def is_none_test(node: Any) -> bool:
-    """Whether it is `name is None` or `name is not None`."""
+    """Return whether it is `name is None` or `name is not None`."""
     match node:
         case ast.Compare(ast.Name(), [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
             return True
@@ -49,7 +49,7 @@ def is_none_test(node: Any) -> bool:
 
 
 def asked_if_none(node: ast.stmt) -> set[str]:
-    """The variables that a simple statement, or the test of an `if`, compares with None."""
+    """Return the variables that a simple statement, or the test of an `if`, compares with None."""
     head = [node.test] if isinstance(node, ast.If) else [] if hasattr(node, "body") else [node]
     return {x.left.id for x in own_nodes(head) if is_none_test(x)}
 
@@ -71,7 +71,7 @@ def read_at_any_time(nodes: list[ast.stmt]) -> set[str]:
 
 
 def live(statements: list[ast.stmt], after: set[str], at_jump: set[str]) -> set[str]:
-    """The variables that may be read before they are bound again."""
+    """Return the variables that may be read before they are bound again."""
     for node in reversed(statements):
         if isinstance(node, ast.If):
             branches = live(node.body, after, at_jump) | live(node.orelse, after, at_jump)
@@ -90,14 +90,14 @@ def live(statements: list[ast.stmt], after: set[str], at_jump: set[str]) -> set[
 
 
 def live_in_loop(node: ast.For | ast.While, after: set[str], at_jump: set[str]) -> set[str]:
-    """Between two iterations."""
+    """Return the variables that are live between two iterations."""
     inside = live(node.body, set(), set())
     inside = inside - bound([node.target]) if type(node) is ast.For else inside | read([node.test])  # type: ignore[union-attr]
     return inside | after | live(node.orelse, after, at_jump)
 
 
 def jumps(nodes: Iterable[ast.AST]) -> set[int]:
-    """The jumps that leave these statements."""
+    """Return the jumps that leave these statements."""
     found = set()
     for node in nodes:
         if type(node) in JUMPS:
@@ -110,7 +110,7 @@ def jumps(nodes: Iterable[ast.AST]) -> set[int]:
 
 
 def ends(statements: list[ast.stmt]) -> bool:
-    """Whether every path through a function's statements returns or raises."""
+    """Return whether every path through a function's statements returns or raises."""
     last = statements[-1] if statements else None
     if isinstance(last, ast.If):
         return ends(last.body) and ends(last.orelse)

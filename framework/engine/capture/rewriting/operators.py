@@ -32,7 +32,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def is_number(x: Any) -> bool:
-    """Whether it stands for a Python number."""
+    """Return whether it stands for a Python number."""
     return type(x) is Size or (isinstance(x, Operand) and x._spec.weak)
 
 
@@ -51,14 +51,14 @@ class _Blank:
 
 
 def shown(x: Any) -> Any:
-    """A value that is about to be made into text."""
+    """Prepare a value that is about to be made into text."""
     if EXPORTING.get() and any(map(is_number, leaves(x))):
         return mapped(lambda item: _Blank() if is_number(item) else item, x)
     return x
 
 
 def has_blanks(x: Any) -> bool:
-    """Whether it is a text that shows a number which only a run knows."""
+    """Return whether it is a text that shows a number which only a run knows."""
     return type(x) is str and BLANK in x
 
 
@@ -73,7 +73,7 @@ def weak(x: Any) -> Any:
 
 
 def as_number(x: Any) -> Any:
-    """A tensor's only element."""
+    """Return a tensor's only element."""
     if not is_unknown(x) or is_number(x):
         return x
     if x.dtype.kind != "b" and (size := formula(x)) is not None:
@@ -82,17 +82,17 @@ def as_number(x: Any) -> Any:
 
 
 def counted(x: Any) -> Any:
-    """In arithmetic, Python's bools are integers."""
+    """Turn a bool into an integer, as Python's arithmetic does."""
     return x + 0 if isinstance(x, Operand) and x._spec.weak and x.dtype is dtypes.bool_ else x
 
 
 def _are_decided(*numbers: Any) -> bool:
-    """Whether they are integers and free sizes, which a trace can compare at once."""
+    """Return whether they are integers and free sizes, which a trace can compare at once."""
     return all(type(x) in (int, Size) for x in numbers) and is_assumed(*numbers)
 
 
 def truth(x: Any) -> Any:
-    """A bool, or a 0-D tensor of one."""
+    """Return a bool, or a 0-D tensor of one."""
     x = x.count if isinstance(x, TensorArray) else x
     if not is_unknown(x) or _are_decided(x):
         return bool(x)
@@ -102,7 +102,7 @@ def truth(x: Any) -> Any:
 
 
 def settled(holds: Any) -> Any:
-    """A truth as a bool if no run can change it, as with comparisons of known `paddle.shape`s."""
+    """Return a truth as a bool if no run can change it, as when known shapes are compared."""
     if type(holds) is bool:
         return holds
     recorder: Any = current_mode()
@@ -130,7 +130,7 @@ def either(first: Any, second: Callable[[], Any]) -> Any:
 
 
 def read(variable: Callable[[], Any]) -> Any:
-    """The value of a variable that branches or loops may have left without one."""
+    """Return the value of a variable that branches or loops may have left without one."""
     name = "".join(variable.__code__.co_freevars)
     try:
         x = variable()
@@ -147,7 +147,7 @@ def read(variable: Callable[[], Any]) -> Any:
 
 
 def is_none(variable: Callable[[], Any]) -> Any:
-    """`x is None`, for a variable that may be None on only some runs."""
+    """Return `x is None`, for a variable that may be None on only some runs."""
     for x in content((variable.__closure__ or [CellType()])[0]):
         if type(x) is blocks.Perhaps and x.is_bound is True:
             return x.is_none
@@ -189,6 +189,6 @@ def _compared(kind: str, a: Any, b: Any) -> Any:
 
 
 def compare(a: Any, kind: str, b: Any, *more: Any) -> Any:
-    """`more` has the rest of a chain: kinds of comparison, and functions that give operands."""
+    """Compare. `more` has the rest of a chain: comparisons, and functions that give operands."""
     result = _compared(kind, a, b)
     return both(result, lambda: compare(b, more[0], more[1](), *more[2:])) if more else result

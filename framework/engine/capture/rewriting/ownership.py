@@ -25,14 +25,14 @@ def _module(frame: FrameType) -> str:
 
 
 def _is_bystander(module: str) -> bool:
-    """Whether what a module's frames hold is never seen by the user's code again."""
+    """Return whether what a module's frames hold is never seen by the user's code again."""
     if module.startswith(_PACKAGE):
         return module in _RECORDING
     return module.startswith("paddle.engine.")
 
 
 def _running_frames() -> list[FrameType]:
-    """From here up to the outermost call of a rewritten function."""
+    """Return the frames from here up to the outermost call of a rewritten function."""
     frames: list[FrameType] = [sys._getframe()]
     while outer := frames[-1].f_back:
         frames.append(outer)

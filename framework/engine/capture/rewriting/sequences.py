@@ -36,7 +36,7 @@ class Indexed:
         return truth(n < weak(self.count))
 
     def walked(self) -> "Indexed":
-        """Itself, for a loop to start on. Where an iterator would go on from is not recorded."""
+        """Return itself, for a loop to start on. Where an iterator would go on is not recorded."""
         if self._is_spent:
             raise Unrecordable("walks twice through an iterator whose length depends on a tensor")
         self._is_spent = self.is_iterator
@@ -57,7 +57,7 @@ class Fresh:
 
 
 def can_look_ahead(items: Any) -> bool:
-    """Whether nothing would notice that items are taken which Python would not have asked for."""
+    """Return whether items can be taken unnoticed before Python would ask for them."""
     kind = type(items)
     owner = next((base for base in kind.__mro__ if "__iter__" in vars(base)), None)
     is_container = owner and not hasattr(kind, "__next__")
@@ -65,7 +65,7 @@ def can_look_ahead(items: Any) -> bool:
 
 
 def fresh(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """A call in the head of a `for` statement."""
+    """Make a call in the head of a `for` statement."""
     iterator = function(*(x.iterator if type(x) is Fresh else x for x in args), **kwargs)
     is_known = any(function is x for x in (enumerate_, zip_, reversed_, iter))
     parts = (*args, *kwargs.values())
@@ -90,7 +90,7 @@ def indexed(x: Any) -> Any:
 
 
 def is_open(x: Any) -> bool:
-    """Whether only a run knows how many items it has."""
+    """Return whether only a run knows how many items it has."""
     return (sequence := indexed(x)) is not None and type(sequence.count) is not int
 
 
@@ -120,7 +120,7 @@ def enumerate_(iterable: Any, start: Any = 0) -> Any:
 
 
 def mapped_over(iterable: Any, function: Callable[[Any], Any]) -> Indexed:
-    """`map`, for an open sequence."""
+    """Do what `map` does, for an open sequence."""
     items = indexed(iterable).walked()
     return Indexed(items.count, lambda n: function(items.item(n)), is_iterator=True)
 

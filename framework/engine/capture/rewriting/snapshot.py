@@ -30,7 +30,7 @@ def _names(code: types.CodeType, kind: int) -> set[str]:
 
 
 def named_by(code: types.CodeType, namespace: dict[str, Any]) -> list[Any]:
-    """The globals that the user's code names, and what it names in the user's modules."""
+    """Return the globals that the user's code names, and what it names in the user's modules."""
     if is_library(namespace.get("__name__")):
         return []
     found = list(map(namespace.get, sorted(_names(code, 1))))
@@ -61,7 +61,7 @@ def _parts(x: Any) -> list[Any]:
 
 
 def _position(x: Any) -> Any:
-    """What can change in an object although its parts stay."""
+    """Return what can change in an object although its parts stay."""
     if isinstance(x, Operand):
         own = vars(x) if type(x) is Value else {}
         return x.stop_gradient, [(key, id(own[key])) for key in own if not key.startswith("_")]
@@ -95,7 +95,7 @@ class Snapshot:
         self.things = {key: (x, parts, _position(x)) for key, (x, parts) in found.items()}
 
     def changed(self) -> Any:
-        """The class of something that is not as it was, if there is any."""
+        """Return the class of something that is not as it was, if there is any."""
         for x, parts, position in self.things.values():
             if list(map(id, _parts(x))) != list(map(id, parts)) or _position(x) != position:
                 return type(x)

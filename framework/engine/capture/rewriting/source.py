@@ -26,7 +26,7 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 
 def _functions(node: ast.AST, owner: str) -> Iterator[tuple[Any, str]]:
-    """Each function, with the name of the class around it."""
+    """Yield each function, with the name of the class around it."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.FunctionDef | ast.Lambda):
             yield child, owner
@@ -44,7 +44,7 @@ def _parsed(text: str, file: str) -> tuple[list[tuple[Any, str]], list[CodeType]
 
 
 def _meaning(code: CodeType) -> list[Any]:
-    """The instructions, without what depends on the code around the function."""
+    """Return the instructions, without what depends on the code around the function."""
     return [
         x.argval.co_name
         if isinstance(x.argval, CodeType)
@@ -60,7 +60,7 @@ def _starts(node: Any, code: CodeType) -> bool:
 
 
 def _share(node: Any, code: CodeType) -> int:
-    """How many instructions lie in a lambda's body, which tells those of one line apart."""
+    """Return how many instructions lie in a lambda's body, which tells those of one line apart."""
     body = node.body if isinstance(node, ast.Lambda) else node
     start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
     places = (x for x in code.co_positions() if None not in x)
@@ -68,7 +68,7 @@ def _share(node: Any, code: CodeType) -> int:
 
 
 def tree_of(code: CodeType, namespace: dict[str, Any]) -> tuple[ast.FunctionDef, str] | None:
-    """A function's definition and its class's name, unless its source is gone or has changed."""
+    """Return a function's definition and its class's name, unless its source has changed."""
     text = "".join(linecache.getlines(code.co_filename, namespace))
     functions, codes = _parsed(text, code.co_filename)
     found = [pair for pair in functions if _starts(pair[0], code)]

@@ -17,7 +17,7 @@ _BLOCKS = ast.If, ast.For, ast.While
 
 
 def can_rewrite(function: ast.FunctionDef) -> bool:
-    """Not if it looks at its own frame, or jumps while an exception may be on its way."""
+    """Return False if it looks at its own frame, or jumps while an exception may be pending."""
     nodes = list(names.own_nodes(function.body))
     calls = [x for x in nodes if isinstance(x, ast.Call) and isinstance(x.func, ast.Name)]
     looks = any(
@@ -29,7 +29,7 @@ def can_rewrite(function: ast.FunctionDef) -> bool:
 
 
 def _cells(variables: Iterable[str]) -> str:
-    """A function whose closure has these variables, bound or not."""
+    """Return a function whose closure has these variables, bound or not."""
     return f"lambda: [{', '.join(sorted(variables))}]"
 
 
@@ -93,7 +93,7 @@ class Statements:
         return [function, *parsed(f"{FLOW}.proceed({function.name}, {shared})", rest[0])]
 
     def _shared(self, nodes: list[Any], alive: set[str], also: Iterable[str] = ()) -> str:
-        """The variables that are bound here: those that may be read later, and the others."""
+        """Return the variables bound here: those that may be read later, and the others."""
         assigned, alive = names.bound(nodes).union(also) & self.variables, alive | self.lasting
         return f"{_cells(assigned & alive)}, {_cells(assigned - alive)}"
 

@@ -14,12 +14,12 @@ MOST_NUMBERS = 64  # that `tolist` reads one by one
 
 
 def item(x: Any, *at: Any) -> Any:
-    """`Tensor.item`."""
+    """Do what `Tensor.item` does."""
     return as_number(x[at] if at[1:] else x.flatten()[at] if at else x)
 
 
 def tolist(x: Any) -> Any:
-    """`Tensor.tolist`."""
+    """Do what `Tensor.tolist` does."""
     if not x.ndim:
         return as_number(x)
     if is_known(*x.dims) and x._spec.size <= MOST_NUMBERS:
