@@ -103,7 +103,7 @@ def prepare(make: Callable[[], Callable[[], None]]) -> None:
     make()
 
 
-def initialize(variable: Any, make: Callable[[], Any]) -> None:
+def initialize(variable: Operand, make: Callable[[], Any]) -> None:
     """Give a variable the first values `make()`, unseen by gradients."""
     if isinstance(variable, Value):
         if not variable.persistable:
@@ -123,7 +123,7 @@ def read(source: Any) -> np.ndarray:
     return np.array(source)
 
 
-def load(variable: Any, array: np.ndarray) -> None:
+def load(variable: Operand, array: np.ndarray) -> None:
     """Replace a variable's present elements with an array of its shape."""
     array = host_array(array, variable.dtype)
     if isinstance(variable, Value):
@@ -151,7 +151,7 @@ def lasting(tensor: Any) -> Any:
     if not isinstance(tensor, Value) or tensor.persistable or not is_known(*tensor.dims):
         return tensor
     program = tensor._recorder
-    if program.outermost.tape:  # in compiled eager code, it is a tensor once the call has ended
+    if not isinstance(program, Program):  # under `to_static`, it is a tensor once the call ends
         return tensor
     result = program.current(tensor._var)
     nodes, used = prune(program.nodes, [result])

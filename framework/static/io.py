@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import weakref
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import paddle
 from paddle.devices.errors import invalid_argument
@@ -49,7 +49,8 @@ def _inference(program: Program | None, feed_vars: Values, fetch_vars: Values) -
 
     feeds, fetches = _values(feed_vars, "feed_vars"), _values(fetch_vars, "fetch_vars")
     if program is None:
-        program = next((x._recorder for x in fetches if not x.persistable), mode.programs().main)
+        recorders = (x._recorder for x in fetches if not x.persistable)
+        program = cast(Program, next(recorders, mode.programs().main))
     require(program, Program, "program")
     test = program.clone(for_test=True)
     if any(x._var in program.known - test.known for x in fetches):  # recorded after `minimize`

@@ -85,7 +85,7 @@ def _record(capture: Capture, run: Callable[..., Any], arguments: Arguments) -> 
     sizes = capture.state.sizes
     ASSUMPTIONS.set(sizes.assumptions if sizes.frees else None)
     capture.keeps_symbols = sizes.frees
-    with mode.using(capture), aliases.watched(capture) as checked:
+    with mode.using(capture), aliases.watched() as checked:
         settings = contextvars.copy_context()
         with capture.watcher.watching():
             try:

@@ -241,7 +241,7 @@ class _Observer(Interpreter):
         return self.around(self.below.apply, op, operands, attrs)
 
 
-class Eager(Mode):
+class Eager(Mode[Tensor]):
     """Has a stack of its own, which all threads share: any observers, and then a dispatcher."""
 
     tape: EagerTape

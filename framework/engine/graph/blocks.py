@@ -16,6 +16,7 @@ from paddle.ops.core.sizes import Symbol, symbols
 from paddle.ops.core.spec import SCALARS
 from paddle.ops.shape.movement import zeros_of
 
+from ..tensor.operand import Operand
 from ..tensor.pytree import leaves, mapped
 from ..tensor.settings import GRAD_ENABLED, setting
 from ..transforms.vjp import differentiate
@@ -129,7 +130,7 @@ class BlockRecorder(Recorder):
     def branching(self) -> AbstractContextManager[Any]:
         return self.outer.branching()
 
-    def adopt(self, x: Any) -> Var:
+    def adopt(self, x: Operand) -> Var:
         var = self.outer.identify(x)
         view = self.outer._views.get(var)
         if view and not view.is_detached:  # made again here, so that it sees writes here
@@ -166,7 +167,7 @@ class BlockRecorder(Recorder):
         with setting(CURRENT, self):
             return ops.random_bits(self._key, self.iteration * (1 << 24) + self._draws, 63)
 
-    def become(self, target: Any, make: Callable[[Any], Any]) -> None:
+    def become(self, target: Operand, make: Callable[[Any], Any]) -> None:
         if getattr(target, "_recorder", None) is not self:
             raise invalid_argument("a branch or a loop cannot reshape an outer tensor in place")
         super().become(target, make)

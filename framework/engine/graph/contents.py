@@ -5,10 +5,12 @@ integers become unknown sizes, and the Program is then planned in two stages, be
 are computed.
 """
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,7 +18,11 @@ from paddle import ops
 from paddle.ops.core.sizes import Size, apply, is_assumed, is_known, symbols
 
 from ..tensor.modes import current_mode
+from ..tensor.operand import Operand
 from .nodes import Call, Node, Var, makers_of
+
+if TYPE_CHECKING:
+    from .value import Value
 
 MOST_ELEMENTS, MOST_DEPTH = 64, 64
 #: The longest chain of ops that `computed` runs. A counter then soon becomes a recorded one.
@@ -134,7 +140,7 @@ def _integer(expression: Any, *numbers: Any) -> int:
     return int(_array(expression, numbers).item())
 
 
-def formula(value: Any) -> Any:
+def formula(value: Operand) -> Any:
     """Return an integer or a truth that follows from a trace's free sizes alone, as a size.
 
     Else None.
@@ -150,7 +156,7 @@ def formula(value: Any) -> Any:
     return apply(_integer, expression, *numbers) if can_run else None
 
 
-def as_sizes(value: Any) -> Any:
+def as_sizes(value: Value) -> Any:
     """Return a recorded tensor of integers as nested lists of sizes."""
     recorder = value._recorder
     var = recorder.current(recorder.identify(value))

@@ -13,7 +13,7 @@ from paddle.ops import Spec
 from paddle.ops.core.sizes import Size
 from paddle.ops.random.generator import Generator
 
-from ..tensor.operand import Trainable
+from ..tensor.operand import Operand, Trainable
 from ..tensor.pytree import mapped
 from .blocks import Block, blocks_of
 from .nodes import Graph, Node, Origin, Var, makers_of, user_line
@@ -77,7 +77,7 @@ class Program(Recorder):
         value.name = name
         return value
 
-    def adopt(self, x: Any) -> Var:
+    def adopt(self, x: Operand) -> Var:
         if not isinstance(x, Value):
             if x not in self._captured:
                 self._captured[x] = self.new_input(x._spec.on(None), x.stop_gradient)._var
@@ -96,7 +96,7 @@ class Program(Recorder):
         self.state.setdefault(var, x)
         return var
 
-    def become(self, target: Any, make: Callable[[Any], Any]) -> None:
+    def become(self, target: Operand, make: Callable[[Any], Any]) -> None:
         if (name := vars(target).get("_name")) and self.feeds.get(name) is target:
             self.feeds[name] = copy.copy(self.feeds[name])  # the feed stays as declared
         super().become(target, make)

@@ -77,11 +77,13 @@ class _SameSizes(dict[Any, Any]):
         return Size.of(symbol)
 
 
-class Recorder(Mode):
+class Recorder(Mode[Operand]):
     keeps_symbols = False
     why_unreadable = ""
     #: For a recorder of eager code: the class that its values pass for.
     imitates: type | None = None
+    #: For the same: where its values would be.
+    place: Place
     #: Hears of what is recorded, and may refuse it; see `capture/control/aliases.py`.
     aliases: Any = None
 
@@ -104,7 +106,7 @@ class Recorder(Mode):
     def outermost(self) -> Recorder:
         return self
 
-    def adopt(self, x: Any) -> Var:
+    def adopt(self, x: Operand) -> Var:
         """Return the input that stands for a tensor which was not recorded here."""
         raise NotImplementedError
 
@@ -150,7 +152,7 @@ class Recorder(Mode):
         """Return the value that owns the memory of another."""
         return self._views[var].root if var in self._views else var
 
-    def snapshot(self, var: Var) -> Any:
+    def snapshot(self, var: Var) -> Value:
         """Return an operand for exactly this value, whatever is written to its tensor later."""
         if self.root_of(var) not in self.latest:
             return Value(var, self)
@@ -196,7 +198,7 @@ class Recorder(Mode):
         outputs = self._append(call, tuple(var and self.current(var) for var in handles))
         if self.aliases:
             self.aliases.recorded(self, self.nodes[-1], handles)
-        if op.view or op.reinterprets:
+        if (op.view or op.reinterprets) and handles[0]:
             self._note_view(outputs[0], handles[0], call)
         values = tuple(Value(var, self) for var in outputs)
         return values if call.returns_tuple else values[0]
@@ -229,14 +231,14 @@ class Recorder(Mode):
         self.makers.update(dict.fromkeys(outputs, self.nodes[-1]))
         return outputs
 
-    def pick(self, x: Any, index: Any, axis: int) -> Any:
+    def pick(self, x: Operand, index: Operand, axis: int) -> Value:
         """Return a view of the slice along an axis at a 0-D tensor's value."""
         picked = self.apply(ops.gather, (x, index), {"axis": axis})
         call, (_, position), *_ = self.makers[picked._var]
         self._note_view(picked._var, self.identify(x), call, position)
         return picked
 
-    def _note_view(self, var: Var, parent: Any, call: Call, position: Var | None = None) -> None:
+    def _note_view(self, var: Var, parent: Var, call: Call, position: Var | None = None) -> None:
         """Follow the strides too, since a reshape is a view only where it is one in eager mode."""
         above, sizes = self._views.get(parent), (parent.spec.shape, *call.attrs.values())
         real = (lambda x: x) if self.imitates and is_assumed(*sizes) else self._typical.of
@@ -277,19 +279,19 @@ class Recorder(Mode):
     def is_dense(self, var: Var) -> bool:
         return var not in self._views or self._views[var].layout.is_dense
 
-    def number(self, value: Any) -> Any:
+    def number(self, value: Any) -> Value:
         return Value(self.identify(value), self)
 
-    def constant(self, array: np.ndarray, place: Place | None = None) -> Any:
+    def constant(self, array: np.ndarray, place: Place | None = None) -> Value:
         return self.apply(ops.constant, (), {"data": Data(array)})
 
-    def _cuts_history(self, target: Any, var: Var, value: Any) -> bool:
+    def _cuts_history(self, target: Operand, var: Var, value: Operand) -> bool:
         """Return whether a write would cut gradients off from the values that it replaces."""
         root = self.root_of(var)
         is_whole = var.spec.size == root.spec.size and not target.persistable
         return is_whole and value.stop_gradient and not self.current(var).stop_gradient
 
-    def write(self, target: Any, value: Any) -> None:
+    def write(self, target: Operand, value: Operand) -> None:
         var, hidden = self.identify(target), not GRAD_ENABLED.get()
         with setting(CURRENT, self), setting(GRAD_ENABLED, True):
             if not hidden and self._cuts_history(target, var, value):
@@ -309,7 +311,7 @@ class Recorder(Mode):
         if self.aliases:
             self.aliases.wrote(self, var)
 
-    def keep(self, x: Any, user: str) -> Callable[[], Any]:
+    def keep(self, x: Operand, user: str) -> Callable[[], Any]:
         var = self.current(self.identify(x))
         return lambda: self.snapshot(var)
 
@@ -344,7 +346,7 @@ class Recorder(Mode):
         self.segments.update(dict.fromkeys(segment, segment))
         return results
 
-    def become(self, target: Any, make: Callable[[Any], Any]) -> None:
+    def become(self, target: Operand, make: Callable[[Any], Any]) -> None:
         if not isinstance(target, Value) or target.persistable:
             raise invalid_argument(
                 f"{target.name!r} outlives a run, so a Program cannot change its shape or dtype"
@@ -374,7 +376,7 @@ class Tracer(Recorder):
         super().__init__()
         self.captures = False
 
-    def adopt(self, x: Any) -> Var:
+    def adopt(self, x: Operand) -> Var:
         self.captures = True
         return self.new_input(x._spec.on(None))._var
 

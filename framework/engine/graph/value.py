@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from paddle import ops
-from paddle.devices import DType
+from paddle.devices import DType, Place
 from paddle.devices.errors import invalid_type
 from paddle.ops.core.sizes import is_known
 
@@ -15,6 +15,9 @@ from ..tensor.operand import Operand, Trainable
 from ..tensor.shapes import Size
 from .contents import as_sizes
 from .nodes import Var
+
+if TYPE_CHECKING:
+    from .recorder import Recorder
 
 
 class Type(NamedTuple):
@@ -34,7 +37,7 @@ class Value(Operand):
     #: Whether a scope keeps it, by name, from one run to the next. Any Program may then use it.
     persistable = False
 
-    def __init__(self, var: Var, recorder: Any) -> None:
+    def __init__(self, var: Var, recorder: Recorder) -> None:
         self._var, self._spec, self._recorder = var, var.spec, recorder
 
     @property
@@ -94,7 +97,7 @@ class Value(Operand):
         return object.__getattribute__(self, name)
 
     @property
-    def data(self) -> Any:
+    def data(self) -> Value:
         """`detach()`, which a recording cannot assign to."""
         return self.detach()
 
@@ -104,7 +107,7 @@ class Value(Operand):
         return tape
 
     @property
-    def place(self) -> Any:
+    def place(self) -> Place:
         """Only in eager code that is being recorded. A Program runs where its Executor is."""
         return self._recorder.outermost.place
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from paddle.ops.core.sizes import Size
 if TYPE_CHECKING:
     from .operand import Operand
 
+#: The tensors that a mode takes and makes.
+T = TypeVar("T", bound="Operand")
+
 
 class CustomBackward(Protocol):
     """A gradient that is a Python function."""
@@ -25,7 +28,7 @@ class CustomBackward(Protocol):
         `as_result(n, x)` is `x` with the history of result n.
         """
 
-    def follows(self, result: Any) -> bool:
+    def follows(self, result: Operand) -> bool:
         """Return whether a gradient flows from this result of the forward function."""
 
     def release(self) -> None:
@@ -59,7 +62,7 @@ class Tape(Protocol):
         """Return the inputs' gradients, and change no leaf's."""
 
 
-class Mode(Interpreter):
+class Mode(Interpreter, Generic[T]):
     """The bottom of a stack. It runs or records ops, and does the few things that are no ops."""
 
     mode: Any = None
@@ -95,7 +98,7 @@ class Mode(Interpreter):
     def share(self, array: np.ndarray, constant: Operand) -> None:
         """Hear that a constant is a copy of an array whose memory eager mode would share."""
 
-    def detach(self, x: Operand) -> Any:
+    def detach(self, x: T) -> T:
         """Return an eager tensor's elements without their history."""
         return x._alias()
 
@@ -103,23 +106,23 @@ class Mode(Interpreter):
         """Call a method that changes its Python object: now, or at each run of compiled code."""
         method(*arguments)
 
-    def constant(self, array: np.ndarray, place: Place | None = None) -> Any:
+    def constant(self, array: np.ndarray, place: Place | None = None) -> T:
         """Return a tensor of the values in an array, which the caller gives up."""
         raise NotImplementedError
 
-    def borrowed(self, array: np.ndarray, place: Place | None = None) -> Any:
+    def borrowed(self, array: np.ndarray, place: Place | None = None) -> T:
         """Return `constant` of a dense array that the caller keeps, to be read once and at once."""
         return self.constant(array.copy(), place)
 
-    def number(self, value: Any) -> Any:
+    def number(self, value: complex | Size) -> T:
         """Return a Python number as a weak tensor, which ops accept with no tensor beside it."""
         raise NotImplementedError
 
-    def write(self, target: Any, value: Any) -> None:
+    def write(self, target: T, value: T) -> None:
         """Replace a tensor's elements with those of another of its shape and dtype."""
         raise NotImplementedError
 
-    def keep(self, x: Any, user: str) -> Callable[[], Any]:
+    def keep(self, x: T, user: str) -> Callable[[], T]:
         """Return a function that gives a tensor, as it is now, to the gradient of `user`."""
         raise NotImplementedError
 
@@ -135,7 +138,7 @@ class Mode(Interpreter):
         """Call a function whose gradient will compute its values again instead of keeping them."""
         raise NotImplementedError
 
-    def become(self, target: Any, make: Callable[[Any], Any]) -> None:
+    def become(self, target: T, make: Callable[[T], T]) -> None:
         """Turn a tensor into `make(old)`, where `old` is another handle on what it was."""
         raise NotImplementedError
 

@@ -68,7 +68,7 @@ def _as_operand(x: Any, place: Place | None) -> Any:
     raise invalid_type(f"got a {type(x).__name__}, expected a Tensor or a number")
 
 
-def write_in_place(target: Any, value: Any) -> Any:
+def write_in_place(target: Operand, value: Any) -> Any:
     """Give `target` the elements of `value`, as every in-place op does. Returns `target`."""
     if not isinstance(value, Operand):
         value = _as_operand(value, target._spec.place)

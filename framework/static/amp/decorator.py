@@ -83,7 +83,7 @@ class OptimizerWithMixedPrecision:
         callbacks: None = None,
     ) -> Pairs:
         """The first half of `minimize`: each parameter with its scaled gradient."""
-        if not isinstance(loss, Value):
+        if not (isinstance(loss, Value) and isinstance(loss._recorder, Program)):
             raise precondition_not_met(
                 "static.amp.decorate needs a Program's loss; in eager mode use amp.GradScaler"
             )

@@ -7,13 +7,15 @@ that only a run knows. After a write to one, the others are stale, and using the
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, cast
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.ops.core.spec import SCALARS
 
+from ...graph.blocks import Block, BlockRecorder
 from ...graph.nodes import Node, Var
+from ...graph.recorder import Recorder
 from ...graph.value import Value
 from ...tensor.modes import current_mode
 from ...tensor.operand import Operand
@@ -38,7 +40,7 @@ class AliasAnalysis:
         self.made: set[Var] = set()
         self.picked: set[Var] = set()
         #: For a result of a block: what it is in eager mode if that block has run, or has not.
-        self.passes: dict[Var, list[tuple[Any, bool | None, set[Var]]]] = {}
+        self.passes: dict[Var, list[tuple[Block, bool | None, set[Var]]]] = {}
         #: Results of blocks that have been used in a way that could tell a number from a tensor.
         self.told: set[Var] = set()
         #: Whether some result has a gradient on only some paths.
@@ -47,7 +49,7 @@ class AliasAnalysis:
     def may_pass(self, values: Iterable[Var]) -> bool:
         return any(var in self.passes for var in values)
 
-    def memory_in_run(self, var: Var, ran: Collection[Any]) -> set[Var]:
+    def memory_in_run(self, var: Var, ran: Collection[Block]) -> set[Var]:
         """Return the values whose memory one may have in eager mode, in a run of these blocks."""
         found, pending = {var}, [var]
         while pending:
@@ -57,11 +59,11 @@ class AliasAnalysis:
                     found |= roots
         return found
 
-    def using(self, recorder: Any, var: Var) -> None:
+    def using(self, recorder: Recorder, var: Var) -> None:
         if self.stale and _root(recorder, var) in self.stale:
             raise refusal()
 
-    def wrote(self, recorder: Any, var: Var) -> None:
+    def wrote(self, recorder: Recorder, var: Var) -> None:
         others = self.may_alias.get(_root(recorder, var), set())
         if not others <= self.made:
             raise refusal()
@@ -71,7 +73,7 @@ class AliasAnalysis:
         if var in self.may_alias and var not in self.picked:
             raise refusal()
 
-    def recorded(self, recorder: Any, node: Node, operands: Sequence[Any]) -> None:
+    def recorded(self, recorder: Recorder, node: Node, operands: Sequence[Any]) -> None:
         op, result = node.call.op, node.outputs[0]
         self.made.update(node.outputs)
         if self.passes and "results" not in node.call.attrs:  # which a block's op hands on
@@ -90,6 +92,11 @@ class AliasAnalysis:
 _ANALYSIS: ContextVar[AliasAnalysis | None] = ContextVar("alias_analysis", default=None)
 
 
+def _recorder() -> Recorder:
+    """Return the current mode, which is a recorder wherever there is an analysis."""
+    return cast(Recorder, current_mode())
+
+
 def is_watched() -> bool:
     return _ANALYSIS.get() is not None
 
@@ -101,19 +108,22 @@ def refusal() -> Exception:
     )
 
 
-def _root(recorder: Any, var: Var) -> Var:
-    var = recorder._views[var].root if var in recorder._views else var
-    outer = next((x for x, own in getattr(recorder, "captured", {}).items() if own is var), None)
+def _root(recorder: Recorder, var: Var) -> Var:
+    """Return the value that owns another's memory, in the outermost recorder that has it."""
+    var = recorder.root_of(var)
+    if not isinstance(recorder, BlockRecorder):
+        return var
+    outer = next((x for x, own in recorder.captured.items() if own is var), None)
     return var if outer is None else _root(recorder.outer, outer)
 
 
-def roots_of(recorder: Any, tree: Any) -> set[Var]:
+def roots_of(recorder: Recorder, tree: Any) -> set[Var]:
     """Return the values that own the memory of a tree's tensors."""
     tensors = [x for x in leaves(tree, Operand) if not x._spec.weak]
     return {_root(recorder, recorder.identify(x)) for x in tensors}
 
 
-def memory(recorder: Any, tree: Any) -> set[Var]:
+def memory(recorder: Recorder, tree: Any) -> set[Var]:
     """Return the values whose memory the tensors of a tree may have."""
     if (analysis := _ANALYSIS.get()) is None:
         return set()
@@ -129,20 +139,20 @@ def tell(x: Any) -> None:
 
 def may_be_one(a: Any, b: Any) -> bool:
     """Return whether eager mode would have one tensor for both, on some path."""
-    analysis, recorder = _ANALYSIS.get(), current_mode()
+    analysis, recorder = _ANALYSIS.get(), _recorder()
     if not (analysis and analysis.passes and isinstance(a, Operand) and isinstance(b, Operand)):
         return False
     is_joined = analysis.may_pass(roots_of(recorder, [a, b]))
     return is_joined and not memory(recorder, a).isdisjoint(memory(recorder, b))
 
 
-def note_passing(result: Any, block: Any, has_run: bool | None, roots: set[Var]) -> None:
+def note_passing(result: Value, block: Block, has_run: bool | None, roots: set[Var]) -> None:
     """Note that a result is one of some values if a block has run, has not, or either."""
     if (analysis := _ANALYSIS.get()) and not result._spec.weak:
         analysis.passes.setdefault(result._var, []).append((block, has_run, roots))
 
 
-def note(result: Any, others: Iterable[Var]) -> None:
+def note(result: object, others: Iterable[Var]) -> None:
     """Note that a new tensor may be any of these in eager mode."""
     if (analysis := _ANALYSIS.get()) and isinstance(result, Value) and not result._spec.weak:
         for other in set(others) - {result._var}:
@@ -151,15 +161,16 @@ def note(result: Any, others: Iterable[Var]) -> None:
 
 
 def derived(result: Any, *sources: Any) -> Any:
-    others = memory(current_mode(), sources)
+    others = memory(_recorder(), sources)
     for x in leaves(result):
         note(x, others)
     return result
 
 
 @contextmanager
-def watched(recorder: Any) -> Iterator[Callable[[Any], Any]]:
+def watched() -> Iterator[Callable[[Any], Any]]:
     """Track what may alias. Gives a function that checks a tree of results, and returns it."""
+    recorder = _recorder()
 
     def checked(results: Any) -> Any:
         memory(recorder, [x for x in leaves(results) if getattr(x, "_recorder", None) is recorder])

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from ... import mode
-from ...tensor.modes import current_mode
 from ...tensor.operand import Operand
 from ...tensor.settings import setting
 from ..control import aliases
@@ -304,7 +303,7 @@ def rewritten(function: Any) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         if mode.is_eager():
             return function(*args, **kwargs)
-        with setting(_REWRITING, True), aliases.watched(current_mode()) as checked:
+        with setting(_REWRITING, True), aliases.watched() as checked:
             return checked(callee(function)(*args, **kwargs))
 
     return functools.update_wrapper(call, function, updated=())
