@@ -23,10 +23,11 @@ from .effects import Recipe, Recipes, attach
 from .failures import unused_risks
 from .guard import Guard
 from .joins import check_joins
-from .recorder import ZEROS, Capture
+from .recorder import Capture
 from .refusal import NeedsPath, Unrecordable, is_interruption
 from .runner import Differentiable, Spent, dense, wrapper
 from .segments import partition, sources_of
+from .tape import ZEROS
 
 _STRIDING = ops.slice, ops.transpose, ops.detach, ops.gather
 
@@ -122,18 +123,18 @@ class Entry:
         self._grads: list[tuple[int, Any]] = []
         #: The same for leaves that the function makes and hands out.
         self._own_grads: list[tuple[Recipe, Recipe]] = []
-        for x, grad in capture.grads.items():
+        for x, grad in capture.tape.grads.items():
             if not isinstance(x, Var):
                 is_cleared = isinstance(grad, bool) or grad is ZEROS
                 self._grads.append((recipes.position(x), grad if is_cleared else recipes.of(grad)))
             elif x in recipes.tensors:
                 self._own_grads.append(
-                    (recipes.tensors[x], recipes.of(capture.grad_of(Value(x, capture))))
+                    (recipes.tensors[x], recipes.of(capture.tape.grad_of(Value(x, capture))))
                 )
 
     def _note_histories(self, capture: Capture, recipes: Recipes) -> list[Any]:
         """Find where the tensors that leave the call lie on the tape. Gives the segments."""
-        spent = set(capture.spent)
+        spent = set(capture.tape.spent)
         for node in capture.nodes:
             if node.tracked and spent and spent.issuperset(sources_of(node)):
                 spent.update(node.outputs)
