@@ -9,6 +9,8 @@ from .dtypes import DType
 from .layout import Layout, Runs
 from .tile.nest import Extent, Nest
 
+Shape = tuple[int, ...]
+
 
 class Region(NamedTuple):
     """Elements of a buffer that the compiler has yet to place in memory."""
@@ -33,10 +35,8 @@ class Launch(NamedTuple):
     cost: float = 0
     #: Bytes of working memory for each thread.
     scratch: int = 0
-
-
-#: Gives a buffer's position in the tuple of arrays that a call receives, and its byte offset there.
-Locator = Callable[[Hashable], tuple[int, int]]
+    #: The kernels whose addresses are among the arguments.
+    callees: Sequence[Any] = ()
 
 
 def as_word(value: np.generic | int) -> int:
@@ -46,8 +46,51 @@ def as_word(value: np.generic | int) -> int:
     return int.from_bytes(value.tobytes().ljust(8, b"\0"), "little", signed=True)
 
 
+class Loops(NamedTuple):
+    """A fused nest with its sizes and operands. The regions all have the extent's shape."""
+
+    nest: Nest
+    extent: Extent
+    regions: Sequence[Region]
+    scalars: Sequence[Any]
+
+    def arguments(self) -> list[int | Region]:
+        """What `kernels.elements.Elements` reads."""
+        placed: Any = (x for region in self.regions for x in (region, *region.layout.strides))
+        return [*self.extent.shape, *placed, *map(as_word, self.scalars)]
+
+
+class Slot(NamedTuple):
+    """Loops that a template runs on one block of a matrix at a time, while that is in cache.
+
+    A prologue makes the template's first operand, and an epilogue takes its result.
+    """
+
+    loops: Loops
+    #: Which of the loops' regions that matrix is.
+    position: int
+    #: Whether nothing else wants the matrix, so that no more than a block need ever exist.
+    is_private: bool
+
+
+class Template(NamedTuple):
+    """The kernel that a back end has chosen for some operands."""
+
+    name: str
+    #: Takes the operands' regions and the result's. With slots, also `prologue` and `epilogue`.
+    launch: Callable[..., Launch]
+    has_slots: bool = False
+
+
+#: Gives a buffer's position in the tuple of arrays that a call receives, and its byte offset there.
+Locator = Callable[[Hashable], tuple[int, int]]
+
+
 class Backend(Hashable, Protocol):
-    """Sizes may be `SymInt`s. Launches and sequences may then be made `later`."""
+    """Sizes may be `SymInt`s. Launches and sequences may then be made `later`.
+
+    Where a method that chooses a template gives None, the op's own kernel or a loop does the work.
+    """
 
     #: If not None, `replay(run, passing)` gives a quicker form of a planned function, to be called
     #: with its arrays and its numbers. The arrays at the positions `passing` are new at each call.
@@ -56,7 +99,7 @@ class Backend(Hashable, Protocol):
     #: How many threads can each run launches by themselves, through `abreast`. 0 if none can.
     threads: int
 
-    #: Whether the left operand of a product may have axes that are made of several runs.
+    #: Whether the left operand of a matmul may have axes that are made of several runs.
     follows_runs: bool
 
     def supports(self, dtype: DType) -> bool:
@@ -68,31 +111,26 @@ class Backend(Hashable, Protocol):
         `is_alone` says that the rows are an earlier stage's, so no other loop shares the task.
         """
 
-    def loops(
-        self, nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]
-    ) -> Launch:
-        """Run a fused loop nest. The regions' layouts all have the shape `extent.shape`."""
+    def loops(self, loops: Loops, /) -> Launch:
+        """Run a fused loop nest."""
 
-    def operand_dtype(
-        self, op: str, shapes: Sequence[tuple[int, ...]], dtype: DType
-    ) -> DType | None:
-        """The type in which `generate` computes this op, or None if it has no kernel for it."""
+    def matmul_dtypes(self, left: Shape, right: Shape, dtype: DType) -> tuple[DType, DType] | None:
+        """The dtypes in which `matmul` takes such operands, and in which it gives their product."""
 
-    def transposes(self, source: Layout, target: Layout) -> bool:
-        """Whether `generate("transpose", ...)` makes this copy faster than a loop would."""
+    def rearranged(self, position: int, operand: Region) -> Layout | None:
+        """How an operand has to be copied for `matmul`, or None if it is read as it lies."""
 
-    def result_dtype(self, op: str, dtype: DType) -> DType:
-        """The type that `generate` writes, for operands of this type."""
+    def matmul(self, a: Region, b: Region, /) -> Template:
+        """Multiply matrices that have the same batch axes into a dense result."""
 
-    def rearranged(self, op: str, position: int, operand: Region) -> Layout | None:
-        """How an operand has to be copied for `generate`, or None if it is read as it lies."""
+    def transpose(self, source: Layout, target: Layout, /) -> Template | None:
+        """Copy between these layouts faster than a loop would."""
 
-    def generate(self, op: str, inputs: Sequence[Region], output: Region) -> Launch:
-        """Run an op that fusion cannot derive, with a kernel written for it.
+    def scan(self, combine: str, /) -> Template | None:
+        """Make running totals along the middle one of three dense axes."""
 
-        Besides the ops' names, there are "transpose", "scatter_add" and "accumulate_" with a way
-        to combine. `engine/compiler/lower.py` shows the operands of each.
-        """
+    def scatter(self, adds: bool, /) -> Template | None:
+        """Given the numbers of rows and a dense matrix, write or add its rows at those."""
 
     def abreast(self, runs: Sequence[Sequence[Launch]], /) -> Sequence[Launch]:
         """Launches that do what these runs do, which must not depend on each other."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .backend import Backend
-from .dtypes import DType
+from .target import Tuning
 
 Array = Any  # an array of a device's module: NumPy's, CuPy's, or an element of the kernel IR
 
@@ -28,10 +28,10 @@ class Device:
 
     #: Makes streams and events, as `cuda/streams.py` does. None if work is not queued.
     streams: Any = None
-    #: The elements of work from which an eager op is worth running as generated code.
-    least_compiled = 1 << 15
-    #: A batch of deep products with fewer results than this is cut up in depth, to fill the device.
-    least_products = 0
+    tuning = Tuning()
+    #: By op name, `find(shapes, dtype, **attributes)` may give a function of dense arrays of those
+    #: shapes and that one dtype, which is called with no checks.
+    small_kernels: Mapping[str, Callable[..., Any]] = MappingProxyType({})
     #: For a device that raises errors late: gives a 0-D bool array, which is true while one waits.
     fault_flag: Callable[[], Array] | None = None
 
@@ -64,12 +64,6 @@ class Device:
         if dtype.kind in "fc":
             return self.xp.asarray(value, dtype)
         return self.xp.asarray(value, np.int64 if type(value) is int else None).astype(dtype)
-
-    def small_kernel(
-        self, op: str, shapes: Sequence[tuple[int, ...]], dtype: DType, attrs: dict[str, Any]
-    ) -> Callable[..., Array] | None:
-        """A function of dense arrays of these shapes and one dtype, called with no checks."""
-        return None
 
     def from_host(self, array: np.ndarray) -> Array:
         """The values of a NumPy array on this device. The result may share its memory."""

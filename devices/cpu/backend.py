@@ -1,19 +1,38 @@
-"""The CPU's code generator: which of its kernels takes each piece of work."""
+"""The CPU's code generator: its target, and which template takes each piece of work."""
 
 import math
-from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .. import dtypes
-from ..backend import Launch, Region
+from ..backend import Launch, Loops, Region, Shape, Template
 from ..dtypes import DType
+from ..kernels import loops, matmul, matvec, narrow, scan, scatter, transpose
 from ..layout import Layout
-from ..tile.nest import Extent, Nest
-from . import gemm, gemv, jit, loops, memory, narrow, ordered, pairs, strands, transpose
+from ..symbolic import estimate
+from ..target import Target
+from . import jit, memory, strands
+from .convention import CPUKernel, nested
 from .sequence import sequence
 from .threads import thread_count
+
+
+def host_target() -> Target:
+    """A processor with 128-bit registers gets vectors of two, and leaves products to BLAS."""
+    is_wide = "avx512f" in jit.FEATURES
+    dots = [dtypes.float32, dtypes.float64] if is_wide or {"avx2", "fma"} <= jit.FEATURES else []
+    dots += [dtypes.bfloat16] * ("avx512bf16" in jit.FEATURES)
+    return Target(
+        vector_bytes=64 if is_wide else 32,
+        registers=32 if is_wide else 16,
+        dots=[dtype.numpy for dtype in dots],
+        cache_bytes=1 << (20 if is_wide else 19),
+        threads=thread_count(),
+        new_kernel=CPUKernel,
+        nested=nested,
+    )
 
 
 class CPUBackend:
@@ -22,7 +41,8 @@ class CPUBackend:
     abreast = staticmethod(strands.abreast)
 
     def __init__(self) -> None:
-        self.threads = thread_count()
+        self.target = host_target()
+        self.threads = self.target.threads
 
     def supports(self, dtype: DType) -> bool:
         if dtype is dtypes.float16:  # its conversions need the processor's help
@@ -33,51 +53,39 @@ class CPUBackend:
         """Enough blocks for the threads to share, and none so long that its sum loses accuracy."""
         return 256 if size <= 1 << 14 else min(max(segment // 16, 32), 256)
 
-    def loops(
-        self, nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]
-    ) -> Launch:
-        return loops.launch(nest, extent, regions, scalars)
+    def loops(self, fused: Loops) -> Launch:
+        return loops.launch(self.target, fused)
 
-    def operand_dtype(
-        self, op: str, shapes: Sequence[tuple[int, ...]], dtype: DType
-    ) -> DType | None:
-        if op in ("scatter", "scatter_add") or op.startswith("accumulate_"):
-            return dtype if op == "scatter" else dtype.widened
-        if op != "batched_matmul" or dtype.kind != "f" or not gemm.AVAILABLE:
+    def matmul_dtypes(self, left: Shape, right: Shape, dtype: DType) -> tuple[DType, DType] | None:
+        (m, k), n, wide, dots = left[-2:], right[-1], dtype.widened, self.target.dots
+        if wide.numpy not in dots:
             return None
-        depth, columns = shapes[1][-2:]
-        if dtype is dtypes.bfloat16 and pairs.pays(shapes[0][-2], depth, columns):
-            return dtype
+        is_narrow = dtype is not wide and dtype.numpy in dots
+        if is_narrow and all(estimate(size) >= 16 for size in (m, k, n)) and k % 2 == 0:
+            return dtype, wide
         # The tile's vectors run along the columns, so BLAS is better at long inner products.
-        return (
-            None
-            if columns == 1 and depth > 256 and shapes[0][-2] > gemv.MOST_ROWS
-            else dtype.widened
-        )
+        return None if n == 1 and k > 256 and m > matvec.MOST_ROWS else (wide, wide)
 
-    def transposes(self, source: Layout, target: Layout) -> bool:
+    def rearranged(self, position: int, operand: Region) -> Layout | None:
+        return matmul.rearranged(position, operand)
+
+    def matmul(self, a: Region, b: Region) -> Template:
+        for template in () if a.dtype.is_half else (matvec, narrow):
+            if template.applies(self.target, a, b):
+                return Template("matmul", partial(template.launch, self.target))
+        return Template("matmul", partial(matmul.launch, self.target), has_slots=True)
+
+    def transpose(self, source: Layout, target: Layout) -> Template | None:
         is_small = type(size := math.prod(source.shape)) is int and size < 2048
-        return not is_small and transpose.split(source, target) is not None
+        if is_small or transpose.split(source, target) is None:
+            return None
+        return Template("transpose", partial(transpose.launch, self.target))
 
-    def result_dtype(self, op: str, dtype: DType) -> DType:
-        return dtype.widened if op == "batched_matmul" else dtype
+    def scan(self, combine: str) -> Template:
+        return Template("scan", partial(scan.launch, self.target, combine))
 
-    def rearranged(self, op: str, position: int, operand: Region) -> Layout | None:
-        if op != "batched_matmul":
-            return None if operand.layout.is_dense else Layout.dense(operand.layout.shape)
-        return pairs.rearranged(operand, -1 - position) if operand.dtype.is_half else None
-
-    def generate(self, op: str, inputs: Sequence[Region], output: Region) -> Launch:
-        if op == "transpose":
-            return transpose.launch(inputs[0], output)
-        if op.startswith("accumulate"):
-            return ordered.accumulate(op.removeprefix("accumulate_"), inputs[0], output)
-        if op.startswith("scatter"):
-            return ordered.scatter(op == "scatter_add", inputs[0], inputs[1], output)
-        if inputs[0].dtype.is_half:
-            return pairs.launch(inputs[0], inputs[1], output)
-        kernel = gemv if gemv.applies(*inputs) else narrow if narrow.applies(*inputs) else gemm
-        return kernel.launch(inputs[0], inputs[1], output)
+    def scatter(self, adds: bool) -> Template:
+        return Template("scatter", partial(scatter.launch, self.target, adds))
 
     sequence = staticmethod(sequence)
     number: Any = staticmethod(np.asarray)

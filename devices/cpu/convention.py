@@ -6,15 +6,18 @@ of NumPy arrays, and the kernel reads their addresses itself, so that a call has
 """
 
 import ctypes
+import functools
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from ..backend import Locator, Region
+from ..backend import Launch, Locator, Region
 from ..errors import precondition_not_met
+from ..tile.builder import TaskKernel
 from ..tile.expr import Expr
-from .llvm import WORD, Function, Pointer
+from ..tile.ir import WORD
+from .builder import CPUFunction
 
 _TUPLE_ITEMS = tuple.__basicsize__  # the items follow the fixed part of a tuple
 _ARRAY_DATA = object.__basicsize__  # `data` is the first field of NumPy's PyArrayObject
@@ -39,12 +42,12 @@ def check_layouts() -> None:
         )
 
 
-def data_address(fn: Function, array: Expr) -> Expr:
-    return fn.pointer(array + _ARRAY_DATA).load()
+def data_address(array: Expr) -> Expr:
+    return array.builder.pointer(array + _ARRAY_DATA).load()
 
 
 def encode(arguments: Iterable[int | Region], locate: Locator) -> list[int]:
-    """The words that `KernelFunction` reads."""
+    """The words that `CPUKernel` reads."""
     words = []
     for argument in arguments:
         if isinstance(argument, Region):
@@ -55,36 +58,33 @@ def encode(arguments: Iterable[int | Region], locate: Locator) -> list[int]:
     return words
 
 
-class KernelFunction(Function):
-    """A kernel being printed. It reads its arguments in the order of `Launch.arguments`."""
+def nested(launch: Launch | None) -> list[int | Region]:
+    """The arguments that `next_kernel` reads: a launch's kernel, its length in words, its own."""
+    if not launch:
+        return [0, 0]
+    length = len(launch.arguments) + sum(type(x) is Region for x in launch.arguments)
+    return [launch.kernel.address, length, *launch.arguments]
 
+
+class CPUKernel(CPUFunction, TaskKernel):
     def __init__(self) -> None:
-        super().__init__(5)
-        arguments, arrays, self.begin, self.end, self.scratch = self.parameters
-        self._next = self.pointer(arguments)
-        self._arrays = self.pointer(arrays + _TUPLE_ITEMS)
+        super().__init__()
+        words = [self.parameter() for _ in range(5)]
+        arguments, self._arrays, self.begin, self.end, self.scratch = words
+        #: The place of the next argument.
+        self.cursor = self.pointer(arguments)
 
     def next_scalar(self, dtype: np.dtype = WORD) -> Expr:
-        value = Pointer(self, dtype, self._next.ref).load()
-        self._next += 1
+        value = self.cursor.view(dtype).load()
+        self.cursor += 1
         return value
-
-    def next_words(self, count: int) -> list[Expr]:
-        return [self.next_scalar() for _ in range(count)]
 
     def next_address(self) -> Expr:
         position, offset = self.next_words(2)
-        return data_address(self, self._arrays[position]) + offset
+        return data_address(self.pointer(self._arrays + _TUPLE_ITEMS)[position]) + offset
 
-    def unravel(self, index: Expr, sizes: list[Expr]) -> list[Expr]:
-        """The coordinates of a flat index."""
-        coordinates = []
-        for size in reversed(sizes[1:]):
-            index, coordinate = self.divmod(index, size)
-            coordinates.append(coordinate)
-        return [index, *reversed(coordinates)]
-
-
-def dot(coordinates: list[Expr], strides: list[Expr]) -> Expr:
-    first, *rest = (index * stride for index, stride in zip(coordinates, strides, strict=True))
-    return sum(rest, first)
+    def next_kernel(self) -> tuple[Expr, Callable[[Expr, Expr, Expr], None]]:
+        address, length = self.next_words(2)
+        call = functools.partial(self.call, address, self.cursor.address(), self._arrays)
+        self.cursor += length
+        return address != 0, call

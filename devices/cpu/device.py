@@ -17,7 +17,7 @@ def _backend() -> Backend:
 
 class CPUDevice(Device):
     overrides = MappingProxyType({"batched_matmul": blas.matmul})
-    small_kernel = staticmethod(small.kernel)
+    small_kernels = MappingProxyType({"batched_matmul": small.matmul, "sum": small.total})
     empty = staticmethod(memory.empty)
 
     def backend(self) -> Backend:

@@ -7,7 +7,6 @@ import os
 import sys
 import threading
 import weakref
-from collections.abc import Collection
 
 import llvmlite.binding as llvm
 
@@ -35,8 +34,6 @@ FEATURES = frozenset(_LEVELS[_chosen] if _chosen else filter(_host.get, _host))
 _HAS_JITLINK = sys.platform != "win32"
 TRIPLE = llvm.get_process_triple() + ("" if _HAS_JITLINK else "-elf")
 IS_X86 = TRIPLE.startswith("x86_64")
-#: Elements in the vectors that kernels work on: one register of float32, or two on 128-bit units.
-LANES = 16 if "avx512f" in FEATURES else 8
 
 _SETTINGS = {
     "cpu": _chosen or llvm.get_host_cpu_name(),
@@ -92,9 +89,6 @@ def _linker(generation: int) -> llvm.LLJIT:
 
 class Kernel:
     """A compiled function. Its code lives as long as this object."""
-
-    #: Kernels that it is given the addresses of, and so keeps alive.
-    callees: Collection["Kernel"] = ()
 
     def __init__(self, source: str) -> None:
         described = f"{llvm.llvm_version_info} {TRIPLE} {_SETTINGS}\n{source}"

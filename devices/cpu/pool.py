@@ -18,10 +18,12 @@ import numpy as np
 
 from ..symbolic import FAMILY, SymInt, later
 from ..tile import xp
+from ..tile.builder import Pointer
 from ..tile.expr import BOOL, Expr
+from ..tile.ir import WORD
 from . import jit
+from .builder import CPUFunction
 from .convention import check_layouts, data_address
-from .llvm import WORD, Function, Pointer, typed
 from .threads import ALONE, thread_count
 
 check_layouts()  # every kernel is started from this module
@@ -93,32 +95,36 @@ else:
     _yield = ctypes.CDLL(None).sched_yield
 
 
+def _atomic(text: str, dtype: np.dtype, at: Pointer, *operands: Expr | int) -> Expr:
+    fn = at.function
+    return fn.value("inline", dtype, 1, at.place, *map(fn.word, operands), parameter=text)
+
+
 def _read(at: Pointer) -> Expr:
-    return at.function.value(f"load atomic i64, ptr {at.ref} acquire, align 8", WORD)
+    return _atomic("{result} = load atomic i64, {0} acquire, align 8", WORD, at)
 
 
 def _write(at: Pointer, value: Expr | int) -> None:
-    fn = at.function
-    fn.do(f"store atomic {typed(fn.word(value))}, ptr {at.ref} release, align 8")
+    _atomic("store atomic {1}, {0} release, align 8", WORD, at, value)
 
 
-def _update(how: str, at: Pointer, value: Expr | int) -> Expr:
-    fn = at.function
-    return fn.value(f"atomicrmw {how} ptr {at.ref}, {typed(fn.word(value))} acq_rel", WORD)
+def _update(how: str, at: Pointer, value: Expr | int) -> None:
+    _atomic(f"{{result}} = atomicrmw {how} {{0}}, {{1}} acq_rel", WORD, at, value)
 
 
-def _swap_if(at: Pointer, old: Expr, new: Expr) -> Expr:
-    pair = at.function.name(f"cmpxchg ptr {at.ref}, {typed(old)}, {typed(new)} acq_rel acquire")
-    return at.function.value(f"extractvalue {{i64, i1}} {pair}, 1", BOOL)
+def _swap_if(at: Pointer, old: Expr | int, new: Expr | int) -> Expr:
+    text = """{result}.pair = cmpxchg {0}, {1}, {2} acq_rel acquire
+        {result} = extractvalue {{i64, i1}} {result}.pair, 1"""
+    return _atomic(text, BOOL, at, old, new)
 
 
-def _spin(fn: Function, waiting: Callable[[], Expr], limit: int) -> None:
+def _spin(fn: CPUFunction, waiting: Callable[[], Expr], limit: int) -> None:
     count = fn.variable(fn.constant(0))
     with fn.repeat() as while_:
         while_(waiting() & (count.get() < limit))
         count.set(count.get() + 1)
         if jit.IS_X86:
-            fn.do("call void @llvm.x86.sse2.pause()")
+            fn.do("inline", parameter="call void @llvm.x86.sse2.pause()")
         with fn.when(count.get() & 255 == 0):  # the thread waited for may need this core
             fn.call(_address(_yield))
 
@@ -127,7 +133,7 @@ def _line(state: Pointer, thread: Expr) -> Pointer:
     return state + (_THREADS + thread * _LINE)
 
 
-def _work(fn: Function, state: Pointer, me: Expr) -> None:
+def _work(fn: CPUFunction, state: Pointer, me: Expr) -> None:
     """Run chunks until none is left. The job cannot change while a claimed chunk is unfinished."""
     done = fn.variable(fn.constant(0))
     with fn.loop(me, me + thread_count()) as turn, fn.repeat() as while_:
@@ -146,9 +152,10 @@ def _work(fn: Function, state: Pointer, me: Expr) -> None:
         _update("sub", state + _REMAINING, done.get())
 
 
-def _print_worker() -> str:
-    fn = Function(1)
-    line = fn.pointer(fn.parameters[0])
+@functools.cache
+def _worker() -> jit.Kernel:
+    fn = CPUFunction()
+    line = fn.pointer(fn.parameter())
     state = fn.pointer(line[_STATE])
     with fn.repeat():
         seen = _read(state + _GENERATION)
@@ -157,10 +164,10 @@ def _print_worker() -> str:
         with fn.when(_read(state + _GENERATION) == seen):
             _write(line + _ASLEEP, 1)  # a job posted just now runs without this thread
             fn.call(_address(_acquire), line[_LOCK], 1)
-    return fn.source()
+    return fn.compile()
 
 
-def _post(fn: Function, state: Pointer, chunks: Expr) -> None:
+def _post(fn: CPUFunction, state: Pointer, chunks: Expr) -> None:
     helpers = xp.minimum(chunks, thread_count())
     _write(state + _REMAINING, chunks)
     with fn.loop(0, helpers) as thread:
@@ -174,14 +181,14 @@ def _post(fn: Function, state: Pointer, chunks: Expr) -> None:
             fn.call(_address(_release), line[_LOCK])
 
 
-def _print_runner() -> str:
-    fn = Function(4)
-    state_address, table_array, arrays, scratch_array = fn.parameters
-    state, scratch = fn.pointer(state_address), data_address(fn, scratch_array)
-    words = fn.pointer(data_address(fn, table_array))
+def _compile_runner() -> jit.Kernel:
+    fn = CPUFunction()
+    state_address, table_array, arrays, scratch_array = (fn.parameter() for _ in range(4))
+    state, scratch = fn.pointer(state_address), data_address(scratch_array)
+    words = fn.pointer(data_address(table_array))
     owner = fn.variable(fn.constant(False, BOOL))  # whoever finds the pool busy works alone
     with fn.when(state_address != 0):
-        owner.set(_swap_if(state + _OWNED, fn.constant(0), fn.constant(1)))
+        owner.set(_swap_if(state + _OWNED, 0, 1))
     position = fn.variable(fn.constant(1))
     with fn.repeat() as while_:
         job = words + position.get()
@@ -193,23 +200,18 @@ def _print_runner() -> str:
         with fn.when(shared):
             state[_JOB], state[_ARRAYS] = job.address(), arrays
             state[_SCRATCH], state[_SCRATCH_STRIDE] = scratch, words[0]
-            _post(fn, state, fn.ceil_div(job[_END] - job[_BEGIN], job[_GRAIN]))
+            _post(fn, state, fn.ceildiv(job[_END] - job[_BEGIN], job[_GRAIN]))
             _work(fn, state, fn.constant(0))
             _spin(fn, lambda: _read(state + _REMAINING) != 0, sys.maxsize)
         position.set(position.get() + job[_LENGTH])
     with fn.when(owner.get()):
         _write(state + _OWNED, 0)
-    return fn.source()
+    return fn.compile()
 
 
-_runner = jit.Kernel(_print_runner())
+_runner = _compile_runner()
 #: `run(state, table, arrays, scratch)` runs a table's jobs in order; alone if the state is 0.
 run = ctypes.CFUNCTYPE(None, ctypes.c_void_p, *[ctypes.py_object] * 3)(_runner.address)
-
-
-@functools.cache
-def _worker() -> jit.Kernel:
-    return jit.Kernel(_print_worker())
 
 
 def _start() -> int:

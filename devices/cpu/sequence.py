@@ -1,5 +1,6 @@
 """A run of launches as one native call, or as several if it would take long."""
 
+import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -63,13 +64,13 @@ def _runner(
 
 
 def sequence(launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
-    kernels, arguments, tasks, costs, scratches = zip(*launches, strict=True)
+    kernels, arguments, tasks, costs, scratches, callees = zip(*launches, strict=True)
     grains = [computed(_grain, *work, thread_count()) for work in zip(tasks, costs, strict=True)]
     jobs = (
         pool.Job(kernel.address, 0, count, grain, encode(given, locate))
         for kernel, count, grain, given in zip(kernels, tasks, grains, arguments, strict=True)
     )
-    alive = [kernel for kernel in kernels if isinstance(kernel, jit.Kernel)]
+    alive = [x for x in itertools.chain(kernels, *callees) if isinstance(x, jit.Kernel)]
     stride = computed(max, tuple(dict.fromkeys(scratches)))
     stride += -stride % memory.ALIGNMENT
     return later(_runner, pool.table(jobs, stride + _GAP), alive, tasks, grains, costs, stride)

@@ -3,49 +3,42 @@
 A thread then takes a whole run, waits for nobody on the way, and keeps its data in its own cache.
 """
 
-import copy
 import functools
 import itertools
 from collections.abc import Sequence
 
 from ..backend import Launch, Region
+from ..target import LONGEST_TASK
 from . import jit
-from .convention import KernelFunction
-from .threads import LONGEST_TASK
+from .convention import CPUKernel, nested
 
 
 @functools.cache
 def _kernel() -> jit.Kernel:
-    """Its words say where each task's list starts. An item starts with kernel, tasks and length."""
-    fn = KernelFunction()
-    arguments, arrays, *_ = fn.parameters
-    words = fn.pointer(arguments)
+    """Its words say where each task's list starts. An item is a number of tasks and a launch."""
+    fn = CPUKernel()
+    words = fn.cursor
     with fn.loop(fn.begin, fn.end) as task:
-        position = fn.variable(words[task])
+        position = fn.variable((words + words[task]).address())
         with fn.repeat() as while_:
-            while_(position.get() < words[task + 1])
-            item = words + position.get()
-            fn.call(item[0], (item + 3).address(), arrays, 0, item[1], fn.scratch)
-            position.set(position.get() + item[2])
-    return jit.Kernel(fn.source())
-
-
-def _length(launch: Launch) -> int:
-    return 3 + len(launch.arguments) + sum(type(x) is Region for x in launch.arguments)
+            while_(position.get() < (words + words[task + 1]).address())
+            fn.cursor = fn.pointer(position.get())
+            tasks, (_, call) = fn.next_scalar(), fn.next_kernel()
+            call(fn.constant(0), tasks, fn.scratch)
+            position.set(fn.cursor.address())
+    return fn.compile()
 
 
 def _launch(strands: Sequence[Sequence[Launch]]) -> Launch:
     starts, items = [len(strands) + 1], list[int | Region]()
     for strand in strands:
-        lengths = list(map(_length, strand))
-        starts.append(starts[-1] + sum(lengths))
-        for launch, length in zip(strand, lengths, strict=True):
-            items += launch.kernel.address, launch.tasks, length, *launch.arguments
+        own = [word for launch in strand for word in (launch.tasks, *nested(launch))]
+        starts.append(starts[-1] + len(own) + sum(type(word) is Region for word in own))
+        items += own
     every = list(itertools.chain(*strands))
     cost, scratch = sum(x.cost for x in every), max(x.scratch for x in every)
-    kernel = copy.copy(_kernel())
-    kernel.callees = {launch.kernel for launch in every}
-    return Launch(kernel, starts + items, len(strands), cost, scratch)
+    callees = {kernel for x in every for kernel in (x.kernel, *x.callees)}
+    return Launch(_kernel(), starts + items, len(strands), cost, scratch, tuple(callees))
 
 
 def abreast(strands: Sequence[Sequence[Launch]]) -> list[Launch]:

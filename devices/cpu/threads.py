@@ -10,7 +10,6 @@ from pathlib import Path
 
 from ..errors import invalid_argument
 
-LONGEST_TASK = 20_000_000  # nanoseconds, since Ctrl-C is seen only between tasks
 VARIABLES = ("TWINBLADE_NUM_THREADS", "OMP_NUM_THREADS")
 _GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 #: By the controller's name, which version 2 of cgroups leaves empty.

@@ -9,12 +9,11 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ..backend import Launch, Locator, Region, as_word
+from ..backend import Launch, Locator, Region, Shape, Template, as_word
 from ..dtypes import DType
 from ..layout import Layout
 from ..symbolic import later
 from ..threadsafe import cached_property
-from ..tile.nest import Extent, Nest
 from . import cublas, kernels, memory
 from .graphs import Replay
 
@@ -83,31 +82,28 @@ class CUDABackend:
             return 512
         return 32 if size < _BUSY else min(max(size // _BUSY, 8), 64)
 
-    def loops(
-        self, nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]
-    ) -> Launch:
-        return kernels.launch(nest, extent, regions, scalars)
+    loops = staticmethod(kernels.launch)
 
-    def operand_dtype(
-        self, op: str, shapes: Sequence[tuple[int, ...]], dtype: DType
-    ) -> DType | None:
-        if op != "batched_matmul" or dtype not in cublas.DATA_TYPES:
-            return None
-        sizes = math.prod(shapes[0][:-2]), shapes[0][-2], *shapes[1][-2:]
-        return dtype if all(size <= cublas.LARGEST for size in sizes) else None
+    def matmul_dtypes(self, left: Shape, right: Shape, dtype: DType) -> tuple[DType, DType] | None:
+        sizes = math.prod(left[:-2]), left[-2], *right[-2:]
+        fits = dtype in cublas.DATA_TYPES and all(size <= cublas.LARGEST for size in sizes)
+        return (dtype, dtype) if fits else None
 
-    def transposes(self, source: Layout, target: Layout) -> bool:
-        return False
-
-    def result_dtype(self, op: str, dtype: DType) -> DType:
-        return dtype
-
-    def rearranged(self, op: str, position: int, operand: Region) -> Layout | None:
+    def rearranged(self, position: int, operand: Region) -> Layout | None:
         layout = operand.layout
         return None if cublas.describe(layout) is not None else Layout.dense(layout.shape)
 
-    def generate(self, op: str, inputs: Sequence[Region], output: Region) -> Launch:
-        return cublas.launch(inputs[0], inputs[1], output)
+    def matmul(self, a: Region, b: Region) -> Template:
+        return Template("matmul", cublas.launch)
+
+    def transpose(self, source: Layout, target: Layout) -> None:
+        """A loop does it."""
+
+    def scan(self, combine: str) -> None:
+        """CuPy does it."""
+
+    def scatter(self, adds: bool) -> None:
+        """`scatter.py` does it."""
 
     def abreast(self, runs: Sequence[Sequence[Launch]]) -> Sequence[Launch]:
         return [launch for run in runs for launch in run]

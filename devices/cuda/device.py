@@ -13,6 +13,7 @@ import numpy as np
 from ..backend import Backend
 from ..cpu.device import CPUDevice
 from ..device import QUIET, Array, Device
+from ..target import Tuning
 from . import cublas, cudnn, faults, graphs, memory, streams
 from .backend import CUDABackend
 from .fourier import Fourier
@@ -69,8 +70,8 @@ class CUDADevice(Device):
     xp = _ArrayModule("cupy")
     overrides = MappingProxyType({"scatter": scatter})
     streams = streams
-    least_compiled = 1  # a generated kernel costs no more to launch than one of CuPy's
-    least_products = 1 << 21
+    # A generated kernel costs no more to launch than one of CuPy's.
+    tuning = Tuning(least_compiled=1, split_k_results=1 << 21)
     fault_flag = staticmethod(faults.flag)
 
     @classmethod

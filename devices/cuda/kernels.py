@@ -7,10 +7,10 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ..backend import Launch, Region, as_word
+from ..backend import Launch, Loops
 from ..symbolic import ceildiv, computed, later
 from ..tile.nest import Extent, Level, Nest
-from . import printer
+from . import printer, teams
 
 #: No fused multiply-add, so that a result does not depend on what was fused with what.
 OPTIONS = ("--std=c++17", "--fmad=false")
@@ -52,8 +52,8 @@ def _spilling_starter(kernel: Any, blocks: int, threads: int, words: np.ndarray)
 
 
 @functools.lru_cache(maxsize=2048)
-def _fused(nest: Nest, variant: printer.Variant) -> Any:
-    return cupy.RawKernel(printer.source(nest, variant), "fused", options=OPTIONS)
+def _fused(nest: Nest, variant: teams.Variant) -> Any:
+    return cupy.RawKernel(teams.source(nest, variant), "fused", options=OPTIONS)
 
 
 def _power_of_two(least: int) -> int:
@@ -75,12 +75,13 @@ def _division(
     return tasks, tile, block, team, width, loads // team, lanes
 
 
-def _launcher(start: Any, nest: Nest, variant: printer.Variant, tasks: int) -> Callable[..., Start]:
+def _launcher(start: Any, nest: Nest, variant: teams.Variant, tasks: int) -> Callable[..., Start]:
     blocks = ceildiv(tasks * variant.team * variant.lanes, variant.threads)
     return functools.partial(start, _fused(nest, variant), blocks, variant.threads)
 
 
-def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Sequence[Any]) -> Launch:
+def launch(loops: Loops) -> Launch:
+    nest, extent, regions, _ = loops
     code = nest.code
     moved = [
         x.dtype.itemsize for x in code if x.opcode in ("load", "store") and x.level is Level.ELEMENT
@@ -91,12 +92,9 @@ def launch(nest: Nest, extent: Extent, regions: Sequence[Region], scalars: Seque
         _division, extent, width, has_rows, any(x.opcode == "down" for x in code)
     )
     numbers = frozenset(n for n, region in enumerate(regions) if region.is_number)
-    arguments: list[int | Region] = [tasks, tile, block, extent.segment, *extent.shape]
-    for region in regions:
-        arguments += [region, *region.layout.strides]
-    arguments += map(as_word, scalars)
+    arguments = [*loops.arguments(), tasks, tile, block, extent.segment]
     start = starter if len(arguments) + len(numbers) <= printer.MOST_WORDS else _spilling_starter
-    variant = printer.Variant(team, width, loads, numbers, lanes)
+    variant = teams.Variant(team, width, loads, numbers, lanes)
     return Launch(later(_launcher, start, nest, variant, tasks), arguments)
 
 

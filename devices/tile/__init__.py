@@ -1,1 +1,1 @@
-"""The kernel IR: scalar expressions, and the loop nests that fusion builds from them."""
+"""The tile IR and its builder, elementary functions, and the nests that fusion makes."""

@@ -1,7 +1,7 @@
 """What the compiler made of a graph: its Python, its kernels, and which ops each kernel has."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,19 +11,19 @@ from paddle.engine import Node, one_line
 from paddle.engine.compiler import nests
 from paddle.engine.compiler.emit import Emitter
 from paddle.engine.compiler.fuse import Group
-from paddle.engine.compiler.steps import Step
+from paddle.engine.compiler.steps import Step, TemplateStep
 from paddle.engine.runtime.stages import Stage
 
 from .drawing import Drawing, statements
 from .plans import Sources, first_line, planned, substituted
 
 
-class _Lister:
-    """Stands in for a back end, and gives a nest as text instead of compiling it."""
-
-    def loops(self, nest: Nest, extent: Any, regions: Any, scalars: Any) -> str:
-        head = f"  for each of {extent.rows} rows and {extent.shape[-1]} columns:"
-        return "\n".join([head, *_instructions(nest, scalars)])
+def _listing(group: Group | None, stored: Container[Any], head: str = "for each of") -> list[str]:
+    if not group:
+        return []
+    nest, extent, _, scalars = nests.loops_of(group, stored)
+    head = f"  {head} {extent.rows} rows and {extent.shape[-1]} columns:"
+    return [head, *_instructions(nest, scalars)]
 
 
 def _instructions(nest: Nest, scalars: Sequence[Any]) -> Iterator[str]:
@@ -48,7 +48,7 @@ class _Reporter(Emitter):
         super().__init__(*arguments)
         self.sources = Sources(self.regions)
         self.notes: dict[int, list[str]] = {}
-        self.launched: list[Step] = []
+        self.launched: list[Any] = []
 
     def _call(self, node: Node) -> None:
         super()._call(node)
@@ -71,11 +71,16 @@ class _Reporter(Emitter):
             yield line
 
     def kernels(self) -> Iterator[str]:
-        lister: Any = _Lister()
+        stored = self.buffers.stored
         for number, step in enumerate(self.launched):
-            is_fused = isinstance(step, Group)
-            code = is_fused and nests.launch(step, self.buffers.stored, lister)  # type: ignore[arg-type]
-            yield f"{one_line(self.title(step, number))}\n{code or '  the back end has its own'}"
+            if isinstance(step, TemplateStep):
+                first = {step.inputs[0].buffer}
+                lines = _listing(step.prologue, stored | first, "before it, for each of")
+                lines += [f"  the template {step.template.name}"]
+                lines += _listing(step.epilogue, stored, "after it, for each of")
+            else:
+                lines = _listing(step, stored)
+            yield "\n".join([one_line(self.title(step, number)), *lines])
 
 
 class Explanation(Drawing):

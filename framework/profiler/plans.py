@@ -10,7 +10,7 @@ from paddle.engine.compiler.function import Function
 from paddle.engine.compiler.fuse import Group
 from paddle.engine.compiler.plan import make_plan
 from paddle.engine.compiler.regions import Regions
-from paddle.engine.compiler.steps import GeneratedStep, Loop, Step
+from paddle.engine.compiler.steps import Loop, Step, TemplateStep
 from paddle.engine.runtime.stages import Stage
 
 _REDUCTIONS = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
@@ -47,10 +47,14 @@ class Sources:
 
     def name(self, step: Step) -> str:
         """Each kind of op in it, in order."""
+        return " + ".join(dict.fromkeys(self._names(step)))
+
+    def _names(self, step: Step | None) -> list[str]:
         if isinstance(step, Group):
-            loops = sorted(step.loops, key=step.loops.__getitem__)
-            return " + ".join(dict.fromkeys(map(self._loop_name, loops)))
-        return step.op if isinstance(step, GeneratedStep) else self.nodes(step)[0].call.op.name
+            return list(map(self._loop_name, sorted(step.loops, key=step.loops.__getitem__)))
+        if isinstance(step, TemplateStep):
+            return [*self._names(step.prologue), step.template.name, *self._names(step.epilogue)]
+        return [self.nodes(step)[0].call.op.name] if step else []
 
 
 def first_line(nodes: Sequence[Node]) -> str:

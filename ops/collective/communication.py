@@ -89,7 +89,7 @@ def all_gather(device: Device, x: Array, *, team: Team) -> Array:
 
 
 def _exchange_rule(x: Spec, *, sent: Any, received: Any, team: Team) -> Spec:
-    counts = [n for n in (*sent, *received) if type(n) is int]
+    counts = [n for n in (*sent, *received) if isinstance(n, int)]
     fits = x.ndim and len(sent) == len(received) == len(team) and min(counts, default=0) >= 0
     if not (fits and may_equal(sum(sent), x.shape[0])):
         raise invalid_argument(

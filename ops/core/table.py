@@ -49,6 +49,8 @@ class Facts:
     gradient: Callable[..., Any] | bool | None = None
     #: A composition's gradient works its values out again, even where forward could have kept them.
     recomputes: bool = False
+    #: A composition with a rule is traced only if the compiler has no better way to run the call.
+    stays_whole: bool = False
 
     #: The dtypes that the op accepts. None accepts all, and is tested on floats.
     dtypes: Sequence[Any] | None = None
@@ -70,6 +72,8 @@ class Facts:
     by_rows: bool = False
     #: The result shares the operand's memory; `view(layout, **attrs)` says how.
     view: Callable[..., Any] | None = None
+    #: The compiler keeps this view even where it changes nothing.
+    is_barrier: bool = False
     #: The result is the operand's bytes as another dtype. To users it is a view where the strides
     #: allow, though compiled code, whose buffers each have one dtype, copies.
     reinterprets: bool = False

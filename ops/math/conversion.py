@@ -95,6 +95,7 @@ def detach(xp: Any, x: Array) -> Array:
 @primitive(
     dtypes=dtypes.ALL,
     view=lambda layout: layout,
+    is_barrier=True,
     gradient=lambda g, out, x: g,
     samples=unary()[:1],
     reference=lambda x: x,
@@ -107,6 +108,7 @@ def afresh(xp: Any, x: Array) -> Array:
 @primitive(
     dtypes=dtypes.ALL,
     view=lambda layout: layout if layout.is_dense else None,
+    is_barrier=True,
     gradient=lambda g, out, x: g,
     samples=unary()[:1],
     reference=lambda x: x,

@@ -1,27 +1,24 @@
 """Convolution in any number of dimensions. Its three ops are each other's gradients.
 
-Each is a matrix product over windows with the channels last, which the CPU's product kernel reads
-in place. Weights are [outputs, inputs / groups, *kernel]. `last` says that the channels of the
-other tensors are their last axis.
+Each is defined as a matmul over windows with the channels last. The compiler's rewrites know other
+ways. Weights are [outputs, inputs / groups, *kernel]. `last` says that the channels of the other
+tensors are their last axis.
 """
 
-import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...devices import dtypes
 from ...devices.errors import invalid_argument
-from ...devices.symbolic import estimate
 from ..core.promotion import promote_types
 from ..core.samples import Sample
 from ..core.sizes import Shape, is_known, may_equal, may_match
 from ..core.spec import Spec
 from ..core.table import Operand, composite
 from ..linalg.matmul import batched_matmul
-from ..math.arithmetic import add
 from ..math.conversion import convert, packed
 from ..math.reduction import sum
 from ..shape.movement import (
@@ -30,18 +27,14 @@ from ..shape.movement import (
     channels_last,
     reshape,
     slice,
-    stack,
     swap_last_axes,
     transpose,
 )
-from . import winograd
 from .windows import (
-    FEW_TAPS,
     Axis,
     Ints,
     Padding,
     Phase,
-    add_up_taps,
     as_given,
     by_phase,
     cut,
@@ -51,34 +44,26 @@ from .windows import (
     ordered_shape,
     padded,
     sliding,
-    surround,
-    taps,
     window_positions,
     windows_of,
 )
 
 
-def _alike(x: Operand, y: Operand) -> tuple[Operand, Operand]:
+def alike(x: Operand, y: Operand) -> tuple[Operand, Operand]:
     dtype = promote_types(x.dtype, y.dtype)
     return convert(x, dtype), convert(y, dtype)
 
 
-def _with_channels_last(x: Operand) -> Operand:
+def with_channels_last(x: Operand) -> Operand:
     return channels_first(packed(channels_last(x)))
 
 
-def _trimmed(weight: Operand, axes: Sequence[Axis]) -> tuple[Operand, Sequence[Axis]]:
-    """On an input smaller than the kernel, some taps never see any of it."""
-    axes, spans = zip(*(axis.trimmed() for axis in axes), strict=True)
-    return packed(cut(weight, spans)), axes
-
-
-def _patches(
-    x: Operand, axes: Sequence[Axis], groups: int, by_tap: bool = True, flipped: bool = False
+def patches(
+    x: Operand, axes: Sequence[Axis], groups: int, taps_first: bool = True, flipped: bool = False
 ) -> Operand:
     """For each group, a matrix with a row for each step and a column for each tap and channel.
 
-    The columns go through the channels `by_tap`, or else through the taps of each channel.
+    The columns go through the channels of each tap if `taps_first`, or else the other way round.
     """
     seen, rank = windows_of(x, axes), len(axes)
     if flipped:
@@ -86,56 +71,31 @@ def _patches(
     batch, channels, *rest = seen.dims
     seen = reshape(seen, (batch, groups, channels // groups, *rest))
     steps, kernel = range(3, 3 + rank), range(3 + rank, 3 + 2 * rank)
-    seen = transpose(seen, (1, 0, *steps, *((*kernel, 2) if by_tap else (2, *kernel))))
+    seen = transpose(seen, (1, 0, *steps, *((*kernel, 2) if taps_first else (2, *kernel))))
     columns = math.prod(rest[rank:]) * channels // groups
-    return reshape(seen, (groups, _rows(x, axes), columns))
+    return reshape(seen, (groups, positions(x, axes), columns))
 
 
-def _rows(x: Operand, axes: Sequence[Axis]) -> int:
+def positions(x: Operand, axes: Sequence[Axis]) -> int:
     return x.dims[0] * math.prod(axis.steps for axis in axes)
 
 
-def _takes_tiles(x: Operand, axes: Sequence[Axis], groups: int, outputs: int) -> bool:
-    is_plain = [(a.kernel, a.stride, a.dilation) for a in axes] == [(3, 1, 1)] * 2 and groups == 1
-    sizes = estimate((_rows(x, axes), x.dims[1], outputs))
-    return is_plain and not x.dtype.is_half and winograd.pays(*sizes)
-
-
-def _as_images(product: Operand, batch: int, axes: Sequence[Axis]) -> Operand:
+def as_images(product: Operand, batch: int, axes: Sequence[Axis]) -> Operand:
     groups, _, outputs = product.dims
     shape = batch, *(axis.steps for axis in axes), groups * outputs
     return channels_first(reshape(transpose(product, (1, 0, 2)), shape))
 
 
-def _product(x: Operand, weight: Operand, axes: Sequence[Axis], flipped: bool = False) -> Operand:
+def im2col(x: Operand, weight: Operand, axes: Sequence[Axis], flipped: bool = False) -> Operand:
     """Of a padded tensor and a weight of shape [groups, *kernel, inputs, outputs]."""
     groups, *kernel, inputs, outputs = weight.dims
-    if _takes_tiles(x, axes, groups, outputs):
-        filters = list(reshape(packed(weight), (9, inputs, outputs)))
-        return winograd.convolve(x, filters[::-1] if flipped else filters)
     matrix = reshape(weight, (groups, math.prod(kernel) * inputs, outputs))
-    return _as_images(
-        batched_matmul(_patches(x, axes, groups, True, flipped), matrix), x.dims[0], axes
+    return as_images(
+        batched_matmul(patches(x, axes, groups, True, flipped), matrix), x.dims[0], axes
     )
 
 
-def _is_depthwise(shape: Shape, groups: int) -> bool:
-    """Whether each channel has one small filter of its own, which leaves a product too narrow."""
-    return shape[:2] == (groups, 1) and groups > 1 and math.prod(shape[2:]) <= FEW_TAPS
-
-
-def _filters(weight: Operand) -> Operand:
-    """Depthwise weights as [*kernel, channels, 1, ...], with each tap's adjacent in memory."""
-    channels, _, *kernel = weight.dims
-    moved = transpose(reshape(weight, (channels, math.prod(kernel))), (1, 0))
-    return reshape(packed(_wide(moved)), (*kernel, channels, *[1] * len(kernel)))
-
-
-def _wide(x: Operand) -> Operand:
-    return convert(x, x.dtype.widened)
-
-
-def _with_bias(result: Operand, bias: Operand, dtype: Any, last: bool) -> Operand:
+def with_bias(result: Operand, bias: Operand, dtype: Any, last: bool) -> Operand:
     if bias is not None:
         result = result + reshape(bias, (-1, *[1] * (result.ndim - 2)))
     return as_given(convert(result, dtype), last)
@@ -208,6 +168,7 @@ _LINE = {"stride": (3,), "padding": ((2, 1),), "dilation": (2,)}
 
 @composite(
     dtypes=dtypes.FLOAT,
+    stays_whole=True,
     rule=_rule,
     gradient=lambda g, out, x, weight, bias, *, last, **window: (
         conv_transposed(g, weight, size=ordered_shape(x.dims, last)[2:], last=last, **window),
@@ -235,27 +196,20 @@ def conv(
     groups: int,
     last: bool = False,
 ) -> Operand:
-    x, weight = _alike(in_order(x, last), weight)
-    outputs, _, *kernel = weight.dims
-    axes: Sequence[Axis] = sliding(x.dims[2:], tuple(kernel), stride, dilation, padding)
-    if _is_depthwise(weight.dims, groups):
-        filters, seen = _filters(weight), taps(padded(x, axes), axes)
-        terms = (_wide(y) * filters[tap] for y, tap in zip(seen, np.ndindex(*kernel), strict=True))
-        return _with_bias(functools.reduce(add, terms), bias, x.dtype, last)
-    weight, axes = _trimmed(weight, axes)
-    x, grouped = _padded_for_product(x, axes), (groups, outputs // groups, *weight.dims[1:])
-    if estimate(_rows(x, axes) - grouped[1]) <= 0:  # the weight is larger, so it stays as it lies
-        matrix = swap_last_axes(reshape(weight, (*grouped[:2], math.prod(grouped[2:]))))
-        patches = packed(_patches(x, axes, groups, by_tap=False))
-        result = _as_images(batched_matmul(patches, matrix), x.dims[0], axes)
-    else:
-        order = 0, *range(3, len(grouped)), 2, 1
-        result = _product(x, transpose(reshape(weight, grouped), order), axes)
-    return _with_bias(result, bias, x.dtype, last)
+    x, weight = alike(in_order(x, last), weight)
+    axes = sliding(x.dims[2:], weight.dims[2:], stride, dilation, padding)
+    result = im2col(padded_for_matmul(x, axes), by_tap(weight, groups), axes)
+    return with_bias(result, bias, x.dtype, last)
 
 
-def _padded_for_product(x: Operand, axes: Sequence[Axis]) -> Operand:
-    x = channels_first(channels_last(x)) if is_padded(axes) else _with_channels_last(x)
+def by_tap(weight: Operand, groups: int) -> Operand:
+    """A weight of `conv` as [groups, *kernel, inputs, outputs]."""
+    grouped = reshape(weight, (groups, weight.dims[0] // groups, *weight.dims[1:]))
+    return transpose(grouped, (0, *range(3, grouped.ndim), 2, 1))
+
+
+def padded_for_matmul(x: Operand, axes: Sequence[Axis]) -> Operand:
+    x = channels_first(channels_last(x)) if is_padded(axes) else with_channels_last(x)
     return padded(x, axes)
 
 
@@ -282,6 +236,7 @@ def _transposed_reference(
 
 @composite(
     dtypes=dtypes.FLOAT,
+    stays_whole=True,
     rule=_transposed_rule,
     gradient=lambda g, out, x, weight, bias, *, size, last, **window: (
         conv(g, weight, last=last, **window),
@@ -310,14 +265,16 @@ def conv_transposed(
     last: bool = False,
 ) -> Operand:
     """The gradient of `conv` for an input of this size. Each phase is a convolution of its own."""
-    x, weight = _alike(in_order(x, last), weight)
-    inputs, outputs, *kernel = weight.dims
-    axes: Sequence[Axis] = sliding(size, tuple(kernel), stride, dilation, padding)
-    if _is_depthwise(weight.dims, groups):
-        filters = _filters(weight)
-        result = add_up_taps([_wide(x)], axes, lambda tap, _, part: part * filters[tap])
-        return _with_bias(result, bias, x.dtype, last)
-    weight, axes = _trimmed(weight, axes)
+    x, weight = alike(in_order(x, last), weight)
+    axes = sliding(size, weight.dims[2:], stride, dilation, padding)
+    return with_bias(phase_by_phase(x, weight, axes, groups, im2col), bias, x.dtype, last)
+
+
+def phase_by_phase(
+    x: Operand, weight: Operand, axes: Sequence[Axis], groups: int, convolve: Callable[..., Operand]
+) -> Operand:
+    """`conv_transposed`, from a function like `im2col`."""
+    inputs, outputs, *_ = weight.dims
     grouped = reshape(weight, (groups, inputs // groups, *weight.dims[1:]))
     # Laid out once, so that each phase only copies whole rows.
     grouped = packed(transpose(grouped, (0, *range(3, grouped.ndim), 1, 2)))
@@ -326,10 +283,9 @@ def conv_transposed(
         chosen = [(phase.taps[-1], None, -phase.taps.step) for phase in phases]
         pairs = zip(part.dims[2:], phases, strict=True)
         own = [Axis(size, len(phase.taps), 1, phase.steps.step) for size, phase in pairs]
-        return _product(part, slice(grouped, (WHOLE, *chosen, WHOLE, WHOLE)), own, flipped=True)
+        return convolve(part, slice(grouped, (WHOLE, *chosen, WHOLE, WHOLE)), own, flipped=True)
 
-    result = by_phase([_with_channels_last(x)], axes, outputs * groups, make)
-    return _with_bias(result, bias, x.dtype, last)
+    return by_phase([with_channels_last(x)], axes, outputs * groups, make)
 
 
 def _weight_rule(x: Spec, g: Spec, *, kernel: Ints, groups: int, last: bool, **_: Any) -> Spec:
@@ -346,6 +302,7 @@ def _weight_reference(x: Any, g: Any, *, kernel: Ints, **window: Any) -> Any:
 
 @composite(
     dtypes=dtypes.FLOAT,
+    stays_whole=True,
     rule=_weight_rule,
     gradient=lambda h, out, x, g, *, kernel, last, **window: (
         conv_transposed(g, h, size=ordered_shape(x.dims, last)[2:], last=last, **window),
@@ -369,26 +326,22 @@ def conv_weight(
     last: bool = False,
 ) -> Operand:
     """The gradient of `conv` for its weight, given the gradient `g` of its result."""
-    x, g = _alike(in_order(x, last), in_order(g, last))
-    axes: Sequence[Axis] = sliding(x.dims[2:], kernel, stride, dilation, padding)
-    shape = outputs, inputs, *_ = (g.dims[1], x.dims[1] // groups, *kernel)
-    if _is_depthwise(shape, groups):
-        others = (0, *range(2, g.ndim))
-        totals = [sum(_wide(y) * _wide(g), others) for y in taps(padded(x, axes), axes)]
-        return convert(reshape(stack(*totals, axis=1), shape), x.dtype)
-    axes, spans = zip(*(axis.trimmed() for axis in axes), strict=True)
-    x, g, rank = _padded_for_product(x, axes), _with_channels_last(g), len(axes)
-    rows = reshape(channels_last(g), (_rows(x, axes), groups, outputs // groups))
-    rows, kept = transpose(rows, (1, 0, 2)), tuple(axis.kernel for axis in axes)
-    if estimate(_rows(x, axes) - outputs // groups) <= 0:
-        patches = packed(_patches(x, axes, groups, by_tap=False))
-        product = batched_matmul(swap_last_axes(rows), patches)
-    else:
-        if _takes_tiles(x, axes, groups, outputs):
-            product = winograd.filter_gradient(x, g)
-        else:
-            product = batched_matmul(swap_last_axes(_patches(x, axes, groups)), rows)
-        product = reshape(product, (groups, *kept, inputs, outputs // groups))
-        product = transpose(product, (0, rank + 2, rank + 1, *range(1, rank + 1)))
-    unseen = [(first, size - stop) for (first, stop, _), size in zip(spans, kernel, strict=True)]
-    return surround(reshape(product, (outputs, inputs, *kept)), unseen)
+    x, g = alike(in_order(x, last), in_order(g, last))
+    axes = sliding(x.dims[2:], kernel, stride, dilation, padding)
+    windows = swap_last_axes(patches(padded_for_matmul(x, axes), axes, groups))
+    product = batched_matmul(windows, as_rows(g, groups))
+    return as_weight(product, kernel, x.dims[1], g.dims[1], groups)
+
+
+def as_rows(images: Operand, groups: int) -> Operand:
+    """For each group, a matrix with a row for each position and a column for each channel."""
+    batch, channels, *sizes = images.dims
+    shape = batch * math.prod(sizes), groups, channels // groups
+    return transpose(reshape(packed(channels_last(images)), shape), (1, 0, 2))
+
+
+def as_weight(by_taps: Operand, kernel: Ints, inputs: int, outputs: int, groups: int) -> Operand:
+    """The inverse of `by_tap`, for a tensor whose axes may be merged."""
+    grouped, rank = (groups, *kernel, inputs // groups, outputs // groups), len(kernel)
+    moved = transpose(reshape(by_taps, grouped), (0, rank + 2, rank + 1, *range(1, rank + 1)))
+    return reshape(moved, (outputs, inputs // groups, *kernel))

@@ -11,7 +11,7 @@ from ...devices.errors import invalid_argument
 from ...devices.portable import on_host, refuse, require_indices
 from ..core.promotion import Promotion
 from ..core.samples import Input, Sample
-from ..core.sizes import Size, broadcast_shapes, may_equal
+from ..core.sizes import Size, broadcast_shapes, is_known, may_equal
 from ..core.spec import Spec
 from ..core.table import Operand, composite, primitive
 from ..math.conversion import cast, convert
@@ -141,7 +141,7 @@ def _normalize_put(x: Spec, index: Spec, value: Spec, *, reduce: str, **attrs: A
 def require_inside(shape: tuple[Any, ...], index: tuple[Any, ...], axis: int | None) -> None:
     """Refuse indices that have other axes than a tensor, or more elements along any but `axis`."""
     pairs = [pair for n, pair in enumerate(zip(index, shape, strict=False)) if n != axis]
-    if len(index) != len(shape) or any(type(a) is type(b) is int and a > b for a, b in pairs):
+    if len(index) != len(shape) or any(is_known(a, b) and a > b for a, b in pairs):
         but = "" if axis is None else f" but {axis}"
         raise invalid_argument(
             f"got indices of shape {list(index)}, expected no more than {list(shape)} along each "

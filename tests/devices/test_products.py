@@ -1,6 +1,7 @@
 """Generated matrix products and the BLAS bands, over sizes, strides and dtypes."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,9 +12,12 @@ from llvmlite import binding
 
 import paddle
 from paddle import ops
-from paddle.devices.cpu import gemm, jit, llvm, pairs
+from paddle.devices.cpu import jit
+from paddle.devices.cpu.builder import CPUFunction
+from paddle.devices.kernels import pairs
 from paddle.testing.running import run_expanded
 
+BFLOAT16 = paddle.bfloat16.numpy
 SIZES = st.sampled_from([1, 2, 5, 6, 7, 15, 16, 17, 33, 64, 65, 130, 385, 800])
 ORDERS = st.sampled_from(["rows", "columns", "spaced", "reversed", "broadcast"])
 
@@ -86,7 +90,7 @@ def test_products_with_few_rows(m, k, n, transposed):
     np.testing.assert_array_equal(got, a @ b)
 
 
-def portable_dot(x, y, total):
+def portable_dot(_, x, y, total, _dtype):
     """What the instruction does, for processors that lack it."""
     halves = [
         [(v.view(np.uint32) << 16, v.view(np.uint32) & 0xFFFF0000)[n] for v in (x, y)]
@@ -96,11 +100,17 @@ def portable_dot(x, y, total):
 
 
 def test_products_of_bfloat16_pairs(monkeypatch):
-    if not pairs.AVAILABLE:
-        monkeypatch.setattr(pairs, "AVAILABLE", True)
-        monkeypatch.setattr(pairs, "dot", portable_dot)
-    launched, launch = [], pairs.launch
-    monkeypatch.setattr(pairs, "launch", lambda *x: launched.append(x) or launch(*x))
+    backend = paddle.CPUPlace().device.backend()
+    if not backend.target.dots:
+        pytest.skip("this processor leaves products to BLAS")
+    if BFLOAT16 not in (dots := backend.target.dots):
+        monkeypatch.setattr(backend, "target", replace(backend.target, dots=[*dots, BFLOAT16]))
+        own = CPUFunction.dot
+        monkeypatch.setattr(
+            CPUFunction, "dot", lambda *x: (portable_dot if x[-1] == BFLOAT16 else own)(*x)
+        )
+    operands, as_words = [], pairs.as_words
+    monkeypatch.setattr(pairs, "as_words", lambda *x: operands.append(x) or as_words(*x))
     window = {"stride": (2, 1), "padding": ((1, 1),) * 2, "dilation": (1, 1), "groups": 1}
 
     def products(a, b, image, weight):
@@ -115,16 +125,16 @@ def test_products_of_bfloat16_pairs(monkeypatch):
     wide = [random.integers(-3, 4, shape).astype("f") for shape in shapes]
     narrow = [x.astype(paddle.bfloat16.numpy) for x in wide]
     got, want = (run_expanded(products, x, paddle.CPUPlace(), native=True) for x in (narrow, wide))
-    assert len(launched) == 5 * gemm.AVAILABLE
+    assert len(operands) == 2 * 5
     for result, exact in zip(got, want, strict=True):
         np.testing.assert_array_equal(result.astype("f"), exact.astype(result.dtype).astype("f"))
 
 
 @pytest.mark.skipif(not jit.IS_X86, reason="the instruction is x86's")
 def test_the_bfloat16_instruction_compiles():
-    fn = llvm.Function(1)
-    at = fn.pointer(fn.parameters[0], np.dtype(np.float32))
-    at.store(pairs.dot(*((at + 16 * n).load(16) for n in range(3))))
+    fn = CPUFunction()
+    at = fn.pointer(fn.parameter(), np.dtype(np.float32))
+    at.store(fn.dot(*((at + 16 * n).load(16) for n in range(3)), BFLOAT16))
     machine = binding.Target.from_triple(jit.TRIPLE).create_target_machine("znver4")
     assert "vdpbf16ps" in machine.emit_assembly(binding.parse_assembly(fn.source()))
 

@@ -3,4 +3,3 @@
 from paddle.devices.cpu import jit
 
 jit.FEATURES |= {"avx512f"}
-jit.LANES = 16

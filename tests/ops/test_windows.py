@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import paddle
 from paddle import ops
-from paddle.engine.compiler import lower
+from paddle.devices.kernels import transpose
 from paddle.testing.running import run_eagerly, run_recorded
 
 CPU = paddle.CPUPlace()
@@ -89,13 +89,13 @@ def test_pooling_gives_the_gradient_to_the_first_maximum(seed):
 
 
 def test_channels_stay_last_between_convolutions(monkeypatch):
-    transposed, step = [], lower.GeneratedStep
+    transposed, launch = [], transpose.launch
 
-    def noting(op, inputs, output, **more):
-        transposed.extend([output.layout.shape] * (op == "transpose"))
-        return step(op, inputs, output, **more)
+    def noting(target, source, result):
+        transposed.append(result.layout.shape)
+        return launch(target, source, result)
 
-    monkeypatch.setattr(lower, "GeneratedStep", noting)
+    monkeypatch.setattr(transpose, "launch", noting)
     window = {"stride": (1, 1), "padding": ((1, 1), (1, 1)), "dilation": (1, 1)}
 
     def network(x, weight):

@@ -33,7 +33,7 @@ def test_a_long_chain_of_views_needs_no_recursion():
 
 @pytest.mark.parametrize("way", training.WAYS)
 def test_steps_and_new_shapes_leave_nothing_behind(way, monkeypatch):
-    monkeypatch.setattr(stages, "PLANS", 2)
+    monkeypatch.setattr(stages, "BINDINGS", 2)
     monkeypatch.setattr(cache, "SIGNATURES", 2)
     monkeypatch.setattr(room, "MOST", 1)
     with training.trainer(way) as step:

@@ -34,12 +34,13 @@ def can_fail(call: Call, takes_indices: bool | None = None) -> bool:
         return True
     if op in (ops.floor_divide, ops.remainder):
         return not call.outputs[0].dtype.is_inexact and not call.outputs[0].weak
-    if op.composition:
+    if op.composition and not op.stays_whole:
         nodes = call.expansion.nodes if call.expansion else None
         return nodes is None or any(can_fail(node.call, takes_indices) for node in nodes)
     if op in _INDEXED:
         return takes_indices
     is_total = op.elementwise or op.view or op.reduces or op.accumulates or op.flops or op in _TOTAL
+    is_total = is_total or op.stays_whole
     return not (op.is_built_in and is_total)
 
 

@@ -175,7 +175,7 @@ class Differentiable:
             values |= {var: var for node in graph.nodes for var in node.outputs}
             return graph
         fresh = [node for node in graph.nodes if node.outputs[0] not in values]
-        outputs = self._simplifier.extend(fresh, graph.outputs, values, None, None)
+        outputs = self._simplifier.extend(fresh, graph.outputs, values)
         return Graph(graph.inputs, self._simplifier.nodes, outputs)
 
     def track(

@@ -1,4 +1,7 @@
-"""Packs buffers into one block of memory, in the order in which they begin and end."""
+"""Packs buffers into one block of memory, in the order in which they begin and end.
+
+a in steps 0 to 1, b in 1 to 2, c in 2 to 3      a and c at offset 0, b after them
+"""
 
 import bisect
 import itertools

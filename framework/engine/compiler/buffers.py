@@ -1,4 +1,7 @@
-"""Decides where each buffer lives: in an array of its own, in the arena, or over an input."""
+"""Decides where each buffer lives: in an array of its own, in the arena, or over an input.
+
+h = x @ w; y = h @ v; w = w - g      h in the arena, y in an array, and the new w over the old
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -54,10 +57,11 @@ class Buffers:
         lifetimes: dict[Var, Lifetime] = {}
         for index, step in enumerate(order):
             for buffer in step.writes:
-                if buffer in self.stored and not (buffer in self.arrays or buffer in lifetimes):
+                if buffer in self.stored and buffer not in self.arrays:
+                    first = lifetimes[buffer].first if buffer in lifetimes else index
+                    last = max(self.last_read.get(buffer, index), index)
                     nbytes = buffer.spec.size * buffer.spec.dtype.itemsize
-                    last = self.last_read.get(buffer, len(order))
-                    lifetimes[buffer] = Lifetime(index, last, nbytes)
+                    lifetimes[buffer] = Lifetime(first, last, nbytes)
         offsets, size = pack(list(lifetimes.values()))
         return dict(zip(lifetimes, offsets, strict=True)), size
 

@@ -1,4 +1,7 @@
-"""Writes a plan as straight-line Python. Only generated names go into the text."""
+"""Writes a plan as straight-line Python. Only generated names go into the text.
+
+kernel | kernel | sort      v1 = g0(); g1((v0, arena, v1)); v2 = g2(v1)
+"""
 
 import functools
 import itertools
@@ -13,10 +16,9 @@ from paddle.devices.symbolic import is_symbolic, later
 from ..graph.nodes import Node, Var
 from . import nests
 from .buffers import Buffers
-from .fuse import Group
 from .late import bind_later
 from .regions import Regions
-from .steps import GeneratedStep, KernelStep, Step
+from .steps import KernelStep, Step, TemplateStep
 
 
 @functools.lru_cache(maxsize=1024)
@@ -37,6 +39,19 @@ def _filled(device: Device, value: Any, shape: tuple[int, ...], dtype: Any) -> A
 def _defined(code: Any, fixed: dict[str, Any], varying: dict[str, Any]) -> Callable[..., tuple]:
     exec(code, namespace := fixed | varying)
     return namespace.pop("run")
+
+
+def _launch_of(step: Any, buffers: Buffers, backend: Backend) -> Launch:
+    if not isinstance(step, TemplateStep):
+        return backend.loops(nests.loops_of(step, buffers.stored))
+    (first, *rest), result, slots = step.inputs, step.output, {}
+    if step.prologue:
+        slots["prologue"] = nests.slot_of(step.prologue, buffers.stored, first, True)
+        first = first._replace(buffer=None)
+    if step.epilogue:
+        is_private = result.buffer not in buffers.arrays and result.buffer not in buffers.last_read
+        slots["epilogue"] = nests.slot_of(step.epilogue, buffers.stored, result, is_private)
+    return step.template.launch(first, *rest, result, **slots)
 
 
 class Emitter:
@@ -117,13 +132,7 @@ class Emitter:
                 text = f"number({text}, {dtype.name})"
             return positions.setdefault(text, len(positions)), buffers.offsets.get(buffer, 0)
 
-        launches = [
-            backend.generate(step.op, step.inputs, step.output)
-            if isinstance(step, GeneratedStep)
-            else nests.launch(step, buffers.stored, backend)
-            for step in steps
-            if isinstance(step, GeneratedStep | Group)
-        ]
+        launches = [_launch_of(step, buffers, backend) for step in steps]
         self.launches += launches
         run = self._global(backend.sequence(launches, locate))
         self.lines.append(f"    {run}(({', '.join(positions)},))")

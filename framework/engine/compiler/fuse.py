@@ -2,6 +2,8 @@
 
 A group walks a grid of rows and columns. Its loops each have one step for every element or, in a
 group that reduces, one for every row.
+
+    m = max(x, -1) | d = x - m | e = exp(d)      one group, in which m and d are never stored
 """
 
 from __future__ import annotations
@@ -14,8 +16,7 @@ from paddle.devices.layout import collapse, is_one
 from paddle.devices.symbolic import exact_quotient, hint_of, surely_equal
 
 from ..graph.nodes import Var
-from .reductions import ROW_LIMIT, has_whole_rows
-from .steps import Access, KernelStep, Loop, Reduction, Step
+from .steps import ROW_LIMIT, Access, KernelStep, Loop, Reduction, Step, has_whole_rows
 
 MOST_LOOPS = 256  # in a group; longer kernels run out of registers and compile slowly
 MOST_VISITS = 128  # in a search for a cycle, which keeps fusion linear in the graph's size
@@ -95,26 +96,19 @@ class Group(Step):
         self.loops |= other.loops
         self.breaks |= {steps * scale for steps in other.breaks}
         self.columns, self.across = self.columns or other.columns, self.across or other.across
-        self.down, self.position = self.down or other.down, max(self.position, other.position)
+        self.down = self.down or other.down
         self.has_row_loops |= other.has_row_loops or not is_one(scale)
         self.writes |= other.writes
         for buffer, accesses in other.reads.items():
             self.reads.setdefault(buffer, []).extend(accesses)
-        for producer in other.producers:
-            del producer.consumers[other]
-            if producer is not self:
-                self.follow(producer)
-        for consumer in other.consumers:
-            del consumer.producers[other]
-            if consumer is not self:
-                consumer.follow(self)
+        self.take_links(other)
 
 
 def _blocks(reduction: Reduction) -> tuple[int, int]:
     return reduction.block, reduction.segment
 
 
-def _may_reach_through_others(start: Step, goal: Step) -> bool:
+def may_reach_through_others(start: Step, goal: Step) -> bool:
     pending = [step for step in start.consumers if step is not goal]
     seen = set(pending)
     while pending and len(seen) < MOST_VISITS and goal not in seen:
@@ -146,7 +140,7 @@ def fuse(items: Iterable[Loop | Step], flag: Var | None = None) -> list[Step]:
         small, large = sorted((step, other), key=lambda x: (hint_of(x.size), len(x.loops)))
         if not large.can_take(small):
             return step
-        if _may_reach_through_others(step, other) or _may_reach_through_others(other, step):
+        if may_reach_through_others(step, other) or may_reach_through_others(other, step):
             return step
         large.take(small)
         merged[small] = large

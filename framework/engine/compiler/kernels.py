@@ -130,10 +130,9 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
     kernel = _definition(call, device if op.takes_device else xp, override)
     if op.view or (dense and not override and _needs_no_wrapper(call)):
         return kernel
-    alike = [x.shape for x in call.specs if x and not x.weak and x.dtype is spec.dtype]
-    if dense and alike and len(alike) == len(call.specs):
-        small = device.small_kernel(op.name, alike, spec.dtype, call.attrs)
-        if small:
+    if dense and (find := device.small_kernels.get(op.name)):
+        alike = [x.shape for x in call.specs if x and not x.weak and x.dtype is spec.dtype]
+        if len(alike) == len(call.specs) and (small := find(alike, spec.dtype, **call.attrs)):
             return small
     conversions, shape, dtype = _conversions(call, device), spec.shape, spec.dtype.numpy
     is_usual = op.is_built_in and xp is np and any(call.specs) and not spec.weak

@@ -1,10 +1,13 @@
-"""Writes a fused group in the kernel IR."""
+"""Writes a fused group as a nest: the program for one element, and the grid that it runs on.
+
+y = x + b, of [8, 3] and [3]      8 rows, 3 columns: t0 = load x; t1 = load b; store y, t0 + t1
+"""
 
 import itertools
-from collections.abc import Container
+from collections.abc import Callable, Container
 from typing import Any
 
-from paddle.devices.backend import Backend, Launch, Region
+from paddle.devices.backend import Loops, Region, Slot
 from paddle.devices.layout import Layout, collapse, is_one, refine
 from paddle.devices.symbolic import SymInt, ceildiv, computed, hint_of
 from paddle.devices.tile.expr import Expr
@@ -12,8 +15,7 @@ from paddle.devices.tile.nest import Extent, Level, Nest, NestBuilder
 
 from ..graph.nodes import Var
 from .fuse import Group, in_order
-from .reductions import TILE
-from .steps import Access, Loop
+from .steps import TILE, Access, Loop
 
 _SHORT = 4
 _TASK = 1 << 10  # elements; threads take several tasks at a time if they are cheap
@@ -25,20 +27,21 @@ def _rows_of_a_task(rows: int, tile: int) -> int:
 
 
 class _Writer:
-    def __init__(self, group: Group) -> None:
+    def __init__(self, group: Group, row: int | None = None) -> None:
+        """`row` is the number of columns that a template wants."""
         self.group = group
         self.builder = NestBuilder()
         self.regions: dict[Access, Region] = {}
         self.scalars: list[Any] = []
         self.values: dict[Var, Expr] = {}
-        edges = in_order(group.breaks | {group.columns or group.size, group.size})[::-1]
+        edges = in_order(group.breaks | {row or group.columns or group.size, group.size})[::-1]
         columns = edges[-1]
         rows = [outer // inner for outer, inner in itertools.pairwise(edges)]
         self._grid = (*(rows or [1]), columns)
         # Vectors along a row of a few elements would be mostly empty, so a longer axis is the row.
         self._order = list(range(len(self._grid)))
         longer = [n for n, size in enumerate(rows) if hint_of(size) >= 4 * hint_of(columns)]
-        if type(columns) is int and columns <= _SHORT and longer and not group.columns:
+        if type(columns) is int and columns <= _SHORT and longer and not (row or group.columns):
             self._order.append(self._order.pop(longer[-1]))
         self.shape = tuple(self._grid[n] for n in self._order)
 
@@ -100,14 +103,27 @@ class _Writer:
             return Extent(self.shape, tile, group.down.block, group.down.segment)
         return Extent(self.shape, tile, computed(_rows_of_a_task, rows, tile), rows)
 
+    def write(self, stored: Callable[[Var], bool]) -> Loops:
+        group = self.group
+        for loop in sorted(group.loops, key=group.loops.__getitem__):
+            self.add(loop, stored(loop.output.buffer))
+        regions = list(self.regions.values())
+        strides = [region.layout.strides[-1] for region in regions]
+        steps = tuple(x if type(x) is int and 0 <= x <= 2 else None for x in strides)
+        nest = Nest(len(self.shape) - 1, steps, tuple(self.builder.code))
+        return Loops(nest, self.extent(None in steps), regions, self.scalars)
 
-def launch(group: Group, stored: Container[Var], backend: Backend) -> Launch:
+
+def loops_of(group: Group, stored: Container[Var]) -> Loops:
     """`stored` holds the buffers that are needed in memory."""
-    writer = _Writer(group)
-    for loop in sorted(group.loops, key=group.loops.__getitem__):
-        writer.add(loop, loop.output.buffer in stored)
-    regions = list(writer.regions.values())
-    strides = [region.layout.strides[-1] for region in regions]
-    steps = tuple(x if type(x) is int and 0 <= x <= 2 else None for x in strides)
-    nest = Nest(len(writer.shape) - 1, steps, tuple(writer.builder.code))
-    return backend.loops(nest, writer.extent(None in steps), regions, writer.scalars)
+    return _Writer(group).write(stored.__contains__)
+
+
+def slot_of(group: Group, stored: Container[Var], matrix: Region, is_private: bool) -> Slot:
+    """For a group that makes or takes a template's matrix, which the template then places."""
+    loops = _Writer(group, matrix.layout.shape[-1]).write(
+        lambda x: x is matrix.buffer or x in stored
+    )
+    regions = [x._replace(buffer=None) if x.buffer is matrix.buffer else x for x in loops.regions]
+    position = [x.buffer for x in loops.regions].index(matrix.buffer)
+    return Slot(loops._replace(regions=regions), position, is_private)

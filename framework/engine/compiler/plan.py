@@ -17,6 +17,7 @@ from .fuse import fuse
 from .lower import lower
 from .regions import Regions
 from .schedule import schedule
+from .slots import fill_slots
 from .steps import KernelStep
 
 
@@ -60,7 +61,8 @@ def make_plan(
     }
     backend = device.backend() if function.native else None
     steps = fuse(lower(regions, device, backend), graph.inputs[-1] if flag else None)
-    order = schedule(steps, updates)
+    kept = {regions[var].buffer for var in regions.outputs}
+    order = schedule(fill_slots(steps, kept, updates), updates)
     emitter = writer(regions, Buffers(regions, order, updates), device, backend)
     run, buffers = emitter.function(order, function.updates), emitter.buffers
     if flag:

@@ -1,8 +1,11 @@
-"""Finds where each value lies in memory. Views cost nothing: they become strides on a buffer."""
+"""Finds where each value lies in memory. Views cost nothing: they become strides on a buffer.
+
+y = transpose(x[1:]), for x of [4, 3]      y is x's buffer: shape [3, 3], strides (1, 3), offset 3
+"""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, cast
 
 from paddle import ops
 from paddle.devices.backend import Region
@@ -11,6 +14,10 @@ from paddle.devices.symbolic import surely_equal
 
 from ..graph.nodes import Graph, Node, Var
 from ..graph.recorder import resolve
+from .rules import Rules
+
+#: `place(regions, node)` says where a result lies that no step has to compute.
+_PLACEMENTS = Rules[Callable[..., Any]]()
 
 
 class Regions:
@@ -27,19 +34,19 @@ class Regions:
         #: What each copy that only a reshape needs is a copy of.
         self.copied: dict[Any, Region] = {}
         #: Views that have passed through a broadcast, whose arrays NumPy makes read-only.
-        self._broadcast: set[Var] = set()
+        self.broadcast: set[Var] = set()
         self._regions = {
             var: Region(var, var.spec.dtype, layout)
             for var, layout in zip(graph.inputs, layouts, strict=True)
         }
         for node in graph.nodes:
-            self._add(node)
+            self.add(node)
         taken: set[Any] = {*graph.inputs, *self.data}
         self.outputs = []
         for position, var in enumerate(graph.outputs):
             if position in must_own and not var.spec.weak:
                 if not self._fills_its_buffer(var) or self[var].buffer in taken:
-                    var = self._copy(var)
+                    var = self.copy(var)
                 taken.add(self[var].buffer)
             self.outputs.append(var)
         sharers = Counter(self[var].buffer for var in (*graph.inputs, *self.data, *self.outputs))
@@ -60,31 +67,53 @@ class Regions:
     def _fills_its_buffer(self, var: Var) -> bool:
         buffer: Any = self[var].buffer
         is_whole = self[var].layout.is_dense and surely_equal(var.spec.size, buffer.spec.size)
-        return is_whole and buffer.constant is None and var not in self._broadcast
+        return is_whole and buffer.constant is None and var not in self.broadcast
 
-    def _add(self, node: Node) -> None:
-        view, source = node.call.op.view, node.inputs and node.inputs[0]
-        if node.call.op is ops.constant:
-            self.data[node.outputs[0]] = node.call.attrs["data"].array
-            return
-        if not (view and source):
-            self.work.append(node)
-            return
-        layout = view(self[source].layout, **node.call.attrs)
-        if node.call.op is ops.packed:  # it is wanted in memory, even by a product
-            self.copied.pop(self[source].buffer, None)
-        if layout is None:  # no strides give this shape
-            copy = self._copy(source)
-            if node.call.op is ops.reshape:
-                self.copied[copy] = self[source]
-            self._add(node._replace(inputs=(copy,)))
-        else:
-            self._regions[node.outputs[0]] = self[source]._replace(layout=layout)
-            self.views[node.outputs[0]] = node
-            if node.call.op is ops.broadcast_to or source in self._broadcast:
-                self._broadcast.add(node.outputs[0])
+    def add(self, node: Node) -> None:
+        (_PLACEMENTS[node.call.op] or [Regions._compute])[0](self, node)
 
-    def _copy(self, var: Var) -> Var:
+    def _compute(self, node: Node) -> None:
+        self.work.append(node)
+
+    def copy(self, var: Var) -> Var:
         copy = Var(var.spec)
         self.work.append(Node(resolve(ops.copy, (var.spec,), {}), (var,), (copy,)))
         return copy
+
+    def view(self, node: Node) -> Var | None:
+        """Add a view. Where no strides give its shape, it is of a copy, which this gives."""
+        source, view = cast(Var, node.inputs[0]), cast(Callable[..., Any], node.call.op.view)
+        if (layout := view(self[source].layout, **node.call.attrs)) is None:
+            self.add(node._replace(inputs=(copy := self.copy(source),)))
+            return copy
+        self._regions[node.outputs[0]] = self[source]._replace(layout=layout)
+        self.views[node.outputs[0]] = node
+        if source in self.broadcast:
+            self.broadcast.add(node.outputs[0])
+        return None
+
+
+_PLACEMENTS.register(lambda op: op.view)(Regions.view)
+
+
+@_PLACEMENTS.register(ops.constant)
+def _constant(regions: Regions, node: Node) -> None:
+    regions.data[node.outputs[0]] = node.call.attrs["data"].array
+
+
+@_PLACEMENTS.register(ops.reshape)
+def _reshape(regions: Regions, node: Any) -> None:
+    if copy := regions.view(node):
+        regions.copied[copy] = regions[node.inputs[0]]
+
+
+@_PLACEMENTS.register(ops.packed)
+def _packed(regions: Regions, node: Any) -> None:
+    regions.copied.pop(regions[node.inputs[0]].buffer, None)  # it is wanted even by a matmul
+    regions.view(node)
+
+
+@_PLACEMENTS.register(ops.broadcast_to)
+def _broadcast(regions: Regions, node: Node) -> None:
+    regions.view(node)
+    regions.broadcast.add(node.outputs[0])

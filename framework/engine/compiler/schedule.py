@@ -1,4 +1,7 @@
-"""Orders the steps."""
+"""Orders the steps.
+
+kernel | sort | update | kernel      kernel | kernel | sort | update
+"""
 
 import heapq
 from collections.abc import Collection, Sequence

@@ -1,36 +1,26 @@
-"""Expands composites for known shapes, folds constants, and drops dead and repeated work."""
+"""Expands composites for known shapes, applies the rewrites, and drops dead and repeated work.
+
+y = linear(x, w, None) * 1; unused = exp(x)      y = batched_matmul(x, w)
+"""
 
 import dataclasses
 import functools
 from collections.abc import Sequence
 from typing import Any
 
-from paddle import ops
 from paddle.devices import Device
-from paddle.devices.device import QUIET
-from paddle.devices.dtypes import float32
-from paddle.devices.layout import Layout
-from paddle.devices.symbolic import (
-    FAMILY,
-    NeedsValue,
-    SymInt,
-    computed,
-    is_symbolic,
-    mapped,
-    surely_equal,
-)
+from paddle.devices.symbolic import FAMILY, NeedsValue, SymInt, computed, mapped
 from paddle.ops import Op, Spec
 from paddle.ops.core.promotion import RECORDED_FLOAT
 from paddle.ops.core.signature import fingerprint
 from paddle.ops.core.sizes import Symbol, evaluate
 
 from ..graph.nodes import Call, Graph, Node, Origin, Var, prune, resized, resized_spec
-from ..graph.recorder import resolve
+from ..graph.recorder import expansion_of, resolve
 from ..tensor.settings import setting
-from .channels import Channels, is_convolution_of_channels_first, is_reordered
-from .depth import in_parts, parts_of
 from .families import LOG
-from .kernels import fold, has_override
+from .kernels import has_override
+from .rewrites import REWRITES
 
 Inputs = tuple[Any, ...]  # of Var, and None for an operand that was left out
 
@@ -67,137 +57,91 @@ def specialize(node: Node, inputs: Inputs, sizes: dict[Symbol, int]) -> Call:
         raise
 
 
-def _unchanged_operand(call: Call, inputs: Inputs) -> Var | None:
-    """The operand that a call's result equals, if there is one."""
-    op, spec = call.op, call.outputs[0]
-    if op in (ops.multiply, ops.divide) and spec.dtype.kind != "c":
-        pairs = [inputs, inputs[::-1]] if op is ops.multiply else [inputs]
-        return next((x for x, y in pairs if surely_equal(y.constant, 1) and x.spec is spec), None)
-    if not inputs or not inputs[0] or inputs[0].spec is not spec:
-        return None
-    if op.view and op not in (ops.afresh, ops.packed):
-        layout = Layout.dense(spec.shape)
-        viewed = op.view(layout, **call.attrs)
-        return inputs[0] if surely_equal((viewed.runs, viewed.offset), (layout.runs, 0)) else None
-    return inputs[0] if op in (ops.copy, ops.cast) else None
-
-
 class Simplifier:
+    """A graph that is being built, which is what each rewrite is given."""
+
     def __init__(self, device: Device, is_whole: bool = True) -> None:
         """`is_whole` tells a program from a single op, whose result has to be dense."""
         self.device, self.is_whole = device, is_whole
         self.nodes: list[Node] = []
         self._seen: dict[Any, Any] = {}
-        #: The half value that each float32 one is an exact copy of.
-        self._widened: dict[Var, Var] = {}
-        self._channels, self._origin = Channels(self._apply), None
+        self._makers: dict[Var, Node] = {}
+        self._origin: Origin | None = None
+        #: How many of the nodes are stateful.
+        self._effects = 0
 
-    def _apply(self, op: Op, *inputs: Any, **attrs: Any) -> Var:
-        call = resolve(op, tuple(var and var.spec for var in inputs), attrs)
-        return self.add(call, inputs, self._origin)[0]
-
-    def _with_channels_last(self, call: Call, inputs: Inputs, origin: Any) -> Var | None:
-        convolves = self.is_whole and is_convolution_of_channels_first(call)
-        if not convolves and self._channels.under.keys().isdisjoint(inputs):
-            return None
-        self._origin = origin
-        with setting(RECORDED_FLOAT, call.default_float):
-            return (self._channels.convolve if convolves else self._channels.rewrite)(call, inputs)
-
-    def _cut_in_depth(self, call: Call, inputs: Inputs, origin: Any) -> Var | None:
-        if call.op is not ops.batched_matmul:
-            return None
-        self._origin, parts = origin, parts_of(call, self.device.least_products)
-        return in_parts(self._apply, inputs[0], inputs[1], parts) if parts > 1 else None
+    def apply(self, op: Op, *inputs: Any, **attrs: Any) -> Var:
+        """Add a call that has one result."""
+        return self.add(resolve(op, tuple([var and var.spec for var in inputs]), attrs), inputs)[0]
 
     def constant(self, spec: Spec, value: Any) -> Var:
         return self._seen.setdefault((spec, repr(value)), Var(spec, value))
 
-    def inline(
-        self,
-        graph: Graph,
-        inputs: Sequence[Var],
-        sizes: dict[Symbol, int] | None,
-        origin: Origin | None,
-    ) -> list[Var]:
-        """Add a graph's nodes. Without `sizes`, its calls already have the right shapes."""
-        values: dict[Var | None, Any] = {None: None, **dict(zip(graph.inputs, inputs, strict=True))}
-        return self.extend(graph.nodes, graph.outputs, values, sizes, origin)
+    def operand_of(self, op: Op, var: Var) -> Var | None:
+        """The first operand of the call that gave a value, if that was a call of this op."""
+        node = self._makers.get(var)
+        return node.inputs[0] if node and node.call.op is op else None
+
+    def inline(self, graph: Graph, inputs: Sequence[Var | None]) -> list[Var]:
+        """Add the nodes of a graph whose calls have the right shapes already."""
+        values: dict[Any, Any] = dict(zip(graph.inputs, filter(None, inputs), strict=True))
+        return self.extend(graph.nodes, graph.outputs, values)
 
     def extend(
         self,
         nodes: Sequence[Node],
         outputs: Sequence[Var],
-        values: dict[Var | None, Any],
-        sizes: dict[Symbol, int] | None,
-        origin: Origin | None,
+        values: dict[Any, Any],
+        sizes: dict[Symbol, int] | None = None,
     ) -> list[Var]:
-        """`values` has what each value so far has become, and gets the new ones."""
+        """`values` has what each value so far has become, and gets the new ones. With `sizes`,
+        each call is checked again."""
 
         def read(var: Any) -> Any:
-            if var in values:
-                return values[var]
+            if var is None or var in values:
+                return var and values[var]
             return self.constant(var.spec, evaluate(var.constant, sizes or {}))
 
+        origin = self._origin
         for node in nodes:
-            operands = tuple(map(read, node.inputs))
+            operands, self._origin = tuple(map(read, node.inputs)), node.origin or origin
             call = node.call if sizes is None else specialize(node, operands, sizes)
-            results = self.add(call, operands, node.origin or origin)
-            values.update(zip(node.outputs, results, strict=True))
+            values.update(zip(node.outputs, self.add(call, operands), strict=True))
+        self._origin = origin
         return [read(var) for var in outputs]
 
-    def add(self, call: Call, inputs: Inputs, origin: Origin | None) -> Sequence[Var]:
-        if call.op is ops.broadcast_to and surely_equal(call.outputs[0].size, inputs[0].spec.size):
-            call = resolve(ops.reshape, call.specs, call.attrs)  # whose result can be written to
-        if call.op is ops.batched_matmul and inputs[0].spec.shape[-1] == 1:
-            call = resolve(ops.multiply, call.specs, {})  # an outer product, which can be fused
-        op = call.op
-        key = op, inputs, tuple(call.attrs.items()), call.outputs, fingerprint(call.attrs)
-        if key not in self._seen or call.is_stateful:
-            if call.expansion and not has_override(call, self.device):
-                present = [var for var in inputs if var]
-                results = self.inline(call.expansion, present, None, origin)
-                if any(node.call.is_stateful for node in call.expansion.nodes):
-                    return results
-            elif known := (
-                self._known_result(call, inputs)
-                or self._with_channels_last(call, inputs, origin)
-                or self._cut_in_depth(call, inputs, origin)
-            ):
-                results = [known]
-            else:
-                results = [Var(spec) for spec in call.outputs]
-                self.nodes.append(Node(call, inputs, tuple(results), origin=origin))
-                if (
-                    op is ops.cast
-                    and inputs[0].spec.dtype.is_half
-                    and results[0].spec.dtype is float32
-                ):
-                    self._widened[results[0]] = inputs[0]
-                if op is ops.channels_first and is_reordered(results[0]):
-                    self._channels.under[results[0]] = inputs[0]
-            self._seen[key] = results
-        return self._seen[key]
+    def add(self, call: Call, inputs: Inputs) -> Sequence[Var]:
+        key = call.op, inputs, tuple(call.attrs.items()), call.outputs, fingerprint(call.attrs)
+        if (results := self._seen.get(key)) is None:
+            count = self._effects
+            results = self._simplified(call, inputs)
+            if count == self._effects and not call.is_stateful:
+                self._seen[key] = results
+        return results
 
-    def _known_result(self, call: Call, inputs: Inputs) -> Var | None:
-        op, spec = call.op, call.outputs[0]
-        if not op.is_built_in or op.composition:
-            return None
-        if unchanged := _unchanged_operand(call, inputs):
-            return unchanged
-        if op is ops.cast and (half := self._widened.get(inputs[0])) and half.spec is spec:
-            return half
-        if not (op.view or op.elementwise) or any(var.constant is None for var in inputs):
-            return None
-        numbers = [var.constant for var in inputs]
-        if not op.view and is_symbolic(numbers):
-            return None
+    def _simplified(self, call: Call, inputs: Inputs) -> Sequence[Var]:
+        token = RECORDED_FLOAT.set(call.default_float)
         try:
-            return self.constant(
-                spec, numbers[0] if op.view else QUIET.copy().run(fold, call, numbers)
+            for rewrite in () if call.is_deferred else REWRITES[call.op]:
+                if result := rewrite(self, call, *inputs):
+                    return [result]
+            expands = call.op.composition and not (
+                call.is_deferred or has_override(call, self.device)
             )
-        except ValueError:  # such as a division by zero, which the kernel reports when it runs
-            return None
+            if expands and (expansion := expansion_of(call)):
+                return self.inline(expansion, inputs)
+        except Exception:
+            if not (FAMILY.get() and call.op.stays_whole):
+                raise
+            LOG.debug("%s is planned for each set of sizes", call.op.name, exc_info=True)
+            call = dataclasses.replace(call, is_deferred=True)
+        finally:
+            RECORDED_FLOAT.reset(token)
+        node = Node(call, inputs, tuple(map(Var, call.outputs)), origin=self._origin)
+        self.nodes.append(node)
+        self._makers[node.outputs[0]] = node
+        self._effects += call.is_stateful
+        return node.outputs
 
 
 def settled(graph: Graph) -> Graph:
@@ -224,5 +168,5 @@ def simplify(
     """The same computation in primitives, for inputs of these specs."""
     simplifier = Simplifier(device, sizes is not None)
     inputs = [Var(spec) for spec in specs]
-    outputs = simplifier.inline(graph, inputs, sizes, None)
+    outputs = simplifier.extend(*graph[1:], dict(zip(graph.inputs, inputs, strict=True)), sizes)
     return settled(Graph(inputs, prune(simplifier.nodes, outputs)[0], outputs))

@@ -5,17 +5,25 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from paddle.devices import DType
-from paddle.devices.backend import Region
+from paddle.devices.backend import Region, Template
 from paddle.devices.layout import Runs, collapse, is_one
-from paddle.devices.symbolic import surely_equal
+from paddle.devices.symbolic import exact_quotient, surely_equal
 from paddle.devices.tile.expr import Expr
 
 from ..graph.nodes import Node, Var
+
+if TYPE_CHECKING:
+    from .fuse import Group
+
+#: The longest row that one task reduces whole. It stays in cache, and its sum stays accurate.
+ROW_LIMIT = 1 << 14
+#: The columns of a task, where a row is longer.
+TILE = 1 << 12
 
 
 class Access(NamedTuple):
@@ -47,6 +55,11 @@ class Access(NamedTuple):
         """The numbers of steps after which the stride changes."""
         sizes = [size for size, _ in self.runs]
         return {math.prod(sizes[n:]) for n in range(1, len(sizes))}
+
+
+def has_whole_rows(breaks: Iterable[int], columns: int) -> bool:
+    """Whether a walk changes its stride only between rows."""
+    return all(exact_quotient(steps, columns) is not None for steps in breaks)
 
 
 class Reduction(NamedTuple):
@@ -106,6 +119,18 @@ class Step:
     def follow(self, producer: Step) -> None:
         self.producers[producer] = producer.consumers[self] = None
 
+    def take_links(self, other: Step) -> None:
+        """Take the place of another step too, among those that come before and after it."""
+        self.position = max(self.position, other.position)
+        for producer in other.producers:
+            del producer.consumers[other]
+            if producer is not self:
+                self.follow(producer)
+        for consumer in other.consumers:
+            del consumer.producers[other]
+            if consumer is not self:
+                consumer.follow(self)
+
 
 class KernelStep(Step):
     """A call of an op's own kernel, from Python."""
@@ -115,12 +140,15 @@ class KernelStep(Step):
         self.node = node
 
 
-class GeneratedStep(Step):
-    """A kernel that the back end has for one op."""
+class TemplateStep(Step):
+    """A kernel that the back end has a template for."""
 
     def __init__(
-        self, op: str, inputs: list[Region], output: Region, overwrites: bool = False
+        self, template: Template, inputs: list[Region], output: Region, overwrites: bool = False
     ) -> None:
         reads = [*inputs, output] if overwrites else inputs
         super().__init__([region.buffer for region in reads], [output.buffer])
-        self.op, self.inputs, self.output = op, inputs, output
+        self.template, self.inputs, self.output = template, inputs, output
+        #: The groups of loops that fill its slots.
+        self.prologue: Group | None = None
+        self.epilogue: Group | None = None

@@ -55,7 +55,7 @@ def _dense(call: Call, device: Device) -> Callable[..., Any] | None:
 def outline(call: Call, place: Place) -> Outline:
     if call.is_dynamic and call.is_symbolic:
         raise NeedsValue("its results have sizes of their own")
-    if call.op.composition and not call.expansion:
+    if call.op.composition and not call.is_repeatable:
         return Outline((), call.returns_tuple, False, True, None)
     outputs = [x if x.weak else later(Spec, x.shape, x.dtype, place) for x in call.outputs]
     return Outline(outputs, call.returns_tuple, call.is_dynamic, False, _dense(call, place.device))

@@ -40,7 +40,8 @@ class Call:
     handed: Sequence[DType | None] = ()
     #: For a kernel: whether its result's shape depends on the data.
     is_dynamic: bool = False
-    #: For a composition: what it consists of. None if it has to be run afresh at every call.
+    #: For a composition: what it consists of. None if it has to be run afresh at every call, or
+    #: if it stays whole and `expansion_of` has not been asked yet.
     expansion: Graph | None = None
     #: For a composition that has a rule: it waits for its unknown sizes, and has no expansion yet.
     is_deferred: bool = False
@@ -55,7 +56,7 @@ class Call:
     @property
     def is_repeatable(self) -> bool:
         """For a composition: whether it is traced once, instead of being run at every call."""
-        return bool(self.expansion) or self.is_deferred
+        return bool(self.expansion) or self.is_deferred or self.op.stays_whole
 
     @property
     def can_rematerialize(self) -> bool:

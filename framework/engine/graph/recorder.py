@@ -19,7 +19,7 @@ from paddle.ops import Op, Spec
 from paddle.ops.core import signature
 from paddle.ops.core.axes import along
 from paddle.ops.core.interpreter import CURRENT
-from paddle.ops.core.promotion import default_float, default_of
+from paddle.ops.core.promotion import RECORDED_FLOAT, default_float, default_of
 from paddle.ops.core.signature import fingerprint
 from paddle.ops.core.sizes import Size, bind_sizes, evaluate, is_assumed, is_known, symbols
 from paddle.ops.core.spec import SCALARS
@@ -444,6 +444,14 @@ def _expand(
     return graph, results
 
 
+def expansion_of(call: Call) -> Graph | None:
+    """What a composition consists of. One that stays whole is traced when this is first asked."""
+    if call.op.stays_whole and not (call.expansion or call.is_deferred):
+        with signature.naming(call.op.name), setting(RECORDED_FLOAT, call.default_float):
+            call.expansion = _expand(call.op, call.specs, call.attrs)[0]
+    return call.expansion
+
+
 def _resolve(
     op: Op, specs: tuple[Spec | None, ...], items: tuple[Any, ...], default: DType, _types: Any
 ) -> Call:
@@ -454,9 +462,9 @@ def _resolve(
         attrs = signature.check(op, specs, dict(items))
         given = symbols((*(spec.shape for spec in specs if spec), *attrs.values()))
         results = op.rule(*specs, **attrs) if op.composition and op.rule else None  # it checks too
-        if results and given:
-            several = not isinstance(results, Spec)
-            return Call(op, specs, attrs, as_tuple(results), several, default, is_deferred=True)
+        if results and (given or op.stays_whole):
+            several, waits = not isinstance(results, Spec), bool(given)
+            return Call(op, specs, attrs, as_tuple(results), several, default, is_deferred=waits)
         if op.composition:
             expansion, results = _expand(op, specs, attrs)
             outputs = tuple(x._spec.on(None) for x in as_tuple(results))

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from ..layout import Runs
 from ..tile import xp
+from ..tile.builder import Kernel, Pointer, offset_of
 from ..tile.expr import Expr
-from .convention import KernelFunction, dot
-from .llvm import Pointer
 
 SLACK = 8  # words that may be written past the end of a table
 
@@ -21,11 +20,11 @@ def as_words(runs: Runs, rank: int) -> list[int]:
 class Walk:
     """Axes of any strides, counted through as one."""
 
-    def __init__(self, fn: KernelFunction, rank: int) -> None:
+    def __init__(self, fn: Kernel, rank: int) -> None:
         self.fn, self.sizes, self.strides = fn, fn.next_words(rank), fn.next_words(rank)
 
     def offset(self, position: Expr) -> Expr:
-        return dot(self.fn.unravel(position, self.sizes), self.strides)
+        return offset_of(self.fn.unravel(position, self.sizes), self.strides)
 
     def fill(self, table: Pointer, start: Expr, count: Expr) -> None:
         """Write the offsets of `count` positions."""
@@ -34,7 +33,7 @@ class Walk:
         with fn.repeat() as while_:
             while_(done.get() < count)
             coordinates = fn.unravel(start + done.get(), self.sizes)
-            first, at = dot(coordinates, self.strides), table + done.get()
+            first, at = offset_of(coordinates, self.strides), table + done.get()
             run = xp.minimum(self.sizes[-1] - coordinates[-1], count - done.get())
             with fn.loop(0, run, 4) as n:
                 (at + n).store(steps + (first + n * step))

@@ -7,11 +7,12 @@ accurate as a direct sum; larger tiles would not be. Grids are lists of rows of 
 from collections.abc import Callable
 from typing import Any
 
-from ...devices.symbolic import exact_quotient
-from ..core.table import Operand
-from ..linalg.matmul import batched_matmul
-from ..math.conversion import afresh
-from ..shape.movement import (
+from paddle.devices.symbolic import exact_quotient
+from paddle.ops.core.table import Operand
+from paddle.ops.linalg.matmul import batched_matmul
+from paddle.ops.math.conversion import afresh
+from paddle.ops.nn.windows import Axis, cut, surround, taps
+from paddle.ops.shape.movement import (
     WHOLE,
     assemble,
     channels_first,
@@ -20,14 +21,8 @@ from ..shape.movement import (
     stack,
     swap_last_axes,
 )
-from .windows import Axis, cut, surround, taps
 
 Grid = list[Any]
-
-
-def pays(rows: int, inputs: int, outputs: int) -> bool:
-    """Whether the products outweigh the transforms of the data and of the weights."""
-    return min(inputs, outputs) >= 40 and 2 * rows >= max(inputs, outputs)
 
 
 def _both_ways(transform: Callable[..., tuple[Any, ...]], items: list[Operand], side: int) -> Grid:

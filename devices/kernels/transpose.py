@@ -1,33 +1,33 @@
-"""A copy whose source and target are adjacent in memory along different axes.
+"""A copy whose source and result are adjacent in memory along different axes.
 
 Those axes make a matrix, which is transposed in registers, one small square at a time.
 """
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..backend import Launch, Region
 from ..layout import Layout, collapse, is_one
 from ..symbolic import ceildiv, computed, hint_of, surely_equal
+from ..target import Target
 from ..tile import xp
+from ..tile.builder import offset_of
 from ..tile.expr import Expr
-from . import jit
-from .convention import KernelFunction, dot
-from .offsets import SLACK, Walk, as_words, transposed
+from .walks import SLACK, Walk, as_words, transposed
 
 _SIDE, _BLOCK = 8, 128
 _RANK = 3  # at least, so that few kernels serve all layouts
 
-Axes = list[tuple[int, int, int]]  # sizes, with their strides in the source and in the target
+Axes = list[tuple[int, int, int]]  # sizes, with their strides in the source and in the result
 
 
 class Variant(NamedTuple):
     itemsize: int
     rank: int
-    #: The length of the axis that is adjacent in the source, and in the target, up to a square's.
+    #: The length of the axis that is adjacent in the source, and in the result, up to a square's.
     #: 0 is for a length that varies, and may be less than that.
     reads: int
     writes: int
@@ -46,9 +46,9 @@ def _take_adjacent(axes: Axes, side: int) -> Axes:
     return run
 
 
-def split(source: Layout, target: Layout) -> tuple[Axes, Axes, Axes] | None:
+def split(source: Layout, result: Layout) -> tuple[Axes, Axes, Axes] | None:
     """The other axes, those read together and those written together, if there are such."""
-    every = zip(source.shape, source.strides, target.strides, strict=True)
+    every = zip(source.shape, source.strides, result.strides, strict=True)
     axes = [axis for axis in every if not is_one(axis[0])]
     if not all(axis[1] for axis in axes):
         return None
@@ -71,31 +71,31 @@ def _side(length: int) -> int:
 
 
 @functools.cache
-def _compile(variant: Variant) -> jit.Kernel:
-    fn, rank = KernelFunction(), variant.rank
+def _compile(target: Target, variant: Variant) -> Any:
+    fn, rank = target.new_kernel(), variant.rank
     dtype = np.dtype(f"{'f' if variant.itemsize >= 4 else 'u'}{variant.itemsize}")
     reads, writes = fn.next_words(2)
-    source, target = (fn.pointer(fn.next_address(), dtype) for _ in range(2))
+    source, result = (fn.next_pointer(dtype) for _ in range(2))
     sizes, *strides = (fn.next_words(rank) for _ in range(3))
-    in_target, in_source = Walk(fn, rank), Walk(fn, rank)
-    targets = fn.pointer(fn.scratch)
-    sources = targets + (_BLOCK + _SIDE + SLACK)
+    in_result, in_source = Walk(fn, rank), Walk(fn, rank)
+    results = fn.pointer(fn.scratch)
+    sources = results + (_BLOCK + _SIDE + SLACK)
     read_mask, write_mask = (
         fn.first_lanes(fn.constant(n) if n else length, _SIDE) if n < _SIDE else None
         for n, length in ((variant.reads, reads), (variant.writes, writes))
     )
-    grid = [fn.ceil_div(reads, _BLOCK), fn.ceil_div(writes, _BLOCK)]
+    grid = [fn.ceildiv(reads, _BLOCK), fn.ceildiv(writes, _BLOCK)]
     with fn.loop(fn.begin, fn.end) as task:
         *batch, down, across = fn.unravel(task, sizes + grid)
         # A block or a square that would stick out is moved back over its neighbour.
         top = xp.maximum(xp.minimum(down * _BLOCK, reads - _SIDE), 0)
         left = xp.maximum(xp.minimum(across * _BLOCK, writes - _SIDE), 0)
         rows, columns = xp.minimum(reads - top, _BLOCK), xp.minimum(writes - left, _BLOCK)
-        in_target.fill(targets, top, rows)
+        in_result.fill(results, top, rows)
         in_source.fill(sources, left, columns)
         start, end = (
-            source + (dot(batch, strides[0]) + top),
-            target + (dot(batch, strides[1]) + left),
+            source + (offset_of(batch, strides[0]) + top),
+            result + (offset_of(batch, strides[1]) + left),
         )
         with fn.loop(0, rows, _SIDE) as i, fn.loop(0, columns, _SIDE) as j:
             i = xp.maximum(xp.minimum(i, rows - _SIDE), 0)
@@ -105,22 +105,22 @@ def _compile(variant: Variant) -> jit.Kernel:
             square += square[-1:] * (_SIDE - len(square))
             stores = list(zip(_lines(i, variant.reads, rows), transposed(square), strict=False))
             for n, vector in stores if variant.reads else stores[::-1]:  # the right one comes last
-                (end + (targets[n] + j)).store(vector, write_mask)
-    return jit.Kernel(fn.source())
+                (end + (results[n] + j)).store(vector, write_mask)
+    return fn.compile()
 
 
-def launch(source: Region, target: Region) -> Launch:
-    found = split(source.layout, target.layout)
+def launch(target: Target, source: Region, result: Region) -> Launch:
+    found = split(source.layout, result.layout)
     assert found
     batch, read, written = found
     reads, writes = (math.prod(axis[0] for axis in axes) for axes in (read, written))
     rank = max(_RANK, *map(len, found))
     batch = [(1, 0, 0)] * (rank - len(batch)) + batch
-    arguments: list[int | Region] = [reads, writes, source, target]
+    arguments: list[int | Region] = [reads, writes, source, result]
     arguments += [axis[n] for n in range(3) for axis in batch]
     arguments += as_words(collapse((size, stride) for size, _, stride in read), rank)
     arguments += as_words(collapse((size, stride) for size, stride, _ in written), rank)
-    kernel = _compile(Variant(source.dtype.itemsize, rank, _side(reads), _side(writes)))
+    kernel = _compile(target, Variant(source.dtype.itemsize, rank, _side(reads), _side(writes)))
     count = math.prod(axis[0] for axis in batch)
     tasks = count * ceildiv(reads, _BLOCK) * ceildiv(writes, _BLOCK)
     cost = count * computed(max, reads, _SIDE) * computed(max, writes, _SIDE) * 3 // 10

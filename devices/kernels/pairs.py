@@ -1,30 +1,12 @@
-"""Products of bfloat16 matrices, on processors that multiply and add two pairs in one lane.
+"""Matrices of bfloat16 as words, for processors that multiply and add two pairs in one lane.
 
-Two neighbours along the summed axis are one 32-bit word. So this is the float32 tile at half the
-depth, with another instruction at its heart.
+Two neighbours along the summed axis are one 32-bit word. So their product is the float32 tile at
+half the depth, with another `dot` at its heart.
 """
 
-from ..backend import Launch, Region
+from ..backend import Region
 from ..dtypes import float32
 from ..layout import Layout, Runs
-from ..symbolic import estimate
-from ..tile.expr import Expr
-from . import gemm, jit
-from .llvm import typed
-
-AVAILABLE = "avx512bf16" in jit.FEATURES
-
-
-def dot(x: Expr, y: Expr, total: Expr) -> Expr:
-    fn, halves = total.builder, f"<{2 * total.lanes} x bfloat>"
-    left, right = (f"{halves} {fn.name(f'bitcast {typed(z)} to {halves}')}" for z in (x, y))
-    name = f"llvm.x86.avx512bf16.dpbf16ps.{32 * total.lanes}"
-    text = f"call <{total.lanes} x float> @{name}({typed(total)}, {left}, {right})"
-    return fn.value(text, total.dtype, total.lanes)
-
-
-def pays(rows: int, depth: int, columns: int) -> bool:
-    return AVAILABLE and all(estimate(n) >= 16 for n in (rows, depth, columns)) and depth % 2 == 0
 
 
 def _runs(x: Region) -> list[Runs]:
@@ -42,7 +24,7 @@ def rearranged(x: Region, axis: int) -> Layout | None:
     return Layout.dense(tuple(shape[n] for n in order)).transpose(order)
 
 
-def _as_words(x: Region, axis: int) -> Region:
+def as_words(x: Region, axis: int) -> Region:
     runs = [tuple((size, stride // 2) for size, stride in each) for each in _runs(x)]
     runs[axis] = (*runs[axis][:-1], (runs[axis][-1][0] // 2, 1))
     shape = list(x.layout.shape)
@@ -50,7 +32,3 @@ def _as_words(x: Region, axis: int) -> Region:
     strides = tuple(each[-1][1] if each else 0 for each in runs)
     layout = Layout(tuple(shape), strides, x.layout.offset // 2)
     return x._replace(dtype=float32, layout=layout, runs=tuple(runs) if x.runs else ())
-
-
-def launch(a: Region, b: Region, c: Region) -> Launch:
-    return gemm.launch(_as_words(a, -1), _as_words(b, -2), c, dot)

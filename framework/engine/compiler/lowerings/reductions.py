@@ -1,33 +1,29 @@
-"""A reduction as loops: stages across rows, or down blocks of rows."""
+"""Reductions as loops, in stages across rows or down blocks of rows; and running totals.
+
+sum(x, 0), of [4096, 8]      down 256 rows at a time to [16, 8] | down those to [8]
+"""
 
 import itertools
 import math
 import operator
-from collections.abc import Iterable
+from typing import Any
 
 from paddle.devices import DType
 from paddle.devices.backend import Backend, Region
 from paddle.devices.layout import Layout, collapse, is_one
-from paddle.devices.symbolic import ceildiv, computed, estimate, exact_quotient, surely_equal
+from paddle.devices.symbolic import ceildiv, computed, estimate, surely_equal
 from paddle.ops import Spec
 
-from ..graph.nodes import Var
-from .steps import Access, Loop, Reduction, copy_loop, same
+from ...graph.nodes import Var
+from ..steps import ROW_LIMIT, TILE, Access, Loop, Reduction, copy_loop, has_whole_rows, same
+from .table import LOWERINGS, Lowering
 
-#: The longest row that one task reduces whole. It stays in cache, and its sum stays accurate.
-ROW_LIMIT = 1 << 14
-TILE = 1 << 12
 #: The most rows that the last stage of a plan for several sizes adds up one by one.
 _LAST_BLOCK = 2048
 
 
 def _buffer(size: int, dtype: DType) -> Access:
     return Access(Var(Spec((size,), dtype)), dtype, collapse([(size, 1)]))
-
-
-def has_whole_rows(breaks: Iterable[int], columns: int) -> bool:
-    """Whether a walk changes its stride only between rows."""
-    return all(exact_quotient(steps, columns) is not None for steps in breaks)
 
 
 def _in_memory_order(
@@ -80,7 +76,7 @@ def _down(
     return {"columns": columns, "block": block, "segment": segment}
 
 
-def reduction_loops(
+def _loops(
     region: Region,
     axes: tuple[int, ...],
     combine: str,
@@ -103,3 +99,23 @@ def reduction_loops(
         loops.append(Loop(size, [source], result, same, reduction, not reduction.completes_rows))
         source, size = result, left
     return loops if source is target else [*loops, copy_loop(size, source, target)]
+
+
+@LOWERINGS.register(lambda op: op.is_built_in and op.reduces)
+def _reduce(lowering: Lowering, node: Any, result: Region, x: Region) -> bool:
+    call, target = node.call, Access.of(result)
+    how = call.attrs["axis"], call.op.reduces, call.handed[0]
+    lowering.steps += _loops(x, *how, target, lowering.backend)
+    return True
+
+
+@LOWERINGS.register(lambda op: op.is_built_in and op.accumulates)
+def _scan(lowering: Lowering, node: Any, result: Region, x: Region) -> bool:
+    if not (template := lowering.backend.scan(node.call.op.accumulates)):
+        return False
+    shape, axis, dtype = x.layout.shape or (1,), node.call.attrs["axis"], result.dtype.widened
+    layout = Layout.dense((math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])))
+    x = lowering.dense(x, dtype)
+    source = x._replace(layout=layout._replace(offset=x.layout.offset))
+    lowering.launch(template, [source], result._replace(layout=layout), dtype)
+    return True

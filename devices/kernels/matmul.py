@@ -3,27 +3,28 @@
 A task makes a block of C. It copies a slab of B into panels as wide as the tile, then runs the
 tile, which keeps a few rows of C in registers, over every panel. Each element is summed in the same
 order however the work is divided.
+
+The block is made in strips of rows that fit in the nearest cache. A prologue makes each strip of A
+just before it is needed, and an epilogue takes each strip of C as soon as it is whole.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend import Launch, Region
+from ..backend import Launch, Region, Slot
+from ..layout import Layout
 from ..symbolic import ceildiv, computed
+from ..target import LONGEST_TASK, Target
 from ..tile import xp
-from ..tile.expr import BOOL, Expr, fma
-from . import jit
-from .convention import KernelFunction, dot
-from .llvm import Pointer
-from .offsets import SLACK, Walk, as_words, transposed
-from .threads import LONGEST_TASK, thread_count
+from ..tile.builder import Accumulator, Pointer, offset_of
+from ..tile.expr import BOOL, Expr
+from . import pairs
+from .loops import run_slot, slot_launch
+from .walks import SLACK, Walk, as_words, transposed
 
-_WIDE = "avx512f" in jit.FEATURES
-AVAILABLE = _WIDE or {"avx2", "fma"} <= jit.FEATURES
-_REGISTER_BYTES, _MOST_VECTORS = (64, 4) if _WIDE else (32, 2)
 _SHORTEST_TASK = 4000  # nanoseconds
 _HEIGHT = 1024  # rows of a task, roughly
 _FEW_ROWS = 36  # up to here, copying B costs more than it saves
@@ -31,11 +32,14 @@ _DEPTH = 384  # terms summed in registers before C is updated
 _STREAMS = 4  # rows of B that are copied side by side, while later ones are fetched
 _BAND = 8  # tiles whose rows of a transposed A are gathered together
 _GATHERED = 8 * _DEPTH + 16  # elements for each tile, with a line to stagger them in the cache
-_SLAB_BYTES = 1 << (19 if _WIDE else 18)  # half of a typical second-level cache
+_STRIP_BYTES = 1 << 14
+_HALF_VECTOR = 32  # bytes, which will do for so few columns
 
 
 class Variant(NamedTuple):
+    #: The accumulator's dtype, and the operands'. A narrower one is read several to a word.
     dtype: np.dtype
+    operand: np.dtype
     #: The tile's rows, and its width in vectors.
     rows: int
     vectors: int
@@ -45,10 +49,8 @@ class Variant(NamedTuple):
     #: Which axis of B is adjacent in memory: "rows", "columns", or "neither".
     b_order: str
     #: If not 0, each axis of A is up to this many runs, and is walked through a table of offsets.
-    a_rank: int = 0
-    vector_bytes: int = _REGISTER_BYTES
-    #: Gives `x * y + total` for vectors.
-    multiply_add: Callable[[Expr, Expr, Expr], Expr] = fma
+    a_rank: int
+    vector_bytes: int
 
     @property
     def lanes(self) -> int:
@@ -59,32 +61,42 @@ class Variant(NamedTuple):
         return self.lanes * self.vectors
 
 
-class _Printer:
-    def __init__(self, variant: Variant) -> None:
+class _Template:
+    def __init__(self, target: Target, variant: Variant) -> None:
         self.variant = variant
-        self.fn = fn = KernelFunction()
+        self.fn = fn = target.new_kernel()
         self.m, self.n, self.k, self.height, self.breadth, self.depth = fn.next_words(6)
         #: Whether B's whole panels are read where they lie.
         self.in_place = fn.next_scalar() != 0
+        #: The rows of a strip, and where the strips of A and of C lie after the panels.
+        self.strip, *self.strips = fn.next_words(3)
+        #: Whether C is left in its strip.
+        self.is_private = fn.next_scalar() != 0
         self.batch = fn.next_words(variant.batch_rank)
         self.starts, self.strides = [], []
         for _ in "abc":
-            self.starts.append(fn.pointer(fn.next_address(), variant.dtype))
+            self.starts.append(fn.next_pointer(variant.dtype))
             self.strides.append(fn.next_words(variant.batch_rank + 2))
         self.walks = [Walk(fn, variant.a_rank) for _ in "mk" if variant.a_rank]
+        (self.has_prologue, self.prologue), (self.has_epilogue, self.epilogue) = (
+            fn.next_kernel() for _ in range(2)
+        )
+        self.a_down = xp.where(self.has_prologue, self.depth, self.strides[0][-2])
+        self.c_down = xp.where(self.is_private, self.breadth, self.n)
         self.terms = fn.pointer(fn.scratch)
         self.rows = self.terms + (_DEPTH + SLACK)
         self.edge = fn.pointer(fn.scratch + _table_bytes(variant), variant.dtype)
         self.gathered = self.edge + variant.rows * variant.width
         self.panels = self.gathered + _gathered_size(variant)
 
-    def print(self) -> str:
+    def compile(self) -> Any:
         fn = self.fn
-        grid = [fn.ceil_div(self.m, self.height), fn.ceil_div(self.n, self.breadth)]
+        grid = [fn.ceildiv(self.m, self.height), fn.ceildiv(self.n, self.breadth)]
         with fn.loop(fn.begin, fn.end) as task:
-            *batch, down, across = fn.unravel(task, self.batch + grid)
+            number, within = fn.divmod(task, grid[0] * grid[1])
+            batch, (down, across) = fn.unravel(number, self.batch), fn.unravel(within, grid)
             a, b, c = (
-                start + dot(batch, strides[:-2])
+                start + offset_of(batch, strides[:-2])
                 for start, strides in zip(self.starts, self.strides, strict=True)
             )
             top, left = down * self.height, across * self.breadth
@@ -98,50 +110,65 @@ class _Printer:
                 if self.walks:
                     self.walks[1].fill(self.terms, k, depth)
                 self._block(
-                    a if self.walks else a + dot([top, k], a_strides),
-                    b + dot([k, left], b_strides),
-                    c + dot([top, left], c_strides),
+                    a if self.walks else a + offset_of([top, k], a_strides),
+                    b + offset_of([k, left], b_strides),
+                    c + offset_of([top, left], c_strides),
+                    (number * self.m + top, left, k),
                     (rows, columns, depth),
-                    k > 0,
                 )
-        return fn.source()
+        return fn.compile()
 
-    def _block(self, a: Pointer, b: Pointer, c: Pointer, sizes: Sequence[Expr], adds: Expr) -> None:
+    def _block(
+        self, a: Pointer, b: Pointer, c: Pointer, corner: Sequence[Expr], sizes: Sequence[Expr]
+    ) -> None:
+        """The corner's row counts those of all the matrices before this one too."""
         fn, variant = self.fn, self.variant
-        rows, columns, depth = sizes
-        (b_down, b_along), (c_down, _) = (strides[-2:] for strides in self.strides[1:])
+        (top, left, k), (rows, columns, depth) = corner, sizes
         unpacked = xp.where(self.in_place, fn.divmod(columns, variant.width)[0] * variant.width, 0)
         pack = self._pack_transposed if variant.b_order == "columns" else self._pack
-        pack(b + unpacked * b_along, columns - unpacked, depth)
-        with fn.loop(0, rows, variant.rows) as i:
-            live = xp.minimum(rows - i, variant.rows)
-            if variant.gather_a:
-                gathered = (
-                    self._gather(a, i, live, depth)
-                    if self.walks
-                    else self._gather_band(a, i, rows, depth)
-                )
-                sources = [gathered + r for r in range(variant.rows)]
-            else:  # rows past the edge repeat the last one, and are not stored
-                sources = [a + self._row(i + xp.minimum(r, live - 1)) for r in range(variant.rows)]
-            with fn.loop(0, columns, variant.width) as j:
-                self._prefetch(c + (i * c_down + j))
-                start = xp.where(
-                    j < unpacked, (b + j).address(), self._panel(j - unpacked).address()
-                )
-                step = xp.where(j < unpacked, b_down, variant.width)
-                sums = self._tile(sources, fn.pointer(start, variant.dtype), step, depth)
-                self._store(c + (i * c_down + j), sums, live, columns - j, adds)
+        pack(b + unpacked * self.strides[1][-1], columns - unpacked, depth)
+        a_strip, c_strip = (self.panels + start for start in self.strips)
+        with fn.loop(0, rows, self.strip) as first:
+            count = xp.minimum(self.strip, rows - first)
+            source = _either(self.has_prologue, a_strip + -(first * self.a_down), a)
+            result = _either(self.is_private, c_strip + -(first * self.c_down), c)
+            with fn.when(self.has_prologue):
+                terms = variant.dtype.itemsize // variant.operand.itemsize  # in a word
+                block = (top + first, k * terms), (count, depth * terms)
+                run_slot(self.prologue, *block, a_strip.view(variant.operand), self.a_down * terms)
+            with fn.loop(first, first + count, variant.rows) as i:
+                self._tiles(source, b, result + i * self.c_down, i, sizes, unpacked, k > 0)
+            with fn.when(self.has_epilogue & (k + depth == self.k)):
+                block = (top + first, left), (count, columns)
+                run_slot(self.epilogue, *block, result + first * self.c_down, self.c_down)
+
+    def _tiles(
+        self, a: Pointer, b: Pointer, c: Pointer, i: Expr, sizes: Any, unpacked: Expr, adds: Expr
+    ) -> None:
+        """Those of a block that start at row i. B's first columns may be `unpacked`."""
+        fn, variant, (rows, columns, depth) = self.fn, self.variant, sizes
+        live = xp.minimum(rows - i, variant.rows)
+        if not variant.gather_a:  # rows past the edge repeat the last one, and are not stored
+            sources = [a + self._row(i + xp.minimum(r, live - 1)) for r in range(variant.rows)]
+        else:
+            gather, count = (self._gather, live) if self.walks else (self._gather_band, rows)
+            gathered = gather(a, i, count, depth)
+            sources = [gathered + r for r in range(variant.rows)]
+        with fn.loop(0, columns, variant.width) as j:
+            self._prefetch(c + j)
+            panel = _either(j < unpacked, b + j, self._panel(j - unpacked))
+            step = xp.where(j < unpacked, self.strides[1][-2], variant.width)
+            self._store(c + j, self._tile(sources, panel, step, depth), live, columns - j, adds)
 
     def _prefetch(self, c: Pointer) -> None:
         """A tile's part of C may be in another core's cache. It arrives while the sums are made."""
         variant = self.variant
         for r in range(variant.rows):
             for last in range(variant.width - 1, -1, -64 // variant.dtype.itemsize):
-                (c + (r * self.strides[2][-2] + last)).prefetch(to_write=True)
+                (c + (r * self.c_down + last)).prefetch(to_write=True)
 
     def _row(self, i: Expr) -> Expr:
-        return self.rows[i] if self.walks else i * self.strides[0][-2]
+        return self.rows[i] if self.walks else i * self.a_down
 
     def _term(self, k: Expr) -> Expr:
         return self.terms[k] if self.walks else k * self.strides[0][-1]
@@ -202,28 +229,19 @@ class _Printer:
     def _tile(
         self, sources: list[Pointer], b: Pointer, b_step: Expr, depth: Expr
     ) -> list[list[Expr]]:
-        fn, lanes = self.fn, self.variant.lanes
-        zero = fn.splat(fn.constant(0, self.variant.dtype), lanes)
-        sums = [[fn.variable(zero) for _ in range(self.variant.vectors)] for _ in sources]
+        fn, variant, lanes = self.fn, self.variant, self.variant.lanes
+        sums = Accumulator(fn.full(0, variant.dtype, lanes), variant.rows, variant.vectors)
         with fn.loop(0, depth) as k:
-            line, offset = b + k * b_step, k * 8 if self.variant.gather_a else self._term(k)
-            vectors = [(line + n * lanes).load(lanes) for n in range(self.variant.vectors)]
-            for source, row in zip(sources, sums, strict=True):
-                factor = fn.splat(source[offset], lanes)
-                for total, vector in zip(row, vectors, strict=True):
-                    total.set(self.variant.multiply_add(factor, vector, total.get()))
-        return [[total.get() for total in row] for row in sums]
+            line, offset = b + k * b_step, k * 8 if variant.gather_a else self._term(k)
+            vectors = [(line + n * lanes).load(lanes) for n in range(variant.vectors)]
+            sums.dot((source[offset] for source in sources), vectors, variant.operand)
+        return sums.get()
 
     def _store(
         self, c: Pointer, sums: list[list[Expr]], rows: Expr, columns: Expr, adds: Expr
     ) -> None:
         """A tile at an edge goes through memory, which keeps the code for masks small."""
-        fn, lanes, width, c_down = (
-            self.fn,
-            self.variant.lanes,
-            self.variant.width,
-            self.strides[2][-2],
-        )
+        fn, lanes, width, c_down = self.fn, self.variant.lanes, self.variant.width, self.c_down
         is_whole, old = (columns >= width) & (rows == len(sums)), fn.splat(adds, lanes)
         vectors = [(r, n * lanes, x) for r, row in enumerate(sums) for n, x in enumerate(row)]
         with fn.when(is_whole):
@@ -240,6 +258,10 @@ class _Printer:
                 )
 
 
+def _either(condition: Expr, x: Pointer, y: Pointer) -> Pointer:
+    return x.function.pointer(xp.where(condition, x.address(), y.address()), x.dtype)
+
+
 def _table_bytes(variant: Variant) -> int:
     return 8 * (_DEPTH + _HEIGHT + 3 * SLACK) if variant.a_rank else 0
 
@@ -248,14 +270,12 @@ def _gathered_size(variant: Variant) -> int:
     return _BAND * _GATHERED if variant.gather_a else 0
 
 
-_KERNELS: dict[Variant, jit.Kernel] = {}
+_KERNELS: dict[tuple[Target, Variant], Any] = {}
 
 
-def _address(variant: Variant) -> int:
+def _address(*key: Any) -> int:
     """Of a kernel that is kept for good, whichever thread was first to compile it."""
-    if variant not in _KERNELS:
-        _KERNELS.setdefault(variant, jit.Kernel(_Printer(variant).print()))
-    return _KERNELS[variant].address
+    return (_KERNELS.get(key) or _KERNELS.setdefault(key, _Template(*key).compile())).address
 
 
 def _even_part(size: int, most: int, multiple: int, ways: int = 1) -> int:
@@ -282,13 +302,13 @@ def _task_shape(m: int, n: int, widest: int, ways: int, rows: int, width: int) -
     return _even_part(m, _HEIGHT, rows, down), _even_part(n, widest, width, ways // down)
 
 
-def _tile_shape(m: int, n: int, lanes: int) -> tuple[int, int]:
-    """Its rows, and its width in vectors."""
-    vectors = _even_part(ceildiv(n, lanes), _MOST_VECTORS, 1)
-    if m == 1 or vectors < _MOST_VECTORS:
+def _tile_shape(m: int, n: int, lanes: int, registers: int) -> tuple[int, int]:
+    """Its rows, and its width in vectors. Its sums take up to three quarters of the registers."""
+    vectors = _even_part(ceildiv(n, lanes), registers // 8, 1)
+    if m == 1 or vectors < registers // 8:
         return 1 if m == 1 else 8, vectors
     # A tile of as many registers, in another shape, may waste less at its edges.
-    shapes = (6, vectors), (8, 3) if _WIDE else (4, 3)
+    shapes = (6, vectors), (registers // 4, 3)
     usual, other = [ceildiv(m, r) * r * ceildiv(n, v * lanes) * v for r, v in shapes]
     return shapes[other < 0.93 * usual]
 
@@ -298,40 +318,68 @@ def _is_streamed(m: int, k: int, n: int, itemsize: int) -> bool:
     return m <= _FEW_ROWS and n >= 512 and k <= 8192 and k * n * itemsize > 1 << 19
 
 
-def _tiling(
-    count: int, m: int, k: int, n: int, strides: Sequence[int], kind: tuple[Any, ...]
-) -> tuple[int, ...]:
-    """The kernel's address, four of its arguments, and the launch's tasks, cost and scratch.
+class _Kind(NamedTuple):
+    """What no size has a part in."""
 
-    `strides` has the last two of A and of B, and `kind` what no size has a part in.
-    """
-    (a_down, a_along, b_down, b_along), (dtype, batch_rank, a_rank, multiply_add) = strides, kind
-    itemsize = dtype.itemsize
-    rows, vectors = _tile_shape(m, n, _REGISTER_BYTES // itemsize)
+    target: Target
+    dtype: np.dtype
+    operand: np.dtype
+    batch_rank: int
+    a_rank: int
+    has_prologue: bool
+    has_epilogue: bool
+    is_private: bool
+
+
+def _variant(m: int, k: int, n: int, strides: Sequence[int], kind: _Kind) -> Variant:
+    (a_down, a_along, b_down, b_along), (target, dtype, operand, batch_rank, a_rank, *_) = (
+        strides,
+        kind,
+    )
+    itemsize, vector_bytes = dtype.itemsize, target.vector_bytes
+    rows, vectors = _tile_shape(m, n, vector_bytes // itemsize, target.registers)
     order = "rows" if b_along == 1 or n == 1 else "columns" if b_down == 1 else "neither"
     is_scattered = rows > 1 and a_down == 1 and k * abs(a_along) * itemsize > 1 << 14
-    gather_a = is_scattered and n * itemsize > 4 * _REGISTER_BYTES * vectors
-    is_short = n * itemsize <= 32 and multiply_add is fma  # half a wide register will do
-    vector_bytes = 32 if is_short else _REGISTER_BYTES
-    variant = Variant(
-        dtype, rows, vectors, batch_rank, gather_a, order, a_rank, vector_bytes, multiply_add
+    gather_a = is_scattered and n * itemsize > 4 * vector_bytes * vectors
+    if n * itemsize <= _HALF_VECTOR and operand == dtype:
+        vector_bytes = _HALF_VECTOR
+    return Variant(dtype, operand, rows, vectors, batch_rank, gather_a, order, a_rank, vector_bytes)
+
+
+def _tiling(
+    count: int, m: int, k: int, n: int, strides: Sequence[int], in_slots: int, kind: _Kind
+) -> tuple[int, ...]:
+    """The kernel's address, eight of its arguments, and the launch's tasks, cost and scratch.
+
+    `strides` has the last two of A and of B, and `in_slots` is the cost of the slots' kernels.
+    """
+    target, variant, itemsize = kind.target, _variant(m, k, n, strides, kind), kind.dtype.itemsize
+    rows, lanes, width, by_rows = (
+        variant.rows,
+        variant.lanes,
+        variant.width,
+        variant.b_order == "rows",
     )
-    width = (lanes := vector_bytes // itemsize) * vectors
-    cost = count * (m + 8) * (n + lanes) * k * itemsize / 400
+    cost = count * (m + 8) * (n + lanes) * k * itemsize // 400 + in_slots + 1
     depth = _even_part(k, _DEPTH, lanes)
-    widest = _SLAB_BYTES // (depth * itemsize)
-    if order == "rows" and _is_streamed(m, k, n, itemsize):
+    widest = target.cache_bytes // (2 * depth * itemsize)
+    if by_rows and _is_streamed(m, k, n, itemsize):
         depth, widest = 16 if m <= 16 else 32, 4096 // itemsize
-    threads = min(thread_count(), math.ceil(cost / _SHORTEST_TASK))
+    threads = min(target.threads, ceildiv(cost, _SHORTEST_TASK))
     ways = threads // math.gcd(threads, count) if count < 4 * threads else 1
-    ways *= 1 << int(cost / (count * ways * LONGEST_TASK)).bit_length()
+    ways *= 1 << (cost // (count * ways * LONGEST_TASK)).bit_length()
     height, breadth = _task_shape(m, n, widest, ways, rows, width)
-    stays_in_cache = k * abs(b_down) * itemsize <= 1 << 14
-    in_place = order == "rows" and (height <= _FEW_ROWS or stays_in_cache)
+    in_place = by_rows and (height <= _FEW_ROWS or k * abs(strides[2]) * itemsize <= 1 << 14)
     tasks = count * ceildiv(m, height) * ceildiv(n, breadth)
-    panels = (width if in_place else breadth) * depth
-    scratch = _table_bytes(variant) + (rows * width + _gathered_size(variant) + panels) * itemsize
-    return _address(variant), height, breadth, depth, int(in_place), tasks, math.ceil(cost), scratch
+    strip, is_private = height, kind.is_private and k <= depth
+    if held := depth * kind.has_prologue + breadth * kind.has_epilogue:
+        strip = max(_STRIP_BYTES // (held * rows * itemsize), 1) * rows
+    a_strip = (width if in_place else breadth) * depth
+    c_strip = a_strip + strip * depth * kind.has_prologue
+    elements = rows * width + _gathered_size(variant) + c_strip + strip * breadth * is_private
+    sizes = height, breadth, depth, int(in_place), strip, a_strip, c_strip, int(is_private)
+    scratch = _table_bytes(variant) + elements * itemsize
+    return _address(target, variant), *sizes, tasks, cost, scratch
 
 
 class _Chosen(NamedTuple):
@@ -340,21 +388,45 @@ class _Chosen(NamedTuple):
     address: int
 
 
-def launch(a: Region, b: Region, c: Region, multiply_add: Callable[..., Expr] = fma) -> Launch:
-    """The three regions have the same batch axes, and C's rows are dense.
+def rearranged(position: int, operand: Region) -> Layout | None:
+    """None if the template reads an operand as it lies, and else the layout to copy it to."""
+    return pairs.rearranged(operand, -1 - position) if operand.dtype.is_half else None
+
+
+def launch(
+    target: Target,
+    a: Region,
+    b: Region,
+    c: Region,
+    prologue: Slot | None = None,
+    epilogue: Slot | None = None,
+) -> Launch:
+    """The three regions have the same batch axes. C is dense, and so is an A that a prologue makes.
 
     Where A has `runs`, its strides are those of each axis's last run.
     """
+    dtype, operand = c.dtype.numpy, a.dtype.numpy
+    if a.dtype.is_half:
+        a, b = pairs.as_words(a, -1), pairs.as_words(b, -2)
+    grains = _HALF_VECTOR // operand.itemsize, target.vector_bytes // dtype.itemsize
+    slots = [
+        x and slot_launch(target, x, n) for x, n in zip((prologue, epilogue), grains, strict=True)
+    ]
     (*batch, m, n), k = c.layout.shape, a.layout.shape[-1]
-    a_rank = max(3, *map(len, a.runs[-2:])) if a.runs else 0
-    kind = c.dtype.numpy, max(len(batch), 1), a_rank, multiply_add
-    strides = a.layout.strides[-2:] + b.layout.strides[-2:]
+    ranks = max(len(batch), 1), max(3, *map(len, a.runs[-2:])) if a.runs else 0
+    is_private = bool(epilogue and epilogue.is_private)
+    kind = _Kind(target, dtype, operand, *ranks, bool(prologue), bool(epilogue), is_private)
+    strides, in_slots = (
+        a.layout.strides[-2:] + b.layout.strides[-2:],
+        sum(x.cost for x in slots if x),
+    )
     address, *tiling, tasks, cost, scratch = computed(
-        _tiling, math.prod(batch), m, k, n, strides, kind
+        _tiling, math.prod(batch), m, k, n, strides, in_slots, kind
     )
     arguments: list[int | Region] = [m, n, k, *tiling, *(batch or [1])]
     for region in (a, b, c):
         arguments += [region, *([] if batch else [0]), *region.layout.strides]
     for runs in a.runs[-2:]:
-        arguments += as_words(runs, a_rank)
-    return Launch(_Chosen(address), arguments, tasks, cost, scratch)
+        arguments += as_words(runs, ranks[1])
+    arguments += (word for slot in slots for word in target.nested(slot))
+    return Launch(_Chosen(address), arguments, tasks, cost, scratch, [x.kernel for x in slots if x])

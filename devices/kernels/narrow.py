@@ -2,18 +2,18 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
 from ..backend import Launch, Region
 from ..layout import Runs, collapse
 from ..symbolic import ceildiv, estimate, pinned
+from ..target import Target
 from ..tile import xp
+from ..tile.builder import Pointer
 from ..tile.expr import Expr, fma
-from . import jit
-from .convention import KernelFunction
-from .llvm import Pointer
-from .offsets import SLACK, Walk, as_words, totals
+from .walks import SLACK, Walk, as_words, totals
 
 _VECTOR_BYTES = 32
 _SUMS = 12  # vectors that are added to side by side
@@ -28,7 +28,7 @@ def _runs(a: Region) -> list[Runs]:
     return list(a.runs[-2:]) or [collapse([axis]) for axis in axes]
 
 
-def applies(a: Region, b: Region) -> bool:
+def applies(_target: Target, a: Region, b: Region) -> bool:
     *batch, k, n = b.layout.shape
     runs, lanes = _runs(a), _VECTOR_BYTES // b.dtype.itemsize
     length, step = runs[1][-1] if runs[1] else (1, 0)
@@ -39,20 +39,20 @@ def applies(a: Region, b: Region) -> bool:
     return estimate(4 * (vectors + 2 * n) - 7 * k) < 0 and vectors * _VECTOR_BYTES <= _MOST_BYTES
 
 
-class _Printer:
-    def __init__(self, dtype: np.dtype, columns: int) -> None:
-        self.fn = fn = KernelFunction()
+class _Template:
+    def __init__(self, target: Target, dtype: np.dtype, columns: int) -> None:
+        self.fn = fn = target.new_kernel()
         self.dtype, self.columns, self.lanes = dtype, columns, _VECTOR_BYTES // dtype.itemsize
         #: A row of A is so many pieces, each of `length` adjacent elements.
         self.m, self.pieces, self.length, self.b_down, self.b_along = fn.next_words(5)
-        self.a, self.b, self.c = (fn.pointer(fn.next_address(), dtype) for _ in "abc")
+        self.a, self.b, self.c = (fn.next_pointer(dtype) for _ in "abc")
         self.rows, self.starts = Walk(fn, _RANK), Walk(fn, _RANK)
         self.packed = fn.pointer(fn.scratch, dtype)
         self.row_table = fn.pointer(fn.scratch + _MOST_BYTES)
         self.start_table = self.row_table + (_HEIGHT + SLACK)
         self.pitch = ((self.length + (self.lanes - 1)) & -self.lanes) * columns
 
-    def print(self) -> str:
+    def compile(self) -> Any:
         fn, height = self.fn, max(_SUMS // self.columns, 2) if self.columns > 1 else 8
         self._pack()
         self.starts.fill(self.start_table, fn.constant(0), self.pieces)
@@ -69,7 +69,7 @@ class _Printer:
                 for n in range(0, len(sums), self.lanes):
                     mask = fn.first_lanes(left - n, self.lanes)
                     (c + n).store(totals(sums[n : n + self.lanes]), mask)
-        return fn.source()
+        return fn.compile()
 
     def _pack(self) -> None:
         """Each column's terms as vectors, with zeros after the end of a piece."""
@@ -85,7 +85,7 @@ class _Printer:
 
     def _sums(self, lines: list[Pointer]) -> list[Expr]:
         fn, lanes = self.fn, self.lanes
-        zero = fn.splat(fn.constant(0, self.dtype), lanes)
+        zero = fn.full(0, self.dtype, lanes)
         sums = [[fn.variable(zero) for _ in range(self.columns)] for _ in lines]
         with fn.loop(0, self.pieces) as piece:
             start, packed = self.start_table[piece], self.packed + piece * self.pitch
@@ -99,11 +99,11 @@ class _Printer:
 
 
 @functools.cache
-def _compile(dtype: np.dtype, columns: int) -> jit.Kernel:
-    return jit.Kernel(_Printer(dtype, columns).print())
+def _compile(target: Target, dtype: np.dtype, columns: int) -> Any:
+    return _Template(target, dtype, columns).compile()
 
 
-def launch(a: Region, b: Region, c: Region) -> Launch:
+def launch(target: Target, a: Region, b: Region, c: Region) -> Launch:
     """C is dense."""
     (m, k), n = a.layout.shape[-2:], pinned(c.layout.shape[-1])
     rows, (*pieces, (length, _)) = _runs(a)
@@ -111,4 +111,4 @@ def launch(a: Region, b: Region, c: Region) -> Launch:
     arguments += as_words(rows, _RANK) + as_words(tuple(pieces), _RANK)
     scratch = _MOST_BYTES + 8 * (_HEIGHT + k // length + 2 * SLACK)
     cost = ceildiv(m * n * (k + 16) * c.dtype.itemsize, 160)
-    return Launch(_compile(c.dtype.numpy, n), arguments, ceildiv(m, _HEIGHT), cost, scratch)
+    return Launch(_compile(target, c.dtype.numpy, n), arguments, ceildiv(m, _HEIGHT), cost, scratch)

@@ -2,18 +2,16 @@
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..backend import Launch, Region
 from ..symbolic import ceildiv, computed, estimate, pinned
+from ..target import Target
 from ..tile import xp
+from ..tile.builder import Pointer, offset_of
 from ..tile.expr import Expr, fma
-from . import jit
-from .convention import KernelFunction, dot
-from .llvm import Pointer
-from .threads import thread_count
 
 MOST_ROWS = 3
 _STREAMS = 8  # rows or columns of B that are read side by side
@@ -28,34 +26,36 @@ class Variant(NamedTuple):
     by_columns: bool
 
 
-def _goes_by_columns(a: Region, b: Region) -> bool:
+def _goes_by_columns(target: Target, a: Region, b: Region) -> bool:
     is_adjacent = b.layout.strides[-2] == 1 and a.layout.strides[-1] == 1
-    return is_adjacent and estimate(a.layout.shape[-1]) >= jit.LANES
+    return is_adjacent and estimate(a.layout.shape[-1]) >= target.lanes
 
 
-def applies(a: Region, b: Region) -> bool:
+def applies(target: Target, a: Region, b: Region) -> bool:
     m, k, n = estimate((*a.layout.shape[-2:], b.layout.shape[-1]))
     if m > MOST_ROWS or a.runs:
         return False
-    return _goes_by_columns(a, b) or (b.layout.strides[-1] == 1 and n >= 64 and k * n >= 1 << 14)
+    return _goes_by_columns(target, a, b) or (
+        b.layout.strides[-1] == 1 and n >= 64 and k * n >= 1 << 14
+    )
 
 
-class _Printer:
-    def __init__(self, variant: Variant) -> None:
-        self.variant, self.fn = variant, KernelFunction()
-        self.zero = self.fn.splat(self.fn.constant(0, variant.dtype), jit.LANES)
+class _Template:
+    def __init__(self, target: Target, variant: Variant) -> None:
+        self.variant, self.fn = variant, target.new_kernel()
+        self.zero = self.fn.full(0, variant.dtype, target.lanes)
 
-    def print(self) -> str:
+    def compile(self) -> Any:
         fn, variant = self.fn, self.variant
         n, self.k, band = fn.next_words(3)
         sizes, starts, strides = fn.next_words(variant.batch_rank), [], []
         for _ in "abc":
-            starts.append(fn.pointer(fn.next_address(), variant.dtype))
+            starts.append(fn.next_pointer(variant.dtype))
             strides.append(fn.next_words(variant.batch_rank + 2))
         (a_down, self.a_along), (self.b_down, self.b_along), (c_down, _) = (x[-2:] for x in strides)
         with fn.loop(fn.begin, fn.end) as task:
-            *batch, across = fn.unravel(task, [*sizes, fn.ceil_div(n, band)])
-            a, b, c = (x + dot(batch, s[:-2]) for x, s in zip(starts, strides, strict=True))
+            *batch, across = fn.unravel(task, [*sizes, fn.ceildiv(n, band)])
+            a, b, c = (x + offset_of(batch, s[:-2]) for x, s in zip(starts, strides, strict=True))
             left, rows = across * band, range(variant.rows)
             (self._by_columns if variant.by_columns else self._by_rows)(
                 [a + r * a_down for r in rows],
@@ -63,11 +63,11 @@ class _Printer:
                 [c + (r * c_down + left) for r in rows],
                 xp.minimum(band, n - left),
             )
-        return fn.source()
+        return fn.compile()
 
     def _by_rows(self, a: list[Pointer], b: Pointer, c: list[Pointer], count: Expr) -> None:
         """Add multiples of B's rows to totals that stay in the nearest cache."""
-        fn, lanes = self.fn, jit.LANES
+        fn, lanes = self.fn, self.zero.lanes
         pitch = (count + (lanes - 1)) & -lanes
         totals = [fn.pointer(fn.scratch, self.variant.dtype) + r * pitch for r in range(len(a))]
         with fn.loop(0, self.k, _DEPTH) as first:
@@ -93,7 +93,7 @@ class _Printer:
 
     def _by_columns(self, a: list[Pointer], b: Pointer, c: list[Pointer], count: Expr) -> None:
         """Inner products, several at a time. Columns past the edge repeat the last one."""
-        fn, lanes, streams = self.fn, jit.LANES, _STREAMS // 2
+        fn, lanes, streams = self.fn, self.zero.lanes, _STREAMS // 2
         with fn.loop(0, count, streams) as j:
             columns = [xp.minimum(j + n, count - 1) for n in range(streams)]
             lines = [b + column * self.b_along for column in columns]
@@ -115,18 +115,18 @@ class _Printer:
 
 
 @functools.cache
-def _compile(variant: Variant) -> jit.Kernel:
-    return jit.Kernel(_Printer(variant).print())
+def _compile(target: Target, variant: Variant) -> Any:
+    return _Template(target, variant).compile()
 
 
-def launch(a: Region, b: Region, c: Region) -> Launch:
+def launch(target: Target, a: Region, b: Region, c: Region) -> Launch:
     *batch, m, n = c.layout.shape
     k, count = a.layout.shape[-1], math.prod(batch)
-    by_columns, m = _goes_by_columns(a, b), pinned(m)
-    band = 32 if by_columns else computed(min, ceildiv(n, thread_count() * 16) * 16, 2048)
+    by_columns, m = _goes_by_columns(target, a, b), pinned(m)
+    band = 32 if by_columns else computed(min, ceildiv(n, target.threads * 16) * 16, 2048)
     arguments: list[int | Region] = [n, k, band, *(batch or [1])]
     for region in (a, b, c):
         arguments += [region, *([] if batch else [0]), *region.layout.strides]
-    kernel = _compile(Variant(c.dtype.numpy, m, max(len(batch), 1), by_columns))
+    kernel = _compile(target, Variant(c.dtype.numpy, m, max(len(batch), 1), by_columns))
     tasks, scratch = count * ceildiv(n, band), m * band * c.dtype.itemsize
     return Launch(kernel, arguments, tasks, ceildiv(count * n * k, 10), scratch)

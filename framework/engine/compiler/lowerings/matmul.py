@@ -1,0 +1,55 @@
+"""Matrix products. With a view of sliding windows as its left operand, one is a convolution."""
+
+from typing import Any
+
+from paddle import ops
+from paddle.devices import DType
+from paddle.devices.backend import Region
+from paddle.devices.layout import Layout, section
+from paddle.devices.symbolic import surely_equal
+
+from ...graph.nodes import Node
+from ..steps import Access
+from .table import OVERRIDING, Lowering
+
+
+def _implicit_gemm_operand(lowering: Lowering, x: Region, dtype: DType) -> Region | None:
+    """A reshaped operand, such as the windows of a convolution, where it lay before that."""
+    source = lowering.regions.copied.get(x.buffer)
+    if not source or not surely_equal(x.layout.offset, 0) or not lowering.backend.follows_runs:
+        return None
+    axes = zip(x.layout.shape, x.layout.strides, strict=True)
+    runs: Any = tuple(section(source.layout.runs, *axis) for axis in axes)
+    whole = lowering.regions[source.buffer]  # type: ignore[index]
+    if None in runs or any(len(each) > 1 for each in runs[:-2]) or Access.of(whole).is_constant:
+        return None
+    if source.dtype is not dtype:
+        if not whole.layout.is_dense:
+            return None
+        whole = lowering.converted(whole, dtype)
+    strides = tuple(each[-1][1] if each else 0 for each in runs)
+    if 1 not in map(abs, strides[-2:]):  # each element would be fetched alone, again and again
+        return None
+    layout = Layout(x.layout.shape, strides, source.layout.offset)
+    has_strides = all(len(each) <= 1 for each in runs)
+    return Region(whole.buffer, dtype, layout, runs=() if has_strides else runs)
+
+
+def _readable(lowering: Lowering, position: int, x: Region, dtype: DType) -> Region:
+    x = lowering.in_memory(x, dtype)
+    layout = lowering.backend.rearranged(position, x)
+    return lowering.converted(x, dtype, layout) if layout else x
+
+
+@OVERRIDING.register(ops.batched_matmul)
+def _matmul(lowering: Lowering, _node: Node, result: Region, a: Region, b: Region) -> bool:
+    backend = lowering.backend
+    if not (found := backend.matmul_dtypes(a.layout.shape, b.layout.shape, result.dtype)):
+        return False
+    dtype, accumulator = found
+    in_place = _implicit_gemm_operand(lowering, a, dtype)
+    if in_place and backend.rearranged(0, in_place):  # widening costs less than copying
+        in_place = _implicit_gemm_operand(lowering, a, dtype := accumulator)
+    operands = in_place or _readable(lowering, 0, a, dtype), _readable(lowering, 1, b, dtype)
+    lowering.launch(backend.matmul(*operands), operands, result, accumulator)
+    return True

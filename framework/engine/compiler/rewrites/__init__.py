@@ -1,0 +1,11 @@
+"""Rewrites: each puts other calls in the place of one, where that is cheaper on the device."""
+
+# An op's rewrites are tried in this order.
+# isort: off
+from . import (
+    algebra as algebra,
+    channels as channels,
+    convolution as convolution,
+    split_k as split_k,
+)
+from .table import REWRITES as REWRITES

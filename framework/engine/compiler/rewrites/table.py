@@ -1,0 +1,41 @@
+"""The table of rewrites, and the two ways to write one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from paddle.ops import Op
+
+from ...graph.nodes import Call, Var
+from ...graph.recorder import Tracer
+from ..kernels import has_override
+from ..rules import Rules
+
+if TYPE_CHECKING:
+    from ..simplify import Simplifier
+
+#: `rewrite(graph, call, *operands)` gives a value that equals the call's result, or declines.
+Rewrite = Callable[..., Var | None]
+REWRITES = Rules[Rewrite]()
+
+
+def in_ops(op: Op) -> Callable[[Callable[..., Any]], Rewrite]:
+    """Register a rewrite that reads like a composition: `function(tuning, *tensors, **attrs)`."""
+
+    def register(function: Callable[..., Any]) -> Rewrite:
+        @REWRITES.register(op)
+        def rewrite(graph: Simplifier, call: Call, *operands: Var | None) -> Var | None:
+            if has_override(call, graph.device):
+                return None
+            if (key := (function, tuning := graph.device.tuning)) not in call.derived:
+                tracer = Tracer()
+                inputs, result = tracer.run(
+                    lambda *x: function(tuning, *x, **call.attrs), call.specs
+                )
+                call.derived[key] = None if result is None else tracer.graph(inputs, [result])
+            return call.derived[key] and graph.inline(call.derived[key], operands)[0]
+
+        return rewrite
+
+    return register
