@@ -39,6 +39,12 @@ class Launch(NamedTuple):
     callees: Sequence[Any] = ()
 
 
+class Chosen(NamedTuple):
+    """Stands for a kernel that each binding of a plan chooses, among some that live for good."""
+
+    address: int
+
+
 def as_word(value: np.generic | int) -> int:
     """A scalar's bytes as an argument of a launch."""
     if isinstance(value, int):
@@ -122,6 +128,9 @@ class Backend(Hashable, Protocol):
 
     def matmul(self, a: Region, b: Region, /) -> Template:
         """Multiply matrices that have the same batch axes into a dense result."""
+
+    def attention(self, queries: int, dtype: DType) -> Template | None:
+        """Attend with so many queries in each head. `kernels/attention.py` has the arguments."""
 
     def transpose(self, source: Layout, target: Layout, /) -> Template | None:
         """Copy between these layouts faster than a loop would."""

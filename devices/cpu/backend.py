@@ -9,7 +9,7 @@ import numpy as np
 from .. import dtypes
 from ..backend import Launch, Loops, Region, Shape, Template
 from ..dtypes import DType
-from ..kernels import loops, matmul, matvec, narrow, scan, scatter, transpose
+from ..kernels import attention, loops, matmul, matvec, narrow, scan, scatter, transpose
 from ..layout import Layout
 from ..symbolic import estimate
 from ..target import Target
@@ -74,6 +74,12 @@ class CPUBackend:
             if template.applies(self.target, a, b):
                 return Template("matmul", partial(template.launch, self.target))
         return Template("matmul", partial(matmul.launch, self.target), has_slots=True)
+
+    def attention(self, queries: int, dtype: DType) -> Template | None:
+        """A few queries would leave its vectors mostly empty."""
+        if dtype.numpy not in self.target.dots or estimate(queries) < self.target.lanes // 2:
+            return None
+        return Template("attention", partial(attention.launch, self.target))
 
     def transpose(self, source: Layout, target: Layout) -> Template | None:
         is_small = type(size := math.prod(source.shape)) is int and size < 2048

@@ -96,6 +96,9 @@ class CUDABackend:
     def matmul(self, a: Region, b: Region) -> Template:
         return Template("matmul", cublas.launch)
 
+    def attention(self, queries: int, dtype: DType) -> None:
+        """cuDNN does it, or else the op's composition."""
+
     def transpose(self, source: Layout, target: Layout) -> None:
         """A loop does it."""
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend import Launch, Region, Slot
+from ..backend import Chosen, Launch, Region, Slot
 from ..layout import Layout
 from ..symbolic import ceildiv, computed
 from ..target import LONGEST_TASK, Target
@@ -382,12 +382,6 @@ def _tiling(
     return _address(target, variant), *sizes, tasks, cost, scratch
 
 
-class _Chosen(NamedTuple):
-    """A kernel of which each binding of a plan makes its own choice."""
-
-    address: int
-
-
 def rearranged(position: int, operand: Region) -> Layout | None:
     """None if the template reads an operand as it lies, and else the layout to copy it to."""
     return pairs.rearranged(operand, -1 - position) if operand.dtype.is_half else None
@@ -429,4 +423,4 @@ def launch(
     for runs in a.runs[-2:]:
         arguments += as_words(runs, ranks[1])
     arguments += (word for slot in slots for word in target.nested(slot))
-    return Launch(_Chosen(address), arguments, tasks, cost, scratch, [x.kernel for x in slots if x])
+    return Launch(Chosen(address), arguments, tasks, cost, scratch, [x.kernel for x in slots if x])

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...devices import dtypes
 from ...devices.errors import invalid_argument
+from ...devices.symbolic import ceildiv
 from ..core.promotion import promote_types
 from ..core.samples import Input, Sample
 from ..core.sizes import may_broadcast_to, may_equal, may_match
@@ -28,7 +29,8 @@ from .dropout import dropout
 
 _HEADS_FIRST = (0, 2, 1, 3)
 #: Long sequences go in bands of queries, which hold fewer scores at once and skip the keys that
-#: causality hides. These are a band's fewest rows without and with causality.
+#: causality hides. These are a band's fewest rows without and with causality. They are part of the
+#: definition, and no device's choice, because they decide which weights a seed drops.
 _LEAST_ROWS, _MOST_BANDS = (512, 64), 8
 #: Past so many scores, a compiled step too works each band's out again, which takes a fifth longer.
 _MOST_KEPT = 1 << 25
@@ -209,6 +211,7 @@ def attention_band(
     widens=True,
     normalize=lambda query, key, value, mask, *_, **__: _check(query, key, value, mask),
     rule=_rule,
+    stays_whole=True,
     amp="white",
     legacy_names=["flash_attn", "memory_efficient_attention"],
     samples=[
@@ -240,7 +243,7 @@ def attention(
     """
     seed = seed if training else None
     length, count = query.dims[1], key.dims[1]
-    rows = max(_LEAST_ROWS[diagonal is not None], -(-length // _MOST_BANDS))
+    rows = max(_LEAST_ROWS[diagonal is not None], ceildiv(length, _MOST_BANDS))
     if with_weights or length <= rows:
         out, weights = _attend(query, key, value, mask, scale, seed, p, diagonal, cap)
         return (copy(out), weights) if with_weights else copy(out)

@@ -120,7 +120,9 @@ class Differentiable:
         self.parts = [_Part(self, segment) for segment in segments]
         wholes = [(x, x.recorded((True,) * len(x.outputs))) for x in self.parts if not x.is_custom]
         is_dynamic |= any(node.call.is_dynamic for node in recorder.nodes)
-        self._simplifier = None if is_dynamic else Simplifier(place.device)
+        self._simplifier = (
+            None if is_dynamic else Simplifier(place.device, True, ops.TABLE.values())
+        )
         self._values: dict[Any, Any] = {None: None} | {var: var for var in graph.inputs}
         forward = self.simplified(graph)
         nodes = prune(forward.nodes, forward.outputs)[0]

@@ -27,7 +27,8 @@ def repays_compiling(graph: Graph, device: Device) -> bool:
         specs = [spec for spec in (*call.specs, *call.outputs) if spec]
         sizes = call.op.work(*call.specs) if call.op.work else 0, *(spec.size for spec in specs)
         work += computed(max, sizes)
-    return len(calls) >= LONG or work >= device.tuning.least_compiled
+    is_whole = any(call.op.stays_whole for call in calls)  # it stands for many ops
+    return is_whole or len(calls) >= LONG or work >= device.tuning.least_compiled
 
 
 @dataclass(eq=False)

@@ -40,7 +40,7 @@ def _bind_resolved(op: Op, default: DType, specs: Any, attrs: Any, device: Devic
 
 def bind_later(call: Call, device: Device, dense: bool) -> Callable[..., Any]:
     """`bind` for a call whose sizes may vary. A composite is then planned for each set of them."""
-    if not (call.is_symbolic or call.is_deferred):
+    if not (call.is_symbolic or call.op.composition):
         return bind(call, device, dense)
     specs, outputs = (tuple(map(_spec_later, x)) for x in (call.specs, call.outputs))
     if call.op.composition or call.is_deferred:

@@ -5,7 +5,7 @@ y = linear(x, w, None) * 1; unused = exp(x)      y = batched_matmul(x, w)
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 from paddle.devices import Device
@@ -60,9 +60,10 @@ def specialize(node: Node, inputs: Inputs, sizes: dict[Symbol, int]) -> Call:
 class Simplifier:
     """A graph that is being built, which is what each rewrite is given."""
 
-    def __init__(self, device: Device, is_whole: bool = True) -> None:
-        """`is_whole` tells a program from a single op, whose result has to be dense."""
-        self.device, self.is_whole = device, is_whole
+    def __init__(self, device: Device, is_whole: bool, retraced: Container[Op]) -> None:
+        """`is_whole` tells a program from a single op, whose result has to be dense. Gradients will
+        trace the ops that are `retraced` again, and share the values inside them."""
+        self.device, self.is_whole, self.retraced = device, is_whole, retraced
         self.nodes: list[Node] = []
         self._seen: dict[Any, Any] = {}
         self._makers: dict[Var, Node] = {}
@@ -137,6 +138,10 @@ class Simplifier:
             call = dataclasses.replace(call, is_deferred=True)
         finally:
             RECORDED_FLOAT.reset(token)
+        return self.keep(call, inputs)
+
+    def keep(self, call: Call, inputs: Inputs) -> Sequence[Var]:
+        """Add a call as it is."""
         node = Node(call, inputs, tuple(map(Var, call.outputs)), origin=self._origin)
         self.nodes.append(node)
         self._makers[node.outputs[0]] = node
@@ -166,7 +171,8 @@ def simplify(
     graph: Graph, device: Device, specs: Sequence[Spec], sizes: dict[Symbol, int] | None = None
 ) -> Graph:
     """The same computation in primitives, for inputs of these specs."""
-    simplifier = Simplifier(device, sizes is not None)
+    named = {x for node in graph.nodes for x in node.call.attrs.values() if type(x) is Op}
+    simplifier = Simplifier(device, sizes is not None, named)
     inputs = [Var(spec) for spec in specs]
     outputs = simplifier.extend(*graph[1:], dict(zip(graph.inputs, inputs, strict=True)), sizes)
     return settled(Graph(inputs, prune(simplifier.nodes, outputs)[0], outputs))

@@ -141,13 +141,13 @@ class KernelStep(Step):
 
 
 class TemplateStep(Step):
-    """A kernel that the back end has a template for."""
+    """A kernel that the back end has a template for. An input is a region, or None."""
 
     def __init__(
-        self, template: Template, inputs: list[Region], output: Region, overwrites: bool = False
+        self, template: Template, inputs: list[Any], output: Region, overwrites: bool = False
     ) -> None:
         reads = [*inputs, output] if overwrites else inputs
-        super().__init__([region.buffer for region in reads], [output.buffer])
+        super().__init__([region.buffer for region in reads if region], [output.buffer])
         self.template, self.inputs, self.output = template, inputs, output
         #: The groups of loops that fill its slots.
         self.prologue: Group | None = None

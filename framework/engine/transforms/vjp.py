@@ -16,7 +16,7 @@ from paddle.ops.core.table import composite
 from paddle.ops.shape.movement import zeros_of
 
 from ..graph.nodes import Call, Graph, Node, Var, prune
-from ..graph.recorder import Recorder, Tracer, replay, resolve, widened
+from ..graph.recorder import Recorder, Tracer, expansion_of, replay, resolve, widened
 from ..graph.value import Value
 from ..tensor.operand import Operand
 from ..tensor.pytree import as_tuple, leaves
@@ -118,14 +118,14 @@ def _trace_pullback(call: Call, needed: tuple[bool, ...], given: tuple[bool, ...
 
     def gradients(*values: Any) -> Sequence[Any]:
         operands, outs, grads = values[:count], values[count : -len(given)], values[-len(given) :]
-        if call.op.gradient is not None or not call.expansion:
+        if call.op.gradient is not None or not (expansion := expansion_of(call)):
             return _by_rule(call, operands, outs, grads, needed)
         # The forward pass is recorded again. A Program merges it with the first, unless the op
         # `recomputes`; eager mode recomputes what it needs, and so keeps nothing but operands.
         present = [x for x in operands if x is not None]
         if call.op.recomputes:
             present = [x if x._spec.weak else ops.afresh(x) for x in present]
-        results = replay(call.expansion, present)
+        results = replay(expansion, present)
         seeds = [(out, g) for out, g in zip(results, grads, strict=True) if g is not None]
         wanted = [x if need else None for x, need in zip(operands, needed, strict=True)]
         return differentiate(tracer, seeds, wanted)

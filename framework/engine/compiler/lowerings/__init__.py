@@ -1,5 +1,6 @@
 """Lowerings: how each primitive becomes loops and templates."""
 
+from . import attention as attention
 from . import indexing as indexing
 from . import matmul as matmul
 from . import movement as movement

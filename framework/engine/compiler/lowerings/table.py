@@ -70,7 +70,7 @@ class Lowering:
         return x if x.layout.is_dense else self.converted(x, dtype)
 
     def launch(
-        self, template: Template, inputs: Sequence[Region], result: Region, dtype: DType
+        self, template: Template, inputs: Sequence[Region | None], result: Region, dtype: DType
     ) -> None:
         """Fill a result with a template that writes this dtype."""
         made = result if result.dtype is dtype else fresh(result.layout.shape, dtype)

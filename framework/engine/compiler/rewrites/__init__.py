@@ -2,6 +2,7 @@
 
 # An op's rewrites are tried in this order.
 # isort: off
+from . import attention as attention
 from . import (
     algebra as algebra,
     channels as channels,
