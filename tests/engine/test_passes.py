@@ -18,8 +18,9 @@ from paddle.engine.compiler.schedule import schedule
 from paddle.engine.compiler.simplify import simplify
 from paddle.engine.compiler.slots import fill_slots
 from paddle.engine.compiler.steps import KernelStep, Loop, TemplateStep
-from paddle.engine.graph.recorder import Tracer, as_tuple
+from paddle.engine.graph.recorder import Tracer
 from paddle.engine.runtime.stages import _in_stages
+from paddle.engine.tensor.pytree import as_tuple
 from paddle.testing.running import run_expanded
 
 DEVICE = paddle.CPUPlace().device
