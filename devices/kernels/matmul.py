@@ -8,6 +8,7 @@ The block is made in strips of rows that fit in the nearest cache. A prologue ma
 just before it is needed, and an epilogue takes each strip of C as soon as it is whole.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -43,14 +44,14 @@ class Variant(NamedTuple):
     #: The tile's rows, and its width in vectors.
     rows: int
     vectors: int
-    batch_rank: int
     #: Copy A's rows together first. This pays where A is transposed and B has many panels.
     gather_a: bool
     #: Which axis of B is adjacent in memory: "rows", "columns", or "neither".
     b_order: str
+    vector_bytes: int
+    batch_rank: int
     #: If not 0, each axis of A is up to this many runs, and is walked through a table of offsets.
     a_rank: int
-    vector_bytes: int
 
     @property
     def lanes(self) -> int:
@@ -65,13 +66,14 @@ class _Template:
     def __init__(self, target: Target, variant: Variant) -> None:
         self.variant = variant
         self.fn = fn = target.new_kernel()
-        self.m, self.n, self.k, self.height, self.breadth, self.depth = fn.next_words(6)
+        self.m, self.n, self.k, self.depth = fn.next_words(4)
         #: Whether B's whole panels are read where they lie.
         self.in_place = fn.next_scalar() != 0
         #: The rows of a strip, and where the strips of A and of C lie after the panels.
         self.strip, *self.strips = fn.next_words(3)
         #: Whether C is left in its strip.
         self.is_private = fn.next_scalar() != 0
+        self.height, self.breadth = fn.next_words(2)
         self.batch = fn.next_words(variant.batch_rank)
         self.starts, self.strides = [], []
         for _ in "abc":
@@ -278,16 +280,13 @@ def _address(*key: Any) -> int:
     return (_KERNELS.get(key) or _KERNELS.setdefault(key, _Template(*key).compile())).address
 
 
-def _even_part(size: int, most: int, multiple: int, ways: int = 1) -> int:
-    """The length of the fewest equal parts, none much longer than `most`, as a multiple.
-
-    Their number is a multiple of `ways`.
-    """
-    return ceildiv(size, ceildiv(size, most * ways) * ways * multiple) * multiple
+def _even_part(size: int, most: int, multiple: int) -> int:
+    """The length of the fewest equal parts, none much longer than `most`, as a multiple."""
+    return ceildiv(size, ceildiv(size, most) * multiple) * multiple
 
 
-def _task_shape(m: int, n: int, widest: int, ways: int, rows: int, width: int) -> tuple[int, int]:
-    """The rows and columns of a task, such that so many threads get equal shares of C."""
+def _ways_down(m: int, n: int, ways: int, rows: int, width: int) -> int:
+    """Into how many bands of rows to cut C, when so many threads are to get equal shares of it."""
 
     def time_of_a_share(down: int) -> int:
         """Besides its products, a thread copies its columns of B and fetches its rows of A.
@@ -298,8 +297,7 @@ def _task_shape(m: int, n: int, widest: int, ways: int, rows: int, width: int) -
         breadth = ceildiv(n, ways // down * width) * width
         return height * breadth + 4 * breadth + 6 * height
 
-    down = min([d for d in range(1, ways + 1) if ways % d == 0], key=time_of_a_share)
-    return _even_part(m, _HEIGHT, rows, down), _even_part(n, widest, width, ways // down)
+    return min([d for d in range(1, ways + 1) if ways % d == 0], key=time_of_a_share)
 
 
 def _tile_shape(m: int, n: int, lanes: int, registers: int) -> tuple[int, int]:
@@ -332,10 +330,7 @@ class _Kind(NamedTuple):
 
 
 def _variant(m: int, k: int, n: int, strides: Sequence[int], kind: _Kind) -> Variant:
-    (a_down, a_along, b_down, b_along), (target, dtype, operand, batch_rank, a_rank, *_) = (
-        strides,
-        kind,
-    )
+    (a_down, a_along, b_down, b_along), (target, dtype, operand, *ranks) = strides, kind[:5]
     itemsize, vector_bytes = dtype.itemsize, target.vector_bytes
     rows, vectors = _tile_shape(m, n, vector_bytes // itemsize, target.registers)
     order = "rows" if b_along == 1 or n == 1 else "columns" if b_down == 1 else "neither"
@@ -343,43 +338,57 @@ def _variant(m: int, k: int, n: int, strides: Sequence[int], kind: _Kind) -> Var
     gather_a = is_scattered and n * itemsize > 4 * vector_bytes * vectors
     if n * itemsize <= _HALF_VECTOR and operand == dtype:
         vector_bytes = _HALF_VECTOR
-    return Variant(dtype, operand, rows, vectors, batch_rank, gather_a, order, a_rank, vector_bytes)
+    return Variant(dtype, operand, rows, vectors, gather_a, order, vector_bytes, *ranks)
 
 
-def _tiling(
-    count: int, m: int, k: int, n: int, strides: Sequence[int], in_slots: int, kind: _Kind
-) -> tuple[int, ...]:
-    """The kernel's address, eight of its arguments, and the launch's tasks, cost and scratch.
-
-    `strides` has the last two of A and of B, and `in_slots` is the cost of the slots' kernels.
-    """
+@functools.lru_cache(maxsize=4096)
+def _choices(kind: _Kind, count: int, m: int, k: int, n: int, *strides: int) -> tuple[int, ...]:
+    """Choose how to run a bucket of sizes, from its largest."""
     target, variant, itemsize = kind.target, _variant(m, k, n, strides, kind), kind.dtype.itemsize
-    rows, lanes, width, by_rows = (
-        variant.rows,
-        variant.lanes,
-        variant.width,
-        variant.b_order == "rows",
-    )
-    cost = count * (m + 8) * (n + lanes) * k * itemsize // 400 + in_slots + 1
-    depth = _even_part(k, _DEPTH, lanes)
-    widest = target.cache_bytes // (2 * depth * itemsize)
+    rows, width, by_rows = variant.rows, variant.width, variant.b_order == "rows"
+    cost = _cost(count, m, k, n, variant.lanes, itemsize)
+    deepest = _even_part(k, _DEPTH, variant.lanes)
+    widest = target.cache_bytes // (2 * deepest * itemsize)
     if by_rows and _is_streamed(m, k, n, itemsize):
-        depth, widest = 16 if m <= 16 else 32, 4096 // itemsize
+        deepest, widest = 16 if m <= 16 else 32, 4096 // itemsize
     threads = min(target.threads, ceildiv(cost, _SHORTEST_TASK))
     ways = threads // math.gcd(threads, count) if count < 4 * threads else 1
     ways *= 1 << (cost // (count * ways * LONGEST_TASK)).bit_length()
-    height, breadth = _task_shape(m, n, widest, ways, rows, width)
+    down = _ways_down(m, n, ways, rows, width)
+    across = ways // down
+    down, across = ceildiv(m, _HEIGHT * down) * down, ceildiv(n, widest * across) * across
+    height, breadth = ceildiv(m, down * rows) * rows, ceildiv(n, across * width) * width
     in_place = by_rows and (height <= _FEW_ROWS or k * abs(strides[2]) * itemsize <= 1 << 14)
-    tasks = count * ceildiv(m, height) * ceildiv(n, breadth)
-    strip, is_private = height, kind.is_private and k <= depth
-    if held := depth * kind.has_prologue + breadth * kind.has_epilogue:
+    strip, is_private = height, kind.is_private and k <= deepest
+    if held := deepest * kind.has_prologue + breadth * kind.has_epilogue:
         strip = max(_STRIP_BYTES // (held * rows * itemsize), 1) * rows
-    a_strip = (width if in_place else breadth) * depth
-    c_strip = a_strip + strip * depth * kind.has_prologue
+    a_strip = (width if in_place else breadth) * deepest
+    c_strip = a_strip + strip * deepest * kind.has_prologue
     elements = rows * width + _gathered_size(variant) + c_strip + strip * breadth * is_private
-    sizes = height, breadth, depth, int(in_place), strip, a_strip, c_strip, int(is_private)
     scratch = _table_bytes(variant) + elements * itemsize
-    return _address(target, variant), *sizes, tasks, cost, scratch
+    fixed = deepest, int(in_place), strip, a_strip, c_strip, int(is_private)
+    return down, across, rows, width, variant.lanes, scratch, _address(target, variant), *fixed
+
+
+def _cost(count: int, m: int, k: int, n: int, lanes: int, itemsize: int) -> int:
+    return count * (m + 8) * (n + lanes) * k * itemsize // 400 + 1
+
+
+def _bucket(size: int) -> int:
+    """The next number up that has four significant bits. Small sizes stand for themselves."""
+    return size if size <= 64 else ((size - 1) | ((1 << (size.bit_length() - 4)) - 1)) + 1
+
+
+def _tiling(kind: _Kind, *sizes: int) -> tuple[int, ...]:
+    """The launch's tasks, cost and scratch; the kernel's address; and eight of its arguments.
+
+    The sizes are the batch's, m, k, n and the last two strides of A and of B.
+    """
+    down, across, rows, width, lanes, *rest = _choices(kind, *map(_bucket, sizes))
+    count, m, k, n = sizes[:4]
+    height, breadth = ceildiv(m, down * rows) * rows, ceildiv(n, across * width) * width
+    tasks = count * ceildiv(m, height) * ceildiv(n, breadth)
+    return tasks, _cost(count, m, k, n, lanes, kind.dtype.itemsize), *rest, height, breadth
 
 
 def rearranged(position: int, operand: Region) -> Layout | None:
@@ -410,13 +419,9 @@ def launch(
     ranks = max(len(batch), 1), max(3, *map(len, a.runs[-2:])) if a.runs else 0
     is_private = bool(epilogue and epilogue.is_private)
     kind = _Kind(target, dtype, operand, *ranks, bool(prologue), bool(epilogue), is_private)
-    strides, in_slots = (
-        a.layout.strides[-2:] + b.layout.strides[-2:],
-        sum(x.cost for x in slots if x),
-    )
-    address, *tiling, tasks, cost, scratch = computed(
-        _tiling, math.prod(batch), m, k, n, strides, in_slots, kind
-    )
+    sizes = math.prod(batch), m, k, n, *a.layout.strides[-2:], *b.layout.strides[-2:]
+    tasks, cost, scratch, address, *tiling = computed(_tiling, kind, *sizes)
+    cost += sum(slot.cost for slot in slots if slot)
     arguments: list[int | Region] = [m, n, k, *tiling, *(batch or [1])]
     for region in (a, b, c):
         arguments += [region, *([] if batch else [0]), *region.layout.strides]

@@ -1,8 +1,7 @@
 """Checks a call against its entry. Both modes do so here, so they accept and refuse alike."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,14 +22,20 @@ def spread(values: Iterable[Any], present: Sequence[bool]) -> list[Any]:
     return [next(remaining) if is_there else None for is_there in present]
 
 
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Put an op's or a function's name into the tagged errors raised inside."""
-    try:
-        yield
-    except (ValueError, TypeError, IndexError, RuntimeError) as error:
-        add_name(error, name)
-        raise
+class naming:
+    """Puts an op's or a function's name into the tagged errors raised inside."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: Any, error: BaseException | None, _traceback: Any) -> None:
+        if error is not None and isinstance(
+            error, ValueError | TypeError | IndexError | RuntimeError
+        ):
+            add_name(error, self.name)
 
 
 def add_name(error: Exception, name: str) -> None:
@@ -41,8 +46,13 @@ def add_name(error: Exception, name: str) -> None:
         error.add_note(f"raised in the op {name!r}")
 
 
+_FROZEN = frozenset({int, float, bool, str, type(None)})
+
+
 def freeze(name: str, value: Any) -> Any:
     """An attribute as a value that cannot change, and so can be part of a cache's key."""
+    if type(value) in _FROZEN:
+        return value
     if hasattr(value, "_spec"):
         value = value._as_attribute()
     elif isinstance(value, np.ndarray | np.generic):
@@ -50,7 +60,7 @@ def freeze(name: str, value: Any) -> Any:
     elif isinstance(value, int) and callable(value):  # a tensor's `size`
         value = int(value)
     if isinstance(value, list) or type(value) is tuple:
-        return tuple(freeze(name, item) for item in value)
+        return tuple([freeze(name, item) for item in value])
     if value is inspect.Parameter.empty:
         raise invalid_type(f"the attribute {name!r} is missing")
     if type(value).__hash__ is None:

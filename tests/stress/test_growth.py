@@ -9,7 +9,7 @@ from trials import growth, training
 import paddle
 from paddle.engine.capture import cache
 from paddle.engine.compiler.function import Function
-from paddle.engine.eager import room
+from paddle.engine.eager import eviction
 from paddle.engine.graph import recorder
 from paddle.engine.runtime import stages
 
@@ -35,7 +35,7 @@ def test_a_long_chain_of_views_needs_no_recursion():
 def test_steps_and_new_shapes_leave_nothing_behind(way, monkeypatch):
     monkeypatch.setattr(stages, "BINDINGS", 2)
     monkeypatch.setattr(cache, "SIGNATURES", 2)
-    monkeypatch.setattr(room, "MOST", 1)
+    monkeypatch.setattr(eviction, "MOST", 1)
     with training.trainer(way) as step:
 
         def after(kind, lengths):

@@ -30,9 +30,9 @@ from ..tensor.pytree import as_tuple
 from ..tensor.settings import GRAD_ENABLED, setting
 from .autograd import EagerTape
 from .custom import keep, with_gradient
+from .eviction import MOST, Eviction
 from .prepared import Prepared, prepare, settled
 from .recomputation import JOURNALS, recompute
-from .room import MOST, Room
 from .tape import RESHAPE, OpStep, become, rewrite_history, track
 from .tensor import DETACHED, Tensor, wrap
 from .transfer import is_pinned, transfer, unpinned
@@ -202,8 +202,8 @@ def _described(op: Op, operands: Sequence[Any]) -> tuple[list[Any], Place | None
 class _Dispatcher(Interpreter):
     def __init__(self) -> None:
         super().__init__()
-        self._room = Room()
-        CACHES.append(self.prepared.clear)
+        self._eviction = Eviction(self.prepared)
+        CACHES.append(self._eviction.clear)
 
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
         accepted, attrs = accept(op, operands, attrs)
@@ -220,9 +220,7 @@ class _Dispatcher(Interpreter):
             else:  # an op that has no tensor to follow goes to the current place, whichever it is
                 on = functools.cache(functools.partial(_shortcut, op, specs, attrs, kinds))
                 run = lambda *numbers: on(current_place())(*numbers)  # noqa: E731
-            if not self._room.admits(key, len(self.prepared)):
-                self.prepared.clear()
-            self.prepared[key] = run
+            self._eviction.add(key, run)
         return run(*accepted)
 
 
