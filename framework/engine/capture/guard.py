@@ -1,5 +1,6 @@
 """Writes the function that tells whether Python's state is still the one that a trace saw."""
 
+import functools
 import gc
 import operator
 import reprlib
@@ -12,7 +13,10 @@ from paddle.devices.threadsafe import cached_property
 from ..eager.tape import edge_of
 from ..graph.nodes import Origin
 from ..tensor.operand import Operand
+from .outlining import outlined
 from .stores import MISSING, read
+
+LONG = 4000  # lines from which a guard is outlined
 
 
 def shown(value: Any) -> str:
@@ -50,12 +54,15 @@ class _Line(NamedTuple):
     now: str | None = None
 
 
+def _define(constants: dict[str, Any], source: str) -> Any:
+    exec(compile(source, "<guard>", "exec"), constants)
+    return constants.pop("check")
+
+
 def _function(body: Iterable[str], failure: str, constants: dict[str, Any]) -> Any:
     lines = ["def check(arguments):", " try:", *(f"  {line}" for line in body)]
     lines += [" except Exception as error:", f"  return {failure}"]
-    namespace = dict(constants)
-    exec(compile("\n".join(lines), "<guard>", "exec"), namespace)
-    return namespace.pop("check")
+    return _define(dict(constants), "\n".join(lines))
 
 
 class Guard:
@@ -65,8 +72,12 @@ class Guard:
     @cached_property
     def check(self) -> Any:
         """Takes the arguments. Gives a tuple of things, or None if the state is another."""
-        body = (x.code if x.now is None else f"if not ({x.code}): return" for x in self._lines)
-        return _function([*body, f"return ({self._results})"], "", self._constants)
+        body = [x.code if x.now is None else f"if not ({x.code}): return" for x in self._lines]
+        last, constants = f"return ({self._results})", dict(self._constants)
+        if len(body) < LONG:
+            return _function([*body, last], "", constants)
+        define = functools.partial(_define, dict(constants))
+        return _function(outlined(body, last, constants, define), "", constants)
 
     def explain(self, arguments: Any) -> tuple[str, Origin | None]:
         """Return what has changed, and the user's line that reads it."""

@@ -131,6 +131,10 @@ class Capture(Recorder):
             self._rewritten.add(root)
         super().write(target, value)
 
+    def update(self, op: Op, *arguments: Any) -> None:
+        with self.watcher.watching(not op.is_built_in):  # once, and not for each of its writes
+            super().update(op, *arguments)
+
     def become(self, target: Any, make: Callable[[Any], Any]) -> None:
         if not isinstance(target, Value):
             raise Unrecordable("changes the shape or the dtype of a tensor that it was given")

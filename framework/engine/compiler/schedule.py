@@ -34,6 +34,7 @@ def schedule(steps: Sequence[Step], updates: Collection[Var]) -> list[Step]:
     while queue := (queue if queue is not late else None) or native or python or late:
         step = by_position[heapq.heappop(queue)]
         order.append(step)
+        step.producers.clear()  # so that no cycle keeps a finished plan's steps in memory
         for consumer in step.consumers:
             waiting[consumer] -= 1
             if not waiting[consumer]:

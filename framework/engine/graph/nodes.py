@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -108,6 +109,7 @@ _PACKAGE = tuple(
 )
 
 
+@functools.lru_cache(maxsize=1024)
 def is_ours(file: str) -> bool:
     return file.startswith((*_PACKAGE, "<op entry>")) or file == contextlib.__file__
 

@@ -306,7 +306,9 @@ class Recorder(Mode[Operand]):
                     value = ops.write_back(parent, value, view.call.op, tuple(attrs.items()))
             root = Value(var, self)
             # Either op gives the root a value of its own, with a gradient flag of its own.
-            value = ops.overwrite(root, ops.detach(value)) if hidden else ops.copy(value)
+            if hidden and not self.current(self.identify(value)).stop_gradient:
+                value = ops.detach(value)
+            value = ops.overwrite(root, value) if hidden else ops.copy(value)
             self.latest[var] = value._var
         if self.aliases:
             self.aliases.wrote(self, var)

@@ -4,7 +4,7 @@ import functools
 import math
 
 from paddle.devices.backend import Region
-from paddle.devices.layout import Layout
+from paddle.devices.layout import Layout, is_one
 
 from ...graph.nodes import Node
 from ..kernels import is_fusable, on_elements
@@ -14,7 +14,10 @@ from .table import LOWERINGS, Lowering, spread
 
 def _in_order(lowering: Lowering, x: Region) -> Region:
     """A loop reads a transposed operand far more slowly than a template can transpose it."""
-    is_transposed = lowering.backend.transpose(x.layout, Layout.dense(x.layout.shape))
+    layout = x.layout
+    if len(runs := layout.runs) < 2 or is_one(runs[-1][1]):
+        return x
+    is_transposed = lowering.backend.transpose(layout, Layout.dense(layout.shape))
     return lowering.converted(x, x.dtype) if is_transposed else x
 
 
