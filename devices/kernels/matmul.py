@@ -421,11 +421,11 @@ def launch(
     kind = _Kind(target, dtype, operand, *ranks, bool(prologue), bool(epilogue), is_private)
     sizes = math.prod(batch), m, k, n, *a.layout.strides[-2:], *b.layout.strides[-2:]
     tasks, cost, scratch, address, *tiling = computed(_tiling, kind, *sizes)
-    cost += sum(slot.cost for slot in slots if slot)
     arguments: list[int | Region] = [m, n, k, *tiling, *(batch or [1])]
     for region in (a, b, c):
         arguments += [region, *([] if batch else [0]), *region.layout.strides]
     for runs in a.runs[-2:]:
         arguments += as_words(runs, ranks[1])
     arguments += (word for slot in slots for word in target.nested(slot))
-    return Launch(Chosen(address), arguments, tasks, cost, scratch, [x.kernel for x in slots if x])
+    callees, total = [x.kernel for x in slots if x], cost + sum(x.cost for x in slots if x)
+    return Launch(Chosen(address), arguments, tasks, total, scratch, callees)

@@ -6,6 +6,8 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine import Operand, Tensor, TensorArray, control, size_is
+from paddle.ops.core.axes import as_axis
+from paddle.ops.core.signature import naming
 from paddle.ops.core.sizes import broadcast_shapes
 
 from .arguments import NO_TENSORS, flat, single, tensors
@@ -27,11 +29,17 @@ __all__ = [
     "vstack",
 ]
 NOT_METHODS = ["cat", "column_stack", "concatenate", "dstack", "hstack", "row_stack", "vstack"]
+_LONG_LIST = 16
 
 
 def _with_an_axis(x: Tensor) -> Tensor:
     """Programs join the results of `size // 2`, to which Paddle gives one axis and we none."""
     return ops.reshape(x, (1,)) if isinstance(x, Operand) and not x.ndim else x
+
+
+def _are_alike(items: Sequence[Any]) -> bool:
+    spec = getattr(items[0], "_spec", None)
+    return bool(spec and not spec.weak) and all(getattr(x, "_spec", None) is spec for x in items)
 
 
 def items_of(x: TensorArray) -> control.Column:
@@ -73,7 +81,12 @@ def stack(
     """Tensors of one shape, joined along a new axis."""
     if isinstance(x, TensorArray):
         return items_of(x).stack(axis)
-    return ops.stack(*tensors(x), axis=axis)
+    items = tensors(x)
+    if len(items) <= _LONG_LIST or type(axis) is not int or not _are_alike(items):
+        return ops.stack(*items, axis=axis)
+    # Each length of list would be traced anew, but the composition's own calls are the same.
+    with naming("stack"):
+        return ops.stack.definition(*items, axis=as_axis(axis, items[0].ndim + 1))
 
 
 @public

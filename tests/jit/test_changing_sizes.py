@@ -269,3 +269,63 @@ def test_the_first_shape_keeps_its_own_trace():
     for n, is_free in (4, False), (6, True), (4, False), (9, True):
         compiled(noise(n, 3))
         assert bool(compiled._cache.latest.free) == is_free
+
+
+FLOATS = 0.5, 2.0, -0.0, 1e-3, math.inf, 7.25, 0.0, -3.5
+
+
+def tempered(x, t):
+    return F.softmax(x * math.exp(-abs(t)), -1), (1 - t) * x > t, t, -t * 2, isinstance(t, float)
+
+
+def checked(x, t):
+    return [F.dropout(x, t, training=False), F.leaky_relu(x, t)]
+
+
+def chosen(x, t):
+    return [x + t if t > 1 else x * 2]
+
+
+@pytest.mark.parametrize("function", [tempered, checked, chosen])
+def test_a_float_that_changes_is_free_in_arithmetic(function):
+    compiled, x = to_static(function, full_graph=True), noise(3, 4)
+    for t in FLOATS:
+        try:
+            expected = function(x, t)
+        except ValueError:
+            with pytest.raises(ValueError):
+                compiled(x, t=t)
+        else:
+            assert_close(compiled(x, t=t), expected)
+    assert (compiled._cache.traces == 2) is (function is tempered)
+
+
+def test_a_float_that_cannot_be_free_leaves_the_sizes_free():
+    compiled = to_static(checked, full_graph=True)
+    for n, length in enumerate(LENGTHS):
+        assert_close(compiled(noise(length), n % 2 / 4), checked(noise(length), n % 2 / 4))
+    assert compiled._cache.traces == 3
+
+
+def test_a_long_list_is_stacked_like_a_short_one():
+    rows = [noise(n + 1, 3)[n].requires_grad_() for n in range(40)]
+    for count, axis in itertools.product((17, 40), (0, -1)):
+        got = paddle.stack(rows[:count], axis)
+        assert_close([got.numpy()], [np.stack([x.numpy() for x in rows[:count]], axis)])
+        assert_close(paddle.grad(got.square().sum(), rows[:count]), [2 * x for x in rows[:count]])
+    with pytest.raises(ValueError, match="stack"):
+        paddle.stack(rows, 2)
+
+
+def test_a_free_float_has_its_value_in_gradients_and_errors():
+    def loss(x, t):
+        return (x.tanh() * t + x * (1 / t)).sum()
+
+    compiled, x = to_static(loss), noise(5).requires_grad_()
+    losses = [(compiled(x, t), loss(x, t)) for t in (0.5, 2.0, 3.0, -1.5)]
+    for pair in losses:
+        assert_close(*(paddle.grad(y, x) for y in pair))
+    assert compiled._cache.traces == 2
+    with pytest.raises(ZeroDivisionError):
+        compiled(x, 0.0)
+    assert_close([compiled(x, 2)], [loss(x, 2)])

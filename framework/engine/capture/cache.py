@@ -42,7 +42,7 @@ CACHES.append(lambda: _definitions.__setitem__(0, object()))
 
 #: An entry's guard refuses a call; or its run takes a path that it is not exact for.
 _UNFIT, _DIVERGED = object(), object()
-#: In a key, in place of the specs: entries that have free sizes.
+#: In a key, in place of the specs: entries that have free sizes or floats.
 _FREE = object()
 
 
@@ -89,7 +89,7 @@ class Cache:
         # Most calls are like the last, and its guard checks the shapes too.
         tried = (
             latest
-            if (latest := self.latest) and latest.key[0] == settings and not latest.free
+            if (latest := self.latest) and latest.key[0] == settings and not latest.is_general
             else None
         )
         miss = self._attempt(tried, arguments) if tried else _UNFIT
@@ -163,7 +163,7 @@ class Cache:
             entry.key = key
         if is_full:
             self.entries.pop(next(iter(self.entries)), None)
-        home = (key[0], _FREE) if isinstance(entry, Entry) and entry.free else key
+        home = (key[0], _FREE) if isinstance(entry, Entry) and entry.is_general else key
         self.entries[home] = [entry, *self.entries.get(home, ())][:STATES]
         if (result := self._attempt(entry, arguments, made)) is _DIVERGED and not diverges:
             return self._call_anew(key, arguments, diverges=True)
@@ -192,16 +192,20 @@ class Cache:
 
         earlier = self._histories.get(key[0])
         history = self._histories[key[0]] = earlier or History()
-        history.note_integers(*arguments[1:])
-        is_new = earlier and (history.changed or key not in self.entries)
-        if is_new and self.latest and self._tries_to_free and not diverges:
+        history.note_numbers(*arguments[1:])
+        is_new = earlier and (history.changed or history.floats or key not in self.entries)
+        while is_new and self.latest and self._tries_to_free and not diverges:
             entry, failure = traced(rewritten, False, frees=True)
             # A loop or a branch on a free size is slower than a trace for each size.
-            if not failure and entry.blocks <= self.latest.blocks:
+            if not failure and entry.blocks - entry.float_conditions <= self.latest.blocks:
                 return entry, None
-            self._tries_to_free -= 1
             why = explain(failure)[0] if failure else "it has a loop or a branch on one"
             JIT_LOG.info("to_static: %s is traced for each set of sizes: %s", self.name, why)
+            if not history.floats:
+                self._tries_to_free -= 1
+                break
+            history.give_up_floats()
+            is_new = history.changed or key not in self.entries
         attempts = [(arguments[0], False), (rewritten, False), (rewritten, True)][2 * diverges :]
         for run, follows_path in attempts:
             entry, failure = traced(run, follows_path)

@@ -56,6 +56,8 @@ class Entry:
         self.place, self.follows_path = capture.place, capture.path is not None
         #: The symbols of its free sizes.
         self.free = [*capture.state.sizes.codes]
+        #: Whether it serves other sizes or numbers than it was traced with.
+        self.is_general = bool(self.free or capture.free_floats)
         self._result, self._changes = recipes.of(returned), recipes.changes()
         self._note_flags(capture, recipes)
         inputs = list(capture.inputs.values())
@@ -70,6 +72,7 @@ class Entry:
         recipes.check_memory()
         #: How many branches and loops it has.
         self.blocks = sum(bool(blocks_of(call)) for call in calls_in(capture.nodes))
+        self.float_conditions = capture.float_conditions
         if self.blocks:
             tracked = [var for var in recipes.leaving if var not in self._spent]
             check_joins(capture, recipes.roots, tracked, [*recipes.outputs], segments)
@@ -179,7 +182,7 @@ class Entry:
             on_host = isinstance(x._array, np.ndarray)
             if on_host and any(np.may_share_memory(x._array, things[n]) for n in self._read):
                 raise Overlap
-        return [dense(x._array, self.place) for x in tensors]
+        return [dense(x._array, self.place) if x._view else x._array for x in tensors]
 
     def _launch(self, arrays: list[Any], sizes: dict[Any, Any]) -> tuple[Any, Any]:
         with ExitStack() as stack:

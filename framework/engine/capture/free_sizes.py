@@ -1,7 +1,8 @@
-"""Lets one trace serve every size of an axis, or value of an integer, that has been seen to change.
+"""Lets one trace serve every size of an axis, or value of an argument, that is seen to change.
 
 Such a size is *free*: the function gets a symbol for it. Comparing one goes by its present value,
-and the guard then asks the same of later ones; see `ops.core.sizes.Assumptions`.
+and the guard then asks the same of later ones; see `ops.core.sizes.Assumptions`. A free float is
+an input of the program instead.
 """
 
 import functools
@@ -18,7 +19,7 @@ from .guard import GuardWriter, Subject
 
 #: A free size is at least 2, since broadcasting and empty tensors make 1 and 0 special.
 LEAST, MOST = 2, 1 << 31
-MOST_PLACES = 4096  # of tensors and integers that a function's history keeps
+MOST_PLACES = 4096  # of tensors and numbers that a function's history keeps
 
 
 class History:
@@ -28,16 +29,24 @@ class History:
     def __init__(self) -> None:
         self.first: dict[Any, Shape] = {}
         self.changed: set[tuple[Any, int]] = set()
+        #: The places of the arguments that are floats and have changed, until `give_up_floats`.
+        self.floats: set[Any] = set()
+        self._first_floats: dict[Any, float] | None = {}
 
     def note(self, place: Any, shape: Shape) -> None:
         if place in self.first or len(self.first) < MOST_PLACES:
             pairs = enumerate(zip(self.first.setdefault(place, shape), shape, strict=True))
             self.changed.update((place, axis) for axis, (old, new) in pairs if old != new)
 
-    def note_integers(self, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
+    def note_numbers(self, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
         for place, x in (*enumerate(args), *kwargs.items()):
             if type(x) is int:
                 self.note(place, (x,))
+            elif type(x) is float and (firsts := self._first_floats) is not None:
+                self.floats.update([place] * (firsts.setdefault(place, x) != x))
+
+    def give_up_floats(self) -> None:
+        self.floats, self._first_floats = set(), None
 
 
 class _FreeSpec(Spec):
@@ -87,6 +96,9 @@ class FreeSizes:
         size, condition = self._symbol(place, 0, x, code)
         guard.require(f"type({code}) is int and {condition}", about, code)
         return size
+
+    def is_free_float(self, x: Any, place: Any) -> bool:
+        return self.frees and type(x) is float and place in self._history.floats
 
     def of_tensor(self, x: Tensor, code: str, guard: GuardWriter, about: Subject) -> str | None:
         """Give a tensor its free sizes until the trace ends. If it has any, gives its condition."""

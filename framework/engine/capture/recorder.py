@@ -21,8 +21,9 @@ from paddle.ops.random.generator import GENERATOR
 from .. import mode
 from ..eager.saved import SAVE_HOOKS
 from ..eager.tensor import Tensor
+from ..graph.blocks import blocks_of
 from ..graph.contents import formula
-from ..graph.nodes import Call, Origin, Var, user_line
+from ..graph.nodes import Call, Origin, Var, is_ours, user_line
 from ..graph.recorder import Recorder
 from ..graph.value import Value
 from ..tensor.modes import current_mode
@@ -58,6 +59,16 @@ def _is_users(thing: Any) -> bool:
     return not is_library(home.__module__)
 
 
+def _is_inside_a_public_function(frame: Any) -> bool:
+    """Such a function may check a float, or choose by it, in ways that it does not for a tensor."""
+    while is_ours(frame.f_code.co_filename):
+        module = frame.f_globals.get("__name__", "")
+        if module.startswith("paddle") and not module.startswith(("paddle.engine", "paddle.ops")):
+            return True
+        frame = frame.f_back
+    return False
+
+
 class Capture(Recorder):
     why_unreadable = "under to_static its values exist only when the function has been compiled"
     imitates = Tensor
@@ -76,6 +87,10 @@ class Capture(Recorder):
         self.runs_schedule = self.runs_callback = False
         #: Constants that share a NumPy array's memory in eager mode, each with a copy of it.
         self.shared: dict[Var, tuple[np.ndarray, np.ndarray]] = {}
+        #: The free floats, and the numbers that have been computed from them.
+        self.free_floats: set[Var | None] = set()
+        #: How many branches they decide, such as the check that a divisor is not 0.
+        self.float_conditions = 0
         self._rewritten: set[Var] = set()
         self._stream: tuple[Any, Any] | None = None
 
@@ -99,12 +114,25 @@ class Capture(Recorder):
     def _append(self, call: Call, inputs: tuple[Var | None, ...]) -> tuple[Var, ...]:
         self.keeps_symbols |= call.is_dynamic  # eager code must never see -1 as a size
         self.note_call(call)
-        return super()._append(call, inputs)
+        outputs = super()._append(call, inputs)
+        if self.free_floats and not self.free_floats.isdisjoint(inputs):
+            is_taken_in = blocks_of(call) and not self.free_floats.isdisjoint(inputs[1:])
+            if is_taken_in or _is_inside_a_public_function(sys._getframe(1)):
+                raise Unrecordable("uses a float that changes in more than arithmetic")
+            self.float_conditions += bool(blocks_of(call))
+            self.free_floats.update(var for var in outputs if var.spec.weak)
+        return outputs
+
+    def free_float(self, number: Tensor) -> Value:
+        """Return what the function gets for a weak tensor: a copy, which leaves as a float."""
+        value = ops.multiply(number, 1.0)
+        self.free_floats.add(value._var)
+        return value
 
     def adopt(self, x: Any) -> Var:
         if x not in self.state.tensors:
             raise Unrecordable("uses a tensor that cannot be reached from its arguments or globals")
-        if x.place != self.place:
+        if not x._spec.weak and x.place != self.place:
             raise Unrecordable(f"uses tensors on both {self.place} and {x.place}")
         if x not in self.inputs:
             is_stopped = x.stop_gradient and self.state.tensors[x][0] is None

@@ -12,6 +12,7 @@ import types
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from ..eager.dispatcher import EAGER
 from ..eager.tensor import Tensor
 from .free_sizes import FreeSizes
 from .guard import Guard, Subject
@@ -39,6 +40,8 @@ class State(Walk):
         self.asks_for_flags = False
         #: Whether it assigns to a closure variable.
         self.assigns_cells = False
+        #: The weak tensors that stand for arguments which are free floats.
+        self.floats: list[Any] = []
         self._made: dict[int, Made] = {}
         #: The classes of the containers and cells that the function has changed.
         self._changed: set[type] = set()
@@ -65,6 +68,12 @@ class State(Walk):
 
     def _argument(self, place: int | str, found: Found) -> Any:
         code, value, path = found
+        if self.sizes.is_free_float(value, place):  # it is followed as a tensor
+            self.check(found, f"type({code}) is float")
+            code = f"{self.guard.constant(EAGER.number)}({code})"
+            self.floats.append(number := EAGER.number(value))
+            self.queue(code, number, path)
+            return number
         given = self.sizes.of_integer(value, place, code, self.guard, self.subject(found))
         if given is value:
             self.queue(code, value, path)

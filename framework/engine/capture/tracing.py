@@ -86,6 +86,9 @@ def _record(capture: Capture, run: Callable[..., Any], arguments: Arguments) -> 
     ASSUMPTIONS.set(sizes.assumptions if sizes.frees else None)
     capture.keeps_symbols = sizes.frees
     with mode.using(capture), aliases.watched() as checked:
+        floats = {id(x): capture.free_float(x) for x in capture.state.floats}
+        args = tuple([floats.get(id(x), x) for x in args])
+        kwargs = {name: floats.get(id(x), x) for name, x in kwargs.items()}
         settings = contextvars.copy_context()
         with capture.watcher.watching():
             try:

@@ -17,11 +17,14 @@ from .simplify import simplify
 Strides = Sequence[tuple[int, ...]]
 
 LONG = 6  # ops from which generated code repays the cost of a native call, however small they are
+MANY = 16  # operands past which a plan, with a loop for each, costs more than it saves
 
 
 def repays_compiling(graph: Graph, device: Device) -> bool:
     """Whether to generate code for a single eager op. Only ops, shapes and dtypes decide this."""
     calls = [node.call for node in graph.nodes if not node.call.op.view]
+    if len(calls) == 1 and len(calls[0].specs) > MANY:
+        return False
     work = 0
     for call in calls:
         specs = [spec for spec in (*call.specs, *call.outputs) if spec]

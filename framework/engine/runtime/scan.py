@@ -26,7 +26,7 @@ from ..graph.nodes import Call
 from ..graph.recorder import resolve
 from ..tensor.pytree import as_tuple
 from ..transforms.vjp import gradient_of
-from .unrolling import Scan, runner
+from .unrolling import Scan, run_steps
 
 
 def parts(items: Sequence[Any], *counts: int) -> list[Any]:
@@ -134,8 +134,7 @@ def scan(
     if not length:
         return (*first, *stacked, *totals)
     arrays = (*first, *sequences, *constants, *stacked, *totals)
-    strides = tuple([getattr(x, "strides", ()) for x in arrays])
-    runner(Scan(call, order, carried, sliced, summed, device), strides)(arrays)
+    run_steps(Scan(call, order, carried, sliced, summed, device), arrays)
     return (*(x[order[-1], ...].copy() for x in stacked[:carried]), *stacked, *totals)
 
 

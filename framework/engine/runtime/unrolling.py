@@ -1,8 +1,12 @@
-"""Runs the steps of a `scan`, if it can as one native call."""
+"""Runs the steps of a `scan`, if it can as a few native calls.
+
+Each call is a table of launches for a fixed number of steps. A length is split into its digits in
+base 4, so that a few tables serve all lengths: 27 steps are 16, 8 and 3.
+"""
 
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from paddle import ops
@@ -14,7 +18,8 @@ from ..compiler.simplify import simplify
 from ..graph.nodes import Call, Graph, Node, Var
 from ..graph.recorder import resolve
 
-MOST_UNROLLED = 4096  # steps of all strands together; the table of launches grows with them
+MOST_STEPS = 256  # of one table
+_MOST_STRANDS = 16
 #: Bytes of constants that each strand's thread can keep in its own cache. A product with a larger
 #: weight chooses its order of summation by its rows, which would let the threads change a result.
 MOST_SHARED = 1 << 19
@@ -85,7 +90,7 @@ def _strands(loop: Scan, backend: Backend) -> dict[int, Call]:
     batch = step.outputs[0].shape[0]
     if any(x.shape[:1] != (batch,) for n, x in enumerate(specs) if not loop.is_constant(n)):
         return {0: step}  # one is broadcast
-    count = max(min(backend.threads, batch // (2 * _TILE), MOST_UNROLLED // len(loop.order)), 2)
+    count = max(min(backend.threads, batch // (2 * _TILE), _MOST_STRANDS), 2)
     edges = sorted({n * -(-batch // _TILE) // count * _TILE for n in range(count)} | {batch})
 
     def of_rows(rows: int) -> Call:
@@ -137,7 +142,7 @@ def _unrolled(
 
 
 @functools.lru_cache(maxsize=256)
-def runner(loop: Scan, strides: Strides) -> Callable[[Sequence[Array]], None]:
+def _runner(loop: Scan, strides: Strides) -> Callable[[Sequence[Array]], None]:
     """A function of the loop's arrays, which have these strides."""
     in_step = tuple(x[loop.moves(n) :] for n, x in enumerate(strides))
 
@@ -145,7 +150,7 @@ def runner(loop: Scan, strides: Strides) -> Callable[[Sequence[Array]], None]:
         return _body(step, loop.summed, loop.device).plan_for_strides(in_step)
 
     backend = loop.device.backend()
-    if backend and 2 * len(loop.order) <= MOST_UNROLLED:
+    if backend:
         strands: Any = {first: plan(step).native for first, step in _strands(loop, backend).items()}
         if all(strands.values()):
             return _unrolled(loop, backend, strands, strides)
@@ -157,3 +162,23 @@ def runner(loop: Scan, strides: Strides) -> Callable[[Sequence[Array]], None]:
             run_step(*(arrays[k][at, ...] if loop.moves(k) else arrays[k] for k, at in sources))
 
     return run
+
+
+def _pieces(length: int) -> Iterator[int]:
+    while length:
+        unit = 1 << ((length.bit_length() - 1) & -2)
+        yield (piece := min(length - length % unit, MOST_STEPS))
+        length -= piece
+
+
+def run_steps(loop: Scan, arrays: Sequence[Array]) -> None:
+    strides = tuple([getattr(x, "strides", ()) for x in arrays])
+    order, given, first_result = loop.order, list(arrays), len(loop.step.specs)
+    moving = [n for n in range(len(arrays)) if loop.moves(n)]
+    for count in _pieces(len(order)):
+        steps, order = order[:count], order[count:]
+        start = min(steps[0], steps[-1])
+        for n in moving:
+            given[n] = arrays[n][start : start + count]
+        _runner(loop._replace(order=range(count)[:: order.step]), strides)(given)
+        given[: loop.carried] = [x[steps[-1], ...] for x in arrays[first_result:][: loop.carried]]

@@ -360,6 +360,20 @@ class TestTraining(OnGPU):
         step()
         self.assertEqual((counts.graph_launches, counts.syncs, counts.gemms), (1, 0, 0))
 
+    def test_a_float_that_changes_is_handed_to_a_replay(self):
+        total, x = paddle.zeros([3]), paddle.ones([3])
+
+        @paddle.jit.to_static(full_graph=True)
+        def add(x, rate):
+            total.add_(x * (rate + 1))
+            return total * rate
+
+        for n in range(12):
+            assert_array_equal(add(x, n / 2), [(n + 1) * (n / 4 + 1) * n / 2] * 3)
+        counts = self.counts()
+        add(x, 0.125)
+        self.assertEqual(counts.graph_launches, 1)
+
     def test_a_replayed_function_updates_the_tensors_themselves(self):
         weight, x = paddle.create_parameter([2], "float32"), paddle.ones([2])
         total, start = paddle.zeros([2]), weight.numpy()
