@@ -32,6 +32,17 @@ def test_code_blocks_run(page, tmp_path):
     output_of(script, tmp_path)
 
 
+def test_the_worked_example_shows_real_output(tmp_path):
+    (script := tmp_path / "page.py").write_text(CODE["architecture.md"])
+    program, nest, _, plan, _ = re.findall(
+        r"```text\n(.*?)```", PAGES[ROOT / "docs/architecture.md"], re.DOTALL
+    )
+    printed = re.sub(r" \(\S*page.py:\d+\)| +# kernel.*\n", "", output_of(script))
+    if "the template" not in printed:
+        pytest.skip("this processor leaves products to BLAS")
+    assert program in printed and nest in printed and plan in printed
+
+
 def test_links_lead_from_the_readme_to_every_page():
     reached = [ROOT / "README.md"]
     for page in reached:

@@ -18,7 +18,8 @@ TOOLS = Path(__file__).resolve().parent
 KERNEL_TESTS = (
     *("devices/test_maths.py", "devices/test_products.py", "engine/test_compiler_property.py"),
     *("ops/test_windows.py", "nn/test_conv_and_pooling.py", "tensor/test_subscripts.py"),
-    "nn/test_recurrent.py",
+    *("nn/test_recurrent.py", "devices/test_slots.py", "devices/test_attention_template.py"),
+    "jit/test_changing_sizes.py",
 )
 Rows = Iterator[tuple[str, str]]
 
@@ -50,7 +51,7 @@ def steps() -> Rows:
 
 
 def shapes() -> Rows:
-    return _memory("shapes", _distinct(1000), *training.WAYS)
+    return _memory("shapes", _distinct(5000), *training.WAYS)
 
 
 def interrupts() -> Rows:

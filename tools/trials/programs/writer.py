@@ -68,6 +68,7 @@ ARGUMENT_CHANGES = (
     *("a = paddle.concat([b, b[:1]])", "a = b.T.contiguous().T", "<<a|u>>.clear_grad()"),
     "with paddle.no_grad():\n    <<a|b|u>>.scale_(0.5)",
     "a = next(t for t in tensors(r) if t.shape == b.shape)",
+    *["k = k * 0.5 + 0.25"] * 2,
 )
 GRADIENTS = (
     *["total(r).backward()"] * 3,
