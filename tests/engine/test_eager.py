@@ -268,3 +268,11 @@ def test_integers_beyond_int64_never_wrap():
             _ = x < 2**63
         assert (x.astype("float64") * 10**20).item() == 1e20
         assert (x < 2).item() and (x.astype("float64") * 2).item() == 2
+
+
+def test_a_step_that_saves_only_numbers_can_be_gone_through_again():
+    x = paddle.ones([50]).requires_grad_()
+    y = paddle.nn.functional.dropout(x, 0.5)
+    y.sum().backward()
+    y.sum().backward()
+    assert x.grad.tolist() == (2 * y).tolist()

@@ -16,6 +16,7 @@ from paddle.devices.places import SCOPED_PLACE
 from paddle.devices.threadsafe import fork_safe_lock
 from paddle.ops import Spec
 from paddle.ops.core.interpreter import CURRENT
+from paddle.ops.core.spec import SCALARS
 
 from ..tensor.settings import GRAD_ENABLED, setting
 from ..tensor.subscripts import parse
@@ -96,8 +97,8 @@ class OpStep(TapeStep):
         return len(self.prepared.outputs)
 
     def release(self) -> None:
-        for _, storage, _ in self.saved.values() if self.saved else ():
-            if storage:  # numbers cost nothing to keep
+        for value, storage, _ in self.saved.values() if self.saved else ():
+            if storage and type(value) not in SCALARS:  # numbers cost nothing to keep
                 self.saved = None
                 return
 

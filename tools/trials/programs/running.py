@@ -40,6 +40,7 @@ _UNSEEN = {"__builtins__", "__warningregistry__", "step"}
 _REFUSED = "the call is refused, for full_graph"
 _OVERWRITTEN = "a tensor that a gradient needs has been overwritten"
 _FREED = "the tensors that a gradient needs have been freed"
+_RECOMPUTED = "recompute: the function made other tensors"
 #: The errors of a backward pass name their step, which is an op in one run and a call in the other.
 _ALIKE = {
     "cannot be recorded whole": _REFUSED,
@@ -190,6 +191,8 @@ def _first(
         )
         if compiled["raised"] == _REFUSED and any("full_graph=True" in x for x, _ in steps):
             tally.departures["refused for full_graph"] += 1
+        elif compiled["raised"] is None and _RECOMPUTED in str(eager["raised"]):
+            tally.departures["gave a gradient that eager mode cannot recompute"] += 1
         elif both_refuse or (is_cut_short and is_of_backward):
             tally.departures["differed after a backward pass that both refused"] += 1
         else:
