@@ -81,15 +81,17 @@ def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
 
 
 def borrow(nbytes: int) -> np.ndarray:
-    """An arena that no other running call has. Arenas grow to the largest size asked for."""
+    """An arena that no other running call has. One that is too small gives way to one with room to
+    spare, which takes no memory until it is used."""
     try:
         if len(arena := _arenas.pop()) >= nbytes:
             return arena
+        spare = min(nbytes, IDLE_BYTES)
     except IndexError:
-        pass
+        spare = 0
     if nbytes > IDLE_BYTES // 16:  # a compiled step takes over from the eager code that left them
         _idle.clear()
-    return _aligned(nbytes)
+    return _aligned(nbytes + spare)
 
 
 give_back = _arenas.append

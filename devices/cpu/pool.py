@@ -11,7 +11,7 @@ import functools
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,12 +70,17 @@ def table(jobs: Iterable[Job], scratch_stride: int = 0) -> np.ndarray:
     return later(_filled, template, np.array(places), np.array(picks), tuple(values))
 
 
-def jobs_in(table: np.ndarray) -> Iterator[Job]:
-    words, start = table.tolist(), 1
-    while words[start]:
-        stop = start + words[start + _LENGTH]
-        yield Job._make([*words[start : start + _LENGTH], words[start + _ARGUMENTS : stop]])
-        start = stop
+def starts_of(jobs: Iterable[Job]) -> np.ndarray:
+    """Where each job's words start in their table, and where the last one's end."""
+    return np.cumsum([1, *(_ARGUMENTS + len(job.arguments) for job in jobs)])
+
+
+def excerpt(table: np.ndarray, start: int, stop: int, *tasks: int) -> np.ndarray:
+    """A table of the jobs between two of those places. `tasks` may give the first of them another
+    begin, end and grain."""
+    words = np.concatenate([table[:1], table[start:stop], table[-1:]])
+    words[1 + _BEGIN :][: len(tasks)] = tasks
+    return words
 
 
 def _python_function(name: str, result: Any, *parameters: Any) -> Any:

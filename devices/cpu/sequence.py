@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -23,25 +23,30 @@ def _grain(tasks: int, cost: float, threads: int) -> int:
     return ceildiv(tasks, chunks) if chunks and threads > 1 else tasks
 
 
-def _calls(jobs: Iterable[pool.Job], costs: Sequence[float]) -> Iterator[list[pool.Job]]:
-    call: list[pool.Job] = []
-    threads, spent = thread_count(), 0.0
-    for job, cost in zip(jobs, costs, strict=True):
-        task_cost = max(cost, 1) / job.end
-        most = max(int(CALL_COST / task_cost), 4) * threads
-        for begin in range(0, job.end, most):
-            if spent > CALL_COST * threads / 2:
-                yield call
-                call, spent = [], 0
-            count = min(most, job.end - begin)
-            grain = _grain(count, count * task_cost, threads)
-            call.append(job._replace(begin=begin, end=begin + count, grain=grain))
-            spent += count * task_cost
-    yield call
+def _calls(
+    table: np.ndarray, starts: np.ndarray, tasks: Sequence[int], costs: Sequence[float]
+) -> Iterator[np.ndarray]:
+    """Cut a table between its jobs, and within any that is too long by itself."""
+    threads, first, spent = thread_count(), 0, 0.0
+    for n, cost in enumerate(costs):
+        if spent and spent + cost > CALL_COST * threads:
+            yield pool.excerpt(table, starts[first], starts[n])
+            first, spent = n, 0
+        if cost <= CALL_COST * threads:
+            spent += cost + 1
+            continue
+        each = cost / tasks[n]
+        most, first = max(int(CALL_COST / each), 4) * threads, n + 1
+        for begin in range(0, tasks[n], most):
+            count = min(most, tasks[n] - begin)
+            part = begin, begin + count, _grain(count, count * each, threads)
+            yield pool.excerpt(table, starts[n], starts[n + 1], *part)
+    yield pool.excerpt(table, starts[first], starts[-1])
 
 
 def _runner(
     table: np.ndarray,
+    starts: np.ndarray,
     kernels: Sequence[jit.Kernel],
     tasks: Sequence[int],
     grains: Sequence[int],
@@ -49,8 +54,8 @@ def _runner(
     stride: int,
 ) -> Callable[[tuple], None]:
     tables, threads, shared = [table], thread_count(), any(map(operator.gt, tasks, grains))
-    if sum(costs) > CALL_COST * threads / 2:
-        tables = [pool.table(jobs, stride + _GAP) for jobs in _calls(pool.jobs_in(table), costs)]
+    if sum(costs) > CALL_COST * threads:
+        tables = [*_calls(table, starts, tasks, costs)]
     nbytes = stride + (stride + _GAP) * (threads - 1 if shared else 0)
 
     def run(arrays: tuple) -> None:
@@ -66,11 +71,12 @@ def _runner(
 def sequence(launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:
     kernels, arguments, tasks, costs, scratches, callees = zip(*launches, strict=True)
     grains = [computed(_grain, *work, thread_count()) for work in zip(tasks, costs, strict=True)]
-    jobs = (
+    jobs = [
         pool.Job(kernel.address, 0, count, grain, encode(given, locate))
         for kernel, count, grain, given in zip(kernels, tasks, grains, arguments, strict=True)
-    )
+    ]
     alive = [x for x in itertools.chain(kernels, *callees) if isinstance(x, jit.Kernel)]
     stride = computed(max, tuple(dict.fromkeys(scratches)))
     stride += -stride % memory.ALIGNMENT
-    return later(_runner, pool.table(jobs, stride + _GAP), alive, tasks, grains, costs, stride)
+    table, starts = pool.table(jobs, stride + _GAP), pool.starts_of(jobs)
+    return later(_runner, table, starts, alive, tasks, grains, costs, stride)

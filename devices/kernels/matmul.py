@@ -342,14 +342,16 @@ def _variant(m: int, k: int, n: int, strides: Sequence[int], kind: _Kind) -> Var
 
 
 @functools.lru_cache(maxsize=4096)
-def _choices(kind: _Kind, count: int, m: int, k: int, n: int, *strides: int) -> tuple[int, ...]:
+def _choices(
+    kind: _Kind, is_streamed: bool, count: int, m: int, k: int, n: int, *strides: int
+) -> tuple[int, ...]:
     """Choose how to run a bucket of sizes, from its largest."""
     target, variant, itemsize = kind.target, _variant(m, k, n, strides, kind), kind.dtype.itemsize
     rows, width, by_rows = variant.rows, variant.width, variant.b_order == "rows"
     cost = _cost(count, m, k, n, variant.lanes, itemsize)
     deepest = _even_part(k, _DEPTH, variant.lanes)
     widest = target.cache_bytes // (2 * deepest * itemsize)
-    if by_rows and _is_streamed(m, k, n, itemsize):
+    if by_rows and is_streamed:
         deepest, widest = 16 if m <= 16 else 32, 4096 // itemsize
     threads = min(target.threads, ceildiv(cost, _SHORTEST_TASK))
     ways = threads // math.gcd(threads, count) if count < 4 * threads else 1
@@ -384,11 +386,14 @@ def _tiling(kind: _Kind, *sizes: int) -> tuple[int, ...]:
 
     The sizes are the batch's, m, k, n and the last two strides of A and of B.
     """
-    down, across, rows, width, lanes, *rest = _choices(kind, *map(_bucket, sizes))
-    count, m, k, n = sizes[:4]
+    (count, m, k, n), itemsize = sizes[:4], kind.dtype.itemsize
+    is_streamed = _is_streamed(
+        m, k, n, itemsize
+    )  # by the real sizes, which a scan's strands rely on
+    down, across, rows, width, lanes, *rest = _choices(kind, is_streamed, *map(_bucket, sizes))
     height, breadth = ceildiv(m, down * rows) * rows, ceildiv(n, across * width) * width
     tasks = count * ceildiv(m, height) * ceildiv(n, breadth)
-    return tasks, _cost(count, m, k, n, lanes, kind.dtype.itemsize), *rest, height, breadth
+    return tasks, _cost(count, m, k, n, lanes, itemsize), *rest, height, breadth
 
 
 def rearranged(position: int, operand: Region) -> Layout | None:

@@ -105,3 +105,17 @@ def test_a_sequence_in_segments(segments):
     x = paddle.ones([1, 2], requires_grad=True)
     y = module.recompute_sequential({"segments": segments}, net, x)
     assert paddle.grad(y, x)[0].tolist() == paddle.grad(net(x), x)[0].tolist()
+
+
+def test_a_second_gradient_goes_through_a_recomputed_value_that_leaves_a_compiled_call():
+    def slopes(wrap):
+        paddle.seed(0)
+        layer = paddle.nn.utils.weight_norm(paddle.nn.Linear(3, 3))
+        x = paddle.randn([2, 3]).requires_grad_()
+        y = wrap(layer)(x)
+        (first,) = paddle.grad((y * y).sum(), x, create_graph=True)
+        return paddle.grad((first * first).sum(), [layer.weight_v, layer.weight])
+
+    compiled = slopes(lambda layer: paddle.jit.to_static(lambda x: recompute(layer, x)))
+    for got, wanted in zip(compiled, slopes(lambda layer: layer), strict=True):
+        np.testing.assert_allclose(got, wanted, 1e-4, 1e-5)

@@ -13,6 +13,7 @@ from paddle.ops import Op, Spec
 from paddle.ops.core.sizes import ASSUMPTIONS, evaluate, is_known
 
 from .. import mode
+from ..compiler.rewrites.channels import images
 from ..compiler.simplify import Simplifier
 from ..eager.custom import CustomStep
 from ..eager.dispatcher import EAGER
@@ -21,7 +22,7 @@ from ..eager.tape import TapeStep, edge_of
 from ..eager.tensor import Tensor, wrap
 from ..graph.blocks import Block, quiet
 from ..graph.nodes import Graph, Node, Var, prune
-from ..graph.recorder import Recorder, replay
+from ..graph.recorder import Recorder, replay, resolve
 from ..runtime.branching import choose, repeat
 from ..runtime.stages import Stages
 from ..tensor.settings import GRAD_ENABLED, setting
@@ -46,6 +47,11 @@ def wrapper(specs: Sequence[Spec], place: Place) -> Callable[[Sequence[Any]], li
         x if spec.weak else wrap(x, Spec(x.shape, spec.dtype, place))
         for x, spec in zip(arrays, specs, strict=False)
     ]
+
+
+def _node(op: Op, x: Var) -> Node:
+    call = resolve(op, (x.spec,), {})
+    return Node(call, (x,), (Var(call.outputs[0]),))
 
 
 def _behind(nodes: Sequence[Node], outputs: Sequence[Var], given: set[Var]) -> tuple[Any, Any]:
@@ -150,7 +156,12 @@ class Differentiable:
         positions = {var: n for n, var in enumerate(every, len(graph.outputs))}
         for part in self.parts:
             part.positions = [positions[var] for var in part.saved]
-        whole_graph = Graph(graph.inputs, nodes, [*forward.outputs, *every])
+        found = images(nodes) if is_dynamic else ()
+        #: For each image that is saved with its channels last, the node that puts them there.
+        self.turned = {x: _node(ops.channels_last, x) for x in every if x in found}
+        stored = [self.turned[x].outputs[0] if x in self.turned else x for x in every]
+        nodes += self.turned.values()
+        whole_graph = Graph(graph.inputs, nodes, [*forward.outputs, *stored])
         self.stages = Stages(whole_graph, place.device, {}, len(graph.inputs))
         sources = {var for part in self.parts for var in part.sources}
         self._wanted = [(var, n) for n, var in enumerate(graph.inputs) if var in sources]
@@ -159,7 +170,7 @@ class Differentiable:
         recorder, start = self.recorder, len(self.recorder.nodes)
         outputs = list(itertools.compress(segment.outputs, given))
         grads = [recorder.new_input(var.spec, stop_gradient=False) for var in outputs]
-        saved = SavedValues(recorder)
+        saved = SavedValues(recorder, segment.nodes)
         steps = [RecordedStep(node, saved) for node in segment.nodes]
         with mode.only(recorder), setting(GRAD_ENABLED, True):
             found = backpropagate(steps, zip(outputs, grads, strict=True), set(segment.sources))
@@ -238,7 +249,11 @@ class _Part:
                 kept, used = _behind(nodes, outputs, set(self.saved))
             inputs, place = function.graph.inputs, function.place
             reads = [n for n, var in enumerate(inputs) if var in used and var not in self.saved]
-            every = [*(inputs[n] for n in reads), *self.saved, *grads]
+            turned = {x: function.turned[x].outputs[0] for x in self.saved if x in function.turned}
+            kept[:0] = (
+                _node(ops.channels_first, y)._replace(outputs=(x,)) for x, y in turned.items()
+            )
+            every = [*(inputs[n] for n in reads), *(turned.get(x, x) for x in self.saved), *grads]
             stages = Stages(Graph(every, kept, outputs), place.device, {}, len(every))
             specs = [self.sources[n].spec for n in fills]
             self._compiled[given] = stages, reads, fills, wrapper(specs, place)

@@ -14,7 +14,7 @@ from typing import Any
 
 from paddle import ops
 
-from ..graph.nodes import Node, Var
+from ..graph.nodes import Node, Var, makers_of
 from ..graph.recorder import Recorder, Segment
 from ..graph.value import Value
 from ..tensor.settings import GRAD_ENABLED, setting
@@ -50,13 +50,16 @@ def worth_saving(nodes: Sequence[Node], outputs: Sequence[Var]) -> set[Var]:
 class SavedValues:
     """The forward values that one backward pass reads."""
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, nodes: Sequence[Node] | None = None) -> None:
+        """A pass through only some `nodes` computes no other value again, since its own gradient
+        has to reach those where they are."""
         self.recorder = recorder
+        self._own = recorder.makers if nodes is None else makers_of(nodes)
         self._twins: dict[Var, Var] = {}
 
     def read(self, var: Var) -> Any:
         segment = self.recorder.segments.get(var)
-        if segment is None:
+        if segment is None or var not in self._own:
             return self.recorder.snapshot(var)
         if var not in self._twins:
             self._record_again(segment)
@@ -75,11 +78,11 @@ class SavedValues:
             return twins[var]
 
         for var in segment:
-            if var not in twins:
+            if var not in twins and var in self._own:
                 node = recorder.makers[var]
                 inputs = tuple(map(twin, node.inputs))
                 with setting(GRAD_ENABLED, node.tracked):
                     outputs = recorder._append(node.call, inputs)
                 for old, new in zip(node.outputs, outputs, strict=True):
                     twins[old], new.stop_gradient = new, old.stop_gradient
-            self._twins[var] = twins[var]
+            self._twins[var] = twins.get(var, var)

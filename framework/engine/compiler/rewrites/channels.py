@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from paddle import ops
 from paddle.ops import Op
 
-from ...graph.nodes import Call, Var
+from ...graph.nodes import Call, Node, Var
 from ..kernels import has_override
 from .table import REWRITES
 
@@ -48,6 +48,16 @@ def _moved(graph: Simplifier, var: Var, rank: int) -> Var:
     if len(shape) < rank:
         var = graph.apply(ops.reshape, var, shape=(1,) * (rank - len(shape)) + shape)
     return graph.apply(ops.channels_last, var)
+
+
+def images(nodes: Sequence[Node]) -> set[Var]:
+    """Guess which values of a graph that is not yet simplified will have their channels last."""
+    found: set[Any] = set()
+    for node in nodes:
+        is_source = node.call.op in (ops.conv, ops.conv_transposed) and not node.call.attrs["last"]
+        ranks = {x.spec.ndim for x in node.inputs if x and (is_source or x in found)}
+        found.update(x for x in node.outputs if x.spec.ndim in ranks and x.spec.ndim > 2)
+    return found
 
 
 @REWRITES.register(ops.channels_last)
