@@ -3,6 +3,7 @@
 import itertools
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,6 +45,21 @@ def _calls(
     yield pool.excerpt(table, starts[first], starts[-1])
 
 
+class _Sequence(NamedTuple):
+    tables: tuple[np.ndarray, ...]
+    scratch_bytes: int
+    is_shared: bool
+    #: It keeps their code alive.
+    kernels: Sequence[jit.Kernel]
+
+    def run(self, arrays: tuple) -> None:
+        tables, nbytes, is_shared, _ = self
+        scratch = memory.borrow(nbytes)
+        for table in tables:
+            pool.run(pool.state() if is_shared else 0, table, arrays, scratch)
+        memory.give_back(scratch)
+
+
 def _runner(
     table: np.ndarray,
     starts: np.ndarray,
@@ -53,19 +69,11 @@ def _runner(
     costs: Sequence[float],
     stride: int,
 ) -> Callable[[tuple], None]:
-    tables, threads, shared = [table], thread_count(), any(map(operator.gt, tasks, grains))
-    if sum(costs) > CALL_COST * threads:
-        tables = [*_calls(table, starts, tasks, costs)]
-    nbytes = stride + (stride + _GAP) * (threads - 1 if shared else 0)
-
-    def run(arrays: tuple) -> None:
-        scratch = memory.borrow(nbytes)
-        for table in tables:
-            pool.run(pool.state() if shared else 0, table, arrays, scratch)
-        memory.give_back(scratch)
-
-    run.kernels = kernels  # type: ignore[attr-defined]
-    return run
+    threads, is_shared = thread_count(), any(map(operator.gt, tasks, grains))
+    is_long = sum(costs) > CALL_COST * threads
+    tables = tuple(_calls(table, starts, tasks, costs)) if is_long else (table,)
+    nbytes = stride + (stride + _GAP) * (threads - 1 if is_shared else 0)
+    return _Sequence(tables, nbytes, is_shared, kernels).run
 
 
 def sequence(launches: Sequence[Launch], locate: Locator) -> Callable[[tuple], None]:

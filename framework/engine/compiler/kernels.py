@@ -109,6 +109,62 @@ def _finish_all(results: Any, call: Call, xp: Any, operands: Sequence[Any]) -> A
     return tuple(finished)
 
 
+class _Checked:
+    """A kernel between the conversions of its operands and the checks of its results."""
+
+    __slots__ = (
+        "array_type",
+        "call",
+        "conversions",
+        "device",
+        "dtype",
+        "kernel",
+        "scalar_type",
+        "shape",
+    )
+
+    def __init__(self, call: Call, kernel: Callable[..., Any], device: Device) -> None:
+        spec, self.call, self.kernel, self.device = call.outputs[0], call, kernel, device
+        self.conversions = _conversions(call, device) or ()
+        self.shape, self.dtype = spec.shape, spec.dtype.numpy
+        is_usual = call.op.is_built_in and device.xp is np and any(call.specs) and not spec.weak
+        #: The types of results that need no more than a glance.
+        self.array_type = np.ndarray if is_usual else None
+        self.scalar_type = self.dtype.type if is_usual and not spec.shape else None
+
+    def run(self, *arrays: Any) -> Any:
+        kernel = self.kernel
+        try:
+            if self.conversions:
+                converted = list(arrays)
+                for position, convert, target in self.conversions:
+                    converted[position] = convert(arrays[position], target)
+                result = kernel(*converted)
+            else:
+                result = kernel(*arrays)
+            if type(result) is self.scalar_type:
+                return np.asarray(result)
+            if (
+                type(result) is self.array_type
+                and result.base is None
+                and result is not arrays[0]
+                and result.dtype is self.dtype
+                and result.shape == self.shape
+                and result.flags.c_contiguous
+            ):
+                return result
+            return _finish_all(result, self.call, self.device.xp, arrays)
+        except Exception as error:
+            op = self.call.op
+            add_name(error, self.call.attrs["user"] if op is ops.index_check else op.name)
+            raise
+
+    def run_and_wait(self, *arrays: Any) -> Any:
+        result = self.run(*arrays)
+        self.device.raise_pending(result)  # the host learns its shape, which values have decided
+        return result
+
+
 def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
     """A function of the operands' arrays. Weak operands and results are Python numbers.
 
@@ -134,42 +190,8 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
         alike = [x.shape for x in call.specs if x and not x.weak and x.dtype is spec.dtype]
         if len(alike) == len(call.specs) and (small := find(alike, spec.dtype, **call.attrs)):
             return small
-    conversions, shape, dtype = _conversions(call, device), spec.shape, spec.dtype.numpy
-    is_usual = op.is_built_in and xp is np and any(call.specs) and not spec.weak
-    array_type = np.ndarray if is_usual else None
-    scalar_type = dtype.type if is_usual and not shape else None
-
-    def run(*arrays: Any) -> Any:
-        try:
-            if conversions:
-                converted = list(arrays)
-                for position, convert, target in conversions:
-                    converted[position] = convert(arrays[position], target)
-                result = kernel(*converted)
-            else:
-                result = kernel(*arrays)
-            if type(result) is scalar_type:
-                return np.asarray(result)
-            if (
-                type(result) is array_type
-                and result.base is None
-                and result is not arrays[0]
-                and result.dtype is dtype
-                and result.shape == shape
-                and result.flags.c_contiguous
-            ):
-                return result
-            return _finish_all(result, call, xp, arrays)
-        except Exception as error:
-            add_name(error, call.attrs["user"] if op is ops.index_check else op.name)
-            raise
-
-    def run_checked(*arrays: Any) -> Any:
-        result = run(*arrays)
-        device.raise_pending(result)  # the host learns its shape, which values have decided
-        return result
-
-    return run_checked if call.is_dynamic and device.fault_flag else run
+    checked = _Checked(call, kernel, device)
+    return checked.run_and_wait if call.is_dynamic and device.fault_flag else checked.run
 
 
 def fold(call: Call, numbers: Sequence[Any]) -> Any:

@@ -53,7 +53,7 @@ def _any_call(prepared: Prepared) -> Callable[..., Any]:
 
 # `_any_call` for one result and dense operands, written out for one kind of operand list.
 _DENSE_CALL = """
-def make(prepared, kernel, spec, any_call, track, context, new, Tensor):
+def make(prepared, kernel, spec, any_call, context):
     def run({operands}):
         if {none_is_a_view}:
             may_have_history = {some_edge}
@@ -85,7 +85,7 @@ def _dense_call_maker(kinds: str) -> Callable[..., Any]:
         some_edge=" or ".join(f"{x}._edge" for x in tensors) or "False",
         all_are_dense=" and ".join(f"{x}._array.flags.c_contiguous" for x in tensors) or "True",
     )
-    namespace: dict[str, Any] = {}
+    namespace: dict[str, Any] = {"track": track, "new": object.__new__, "Tensor": Tensor}
     exec(compile(source, "<eager call>", "exec"), namespace)
     return namespace["make"]
 
@@ -158,14 +158,7 @@ def _shortcut(
     if not prepared.dense or len(kinds) > 16:
         return any_call
     return _dense_call_maker(kinds.replace("p", "t"))(
-        prepared,
-        prepared.dense,
-        prepared.outputs[0],
-        any_call,
-        track,
-        prepared.device.context,
-        object.__new__,
-        Tensor,
+        prepared, prepared.dense, prepared.outputs[0], any_call, prepared.device.context
     )
 
 
