@@ -3,6 +3,7 @@
 import functools
 import os
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 T = TypeVar("T")
@@ -32,3 +33,9 @@ class cached_property(functools.cached_property[T]):
             if instance is None:
                 return self
             return vars(instance).setdefault(self.attrname, self.func(instance))
+
+
+def for_good(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`functools.cache`, except that threads which call at once all get the result that is kept."""
+    kept: dict[Any, Any] = {}
+    return lambda *key: kept.get(key) or kept.setdefault(key, function(*key))

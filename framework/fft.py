@@ -15,7 +15,7 @@ from paddle.ops.core.promotion import default_float
 from paddle.ops.core.sizes import can_compare
 from paddle.ops.linalg.matrices import conjugated
 from paddle.ops.math.fourier import resized
-from paddle.tensor.arguments import Ints, create, ints, single
+from paddle.tensor.arguments import Ints, create, ints, single, surely
 from paddle.tensor.conventions import public
 
 __all__ = [
@@ -322,7 +322,7 @@ def ihfftn(
 
 def _frequencies(n: Any, d: Any, onesided: bool, dtype: DTypeLike | None) -> Tensor:
     (size,) = as_shape(single(n), least=1)
-    if isinstance(d, int | float) and not d:
+    if surely(lambda x: x == 0, d):
         raise invalid_argument("got a spacing d of 0, expected any other")
     return ops.fftfreq(d, size, onesided, default_float() if dtype is None else dtype)
 

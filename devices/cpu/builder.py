@@ -81,12 +81,13 @@ class CPUFunction(Function):
         return None if mask is None or "avx512f" in jit.FEATURES else self.counts.get(mask.ref)
 
     def load(self, at: Pointer, lanes: int, mask: Expr | None, step: Any) -> Expr:
-        if isinstance(step, Expr) or (step == 2 and at.dtype.itemsize < 4):
+        if isinstance(step, Expr):
             return super().load(at, lanes, mask, step)
-        if step == 2:
-            picks = [lanes if n % 2 else n // 2 for n in range(2 * lanes)]
-            even = self.shuffle(self.or_all(mask, lanes), self.full(False, BOOL, lanes), picks)
-            both = super().load(at, 2 * lanes, even, 1)
+        wanted = self.constant(lanes) if mask is None else self.counts.get(mask.ref)
+        if step == 2 and at.dtype.itemsize >= 4 and wanted is not None:
+            # The mask has no gaps: for AVX2, LLVM 22 reads past the end of a constant one that has.
+            reach = self.first_lanes(xp.clip(wanted, 0, lanes) * 2 - 1, 2 * lanes)
+            both = super().load(at, 2 * lanes, reach, 1)
             return self.shuffle(both, both, range(0, 2 * lanes, 2))
         if at.dtype.itemsize < 4 and step == 1 and (count := self._count(mask)) is not None:
             return self._load_first(at, lanes, count)

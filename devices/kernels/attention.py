@@ -1,11 +1,10 @@
 """Flash attention: with a running softmax, it never holds more than one block of scores.
 
 A task takes a few vectors of one head's queries through all the keys. The lanes run along the
-queries, so keys and values are read where they lie, and the softmax combines no lanes. A query's
-result does not depend on which others share its task.
+queries, so keys and values are read where they lie, and the softmax combines no lanes. Keys that
+causality hides from a whole task are skipped, so a NaN among their values does not reach it.
 """
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ import numpy as np
 from ..backend import Chosen, Launch, Region, as_word
 from ..symbolic import ceildiv, computed, surely_equal
 from ..target import Target
+from ..threadsafe import for_good
 from ..tile import xp
 from ..tile.builder import Accumulator, Pointer, Variable
 from ..tile.expr import Expr
@@ -67,7 +67,8 @@ class _Template:
     def compile(self) -> Any:
         fn, blocks = self.fn, self.fn.ceildiv(self.length, self.width)
         with fn.loop(fn.begin, fn.end) as task:
-            batch, head, block = fn.unravel(task, [self.heads, self.heads, blocks])
+            number, block = fn.divmod(task, blocks)
+            batch, head = fn.divmod(number, self.heads)
             shared = fn.divmod(head, self.group)[0]
             matrices = [
                 _Matrix(
@@ -124,10 +125,10 @@ class _Template:
         fn, line = self.fn, 64 // self.dtype.itemsize
         with fn.loop(0, keys, self.rows) as i:
             picked = [key + xp.minimum(i + r, keys - 1) for r in range(self.rows)]
-            with fn.loop(0, self.breadth, line) as j:
-                for n in picked:
-                    (v.row(n) + j).prefetch()
-                    (k.row(n + self.rows) + j).prefetch()
+            for matrix, length, ahead in (v, self.breadth, 0), (k, self.depth, self.rows):
+                with fn.loop(0, length, line) as j:
+                    for n in picked:
+                        (matrix.row(n + ahead) + j).prefetch()
             lines = list(map(k.row, picked))
             products = self._dot(self.depth, lambda n: (x[n] for x in lines), self.queries)
             for r, row in enumerate(products):
@@ -203,25 +204,22 @@ class _Template:
                 (out.row(self.first + xp.minimum(i + n, live - 1)) + j).store(x, mask)
 
 
-@functools.cache
-def _kernels(target: Target, variant: Variant) -> dict[int, Any]:
-    """By their number of vectors. They are kept for good."""
-    return {}
+@for_good
+def _compile(target: Target, variant: Variant, vectors: int) -> Any:
+    return _Template(target, variant, vectors).compile()
 
 
 def _tiling(target: Target, variant: Variant, heads: int, *sizes: int) -> tuple[int, ...]:
     """The kernel's address, and the launch's tasks, cost and scratch."""
     (length, count, depth, breadth), itemsize = sizes, variant.dtype.itemsize
-    lanes, kernels = target.vector_bytes // itemsize, _kernels(target, variant)
+    lanes = target.vector_bytes // itemsize
     blocks = ceildiv(length, _MOST_VECTORS * lanes)
     vectors = ceildiv(length, blocks * lanes)
-    if vectors not in kernels:
-        kernels.setdefault(vectors, _Template(target, variant, vectors).compile())
     width = vectors * lanes
     tasks = heads * ceildiv(length, width)
     cost = tasks * width * (count + 16) * (depth + breadth + 32) * itemsize // 400
     scratch = (2 * _KEYS + depth + breadth + 2 * lanes) * width * itemsize
-    return kernels[vectors].address, tasks, cost, scratch
+    return _compile(target, variant, vectors).address, tasks, cost, scratch
 
 
 def launch(

@@ -44,7 +44,7 @@ class _Sweeps:
         self.bodies: list[list[int]] = []
         self.spills: dict[int, None] = {}
         self.downs = [n for n, step in enumerate(code) if step.opcode == "down"]
-        computed: set[int] = set()
+        done: set[int] = set()
         for stage in range(max(self.stages) + 1):
             pending = [
                 n
@@ -59,12 +59,12 @@ class _Sweeps:
             body = set(pending)
             while pending:
                 for n in code[pending.pop()].operands:
-                    if n in computed and code[n].opcode not in _REREAD:
+                    if n in done and code[n].opcode not in _REREAD:
                         self.spills[n] = None
                     elif code[n].level is Level.ELEMENT and n not in body:
                         body.add(n)
                         pending.append(n)
-            computed |= {n for n in body if code[n].level is Level.ELEMENT}
+            done |= {n for n in body if code[n].level is Level.ELEMENT}
             # Stores come last, since a region may be overwritten in place.
             self.bodies.append(sorted(body, key=lambda n: (code[n].opcode == "store", n)))
         #: Scratch memory has a record for each vector of a row: its spilled values, and the totals

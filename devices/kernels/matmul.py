@@ -19,6 +19,7 @@ from ..backend import Chosen, Launch, Region, Slot
 from ..layout import Layout
 from ..symbolic import ceildiv, computed
 from ..target import LONGEST_TASK, Target
+from ..threadsafe import for_good
 from ..tile import xp
 from ..tile.builder import Accumulator, Pointer, offset_of
 from ..tile.expr import BOOL, Expr
@@ -272,12 +273,9 @@ def _gathered_size(variant: Variant) -> int:
     return _BAND * _GATHERED if variant.gather_a else 0
 
 
-_KERNELS: dict[tuple[Target, Variant], Any] = {}
-
-
-def _address(*key: Any) -> int:
-    """Of a kernel that is kept for good, whichever thread was first to compile it."""
-    return (_KERNELS.get(key) or _KERNELS.setdefault(key, _Template(*key).compile())).address
+@for_good
+def _compile(target: Target, variant: Variant) -> Any:
+    return _Template(target, variant).compile()
 
 
 def _even_part(size: int, most: int, multiple: int) -> int:
@@ -369,7 +367,16 @@ def _choices(
     elements = rows * width + _gathered_size(variant) + c_strip + strip * breadth * is_private
     scratch = _table_bytes(variant) + elements * itemsize
     fixed = deepest, int(in_place), strip, a_strip, c_strip, int(is_private)
-    return down, across, rows, width, variant.lanes, scratch, _address(target, variant), *fixed
+    return (
+        down,
+        across,
+        rows,
+        width,
+        variant.lanes,
+        scratch,
+        _compile(target, variant).address,
+        *fixed,
+    )
 
 
 def _cost(count: int, m: int, k: int, n: int, lanes: int, itemsize: int) -> int:

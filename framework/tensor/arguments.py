@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from paddle import ops
 from paddle.devices import Place, PlaceLike, as_place, current_place
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.devices.places import SCOPED_PLACE, CUDAPinnedPlace
-from paddle.engine import Operand, Tensor, TensorArray, setting, transfer
+from paddle.engine import Operand, Tensor, TensorArray, contents, current_mode, setting, transfer
 from paddle.ops.core.axes import as_axis
 from paddle.ops.core.signature import freeze
-from paddle.ops.core.sizes import Shape
+from paddle.ops.core.sizes import Shape, is_assumed
+from paddle.ops.core.spec import SCALARS
 from paddle.ops.shape.movement import flat as flat
 
 from .conventions import F, public_with
@@ -71,6 +73,25 @@ def reduced_axes(axis: Any) -> Any:
 def scalar(value: Any) -> Any:
     """A number as it is, and a tensor of one element without its axes."""
     return ops.reshape(value, ()) if isinstance(value, Operand) and value.ndim else value
+
+
+def surely(test: Callable[..., Any], *values: Any) -> bool:
+    """Whether a test holds of numbers, which in a trace may follow from its free sizes.
+
+    It is taken not to hold of tensors, whose values are never checked.
+    """
+    if all(isinstance(x, Real) for x in values):
+        return bool(test(*values))
+    are_numbers = (x._spec.weak if isinstance(x, Operand) else type(x) in SCALARS for x in values)
+    if not (is_assumed() and all(are_numbers)):
+        return False
+    numbers = (x if isinstance(x, Operand) else current_mode().number(x) for x in values)
+    return bool(contents.formula(test(*numbers)))
+
+
+def is_no_share(value: Any) -> bool:
+    """Whether a number is surely not from 0 to 1."""
+    return surely(lambda x: (x < 0) | (x > 1) | (x != x), value)
 
 
 def with_size(x: Tensor, axis: int, size: Any) -> Tensor:

@@ -12,7 +12,7 @@ from paddle.engine import GRAD_ENABLED, Operand, Tensor, TensorArray, setting
 from paddle.ops.core import sizes
 from paddle.ops.core.sizes import may_match
 
-from .arguments import Number, ints, scalar, tensors
+from .arguments import Number, ints, scalar, surely, tensors
 from .conventions import is_trained_leaf, public, public_with
 from .joining import items_of
 from .twins import in_place
@@ -264,7 +264,7 @@ def clip(
     out: Tensor | None = None,
 ) -> Tensor:
     """Each element raised to `min` or lowered to `max`, where it lies beyond them."""
-    if isinstance(min, int | float) and isinstance(max, int | float) and min > max:
+    if surely(lambda low, high: low > high, min, max):
         raise invalid_argument(f"clip: got min {min} and max {max}, expected min <= max")
     return ops.clip(x, _bound(min), _bound(max))
 

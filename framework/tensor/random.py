@@ -11,7 +11,7 @@ from paddle.ops.core.promotion import common_dtype, complex_of, default_float, p
 from paddle.ops.core.sizes import Size, broadcast_shapes
 from paddle.ops.random.generator import Generator
 
-from .arguments import Ints, create, ints, scalar, single
+from .arguments import Ints, create, ints, scalar, single, surely
 from .attribute import iinfo
 from .conventions import public, public_with
 
@@ -45,7 +45,7 @@ NOT_METHODS = {name for name in __all__ if not name.endswith("_")} - {"multinomi
 
 
 def _require_positive(value: Any, name: str) -> None:
-    if isinstance(value, int | float) and not value > 0:
+    if surely(lambda x: (x <= 0) | (x != x), value):
         raise invalid_argument(f"got {name} {value}, expected a positive number")
 
 
@@ -54,7 +54,7 @@ def _key(seed: int) -> Any:
 
 
 def _uniform(shape: Any, dtype: DTypeLike | None, low: Any, high: Any, seed: int = 0) -> Tensor:
-    if isinstance(low, int | float) and isinstance(high, int | float) and low > high:
+    if surely(lambda a, b: a > b, low, high):
         raise invalid_argument(f"got min {low} and max {high}, expected min <= max")
     return ops.uniform(_key(seed), scalar(low), scalar(high), ints(shape), dtype or default_float())
 
@@ -62,7 +62,7 @@ def _uniform(shape: Any, dtype: DTypeLike | None, low: Any, high: Any, seed: int
 def _normal(
     shape: Any, dtype: DTypeLike | None, mean: Any = 0.0, std: Any = 1.0, seed: int = 0
 ) -> Tensor:
-    if isinstance(std, int | float) and std < 0:
+    if surely(lambda x: x < 0, std):
         raise invalid_argument(f"got std {std}, expected 0 or more")
     return ops.normal(_key(seed), mean, std, ints(shape), dtype or default_float())
 

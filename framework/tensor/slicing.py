@@ -108,6 +108,8 @@ def crop(
         raise invalid_argument(
             f"got shape {list(lengths)} and offsets {list(starts)}, expected {ndim} of each"
         )
+    if any(can_compare(start) and start < 0 for start in starts):
+        raise invalid_argument(f"got offsets {list(starts)}, expected none below 0")
     for axis, (start, length) in enumerate(zip(starts, lengths, strict=True)):
         x = _narrowed(x, axis, start, sizes.apply(_crop_length, x.dims[axis], start, length))
     return ops.copy(x)

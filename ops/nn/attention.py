@@ -129,7 +129,8 @@ def attention_scores(
         scores = where(convert(mask, dtypes.bool_), scores, -np.inf)
     if diagonal is not None:
         rows, columns = (cast(iota(s), dtypes.int32) for s in ((query.dims[1], 1), key.dims[1:2]))
-        scores = where(columns <= rows + diagonal, scores, -np.inf)
+        shift = min(max(diagonal, -(1 << 30)), 1 << 30) if type(diagonal) is int else diagonal
+        scores = where(columns <= rows + shift, scores, -np.inf)
     return scores
 
 

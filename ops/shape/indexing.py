@@ -250,15 +250,12 @@ def one_hot(index: Operand, *, classes: int) -> Operand:
     return convert(index == iota((classes,)), dtypes.float32)
 
 
-def _normalize_embedding(index: Spec, table: Spec, *, padding_idx: int | None) -> dict[str, Any]:
+def _normalize_embedding(index: Spec, table: Spec, *, padding_idx: int | None) -> None:
     if table.ndim != 2:
         raise invalid_argument(f"got a table of shape {list(table.shape)}, expected two axes")
     rows = table.shape[0]
-    if padding_idx is None:
-        return {}
-    if is_known(rows) and not -rows <= padding_idx < rows:
+    if padding_idx is not None and is_known(rows, padding_idx) and not -rows <= padding_idx < rows:
         raise invalid_argument(f"got padding_idx {padding_idx}, expected {-rows} to {rows - 1}")
-    return {"padding_idx": padding_idx + rows if padding_idx < 0 else padding_idx}
 
 
 @composite(
@@ -280,4 +277,5 @@ def embedding(index: Operand, table: Operand, *, padding_idx: int | None = None)
     rows = gather(table, checked(index, table.dims[0]))
     if padding_idx is None:
         return rows
-    return where(reshape(index == padding_idx, (*index.dims, 1)), 0, rows)
+    padding = padding_idx + table.dims[0] if padding_idx < 0 else padding_idx
+    return where(reshape(index == padding, (*index.dims, 1)), 0, rows)

@@ -64,3 +64,14 @@ def test_half_conversions_match_numpy_bit_for_bit(half):
     x = np.concatenate([inputs(np.float32), ties])
     (narrow,) = run_expanded(lambda x: ops.cast(x, half), [x], CPUPlace(), native=True)
     np.testing.assert_array_equal(narrow.astype(np.float32), x.astype(dtype).astype(np.float32))
+
+
+@pytest.mark.parametrize("width", range(2, 18))
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_every_other_element_of_short_rows(width, dtype):
+    def larger(x):
+        return ops.maximum(x[:, 2::2], x[:, 3::2])
+
+    x = np.random.default_rng(0).normal(size=(80, 2 * width + 2)).astype(dtype)
+    (got,) = run_expanded(larger, [x], CPUPlace(), native=True)
+    np.testing.assert_array_equal(got, np.maximum(x[:, 2::2], x[:, 3::2]))

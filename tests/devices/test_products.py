@@ -9,6 +9,7 @@ import threadpoolctl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from llvmlite import binding
+from numpy.lib.stride_tricks import sliding_window_view
 
 import paddle
 from paddle import ops
@@ -168,3 +169,13 @@ def test_few_rows_times_a_large_matrix(m, k, n):
     a, b = matrix(random, (), m, k, "rows", "f"), matrix(random, (), k, n, "rows", "f")
     (got,) = run_expanded(ops.batched_matmul, [a, b], paddle.CPUPlace(), native=True)
     np.testing.assert_array_equal(got, a @ b)
+
+
+@pytest.mark.parametrize("columns", [np.s_[::-1], np.s_[:4]])
+def test_overlapping_windows_of_a_reshaped_view(columns):
+    def product(x, w):
+        return x[:, columns].flatten()[:7].unfold(0, 3, 1) @ w
+
+    x, w = np.arange(18, dtype="f").reshape(3, 6), np.eye(3, dtype="f")
+    (got,) = run_expanded(product, [x, w], paddle.CPUPlace(), native=True)
+    np.testing.assert_array_equal(got, sliding_window_view(x[:, columns].ravel()[:7], 3))

@@ -329,3 +329,37 @@ def test_a_free_float_has_its_value_in_gradients_and_errors():
     with pytest.raises(ZeroDivisionError):
         compiled(x, 0.0)
     assert_close([compiled(x, 2)], [loss(x, 2)])
+
+
+def clipped(x):
+    return paddle.clip(x, 2, len(x) - 2)
+
+
+def spread(x):
+    return paddle.normal(0.0, len(x) - 4, [2])
+
+
+def smoothed(x):
+    return F.label_smooth(x, epsilon=4 / len(x))
+
+
+def dropped(x):
+    return F.dropout(x, 4 / len(x))
+
+
+def cropped(x):
+    return paddle.crop(x, [1, 1], [len(x) - 4, 0])
+
+
+def embedded(x):
+    return F.embedding(paddle.arange(2), x, padding_idx=-4)
+
+
+@pytest.mark.parametrize("function", [clipped, spread, smoothed, dropped, cropped, embedded])
+def test_a_number_that_follows_from_a_free_size_is_still_checked(function):
+    compiled = to_static(function)
+    for length in LENGTHS:
+        compiled(noise(length, 2))
+    assert compiled._cache.traces == 2
+    with pytest.raises(ValueError, match="expected"):
+        compiled(noise(3, 2))

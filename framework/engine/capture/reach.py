@@ -39,6 +39,15 @@ def saves_in_run(nodes: Sequence[Node], ends: Iterable[Var], ran: Collection[Blo
     return False
 
 
+def before_saving(nodes: Sequence[Node]) -> set[Var | None]:
+    """Return the values whose gradients come through a node that keeps something for them."""
+    found: set[Var | None] = set()
+    for node in reversed(nodes):
+        if node.tracked and (not found.isdisjoint(node.outputs) or saves_values(node)):
+            found.update(node.inputs)
+    return found
+
+
 def _through(block: Block, results: set[int], ran: Collection[Block] | None) -> set[int]:
     inputs, nodes, outputs = block.graph
     found = reached(nodes, (outputs[n] for n in results), ran)

@@ -28,7 +28,7 @@ from ..runtime.stages import Stages
 from ..tensor.settings import GRAD_ENABLED, setting
 from ..transforms.rematerialize import SavedValues, worth_saving
 from ..transforms.vjp import RecordedStep, backpropagate
-from .reach import has_blocks, reached, saves_in_run
+from .reach import before_saving, has_blocks, reached, saves_in_run
 from .segments import Segment
 
 Given = tuple[bool, ...]  # which of a segment's outputs have a gradient
@@ -233,6 +233,7 @@ class _Part:
         self.has_blocks = has_blocks(segment.nodes)
         self._recorded: dict[Given, _Backward] = {}
         self._compiled: dict[Given, Any] = {}
+        self._before_saving: set[Any] | None = None
 
     def recorded(self, given: Given) -> _Backward:
         if given not in self._recorded:
@@ -259,6 +260,14 @@ class _Part:
             self._compiled[given] = stages, reads, fills, wrapper(specs, place)
         return self._compiled[given]
 
+    def frees(self, needed: Sequence[bool]) -> tuple[bool, ...]:
+        """Return the sources that a pass to some of them cannot be repeated for."""
+        if self._before_saving is None:
+            self._before_saving = before_saving(self.segment.nodes)
+        return tuple(
+            [x and var in self._before_saving for x, var in zip(needed, self.sources, strict=True)]
+        )
+
     def reaches(self, given: Given, ran: set[Block]) -> list[bool]:
         """Return whether the tape would bring a gradient to each source."""
         found = reached(self.segment.nodes, itertools.compress(self.outputs, given), ran)
@@ -280,10 +289,11 @@ class _Step(TapeStep):
         if part.saves and (
             not part.has_blocks or saves_in_run(part.segment.nodes, part.outputs, self.ran or ())
         ):
-            freed = self.freed and tuple(map(operator.or_, self.freed, self.needed))
-            self.freed = freed or self.needed
-            if all(itertools.compress(self.freed, self.sources)):
-                self.saved = None
+            if all(itertools.compress(self.needed, self.sources)):
+                self.freed, self.saved = self.needed, None
+            else:
+                now = part.frees(self.needed)
+                self.freed = tuple(map(operator.or_, self.freed or now, now))
 
     def pull(self, grads: list[Any], needed: tuple[bool, ...]) -> Iterable[tuple[int, Any]]:
         if self.freed and (not self.saved or any(map(operator.and_, self.freed, needed))):

@@ -5,7 +5,8 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DTypeLike, as_dtype
 from paddle.devices.errors import invalid_argument
-from paddle.engine import Operand, Tensor, write_in_place
+from paddle.engine import Tensor, write_in_place
+from paddle.tensor.arguments import surely
 from paddle.tensor.conventions import public, public_with
 from paddle.tensor.twins import in_place
 
@@ -251,7 +252,7 @@ def gumbel_softmax(
     x: Tensor, temperature: float = 1.0, hard: bool = False, axis: int = -1, name: str | None = None
 ) -> Tensor:
     """A differentiable sample from the distribution softmax(x). `hard` makes it one-hot."""
-    if not (isinstance(temperature, Operand) or temperature > 0):
+    if surely(lambda x: (x <= 0) | (x != x), temperature):
         raise invalid_argument(f"got temperature {temperature}, expected a positive number")
     return ops.gumbel_softmax(x, ops.next_key(), temperature, hard, axis)
 

@@ -2,8 +2,8 @@
 
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine import Operand, Tensor
-from paddle.tensor.arguments import scalar
+from paddle.engine import Tensor
+from paddle.tensor.arguments import is_no_share, scalar
 from paddle.tensor.conventions import public
 
 from .dropouts import alpha_dropout, dropout, dropout1d, dropout2d, dropout3d, feature_alpha_dropout
@@ -57,6 +57,6 @@ def label_smooth(
     label: Tensor, prior_dist: Tensor | None = None, epsilon: float = 0.1, name: str | None = None
 ) -> Tensor:
     """Mix the share `epsilon` of a prior, uniform by default, into one-hot labels."""
-    if not isinstance(epsilon, Operand) and not 0 <= epsilon <= 1:
+    if is_no_share(epsilon):
         raise invalid_argument(f"got epsilon {epsilon}, expected 0 to 1")
     return ops.label_smooth(label, scalar(epsilon), prior_dist)

@@ -7,7 +7,7 @@ from typing import Any
 from paddle import ops
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import Operand, Tensor, write_in_place
-from paddle.tensor.arguments import scalar
+from paddle.tensor.arguments import is_no_share, scalar
 from paddle.tensor.conventions import public
 
 from .data_format import is_channels_last
@@ -26,10 +26,11 @@ _MODES = ("upscale_in_train", "downscale_in_infer")
 
 def _may_drop(p: Any) -> bool:
     if type(p) is not float and not isinstance(p, Real):
-        if isinstance(p, Operand):
+        if not isinstance(p, Operand):
+            raise invalid_type(f"got a {type(p).__name__} as p, expected a number or a Tensor")
+        if not is_no_share(p):
             return True
-        raise invalid_type(f"got a {type(p).__name__} as p, expected a number or a Tensor")
-    if not 0 <= float(p) <= 1:
+    if isinstance(p, Operand) or not 0 <= float(p) <= 1:
         raise invalid_argument(f"got p {p}, expected a probability from 0 to 1")
     return p != 0
 

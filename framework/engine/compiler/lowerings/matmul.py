@@ -1,16 +1,24 @@
 """Matrix products. With a view of sliding windows as its left operand, one is a convolution."""
 
+import itertools
+from collections.abc import Sequence
 from typing import Any
 
 from paddle import ops
 from paddle.devices import DType
 from paddle.devices.backend import Region
-from paddle.devices.layout import Layout, section
-from paddle.devices.symbolic import surely_equal
+from paddle.devices.layout import Layout, is_one, section
+from paddle.devices.symbolic import hint_of, surely_equal
 
 from ...graph.nodes import Node
 from ..steps import Access
 from .table import OVERRIDING, Lowering
+
+
+def _overlap(axes: Sequence[tuple[int, int]]) -> bool:
+    """Whether an axis, given as its size and stride, reaches past one step of a coarser one."""
+    ordered = sorted((x for x in axes if not is_one(x[0])), key=lambda x: hint_of((x[1], x[0])))
+    return any(n * fine > coarse for (n, fine), (_, coarse) in itertools.pairwise(ordered))
 
 
 def _implicit_gemm_operand(lowering: Lowering, x: Region, dtype: DType) -> Region | None:
@@ -18,10 +26,12 @@ def _implicit_gemm_operand(lowering: Lowering, x: Region, dtype: DType) -> Regio
     source = lowering.regions.copied.get(x.buffer)
     if not source or not surely_equal(x.layout.offset, 0) or not lowering.backend.follows_runs:
         return None
-    axes = zip(x.layout.shape, x.layout.strides, strict=True)
+    axes = list(zip(x.layout.shape, x.layout.strides, strict=True))
     runs: Any = tuple(section(source.layout.runs, *axis) for axis in axes)
     whole = lowering.regions[source.buffer]  # type: ignore[index]
     if None in runs or any(len(each) > 1 for each in runs[:-2]) or Access.of(whole).is_constant:
+        return None
+    if _overlap(axes):  # a step along both could carry over into the source's next run
         return None
     if source.dtype is not dtype:
         if not whole.layout.is_dense:
