@@ -363,3 +363,55 @@ def test_grad_inside_runs_hooks_and_follows_outer_histories(agrees):
         yield function(x, x)
 
     agrees(script, falls_back=True)
+
+
+def test_a_pass_that_meets_no_saved_tensor_frees_none():
+    x, bias = (paddle.ones([2]).requires_grad_() for _ in range(2))
+    y = paddle.jit.to_static(lambda x, bias: x * x + bias)(x, bias)
+    assert paddle.grad(y.sum(), bias)[0].tolist() == [1, 1]
+    y.sum().backward()
+    assert (x.grad.tolist(), bias.grad.tolist()) == ([2, 2], [1, 1])
+
+
+def test_a_branch_that_only_a_gradient_needs_still_gives_it():
+    class Through(paddle.autograd.PyLayer):
+        forward = staticmethod(lambda _, x, ignored: x * 2)
+        backward = staticmethod(lambda _, g: (g * 0, g))
+
+    def function(x):
+        y = x * 3
+        if x.sum() > 0:
+            y = y * x
+        return Through.apply(x, y)
+
+    x = paddle.full([1], 2.0).requires_grad_()
+    paddle.jit.to_static(function, full_graph=True)(x).backward()
+    assert x.grad.item() == 12
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 40, 41])
+def test_a_loop_gives_gradients_to_what_its_iterations_reach(count):
+    def function(x, y, z, count):
+        while count > 0:
+            x, y, z, count = y * 2, x * 1, x * 1, count - 1
+        return z.tanh()
+
+    def reached(function):
+        leaves = [paddle.full([2], 1e-7).requires_grad_() for _ in range(3)]
+        function(*leaves, paddle.to_tensor(count)).sum().backward()
+        return [x.grad is not None for x in leaves]
+
+    assert reached(paddle.jit.to_static(function, full_graph=True)) == reached(function)
+
+
+def test_a_result_that_is_changed_under_no_grad_has_the_gradient_of_its_earlier_uses():
+    def function(x):
+        y = x * 1
+        z = y * 3
+        with paddle.no_grad():
+            y.scale_(0.5)
+        return y, z
+
+    with pytest.warns(paddle.jit.FallbackWarning, match="no_grad"):
+        y, z = paddle.jit.to_static(function)(paddle.ones([1]).requires_grad_())
+    assert paddle.grad(y + z, y)[0].item() == 4

@@ -407,11 +407,3 @@ def test_an_optimizers_replaced_state_is_freed():
     step()
     gc.collect()
     assert moment() is None
-
-
-def test_a_pass_that_meets_no_saved_tensor_frees_none():
-    x, bias = (paddle.ones([2]).requires_grad_() for _ in range(2))
-    y = paddle.jit.to_static(lambda x, bias: x * x + bias)(x, bias)
-    assert paddle.grad(y.sum(), bias)[0].tolist() == [1, 1]
-    y.sum().backward()
-    assert (x.grad.tolist(), bias.grad.tolist()) == ([2, 2], [1, 1])

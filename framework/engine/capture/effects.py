@@ -8,7 +8,7 @@ import collections
 import functools
 import types
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -124,7 +124,10 @@ class Recipes:
         self._lists: list[Any] = []
         self._views: dict[Var, Any] = {}
         self._owners = {var: x for x, var in capture.inputs.items()}
-        self._operands = {var for node in capture.nodes if node.tracked for var in node.inputs}
+        #: How many nodes with a history take each value.
+        self._operands = collections.Counter(
+            x for node in capture.nodes if node.tracked for x in set(node.inputs)
+        )
 
     def position(self, thing: Any) -> int:
         if id(thing) not in self._positions:
@@ -248,8 +251,16 @@ class Recipes:
         if var in self._owners:  # the values that it had before the function wrote to it
             var = self.capture.snapshot(var)._var
         if has_history and not var.stop_gradient:
+            self._refuse_split_history(var)
             self.leaving[var] = None
         return self._output(var)
+
+    def _refuse_split_history(self, var: Var) -> None:
+        """On the tape, a tensor is one step before and after a write that gradients do not see."""
+        while (write := self.capture.makers.get(var)) and write.call.op is ops.overwrite:
+            var = cast(Var, write.inputs[0])
+            if self._operands[var] > write.tracked:
+                raise Unrecordable("hands out a tensor that it used and then changed under no_grad")
 
     def _is_detached(self, var: Var) -> bool:
         view = self.capture._views[var]

@@ -89,6 +89,8 @@ class Entry:
         self._returned = len(recipes.outputs)
         self._as_tensors = wrapper([x.spec for x in outputs], self.place)
         self._edges = [(n, var) for n, var in enumerate(outputs) if var in recipes.leaving]
+        # Backward asks which blocks ran, so they run even if only a gradient goes through them.
+        outputs += (x.outputs[0] for part in segments for x in part.nodes if blocks_of(x.call))
         outputs += unused_risks(capture.nodes, outputs)
         self.graph = Graph(inputs, prune(capture.nodes, outputs)[0], outputs)
         self._note_effects(capture)

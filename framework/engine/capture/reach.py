@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from ..graph.blocks import Block, blocks_of
 from ..graph.nodes import Node, Var
-from ..runtime.branching import choose, repeat
+from ..runtime.branching import Ran, choose, repeat
 from ..transforms.vjp import saves_values
 
 
@@ -54,6 +54,19 @@ def _through(block: Block, results: set[int], ran: Collection[Block] | None) -> 
     return {n for n, var in enumerate(inputs) if var in found}
 
 
+def _iterated(body: Block, state: set[int], carried: set[int], count: int, ran: Ran) -> set[int]:
+    """Return the inputs of a loop that gradients reach through exactly so many iterations."""
+    states, constants = list[set[int]](), set[int]()
+    while len(states) < count and state not in states:
+        states.append(state)
+        before = _through(body, state, ran)
+        state, constants = before & carried, constants | (before - carried)
+    if len(states) < count:  # they repeat from here on
+        start = states.index(state)
+        state = states[start + (count - start) % (len(states) - start)]
+    return state | constants
+
+
 def _operands(node: Node, results: set[int], ran: Collection[Block] | None) -> Iterable[int]:
     op, attrs = node.call.op, node.call.attrs
     if op is choose:
@@ -69,6 +82,8 @@ def _operands(node: Node, results: set[int], ran: Collection[Block] | None) -> I
     if body not in ran:
         return state
     carried, found = set(range(1, len(node.outputs) + 1)), set[int]()
+    if isinstance(ran, Ran) and (counts := ran.iterations.get(body)):
+        return set().union(*(_iterated(body, state, carried, count, ran) for count in counts))
     while not (before := _through(body, state | found & carried, ran)) <= found:
         found |= before
     return found

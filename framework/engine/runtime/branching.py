@@ -3,6 +3,7 @@
 Their gradients run the blocks again, so that nothing but operands is kept for backward.
 """
 
+import collections
 import itertools
 import threading
 from collections.abc import Iterator, Sequence
@@ -21,17 +22,24 @@ from ..graph.nodes import prune
 from .stages import Stages
 
 
+class Ran(set[Block]):
+    """The blocks that have run, and for a loop's body each number of iterations that it had."""
+
+    def __init__(self) -> None:
+        self.iterations: dict[Block, set[int]] = {}
+
+
 class _Log(threading.local):
     #: Gets each block that this thread runs.
-    blocks: set[Block] | None = None
+    blocks: Ran | None = None
 
 
 _LOG = _Log()
 
 
 @contextmanager
-def blocks_run() -> Iterator[set[Block]]:
-    before, _LOG.blocks = _LOG.blocks, set()
+def blocks_run() -> Iterator[Ran]:
+    before, _LOG.blocks = _LOG.blocks, Ran()
     try:
         yield _LOG.blocks
     finally:
@@ -152,8 +160,9 @@ def _repeat_gradient(g: Any, out: Any, *operands: Any, body: Block, sizes: Any, 
 )
 def repeat(device: Device, *arrays: Array, body: Block, sizes: Any, results: Any) -> tuple:
     """The operands are whether to start, the state and constants. The body gives the first two."""
-    for state in _turns(device, arrays, body, sizes):
-        last = state
+    ((count, last),) = collections.deque(enumerate(_turns(device, arrays, body, sizes)), maxlen=1)
+    if _LOG.blocks is not None:
+        _LOG.blocks.iterations.setdefault(body, set()).add(count)
     return tuple(last)
 
 

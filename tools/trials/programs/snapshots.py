@@ -30,6 +30,9 @@ def _is_own(thing: Any) -> bool:
     return str(getattr(thing, "__module__", "")).startswith("script")
 
 
+_BARE = paddle.jit.to_static(lambda: None)
+
+
 def _public(attributes: Any) -> Iterator[tuple[str, Any]]:
     """Without the attributes of Python and of `to_static`, which `functools.wraps` copies."""
     return ((f".{k}", x) for k, x in attributes.items() if not _HIDDEN.match(k))
@@ -99,6 +102,9 @@ class _Snapshot:
         elif id(thing) in self._seen:
             self.facts[path] = f"the same object as {self._seen[id(thing)][0]}"
         elif kind.__name__ == "StaticFunction":
+            # In the other run, what is set on it is set on the function itself.
+            own = vars(thing).keys() - vars(_BARE).keys()
+            vars(thing.__wrapped__).update((name, vars(thing)[name]) for name in own)
             self.add(path, thing.__wrapped__)
         else:
             if not isinstance(thing, tuple | frozenset):  # Python is free to share equal ones
