@@ -13,7 +13,7 @@ from paddle.jit import FallbackWarning, to_static
 
 def test_a_changing_argument_warns_once_with_its_values():
     def scaled(x, step):
-        return x * step
+        return x * float(f"{step}")  # text needs the number itself
 
     function, steps = to_static(scaled), list(map(float, range(40)))
     with pytest.warns(FallbackWarning, match=r"`step` was 15\.0 and is 16\.0") as caught:

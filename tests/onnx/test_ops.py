@@ -34,7 +34,6 @@ PARTLY = {
     "unique": ["free"] * 3 + ["refused"] * 3 + ["free"] * 3,
     "matrix_power": ["free", "free", "refused"],
     "matrix_norm": ["fixed", "refused", "refused", "fixed"],
-    "conv_weight": ["fixed", "free"],
 }
 #: These have no sample of real numbers with elements.
 UNTRIED = ["imag", "as_real", "scale_each", "clip_by_norm", "clip_each", "unscale"]
