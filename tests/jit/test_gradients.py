@@ -404,6 +404,26 @@ def test_a_loop_gives_gradients_to_what_its_iterations_reach(count):
     assert reached(paddle.jit.to_static(function, full_graph=True)) == reached(function)
 
 
+@pytest.mark.parametrize("ways", list(itertools.product([0, 1], repeat=3)))
+def test_a_loop_gives_gradients_by_the_order_of_its_branches(ways):
+    def function(x, y, z, ways):
+        n = paddle.zeros([], "int64")
+        while n < 3:
+            if ways[n] > 0:
+                x, y, z = y * 2, z * 2, x * 2
+            else:
+                x, y, z = x * 2, z * 2, y * 2
+            n = n + 1
+        return x
+
+    def gradients(function):
+        leaves = [LEAF() for _ in range(3)]
+        function(*leaves, paddle.to_tensor(ways)).sum().backward()
+        return [None if x.grad is None else x.grad.tolist() for x in leaves]
+
+    assert gradients(paddle.jit.to_static(function, full_graph=True)) == gradients(function)
+
+
 def test_a_result_that_is_changed_under_no_grad_has_the_gradient_of_its_earlier_uses():
     def function(x):
         y = x * 1

@@ -1,29 +1,35 @@
 """Which values a gradient comes to. On the tape, those of a branch that is not taken get none."""
 
-from collections.abc import Collection, Iterable, Sequence
+import functools
+from collections.abc import Iterable, Sequence, Set
 
 from ..graph.blocks import Block, blocks_of
 from ..graph.nodes import Node, Var
-from ..runtime.branching import Ran, choose, repeat
+from ..runtime.branching import Path, choose, repeat
 from ..transforms.vjp import saves_values
+
+#: The path of one run. A set stands for any run of its blocks, and None for every run at once.
+Way = Path | Set[Block] | None
+#: The same, with a path's runs filed by block.
+Filed = dict[Block, list[tuple[Path, ...]]] | Set[Block] | None
 
 
 def has_blocks(nodes: Sequence[Node]) -> bool:
     return any(node.call.op in (choose, repeat) for node in nodes)
 
 
-def reached(nodes: Sequence[Node], ends: Iterable[Var], ran: Collection[Block] | None) -> set[Var]:
-    """Return what gradients reach from the ends in a run of these blocks, or with None in all."""
-    found = {var for var in ends if not var.stop_gradient}
+def reached(nodes: Sequence[Node], ends: Iterable[Var], ran: Way) -> set[Var]:
+    """Return what gradients reach from the ends."""
+    found, filed = {var for var in ends if not var.stop_gradient}, _filed(ran)
     for node in reversed(nodes):
         results = {n for n, var in enumerate(node.outputs) if var in found}
         if node.tracked and results:
-            inputs = (node.inputs[n] for n in _operands(node, results, ran))
+            inputs = (node.inputs[n] for n in _operands(node, results, filed))
             found.update(var for var in inputs if var and not var.stop_gradient)
     return found
 
 
-def saves_in_run(nodes: Sequence[Node], ends: Iterable[Var], ran: Collection[Block]) -> bool:
+def saves_in_run(nodes: Sequence[Node], ends: Iterable[Var], ran: Set[Block]) -> bool:
     """Return whether the tape would have kept anything for the gradients from the ends."""
     found = reached(nodes, ends, ran)
     for node in nodes:
@@ -48,42 +54,55 @@ def before_saving(nodes: Sequence[Node]) -> set[Var | None]:
     return found
 
 
-def _through(block: Block, results: set[int], ran: Collection[Block] | None) -> set[int]:
+def _through(block: Block, results: Iterable[int], ran: Way) -> frozenset[int]:
     inputs, nodes, outputs = block.graph
     found = reached(nodes, (outputs[n] for n in results), ran)
-    return {n for n, var in enumerate(inputs) if var in found}
+    return frozenset(n for n, var in enumerate(inputs) if var in found)
 
 
-def _iterated(body: Block, state: set[int], carried: set[int], count: int, ran: Ran) -> set[int]:
-    """Return the inputs of a loop that gradients reach through exactly so many iterations."""
-    states, constants = list[set[int]](), set[int]()
-    while len(states) < count and state not in states:
-        states.append(state)
-        before = _through(body, state, ran)
-        state, constants = before & carried, constants | (before - carried)
-    if len(states) < count:  # they repeat from here on
-        start = states.index(state)
-        state = states[start + (count - start) % (len(states) - start)]
-    return state | constants
+def _filed(ran: Way) -> Filed:
+    if not isinstance(ran, tuple):
+        return ran
+    runs: dict[Block, list[tuple[Path, ...]]] = {}
+    for block, paths in ran:
+        runs.setdefault(block, []).append(paths)
+    return runs
 
 
-def _operands(node: Node, results: set[int], ran: Collection[Block] | None) -> Iterable[int]:
-    op, attrs = node.call.op, node.call.attrs
-    if op is choose:
-        branches = [_through(x, results, ran) for x in attrs["blocks"] if ran is None or x in ran]
-        return set.intersection(*branches) if ran is None else set().union(*branches)
-    if op is not repeat:
-        return range(len(node.inputs))
-    body, state = attrs["body"], {n + 1 for n in results}
+def _through_branch(blocks: Sequence[Block], results: set[int], ran: Filed) -> frozenset[int]:
+    if ran is None:
+        return frozenset.intersection(*(_through(x, results, None) for x in blocks))
+    taken: list[tuple[Block, Way]]
+    if isinstance(ran, dict):
+        taken = [(x, path) for x in blocks for (path,) in ran.get(x, ())]
+    else:
+        taken = [(x, ran) for x in blocks if x in ran]
+    return frozenset[int]().union(*(_through(x, results, way) for x, way in taken))
+
+
+def _through_loop(body: Block, state: frozenset[int], ran: Filed) -> frozenset[int]:
+    carried, found = frozenset(range(1, len(body.graph.outputs))), frozenset[int]()
     if ran is None:  # after any number of iterations
         while not state <= (before := _through(body, state, ran)):
             state &= before
         return state
-    if body not in ran:
-        return state
-    carried, found = set(range(1, len(node.outputs) + 1)), set[int]()
-    if isinstance(ran, Ran) and (counts := ran.iterations.get(body)):
-        return set().union(*(_iterated(body, state, carried, count, ran) for count in counts))
-    while not (before := _through(body, state | found & carried, ran)) <= found:
+    if not isinstance(ran, dict):
+        while body in ran and not (before := _through(body, state | found & carried, ran)) <= found:
+            found |= before
+        return found if body in ran else state
+    iteration = functools.cache(functools.partial(_through, body))
+    for paths in ran.get(body, [()]):
+        before = state
+        for path in reversed(paths):
+            before = iteration(before & carried, path) | (before - carried)
         found |= before
     return found
+
+
+def _operands(node: Node, results: set[int], ran: Filed) -> Iterable[int]:
+    op, attrs = node.call.op, node.call.attrs
+    if op is choose:
+        return _through_branch(attrs["blocks"], results, ran)
+    if op is repeat:
+        return _through_loop(attrs["body"], frozenset(n + 1 for n in results), ran)
+    return range(len(node.inputs))

@@ -23,7 +23,7 @@ from ..eager.tensor import Tensor, wrap
 from ..graph.blocks import Block, quiet
 from ..graph.nodes import Graph, Node, Var, prune
 from ..graph.recorder import Recorder, replay, resolve
-from ..runtime.branching import choose, repeat
+from ..runtime.branching import Ran, choose, repeat
 from ..runtime.stages import Stages
 from ..tensor.settings import GRAD_ENABLED, setting
 from ..transforms.rematerialize import SavedValues, worth_saving
@@ -268,9 +268,11 @@ class _Part:
             [x and var in self._before_saving for x, var in zip(needed, self.sources, strict=True)]
         )
 
-    def reaches(self, given: Given, ran: set[Block]) -> list[bool]:
+    def reaches(self, given: Given, ran: Ran) -> list[bool]:
         """Return whether the tape would bring a gradient to each source."""
-        found = reached(self.segment.nodes, itertools.compress(self.outputs, given), ran)
+        found = reached(
+            self.segment.nodes, itertools.compress(self.outputs, given), tuple(ran.path)
+        )
         return [var in found for var in self.sources]
 
 
@@ -278,7 +280,7 @@ class _Step(TapeStep):
     part: _Part
     saved: Any
     sizes: Any
-    ran: set[Block] | None
+    ran: Ran | None
     name = "to_static"
     #: Which sources the last pass went to, and those whose ops passes have freed.
     needed: tuple[bool, ...]
@@ -287,7 +289,7 @@ class _Step(TapeStep):
     def release(self) -> None:
         part = self.part
         if part.saves and (
-            not part.has_blocks or saves_in_run(part.segment.nodes, part.outputs, self.ran or ())
+            not part.has_blocks or saves_in_run(part.segment.nodes, part.outputs, self.ran or set())
         ):
             if all(itertools.compress(self.needed, self.sources)):
                 self.freed, self.saved = self.needed, None

@@ -21,12 +21,18 @@ from ..graph.blocks import Block, wants_gradient
 from ..graph.nodes import prune
 from .stages import Stages
 
+#: For each branch and loop of one run of a graph: its block, and the path of each run of that.
+Path = tuple[tuple[Block, tuple["Path", ...]], ...]
+
 
 class Ran(set[Block]):
-    """The blocks that have run, and for a loop's body each number of iterations that it had."""
+    """The blocks that have run, at any depth."""
 
     def __init__(self) -> None:
-        self.iterations: dict[Block, set[int]] = {}
+        #: That of the graph that is running, so far.
+        self.path: list[Any] = []
+        #: Iterations that go the same way share one path.
+        self.distinct: dict[Path, Path] = {}
 
 
 class _Log(threading.local):
@@ -51,16 +57,29 @@ def blocks_so_far() -> set[Block]:
     return _LOG.blocks or set()
 
 
-def _run(block: Block, device: Device, arrays: Sequence[Any], numbers: Sequence[int]) -> tuple:
-    if _LOG.blocks is not None:
-        _LOG.blocks.add(block)
+def _run(
+    block: Block, device: Device, arrays: Sequence[Any], numbers: Sequence[int], paths: list[Path]
+) -> tuple:
+    """While runs are logged, the path of this one goes to the list."""
     if device not in block.derived:
         graph = block.graph._replace(nodes=prune(block.graph.nodes, block.graph.outputs)[0])
         block.derived[device] = Stages(graph, device, {}, 0)
     sizes = dict(zip(block.sizes, numbers, strict=True))
     for var, array in zip(block.graph.inputs, arrays, strict=True):
         bind_sizes(var.spec.shape, getattr(array, "shape", ()), sizes)
-    return block.derived[device].run(list(arrays), sizes)
+    if (ran := _LOG.blocks) is None:
+        return block.derived[device].run(list(arrays), sizes)
+    ran.add(block)
+    outer, ran.path = ran.path, []
+    results = block.derived[device].run(list(arrays), sizes)
+    path, ran.path = tuple(ran.path), outer
+    paths.append(ran.distinct.setdefault(path, path))
+    return results
+
+
+def _log(block: Block, paths: list[Path]) -> None:
+    if _LOG.blocks is not None:
+        _LOG.blocks.path.append((block, tuple(paths)))
 
 
 def _dense(arrays: Sequence[Any]) -> list[Any]:
@@ -125,11 +144,14 @@ def choose(
     """The first operand is the number of the block to run. Any other number stands for the last."""
     index = int(_number(device, arrays[0]))
     block = blocks[index if 0 <= index < len(blocks) else -1]
-    return _run(block, device, [0, *_dense(arrays[1:])], sizes)
+    paths: list[Path] = []
+    made = _run(block, device, [0, *_dense(arrays[1:])], sizes, paths)
+    _log(block, paths)
+    return made
 
 
 def _turns(
-    device: Device, arrays: Sequence[Any], body: Block, sizes: Any
+    device: Device, arrays: Sequence[Any], body: Block, sizes: Any, paths: list[Path]
 ) -> Iterator[Sequence[Any]]:
     """The state before each turn, and after the last."""
     count, (goes_on, *rest) = len(body.graph.outputs) - 1, arrays
@@ -138,7 +160,7 @@ def _turns(
         yield state
         if not _number(device, goes_on):
             return
-        goes_on, *state = _run(body, device, [turn, *state, *constants], sizes)
+        goes_on, *state = _run(body, device, [turn, *state, *constants], sizes, paths)
 
 
 def _repeat_gradient(g: Any, out: Any, *operands: Any, body: Block, sizes: Any, **_: Any) -> Any:
@@ -160,9 +182,9 @@ def _repeat_gradient(g: Any, out: Any, *operands: Any, body: Block, sizes: Any, 
 )
 def repeat(device: Device, *arrays: Array, body: Block, sizes: Any, results: Any) -> tuple:
     """The operands are whether to start, the state and constants. The body gives the first two."""
-    ((count, last),) = collections.deque(enumerate(_turns(device, arrays, body, sizes)), maxlen=1)
-    if _LOG.blocks is not None:
-        _LOG.blocks.iterations.setdefault(body, set()).add(count)
+    paths: list[Path] = []
+    (last,) = collections.deque(_turns(device, arrays, body, sizes, paths), maxlen=1)
+    _log(body, paths)
     return tuple(last)
 
 
@@ -178,9 +200,9 @@ def repeat_gradient(
     operands, grads = arrays[: len(body.graph.inputs)], _dense(arrays[len(body.graph.inputs) :])
     constants, count = _dense(operands[len(body.graph.outputs) :]), len(grads)
     totals = [device.xp.zeros(shape, dtype.widened.numpy) for shape, dtype, _ in results[count:]]
-    states = list(_turns(device, operands, body.without_effects(), sizes))[:-1]
+    states = list(_turns(device, operands, body.without_effects(), sizes, []))[:-1]
     while states:
-        found = _run(back, device, [len(states) - 1, *states.pop(), *constants, *grads], sizes)
+        found = _run(back, device, [len(states) - 1, *states.pop(), *constants, *grads], sizes, [])
         grads = list(found[:count])
         for total, part in zip(totals, found[count:], strict=True):
             total += part.astype(total.dtype, copy=False)
