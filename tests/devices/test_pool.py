@@ -106,8 +106,8 @@ def test_kernels_for_older_processors_are_right_and_stay_within_their_buffers():
         "devices/test_products.py",
         "engine/test_compiler_property.py",
     ]
-    for level, *wide in ["x86-64-v3"], ["x86-64-v2"], ["x86-64-v3", "-p", "wide_vectors"]:
+    for level, *wide in ["x86-64-v3"], ["x86-64-v2"], ["x86-64-v3", "-p", "trials.wide_vectors"]:
         variables = os.environ | {jit.TARGET_VARIABLE: level, "TWINBLADE_TEST_GRAPHS": "30"}
         command = [sys.executable, "-m", "pytest", "-p", "trials.fences", *wide, *files]
-        variables["PYTHONPATH"] = os.pathsep.join(["../tools", "doubles"])
+        variables["PYTHONPATH"] = "../tools"
         subprocess.run(command, cwd=tests, env=variables, check=True)
