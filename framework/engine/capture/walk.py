@@ -19,6 +19,7 @@ import functools
 import inspect
 import types
 import weakref
+from builtins import id  # not the spy that takes its place, which is slow
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -119,6 +120,8 @@ class Walk:
         self._waiting: dict[str, dict[int, Callable[[], None]]] = collections.defaultdict(dict)
         #: The dicts of objects and modules, of which only the named items are followed.
         self.in_part: set[int] = set()
+        #: By its `id`: a class, and whether it is compiled.
+        self._classes: dict[int, tuple[type, bool]] = {}
         self._bound: set[tuple[int, str]] = set()
         self._pending: collections.deque[Callable[[], None]] = collections.deque()
 
@@ -302,6 +305,11 @@ class Walk:
             own = self.things[id(kind)]
             self.check(own, f"{own.code}.__bases__ == ({', '.join(bases)},)")
 
+    def _is_compiled(self, kind: type) -> bool:
+        if id(kind) not in self._classes:
+            self._classes[id(kind)] = kind, is_compiled(kind)
+        return self._classes[id(kind)][1]
+
     def _meet_constructor(self, kind: type) -> None:
         if not is_library(kind.__module__):
             self.name_on(None, ["__init__"], kind)
@@ -389,7 +397,7 @@ class Walk:
             return self.check(found, f"{code} == {self.guard.constant(dict(value))}")
         if issubclass(kind, Operand) and not issubclass(kind, Tensor):
             raise Unrecordable(f"uses {path}, which belongs to a Program")
-        hidden = [x for x in kind.__mro__ if x not in PARTS and is_compiled(x)]
+        hidden = [x for x in kind.__mro__ if x not in PARTS and self._is_compiled(x)]
         if hidden and kind not in _WALKS:
             raise Unrecordable(f"uses {path}, a {kind.__name__} whose state cannot be followed")
         if kind in GETTERS:
@@ -476,7 +484,7 @@ class Walk:
             self._when_named(value, name, self._meet_binding, found, slot, f"{path}.{name}")
         if (store := attributes_of(value)) is not None:
             is_plain = not any(
-                "__getattribute__" in vars(x) for x in kind.__mro__ if not is_compiled(x)
+                "__getattribute__" in vars(x) for x in kind.__mro__ if not self._is_compiled(x)
             )
             getter = f"{code}.__dict__" if is_plain else f"{constant(attributes_of)}({code})"
             if id(store) in self.things and id(store) not in self.in_part:  # it may be a dict too

@@ -14,6 +14,7 @@ import logging
 import sys
 import warnings
 import weakref
+from builtins import id  # not the spy that takes its place, which is slow
 from contextlib import AbstractContextManager
 from types import CodeType, FrameType, GeneratorType
 from typing import Any
