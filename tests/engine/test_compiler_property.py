@@ -188,6 +188,47 @@ def test_a_plan_for_a_family_equals_plain_numpy_at_each_size(first):
     assert plans_made < 0.7 * calls
 
 
+def nearly_repeated(seed):
+    """Its blocks differ now and then: in a constant, a stride, the wiring or what they hand on."""
+
+    def graph(*inputs):
+        rng, (*narrow, x), results = random.Random(seed), inputs, []
+        for _ in range(12):
+            odd = rng.randrange(16)
+            y = x[::-1] if odd == 0 else inputs[-1] if odd == 1 else x
+            first, *others = random_graph(seed)(*narrow, y)
+            results += [first, *others[: 1 + (odd == 2)]]
+            x = ops.cast(ops.where(ops.any(first > 0), x * (2 if odd == 3 else -1), x), x.dtype)
+        return results
+
+    return graph
+
+
+def test_blocks_that_are_nearly_alike_equal_plain_numpy(planned):
+    for seed in SEEDS[: len(SEEDS) // 4]:
+        graph, inputs = nearly_repeated(seed), random_inputs(seed)
+        plain = run_expanded(graph, inputs, paddle.CPUPlace(), native=False)
+        assert_same(run_expanded(graph, inputs, paddle.devices.current_place(), native=True), plain)
+    assert planned
+
+
+def test_a_routine_serves_a_family_of_sizes(planned):
+    def graph(x, w):
+        for _ in range(8):
+            x = ops.softmax(ops.reshape(ops.transpose(x, (1, 0, 2)), x.dims) * w, 2) + x
+        return [x]
+
+    def draw(rows):
+        rng = np.random.default_rng(rows)
+        return [rng.normal(size=(rows, 6, 16)), rng.normal(size=16)]
+
+    run, plans = run_by_plans(graph, draw(5), is_exact=False)
+    for inputs in map(draw, range(20, 40)):
+        plain = run_expanded(graph, inputs, paddle.CPUPlace(), native=False)
+        np.testing.assert_allclose(run(inputs), plain, 1e-9)
+    assert planned and plans.count < 5
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
 def test_one_plan_transposes_axes_of_any_length(dtype):
     def draw(rows, columns):

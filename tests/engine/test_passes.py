@@ -53,8 +53,12 @@ def placed(*arguments, must_own=()):
     return Regions(graph, [Layout.dense(var.spec.shape) for var in graph.inputs], must_own)
 
 
+def lowered(regions):
+    return lower(regions, regions.work, DEVICE, BACKEND)
+
+
 def fused(regions):
-    return fuse(lower(regions, DEVICE, BACKEND))
+    return fuse(lowered(regions))
 
 
 def test_simplify_expands_composites_and_drops_idle_dead_and_repeated_work():
@@ -126,12 +130,12 @@ def test_a_view_is_copied_if_it_has_no_strides_or_must_own_its_memory():
 
 @needs_matmul
 def test_ops_are_lowered_to_loops_templates_and_calls():
-    steps = lower(placed(lambda x, w: ops.sort(x.exp() @ w), (5, 3), (3, 9)), DEVICE, BACKEND)
+    steps = lowered(placed(lambda x, w: ops.sort(x.exp() @ w), (5, 3), (3, 9)))
     assert list(map(type, steps)) == [Loop, TemplateStep, KernelStep]
 
 
 def test_a_long_reduction_down_has_stages():
-    first, last = lower(placed(lambda x: x.sum(0), (4096, 8)), DEVICE, BACKEND)
+    first, last = lowered(placed(lambda x: x.sum(0), (4096, 8)))
     assert (first.reduction.block, last.size, last.reduction.block) == (256, 16 * 8, 16)
 
 

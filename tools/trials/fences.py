@@ -15,6 +15,7 @@ from numpy.lib.array_utils import byte_bounds
 from paddle.devices.cpu import memory
 from paddle.devices.cpu.backend import CPUBackend
 from paddle.devices.symbolic import later
+from paddle.engine.compiler import outline
 from paddle.engine.compiler.buffers import Buffers
 
 _protect = ctypes.CDLL(None).mprotect
@@ -60,5 +61,6 @@ def pytest_configure() -> None:
         return fill_arena(buffers, order)
 
     CPUBackend.sequence, Buffers._fill_arena = staticmethod(fenced_sequence), one_array_each
+    outline.Buffers = type("Routine", (Buffers,), {"_fill_arena": fill_arena})  # as a routine does
     memory.borrow, memory.give_back = fenced, lambda arena: None
     CPUBackend.borrow, CPUBackend.give_back = map(staticmethod, (fenced, memory.give_back))

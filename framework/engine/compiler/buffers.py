@@ -13,7 +13,7 @@ from ..graph.nodes import Var
 from .arena import Lifetime, pack
 from .fuse import Group
 from .regions import Regions
-from .steps import Access, KernelStep, Step
+from .steps import Access, KernelStep, RoutineStep, Step
 
 
 class Buffers:
@@ -48,7 +48,7 @@ class Buffers:
             and regions[updates[buffer]].layout.is_dense
             and (
                 (fallible < 0 and updates[buffer] not in self.last_read)
-                or _is_safe_in_place(step, buffer, updates[buffer])
+                or is_safe_in_place(step, buffer, updates[buffer])
             )
         }
         self.offsets, self.arena_size = self._fill_arena(order)
@@ -66,8 +66,10 @@ class Buffers:
         return dict(zip(lifetimes, offsets, strict=True)), size
 
 
-def _is_safe_in_place(step: Step, buffer: Var, old: Var) -> bool:
+def is_safe_in_place(step: Step, buffer: Var, old: Var) -> bool:
     """Whether a step reads each old element only just before it writes the new one."""
+    if isinstance(step, RoutineStep):
+        return buffer in step.in_place
     if not isinstance(step, Group) or step.writes[buffer].is_partial:
         return False
     if old not in step.reads:

@@ -18,7 +18,7 @@ from . import nests
 from .buffers import Buffers
 from .late import bind_later
 from .regions import Regions
-from .steps import KernelStep, Step, TemplateStep
+from .steps import KernelStep, RoutineStep, Step, TemplateStep
 
 
 @functools.lru_cache(maxsize=1024)
@@ -41,9 +41,11 @@ def _defined(code: Any, fixed: dict[str, Any], varying: dict[str, Any]) -> Calla
     return namespace.pop("run")
 
 
-def _launch_of(step: Any, buffers: Buffers, backend: Backend) -> Launch:
+def launches_of(step: Any, buffers: Buffers, backend: Backend) -> Sequence[Launch]:
+    if isinstance(step, RoutineStep):
+        return step.launches
     if not isinstance(step, TemplateStep):
-        return backend.loops(nests.loops_of(step, buffers.stored))
+        return [backend.loops(nests.loops_of(step, buffers.stored))]
     (first, *rest), result, slots = step.inputs, step.output, {}
     if step.prologue:
         slots["prologue"] = nests.slot_of(step.prologue, buffers.stored, first, True)
@@ -51,7 +53,7 @@ def _launch_of(step: Any, buffers: Buffers, backend: Backend) -> Launch:
     if step.epilogue:
         is_private = result.buffer not in buffers.arrays and result.buffer not in buffers.last_read
         slots["epilogue"] = nests.slot_of(step.epilogue, buffers.stored, result, is_private)
-    return step.template.launch(first, *rest, result, **slots)
+    return [step.template.launch(first, *rest, result, **slots)]
 
 
 class Emitter:
@@ -132,7 +134,7 @@ class Emitter:
                 text = f"number({text}, {dtype.name})"
             return positions.setdefault(text, len(positions)), buffers.offsets.get(buffer, 0)
 
-        launches = [_launch_of(step, buffers, backend) for step in steps]
+        launches = [x for step in steps for x in launches_of(step, buffers, backend)]
         self.launches += launches
         run = self._global(backend.sequence(launches, locate))
         self.lines.append(f"    {run}(({', '.join(positions)},))")

@@ -3,6 +3,7 @@
 y = exp(x) @ w; z = sort(y)      a loop | the matmul template | sort's kernel
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 from paddle.devices import Device
@@ -12,7 +13,7 @@ from ..graph.nodes import Node
 from .kernels import has_override
 from .lowerings import LOWERINGS, OVERRIDING, Lowering
 from .regions import Regions
-from .steps import KernelStep, Loop, Step
+from .steps import KernelStep, Loop, Step, TemplateStep
 
 
 def _is_lowered(lowering: Lowering, node: Node, device: Device) -> bool:
@@ -32,13 +33,19 @@ def _reads(step: Loop | Step) -> list[Any]:
     return [x.buffer for x in step.inputs] if isinstance(step, Loop) else list(step.reads)
 
 
-def lower(regions: Regions, device: Device, backend: Backend | None) -> list[Loop | Step]:
+def lower(
+    regions: Regions, work: Iterable[Node | Step], device: Device, backend: Backend | None
+) -> list[Loop | Step]:
     lowering = Lowering(regions, backend) if backend else None
     steps = lowering.steps if lowering else []
-    for node in regions.work:
-        if not (lowering and _is_lowered(lowering, node, device)):
+    for node in work:
+        if isinstance(node, Step):
+            steps.append(node)
+        elif not (lowering and _is_lowered(lowering, node, device)):
             steps.append(KernelStep(node, (regions[var].buffer for var in node.inputs if var)))
     # A copy is not needed if every matmul that wanted it has read its source instead.
     read = {regions[var].buffer for var in regions.outputs}.union(*map(_reads, steps))
     unread = regions.copied.keys() - read
-    return [x for x in steps if isinstance(x, KernelStep) or x.output.buffer not in unread]
+    return [
+        x for x in steps if not isinstance(x, Loop | TemplateStep) or x.output.buffer not in unread
+    ]

@@ -15,6 +15,7 @@ from .emit import Emitter
 from .function import Function, Native
 from .fuse import fuse
 from .lower import lower
+from .outline import outline
 from .regions import Regions
 from .schedule import schedule
 from .slots import fill_slots
@@ -46,9 +47,12 @@ def _with_flag(run: Callable[..., tuple], flag: Callable[[], Any]) -> Callable[.
 def make_plan(
     function: Function,
     strides: Sequence[tuple[int, ...]] | None,
-    writer: Callable[..., Emitter] = Emitter,
+    writer: Callable[..., Emitter] | None = None,
 ) -> tuple[Callable[..., tuple], tuple[bool, ...], Native | None]:
-    """`strides` has each input's, in bytes. None says that all are dense."""
+    """`strides` has each input's, in bytes. None says that all are dense.
+
+    A `writer` takes the place of the emitter, and gets the steps of repeated blocks one by one.
+    """
     graph, device = function.graph, function.device
     if flag := function.fault_flag:
         graph, strides = _with_skip_flag(graph, function.updates), strides and [*strides, ()]
@@ -60,10 +64,12 @@ def make_plan(
         for output, target in function.updates.items()
     }
     backend = device.backend() if function.native else None
-    steps = fuse(lower(regions, device, backend), graph.inputs[-1] if flag else None)
+    outlines = not (writer or flag)  # the flag's readers would be cut off from their updates
+    work = outline(regions, updates, device, backend) if backend and outlines else regions.work
+    steps = fuse(lower(regions, work, device, backend), graph.inputs[-1] if flag else None)
     kept = {regions[var].buffer for var in regions.outputs}
     order = schedule(fill_slots(steps, kept, updates), updates)
-    emitter = writer(regions, Buffers(regions, order, updates), device, backend)
+    emitter = (writer or Emitter)(regions, Buffers(regions, order, updates), device, backend)
     run, buffers = emitter.function(order, function.updates), emitter.buffers
     if flag:
         return later(_with_flag, run, flag), regions.owned, None

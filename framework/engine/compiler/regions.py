@@ -3,6 +3,7 @@
 y = transpose(x[1:]), for x of [4, 3]      y is x's buffer: shape [3, 3], strides (1, 3), offset 3
 """
 
+import copy as copying
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, cast
@@ -33,6 +34,8 @@ class Regions:
         self.views: dict[Var, Node] = {}
         #: What each copy that only a reshape needs is a copy of.
         self.copied: dict[Any, Region] = {}
+        #: The node that makes each copy.
+        self.copies: dict[Any, Node] = {}
         #: Views that have passed through a broadcast, whose arrays NumPy makes read-only.
         self.broadcast: set[Var] = set()
         self._regions = {
@@ -64,6 +67,12 @@ class Regions:
             self._regions[var] = Region(var, var.spec.dtype, layout)
         return self._regions[var]
 
+    def part(self, inputs: Sequence[Var], work: list[Node], outputs: list[Var]) -> "Regions":
+        """Some of the work as a graph of its own, between these buffers."""
+        part = copying.copy(self)
+        part.inputs, part.data, part.work, part.outputs = inputs, {}, work, outputs
+        return part
+
     def _fills_its_buffer(self, var: Var) -> bool:
         buffer: Any = self[var].buffer
         is_whole = self[var].layout.is_dense and surely_equal(var.spec.size, buffer.spec.size)
@@ -77,7 +86,8 @@ class Regions:
 
     def copy(self, var: Var) -> Var:
         copy = Var(var.spec)
-        self.work.append(Node(resolve(ops.copy, (var.spec,), {}), (var,), (copy,)))
+        self.copies[copy] = Node(resolve(ops.copy, (var.spec,), {}), (var,), (copy,))
+        self.work.append(self.copies[copy])
         return copy
 
     def view(self, node: Node) -> Var | None:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from paddle.devices import DType
-from paddle.devices.backend import Region, Template
+from paddle.devices.backend import Launch, Region, Template
 from paddle.devices.layout import Runs, collapse, is_one
 from paddle.devices.symbolic import exact_quotient, surely_equal
 from paddle.devices.tile.expr import Expr
@@ -138,6 +138,21 @@ class KernelStep(Step):
     def __init__(self, node: Node, reads: Iterable[Any]) -> None:
         super().__init__(reads, node.outputs)
         self.node = node
+
+
+class RoutineStep(Step):
+    """The launches of a block that has been planned by itself."""
+
+    def __init__(
+        self,
+        launches: Sequence[Launch],
+        reads: Iterable[Any],
+        writes: Iterable[Any],
+        in_place: Collection[Var],
+    ) -> None:
+        """`in_place` has the updates that it can write over their old values."""
+        super().__init__(reads, writes)
+        self.launches, self.in_place = launches, in_place
 
 
 class TemplateStep(Step):
