@@ -13,6 +13,7 @@ import paddle.nn.functional as F
 from paddle import nn
 from paddle.engine.compiler.families import Plans
 from paddle.jit import to_static
+from paddle.ops.core.table import drop_caches
 
 LENGTHS = 5, 7, 12, 9, 33, 6, 64, 17
 
@@ -114,6 +115,17 @@ def test_eager_mode_plans_nothing_for_sizes_like_those_that_it_has_seen(planned)
         planned *= n != 3003
         layer(noise(n, 16)).square().sum().backward()
     assert not planned
+
+
+def test_eager_bits_do_not_depend_on_the_size_of_an_earlier_filter():
+    def gradients(width):
+        paddle.seed(0)
+        operands = [paddle.randn(x).requires_grad_() for x in ([2, 4, 19], [5, 4, width], [5])]
+        loss = F.conv1d(*operands, 2, 1, 2).square().sum()
+        return [x.numpy() for x in paddle.grad(loss, operands)]
+
+    alone = [(drop_caches(), gradients(width))[1] for width in (2, 8, 4)]
+    np.testing.assert_equal([gradients(width) for width in (2, 8, 4)], alone)
 
 
 def branches(x):

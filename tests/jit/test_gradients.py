@@ -424,6 +424,12 @@ def test_a_loop_gives_gradients_by_the_order_of_its_branches(ways):
     assert gradients(paddle.jit.to_static(function, full_graph=True)) == gradients(function)
 
 
+def test_an_operand_that_a_composite_ignores_gets_zeros_in_both_modes():
+    for function in paddle.vander, paddle.jit.to_static(paddle.vander):
+        function(x := LEAF(), 1).sum().backward()
+        assert x.grad.tolist() == [0, 0]
+
+
 def test_a_result_that_is_changed_under_no_grad_has_the_gradient_of_its_earlier_uses():
     def function(x):
         y = x * 1

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from paddle.devices import Device
 from paddle.devices.backend import Launch
-from paddle.devices.symbolic import computed
+from paddle.devices.symbolic import FAMILY, NeedsValue, computed
 from paddle.devices.threadsafe import cached_property
 
 from ..graph.nodes import Call, Graph, Node, Var
@@ -99,6 +99,9 @@ def graph_of(call: Call) -> Graph:
 def compile_alone(graph: Graph, device: Device, **options: Any) -> Function:
     """The graph of one op, or of its gradient, as generated code if that pays."""
     simple = simplify(graph, device, [var.spec for var in graph.inputs])
+    calls = [node.call for node in simple.nodes if not node.call.op.view]
+    if FAMILY.get() and calls[1:] and any(x.is_deferred and x.op.stays_whole for x in calls):
+        raise NeedsValue("a part that is planned apart could take other kernels, and other bits")
     # A copy leaves no node, but may have a transposed operand.
     native = repays_compiling(simple if simple.nodes else graph, device)
     return Function(simple, device, native, **options)

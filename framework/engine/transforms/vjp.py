@@ -128,7 +128,12 @@ def _trace_pullback(call: Call, needed: tuple[bool, ...], given: tuple[bool, ...
         results = replay(expansion, present)
         seeds = [(out, g) for out, g in zip(results, grads, strict=True) if g is not None]
         wanted = [x if need else None for x, need in zip(operands, needed, strict=True)]
-        return differentiate(tracer, seeds, wanted)
+        found = differentiate(tracer, seeds, wanted)
+        if not call.op.rule:
+            return found
+        # As `gradient_of` does, which has to say what it gives before it has seen the composition.
+        pairs = zip(found, wanted, strict=True)
+        return [zeros_of(x) if grad is None and x is not None else grad for grad, x in pairs]
 
     grad_specs = [spec if has else None for spec, has in zip(call.outputs, given, strict=True)]
     inputs, results = tracer.run(gradients, [*call.specs, *call.outputs, *grad_specs])
