@@ -12,7 +12,7 @@ from paddle.devices import Device, dtypes
 from paddle.devices.backend import Backend, Launch, Region
 from paddle.ops import Spec
 
-from ..graph.nodes import Node, Var
+from ..graph.nodes import Node, Var, makers_of
 from . import repeats
 from .buffers import Buffers, is_safe_in_place
 from .emit import launches_of
@@ -29,17 +29,17 @@ LONG = 8192  # nodes from which planning takes longer than a few lost fusions co
 class _Copies:
     """Those that only a reshape needs. Each block has its own, so that a matmul can skip them."""
 
-    def __init__(self, regions: Regions) -> None:
-        self._regions, self._made = regions, set[Any]()
+    def __init__(self, regions: Regions, makers: Mapping[Any, Node]) -> None:
+        self._regions, self._makers, self._made = regions, makers, set[Any]()
 
     def of(self, values: Iterable[Var | None]) -> Iterator[Node]:
         for var in values:
             chain = []
-            while var and (copy := self._regions[var].buffer) in self._regions.copied:
+            while var and (copy := self._regions[var].buffer) in self._makers:
                 if copy in self._made:
                     break
                 self._made.add(copy)
-                chain.append(self._regions.copies[copy])
+                chain.append(self._makers[copy])
                 var = chain[-1].inputs[0]
             yield from reversed(chain)
 
@@ -52,10 +52,10 @@ def _is_on_numbers(node: Node) -> bool:
 
 
 class _Block:
-    def __init__(self, regions: Regions, nodes: Sequence[Node]) -> None:
+    def __init__(self, regions: Regions, nodes: Sequence[Node], copies: _Copies) -> None:
         self.nodes = nodes
         #: What has to run on arrays. Python's numbers, such as random keys, are worked out before.
-        self.work = _Copies(regions).added_to(itertools.filterfalse(_is_on_numbers, nodes))
+        self.work = copies.added_to(itertools.filterfalse(_is_on_numbers, nodes))
         #: Numbers its buffers in the order of their first use.
         self.buffers: dict[Any, int] = {}
         self._wiring: list[Any] = []
@@ -128,16 +128,17 @@ def outline(
     """The graph's work, with one step in the place of each block that it repeats."""
     if len(regions.work) < LONG:
         return regions.work
-    nodes = [node for node in regions.work if node.outputs[0] not in regions.copied]
+    makers = makers_of(node for node in regions.work if node.outputs[0] in regions.copied)
+    nodes = [node for node in regions.work if node.outputs[0] not in makers]
     edges = itertools.pairwise(repeats.cuts(nodes, regions))
-    blocks = [_Block(regions, nodes[start:stop]) for start, stop in edges]
-    results = [*regions.outputs, *(x.inputs[0] for x in _Copies(regions).of(regions.outputs))]
-    needed: set[Any] = {regions[var].buffer for var in filter(None, results)}
+    blocks = [_Block(regions, nodes[start:stop], _Copies(regions, makers)) for start, stop in edges]
+    sources = (x.inputs[0] for x in _Copies(regions, makers).of(regions.outputs))
+    needed: set[Any] = {regions[var].buffer for var in (*regions.outputs, *sources) if var}
     needed = needed.union(*(block.inputs for block in blocks)).difference(regions.copied)
     numbers: dict[Any, int] = {}
     forms = [numbers.setdefault(x.form(regions, needed, updates), len(numbers)) for x in blocks]
     counts, routines = Counter(forms), dict[int, _Routine | None]()
-    copies, work = _Copies(regions), list[Node | Step]()
+    copies, work = _Copies(regions, makers), list[Node | Step]()
     for block, form in zip(blocks, forms, strict=True):
         if form not in routines and counts[form] >= repeats.FEWEST:
             part = regions.part(block.inputs, block.work, [x for x in block.made if x in needed])

@@ -34,8 +34,6 @@ class Regions:
         self.views: dict[Var, Node] = {}
         #: What each copy that only a reshape needs is a copy of.
         self.copied: dict[Any, Region] = {}
-        #: The node that makes each copy.
-        self.copies: dict[Any, Node] = {}
         #: Views that have passed through a broadcast, whose arrays NumPy makes read-only.
         self.broadcast: set[Var] = set()
         self._regions = {
@@ -86,8 +84,7 @@ class Regions:
 
     def copy(self, var: Var) -> Var:
         copy = Var(var.spec)
-        self.copies[copy] = Node(resolve(ops.copy, (var.spec,), {}), (var,), (copy,))
-        self.work.append(self.copies[copy])
+        self.work.append(Node(resolve(ops.copy, (var.spec,), {}), (var,), (copy,)))
         return copy
 
     def view(self, node: Node) -> Var | None:
