@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from workloads import Draws, Model
 
 Built = tuple[Callable[..., Any], list[Any]]
@@ -37,11 +38,10 @@ class Builder:
     def build(self) -> Built:
         return getattr(self, self.model.kind)(*self.model.sizes)
 
-    def linear(self, inputs: int, outputs: int, rows: int = 1) -> Any:
+    def linear(self, inputs: int, outputs: int, rows: int = 1, bias: bool = True) -> Any:
         self.draws.multiply_adds += self.batch * rows * inputs * outputs
-        return self.kit.linear(
-            *(self.normal(*x, fan_in=inputs) for x in ((inputs, outputs), (outputs,)))
-        )
+        weight = self.normal(inputs, outputs, fan_in=inputs)
+        return self.kit.linear(weight, self.normal(outputs, fan_in=inputs) if bias else None)
 
     def conv(self, inputs: int, outputs: int, kernel: int, side: int, **options: Any) -> Any:
         """`side` is that of the result."""
@@ -115,6 +115,26 @@ class Builder:
         layers += [kit.global_pool, kit.flatten, self.linear(width, classes)]
         return self.classifier(chain(*layers), x, classes)
 
+    def resnet50(self, side: int) -> Built:
+        kit, x, inputs = self.kit, self.normal(self.batch, 3, side, side), 64
+        layers = [self.normed_conv(3, 64, 7, side // 2, stride=2), kit.relu, kit.max_pool(3, 2, 1)]
+        side //= 4
+        for stage, count in enumerate([3, 4, 6, 3]):
+            for stride in [2 if stage else 1] + [1] * (count - 1):
+                width, small = 64 << stage, -(-side // stride)
+                main = chain(
+                    *(self.normed_conv(inputs, width, 1, side), kit.relu),
+                    *(self.normed_conv(width, width, 3, small, stride=stride), kit.relu),
+                    self.normed_conv(width, 4 * width, 1, small),
+                )
+                skip = chain()
+                if inputs != 4 * width:
+                    skip = self.normed_conv(inputs, 4 * width, 1, small, stride=stride)
+                layers.append(lambda x, main=main, skip=skip: kit.relu(main(x) + skip(x)))
+                side, inputs = small, 4 * width
+        layers += [kit.global_pool, kit.flatten, self.linear(inputs, 1000)]
+        return self.classifier(chain(*layers), x, 1000)
+
     def mobilenet(self, side: int) -> Built:
         kit, x = self.kit, self.normal(self.batch, 3, side, side)
         side, inputs = -(-side // 2), 16
@@ -163,6 +183,72 @@ class Builder:
         blocks = [self._block(length, length, width, heads) for _ in range(depth)]
         logits = chain(embed, *blocks, lambda x: x.mean(1), self.linear(width, 10))
         return self.classifier(logits, self.draws.integers(1000, self.batch, length), 10)
+
+    def bert(self, length: int, width: int, heads: int, depth: int) -> Built:
+        """A classifier of padded texts, with dropout on the weights of attention too."""
+        kit, drop = self.kit, self.kit.dropout(0.1)
+        words, norm = kit.embedding(self.normal(30522, width)), kit.layer_norm(width)
+        positions, head = kit.parameter(self.normal(length, width)), self.linear(width, 10)
+
+        def new_block() -> Callable[..., Any]:
+            first, second = kit.layer_norm(width), kit.layer_norm(width)
+            *projections, out = (self.linear(width, width, length) for _ in range(4))
+            up, down = self.linear(width, 4 * width, length), self.linear(4 * width, width, length)
+            self.draws.multiply_adds += 2 * self.batch * length * length * width
+
+            def block(x: Any, mask: Any) -> Any:
+                q, k, v = (kit.split_heads(f(x), heads) for f in projections)
+                x = first(x + drop(out(kit.attention(q, k, v, mask, 0.1).flatten(2))))
+                return second(x + drop(down(kit.gelu(up(x)))))
+
+            return block
+
+        blocks = [new_block() for _ in range(depth)]
+
+        def logits(tokens: Any) -> Any:
+            x, mask = drop(norm(words(tokens) + positions())), (tokens > 0)[:, None, None]
+            for block in blocks:
+                x = block(x, mask)
+            return head(x[:, 0] * 0.1)
+
+        is_text = np.arange(length) < length - self.draws.integers(length // 2, self.batch, 1)
+        tokens = (1 + self.draws.integers(30521, self.batch, length)) * is_text
+        return self.classifier(logits, tokens, 10)
+
+    def llama(self, length: int, width: int, heads: int, depth: int) -> Built:
+        """The loss of each next token. Two heads of queries share each head of keys."""
+        kit, size, words = self.kit, width // heads, 32000
+        half, hidden = size // 2, width * 11 // 4
+        angles = np.arange(length)[:, None, None] * 1e4 ** -(np.arange(size) % half / half)
+        cos, sin = (kit.buffer(f(angles).astype(np.float32)) for f in (np.cos, np.sin))
+
+        def turned(x: Any) -> Any:
+            y = x * cos() + kit.concat([-x[..., half:], x[..., :half]], -1) * sin()
+            return kit.cast(y, x.dtype)
+
+        def new_block() -> Callable[[Any], Any]:
+            first, second = kit.rms_norm(width), kit.rms_norm(width)
+            sizes = [(width, n) for n in (width, width // 2, width // 2, width, hidden, hidden)]
+            *qkv, out, gate, up, down = (
+                self.linear(*n, length, bias=False) for n in [*sizes, (hidden, width)]
+            )
+            self.draws.multiply_adds += self.batch * length * length * width
+
+            def block(x: Any) -> Any:
+                h = first(x)
+                q, k, v = (f(h).reshape([self.batch, length, -1, size]) for f in qkv)
+                x = x + out(kit.attention(turned(q), turned(k), v, None, 0.0, True).flatten(2))
+                h = second(x)
+                return x + down(kit.silu(gate(h)) * up(h))
+
+            return block
+
+        logits = chain(
+            *(kit.embedding(self.normal(words, width)), *(new_block() for _ in range(depth))),
+            *(kit.rms_norm(width), self.linear(width, words, length, bias=False)),
+        )
+        tokens, label = self.draws.integers(words, 2, self.batch, length)
+        return lambda x, y: kit.cross_entropy(logits(x).flatten(0, 1), y), [tokens, label.ravel()]
 
     def decoder(self, past: int, width: int, heads: int, depth: int) -> Built:
         """GPT-2's next token, after so many that are in its key-value cache."""

@@ -35,7 +35,7 @@ class Kit:
     attention = staticmethod(F.scaled_dot_product_attention)
     silu, softmax, concat = map(staticmethod, (F.silu, F.softmax, paddle.concat))
     max_pool, global_pool, flatten = nn.MaxPool2D, nn.AdaptiveAvgPool2D(1), nn.Flatten()
-    avg_pool = nn.AvgPool2D
+    avg_pool, dropout, cast = nn.AvgPool2D, nn.Dropout, staticmethod(paddle.cast)
 
     def __init__(self, model: Model, builder: type[Builder] = Builder) -> None:
         paddle.set_default_dtype(model.dtype)
@@ -65,7 +65,16 @@ class Kit:
         made = self._add(holder, array).weight
         return lambda: made
 
-    def linear(self, weight: np.ndarray, bias: np.ndarray) -> Any:
+    def buffer(self, array: np.ndarray) -> Any:
+        held = self.parameter(array)
+        held().stop_gradient = True
+        return held
+
+    def rms_norm(self, width: int) -> Any:
+        weight = self.parameter(np.ones(width, np.float32))
+        return lambda x: F.rms_norm(x, [width], weight())[0]
+
+    def linear(self, weight: np.ndarray, bias: np.ndarray | None) -> Any:
         return self._add(nn.Linear(*weight.shape, _start(weight), _start(bias)), weight, bias)
 
     def conv(self, weight: np.ndarray, bias: Any, groups: int, **options: Any) -> Any:

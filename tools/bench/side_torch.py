@@ -30,6 +30,8 @@ class Kit:
     max_pool, global_pool, flatten = nn.MaxPool2d, nn.AdaptiveAvgPool2d(1), nn.Flatten()
     silu, concat, softmax, avg_pool = staticmethod(F.silu), torch.cat, nn.Softmax(-1), nn.AvgPool2d
 
+    dropout, cast = nn.Dropout, staticmethod(torch.Tensor.to)
+
     def __init__(self) -> None:
         self.layers = nn.ModuleList()
 
@@ -42,8 +44,16 @@ class Kit:
         held = self._add(nn.ParameterList([torch.tensor(array)]))[0]
         return lambda: held
 
-    def linear(self, weight: np.ndarray, bias: np.ndarray) -> Any:
-        return self._add(nn.Linear(*weight.shape), weight.T, bias)
+    def buffer(self, array: np.ndarray) -> Any:
+        held = self._add(nn.Module())
+        held.register_buffer("values", torch.tensor(array))
+        return lambda: held.values
+
+    def rms_norm(self, width: int) -> Any:
+        return self._add(nn.RMSNorm(width, 1e-5))
+
+    def linear(self, weight: np.ndarray, bias: np.ndarray | None) -> Any:
+        return self._add(nn.Linear(*weight.shape, bias is not None), weight.T, bias)
 
     def conv(self, weight: np.ndarray, bias: Any, groups: int, **options: Any) -> Any:
         outputs, inputs, kernel, _ = weight.shape
@@ -64,9 +74,12 @@ class Kit:
         layer = self._add(nn.LSTM(width, width, len(weights), batch_first=True), *arrays)
         return lambda x: layer(x)[0]
 
-    def attention(self, q: Any, k: Any, v: Any, mask: Any = None) -> Any:
+    def attention(self, q: Any, k: Any, v: Any, *options: Any) -> Any:
+        """The options are the mask, the share of weights that drop out, and causality."""
         heads_first, shares = (x.transpose(1, 2) for x in (q, k, v)), q.shape[2] != k.shape[2]
-        return F.scaled_dot_product_attention(*heads_first, mask, enable_gqa=shares).transpose(1, 2)
+        return F.scaled_dot_product_attention(*heads_first, *options, enable_gqa=shares).transpose(
+            1, 2
+        )
 
     def upsampling_conv(self, weight: np.ndarray) -> Any:
         return self._add(nn.ConvTranspose2d(*weight.shape[:2], 2, 2, bias=False), weight)
