@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...devices import Array, dtypes
-from ...devices.errors import invalid_argument
+from ...devices.errors import invalid_argument, invalid_type
 from ..core.promotion import Promotion, promote_types
-from ..core.samples import Sample
-from ..core.sizes import broadcast_shapes, may_equal, may_match
+from ..core.samples import Input, Sample
+from ..core.sizes import broadcast_shapes, is_known, may_equal, may_match
 from ..core.spec import Spec
 from ..core.table import Operand, composite, primitive
 from ..math.conversion import convert
@@ -45,6 +45,50 @@ def _flops(out: Spec, x: Spec, *_: Any, transpose_x: bool = False, **__: Any) ->
 def batched_matmul(xp: Any, x: Array, y: Array) -> Array:
     """Products of matrices that have the same batch axes."""
     return xp.matmul(x, y)
+
+
+#: The most products of a byte and a signed byte whose sum always fits in int32.
+MOST_BYTE_TERMS = (1 << 31) // (255 * 128)
+
+
+def _wide_rule(x: Spec, y: Spec) -> Spec:
+    result = _rule(x, y)
+    if x.dtype.is_half and x.dtype is y.dtype:
+        return result.like(dtype=dtypes.float32)
+    if x.dtype.is_half or y.dtype is not dtypes.int8:
+        raise invalid_type(
+            f"got {x.dtype.label} and {y.dtype.label}, expected one half type, or bytes and int8"
+        )
+    if is_known(x.shape[-1]) and x.shape[-1] > MOST_BYTE_TERMS:
+        raise invalid_argument(
+            f"got {x.shape[-1]} terms in each sum, expected at most {MOST_BYTE_TERMS}"
+        )
+    return result.like(dtype=dtypes.int32)
+
+
+@primitive(
+    dtypes=(dtypes.float16, dtypes.bfloat16, dtypes.uint8, dtypes.int8),
+    tested_dtypes=(dtypes.float16, dtypes.bfloat16, dtypes.int8),
+    rule=_wide_rule,
+    work=lambda x, y: x.size * y.shape[-1] // 8,
+    flops=_flops,
+    amp="neutral",
+    gradient=lambda g, out, x, y: (
+        batched_matmul(g, swap_last_axes(y)),
+        batched_matmul(swap_last_axes(x), g),
+    ),
+    samples=[
+        Sample((7, 5), (5, 19)),
+        Sample(Input((2, 3, 8), 0, 255, "uint8"), Input((2, 8, 2), -128, 127, "int8")),
+        Sample((3, 0), (0, 2)),
+    ],
+    reference=lambda x, y: (x[..., None] * 1.0 * y[..., None, :, :]).sum(-2),
+)
+def wide_matmul(xp: Any, x: Array, y: Array) -> Array:
+    """`batched_matmul` that gives its sums as they are made: in float32, or for bytes in int32."""
+    if y.dtype != xp.int8:
+        return xp.matmul(x, y)
+    return xp.matmul(x.astype(xp.float64), y.astype(xp.float64)).astype(xp.int32)
 
 
 def _matmul_reference(x: Any, y: Any, transpose_x: bool = False, transpose_y: bool = False) -> Any:

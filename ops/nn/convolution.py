@@ -14,11 +14,11 @@ import numpy as np
 from ...devices import dtypes
 from ...devices.errors import invalid_argument
 from ..core.promotion import promote_types
-from ..core.samples import Sample
+from ..core.samples import Input, Sample
 from ..core.sizes import Shape, is_known, may_equal, may_match
 from ..core.spec import Spec
 from ..core.table import Operand, composite
-from ..linalg.matmul import batched_matmul
+from ..linalg.matmul import batched_matmul, wide_matmul
 from ..math.conversion import convert, packed
 from ..math.reduction import sum
 from ..shape.movement import (
@@ -86,13 +86,17 @@ def as_images(product: Operand, batch: int, axes: Sequence[Axis]) -> Operand:
     return channels_first(reshape(transpose(product, (1, 0, 2)), shape))
 
 
-def im2col(x: Operand, weight: Operand, axes: Sequence[Axis], flipped: bool = False) -> Operand:
+def im2col(
+    x: Operand,
+    weight: Operand,
+    axes: Sequence[Axis],
+    flipped: bool = False,
+    multiply: Callable[..., Operand] = batched_matmul,
+) -> Operand:
     """Of a padded tensor and a weight of shape [groups, *kernel, inputs, outputs]."""
     groups, *kernel, inputs, outputs = weight.dims
     matrix = reshape(weight, (groups, math.prod(kernel) * inputs, outputs))
-    return as_images(
-        batched_matmul(patches(x, axes, groups, True, flipped), matrix), x.dims[0], axes
-    )
+    return as_images(multiply(patches(x, axes, groups, True, flipped), matrix), x.dims[0], axes)
 
 
 def with_bias(result: Operand, bias: Operand, dtype: Any, last: bool) -> Operand:
@@ -200,6 +204,37 @@ def conv(
     axes = sliding(x.dims[2:], weight.dims[2:], stride, dilation, padding)
     result = im2col(padded_for_matmul(x, axes), by_tap(weight, groups), axes)
     return with_bias(result, bias, x.dtype, last)
+
+
+_BYTES = -128, 127
+
+
+@composite(
+    dtypes=(dtypes.int8,),
+    stays_whole=True,
+    rule=lambda x, weight, **attrs: _rule(x, weight, None, **attrs).like(dtype=dtypes.float32),
+    flops=lambda out, x, weight, **_: _flops(out, weight),
+    samples=[
+        Sample(Input((2, 4, 5, 4), *_BYTES), Input((6, 2, 3, 2), *_BYTES), **_PLANE, groups=2),
+        Sample(Input((2, 9, 3), *_BYTES), Input((3, 1, 3), *_BYTES), **_LINE, groups=3, last=True),
+    ],
+    reference=lambda x, weight, **attrs: _reference(x * 1.0, weight, **attrs),
+)
+def integer_conv(
+    x: Operand,
+    weight: Operand,
+    *,
+    stride: Ints,
+    padding: Padding,
+    dilation: Ints,
+    groups: int,
+    last: bool = False,
+) -> Operand:
+    """`conv` of int8 tensors. Its sums are exact, and are then rounded to float32."""
+    x = in_order(x, last)
+    axes = sliding(x.dims[2:], weight.dims[2:], stride, dilation, padding)
+    sums = im2col(padded_for_matmul(x, axes), by_tap(weight, groups), axes, multiply=wide_matmul)
+    return with_bias(sums, None, dtypes.float32, last)
 
 
 def by_tap(weight: Operand, groups: int) -> Operand:

@@ -59,6 +59,7 @@ def cases(op):
     accepted = [as_dtype(x) for x in op.tested_dtypes or op.dtypes or ["float32"]]
     kinds = [paddle.float32, paddle.int64, paddle.bool][: 3 if op.kernel else 2]
     chosen = [x for x in kinds if x in accepted][: None if op.kernel else 1]
+    chosen = chosen or [paddle.int8] * (paddle.int8 in accepted)
     for sample in op.samples:
         shapes = [x.shape for x in sample.operands if isinstance(x, Input)]
         if not any(0 in shape for shape in shapes):  # runtimes differ on empty tensors
