@@ -71,10 +71,7 @@ TRANSLATIONS.update(
 
 @translates("wide_matmul")
 def _wide_matmul(g: Builder, call: Call, x: Wire, y: Wire) -> Wire:
-    dtype = call.outputs[0].dtype
-    if dtype.is_inexact:
-        return g("MatMul", g.cast(x, dtype), g.cast(y, dtype))
-    return g.several("MatMulInteger", [x, y], [dtype])[0]
+    return g("MatMul", *(g.cast(z, call.outputs[0].dtype) for z in (x, y)))
 
 
 def _sliced(g: Builder, x: Wire, shape: Shape, index: tuple[Any, ...]) -> Wire:
