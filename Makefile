@@ -43,7 +43,19 @@ $(PEERS)/installed:
 	$(PEERS)/bin/pip install --quiet paddlepaddle==3.3.1 torch==2.13.0 jax 'numpy<2.4'
 	touch $@
 
-peers: $(PEERS)/installed
+# OpenVINO needs only NumPy and its telemetry package, which is left out.
+$(PEERS)/engines: $(PEERS)/installed
+	$(PEERS)/bin/pip install --quiet onnxruntime==1.32.0 onnxscript==0.7.2 'numpy<2.4'
+	$(PEERS)/bin/pip install --quiet --no-deps openvino==2026.5.1
+	touch $@
+
+# llama.cpp is compiled here, for this processor. That takes a C++ compiler and some minutes.
+$(PEERS)/llama: $(PEERS)/engines
+	CMAKE_ARGS='-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF' $(PEERS)/bin/pip install --quiet --no-cache-dir \
+		--no-binary llama-cpp-python llama-cpp-python==0.3.38 gguf==0.19.0 'numpy<2.4'
+	touch $@
+
+peers: $(PEERS)/llama
 
 bench: .venv/installed peers
 	$(BIN)/pip install --quiet matplotlib

@@ -99,15 +99,23 @@ class ChangingBuilder(Builder):
         batches = ([self.normal(1, 3, *size)] for size in sizes)
         return Task(self._detector(0.75, 96), batches, [[1, 3, None, None]])
 
-    def _encoder_block(self, width: int, heads: int, hidden: int) -> Callable[..., Any]:
+    def _encoder_block(
+        self, width: int, heads: int, hidden: int, pre_norm: bool = False
+    ) -> Callable[..., Any]:
         kit = self.kit
         first, second = kit.layer_norm(width), kit.layer_norm(width)
         *projections, out = (self.linear(width, width) for _ in range(4))
         mlp = chain(self.linear(width, hidden), kit.gelu, self.linear(hidden, width))
 
-        def block(x: Any, mask: Any = None) -> Any:
+        def attend(x: Any, mask: Any) -> Any:
             q, k, v = (kit.split_heads(f(x), heads) for f in projections)
-            x = first(x + out(kit.attention(q, k, v, mask).flatten(2)))
+            return out(kit.attention(q, k, v, mask).flatten(2))
+
+        def block(x: Any, mask: Any = None) -> Any:
+            if pre_norm:
+                x = x + attend(first(x), mask)
+                return x + mlp(second(x))
+            x = first(x + attend(x, mask))
             return second(x + mlp(x))
 
         return block

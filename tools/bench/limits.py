@@ -1,11 +1,13 @@
 """The least time that a model's step could take on this machine, by arithmetic or by memory."""
 
 import functools
+import math
 import timeit
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+import side_paddle
 from models import Builder
 from workloads import Model
 
@@ -23,10 +25,47 @@ class _Nothing:
         return self
 
 
+class CountingKit(side_paddle.Kit):
+    """Counts the work of a model from the shapes that its layers see. It needs static mode."""
+
+    multiply_adds = weights = 0
+
+    def _counted(self, layer: Any, weight: np.ndarray, outputs: int) -> Any:
+        """Each element of the layer's result is a sum over one of `outputs` parts of the weight."""
+
+        def run(x: Any) -> Any:
+            y = layer(x)
+            self.multiply_adds += math.prod(y.shape) * weight.size // outputs
+            self.weights += weight.size
+            return y
+
+        return run
+
+    def linear(self, weight: np.ndarray, bias: np.ndarray | None) -> Any:
+        return self._counted(super().linear(weight, bias), weight, weight.shape[1])
+
+    def conv(self, weight: np.ndarray, *rest: Any, **options: Any) -> Any:
+        return self._counted(super().conv(weight, *rest, **options), weight, len(weight))
+
+    def upsampling_conv(self, weight: np.ndarray) -> Any:
+        return self._counted(super().upsampling_conv(weight), weight, weight[0].size)
+
+    def attention(self, q: Any, k: Any, *rest: Any) -> Any:
+        self.multiply_adds += 2 * math.prod(q.shape) * k.shape[1]
+        return super().attention(q, k, *rest)
+
+    def count(self, batch: list[np.ndarray]) -> tuple[int, int]:
+        """Gives the multiply-adds of one call, and the elements of the weights that they read."""
+        self.multiply_adds = self.weights = 0
+        names = (paddle.utils.unique_name.generate("x") for _ in batch)
+        self.forward(*(paddle.static.data(next(names), x.shape, x.dtype.name) for x in batch))
+        return self.multiply_adds, self.weights
+
+
 @functools.cache
-def rates() -> tuple[float, float]:
+def rates(dtype: str = "float32") -> tuple[float, float]:
     """The multiply-adds a second of a large product, and the bytes a second that can be read."""
-    square, parts = paddle.ones([1536, 1536]), np.ones((thread_count(), 1 << 25), np.int32)
+    square, parts = paddle.ones([1536, 1536], dtype), np.ones((thread_count(), 1 << 25), np.int32)
     product = min(timeit.repeat(lambda: square @ square, number=1, repeat=10))
     with ThreadPoolExecutor(len(parts)) as pool:
         reading = min(timeit.repeat(lambda: list(pool.map(np.max, parts)), number=1, repeat=10))

@@ -1,24 +1,23 @@
-"""Times Twinblade beside PaddlePaddle, PyTorch and JAX, and prints Markdown tables.
+"""Times Twinblade beside other frameworks and serving engines, and prints Markdown tables.
 
 Each side has a new process for each model. They take turns, round after round, and the median
 counts.
 """
 
 import argparse
-import itertools
 import json
 import math
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import changing
+import serving
+from harness import PAUSE, Columns, Worker, print_table, race
 from limits import least_seconds
 from workloads import PARTS, SMALL_OPS, Model
 
@@ -43,53 +42,6 @@ RATIOS = {
     "static / best Paddle": ("static", "paddle"),
     "eager / best Paddle": ("eager", "paddle"),
 }
-PAUSE = 0.15  # seconds for the last side's threads to stop spinning
-
-
-class Worker:
-    def __init__(self, name: str, peers: str, cache: str, script: str, *arguments: str) -> None:
-        self.name = name
-        self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        # Every library picks its own threads, and its own kernels for this processor.
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
-        environment["TORCHINDUCTOR_CACHE_DIR"] = environment["TWINBLADE_CACHE_DIR"] = cache
-        python = sys.executable if "Twinblade" in name else peers
-        command = [python, str(Path(__file__).with_name(script)), *arguments]
-        pipe = subprocess.PIPE
-        self.process: Any = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=self.log, text=True, env=environment
-        )
-
-    def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
-
-    def ask(self, *request: Any) -> Any:
-        print(json.dumps(request), file=self.process.stdin, flush=True)
-        reply = self.process.stdout.readline()
-        if not reply:
-            self.log.seek(0)
-            raise ChildProcessError(f"{self.name} stopped on {request}: {self.log.read()[-600:]}")
-        return json.loads(reply)
-
-
-def race(workers: Sequence[Worker], rounds: int, seconds: float) -> dict[str, float]:
-    times: dict[str, list[float]] = {worker.name: [] for worker in workers}
-    for _ in range(rounds):
-        for worker in workers:
-            time.sleep(min(PAUSE, seconds))
-            times[worker.name].append(worker.ask("time", seconds))
-    return {name: statistics.median(values) for name, values in times.items()}
-
-
-Columns = dict[str, dict[str, float]]
-
-
-def print_table(title: str, columns: Columns) -> None:
-    print(f"\n| {title} | {' | '.join(columns)} |\n| --- |{' ---: |' * len(columns)}")
-    for row in dict.fromkeys(itertools.chain(max(columns.values(), key=len), *columns.values())):
-        cells = (f"{float(f'{x[row]:.3g}'):g}" if row in x else "" for x in columns.values())
-        print(f"| {row} | {' | '.join(cells)} |", flush=True)
 
 
 def ratios(times: dict[str, float]) -> dict[str, float]:
@@ -174,11 +126,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", required=True, help="the Python that has the peers installed")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--sides", nargs="+", choices=SIDES, default=list(SIDES))
-    parts = [*PARTS, "changing", "ops", "import"]
+    sides = list(SIDES | serving.SIDES)
+    parser.add_argument("--sides", nargs="+", choices=sides, default=sides)
+    parts = [*PARTS, "changing", "serving", "ops", "import"]
     usual = ["training", "inference", "changing", "ops", "import"]
     parser.add_argument("--parts", nargs="*", choices=parts, default=usual)
     parser.add_argument("--only", nargs="+", metavar="MODEL", help="of the parts' models")
+    shapes = ["fixed", "changing"]
+    parser.add_argument("--shapes", nargs="+", choices=shapes, default=shapes, help="in serving")
     parser.add_argument("--model", nargs="+", metavar="ITEM", help="one more: KIND BATCH SIZE...")
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="for the models")
     parser.add_argument("--cache", help="a folder for compiled code; by default, new ones")
@@ -189,7 +144,7 @@ def main() -> None:
     if options.model:
         kind, batch, *sizes = options.model
         groups["own"] = {" ".join(options.model): Model(kind, int(batch), tuple(map(int, sizes)))}
-    results = {}
+    results, faults = {}, list[str]()
     with tempfile.TemporaryDirectory() as cache:
 
         def new_worker(name: str, *command: str) -> Worker:
@@ -197,7 +152,8 @@ def main() -> None:
             return Worker(name, options.peers, folder, *command)
 
         def new_workers(word: str = "") -> list[Worker]:
-            return [new_worker(x, "worker.py", *SIDES[x]) for x in options.sides if word in x]
+            names = (x for x in options.sides if x in SIDES and word in x)
+            return [new_worker(x, "worker.py", *SIDES[x]) for x in names]
 
         for part, models in groups.items():
             chosen = {
@@ -211,6 +167,10 @@ def main() -> None:
             print("\n## changing shapes")
             for title, columns in changing.measure(options.only, new_worker, PAUSE).items():
                 print_table(title, columns)
+        if "serving" in options.parts:
+            for kind in options.shapes:
+                print(f"\n## serving, {kind} shapes")
+                results[f"serving, {kind}"] = serving.compare(kind, options, new_worker, faults)
         if "ops" in options.parts:
             workers = new_workers("eager")
             small_ops(workers, options.rounds, requires_grad=False)
@@ -223,6 +183,8 @@ def main() -> None:
         draw(results["training"]["ms"], options.chart)
     if "import" in options.parts:
         import_time(options.rounds)
+    if faults:
+        sys.exit("\n".join(faults))
 
 
 if __name__ == "__main__":

@@ -36,6 +36,7 @@ class Kit:
     silu, softmax, concat = map(staticmethod, (F.silu, F.softmax, paddle.concat))
     max_pool, global_pool, flatten = nn.MaxPool2D, nn.AdaptiveAvgPool2D(1), nn.Flatten()
     avg_pool, dropout, cast = nn.AvgPool2D, nn.Dropout, staticmethod(paddle.cast)
+    chunk = staticmethod(paddle.chunk)
 
     def __init__(self, model: Model, builder: type[Builder] = Builder) -> None:
         paddle.set_default_dtype(model.dtype)
@@ -82,8 +83,9 @@ class Kit:
         outputs, inputs, kernel, _ = weight.shape
         return self._add(nn.Conv2D(inputs * groups, outputs, kernel, **options), weight, bias)
 
-    def batch_norm(self, channels: int) -> Any:
-        return self._add(nn.BatchNorm2D(channels))
+    def batch_norm(self, channels: int, *arrays: np.ndarray) -> Any:
+        """The arrays are the scale, the shift, the mean and the variance."""
+        return self._add(nn.BatchNorm2D(channels), *arrays)
 
     def layer_norm(self, width: int) -> Any:
         return self._add(nn.LayerNorm(width))

@@ -30,14 +30,14 @@ class Kit:
     max_pool, global_pool, flatten = nn.MaxPool2d, nn.AdaptiveAvgPool2d(1), nn.Flatten()
     silu, concat, softmax, avg_pool = staticmethod(F.silu), torch.cat, nn.Softmax(-1), nn.AvgPool2d
 
-    dropout, cast = nn.Dropout, staticmethod(torch.Tensor.to)
+    dropout, cast, chunk = nn.Dropout, staticmethod(torch.Tensor.to), torch.chunk
 
     def __init__(self) -> None:
         self.layers = nn.ModuleList()
 
     def _add(self, layer: nn.Module, *arrays: Any) -> Any:
-        for p, array in zip(layer.parameters(), arrays, strict=False):
-            p.data.copy_(torch.from_numpy(array))
+        for p, array in zip(layer.state_dict().values(), arrays, strict=False):
+            p.copy_(torch.from_numpy(array))
         return self.layers.append(layer)[-1]
 
     def parameter(self, array: np.ndarray) -> Any:
@@ -60,8 +60,8 @@ class Kit:
         options |= {"groups": groups, "bias": bias is not None}
         return self._add(nn.Conv2d(inputs * groups, outputs, kernel, **options), weight, bias)
 
-    def batch_norm(self, channels: int) -> Any:
-        return self._add(nn.BatchNorm2d(channels))
+    def batch_norm(self, channels: int, *arrays: np.ndarray) -> Any:
+        return self._add(nn.BatchNorm2d(channels), *arrays)
 
     def layer_norm(self, width: int) -> Any:
         return self._add(nn.LayerNorm(width))
@@ -76,7 +76,7 @@ class Kit:
 
     def attention(self, q: Any, k: Any, v: Any, *options: Any) -> Any:
         """The options are the mask, the share of weights that drop out, and causality."""
-        heads_first, shares = (x.transpose(1, 2) for x in (q, k, v)), q.shape[2] != k.shape[2]
+        heads_first, shares = (x.transpose(1, 2) for x in (q, k, v)), bool(q.shape[2] != k.shape[2])
         return F.scaled_dot_product_attention(*heads_first, *options, enable_gqa=shares).transpose(
             1, 2
         )

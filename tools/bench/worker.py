@@ -1,9 +1,12 @@
 """One side of the benchmark, in its own process. It answers requests that come as JSON lines."""
 
+import functools
 import gc
 import importlib
+import itertools
 import json
 import os
+import pickle
 import sys
 import time
 import timeit
@@ -36,6 +39,19 @@ def main(module: str, mode: str) -> None:
                 cold = time.perf_counter() - start  # a side may put off compiling for a step or two
                 timer = timeit.Timer(step, gc.enable)
                 reply = cold - (CHECKED_STEPS - 1) * timer.timeit(1), results
+            case ["serve", model, precision, inputs, outputs]:
+                serve = getattr(side, mode)(Model(*model), precision)
+                batches = pickle.loads(Path(inputs).read_bytes())
+                # An engine may write its next results over these.
+                results = [[x.copy() for x in serve(*batch)] for batch in batches[:CHECKED_STEPS]]
+                Path(outputs).write_bytes(pickle.dumps(results))
+                timer = timeit.Timer(functools.partial(serve, *batches[0]), gc.enable)
+                unseen = iter(batches[CHECKED_STEPS:])
+            case ["next", count]:
+                start = time.perf_counter()
+                for batch in itertools.islice(unseen, count):
+                    serve(*batch)
+                reply = (time.perf_counter() - start) / count
             case ["memory"]:
                 reply = mebibytes("VmHWM"), imported
             case ["op", statement, requires_grad]:
