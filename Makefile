@@ -43,10 +43,11 @@ $(PEERS)/installed:
 	$(PEERS)/bin/pip install --quiet paddlepaddle==3.3.1 torch==2.13.0 jax 'numpy<2.4'
 	touch $@
 
-# OpenVINO needs only NumPy and its telemetry package, which is left out.
+# OpenVINO and its quantiser, NNCF, get what they need except their telemetry package.
 $(PEERS)/engines: $(PEERS)/installed
-	$(PEERS)/bin/pip install --quiet onnxruntime==1.32.0 onnxscript==0.7.2 'numpy<2.4'
-	$(PEERS)/bin/pip install --quiet --no-deps openvino==2026.5.1
+	$(PEERS)/bin/pip install --quiet onnxruntime==1.32.0 onnxscript==0.7.2 'numpy<2.4' \
+		psutil pydot rich scikit-learn
+	$(PEERS)/bin/pip install --quiet --no-deps openvino==2026.5.1 nncf==3.5.0
 	touch $@
 
 # llama.cpp is compiled here, for this processor. That takes a C++ compiler and some minutes.

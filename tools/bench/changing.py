@@ -1,13 +1,13 @@
 """The part of the benchmark in which no shape repeats."""
 
+import itertools
 import math
 import statistics
 import sys
-import time
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from changing_models import WORKLOADS
+from harness import Columns, Worker, take_turns
 
 SIDES = {
     "Twinblade static": "static",
@@ -19,21 +19,17 @@ SIDES = {
 }
 LEFT_OUT, ROUNDS, CALLS = 2, 10, 10  # the first calls; and how the sides take turns with the others
 
-Columns = dict[str, dict[str, float]]
-
 
 def _sides(workload: str) -> list[str]:
     unfit = "predictor" if WORKLOADS[workload] else "compiled_model"
     return [name for name, side in SIDES.items() if side != unfit]
 
 
-def _race(workload: str, workers: Sequence[Any], pause: float) -> dict[str, list[float]]:
+def _race(workload: str, workers: Sequence[Worker]) -> dict[str, list[float]]:
     """For each side, the mean seconds of a call on new sizes, and of the same call made again."""
     calls = {worker.name: worker.ask(LEFT_OUT) for worker in workers}
-    for _ in range(ROUNDS):
-        for worker in workers:
-            time.sleep(pause)
-            calls[worker.name] += worker.ask(CALLS)
+    for name, turns in take_turns(workers, ROUNDS, CALLS).items():
+        calls[name] += itertools.chain(*turns)
     first, *others = ([call[2] for call in own[: LEFT_OUT + 3]] for own in calls.values())
     for results in others:
         if not all(math.isclose(*x, rel_tol=5e-3) for x in zip(results, first, strict=True)):
@@ -44,14 +40,12 @@ def _race(workload: str, workers: Sequence[Any], pause: float) -> dict[str, list
     }
 
 
-def measure(
-    only: Sequence[str] | None, new_worker: Callable[..., Any], pause: float
-) -> dict[str, Columns]:
+def measure(only: Sequence[str] | None, new_worker: Callable[..., Worker]) -> dict[str, Columns]:
     """Tables, by their titles. `new_worker` takes a side's name, a script and its arguments."""
     new, ratios, gains = tables = [Columns() for _ in range(3)]
     for workload in (name for name in WORKLOADS if name in (only or WORKLOADS)):
         workers = [new_worker(x, "changing_sides.py", SIDES[x], workload) for x in _sides(workload)]
-        times, title = _race(workload, workers, pause), workload.replace("_", " ")
+        times, title = _race(workload, workers), workload.replace("_", " ")
         for worker in workers:
             worker.close()
         new[title] = {name: 1e3 * first for name, (first, _) in times.items()}

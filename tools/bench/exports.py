@@ -1,17 +1,17 @@
-"""The files that the peers make of a model, kept under `build/` from one run to the next."""
+"""The files that the peers make of a model, which are kept from one run to the next."""
 
 import hashlib
 import importlib.metadata
 import inspect
+import os
 import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from filelock import FileLock
 from models import Builder
 from workloads import Draws, Model
-
-ROOT = Path(__file__).resolve().parents[2] / "build" / "bench"
 
 
 def exported(
@@ -22,13 +22,15 @@ def exported(
     sources = [Path(inspect.getfile(x)) for x in code] + [Path(__file__).with_name("side_torch.py")]
     versions = sorted(f"{x.name} {x.version}" for x in importlib.metadata.distributions())
     digest = hashlib.sha256(repr([versions, *map(Path.read_bytes, sources)]).encode()).hexdigest()
-    versions_of_file = ROOT / "-".join(map(str, (model.kind, model.batch, *model.sizes))) / name
-    folder = versions_of_file / digest[:16]
-    if not folder.exists():
-        shutil.rmtree(versions_of_file, ignore_errors=True)
-        versions_of_file.mkdir(parents=True)
-        # An export that is interrupted must not look complete.
-        unfinished = Path(tempfile.mkdtemp(dir=versions_of_file))
-        write(unfinished / name)
-        unfinished.rename(folder)
+    title = "-".join(map(str, (model.kind, model.batch, *model.sizes)))
+    home = Path(os.environ["BENCH_EXPORTS"], title, name)
+    folder = home / digest[:16]
+    with FileLock(f"{home}.lock"):  # sides start at the same time
+        if not folder.exists():
+            shutil.rmtree(home, ignore_errors=True)
+            home.mkdir()
+            # An export that is interrupted must not look complete.
+            unfinished = Path(tempfile.mkdtemp(dir=home))
+            write(unfinished / name)
+            unfinished.rename(folder)
     return folder / name

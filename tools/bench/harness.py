@@ -16,12 +16,16 @@ PAUSE = 0.15  # seconds for the last side's threads to stop spinning
 
 
 class Worker:
-    def __init__(self, name: str, peers: str, cache: str, script: str, *arguments: str) -> None:
+    def __init__(
+        self, name: str, peers: str, cache: str, exports: Path, script: str, *arguments: str
+    ) -> None:
+        """`cache` is the folder for compiled code, and `exports` that for the peers' models."""
         self.name = name
         self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         # Every library picks its own threads, and its own kernels for this processor.
         environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
         environment["TORCHINDUCTOR_CACHE_DIR"] = environment["TWINBLADE_CACHE_DIR"] = cache
+        environment["BENCH_EXPORTS"] = str(exports)
         python = sys.executable if "Twinblade" in name else peers
         command = [python, str(Path(__file__).with_name(script)), *arguments]
         pipe = subprocess.PIPE
@@ -38,7 +42,9 @@ class Worker:
         reply = self.process.stdout.readline()
         if not reply:
             self.log.seek(0)
-            raise ChildProcessError(f"{self.name} stopped on {request}: {self.log.read()[-600:]}")
+            raise ChildProcessError(
+                f"{self.name} stopped on {request[0]!r}: {self.log.read()[-600:]}"
+            )
         return json.loads(reply)
 
 
@@ -60,6 +66,14 @@ def race(workers: Sequence[Worker], rounds: int, seconds: float) -> dict[str, fl
 
 
 Columns = dict[str, dict[str, float]]
+
+
+def with_means(columns: Columns) -> Columns:
+    """Adds the geometric mean of each row that has no gap."""
+    every = list(columns.values())
+    rows = [row for row in every[0] if all(row in column for column in every)]
+    means = {row: statistics.geometric_mean(column[row] for column in every) for row in rows}
+    return columns | {"geometric mean": means}
 
 
 def print_table(title: str, columns: Columns) -> None:

@@ -8,21 +8,13 @@ from typing import Any
 
 import numpy as np
 import side_paddle
-from models import Builder
+from engines import PRECISIONS
+from models import Builder, Nothing
 from workloads import Model
 
 import paddle
 from paddle.devices.cpu.threads import thread_count
-
-
-class _Nothing:
-    """A kit with which a model is only counted."""
-
-    def __getattr__(self, name: str) -> Any:
-        return self
-
-    def __call__(self, *_: Any, **__: Any) -> Any:
-        return self
+from paddle.ops.linalg.matmul import wide_matmul
 
 
 class CountingKit(side_paddle.Kit):
@@ -63,20 +55,35 @@ class CountingKit(side_paddle.Kit):
 
 
 @functools.cache
-def rates(dtype: str = "float32") -> tuple[float, float]:
-    """The multiply-adds a second of a large product, and the bytes a second that can be read."""
-    square, parts = paddle.ones([1536, 1536], dtype), np.ones((thread_count(), 1 << 25), np.int32)
-    product = min(timeit.repeat(lambda: square @ square, number=1, repeat=10))
+def multiply_adds_a_second(precision: str) -> float:
+    """Measures a large product."""
+    square = paddle.ones([1536, 1536], precision)
+    if precision == "int8":  # processors multiply unsigned bytes by signed ones
+        multiply, left = wide_matmul, square.astype("uint8")
+    else:
+        multiply, left = paddle.matmul, square
+    return 1536**3 / min(timeit.repeat(lambda: multiply(left, square), number=1, repeat=10))
+
+
+@functools.cache
+def bandwidth() -> float:
+    """Measures the bytes a second that can be read from memory."""
+    parts = np.ones((thread_count(), 1 << 25), np.int32)
     with ThreadPoolExecutor(len(parts)) as pool:
         reading = min(timeit.repeat(lambda: list(pool.map(np.max, parts)), number=1, repeat=10))
-    return 1536**3 / product, parts.nbytes / reading
+    return parts.nbytes / reading
+
+
+def least_counted_seconds(multiply_adds: float, elements: float, precision: str) -> float:
+    """Gives the time of the arithmetic, or of reading the elements if that is longer."""
+    reading = PRECISIONS[precision] * elements / bandwidth()
+    return max(multiply_adds / multiply_adds_a_second(precision), reading)
 
 
 def least_seconds(model: Model) -> float:
     """Training does each product three times, and reads or writes each weight about eight."""
-    builder = Builder(model, _Nothing())
+    builder = Builder(model, Nothing())
     batch = sum(x.size for x in builder.build()[1])
     weights, multiply_adds = builder.draws.elements - batch, builder.draws.multiply_adds
     products, passes = (3, 8) if model.trains else (1, 1)
-    arithmetic, memory = rates()
-    return max(products * multiply_adds / arithmetic, 4 * (passes * weights + batch) / memory)
+    return least_counted_seconds(products * multiply_adds, passes * weights + batch, "float32")

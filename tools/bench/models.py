@@ -30,6 +30,16 @@ def chain(*functions: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return run
 
 
+class Nothing:
+    """A kit that makes no layers, for when only the counts or the batches of a model matter."""
+
+    def __getattr__(self, name: str) -> Any:
+        return self
+
+    def __call__(self, *_: Any, **__: Any) -> Any:
+        return self
+
+
 class Builder:
     def __init__(self, model: Model, kit: Any) -> None:
         self.model, self.kit, self.draws = model, kit, Draws(model)
@@ -215,33 +225,51 @@ class Builder:
         tokens = (1 + self.draws.integers(30521, self.batch, length)) * is_text
         return self.classifier(logits, tokens, 10)
 
+    def _rotations(self, length: int, size: int, base: float) -> list[Any]:
+        """The cosines and sines of rotary embeddings, for heads of this size."""
+        half = size // 2
+        angles = np.arange(length)[:, None, None] * base ** -(np.arange(size) % half / half)
+        return [self.kit.buffer(f(angles).astype(np.float32)) for f in (np.cos, np.sin)]
+
+    def _llama_block(
+        self, length: int, width: int, heads: int, kv_heads: int, hidden: int
+    ) -> Callable[..., Any]:
+        """It takes a whole text, or one token and the earlier keys and values."""
+        kit, size = self.kit, width // heads
+        half, shared = size // 2, kv_heads * size
+        first, second = kit.rms_norm(width), kit.rms_norm(width)
+        sizes = [(width, n) for n in (width, shared, shared, width, hidden, hidden)]
+        *qkv, out, gate, up, down = (
+            self.linear(*n, length, bias=False) for n in [*sizes, (hidden, width)]
+        )
+        self.draws.multiply_adds += self.batch * length * length * width
+
+        def rotated(x: Any, cos: Any, sin: Any) -> Any:
+            return kit.cast(
+                x * cos + kit.concat([-x[..., half:], x[..., :half]], -1) * sin, x.dtype
+            )
+
+        def block(x: Any, cos: Any, sin: Any, *past: Any) -> tuple[Any, Any, Any]:
+            h = first(x)
+            counts = heads, kv_heads, kv_heads
+            q, k, v = (kit.split_heads(f(h), n) for f, n in zip(qkv, counts, strict=True))
+            q, k = rotated(q, cos, sin), rotated(k, cos, sin)
+            if past:
+                k, v = kit.join(past[0], k), kit.join(past[1], v)
+            x = x + out(kit.attention(q, k, v, None, 0.0, not past).flatten(2))
+            h = second(x)
+            return x + down(kit.silu(gate(h)) * up(h)), k, v
+
+        return block
+
     def llama(self, length: int, width: int, heads: int, depth: int) -> Built:
         """The loss of each next token. Two heads of queries share each head of keys."""
-        kit, size, words = self.kit, width // heads, 32000
-        half, hidden = size // 2, width * 11 // 4
-        angles = np.arange(length)[:, None, None] * 1e4 ** -(np.arange(size) % half / half)
-        cos, sin = (kit.buffer(f(angles).astype(np.float32)) for f in (np.cos, np.sin))
-
-        def turned(x: Any) -> Any:
-            y = x * cos() + kit.concat([-x[..., half:], x[..., :half]], -1) * sin()
-            return kit.cast(y, x.dtype)
+        kit, words = self.kit, 32000
+        cos, sin = self._rotations(length, width // heads, 1e4)
 
         def new_block() -> Callable[[Any], Any]:
-            first, second = kit.rms_norm(width), kit.rms_norm(width)
-            sizes = [(width, n) for n in (width, width // 2, width // 2, width, hidden, hidden)]
-            *qkv, out, gate, up, down = (
-                self.linear(*n, length, bias=False) for n in [*sizes, (hidden, width)]
-            )
-            self.draws.multiply_adds += self.batch * length * length * width
-
-            def block(x: Any) -> Any:
-                h = first(x)
-                q, k, v = (f(h).reshape([self.batch, length, -1, size]) for f in qkv)
-                x = x + out(kit.attention(turned(q), turned(k), v, None, 0.0, True).flatten(2))
-                h = second(x)
-                return x + down(kit.silu(gate(h)) * up(h))
-
-            return block
+            block = self._llama_block(length, width, heads, heads // 2, width * 11 // 4)
+            return lambda x: block(x, cos(), sin())[0]
 
         logits = chain(
             *(kit.embedding(self.normal(words, width)), *(new_block() for _ in range(depth))),

@@ -16,8 +16,10 @@ from pathlib import Path
 from typing import Any
 
 import changing
+import decoding
 import serving
-from harness import PAUSE, Columns, Worker, print_table, race
+from engines import PRECISIONS
+from harness import Columns, Worker, print_table, race, with_means
 from limits import least_seconds
 from workloads import PARTS, SMALL_OPS, Model
 
@@ -91,11 +93,8 @@ def compare(models: dict[str, Model], new_workers: Any, rounds: int) -> dict[str
         tables["own"][title] = {name: peak - imports for name, (peak, imports) in peaks.items()}
         for worker in workers:
             worker.close()
-    every = tables["ratios"].values()
-    shared = [row for row in next(iter(every)) if all(row in column for column in every)]
-    means = {row: statistics.geometric_mean(column[row] for column in every) for row in shared}
     print_table("ms a step", tables["ms"])
-    print_table("times as fast", tables["ratios"] | {"geometric mean": means})
+    print_table("times as fast", with_means(tables["ratios"]))
     print_table("seconds for the first step", tables["first"])
     print_table("peak MiB of the process", tables["memory"])
     print_table("peak MiB above the imports", tables["own"])
@@ -126,17 +125,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", required=True, help="the Python that has the peers installed")
     parser.add_argument("--rounds", type=int, default=5)
-    sides = list(SIDES | serving.SIDES)
+    sides = list(dict.fromkeys([*SIDES, *(x.name for x in serving.SIDES + decoding.SIDES)]))
     parser.add_argument("--sides", nargs="+", choices=sides, default=sides)
-    parts = [*PARTS, "changing", "serving", "ops", "import"]
-    usual = ["training", "inference", "changing", "ops", "import"]
+    parts = ["serving", "decoding", *PARTS, "changing", "ops", "import"]
+    usual = ["serving", "decoding", "training", "inference", "changing", "ops", "import"]
     parser.add_argument("--parts", nargs="*", choices=parts, default=usual)
     parser.add_argument("--only", nargs="+", metavar="MODEL", help="of the parts' models")
     shapes = ["fixed", "changing"]
     parser.add_argument("--shapes", nargs="+", choices=shapes, default=shapes, help="in serving")
+    parser.add_argument(
+        "--precisions",
+        nargs="+",
+        choices=PRECISIONS,
+        default=list(PRECISIONS),
+        help="in serving and decoding",
+    )
     parser.add_argument("--model", nargs="+", metavar="ITEM", help="one more: KIND BATCH SIZE...")
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="for the models")
-    parser.add_argument("--cache", help="a folder for compiled code; by default, new ones")
+    parser.add_argument("--cache", help="a folder that keeps compiled code and the peers' models")
     parser.add_argument("--json", type=Path, help="also write the models' tables here")
     parser.add_argument("--chart", type=Path, help="draw the training steps here")
     options = parser.parse_args()
@@ -145,16 +151,24 @@ def main() -> None:
         kind, batch, *sizes = options.model
         groups["own"] = {" ".join(options.model): Model(kind, int(batch), tuple(map(int, sizes)))}
     results, faults = {}, list[str]()
+    # Without `--cache`, every side starts with no compiled code, but the peers' models are kept.
+    exports = Path(options.cache or Path(__file__).parents[2] / "build", "exports")
     with tempfile.TemporaryDirectory() as cache:
 
         def new_worker(name: str, *command: str) -> Worker:
             folder = options.cache or tempfile.mkdtemp(dir=cache)
-            return Worker(name, options.peers, folder, *command)
+            return Worker(name, options.peers, folder, exports, *command)
 
         def new_workers(word: str = "") -> list[Worker]:
             names = (x for x in options.sides if x in SIDES and word in x)
             return [new_worker(x, "worker.py", *SIDES[x]) for x in names]
 
+        for kind in options.shapes if "serving" in options.parts else ():
+            print(f"\n## serving, {kind} shapes")
+            results[f"serving, {kind}"] = serving.compare(kind, options, new_worker, faults)
+        if "decoding" in options.parts:
+            print("\n## decoding")
+            results["decoding"] = decoding.compare(options, new_worker, faults)
         for part, models in groups.items():
             chosen = {
                 title: model._replace(device=options.device)
@@ -165,19 +179,15 @@ def main() -> None:
             results[part] = chosen and compare(chosen, new_workers, options.rounds)
         if "changing" in options.parts:
             print("\n## changing shapes")
-            for title, columns in changing.measure(options.only, new_worker, PAUSE).items():
+            for title, columns in changing.measure(options.only, new_worker).items():
                 print_table(title, columns)
-        if "serving" in options.parts:
-            for kind in options.shapes:
-                print(f"\n## serving, {kind} shapes")
-                results[f"serving, {kind}"] = serving.compare(kind, options, new_worker, faults)
         if "ops" in options.parts:
             workers = new_workers("eager")
             small_ops(workers, options.rounds, requires_grad=False)
             small_ops(workers, options.rounds, requires_grad=True)
     if options.json:
         options.json.write_text(json.dumps(results))
-    if options.chart and "training" in results:
+    if options.chart and results.get("training"):
         from chart import draw
 
         draw(results["training"]["ms"], options.chart)

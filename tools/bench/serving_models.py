@@ -23,6 +23,8 @@ SERVED = {
     "BERT-base": Model("served_bert", 1, (128,), trains=False),
     "MiniLM-L6": Model("minilm", 16, (64,), trains=False),
 }
+TRANSFORMERS = "vit", "served_bert", "minilm"
+CALIBRATION_BATCHES = 3  # the most that a side sees to find the ranges for int8
 
 
 class ServingBuilder(ChangingBuilder):

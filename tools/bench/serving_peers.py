@@ -1,26 +1,22 @@
-"""The served models in ONNX Runtime and OpenVINO, which get them from PyTorch.
+"""The served models in ONNX Runtime and OpenVINO, which get them from PyTorch."""
 
-Each side is a function from arrays to a list of arrays.
-"""
-
+import itertools
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from engines import CORES, Serve
 from exports import exported
-from serving_models import ServingBuilder
+from models import Nothing
+from serving_models import CALIBRATION_BATCHES, TRANSFORMERS, ServingBuilder
 from workloads import Model
 
 # Both engines report their use to their makers by default. ONNX Runtime reads this variable as it
-# loads, and OpenVINO falls back on a stub when its telemetry package cannot be imported.
+# loads, and OpenVINO and NNCF fall back on a stub when their telemetry package is missing.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 sys.modules["openvino_telemetry"] = None
-
-Serve = Callable[..., list[np.ndarray]]
-CORES = len(os.sched_getaffinity(0))
 
 
 def _module(model: Model) -> tuple[Any, tuple[Any, ...], list[list[int | None]]]:
@@ -38,6 +34,11 @@ def _module(model: Model) -> tuple[Any, tuple[Any, ...], list[list[int | None]]]
     module = Module()
     module.layers = kit.layers
     return module.eval().requires_grad_(False), tuple(map(torch.tensor, next(batches))), shapes
+
+
+def _calibration(model: Model) -> list[list[np.ndarray]]:
+    batches = ServingBuilder(model, Nothing()).build().batches
+    return list(itertools.islice(batches, CALIBRATION_BATCHES))
 
 
 def pytorch(model: Model, precision: str) -> Serve:
@@ -72,6 +73,26 @@ def _fused_onnx(model: Model) -> Path:
     return exported(model, ServingBuilder, "fused.onnx", write)
 
 
+def _qdq_onnx(model: Model) -> Path:
+    def write(path: Path) -> None:
+        import onnx
+        from onnxruntime import quantization as quant
+
+        source = _fused_onnx(model)
+        names = [x.name for x in onnx.load(source).graph.input]
+        feeds = (dict(zip(names, batch, strict=True)) for batch in _calibration(model))
+
+        class Reader(quant.CalibrationDataReader):
+            def get_next(self) -> Any:
+                return next(feeds, None)
+
+        quant.quantize_static(
+            source, path, Reader(), per_channel=True, activation_type=quant.QuantType.QUInt8
+        )
+
+    return exported(model, ServingBuilder, "qdq.onnx", write)
+
+
 def _session(path: Path) -> Serve:
     import onnxruntime as ort
 
@@ -83,7 +104,7 @@ def _session(path: Path) -> Serve:
 
 
 def onnx_runtime(model: Model, precision: str) -> Serve:
-    return _session(_fused_onnx(model))
+    return _session(_qdq_onnx(model) if precision == "int8" else _fused_onnx(model))
 
 
 def _openvino_ir(model: Model) -> Path:
@@ -98,13 +119,27 @@ def _openvino_ir(model: Model) -> Path:
     return exported(model, ServingBuilder, "model.xml", write)
 
 
+def _nncf_ir(model: Model) -> Path:
+    """NNCF is OpenVINO's own quantiser."""
+
+    def write(path: Path) -> None:
+        import nncf
+        import openvino as ov
+
+        source = ov.Core().read_model(_openvino_ir(model))
+        kind = nncf.ModelType.TRANSFORMER if model.kind in TRANSFORMERS else None
+        quantised = nncf.quantize(source, nncf.Dataset(_calibration(model), tuple), model_type=kind)
+        ov.save_model(quantised, path, compress_to_fp16=False)
+
+    return exported(model, ServingBuilder, "nncf.xml", write)
+
+
 def openvino(model: Model, precision: str) -> Serve:
     import openvino as ov
 
-    settings = {
-        "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_NUM_THREADS": CORES,
-        "INFERENCE_PRECISION_HINT": "bf16" if precision == "bfloat16" else "f32",
-    }
-    request = ov.Core().compile_model(_openvino_ir(model), "CPU", settings).create_infer_request()
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": CORES}
+    if precision != "int8":  # there OpenVINO picks the type of what is not quantised
+        settings["INFERENCE_PRECISION_HINT"] = "bf16" if precision == "bfloat16" else "f32"
+    path = _nncf_ir(model) if precision == "int8" else _openvino_ir(model)
+    request = ov.Core().compile_model(path, "CPU", settings).create_infer_request()
     return lambda *batch: list(request.infer(batch, share_inputs=True, share_outputs=True).values())
