@@ -3,6 +3,7 @@
 from . import functional as functional
 from . import init as init
 from . import initializer as initializer
+from . import quant as quant
 from . import utils as utils
 from .clip import ClipGradByGlobalNorm as ClipGradByGlobalNorm
 from .clip import ClipGradByNorm as ClipGradByNorm

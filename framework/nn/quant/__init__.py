@@ -1,0 +1,3 @@
+"""Layers and functions of quantised models."""
+
+from .quantized_linear import *
