@@ -78,8 +78,8 @@ def _program(model: Model, serves: bool) -> Side:
         paddle.disable_static()
         config = paddle.inference.Config(f"{folder}/model.json", f"{folder}/model.pdiparams")
         predictor = paddle.inference.create_predictor(config)
-    batches = ([paddle.to_tensor(x) for x in batch] for batch in batches)
-    return lambda *batch: predictor.run(list(batch))[0].flatten()[0].numpy(), batches
+    tensors = ([paddle.to_tensor(x) for x in batch] for batch in batches)
+    return lambda *batch: predictor.run(list(batch))[0].flatten()[0].numpy(), tensors
 
 
 def static(model: Model) -> Side:

@@ -89,7 +89,7 @@ def llama_cpp(model: Model, precision: str) -> Serve:
     def logits(tokens: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
         if positions[0] == 0:
             lib.llama_memory_clear(lib.llama_get_memory(context), False)
-        ids = tokens.astype(np.int32)
+        ids: np.ndarray = tokens.astype(np.int32)
         batch = lib.llama_batch_get_one(
             ids.ctypes.data_as(ctypes.POINTER(ctypes.c_int32)), ids.size
         )

@@ -18,7 +18,7 @@ def exported(
     model: Model, builder: type[Builder], name: str, write: Callable[[Path], object]
 ) -> Path:
     """Gives the path of a file, which `write` makes unless the same code has made it before."""
-    code = *builder.__mro__[:-1], Draws, write
+    code: list[Callable[..., object]] = [*builder.__mro__[:-1], Draws, write]
     sources = [Path(inspect.getfile(x)) for x in code] + [Path(__file__).with_name("side_torch.py")]
     versions = sorted(f"{x.name} {x.version}" for x in importlib.metadata.distributions())
     digest = hashlib.sha256(repr([versions, *map(Path.read_bytes, sources)]).encode()).hexdigest()

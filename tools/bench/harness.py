@@ -78,6 +78,7 @@ def with_means(columns: Columns) -> Columns:
 
 def print_table(title: str, columns: Columns) -> None:
     print(f"\n| {title} | {' | '.join(columns)} |\n| --- |{' ---: |' * len(columns)}")
-    for row in dict.fromkeys(itertools.chain(max(columns.values(), key=len), *columns.values())):
+    longest = max(columns.values(), key=len)
+    for row in dict.fromkeys(itertools.chain(longest, *columns.values())):
         cells = (f"{float(f'{x[row]:.3g}'):g}" if row in x else "" for x in columns.values())
         print(f"| {row} | {' | '.join(cells)} |", flush=True)

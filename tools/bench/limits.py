@@ -3,6 +3,7 @@
 import functools
 import math
 import timeit
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -54,6 +55,10 @@ class CountingKit(side_paddle.Kit):
         return self.multiply_adds, self.weights
 
 
+def _best_seconds(function: Callable[[], object]) -> float:
+    return min(timeit.repeat(function, number=1, repeat=50))
+
+
 @functools.cache
 def multiply_adds_a_second(precision: str) -> float:
     """Measures a large product."""
@@ -62,7 +67,7 @@ def multiply_adds_a_second(precision: str) -> float:
         multiply, left = wide_matmul, square.astype("uint8")
     else:
         multiply, left = paddle.matmul, square
-    return 1536**3 / min(timeit.repeat(lambda: multiply(left, square), number=1, repeat=10))
+    return 1536**3 / _best_seconds(lambda: multiply(left, square))
 
 
 @functools.cache
@@ -70,8 +75,7 @@ def bandwidth() -> float:
     """Measures the bytes a second that can be read from memory."""
     parts = np.ones((thread_count(), 1 << 25), np.int32)
     with ThreadPoolExecutor(len(parts)) as pool:
-        reading = min(timeit.repeat(lambda: list(pool.map(np.max, parts)), number=1, repeat=10))
-    return parts.nbytes / reading
+        return parts.nbytes / _best_seconds(lambda: list(pool.map(np.max, parts)))
 
 
 def least_counted_seconds(multiply_adds: float, elements: float, precision: str) -> float:

@@ -45,7 +45,8 @@ class Builder:
         self.model, self.kit, self.draws = model, kit, Draws(model)
         self.batch, self.normal = model.batch, self.draws.normal
 
-    def build(self) -> Built:
+    def build(self) -> Any:
+        """Gives what the method that the model names gives."""
         return getattr(self, self.model.kind)(*self.model.sizes)
 
     def linear(self, inputs: int, outputs: int, rows: int = 1, bias: bool = True) -> Any:

@@ -176,7 +176,7 @@ def main() -> None:
                 if title in (options.only or models)
             }
             print(f"\n## {part}")
-            results[part] = chosen and compare(chosen, new_workers, options.rounds)
+            results[part] = compare(chosen, new_workers, options.rounds) if chosen else {}
         if "changing" in options.parts:
             print("\n## changing shapes")
             for title, columns in changing.measure(options.only, new_worker).items():

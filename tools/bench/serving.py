@@ -63,7 +63,7 @@ def compare(
         print(f"{title}, {shapes} shapes", file=sys.stderr)
         batches, counts = work(model, options.rounds)
         with contest(model, batches, REFERENCE, sides, BOUNDS, new_worker) as started:
-            seconds, mean_counts = _time(started, counts, options.rounds)
+            seconds, (multiply_adds, weights) = _time(started, counts, options.rounds)
         faults += [f"{title}, {shapes} shapes: {fault}" for fault in started.faults]
         columns = {
             "ms a call": {side: 1e3 * t for side, t in seconds.items()},
@@ -74,7 +74,7 @@ def compare(
                 if side.precision != "float32"
             },
             "share of the machine's limit": {
-                side: least_counted_seconds(*mean_counts, side.precision) / t
+                side: least_counted_seconds(multiply_adds, weights, side.precision) / t
                 for side, t in seconds.items()
             },
             "error against PyTorch": started.errors,

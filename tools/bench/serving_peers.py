@@ -1,4 +1,8 @@
-"""The served models in ONNX Runtime and OpenVINO, which get them from PyTorch."""
+"""The served models in ONNX Runtime and OpenVINO, which get them from PyTorch's export.
+
+In floating point, neither gains from another graph: ONNX Runtime from ONNX Script's fused
+attention, or OpenVINO from its own conversion. In int8 each is fastest with its own quantiser.
+"""
 
 import itertools
 import os
@@ -16,7 +20,7 @@ from workloads import Model
 # Both engines report their use to their makers by default. ONNX Runtime reads this variable as it
 # loads, and OpenVINO and NNCF fall back on a stub when their telemetry package is missing.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-sys.modules["openvino_telemetry"] = None
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 
 def _module(model: Model) -> tuple[Any, tuple[Any, ...], list[list[int | None]]]:
@@ -60,26 +64,14 @@ def _onnx(model: Model) -> Path:
     return exported(model, ServingBuilder, "plain.onnx", write)
 
 
-def _fused_onnx(model: Model) -> Path:
-    """ONNX Runtime does not find the attention in PyTorch's export, but ONNX Script does."""
-
-    def write(path: Path) -> None:
-        import onnx_ir
-        from onnxscript.rewriter.ort_fusions import optimize_for_ort
-
-        fused, _ = optimize_for_ort(onnx_ir.load(_onnx(model)))
-        onnx_ir.save(fused, path)
-
-    return exported(model, ServingBuilder, "fused.onnx", write)
-
-
 def _qdq_onnx(model: Model) -> Path:
     def write(path: Path) -> None:
         import onnx
         from onnxruntime import quantization as quant
 
-        source = _fused_onnx(model)
-        names = [x.name for x in onnx.load(source).graph.input]
+        source = _onnx(model)
+        graph = onnx.load(source).graph
+        names = [x.name for x in graph.input]
         feeds = (dict(zip(names, batch, strict=True)) for batch in _calibration(model))
 
         class Reader(quant.CalibrationDataReader):
@@ -87,7 +79,13 @@ def _qdq_onnx(model: Model) -> Path:
                 return next(feeds, None)
 
         quant.quantize_static(
-            source, path, Reader(), per_channel=True, activation_type=quant.QuantType.QUInt8
+            source,
+            path,
+            Reader(),
+            per_channel=True,
+            activation_type=quant.QuantType.QUInt8,
+            # A byte cannot hold the probabilities of thousands of classes.
+            nodes_to_exclude=[x.name for x in graph.node if x.op_type == "Softmax"],
         )
 
     return exported(model, ServingBuilder, "qdq.onnx", write)
@@ -104,29 +102,19 @@ def _session(path: Path) -> Serve:
 
 
 def onnx_runtime(model: Model, precision: str) -> Serve:
-    return _session(_qdq_onnx(model) if precision == "int8" else _fused_onnx(model))
-
-
-def _openvino_ir(model: Model) -> Path:
-    def write(path: Path) -> None:
-        import openvino as ov
-
-        module, example, shapes = _module(model)
-        inputs = [ov.PartialShape([size or -1 for size in shape]) for shape in shapes]
-        converted = ov.convert_model(module, example_input=example, input=inputs)
-        ov.save_model(converted, path, compress_to_fp16=False)
-
-    return exported(model, ServingBuilder, "model.xml", write)
+    return _session(_qdq_onnx(model) if precision == "int8" else _onnx(model))
 
 
 def _nncf_ir(model: Model) -> Path:
-    """NNCF is OpenVINO's own quantiser."""
+    """NNCF is OpenVINO's quantiser. It does better on OpenVINO's conversion than on ONNX."""
 
     def write(path: Path) -> None:
         import nncf
         import openvino as ov
 
-        source = ov.Core().read_model(_openvino_ir(model))
+        module, example, shapes = _module(model)
+        inputs = [ov.PartialShape([size or -1 for size in shape]) for shape in shapes]
+        source = ov.convert_model(module, example_input=example, input=inputs)
         kind = nncf.ModelType.TRANSFORMER if model.kind in TRANSFORMERS else None
         quantised = nncf.quantize(source, nncf.Dataset(_calibration(model), tuple), model_type=kind)
         ov.save_model(quantised, path, compress_to_fp16=False)
@@ -140,6 +128,6 @@ def openvino(model: Model, precision: str) -> Serve:
     settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": CORES}
     if precision != "int8":  # there OpenVINO picks the type of what is not quantised
         settings["INFERENCE_PRECISION_HINT"] = "bf16" if precision == "bfloat16" else "f32"
-    path = _nncf_ir(model) if precision == "int8" else _openvino_ir(model)
+    path = _nncf_ir(model) if precision == "int8" else _onnx(model)
     request = ov.Core().compile_model(path, "CPU", settings).create_infer_request()
     return lambda *batch: list(request.infer(batch, share_inputs=True, share_outputs=True).values())
