@@ -60,7 +60,7 @@ _NAMESPACES = (
     *("amp", "base", "callbacks", "device", "distributed", "distribution", "fft", "hapi"),
     *("inference", "io", "jit", "linalg", "metric", "nn", "onnx", "optimizer", "pir", "pir_utils"),
     *("profiler", "regularizer", "signal", "static", "testing", "utils", "version", "vision"),
-    *("_legacy_C_ops", "common_ops_import", "dataset", "reader"),
+    *("_legacy_C_ops", "common_ops_import", "dataset", "quantization", "reader"),
 )
 _LAZY = {
     "amp": (

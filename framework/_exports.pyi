@@ -24,6 +24,7 @@ import paddle.optimizer as optimizer
 import paddle.pir as pir
 import paddle.pir_utils as pir_utils
 import paddle.profiler as profiler
+import paddle.quantization as quantization
 import paddle.reader as reader
 import paddle.regularizer as regularizer
 import paddle.signal as signal
@@ -941,6 +942,7 @@ __all__ = [
     "put_along_axis",
     "put_along_axis_",
     "quantile",
+    "quantization",
     "rad2deg",
     "rand",
     "rand_like",

@@ -1,4 +1,4 @@
-"""Matrices of 8-bit or 4-bit weights, in the layout that Paddle stores.
+"""Rounding to signed integers, and matrices of 8-bit or 4-bit weights as Paddle stores them.
 
 A matrix of k terms by n columns is stored as int8 of shape [n * bits / 8, k]. With I = 16 / bits,
 its fields, low nibble first, have the shape [n / I, k / 64, I, 8 / I, 8, I] in memory. The field
@@ -10,14 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from ...devices import dtypes
+from ...devices import DType, dtypes
 from ...devices.errors import invalid_argument
 from ..core.samples import Input, Sample
 from ..core.sizes import Dim, is_known, may_equal
 from ..core.spec import Spec
 from ..core.table import Operand, composite
 from ..linalg.matmul import batched_matmul
+from ..math.arithmetic import clip, round, trunc
 from ..math.conversion import convert
+from ..math.logic import where
 from ..shape.movement import reshape, stack, transpose
 
 #: The terms of a column that are stored together.
@@ -25,6 +27,65 @@ TILE = 64
 
 _FLOATS = dtypes.float16, dtypes.bfloat16, dtypes.float32
 _STORED = {"weight": (dtypes.int8,), "scale": _FLOATS}
+
+
+def top_level(bits: int) -> int:
+    """The largest signed integer of so many bits."""
+    return (1 << bits - 1) - 1
+
+
+def round_half_away(x: Operand) -> Operand:
+    """The nearest whole numbers, with ties away from zero. Adding a half would itself round."""
+    return trunc(x * 2) - trunc(x)
+
+
+def _in_steps(x: Operand, limit: Operand, bits: int) -> Operand:
+    """`x` in units of which `limit` is the top level. A limit of 0 makes everything 0."""
+    limit = convert(limit, x.dtype.widened)
+    return convert(x, limit.dtype) * where(limit > 0, top_level(bits) / limit, 0)
+
+
+_LIMITS = {"limit": dtypes.FLOAT}
+_ROUNDED = (3, 19), Input((19,), 1, 2, "float32")
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    operand_dtypes=_LIMITS,
+    gradient=False,
+    amp="neutral",
+    samples=[
+        Sample(*_ROUNDED, bits=8, dtype=dtypes.int8),
+        Sample(*_ROUNDED, bits=4, dtype=dtypes.float32),
+    ],
+    reference=lambda x, limit, bits, dtype: np.rint(x / limit * top_level(bits)).clip(
+        -top_level(bits) - 1, top_level(bits)
+    ),
+)
+def quantize_linear(x: Operand, limit: Operand, *, bits: int, dtype: DType) -> Operand:
+    """The nearest signed integers, of which the largest stands for `limit`. Ties go to even."""
+    top = top_level(bits)
+    return convert(round(clip(_in_steps(x, limit, bits), -top - 1, top)), dtype)
+
+
+def _fake_reference(x: Any, limit: Any, bits: int) -> Any:
+    step = limit / top_level(bits)
+    return np.sign(x) * np.floor(np.minimum(abs(x), limit) / step + 0.5) * step
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    operand_dtypes=_LIMITS,
+    gradient=False,
+    amp="neutral",
+    samples=[Sample(*_ROUNDED, bits=8), Sample(*_ROUNDED, bits=3)],
+    reference=_fake_reference,
+)
+def fake_quantize(x: Operand, limit: Operand, *, bits: int) -> Operand:
+    """The values of the nearest levels from -`limit` to `limit`. Ties go away from zero."""
+    top = top_level(bits)
+    levels = round_half_away(clip(_in_steps(x, limit, bits), -top, top))
+    return convert(levels * (convert(limit, levels.dtype) / top), x.dtype)
 
 
 def check_layout(terms: Dim, columns: Dim, bits: int) -> None:
@@ -84,7 +145,7 @@ def _places(terms: int, columns: int, bits: int) -> np.ndarray:
 
 def _pack_reference(values: Any, bits: int) -> Any:
     fields = np.zeros(values.size, int)
-    fields[_places(*values.shape, bits)] = values + (1 << bits - 1)
+    fields[_places(len(values), values.shape[1], bits)] = values + (1 << bits - 1)
     octets = fields if bits == 8 else fields[::2] + 16 * fields[1::2]
     return octets.astype(np.int8).reshape(-1, len(values))
 

@@ -7,10 +7,8 @@ from paddle.devices import DTypeLike, dtypes
 from paddle.devices.errors import failed_check, invalid_argument, invalid_type
 from paddle.engine import Tensor
 from paddle.ops.core.sizes import may_equal, may_match
-from paddle.ops.nn.quantized import TILE, check_layout
+from paddle.ops.nn.quantized import TILE, check_layout, round_half_away, top_level
 from paddle.tensor.conventions import public
-
-from .rounding import round_half_away
 
 __all__ = ["weight_dequantize", "weight_only_linear", "weight_quantize"]
 
@@ -75,7 +73,7 @@ def weight_quantize(
     _check_matrix(x)
     if x.dtype not in (dtypes.float16, dtypes.bfloat16, dtypes.float32):
         raise invalid_type(f"got {x.dtype.label}, expected float16, bfloat16 or float32")
-    (inputs, outputs), top = x.dims, 2 ** (bits - 1) - 1
+    (inputs, outputs), top = x.dims, top_level(bits)
     check_layout(inputs, outputs, bits)
     size = inputs if group_size == -1 else group_size
     wide = ops.pad(ops.cast(ops.detach(x), "float32"), 0, ((0, -inputs % size), (0, 0)))
