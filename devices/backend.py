@@ -83,9 +83,21 @@ class Template(NamedTuple):
     """The kernel that a back end has chosen for some operands."""
 
     name: str
-    #: Takes the operands' regions and the result's. With slots, also `prologue` and `epilogue`.
+    #: Takes the operands' regions and the result's. Then the slots that it has, by name.
     launch: Callable[..., Launch]
-    has_slots: bool = False
+    has_prologue: bool = False
+    has_epilogue: bool = False
+
+
+class Panels(NamedTuple):
+    """The operands that `matmul` reads fastest. The right one is [..., N / width, K / terms, width,
+    terms], and dense."""
+
+    left: DType
+    right: DType
+    width: int
+    #: How many elements one lane multiplies and adds at once.
+    terms: int
 
 
 #: Gives a buffer's position in the tuple of arrays that a call receives, and its byte offset there.
@@ -127,7 +139,20 @@ class Backend(Hashable, Protocol):
         """How an operand has to be copied for `matmul`, or None if it is read as it lies."""
 
     def matmul(self, a: Region, b: Region, /) -> Template:
-        """Multiply matrices that have the same batch axes into a dense result."""
+        """Multiply matrices that have the same batch axes into a dense result. A `b` with two more
+        axes is in panels."""
+
+    def panels(self, left: Shape, right: Shape, dtype: DType) -> Panels | None:
+        """How to lay out such operands, to multiply them in a dtype."""
+
+    def quantized_matmul(self, bits: int) -> Template | None:
+        """Multiply a float32 matrix by a stored weight and its scales."""
+
+    def depthwise(self, dtype: DType) -> Template | None:
+        """Filter each channel of images. `kernels/depthwise.py` has the arguments."""
+
+    def winograd(self, width: int, dtype: DType) -> Template | None:
+        """Convolve with transformed filters in panels of a width. See `kernels/winograd.py`."""
 
     def attention(self, queries: int, dtype: DType) -> Template | None:
         """Attend with so many queries in each head. `kernels/attention.py` has the arguments."""

@@ -22,7 +22,9 @@ class Tuning(NamedTuple):
     #: A batch of deep matmuls with fewer results than this is cut up in depth, to fill the device.
     split_k_results: int = 0
     #: The fewest channels, in and out, for which Winograd's transforms are repaid.
-    winograd_channels: int = 40
+    winograd_channels: int = 16
+    #: The most bytes of a served model's weights that are kept a second time, as kernels read them.
+    frozen_bytes: int = 1 << 31
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Target:
     vector_bytes: int
     #: How many vectors fit in its registers.
     registers: int
-    #: The operands' dtypes that `dot` is one instruction for.
+    #: The operands' dtypes that `dot` is quick for. uint8 stands for uint8 times int8.
     dots: Collection[np.dtype]
     #: Of the second level, which each core has to itself.
     cache_bytes: int

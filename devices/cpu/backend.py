@@ -7,9 +7,21 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..backend import Launch, Loops, Region, Shape, Template
+from ..backend import Launch, Loops, Panels, Region, Shape, Template
 from ..dtypes import DType
-from ..kernels import attention, loops, matmul, matvec, narrow, scan, scatter, transpose
+from ..kernels import (
+    attention,
+    depthwise,
+    loops,
+    matmul,
+    matvec,
+    microkernel,
+    narrow,
+    scan,
+    scatter,
+    transpose,
+    winograd,
+)
 from ..layout import Layout
 from ..symbolic import estimate
 from ..target import Target
@@ -24,6 +36,13 @@ def host_target() -> Target:
     is_wide = "avx512f" in jit.FEATURES
     dots = [dtypes.float32, dtypes.float64] if is_wide or {"avx2", "fma"} <= jit.FEATURES else []
     dots += [dtypes.bfloat16] * ("avx512bf16" in jit.FEATURES)
+    if dots:
+        has_vnni = ("avx512vnni" if is_wide else "avxvnni") in jit.FEATURES
+        dots += (
+            [dtypes.uint8]
+            if has_vnni
+            else [dtypes.int16] * (not is_wide or "avx512bw" in jit.FEATURES)
+        )
     return Target(
         vector_bytes=64 if is_wide else 32,
         registers=32 if is_wide else 16,
@@ -58,7 +77,7 @@ class CPUBackend:
 
     def matmul_dtypes(self, left: Shape, right: Shape, dtype: DType) -> tuple[DType, DType] | None:
         (m, k), n, wide, dots = left[-2:], right[-1], dtype.widened, self.target.dots
-        if wide.numpy not in dots:
+        if dtype.kind != "f" or wide.numpy not in dots:
             return None
         is_narrow = dtype is not wide and dtype.numpy in dots
         if is_narrow and all(estimate(size) >= 16 for size in (m, k, n)) and k % 2 == 0:
@@ -70,10 +89,46 @@ class CPUBackend:
         return matmul.rearranged(position, operand)
 
     def matmul(self, a: Region, b: Region) -> Template:
-        for template in () if a.dtype.is_half else (matvec, narrow):
+        is_plain = a.dtype.itemsize >= 4 and len(a.layout.shape) == len(b.layout.shape)
+        for template in (matvec, narrow) if is_plain else ():
             if template.applies(self.target, a, b):
                 return Template("matmul", partial(template.launch, self.target))
-        return Template("matmul", partial(matmul.launch, self.target), has_slots=True)
+        return Template(
+            "matmul", partial(matmul.launch, self.target), has_prologue=True, has_epilogue=True
+        )
+
+    def panels(self, left: Shape, right: Shape, dtype: DType) -> Panels | None:
+        (k, n), dots = right[-2:], self.target.dots
+        if dtype.kind != "f":  # without VNNI, bytes are multiplied as pairs of int16
+            pair = (
+                (dtypes.uint8, dtypes.int8) if dtypes.uint8.numpy in dots else (dtypes.int16,) * 2
+            )
+        elif n < 16 or (dtype.is_half and (k < 32 or k % 2)):
+            return None
+        else:
+            pair = (dtype if dtype.numpy in dots else dtype.widened,) * 2
+        if pair[0].numpy not in dots:
+            return None
+        word = max(pair[0].itemsize, 4)
+        return Panels(
+            *pair, microkernel.panel_width(self.target, n, word), word // pair[0].itemsize
+        )
+
+    def quantized_matmul(self, bits: int) -> Template | None:
+        if dtypes.float32.numpy not in self.target.dots:
+            return None
+        return Template(
+            "matmul", partial(matmul.launch_quantized, self.target, bits), has_epilogue=True
+        )
+
+    def depthwise(self, dtype: DType) -> Template:
+        return Template("depthwise", partial(depthwise.launch, self.target), has_epilogue=True)
+
+    def winograd(self, width: int, dtype: DType) -> Template | None:
+        vectors, rest = divmod(width * dtype.itemsize, self.target.vector_bytes)
+        if dtype.numpy not in self.target.dots or rest or vectors > self.target.registers // 4:
+            return None
+        return Template("winograd", partial(winograd.launch, self.target), has_epilogue=True)
 
     def attention(self, queries: int, dtype: DType) -> Template | None:
         """A few queries would leave its vectors mostly empty."""

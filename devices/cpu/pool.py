@@ -24,7 +24,7 @@ from ..tile.ir import WORD
 from . import jit
 from .builder import CPUFunction
 from .convention import check_layouts, data_address
-from .threads import ALONE, thread_count
+from .threads import ALONE, LIMIT, thread_count
 
 check_layouts()  # every kernel is started from this module
 
@@ -33,7 +33,7 @@ SPINS = 20_000  # about half a millisecond
 # The pool's state, as word offsets. Words that different threads write lie on different lines.
 _LINE = 16
 _OWNED, _REMAINING, _GENERATION = 0, _LINE, 2 * _LINE
-_JOB, _ARRAYS, _SCRATCH, _SCRATCH_STRIDE = range(_GENERATION + 1, _GENERATION + 5)
+_JOB, _ARRAYS, _SCRATCH, _SCRATCH_STRIDE, _LIMIT = range(_GENERATION + 1, _GENERATION + 6)
 _THREADS = 3 * _LINE  # then a line for each thread:
 _SHARE, _ASLEEP, _LOCK, _NUMBER, _STATE = range(5)  # a share is (end << 32 | next chunk)
 
@@ -145,7 +145,7 @@ def _work(fn: CPUFunction, state: Pointer, me: Expr) -> None:
         at = _line(state, fn.divmod(turn, thread_count())[1]) + _SHARE
         share = _read(at)
         chunk = share & 0xFFFFFFFF
-        while_(chunk < share >> 32)
+        while_((chunk < share >> 32) & (me < _read(state + _LIMIT)))
         with fn.when(_swap_if(at, share, share + 1)):
             job = fn.pointer(state[_JOB])
             begin = job[_BEGIN] + chunk * job[_GRAIN]
@@ -165,15 +165,19 @@ def _worker() -> jit.Kernel:
     with fn.repeat():
         seen = _read(state + _GENERATION)
         _work(fn, state, line[_NUMBER])
-        _spin(fn, lambda: _read(state + _GENERATION) == seen, SPINS)
-        with fn.when(_read(state + _GENERATION) == seen):
+
+        def is_idle() -> Expr:
+            return (_read(state + _GENERATION) == seen) | (line[_NUMBER] >= _read(state + _LIMIT))
+
+        _spin(fn, is_idle, SPINS)
+        with fn.when(is_idle()):
             _write(line + _ASLEEP, 1)  # a job posted just now runs without this thread
             fn.call(_address(_acquire), line[_LOCK], 1)
     return fn.compile()
 
 
 def _post(fn: CPUFunction, state: Pointer, chunks: Expr) -> None:
-    helpers = xp.minimum(chunks, thread_count())
+    helpers = xp.minimum(chunks, xp.minimum(state[_LIMIT], thread_count()))
     _write(state + _REMAINING, chunks)
     with fn.loop(0, helpers) as thread:
         start, end = (fn.divmod(n * chunks, helpers)[0] for n in (thread, thread + 1))
@@ -188,11 +192,11 @@ def _post(fn: CPUFunction, state: Pointer, chunks: Expr) -> None:
 
 def _compile_runner() -> jit.Kernel:
     fn = CPUFunction()
-    state_address, table_array, arrays, scratch_array = (fn.parameter() for _ in range(4))
+    limit, state_address, table_array, arrays, scratch_array = (fn.parameter() for _ in range(5))
     state, scratch = fn.pointer(state_address), data_address(scratch_array)
     words = fn.pointer(data_address(table_array))
     owner = fn.variable(fn.constant(False, BOOL))  # whoever finds the pool busy works alone
-    with fn.when(state_address != 0):
+    with fn.when((state_address != 0) & (limit > 1)):
         owner.set(_swap_if(state + _OWNED, 0, 1))
     position = fn.variable(fn.constant(1))
     with fn.repeat() as while_:
@@ -203,6 +207,7 @@ def _compile_runner() -> jit.Kernel:
             arguments = (job + _ARGUMENTS).address()
             fn.call(job[_KERNEL], arguments, arrays, job[_BEGIN], job[_END], scratch)
         with fn.when(shared):
+            _write(state + _LIMIT, limit)
             state[_JOB], state[_ARRAYS] = job.address(), arrays
             state[_SCRATCH], state[_SCRATCH_STRIDE] = scratch, words[0]
             _post(fn, state, fn.ceildiv(job[_END] - job[_BEGIN], job[_GRAIN]))
@@ -215,8 +220,9 @@ def _compile_runner() -> jit.Kernel:
 
 
 _runner = _compile_runner()
-#: `run(state, table, arrays, scratch)` runs a table's jobs in order; alone if the state is 0.
-run = ctypes.CFUNCTYPE(None, ctypes.c_void_p, *[ctypes.py_object] * 3)(_runner.address)
+#: `run(limit, state, table, arrays, scratch)` runs a table's jobs in order, on at most `limit`
+#: threads; alone if the state is 0.
+run = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 2, *[ctypes.py_object] * 3)(_runner.address)
 
 
 def _start() -> int:
@@ -271,6 +277,6 @@ def for_each(task: Callable[[int], None], count: int) -> None:
             errors.append(error)
 
     jobs = table([Job(_address(kernel), 0, count, 1, [])])
-    run(state(), jobs, (), jobs)
+    run(LIMIT.threads, state(), jobs, (), jobs)
     if len(finished) < count:  # Ctrl-C can strike outside the try, where ctypes swallows it
         raise errors[0] if errors else KeyboardInterrupt

@@ -145,9 +145,9 @@ class _Printer:
             case "scatter", place, offsets, x, mask:
                 at = self._places(place, offsets, x.dtype)
             case _:
-                return (
-                    f"call void @llvm.prefetch({_typed(*operands)}, i32 {+parameter}, i32 3, i32 1)"
-                )
+                to_write, level = parameter
+                hints = f"i32 {+to_write}, i32 {4 - level}, i32 1"
+                return f"call void @llvm.prefetch({_typed(*operands)}, {hints})"
         return f"call void @llvm.masked.{opcode}({_typed(x)}, {at}, {_typed(mask)})"
 
     def _value(self, opcode: str, result: Expr, operands: Sequence[Expr], parameter: Any) -> str:
@@ -174,7 +174,7 @@ class _Printer:
                 # A float that is out of range gives any integer, but always the same one.
                 return f"freeze {kind} {self._temporary(text)}" if text[:4] == "fpto" else text
             case "dot":
-                return self._dot(kind, *operands)
+                return self._dot(kind, parameter, *operands)
         listed = ", ".join(map(_typed, operands))
         match opcode:
             case "offset":
@@ -192,12 +192,20 @@ class _Printer:
             return f"call {kind} @llvm.{_INTRINSICS[opcode]}({listed})"
         return f"{_binary(opcode, x.dtype.kind)} {_typed(x)}, {_name(operands[1])}"
 
-    def _dot(self, kind: str, x: Expr, y: Expr, total: Expr) -> str:
-        """Of pairs of bfloat16, which is the one narrow dtype that a CPU's target has."""
-        halves = f"<{2 * total.lanes} x bfloat>"
-        pairs = (f"{halves} {self._temporary(f'bitcast {_typed(z)} to {halves}')}" for z in (x, y))
-        name = f"llvm.x86.avx512bf16.dpbf16ps.{32 * total.lanes}"
-        return f"call {kind} @{name}({_typed(total)}, {', '.join(pairs)})"
+    def _dot(self, kind: str, dtype: np.dtype, x: Expr, y: Expr, total: Expr) -> str:
+        """Of bfloat16, of int16, or of x's unsigned bytes and y's signed ones."""
+        element, bits = "bfloat" if dtype.kind == "V" else type_of(dtype), 32 * total.lanes
+        narrow = f"<{bits // 8 // dtype.itemsize} x {element}>"
+        both = ", ".join(
+            f"{narrow} {self._temporary(f'bitcast {_typed(z)} to {narrow}')}" for z in (x, y)
+        )
+        if dtype == np.int16:
+            name = "avx512.pmaddw.d.512" if bits == 512 else "avx2.pmadd.wd"
+            return (
+                f"add {_typed(total)}, {self._temporary(f'call {kind} @llvm.x86.{name}({both})')}"
+            )
+        name = "avx512bf16.dpbf16ps" if dtype.kind == "V" else "avx512.vpdpbusd"
+        return f"call {kind} @llvm.x86.{name}.{bits}({_typed(total)}, {both})"
 
 
 def source(function: Function) -> str:

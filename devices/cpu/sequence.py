@@ -11,7 +11,7 @@ from ..backend import Launch, Locator
 from ..symbolic import ceildiv, computed, later
 from . import jit, memory, pool
 from .convention import encode
-from .threads import thread_count
+from .threads import LIMIT, thread_count
 
 CHUNK_COST = 1_500  # nanoseconds of work that are worth handing to another thread
 CALL_COST = 100_000_000  # nanoseconds after which a call returns to Python, which sees Ctrl-C
@@ -56,7 +56,7 @@ class _Sequence(NamedTuple):
         tables, nbytes, is_shared, _ = self
         scratch = memory.borrow(nbytes)
         for table in tables:
-            pool.run(pool.state() if is_shared else 0, table, arrays, scratch)
+            pool.run(LIMIT.threads, pool.state() if is_shared else 0, table, arrays, scratch)
         memory.give_back(scratch)
 
 

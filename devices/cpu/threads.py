@@ -6,6 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import invalid_argument
@@ -44,3 +45,21 @@ def thread_count() -> int:
 
 #: Set in a process whose kernels should stay on their calling threads, since others need the cores.
 ALONE = threading.Event()
+
+
+class _Limit(threading.local):
+    #: The most threads that work on one of this thread's jobs, with itself.
+    threads = 1 << 20
+
+
+LIMIT = _Limit()
+
+
+@contextmanager
+def limited(threads: int) -> Iterator[None]:
+    """Give the kernels that this thread runs in the block at most so many threads."""
+    before, LIMIT.threads = LIMIT.threads, threads
+    try:
+        yield
+    finally:
+        LIMIT.threads = before

@@ -96,6 +96,18 @@ class CUDABackend:
     def matmul(self, a: Region, b: Region) -> Template:
         return Template("matmul", cublas.launch)
 
+    def panels(self, left: Shape, right: Shape, dtype: DType) -> None:
+        """cuBLAS reads its operands as they lie."""
+
+    def quantized_matmul(self, bits: int) -> None:
+        """The op's composition does it."""
+
+    def depthwise(self, dtype: DType) -> None:
+        """cuDNN does it, or else the op's composition."""
+
+    def winograd(self, width: int, dtype: DType) -> None:
+        """cuDNN does it, or else the op's composition."""
+
     def attention(self, queries: int, dtype: DType) -> None:
         """cuDNN does it, or else the op's composition."""
 

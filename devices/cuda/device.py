@@ -71,7 +71,7 @@ class CUDADevice(Device):
     overrides = MappingProxyType({"scatter": scatter})
     streams = streams
     # A generated kernel costs no more to launch than one of CuPy's.
-    tuning = Tuning(least_compiled=1, split_k_results=1 << 21)
+    tuning = Tuning(least_compiled=1, split_k_results=1 << 21, frozen_bytes=0)
     fault_flag = staticmethod(faults.flag)
 
     @classmethod

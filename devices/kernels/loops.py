@@ -20,6 +20,9 @@ from ..tile.ir import WORD
 from ..tile.nest import Instruction, Level, Nest, identity, stages
 from .elements import Elements
 
+#: How much a template makes before its epilogue runs, which stays in the nearest cache.
+STRIP_BYTES = 1 << 14
+
 _EFFECTS = ("store", "down", "across")
 _REREAD = ("load", "position")
 _STRETCH = 64  # vectors that are summed on their own first, for accuracy

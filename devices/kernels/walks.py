@@ -47,7 +47,7 @@ def _exchanged(x: Expr, y: Expr, block: int) -> tuple[Expr, Expr]:
 
 
 def transposed(square: Sequence[Expr]) -> list[Expr]:
-    """As many vectors as each has lanes, with rows and columns swapped."""
+    """Swap rows and columns. Where the lanes outnumber the vectors, squares lie side by side."""
     rows, lanes = list(square), len(square)
     for block in (1 << n for n in range(lanes.bit_length() - 1)):
         for n in (n for n in range(lanes) if not n & block):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .expr import BOOL, Expr, fma, unify
+from .expr import BOOL, Expr, fma, unify, where
 from .ir import BYTE, PLACE, WORD, Statement, listing
 
 
@@ -241,8 +241,13 @@ class Pointer:
     def address(self) -> Expr:
         return self.function.value("address", WORD, 1, self.place)
 
-    def prefetch(self, to_write: bool = False) -> None:
-        self.function.do("prefetch", self.place, parameter=to_write)
+    def where(self, condition: Expr, other: Pointer) -> Pointer:
+        """This place if a condition holds, and else another."""
+        return self.function.pointer(where(condition, self.address(), other.address()), self.dtype)
+
+    def prefetch(self, to_write: bool = False, level: int = 1) -> None:
+        """Start to fetch a line into a level of the cache. Any address will do."""
+        self.function.do("prefetch", self.place, parameter=(to_write, level))
 
     def load(self, lanes: int = 1, mask: Expr | None = None, step: Expr | int = 1) -> Expr:
         """Read elements that are `step` apart. Lanes outside the mask read as zero."""

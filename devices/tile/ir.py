@@ -35,7 +35,7 @@ class Statement(NamedTuple):
     load place, mask        adjacent elements, and zeros outside the mask, which may be left out;
     store place, x, mask    the parameter is a count if the mask is known to be the first lanes
     gather, scatter         the same, with a vector of offsets after the place
-    prefetch place          the parameter says whether it is for writing; any place is allowed
+    prefetch place          the parameter has whether it is for writing, and a level of the cache
     when condition          runs its body or skips it
     for start, stop, step   runs its body with each index, which is its result
     repeat, while condition an endless loop, and the way out of the nearest one

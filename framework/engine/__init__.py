@@ -10,6 +10,7 @@ from . import mode, variables
 from .capture import control
 from .capture.control.tensor_array import TensorArray
 from .capture.eager_program import EagerProgram
+from .compiler.freezing import Derived, Freezing
 from .compiler.function import Function
 from .compiler.simplify import simplify
 from .eager import memory
@@ -57,6 +58,7 @@ __all__ = [
     "has_mixed_precision", "interpret", "makers_of", "prune", "recast", "replay", "resolve",
     "scan", "wants_gradient", "widened",
     # Running graphs
+    "Derived", "Freezing",
     "SCOPE", "Function", "Inspector", "Scope", "Stages", "Variable", "run_program", "simplify",
     # Capturing eager code
     "JIT_LOG", "Cache", "FallbackWarning", "Frozen", "Raise", "Unrecordable", "Wrapper",

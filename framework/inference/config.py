@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import operator
 import os
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -113,6 +114,17 @@ class Config:
             raise invalid_argument("create_predictor: the Config names no model")
         return files.load_model(self._program, self._params)
 
+    def set_cpu_math_library_num_threads(self, threads: int) -> None:
+        """Run on at most so many threads, instead of on all of the process's. Below 1 means 1."""
+        self._hints["threads"] = max(operator.index(threads), 1)
+
+    def enable_mkldnn_bfloat16(self) -> None:
+        """Multiply by weights in bfloat16, where the CPU has instructions for that."""
+        self._hints["bfloat16"] = True
+
+    enable_onednn_bfloat16 = enable_mkldnn_bfloat16
+    mkldnn_bfloat16_enabled = onednn_bfloat16_enabled = _setting("bfloat16", False)
+
     def enable_use_gpu(
         self,
         memory_pool_init_size_mb: int,
@@ -161,7 +173,6 @@ class Config:
     use_feed_fetch_ops_enabled = _setting("feed_fetch_ops", False)
     switch_specify_input_names, specify_input_name = _switch("names"), _setting("names", False)
     disable_glog_info, glog_info_disabled = _switch("quiet"), _setting("quiet", False)
-    set_cpu_math_library_num_threads = _switch("threads")
     cpu_math_library_num_threads = _setting("threads", 1)
     memory_pool_init_size_mb = _setting("memory_pool", 100)
     # oneDNN is PaddlePaddle's default on the CPU, and programs turn it on only to be faster.
@@ -179,7 +190,6 @@ class Config:
     enable_tensorrt_memory_optim = enable_tensorrt_varseqlen = _absent("TensorRT")
     enable_onnxruntime = enable_ort_optimization = _absent("ONNX Runtime engine")
     enable_openvino_engine, enable_ipu = _absent("OpenVINO engine"), _absent("IPU engine")
-    enable_mkldnn_bfloat16 = enable_onednn_bfloat16 = _absent("oneDNN conversion to bfloat16")
     enable_mkldnn_int8 = enable_onednn_int8 = _absent("oneDNN conversion to int8")
     enable_profile = _absent("profile in the predictor; use paddle.profiler")
     tensorrt_engine_enabled = onnxruntime_enabled = _setting("absent", False)

@@ -11,8 +11,9 @@ import numpy as np
 
 import paddle
 from paddle.devices import Array, as_dtype
+from paddle.devices.cpu.threads import limited
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
-from paddle.engine import Stages, Value, typed_array, wrap
+from paddle.engine import Derived, Freezing, Stages, Value, typed_array, wrap
 from paddle.interop.traced import described_shape
 from paddle.ops import Spec
 from paddle.ops.core.sizes import Symbol, atom_of, is_known
@@ -123,7 +124,10 @@ class Predictor:
         self._written = [positions[name] for name in traced.updates]
         self._overwritten = list(traced.overwritten)
         updates = {len(traced.fetches) + k: feeds + n for k, n in enumerate(self._written)}
-        self._stages = Stages(traced.graph, device, updates, feeds)
+        frozen = [x for n, x in enumerate(traced.graph.inputs[feeds:]) if n not in self._written]
+        freezing = Freezing(frozen, rounds=config.mkldnn_bfloat16_enabled())
+        self._stages = Stages(traced.graph, device, updates, feeds, freezing)
+        self._derived, self._threads = Derived(), config._hints.get("threads")
         self._make_handles()
 
     def _make_handles(self) -> None:
@@ -158,7 +162,11 @@ class Predictor:
         for handle in handles:
             for axis, symbol in handle._symbols:
                 sizes[symbol] = handle._array.shape[axis]  # type: ignore[index]
-        results = self._stages.run(arrays + self._state, sizes)
+        if self._threads:
+            with limited(self._threads):
+                results = self._stages.run(arrays + self._state, sizes, self._derived)
+        else:
+            results = self._stages.run(arrays + self._state, sizes, self._derived)
         for name, array in zip(reversed(self._overwritten), reversed(results), strict=False):
             self._inputs[name]._write_back(array)
         results = results[: len(self._outputs)]

@@ -12,7 +12,7 @@ from paddle.engine.compiler import nests
 from paddle.engine.compiler.emit import Emitter
 from paddle.engine.compiler.fuse import Group
 from paddle.engine.compiler.steps import Step, TemplateStep
-from paddle.engine.runtime.stages import Stage
+from paddle.engine.runtime.stages import Bound, Stage
 
 from .drawing import Drawing, statements
 from .plans import Sources, first_line, planned, substituted
@@ -96,7 +96,7 @@ class Explanation(Drawing):
         self.result: Any = None
 
     def _add(self, stage: Stage, numbers: Sequence[int]) -> None:
-        graph, reporters = stage.simplified(numbers), []
+        (graph, _), reporters = stage.simplified(numbers), []
 
         def reporter(*arguments: Any) -> Emitter:
             reporters.append(_Reporter(*arguments))
@@ -116,15 +116,15 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     explanation, thread = Explanation(), threading.get_ident()
     seen: dict[tuple[Stage, tuple[int, ...]], None] = {}
 
-    def watched(run: Callable[..., tuple]) -> Callable[..., tuple]:
-        def watch(stage: Stage, arrays: Sequence[Any], sizes: dict[Any, int]) -> tuple:
+    def watched(bound: Callable[..., Bound]) -> Callable[..., Bound]:
+        def watch(stage: Stage, sizes: dict[Any, int]) -> Bound:
             if threading.get_ident() == thread and stage.graph.nodes:
                 seen[stage, tuple(sizes[x] for x in stage.symbols)] = None
-            return run(stage, arrays, sizes)
+            return bound(stage, sizes)
 
         return watch
 
-    with substituted(Stage, "run", watched):
+    with substituted(Stage, "bound", watched):
         explanation.result = function(*args, **kwargs)
     for stage, numbers in seen:
         explanation._add(stage, numbers)

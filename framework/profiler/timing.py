@@ -13,7 +13,7 @@ from paddle.engine.compiler.emit import Emitter
 from paddle.engine.compiler.steps import Step
 from paddle.engine.eager.dispatcher import Eager
 from paddle.engine.eager.tape import OpStep
-from paddle.engine.runtime.stages import Stage, Stages
+from paddle.engine.runtime.stages import Bound, Stage, Stages
 from paddle.ops import Op, Spec
 
 from .events import ACTIVE, TracerEventType, finished, note
@@ -106,16 +106,17 @@ class _TimingEmitter(Emitter):
                 super()._launch([step])
 
 
-def _timed_stage(plans: WeakKeyDictionary[Stage, Any], _: Any) -> Callable[..., tuple]:
-    def run(stage: Stage, arrays: Sequence[Any], sizes: dict[Any, int]) -> tuple:
+def _timed_stage(plans: WeakKeyDictionary[Stage, Any], _: Any) -> Callable[..., Bound]:
+    def bound(stage: Stage, sizes: dict[Any, int]) -> Bound:
         numbers, own = tuple(sizes[x] for x in stage.symbols), plans.setdefault(stage, {})
         if numbers not in own:
             start = perf_counter_ns()
-            own[numbers] = planned(stage, stage.simplified(numbers), _TimingEmitter)
+            graph, hoisted = stage.simplified(numbers)
+            own[numbers] = Bound(planned(stage, graph, _TimingEmitter), hoisted)
             note("planning", TracerEventType.Planning, start, perf_counter_ns())
-        return stage.device.run(own[numbers], *arrays)
+        return own[numbers]
 
-    return run
+    return bound
 
 
 def _timed_dynamic(run_dynamic: Callable[..., None]) -> Callable[..., None]:
@@ -134,4 +135,4 @@ def time_ops(undo: ExitStack, plans: WeakKeyDictionary[Stage, Any]) -> None:
     undo.enter_context(substituted(Eager, "update", _timed_update))
     undo.enter_context(substituted(OpStep, "pull", _timed_pull))
     undo.enter_context(substituted(Stages, "_run_dynamic", _timed_dynamic))
-    undo.enter_context(substituted(Stage, "run", functools.partial(_timed_stage, plans)))
+    undo.enter_context(substituted(Stage, "bound", functools.partial(_timed_stage, plans)))

@@ -18,7 +18,7 @@ def to_dlpack(x: Tensor) -> Any:
     """A capsule that shares a tensor's memory. A view with a negative step is copied."""
     if not isinstance(x, Tensor):
         raise invalid_type(f"to_dlpack: got a {type(x).__name__}, expected an eager Tensor")
-    return x.place.device.run(export, x._array)
+    return x.place.device.run(export, x._exposed()._array)
 
 
 def _shared(dlpack: Any, may_copy: bool) -> Tensor:
@@ -28,7 +28,7 @@ def _shared(dlpack: Any, may_copy: bool) -> Tensor:
         raise invalid_argument(f"from_dlpack: got device type {kind}, expected the CPU or CUDA")
     place = CUDAPlace(index) if kind == _CUDA else CPUPlace()
     array = place.device.run(source.read, place.device.xp, may_copy)
-    return wrap(array, Spec(array.shape, array.dtype, place))._alias()
+    return wrap(array, Spec(array.shape, array.dtype, place))._alias()._exposed()
 
 
 def from_dlpack(

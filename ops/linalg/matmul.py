@@ -91,6 +91,41 @@ def wide_matmul(xp: Any, x: Array, y: Array) -> Array:
     return xp.matmul(x.astype(xp.float64), y.astype(xp.float64)).astype(xp.int32)
 
 
+def _panel_rule(x: Spec, y: Spec, *, columns: int) -> Spec:
+    *batch, count, words, width, terms = y.shape
+    if not count * width - width < columns <= count * width:
+        raise invalid_argument(f"got {columns} columns, expected those of {count} panels")
+    result = _rule(x, y.like((*batch, words * terms, columns)))
+    return result.like(dtype=x.dtype.widened if x.dtype.kind == "f" else dtypes.int32)
+
+
+def _from_panels(y: Any, columns: int) -> Any:
+    *batch, count, words, width, terms = y.shape
+    moved = y.swapaxes(-1, -2).swapaxes(-4, -3).swapaxes(-3, -2)
+    return moved.reshape(*batch, words * terms, count * width)[..., :columns]
+
+
+@primitive(
+    dtypes=(*dtypes.FLOAT, dtypes.uint8, dtypes.int8, dtypes.int16),
+    tested_dtypes=(dtypes.float32, dtypes.float64, dtypes.int16),
+    rule=_panel_rule,
+    work=lambda x, y: x.shape[-2] * y.size // 8,
+    flops=_flops,
+    amp="neutral",
+    gradient=False,
+    samples=[Sample((7, 6), (2, 3, 4, 2), columns=7)],
+    reference=lambda x, y, columns: np.einsum(
+        "mkt,pkwt->mpw", x.reshape(len(x), -1, y.shape[-1]) * 1.0, y
+    ).reshape(len(x), -1)[:, :columns],
+)
+def panel_matmul(xp: Any, x: Array, y: Array, *, columns: int) -> Array:
+    """`wide_matmul` with y as [..., panels, words, width, terms]. The compiler writes it."""
+    y = _from_panels(y, columns)
+    if x.dtype.kind == "f":
+        return xp.matmul(x, y)
+    return xp.matmul(x.astype(xp.float64), y.astype(xp.float64)).astype(xp.int32)
+
+
 def _matmul_reference(x: Any, y: Any, transpose_x: bool = False, transpose_y: bool = False) -> Any:
     return np.matmul(x.mT if transpose_x else x, y.mT if transpose_y else y)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...devices import Array, DType, as_dtype, dtypes
-from ...devices.cpu.threads import thread_count
+from ...devices.cpu.threads import LIMIT, thread_count
 from ..core.axes import along
 from ..core.promotion import complex_of, real_of
 from ..core.samples import Sample
@@ -37,7 +37,7 @@ def _transform(xp: Any, name: str, x: Array, shape: Shape, axes: Axes, scaling: 
     arguments = x, [shape[n] for n in axes], axes, _norm(scaling, name.startswith("i"))
     if xp is not np:
         return getattr(xp.fft, name)(*arguments)
-    workers = thread_count() if x.size >= _THREADED else 1
+    workers = min(thread_count(), LIMIT.threads) if x.size >= _THREADED else 1
     return getattr(importlib.import_module("scipy.fft"), name)(*arguments, workers=workers)
 
 

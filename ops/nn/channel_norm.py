@@ -301,3 +301,31 @@ def group_norm(
     moments = _moments(x, view)
     result = _normalized(x, moments, weight, bias, view, epsilon)
     return result, *(reshape(z, (x.dims[0], groups)) for z in moments)
+
+
+def _folded_reference(weight: Any, *vectors: Any, epsilon: float) -> Any:
+    mean, variance, bias, scale, shift = vectors
+    factor = scale / np.sqrt(variance + epsilon)
+    return (weight.T * factor).T, (bias - mean) * factor + shift
+
+
+@composite(
+    dtypes=dtypes.FLOAT,
+    samples=[Sample((3, 2, 4), *_RUNNING, (3,), (3,), (3,), epsilon=0.1)],
+    reference=_folded_reference,
+)
+def folded_norm(
+    weight: Operand,
+    mean: Operand,
+    variance: Operand,
+    bias: Operand = None,
+    scale: Operand = None,
+    shift: Operand = None,
+    *,
+    epsilon: float,
+) -> tuple[Operand, ...]:
+    """The weight and the bias of a convolution that does the batch norm after it too."""
+    factor = rsqrt(variance + epsilon) * (1 if scale is None else scale)
+    bias = (-mean if bias is None else reshape(bias, mean.dims) - mean) * factor
+    weight = weight * reshape(factor, (-1, *[1] * (weight.ndim - 1)))
+    return weight, bias if shift is None else bias + shift

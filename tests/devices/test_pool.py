@@ -101,6 +101,7 @@ def test_kernels_for_older_processors_are_right_and_stay_within_their_buffers():
     tests = os.path.dirname(os.path.dirname(__file__))
     files = [
         "devices/test_attention_template.py",
+        "devices/test_frozen_products.py",
         "devices/test_maths.py",
         "devices/test_slots.py",
         "devices/test_products.py",

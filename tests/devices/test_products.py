@@ -15,7 +15,7 @@ import paddle
 from paddle import ops
 from paddle.devices.cpu import jit
 from paddle.devices.cpu.builder import CPUFunction
-from paddle.devices.kernels import pairs
+from paddle.devices.kernels import words
 from paddle.testing.running import run_expanded
 
 BFLOAT16 = paddle.bfloat16.numpy
@@ -110,8 +110,8 @@ def test_products_of_bfloat16_pairs(monkeypatch):
         monkeypatch.setattr(
             CPUFunction, "dot", lambda *x: (portable_dot if x[-1] == BFLOAT16 else own)(*x)
         )
-    operands, as_words = [], pairs.as_words
-    monkeypatch.setattr(pairs, "as_words", lambda *x: operands.append(x) or as_words(*x))
+    operands, as_words = [], words.as_words
+    monkeypatch.setattr(words, "as_words", lambda *x: operands.append(x) or as_words(*x))
     window = {"stride": (2, 1), "padding": ((1, 1),) * 2, "dilation": (1, 1), "groups": 1}
 
     def products(a, b, image, weight):

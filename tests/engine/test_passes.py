@@ -90,17 +90,17 @@ def test_channels_stay_last_through_an_activation():
     assert names(graph.nodes) == ["tanh"]
 
 
-@pytest.mark.parametrize(("least", "batch"), [(8, 16), (9, 1)])
-def test_winograd_is_chosen_by_the_devices_tuning(least, batch, monkeypatch):
+@needs_matmul
+@pytest.mark.parametrize("least", [16, 17])
+def test_winograd_is_chosen_by_the_devices_tuning(least, monkeypatch):
     monkeypatch.setattr(DEVICE, "tuning", Tuning(winograd_channels=least))
-    graph = simplified(lambda x, w: ops.conv(x, w, **WINDOW), (1, 8, 6, 6), (8, 8, 3, 3))
-    (product,) = (node for node in graph.nodes if node.call.op is ops.batched_matmul)
-    assert product.outputs[0].spec.shape[0] == batch
+    found = work(lambda x, w: ops.conv(x, w, **WINDOW), (1, 16, 6, 6), (16, 16, 3, 3))
+    assert ("winograd_conv" in found) == (least == 16) != ("batched_matmul" in found)
 
 
 def test_a_depthwise_convolution_has_no_matmul():
     found = work(lambda x, w: ops.conv(x, w, **WINDOW | {"groups": 4}), (1, 4, 6, 6), (4, 1, 3, 3))
-    assert found.count("multiply") == 9 and "batched_matmul" not in found
+    assert found == ["depthwise_conv"]
 
 
 def test_taps_that_see_only_padding_are_left_out():

@@ -86,7 +86,7 @@ def test_with_no_handler_a_trace_is_written_or_the_cost_of_a_step_is_printed(cap
 
 def test_nothing_is_left_behind_even_by_an_error():
     def hooks():
-        return Stage.run, OpStep.pull, type(EAGER).update, vars(EAGER).get("apply")
+        return Stage.bound, OpStep.pull, type(EAGER).update, vars(EAGER).get("apply")
 
     before = hooks()
     with pytest.raises(ZeroDivisionError), Profiler(on_trace_ready=lambda _: 1 / 0):

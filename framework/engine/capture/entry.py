@@ -8,10 +8,11 @@ import numpy as np
 
 from paddle import ops
 
+from ..compiler.freezing import Freezing
 from ..eager.autograd import leaf_of
 from ..eager.dispatcher import EAGER
 from ..eager.tape import Leaf
-from ..eager.tensor import Tensor
+from ..eager.tensor import Parameter, Tensor
 from ..graph.blocks import blocks_of, calls_in
 from ..graph.nodes import Graph, Var, prune
 from ..graph.value import Value
@@ -27,6 +28,7 @@ from .recorder import Capture
 from .refusal import NeedsPath, Unrecordable, is_interruption
 from .runner import Differentiable, Spent, dense, wrapper
 from .segments import partition, sources_of
+from .stamps import stamps_for
 from .tape import ZEROS
 
 _STRIDING = ops.slice, ops.transpose, ops.detach, ops.gather
@@ -95,6 +97,9 @@ class Entry:
         self.graph = Graph(inputs, prune(capture.nodes, outputs)[0], outputs)
         self._note_effects(capture)
         passing = [n for n, x in enumerate(capture.inputs) if not x.persistable]
+        tensors = list(capture.inputs)
+        self._frozen = [] if segments else self._freezable(tensors)
+        self._stamps = stamps_for([tensors[n] for n in self._frozen])
         capture.close()
         self._differentiable = None
         if segments:
@@ -106,7 +111,18 @@ class Entry:
             self.stages = self._differentiable.stages
         else:
             updates = {self._returned + k: n for k, n in enumerate(written)}
-            self.stages = Stages(self.graph, self.place.device, updates, passing)
+            freezing = Freezing([inputs[n] for n in self._frozen])
+            self.stages = Stages(self.graph, self.place.device, updates, passing, freezing)
+
+    def _freezable(self, tensors: Sequence[Tensor]) -> list[int]:
+        """The positions of the parameters and buffers, unless the function trains any of them."""
+        if self._grads or any(isinstance(tensors[n], Parameter) for n in self._written):
+            return []
+        return [
+            n
+            for n, x in enumerate(tensors)
+            if x.persistable and n not in self._written and not x._shared_storage().is_exposed
+        ]
 
     def _note_flags(self, capture: Capture, recipes: Recipes) -> None:
         """Note the tensors whose `stop_gradient` the function sets, to False and to True."""
@@ -186,12 +202,12 @@ class Entry:
                 raise Overlap
         return [dense(x._array, self.place) if x._view else x._array for x in tensors]
 
-    def _launch(self, arrays: list[Any], sizes: dict[Any, Any]) -> tuple[Any, Any]:
+    def _launch(self, arrays: list[Any], sizes: dict[Any, Any], derived: Any) -> tuple[Any, Any]:
         with ExitStack() as stack:
             if self._needs_journal:
                 stack.enter_context(journal.transaction())
             ran = stack.enter_context(blocks_run()) if self.blocks else None
-            return self.stages.run(arrays, sizes), ran
+            return self.stages.run(arrays, sizes, derived), ran
 
     def run(self, things: Sequence[Any]) -> Any:
         tensors = things[: self._count]
@@ -200,11 +216,12 @@ class Entry:
             arrays = self._arrays(tensors, things)
         free = self.free
         sizes: dict[Any, Any] = dict(zip(free, things[-len(free) :], strict=True)) if free else {}
+        derived = self._stamps.derived([tensors[n] for n in self._frozen]) if self._frozen else None
         try:
             if self.blocks or self._needs_journal:
-                made, ran = self._launch(arrays, sizes)
+                made, ran = self._launch(arrays, sizes, derived)
             else:
-                made, ran = self.stages.run(arrays, sizes), None
+                made, ran = self.stages.run(arrays, sizes, derived), None
         except (Exception, SystemExit) as error:
             # A GPU reports an error late, so that may be one of an earlier op.
             is_foreign = is_interruption(error) or getattr(error, "is_late", False)
@@ -234,10 +251,10 @@ class Entry:
                 built[var][0].backward = recipe(*given)
         else:
             for n in self._written:
-                if storage := tensors[n]._storage:
-                    storage.version += 1
+                if tensors[n]._storage:
                     if arrays[n] is not (array := tensors[n]._array):  # but a dense copy of it
                         self.place.device.run(array.__setitem__, ..., arrays[n])
+                    tensors[n]._note_write()
         result = self._result(*given)
         for change in self._changes:
             change(*given)

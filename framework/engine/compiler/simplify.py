@@ -5,11 +5,11 @@ y = linear(x, w, None) * 1; unused = exp(x)      y = batched_matmul(x, w)
 
 import dataclasses
 import functools
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 from typing import Any
 
 from paddle.devices import Device
-from paddle.devices.symbolic import FAMILY, NeedsValue, SymInt, computed, mapped
+from paddle.devices.symbolic import FAMILY, NeedsValue, SymInt, computed, is_symbolic, mapped
 from paddle.ops import Op, Spec
 from paddle.ops.core.promotion import RECORDED_FLOAT
 from paddle.ops.core.signature import fingerprint
@@ -23,6 +23,26 @@ from .kernels import has_override
 from .rewrites import REWRITES
 
 Inputs = tuple[Any, ...]  # of Var, and None for an operand that was left out
+#: A frozen value is at most twice as large as what it is made from, and so many bytes more.
+_SLACK = 1 << 18
+
+
+def bytes_of(values: Sequence[Any]) -> int:
+    return sum(x.spec.size * x.spec.dtype.itemsize for x in values if x and x.constant is None)
+
+
+def is_frozen(node: Node, frozen: Collection[Var]) -> bool:
+    """Whether a node gives the same at every run, and at every size, and is worth keeping."""
+    call, operands = node.call, [x for x in node.inputs if x and x.constant is None]
+    return (
+        bool(operands)
+        and all(x in frozen for x in operands)
+        and call.op.is_built_in
+        and not (call.is_stateful or call.is_dynamic or call.is_deferred or call.op.takes_device)
+        and not (call.is_symbolic or is_symbolic([x.constant for x in node.inputs if x]))
+        and not any(x.spec.weak for x in node.outputs)
+        and bytes_of(node.outputs) <= 2 * bytes_of(operands) + _SLACK
+    )
 
 
 def _gives(call: Call, shapes: Sequence[Any], attrs: dict[str, Any], results: Any) -> bool:
@@ -65,6 +85,9 @@ class Simplifier:
         trace the ops that are `retraced` again, and share the values inside them."""
         self.device, self.is_whole, self.retraced = device, is_whole, retraced
         self.nodes: list[Node] = []
+        #: The values that are worked out once for many runs, and `Freezing.rounds`.
+        self.frozen: set[Var] = set()
+        self.rounds = False
         self._seen: dict[Any, Any] = {}
         self._makers: dict[Var, Node] = {}
         self._origin: Origin | None = None
@@ -77,6 +100,9 @@ class Simplifier:
 
     def constant(self, spec: Spec, value: Any) -> Var:
         return self._seen.setdefault((spec, repr(value)), Var(spec, value))
+
+    def maker_of(self, var: Var) -> Node | None:
+        return self._makers.get(var)
 
     def operand_of(self, op: Op, var: Var) -> Var | None:
         """The first operand of the call that gave a value, if that was a call of this op."""
@@ -146,6 +172,8 @@ class Simplifier:
         self.nodes.append(node)
         self._makers[node.outputs[0]] = node
         self._effects += call.is_stateful
+        if self.frozen and is_frozen(node, self.frozen):
+            self.frozen.update(node.outputs)
         return node.outputs
 
 
@@ -168,11 +196,17 @@ def settled(graph: Graph) -> Graph:
 
 
 def simplify(
-    graph: Graph, device: Device, specs: Sequence[Spec], sizes: dict[Symbol, int] | None = None
+    graph: Graph,
+    device: Device,
+    specs: Sequence[Spec],
+    sizes: dict[Symbol, int] | None = None,
+    frozen: Collection[int] = (),
+    rounds: bool = False,
 ) -> Graph:
-    """The same computation in primitives, for inputs of these specs."""
+    """The same computation in primitives, for inputs of these specs. `frozen` has positions."""
     named = {x for node in graph.nodes for x in node.call.attrs.values() if type(x) is Op}
     simplifier = Simplifier(device, sizes is not None, named)
     inputs = [Var(spec) for spec in specs]
+    simplifier.frozen, simplifier.rounds = {inputs[n] for n in frozen}, rounds
     outputs = simplifier.extend(*graph[1:], dict(zip(graph.inputs, inputs, strict=True)), sizes)
     return settled(Graph(inputs, prune(simplifier.nodes, outputs)[0], outputs))

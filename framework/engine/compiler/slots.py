@@ -68,8 +68,8 @@ def _is_prologue(step: TemplateStep, group: Group, kept: Collection[Any]) -> boo
     )
 
 
-def _has_slots(step: Step) -> TypeGuard[TemplateStep]:
-    return isinstance(step, TemplateStep) and step.template.has_slots
+def _takes_epilogue(step: Step) -> TypeGuard[TemplateStep]:
+    return isinstance(step, TemplateStep) and step.template.has_epilogue
 
 
 def fill_slots(
@@ -87,10 +87,10 @@ def fill_slots(
 
     for group in steps:
         if isinstance(group, Group) and not any(buffer in updates for buffer in group.writes):
-            latest = sorted(filter(_has_slots, group.producers), key=lambda x: -x.position)
+            latest = sorted(filter(_takes_epilogue, group.producers), key=lambda x: -x.position)
             if step := next((x for x in latest if _is_epilogue(x, group)), None):
                 step.epilogue = take(step, group)
-    for step in filter(_has_slots, steps):
+    for step in (x for x in steps if isinstance(x, TemplateStep) and x.template.has_prologue):
         groups = (x for x in step.producers if isinstance(x, Group))
         if found := next((x for x in groups if _is_prologue(step, x, kept)), None):
             step.prologue = take(step, found)

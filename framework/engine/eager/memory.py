@@ -47,7 +47,7 @@ def _whole(root: Any) -> Any:
 
 def offset_of(x: Tensor) -> int:
     """Return the bytes from the start of the memory that a tensor views to its first element."""
-    return x.data_ptr() - _whole(_root(x)).data_ptr() if x._spec.size else 0
+    return x._address() - _whole(_root(x))._address() if x._spec.size else 0
 
 
 def owner(x: Any) -> tuple[Any, int]:
@@ -77,7 +77,7 @@ def sharing(array: np.ndarray) -> Any:
         constant = current_mode().constant(host_array(array), CPUPlace())
         current_mode().outermost.share(array, constant)
         return constant
-    return EAGER.constant(typed_array(array.view(np.ndarray)), CPUPlace()).detach()
+    return EAGER.constant(typed_array(array.view(np.ndarray)), CPUPlace()).detach()._exposed()
 
 
 class UnsetTensor(Tensor):

@@ -45,7 +45,7 @@ class Journal:
     def undone(self) -> Iterator[None]:
         def put(storage: Storage, device: Any, array: Array, old: Array, version: int) -> None:
             device.run(array.__setitem__, ..., old)
-            storage.version = version
+            storage.version, storage.stamp = version, None
 
         with ExitStack() as redo:
             for storage, entries in list(self.writes.items()):

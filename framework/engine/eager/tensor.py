@@ -46,6 +46,17 @@ class Storage:
     written = 0
     #: The whole of the memory. It is noted when a view is detached, and so forgets its parent.
     memory: Array = None
+    #: An object that stands for the present elements, or None if nobody has asked for one.
+    stamp: object = None
+    #: Whether another library has the memory's address, and so may write to it unseen.
+    is_exposed = False
+
+    def stamped(self) -> object:
+        """Return an object that stays the `stamp` until the elements may have changed."""
+        if self.is_exposed:
+            return object()
+        self.stamp = stamp = self.stamp or object()
+        return stamp
 
 
 #: The `_view` of a tensor that may be strided or share memory, but has a history of its own.
@@ -108,8 +119,14 @@ class Tensor(Operand, TensorMethods):
             storage.memory = root._array if root is not self else None
 
     def _note_write(self) -> None:
-        if self._storage is not None:
-            self._storage.version += 1
+        if (storage := self._storage) is not None:
+            storage.version += 1
+            storage.stamp = None
+
+    def _exposed(self) -> Tensor:
+        storage = self._shared_storage()
+        storage.is_exposed, storage.stamp = True, None
+        return self
 
     @cached_property
     def name(self) -> str:
@@ -124,6 +141,9 @@ class Tensor(Operand, TensorMethods):
 
     def data_ptr(self) -> int:
         """Return the address of the first element, in the memory of the tensor's device."""
+        return self._exposed()._address()
+
+    def _address(self) -> int:
         array = self._array
         interface = getattr(array, "__array_interface__", None)
         return interface["data"][0] if interface else array.data.ptr
@@ -345,7 +365,7 @@ class Tensor(Operand, TensorMethods):
         if not self.stop_gradient:
             raise BufferError("got a tensor that requires a gradient; export its detach()")
         self.place.device.raise_pending(self._array)
-        return self._array
+        return self._exposed()._array
 
     def __dlpack__(self, **options: Any) -> Any:
         from paddle.devices.dlpack import export  # loads ctypes

@@ -14,6 +14,7 @@ from paddle.devices.errors import invalid_argument, precondition_not_met
 from paddle.ops.core.sizes import Symbol, atom_of, evaluate, is_known, symbols
 from paddle.ops.core.table import CACHES
 
+from ..compiler.freezing import Derived, Freezing
 from ..graph.nodes import Graph, Node, Var, prune
 from ..graph.program import Program
 from ..graph.recorder import resolve
@@ -149,9 +150,13 @@ class _Runner:
             raise precondition_not_met(f"Executor.run: nothing gives values to {names}")
         positions = {var: n for n, var in enumerate(inputs)}
         updates = {len(outputs) - len(updated) + n: positions[var] for n, var in enumerate(updated)}
-        self.stages = Stages(Graph(inputs, nodes, outputs), place.device, updates, len(feeds))
+        frozen = [] if written or tensors else state
+        self._frozen = frozenset(program.state[var].name for var in frozen)
+        self._updated = frozenset(program.state[var].name for var in updated)
+        graph = Graph(inputs, nodes, outputs)
+        self.stages = Stages(graph, place.device, updates, len(feeds), Freezing(frozen))
 
-    def _state_arrays(self, scope: Scope) -> list[Array]:
+    def _found(self, scope: Scope) -> tuple[object, list[Array], Derived | None]:
         epoch, arrays = Variable.epoch, []
         for x, spec in self.state:
             holder: Any = scope.find_var(x.name) if isinstance(x, Value) else x
@@ -160,9 +165,12 @@ class _Runner:
             array = holder._array
             is_dense = holder is not x or array.flags.c_contiguous
             arrays.append(array if is_dense else self.place.device.run(array.copy))
+        found = epoch, arrays, Derived() if self._frozen else None
+        if self._frozen:
+            scope.frozen[self] = self._frozen
         if not self.uses_tensors:
-            scope.found[self] = epoch, arrays
-        return arrays
+            scope.found[self] = found
+        return found
 
     def run(self, feed: Mapping[str, Any], scope: Scope) -> tuple:
         sizes: dict[Symbol, int] = {}
@@ -173,9 +181,14 @@ class _Runner:
                     f"Executor.run: the feed {x.name!r} has shape {list(array.shape)}, expected "
                     f"{list(shape)} from the other feeds"
                 )
-        epoch, state = scope.found.get(self, (None, None))
-        arrays += state if epoch is Variable.epoch else self._state_arrays(scope)
-        results = self.stages.run(arrays, sizes)
+        epoch, state, derived = scope.found.get(self, (None, None, None))
+        if epoch is not Variable.epoch:
+            _, state, derived = self._found(scope)
+        try:
+            results = self.stages.run(arrays + state, sizes, derived)
+        finally:
+            if self._updated and scope.frozen:
+                scope.note_updates(self._updated)
         if not (self.fresh or self.uses_tensors):
             return results
         for name, array in zip(self.fresh, results[self.count :], strict=True):

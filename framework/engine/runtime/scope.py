@@ -18,7 +18,7 @@ from ..tensor.hostdata import host_array
 class Variable:
     """A named, dense array that nothing else shares."""
 
-    #: Replaced whenever any variable gets another array.
+    #: Replaced whenever any variable is set, though not when a Program updates it.
     epoch = object()
 
     def __init__(self, name: str) -> None:
@@ -37,6 +37,7 @@ class Variable:
         is_alike = spec and type(array) is np.ndarray and array.dtype == spec.dtype.numpy
         if is_alike and (array.shape, where) == (spec.shape, spec.place):  # with no second copy
             where.device.run(self._array.__setitem__, ..., where.device.from_host(array))
+            Variable.epoch = object()
         else:
             self.hold(where.device.from_host(host_array(array)), where)
 
@@ -58,8 +59,16 @@ class Scope:
 
     def __init__(self) -> None:
         self._variables: dict[str, Variable] = {}
-        #: For each user of this scope, an epoch and the arrays that it found then.
+        #: For each user of this scope, an epoch, the arrays that it found then and their `Derived`.
         self.found: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+        #: The users that count on what they found staying as it is, each with those names.
+        self.frozen: WeakKeyDictionary[Any, frozenset[str]] = WeakKeyDictionary()
+
+    def note_updates(self, names: frozenset[str]) -> None:
+        for user, frozen in list(self.frozen.items()):
+            if not frozen.isdisjoint(names):
+                self.frozen.pop(user, None)
+                self.found.pop(user, None)
 
     def var(self, name: str) -> Variable:
         """The variable of that name, made if need be."""

@@ -7,13 +7,16 @@ Ops whose results' shapes depend on the data end a stage: the rest is bound afte
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from paddle.devices import Device
+from paddle.devices.symbolic import later
 from paddle.ops.core.signature import fingerprint
 from paddle.ops.core.sizes import Symbol, bind_sizes, evaluate, symbols
 
 from ..compiler.families import Plans
+from ..compiler.folding import fold_norms
+from ..compiler.freezing import Derived, Freezing, Hoisted, hoist
 from ..compiler.function import Function
 from ..compiler.kernels import bind
 from ..compiler.simplify import simplify, specialize
@@ -22,6 +25,7 @@ from .collector import collector_paused
 from .replay import replayed
 
 BINDINGS = 64  # sets of sizes that are kept ready for each stage
+_NOTHING = Freezing()
 
 
 def symbols_in(graph: Graph) -> list[Symbol]:
@@ -29,37 +33,66 @@ def symbols_in(graph: Graph) -> list[Symbol]:
     return list(symbols(ends).union(*(node.symbols() for node in graph.nodes)))
 
 
+class Bound(NamedTuple):
+    plan: Callable[..., tuple]
+    #: What makes the plan's last inputs.
+    hoisted: Hoisted | None
+
+
 class Stage:
     def __init__(
-        self, graph: Graph, device: Device, make: Callable[[Graph], Any], updates: Mapping[int, int]
+        self,
+        graph: Graph,
+        device: Device,
+        make: Callable[[Graph], Any],
+        updates: Mapping[int, int],
+        freezing: Freezing,
     ) -> None:
-        self.device, self.updates = device, updates
+        self.device, self.updates, self._rounds = device, updates, freezing.rounds
+        names = freezing.numbered(device.tuning.frozen_bytes)
+        self._frozen = {n: names[var] for n, var in enumerate(graph.inputs) if var in names}
+        graph = fold_norms(graph, names) if self._frozen else graph
         self.graph, self.symbols, self._context = graph, symbols_in(graph), device.context
 
         def plan(*numbers: int) -> Any:
             with collector_paused():  # it would walk the growing graph again and again
-                return make(self.simplified(numbers))
+                simple, hoisted = self.simplified(numbers)
+                return later(Bound, make(simple), hoisted)
 
         self.plans = Plans(plan, is_exact=False, varies=any(x.varies for x in self.symbols))
         self._plan = functools.lru_cache(maxsize=BINDINGS)(self.plans)
 
-    def simplified(self, numbers: Sequence[int]) -> Graph:
-        """The graph in primitives, for these values of its symbols."""
+    def simplified(self, numbers: Sequence[int]) -> tuple[Graph, Hoisted | None]:
+        """What each run does, in primitives, for these values of the symbols; and the rest."""
         sizes = dict(zip(self.symbols, numbers, strict=True))
         specs = [
             x if x.weak else x.like(evaluate(x.shape, sizes))
             for x in (var.spec for var in self.graph.inputs)
         ]
-        return simplify(self.graph, self.device, specs, sizes)
+        simple = simplify(self.graph, self.device, specs, sizes, self._frozen, self._rounds)
+        if not self._frozen:
+            return simple, None
+        simple, once = hoist(simple, [simple.inputs[n] for n in self._frozen])
+        return simple, Hoisted(once, self._frozen, self.device) if once.outputs else None
 
-    def run(self, arrays: Sequence[Any], sizes: dict[Symbol, int]) -> tuple:
-        plan = self._plan(*map(sizes.__getitem__, self.symbols)) if self.symbols else self._plan()
+    def bound(self, sizes: dict[Symbol, int]) -> Bound:
+        return self._plan(*map(sizes.__getitem__, self.symbols))
+
+    def run(self, arrays: Sequence[Any], sizes: dict[Symbol, int], derived: Any) -> tuple:
+        plan, hoisted = self.bound(sizes)
+        if hoisted:
+            return self._context().run(plan, *arrays, *hoisted.arrays(arrays, derived))
         return self._context().run(plan, *arrays)
 
 
 class Stages:
     def __init__(
-        self, graph: Graph, device: Device, updates: Mapping[int, int], feeds: int | Sequence[int]
+        self,
+        graph: Graph,
+        device: Device,
+        updates: Mapping[int, int],
+        feeds: int | Sequence[int],
+        freezing: Freezing = _NOTHING,
     ) -> None:
         """The inputs are dense. `Function` explains the updates.
 
@@ -78,32 +111,35 @@ class Stages:
 
         # From the end, so that each stage knows what the later ones need.
         inputs = list(dict.fromkeys([*graph.inputs, *_needs(nodes, graph.outputs)]))
-        self._last = Stage(Graph(inputs, nodes, graph.outputs), device, last, updates)
+        self._last = Stage(Graph(inputs, nodes, graph.outputs), device, last, updates, freezing)
         #: Each stage, the nodes that end it, and the values that nothing after them needs.
         self._earlier: list[tuple[Stage, list[Node], list[Var]]] = []
         live = set(inputs)
         for before, ends in reversed(earlier):
             taken = set(_needs(ends, []))
             made = [x for node in before for x in node.outputs if x in live or x in taken]
-            stage = Stage(Graph(_needs(before, made), before, made), device, early, {})
+            stage = Stage(Graph(_needs(before, made), before, made), device, early, {}, freezing)
             touched = {*stage.graph.inputs, *made, *taken, *(x for n in ends for x in n.outputs)}
             self._earlier.append((stage, ends, list(touched - live)))
             live |= touched
         self._earlier.reverse()
 
-    def run(self, arrays: list[Any], sizes: dict[Symbol, int]) -> tuple:
+    def run(
+        self, arrays: list[Any], sizes: dict[Symbol, int], derived: Derived | None = None
+    ) -> tuple:
+        """If any input is frozen, `derived` stands for the values that those have now."""
         if not self._earlier:
-            return self._last.run(arrays, sizes)
+            return self._last.run(arrays, sizes, derived)
         values = dict(zip(self.inputs, arrays, strict=True))
         for stage, ends, dead in self._earlier:
-            results = stage.run([values[var] for var in stage.graph.inputs], sizes)
+            results = stage.run([values[var] for var in stage.graph.inputs], sizes, derived)
             values.update(zip(stage.graph.outputs, results, strict=True))
             kernels: dict[Any, Any] = {}
             for node in ends:
                 self._run_dynamic(node, values, sizes, kernels)
             for var in dead:
                 del values[var]
-        return self._last.run([values[var] for var in self._last.graph.inputs], sizes)
+        return self._last.run([values[var] for var in self._last.graph.inputs], sizes, derived)
 
     def _run_dynamic(
         self, node: Node, values: dict[Var, Any], sizes: dict[Symbol, int], kernels: dict[Any, Any]

@@ -53,7 +53,7 @@ class Printers(unittest.TestCase):
         write(fn := CPUKernel())
         kernel, out = fn.compile(), np.full(RESULTS, -9, SINGLE)
         table = pool.table([pool.Job(kernel.address, 0, 1, 1, [5, 0, 0, 1, 0])])
-        pool.run(0, table, (X, out), table)
+        pool.run(1, 0, table, (X, out), table)
         np.testing.assert_array_equal(out, expected())
         self.assertRegex(str(fn), r"= for 0, v\d+, 1\n  v\d+: place = offset")
 

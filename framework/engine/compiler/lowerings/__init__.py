@@ -1,6 +1,7 @@
 """Lowerings: how each primitive becomes loops and templates."""
 
 from . import attention as attention
+from . import convolution as convolution
 from . import indexing as indexing
 from . import matmul as matmul
 from . import movement as movement

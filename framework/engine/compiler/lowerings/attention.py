@@ -4,28 +4,21 @@ import functools
 from typing import Any
 
 from paddle import ops
-from paddle.devices import DType, dtypes
+from paddle.devices import dtypes
 from paddle.devices.backend import Region
-from paddle.devices.layout import is_one
 
 from .table import LOWERINGS, Lowering, spread
-
-
-def _with_adjacent_elements(lowering: Lowering, x: Region, dtype: DType) -> Region:
-    x = lowering.in_memory(x, dtype)
-    is_adjacent = is_one(x.layout.strides[-1]) or is_one(x.layout.shape[-1])
-    return x if is_adjacent else lowering.converted(x, dtype)
 
 
 @LOWERINGS.register(ops.attention)
 def _flash_attention(lowering: Lowering, node: Any, result: Region, *operands: Any) -> bool:
     dtype, attrs, (mask, scale) = result.dtype.widened, node.call.attrs, operands[3:5]
-    query, key, value = (_with_adjacent_elements(lowering, x, dtype) for x in operands[:3])
+    query, key, value = (lowering.with_adjacent_elements(x, dtype) for x in operands[:3])
     (batch, length, heads, _), count = query.layout.shape, key.layout.shape[1]
     if mask:
         mask = spread(mask, (*mask.layout.shape[:-1], count))
-        mask = _with_adjacent_elements(
-            lowering, mask, dtype if mask.dtype.is_inexact else dtypes.bool_
+        mask = lowering.with_adjacent_elements(
+            mask, dtype if mask.dtype.is_inexact else dtypes.bool_
         )
         layout = mask.layout.broadcast_to((batch, heads, length, count)).transpose((0, 2, 1, 3))
         mask = mask._replace(layout=layout)

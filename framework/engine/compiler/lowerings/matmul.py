@@ -7,12 +7,13 @@ from typing import Any
 from paddle import ops
 from paddle.devices import DType
 from paddle.devices.backend import Region
+from paddle.devices.dtypes import float32, int8
 from paddle.devices.layout import Layout, is_one, section
 from paddle.devices.symbolic import hint_of, surely_equal
 
 from ...graph.nodes import Node
 from ..steps import Access
-from .table import OVERRIDING, Lowering
+from .table import LOWERINGS, OVERRIDING, Lowering
 
 
 def _overlap(axes: Sequence[tuple[int, int]]) -> bool:
@@ -62,4 +63,28 @@ def _matmul(lowering: Lowering, _node: Node, result: Region, a: Region, b: Regio
         in_place = _implicit_gemm_operand(lowering, a, dtype := accumulator)
     operands = in_place or _readable(lowering, 0, a, dtype), _readable(lowering, 1, b, dtype)
     lowering.launch(backend.matmul(*operands), operands, result, accumulator)
+    return True
+
+
+@LOWERINGS.register(ops.panel_matmul)
+def _panel_matmul(lowering: Lowering, _node: Node, result: Region, a: Region, b: Region) -> bool:
+    backend, (*batch, _, words, width, terms) = lowering.backend, b.layout.shape
+    right = (*batch, words * terms, result.layout.shape[-1])
+    if backend.panels(a.layout.shape, right, b.dtype) != (a.dtype, b.dtype, width, terms):
+        return False
+    in_place = _implicit_gemm_operand(lowering, a, a.dtype)
+    if not in_place or backend.rearranged(0, in_place):
+        in_place = _readable(lowering, 0, a, a.dtype)
+    operands = in_place, lowering.dense(b, b.dtype)
+    lowering.launch(backend.matmul(*operands), operands, result, result.dtype)
+    return True
+
+
+@LOWERINGS.register(ops.weight_only_matmul)
+def _quantized(lowering: Lowering, node: Node, result: Region, x: Region, *stored: Region) -> bool:
+    template: Any = lowering.backend.quantized_matmul(node.call.attrs["bits"])
+    weight, scales = (lowering.dense(*each) for each in zip(stored, (int8, float32), strict=True))
+    lowering.launch(
+        template, (lowering.with_adjacent_elements(x, float32), weight, scales), result, float32
+    )
     return True

@@ -6,7 +6,7 @@ from typing import Any
 
 from paddle.devices import DType
 from paddle.devices.backend import Backend, Region, Template
-from paddle.devices.layout import Layout
+from paddle.devices.layout import Layout, is_one
 from paddle.ops import Spec
 
 from ...graph.nodes import Var
@@ -68,6 +68,12 @@ class Lowering:
     def dense(self, x: Region, dtype: DType) -> Region:
         x = self.in_memory(x, dtype)
         return x if x.layout.is_dense else self.converted(x, dtype)
+
+    def with_adjacent_elements(self, x: Region, dtype: DType) -> Region:
+        """Along the last axis."""
+        x = self.in_memory(x, dtype)
+        is_adjacent = is_one(x.layout.strides[-1]) or is_one(x.layout.shape[-1])
+        return x if is_adjacent else self.converted(x, dtype)
 
     def launch(
         self, template: Template, inputs: Sequence[Region | None], result: Region, dtype: DType

@@ -7,6 +7,7 @@ from . import (
     algebra as algebra,
     channels as channels,
     convolution as convolution,
+    panels as panels,
     split_k as split_k,
 )
 from .table import REWRITES as REWRITES

@@ -1,28 +1,28 @@
 """Ways to convolve that cost less than one matmul over all the windows.
 
-depthwise          a sum of shifted slices, which is one fused loop
+depthwise          filters each channel by itself
+depth to space     for a transposed convolution whose windows do not overlap
 trimming           leaves out the taps that see only padding
 stationary weight  copies the windows, where they are smaller than the weight
 Winograd           see `winograd.py`
 """
 
-import functools
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from paddle import ops
+from paddle.devices.dtypes import float32
 from paddle.devices.symbolic import estimate
-from paddle.devices.target import Tuning
 from paddle.ops.core.table import Operand
 from paddle.ops.nn import convolution as plain
 from paddle.ops.nn.windows import (
     FEW_TAPS,
     Axis,
     Ints,
-    add_up_taps,
+    as_given,
     cut,
     in_order,
     padded,
@@ -32,8 +32,12 @@ from paddle.ops.nn.windows import (
 )
 from paddle.ops.shape.movement import swap_last_axes
 
+from ...graph.nodes import Call, Var
 from . import winograd
-from .table import in_ops
+from .table import REWRITES, Setting, in_ops
+
+if TYPE_CHECKING:
+    from ..simplify import Simplifier
 
 
 def _is_depthwise(shape: Sequence[int], groups: int) -> bool:
@@ -45,11 +49,37 @@ def _wide(x: Operand) -> Operand:
     return ops.convert(x, x.dtype.widened)
 
 
-def _filters(weight: Operand) -> Operand:
-    """Depthwise weights as [*kernel, channels, 1, ...], with each tap's adjacent in memory."""
+def _depthwise(x: Operand, weight: Operand, **window: Any) -> Operand:
+    """Of an image and a weight as `conv` takes them. The sums are left in a wide dtype."""
     channels, _, *kernel = weight.dims
-    moved = ops.transpose(ops.reshape(weight, (channels, math.prod(kernel))), (1, 0))
-    return ops.reshape(ops.packed(_wide(moved)), (*kernel, channels, *[1] * len(kernel)))
+    filters = ops.transpose(ops.reshape(weight, (channels, math.prod(kernel))), (1, 0))
+    filters = ops.convert(filters, weight.dtype.widened if weight.dtype.is_inexact else float32)
+    filters = ops.reshape(ops.packed(filters), (*kernel, channels))
+    return ops.channels_first(ops.depthwise_conv(ops.channels_last(x), filters, **window))
+
+
+def _depthwise_phase(x: Operand, weight: Operand, axes: Sequence[Axis], flipped: bool) -> Operand:
+    """What `im2col` gives."""
+    channels, *kernel, _, _ = weight.dims
+    weight, rank = ops.reshape(weight, (channels, 1, *kernel)), len(kernel)
+    window = {
+        "stride": (1,) * rank,
+        "padding": ((0, 0),) * rank,
+        "dilation": tuple(a.dilation for a in axes),
+    }
+    return _depthwise(x, _flipped(weight) if flipped else weight, **window)
+
+
+def _flipped(weight: Operand) -> Operand:
+    return cut(weight, [(None, None, -1)] * (weight.ndim - 2))
+
+
+def _reversed(axes: Sequence[Axis]) -> list[Axis]:
+    """For a stride of 1, the windows that `conv_transposed` is a convolution over."""
+    return [
+        a._replace(size=a.steps, before=a.reach - 1 - a.before, after=a.reach - 1 - a.after)
+        for a in axes
+    ]
 
 
 def _trimmed(axes: Sequence[Axis]) -> tuple[Any, dict[str, Any]]:
@@ -63,26 +93,21 @@ def _has_few_positions(x: Operand, axes: Sequence[Axis], outputs: int) -> bool:
     return estimate(plain.positions(x, axes) - outputs) <= 0
 
 
-def _takes_tiles(
-    tuning: Tuning, axes: Sequence[Axis], groups: int, dtype: Any, *sizes: int
-) -> bool:
-    """Whether Winograd's products outweigh its transforms of the data and of the weights."""
-    if [(a.kernel, a.stride, a.dilation) for a in axes] != [(3, 1, 1)] * 2 or groups != 1:
-        return False
-    positions, *channels = estimate(sizes)
-    is_wide = min(channels) >= tuning.winograd_channels
-    return is_wide and not dtype.is_half and 2 * positions >= max(channels)
-
-
-def _by_tiles(x: Operand, weight: Operand, _axes: Any, flipped: bool = False) -> Operand:
-    """What `im2col` gives."""
-    filters = list(ops.reshape(ops.packed(weight), (9, *weight.dims[-2:])))
-    return winograd.convolve(x, filters[::-1] if flipped else filters)
+@REWRITES.register(ops.depthwise_conv, ops.winograd_conv)
+def _kept_whole(graph: Simplifier, call: Call, x: Var, filters: Var) -> Var | None:
+    backend, (result,) = graph.device.backend(), call.outputs
+    if not (backend and x.spec.size and result.size and backend.supports(x.spec.dtype)):
+        return None
+    if call.op is ops.winograd_conv:
+        template = backend.winograd(filters.spec.shape[-1], result.dtype)
+    else:
+        template = backend.depthwise(result.dtype) if result.ndim <= 4 else None
+    return graph.keep(call, (x, filters))[0] if template else None
 
 
 @in_ops(ops.conv)
 def _conv(
-    tuning: Tuning,
+    setting: Setting,
     x: Operand,
     weight: Operand,
     bias: Operand,
@@ -95,50 +120,95 @@ def _conv(
     outputs, inputs, *kernel = weight.dims
     axes = sliding(x.dims[2:], tuple(kernel), **window)
     if _is_depthwise(weight.dims, groups):
-        filters, seen = _filters(weight), taps(padded(x, axes), axes)
-        terms = (_wide(y) * filters[tap] for y, tap in zip(seen, np.ndindex(*kernel), strict=True))
-        return plain.with_bias(functools.reduce(ops.add, terms), bias, x.dtype, last)
+        return plain.with_bias(_depthwise(x, weight, **window), bias, x.dtype, last)
     spans, padding = _trimmed(axes)
     if spans:
         weight = ops.packed(cut(weight, spans))
         return ops.conv(given, weight, bias, groups=groups, last=last, **window | padding)
-    if _has_few_positions(x, axes, outputs // groups):
+    if not setting.is_frozen and _has_few_positions(x, axes, outputs // groups):
         matrix = ops.reshape(weight, (groups, outputs // groups, inputs * math.prod(kernel)))
         rows = ops.packed(plain.patches(plain.padded_for_matmul(x, axes), axes, groups, False))
         result = plain.as_images(ops.batched_matmul(rows, swap_last_axes(matrix)), x.dims[0], axes)
-    elif _takes_tiles(tuning, axes, groups, x.dtype, plain.positions(x, axes), inputs, outputs):
-        result = _by_tiles(plain.padded_for_matmul(x, axes), plain.by_tap(weight, groups), axes)
+    elif side := winograd.is_plain(axes, groups) and winograd.side_for(setting, x, axes, outputs):
+        result = winograd.convolve(setting, x, weight, axes, side)
     else:
         return None
     return plain.with_bias(result, bias, x.dtype, last)
 
 
+@in_ops(ops.integer_conv)
+def _integer_conv(
+    _setting: Setting, x: Operand, weight: Operand, *, groups: int, last: bool, **window: Any
+) -> Operand:
+    """float32 holds a small filter's sums exactly. Other channels are made whole words."""
+    image, inputs = in_order(x, last), weight.dims[1]
+    if _is_depthwise(weight.dims, groups):
+        return as_given(_depthwise(image, weight, **window), last)
+    if groups > 1 or not (spare := -inputs % 4):
+        return None
+
+    def filled(y: Operand) -> Operand:
+        y = ops.channels_last(y)
+        zeros = ops.broadcast_to(ops.cast(0, y.dtype), (*y.dims[:-1], spare))
+        return ops.channels_first(ops.concat(y, zeros, axis=y.ndim - 1))
+
+    return as_given(ops.integer_conv(filled(image), filled(weight), groups=1, **window), last)
+
+
+def _depth_to_space(x: Operand, weight: Operand) -> Operand:
+    """Windows that tile the result are one matmul, whose columns then move to their places."""
+    (batch, inputs, *steps), (_, outputs, *kernel), rank = x.dims, weight.dims, x.ndim - 2
+    rows = ops.reshape(ops.channels_last(x), (batch * math.prod(steps), inputs))
+    matrix = ops.reshape(ops.channels_last(weight), (inputs, math.prod(kernel) * outputs))
+    product = ops.reshape(ops.batched_matmul(rows, matrix), (batch, *steps, *kernel, outputs))
+    order = (axis for n in range(1, rank + 1) for axis in (n, n + rank))
+    sizes = (n * k for n, k in zip(steps, kernel, strict=True))
+    moved = ops.transpose(product, (0, *order, 2 * rank + 1))
+    return ops.channels_first(ops.reshape(moved, (batch, *sizes, outputs)))
+
+
 @in_ops(ops.conv_transposed)
 def _conv_transposed(
-    tuning: Tuning, x: Operand, weight: Operand, bias: Operand, *, size: Ints, **attrs: Any
+    setting: Setting, x: Operand, weight: Operand, bias: Operand, *, size: Ints, **attrs: Any
 ) -> Operand:
     window = {name: attrs[name] for name in ("stride", "dilation", "padding")}
     groups, last, axes = attrs["groups"], attrs["last"], sliding(size, weight.dims[2:], **window)
     given, (x, weight) = x, plain.alike(in_order(x, last), weight)
     if _is_depthwise(weight.dims, groups):
-        filters = _filters(weight)
-        result = add_up_taps([_wide(x)], axes, lambda tap, _, part: part * filters[tap])
+        if all(axis.stride == 1 for axis in axes):
+            window["padding"] = tuple((a.before, a.after) for a in _reversed(axes))
+            result = _depthwise(x, _flipped(weight), **window)
+        else:
+            result = plain.phase_by_phase(x, weight, axes, groups, _depthwise_phase)
         return plain.with_bias(result, bias, x.dtype, last)
     spans, padding = _trimmed(axes)
     if spans:
         weight = ops.packed(cut(weight, spans))
         return ops.conv_transposed(given, weight, bias, size=size, **attrs | padding)
-    if not _takes_tiles(
-        tuning, axes, groups, x.dtype, x.dims[0] * math.prod(size), *weight.dims[:2]
+    if groups == 1 and all(
+        a[1:] == (a.stride, a.stride, 1, 0, 0) and a.size == a.steps * a.stride for a in axes
     ):
+        return plain.with_bias(_depth_to_space(x, weight), bias, x.dtype, last)
+    if not winograd.is_plain(axes, groups):
         return None
-    result = plain.phase_by_phase(x, weight, axes, groups, _by_tiles)
+    if not (side := winograd.side_for(setting, x, axes := _reversed(axes), weight.dims[1])):
+        return None
+    result = winograd.convolve(
+        setting, x, ops.transpose(_flipped(weight), (1, 0, 2, 3)), axes, side
+    )
     return plain.with_bias(result, bias, x.dtype, last)
 
 
 @in_ops(ops.conv_weight)
 def _conv_weight(
-    tuning: Tuning, x: Operand, g: Operand, *, kernel: Ints, groups: int, last: bool, **window: Any
+    setting: Setting,
+    x: Operand,
+    g: Operand,
+    *,
+    kernel: Ints,
+    groups: int,
+    last: bool,
+    **window: Any,
 ) -> Operand:
     given, (x, g) = (x, g), plain.alike(in_order(x, last), in_order(g, last))
     axes = sliding(x.dims[2:], kernel, **window)
@@ -157,7 +227,12 @@ def _conv_weight(
         return ops.reshape(
             ops.batched_matmul(swap_last_axes(plain.as_rows(g, groups)), rows), shape
         )
-    if not _takes_tiles(tuning, axes, groups, x.dtype, plain.positions(x, axes), inputs, outputs):
+    if not (
+        winograd.is_plain(axes, groups)
+        and estimate(min(inputs, outputs)) >= winograd.COMPOSED_CHANNELS
+    ):
+        return None
+    if not winograd.side_for(setting._replace(is_frozen=False), x, axes, outputs):
         return None
     product = winograd.filter_gradient(
         plain.padded_for_matmul(x, axes), plain.with_channels_last(g)

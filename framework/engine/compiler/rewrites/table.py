@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from paddle.devices.backend import Backend
+from paddle.devices.target import Tuning
 from paddle.ops import Op
 
 from ...graph.nodes import Call, Var
@@ -20,18 +22,32 @@ Rewrite = Callable[..., Var | None]
 REWRITES = Rules[Rewrite]()
 
 
+class Setting(NamedTuple):
+    """What a choice may depend on, besides the call."""
+
+    tuning: Tuning
+    backend: Backend | None
+    #: Whether the second operand is frozen, and whether its products will then be in bfloat16.
+    is_frozen: bool
+    rounds: bool
+
+
 def in_ops(op: Op) -> Callable[[Callable[..., Any]], Rewrite]:
-    """Register a rewrite that reads like a composition: `function(tuning, *tensors, **attrs)`."""
+    """Register a rewrite that reads like a composition: `function(setting, *tensors, **attrs)`."""
 
     def register(function: Callable[..., Any]) -> Rewrite:
         @REWRITES.register(op)
         def rewrite(graph: Simplifier, call: Call, *operands: Var | None) -> Var | None:
             if has_override(call, graph.device):
                 return None
-            if (key := (function, tuning := graph.device.tuning)) not in call.derived:
+            is_frozen = operands[1] in graph.frozen
+            setting = Setting(
+                graph.device.tuning, graph.device.backend(), is_frozen, is_frozen and graph.rounds
+            )
+            if (key := (function, setting)) not in call.derived:
                 tracer = Tracer()
                 inputs, result = tracer.run(
-                    lambda *x: function(tuning, *x, **call.attrs), call.specs
+                    lambda *x: function(setting, *x, **call.attrs), call.specs
                 )
                 call.derived[key] = None if result is None else tracer.graph(inputs, [result])
             return call.derived[key] and graph.inline(call.derived[key], operands)[0]

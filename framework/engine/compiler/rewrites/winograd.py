@@ -1,75 +1,84 @@
-"""3x3 convolution by minimal filtering (Winograd; Lavin and Gray, 2016), in tiles of 2x2 results.
+"""3x3 convolution by minimal filtering, in patches of 4x4 or 6x6 inputs.
 
-A tile takes 16 multiplications instead of 36. Its transforms only add and halve, so it is as
-accurate as a direct sum; larger tiles would not be. Grids are lists of rows of tensors.
+conv(x, w)      winograd_conv(x, transform(w)), with 16 products for 4 results, or 36 for 16
 """
 
-from collections.abc import Callable
-from typing import Any
+import functools
+from collections.abc import Sequence
 
-from paddle.devices.symbolic import exact_quotient
+from paddle import ops
+from paddle.devices import minimal_filtering
+from paddle.devices.minimal_filtering import both_ways
+from paddle.devices.symbolic import ceildiv, estimate
 from paddle.ops.core.table import Operand
-from paddle.ops.linalg.matmul import batched_matmul
-from paddle.ops.math.conversion import afresh
-from paddle.ops.nn.windows import Axis, cut, surround, taps
-from paddle.ops.shape.movement import (
-    WHOLE,
-    assemble,
-    channels_first,
-    channels_last,
-    reshape,
-    stack,
-    swap_last_axes,
-)
+from paddle.ops.nn.special_convolutions import as_matrices, patches, transformed
+from paddle.ops.nn.windows import Axis
+from paddle.ops.shape.movement import swap_last_axes
 
-Grid = list[Any]
+from .table import Setting
+
+#: The fewest channels, in and out, that repay transforms which go through memory.
+COMPOSED_CHANNELS = 40
+_LEAST_PATCHES = 12  # with fewer, fetching the larger filters costs more than their products save
+_ROUNDED_PATCHES = 48  # from here on, patches of 6x6 beat a direct sum in bfloat16
 
 
-def _both_ways(transform: Callable[..., tuple[Any, ...]], items: list[Operand], side: int) -> Grid:
-    """Transform the rows of a flat grid, and then its columns."""
-    rows = [transform(*items[n : n + side]) for n in range(0, len(items), side)]
-    columns = [transform(*column) for column in zip(*rows, strict=True)]
-    return [item for row in zip(*columns, strict=True) for item in row]
+def is_plain(axes: Sequence[Axis], groups: int) -> bool:
+    return groups == 1 and [(a.kernel, a.stride, a.dilation) for a in axes] == [(3, 1, 1)] * 2
 
 
-def _tiles(x: Operand, side: int) -> list[Operand]:
-    """For each position in a tile, that element of every tile. Tiles start at even positions."""
-    x = surround(x, [(0, int(exact_quotient(size, 2) is None)) for size in x.dims[2:]])
-    return list(taps(x, [Axis(size, side, 2, 1) for size in x.dims[2:]]))
+def _width(setting: Setting, x: Operand, outputs: int) -> int | None:
+    """Of the panels that the back end's template reads."""
+    backend = setting.backend
+    panels = backend and backend.panels((1, x.dims[1]), (x.dims[1], outputs), x.dtype)
+    return panels.width if panels else None
 
 
-def _matrices(grid: Grid) -> Operand:
-    """With a row for each tile, and a column for each channel."""
-    return reshape(stack(*map(channels_last, grid)), (len(grid), -1, grid[0].dims[1]))
+def side_for(setting: Setting, x: Operand, axes: Sequence[Axis], outputs: int) -> int | None:
+    """The side of the patches that are quickest, if any repay their transforms. Only frozen
+    filters get the larger, less accurate ones."""
+    batch, inputs, outputs, *steps = estimate((*x.dims[:2], outputs, *(a.steps for a in axes)))
+    least = setting.tuning.winograd_channels if _width(setting, x, outputs) else COMPOSED_CHANNELS
+    if x.dtype.is_half or min(inputs, outputs) < least:
+        return None
+    if not setting.is_frozen:
+        return 4 if 2 * batch * steps[0] * steps[1] >= max(inputs, outputs) else None
+    count = {n: batch * ceildiv(steps[0], n - 2) * ceildiv(steps[1], n - 2) for n in (6, 4)}
+    if setting.rounds:
+        return 6 if count[6] >= _ROUNDED_PATCHES else None
+    return next((side for side, n in count.items() if n >= _LEAST_PATCHES), None)
 
 
-def _data(x: Operand) -> Operand:
-    return _matrices(_both_ways(lambda a, b, c, d: (a - c, b + c, c - b, b - d), _tiles(x, 4), 4))
-
-
-def _filter(a: Operand, b: Operand, c: Operand) -> tuple[Operand, ...]:
-    return a, (a + c + b) * 0.5, (a + c - b) * 0.5, c
-
-
-def convolve(x: Operand, filters: list[Operand]) -> Operand:
-    """Of a padded tensor, with a matrix [inputs, outputs] for each of the nine taps."""
-    batch, _, height, width = x.dims
-    tiles, outputs = ((height - 1) // 2, (width - 1) // 2), filters[0].dims[1]
-    products = batched_matmul(_data(x), stack(*_both_ways(_filter, filters, 3)))
-    grid = [channels_first(reshape(item, (batch, *tiles, outputs))) for item in products]
-    parts = _both_ways(lambda a, b, c, d: (a + b + c, b - c - d), grid, 4)
-    indices = tuple((WHOLE, WHOLE, (i, None, 2), (j, None, 2)) for i in (0, 1) for j in (0, 1))
-    whole = assemble(*parts, shape=(batch, outputs, 2 * tiles[0], 2 * tiles[1]), indices=indices)
-    return cut(whole, [(0, height - 2, None), (0, width - 2, None)])
+def convolve(
+    setting: Setting, x: Operand, weight: Operand, axes: Sequence[Axis], side: int
+) -> Operand:
+    """Of an image and a weight as `conv` takes them."""
+    outputs, inputs, *_ = weight.dims
+    width = _width(setting, x, outputs) or outputs
+    panels = ceildiv(outputs, width)
+    if spare := panels * width - outputs:
+        weight = ops.concat(
+            weight, ops.broadcast_to(ops.cast(0, x.dtype), (spare, inputs, 3, 3)), axis=0
+        )
+    grid = ops.packed(ops.transpose(ops.reshape(weight, (panels, width, inputs, 9)), (3, 0, 2, 1)))
+    grid = both_ways(functools.partial(minimal_filtering.filters, products=side), list(grid), 3)
+    filters = ops.reshape(ops.stack(*grid, axis=1), (panels, side, side, inputs, width))
+    padding = tuple((axis.before, axis.after) for axis in axes)
+    return ops.channels_first(
+        ops.winograd_conv(ops.channels_last(x), filters, padding=padding, outputs=outputs)
+    )
 
 
 def filter_gradient(x: Operand, g: Operand) -> Operand:
-    """The gradient of `convolve` for its filters, stacked. It is the same steps, transposed."""
-    spread = _matrices(_both_ways(lambda a, b: (a, a + b, a - b, -b), _tiles(g, 2), 2))
+    """The gradient of a padded image's filters, stacked. It is the same steps, transposed."""
+    spread = both_ways(lambda y: (y[0], y[0] + y[1], y[0] - y[1], -y[1]), patches(g, 2, 2), 2)
     # The transformed data is four times the size of the input, too much to keep from forward.
-    products = batched_matmul(swap_last_axes(_data(afresh(x))), spread)
+    products = ops.batched_matmul(
+        swap_last_axes(transformed(ops.afresh(x), 4)), as_matrices(spread)
+    )
 
-    def transform(a: Operand, b: Operand, c: Operand, d: Operand) -> tuple[Operand, ...]:
+    def transform(row: Sequence[Operand]) -> tuple[Operand, ...]:
+        a, b, c, d = row
         return a + (b + c) * 0.5, (b - c) * 0.5, (b + c) * 0.5 + d
 
-    return stack(*_both_ways(transform, list(products), 4))
+    return ops.stack(*both_ways(transform, list(products), 4))

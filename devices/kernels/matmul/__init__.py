@@ -1,0 +1,113 @@
+"""Matrix products as generated code: C = A B, for operands of any strides."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...backend import Chosen, Launch, Region, Slot
+from ...dtypes import DType
+from ...layout import Layout, collapse
+from ...symbolic import computed, hint_of, surely_equal
+from ...target import Target
+from .. import words
+from ..loops import slot_launch
+from ..walks import as_words
+from .template import STREAMS
+from .tiling import HALF_VECTOR, Kind, tiling
+
+_STREAMED_BYTES = 1 << 18  # from which an epilogue's matrix is unlikely to be in a near cache
+
+
+def rearranged(position: int, operand: Region) -> Layout | None:
+    """None if the template reads an operand as it lies, and else the layout to copy it to."""
+    return words.rearranged(operand, -1 - position) if operand.dtype.itemsize < 4 else None
+
+
+def _as_matrix(panels: Region, word: DType) -> Region:
+    """Panels with the strides of a matrix of words, which hold for the first column of each."""
+    (*batch, count, depth, width, terms), strides, offset = panels.layout
+    strides = *(stride // terms for stride in strides[:-4]), width, depth
+    return Region(
+        panels.buffer, word, Layout((*batch, depth, count * width), strides, offset // terms)
+    )
+
+
+def _streams(epilogue: Slot | None, c: Region) -> list[int | Region]:
+    """The arguments for the largest matrices with evenly spaced rows that an epilogue reaches."""
+    found = []
+    for x in epilogue.loops.regions if epilogue else ():
+        *rows, (_, step) = zip(*x.layout[:2], strict=True)
+        runs, size = collapse(rows), hint_of(math.prod(x.layout.shape)) * x.dtype.itemsize
+        if x.buffer and len(runs) == 1 and surely_equal(step, 1) and size >= _STREAMED_BYTES:
+            found += [(x, runs[0][1] * x.dtype.itemsize, x.dtype.itemsize)] * bool(
+                hint_of(runs[0][1])
+            )
+    found += [(c._replace(buffer=None), 0, 0)] * STREAMS
+    return [word for stream in found[:STREAMS] for word in stream]
+
+
+def launch(
+    target: Target,
+    a: Region,
+    b: Region,
+    c: Region,
+    prologue: Slot | None = None,
+    epilogue: Slot | None = None,
+) -> Launch:
+    """The three regions have the same batch axes, and a B with two more axes is in panels. C is
+    dense, and so is an A that a prologue makes.
+
+    Where A has `runs`, its strides are those of each axis's last run.
+    """
+    operand, form, width = a.dtype.numpy, None, 0
+    if len(b.layout.shape) > len(a.layout.shape):
+        b, form, width = _as_matrix(b, c.dtype), "panels", b.layout.shape[-2]
+    if a.dtype.itemsize < 4:
+        a, b = words.as_words(a, -1), b if form else words.as_words(b, -2)
+    return _launch(target, (a, b, c), (prologue, epilogue), operand, form, width)
+
+
+def launch_quantized(
+    target: Target,
+    bits: int,
+    a: Region,
+    b: Region,
+    scales: Region,
+    c: Region,
+    epilogue: Slot | None = None,
+) -> Launch:
+    """B is a stored weight, and it and its scales are dense."""
+    made = _launch(target, (a, b, c), (None, epilogue), a.dtype.numpy, f"int{bits}", 0)
+    group = a.layout.shape[-1] // scales.layout.shape[0]
+    return made._replace(arguments=[*made.arguments, scales, group])
+
+
+def _launch(
+    target: Target,
+    operands: Sequence[Region],
+    given: Sequence[Slot | None],
+    operand: np.dtype,
+    form: str | None,
+    width: int,
+) -> Launch:
+    (a, b, c), (prologue, epilogue), dtype = operands, given, operands[-1].dtype.numpy
+    grains = HALF_VECTOR // operand.itemsize, target.vector_bytes // dtype.itemsize
+    slots = [x and slot_launch(target, x, n) for x, n in zip(given, grains, strict=True)]
+    (*batch, m, n), k = c.layout.shape, a.layout.shape[-1]
+    ranks = max(len(batch), 1), max(3, *map(len, a.runs[-2:])) if a.runs else 0
+    is_private = bool(epilogue and epilogue.is_private)
+    kind = Kind(
+        target, dtype, operand, *ranks, bool(prologue), bool(epilogue), is_private, form, width
+    )
+    sizes = math.prod(batch), m, k, n, *a.layout.strides[-2:], *b.layout.strides[-2:]
+    tasks, cost, scratch, address, *chosen = computed(tiling, kind, *sizes)
+    arguments: list[int | Region] = [m, n, k, *chosen, *(batch or [1])]
+    for region in (a, b, c):
+        arguments += [region, *([] if batch else [0]), *region.layout.strides]
+    for runs in a.runs[-2:]:
+        arguments += as_words(runs, ranks[1])
+    arguments += (word for slot in slots for word in target.nested(slot))
+    arguments += _streams(epilogue, c)
+    callees, total = [x.kernel for x in slots if x], cost + sum(x.cost for x in slots if x)
+    return Launch(Chosen(address), arguments, tasks, total, scratch, callees)
