@@ -129,7 +129,7 @@ class Chat:
         answer, shown = [], 0
         for _ in range(limit):
             logits, self.cache = self.model(paddle.to_tensor([self.unread]), self.cache)
-            scores, likeliest = logits.topk(40)
+            scores, likeliest = logits.topk(min(40, len(logits)))
             choice = paddle.multinomial(F.softmax(scores / temperature)) if temperature else 0
             self.unread = [likeliest[choice].item()]
             if self.unread == [self.model.config["eos_token_id"]]:
