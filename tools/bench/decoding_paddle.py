@@ -1,4 +1,4 @@
-"""The language model in Twinblade. In int8 and int4 only the weights are quantised."""
+"""The language model in Twinblade. With int8 or int4 weights, the activations are float32."""
 
 import functools
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from side_paddle import Kit
 from workloads import Model
 
 import paddle
+from paddle.nn.quant import weight_only_linear, weight_quantize
 
 #: The weights that share a scale. -1 stands for all those of an output.
 GROUP_SIZES = {"int8": -1, "int4": 64}
@@ -23,22 +24,21 @@ class WeightOnlyKit(Kit):
         super().__init__(model, DecodingBuilder)
 
     def linear(self, weight: np.ndarray, bias: np.ndarray | None) -> Any:
-        quant, group_size = paddle.nn.quant, GROUP_SIZES[self.precision]
-        packed, scale = quant.weight_quantize(
-            paddle.to_tensor(weight, "bfloat16"),
-            f"weight_only_{self.precision}",
-            group_size=group_size,
+        group_size = GROUP_SIZES[self.precision]
+        packed, scale = weight_quantize(
+            paddle.to_tensor(weight), f"weight_only_{self.precision}", group_size=group_size
         )
-        return lambda x: quant.weight_only_linear(
+        return lambda x: weight_only_linear(
             x, packed, bias, scale, self.precision, group_size=group_size
         )
 
 
 def _side(model: Model, precision: str, wrap: Callable[[Any], Any]) -> Serve:
-    is_quantised = precision in GROUP_SIZES
-    kit = WeightOnlyKit(model, precision) if is_quantised else Kit(model, DecodingBuilder)
-    if precision != "float32":  # `weight_only_linear` takes halves too
-        kit.layers.to(dtype="bfloat16")
+    kit = (
+        WeightOnlyKit(model, precision) if precision in GROUP_SIZES else Kit(model, DecodingBuilder)
+    )
+    if precision == "bfloat16":
+        kit.layers.to(dtype=precision)
     logits = keeping_cache(paddle.no_grad()(wrap(kit.forward)))
     return on_arrays(lambda batch: [logits(*batch).astype("float32")])
 

@@ -12,6 +12,8 @@ from side_paddle import Kit
 from workloads import Model
 
 import paddle
+from paddle.quantization import PTQ, QuantConfig
+from paddle.quantization.observers import AbsmaxObserver
 
 
 def on_arrays(run: Callable[[list[Any]], list[Any]]) -> Serve:
@@ -43,9 +45,6 @@ class _ReplaceableKit(Kit):
 
 
 def _quantise(layers: Any, batches: list[list[np.ndarray]]) -> None:
-    from paddle.quantization import PTQ, QuantConfig
-    from paddle.quantization.observers import AbsmaxObserver
-
     config = QuantConfig(None, None)
     config.add_type_config([paddle.nn.Conv2D, paddle.nn.Linear], AbsmaxObserver(), AbsmaxObserver())
     quantiser = PTQ(config)
