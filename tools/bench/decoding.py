@@ -27,7 +27,7 @@ SIDES = [
 ]
 REFERENCE = Side("PyTorch", "decoding_peers", "pytorch")
 #: The largest `error` that each precision may have. llama.cpp keeps its cache in float16.
-BOUNDS = {"float32": 5e-3, "bfloat16": 0.1, "int8": 0.15, "int4": 0.8}
+BOUNDS = {"float32": 5e-3, "bfloat16": 0.1, "int8": 0.15, "int4": 0.7}
 PROMPT, TOKENS = 128, 32  # the length of the first timed prompt, and the tokens of one turn
 #: The prompts that are not timed. Each is followed by a few tokens.
 WARM_UP = 70, 100, 90

@@ -8,11 +8,20 @@ import numpy as np
 from decoding_models import CONTEXT, ROPE_BASE, DecodingBuilder, keeping_cache
 from engines import CORES, Serve
 from exports import exported
+from gguf_files import write_gguf
 from workloads import Model
 
 GGML_TYPES = {"float32": "F32", "bfloat16": "BF16", "int8": "Q8_0", "int4": "Q4_0"}
-#: llama.cpp's names for a block's weights, in the order in which the builder makes them.
-BLOCK = "attn_norm ffn_norm attn_q attn_k attn_v attn_output ffn_gate ffn_up ffn_down"
+#: Hugging Face's names for a model's sizes, and for a block's weights in the builder's order.
+SIZES = [
+    *("vocab_size", "hidden_size", "num_attention_heads", "num_key_value_heads"),
+    *("intermediate_size", "num_hidden_layers"),
+]
+BLOCK = [
+    *("input_layernorm", "post_attention_layernorm"),
+    *(f"self_attn.{name}_proj" for name in "qkvo"),
+    *(f"mlp.{name}_proj" for name in ("gate", "up", "down")),
+]
 
 
 def pytorch(model: Model, precision: str) -> Serve:
@@ -42,37 +51,16 @@ class _Weights(list[np.ndarray]):
 
 def _gguf(model: Model, precision: str) -> Path:
     def write(path: Path) -> None:
-        import gguf
+        config: dict[str, Any] = dict(zip(SIZES, model.sizes, strict=True))
+        config.update(max_position_embeddings=CONTEXT, rope_theta=ROPE_BASE, rms_norm_eps=1e-5)
+        arrays = _Weights()
+        DecodingBuilder(model, arrays).build()
+        blocks = (f"model.layers.{n}.{x}" for n in range(model.sizes[-1]) for x in BLOCK)
+        names = "model.embed_tokens", *blocks, "model.norm", "lm_head"
+        weights = {f"{name}.weight": x for name, x in zip(names, arrays, strict=True)}
+        write_gguf(path, config, weights, GGML_TYPES[precision])
 
-        words, width, heads, kv_heads, hidden, depth = model.sizes
-        writer = gguf.GGUFWriter(path, "llama")
-        writer.add_tokenizer_model("none")
-        writer.add_vocab_size(words)
-        writer.add_context_length(CONTEXT)
-        writer.add_embedding_length(width)
-        writer.add_head_count(heads)
-        writer.add_head_count_kv(kv_heads)
-        writer.add_feed_forward_length(hidden)
-        writer.add_block_count(depth)
-        writer.add_rope_freq_base(ROPE_BASE)
-        writer.add_layer_norm_rms_eps(1e-5)
-        weights = _Weights()
-        DecodingBuilder(model, weights).build()
-        blocks = (f"blk.{n}.{name}" for n in range(depth) for name in BLOCK.split())
-        names = "token_embd", *blocks, "output_norm", "output"
-        for name, weight in zip(names, weights, strict=True):
-            if name.endswith(("attn_q", "attn_k")):
-                # The builder rotates a head's halves against each other, and llama.cpp neighbours.
-                halves = weight.reshape(-1, 2, width // heads // 2, width)
-                weight = halves.swapaxes(1, 2).reshape(weight.shape)
-            kind = gguf.GGMLQuantizationType[GGML_TYPES[precision] if weight.ndim > 1 else "F32"]
-            writer.add_tensor(f"{name}.weight", gguf.quantize(weight, kind), raw_dtype=kind)
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.write_tensors_to_file()
-        writer.close()
-
-    return exported(model, DecodingBuilder, f"{precision}.gguf", write)
+    return exported(model, DecodingBuilder, f"{precision}.gguf", write, write_gguf)
 
 
 def llama_cpp(model: Model, precision: str) -> Serve:

@@ -15,10 +15,17 @@ from workloads import Draws, Model
 
 
 def exported(
-    model: Model, builder: type[Builder], name: str, write: Callable[[Path], object]
+    model: Model,
+    builder: type[Builder],
+    name: str,
+    write: Callable[[Path], object],
+    *called: Callable[..., object],
 ) -> Path:
-    """Gives the path of a file, which `write` makes unless the same code has made it before."""
-    code: list[Callable[..., object]] = [*builder.__mro__[:-1], Draws, write]
+    """Gives the path of a file, which `write` makes unless the same code has made it before.
+
+    `called` are the functions of other modules here that `write` uses.
+    """
+    code: list[Callable[..., object]] = [*builder.__mro__[:-1], Draws, write, *called]
     sources = [Path(inspect.getfile(x)) for x in code] + [Path(__file__).with_name("side_torch.py")]
     versions = sorted(f"{x.name} {x.version}" for x in importlib.metadata.distributions())
     digest = hashlib.sha256(repr([versions, *map(Path.read_bytes, sources)]).encode()).hexdigest()

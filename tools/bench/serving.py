@@ -17,7 +17,7 @@ from workloads import Model
 import paddle
 
 #: The largest `error` that each precision may have.
-BOUNDS = {"float32": 1e-4, "bfloat16": 0.08, "int8": 0.6}
+BOUNDS = {"float32": 1e-4, "bfloat16": 0.08, "int8": 0.4}
 SIDES = [
     Side("Twinblade to_static", "serving_paddle", "to_static"),
     *(Side("Twinblade predictor", "serving_paddle", "predictor", x) for x in BOUNDS),
