@@ -1,0 +1,1 @@
+"""The work that `bench_wide.py` times, besides the calls of `compare`."""
