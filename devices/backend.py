@@ -38,6 +38,12 @@ class Launch(NamedTuple):
     #: The kernels whose addresses are among the arguments.
     callees: Sequence[Any] = ()
 
+    def calling(self, *slots: "Launch | None") -> "Launch":
+        """With the kernels and the costs of the launches in its slots."""
+        filled = list(filter(None, slots))
+        cost = self.cost + sum(x.cost for x in filled)
+        return self._replace(cost=cost, callees=[x.kernel for x in filled])
+
 
 class Chosen(NamedTuple):
     """Stands for a kernel that each binding of a plan chooses, among some that live for good."""
@@ -119,6 +125,9 @@ class Backend(Hashable, Protocol):
 
     #: Whether the left operand of a matmul may have axes that are made of several runs.
     follows_runs: bool
+
+    #: Whether it multiplies bfloat16 faster than float32, so that rounding to that pays.
+    rounds: bool
 
     def supports(self, dtype: DType) -> bool:
         """Whether generated code can load and store this type."""

@@ -19,7 +19,7 @@ def data(d: Sequence[Any], fma: Callable[..., Any] = _fma) -> list[Any]:
     if len(d) == 4:
         return [d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]]
     ends = [fma(d[n], (_A * _B) ** 2, fma(d[n + 2], -_A * _A - _B * _B, d[n + 4])) for n in (0, 1)]
-    middle = []
+    middle: list[Any] = []
     for point, other in (_A, _B), (_B, _A):
         odd, even = (fma(d[n], -other * other, d[n + 2]) for n in (1, 2))
         middle += fma(odd, point, even), fma(odd, -point, even)

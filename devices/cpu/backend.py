@@ -62,6 +62,7 @@ class CPUBackend:
     def __init__(self) -> None:
         self.target = host_target()
         self.threads = self.target.threads
+        self.rounds = dtypes.bfloat16.numpy in self.target.dots
 
     def supports(self, dtype: DType) -> bool:
         if dtype is dtypes.float16:  # its conversions need the processor's help

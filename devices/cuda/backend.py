@@ -70,7 +70,7 @@ class _Sequence:
 
 
 class CUDABackend:
-    follows_runs = False
+    follows_runs = rounds = False
     threads = 0
 
     def supports(self, dtype: DType) -> bool:

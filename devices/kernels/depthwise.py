@@ -123,5 +123,4 @@ def launch(
     arguments += int(bool(epilogue and epilogue.is_private)), x, *x.layout.strides[:3]
     arguments += filters, result, *target.nested(slot)
     cost = batch * rows * columns * (channels + 8) * (down[0] * along[0] + 8) // 80
-    callees, cost = ([slot.kernel], cost + slot.cost) if slot else ([], cost)
-    return Launch(Chosen(address), arguments, batch * rows, cost, scratch, callees)
+    return Launch(Chosen(address), arguments, batch * rows, cost, scratch).calling(slot)

@@ -61,8 +61,7 @@ def panel_width(target: Target, n: int, itemsize: int) -> int:
     vectors = ceildiv(n, lanes)
     if vectors <= most + most // 4:
         return vectors * lanes
-    wastes = -vectors % most > -vectors % 3 + 0.07 * vectors
-    return (3 if wastes else most) * lanes
+    return min(most, 3, key=lambda count: -vectors % count) * lanes
 
 
 def tile_rows(target: Target, m: int, vectors: int) -> int:

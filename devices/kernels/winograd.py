@@ -92,6 +92,8 @@ class _Template:
         with fn.loop(0, self.inputs, lanes) as c:
             mask = fn.first_lanes(self.inputs - c, lanes)
             seen = [(place + c).load(lanes, mask) for place in places]
+            for place in (x for n, x in enumerate(places) if n % side >= 2):  # for the next patch
+                (place + (c + self.step * self.strides[2])).prefetch()
             transform = functools.partial(minimal_filtering.data, fma=fma)
             for n, vector in enumerate(minimal_filtering.both_ways(transform, seen, side)):
                 (out + (n * self.data_gap + c)).store(vector)
@@ -201,5 +203,4 @@ def launch(
     arguments: list[int | Region] = [*x.layout.shape[1:], *result.layout.shape, *corner, *tiling]
     arguments += int(bool(epilogue and epilogue.is_private)), x, *x.layout.strides[:3]
     arguments += filters, result, *target.nested(slot)
-    callees, cost = ([slot.kernel], cost + slot.cost) if slot else ([], cost)
-    return Launch(Chosen(address), arguments, tasks, cost, scratch, callees)
+    return Launch(Chosen(address), arguments, tasks, cost, scratch).calling(slot)

@@ -93,7 +93,7 @@ def wide_matmul(xp: Any, x: Array, y: Array) -> Array:
 
 def _panel_rule(x: Spec, y: Spec, *, columns: int) -> Spec:
     *batch, count, words, width, terms = y.shape
-    if not count * width - width < columns <= count * width:
+    if is_known(count, width) and not count * width - width < columns <= count * width:
         raise invalid_argument(f"got {columns} columns, expected those of {count} panels")
     result = _rule(x, y.like((*batch, words * terms, columns)))
     return result.like(dtype=x.dtype.widened if x.dtype.kind == "f" else dtypes.int32)

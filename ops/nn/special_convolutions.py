@@ -13,7 +13,7 @@ from ...devices import dtypes, minimal_filtering
 from ...devices.errors import invalid_argument
 from ...devices.symbolic import ceildiv, exact_quotient
 from ..core.samples import Sample
-from ..core.sizes import may_equal
+from ..core.sizes import is_known, may_equal
 from ..core.spec import Spec
 from ..core.table import Operand, composite
 from ..linalg.matmul import batched_matmul
@@ -87,9 +87,8 @@ def transformed(x: Operand, side: int) -> Operand:
 
 def _winograd_rule(x: Spec, filters: Spec, *, padding: Padding, outputs: int) -> Spec:
     panels, side, other, inputs, width = filters.shape
-    if not (
-        side == other in (4, 6) and may_equal(inputs, x.shape[-1]) and outputs <= panels * width
-    ):
+    is_short = is_known(panels, width) and panels * width < outputs
+    if is_short or not (side == other in (4, 6) and may_equal(inputs, x.shape[-1])):
         raise invalid_argument(f"got filters of shape {list(filters.shape)} for {x} and {outputs}")
     steps = (axis.steps for axis in sliding(x.shape[1:3], (3, 3), (1, 1), (1, 1), padding))
     return x.like((x.shape[0], *steps, outputs))

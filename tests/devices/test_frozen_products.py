@@ -127,3 +127,16 @@ def test_a_quantised_weight(m, tiles, quads, bits, by_group):
     stored = ops.pack_weight.reference(values, bits), scales.astype("f")
     got = served(lambda x, *y: ops.weight_only_matmul(x, *y, bits=bits) + 1, x, *stored)
     np.testing.assert_array_equal(got, x @ (values * np.repeat(scales, k // len(scales), 0)) + 1)
+
+
+@pytest.mark.parametrize("bits", [4, 8])
+@pytest.mark.parametrize("size", [1e-30, 1, 1e30])
+def test_a_few_rows_times_a_quantised_weight_are_as_accurate_as_float32(bits, size):
+    random = np.random.default_rng(0)
+    x = (random.standard_cauchy((3, 512)) * size).astype("f")
+    x[1, :64], x[2, 70] = 0, np.nan
+    values = random.integers(-(1 << bits - 1), 1 << bits - 1, (512, 40))
+    stored = ops.pack_weight.reference(values, bits), np.ones((1, 40), "f")
+    got = served(lambda *y: ops.weight_only_matmul(*y, bits=bits), x, *stored)
+    want = x.astype("d") @ values
+    np.testing.assert_allclose(got, want, rtol=0, atol=2e-6 * np.abs(want[:2]).max())

@@ -16,7 +16,7 @@ WINDOW = {"stride": (1, 1), "padding": ((1, 1), (1, 1)), "dilation": (1, 1), "gr
 def with_and_without(function, arrays):
     got = run_expanded(function, arrays, paddle.CPUPlace(), native=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(slots, "_has_slots", lambda _: False)
+        patch.setattr(slots, "_walks_with", lambda *_: False)
         wanted = run_expanded(function, arrays, paddle.CPUPlace(), native=True)
     for result, plain in zip(got, wanted, strict=True):
         assert result.tobytes() == plain.tobytes()

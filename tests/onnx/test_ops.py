@@ -25,11 +25,12 @@ _REFUSED = """
     adjugate cholesky qr ormqr householder_product pivot_order lu lu_unpack lu_solve matrix_exp svd
     svdvals eigh eigvalsh eig matrix_rank pinv lstsq svd_lowrank condition_number mode bin_sums
     bin_spread bin_maxima sampling_weights roi_pool psroi_pool poisson binomial
-    gamma_slope standard_gamma stft istft decayed_scores
+    gamma_slope standard_gamma stft istft decayed_scores panel_matmul
 """
 REFUSED = _REFUSED.split()
 #: How each sample fares where they are not all exported with a free first size.
 PARTLY = {
+    "depthwise_conv": ["fixed", "fixed"],
     "shared_moments": ["refused", "refused", "free"],
     "unique": ["free"] * 3 + ["refused"] * 3 + ["free"] * 3,
     "matrix_power": ["free", "free", "refused"],

@@ -7,16 +7,13 @@ import numpy as np
 
 from ...backend import Chosen, Launch, Region, Slot
 from ...dtypes import DType
-from ...layout import Layout, collapse
-from ...symbolic import computed, hint_of, surely_equal
+from ...layout import Layout
+from ...symbolic import computed
 from ...target import Target
 from .. import words
 from ..loops import slot_launch
 from ..walks import as_words
-from .template import STREAMS
-from .tiling import HALF_VECTOR, Kind, tiling
-
-_STREAMED_BYTES = 1 << 18  # from which an epilogue's matrix is unlikely to be in a near cache
+from .tiling import HALF_VECTOR, Kind, choose
 
 
 def rearranged(position: int, operand: Region) -> Layout | None:
@@ -31,20 +28,6 @@ def _as_matrix(panels: Region, word: DType) -> Region:
     return Region(
         panels.buffer, word, Layout((*batch, depth, count * width), strides, offset // terms)
     )
-
-
-def _streams(epilogue: Slot | None, c: Region) -> list[int | Region]:
-    """The arguments for the largest matrices with evenly spaced rows that an epilogue reaches."""
-    found = []
-    for x in epilogue.loops.regions if epilogue else ():
-        *rows, (_, step) = zip(*x.layout[:2], strict=True)
-        runs, size = collapse(rows), hint_of(math.prod(x.layout.shape)) * x.dtype.itemsize
-        if x.buffer and len(runs) == 1 and surely_equal(step, 1) and size >= _STREAMED_BYTES:
-            found += [(x, runs[0][1] * x.dtype.itemsize, x.dtype.itemsize)] * bool(
-                hint_of(runs[0][1])
-            )
-    found += [(c._replace(buffer=None), 0, 0)] * STREAMS
-    return [word for stream in found[:STREAMS] for word in stream]
 
 
 def launch(
@@ -101,13 +84,11 @@ def _launch(
         target, dtype, operand, *ranks, bool(prologue), bool(epilogue), is_private, form, width
     )
     sizes = math.prod(batch), m, k, n, *a.layout.strides[-2:], *b.layout.strides[-2:]
-    tasks, cost, scratch, address, *chosen = computed(tiling, kind, *sizes)
+    tasks, cost, scratch, address, *chosen = computed(choose, kind, *sizes)
     arguments: list[int | Region] = [m, n, k, *chosen, *(batch or [1])]
     for region in (a, b, c):
         arguments += [region, *([] if batch else [0]), *region.layout.strides]
     for runs in a.runs[-2:]:
         arguments += as_words(runs, ranks[1])
     arguments += (word for slot in slots for word in target.nested(slot))
-    arguments += _streams(epilogue, c)
-    callees, total = [x.kernel for x in slots if x], cost + sum(x.cost for x in slots if x)
-    return Launch(Chosen(address), arguments, tasks, total, scratch, callees)
+    return Launch(Chosen(address), arguments, tasks, cost, scratch).calling(*slots)

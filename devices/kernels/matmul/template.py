@@ -18,15 +18,14 @@ from ...threadsafe import for_good
 from ...tile import xp
 from ...tile.builder import Pointer, offset_of
 from ...tile.expr import BOOL, Expr
-from ...tile.ir import BYTE
 from ..loops import run_slot
 from ..microkernel import Sums, Tile
 from ..walks import SLACK, Walk
-from .right import READERS, Block
+from .quantized import DECODED_ROWS, ByDigits, Decoded, Dequantized
+from .right import Block, Panels, Plain, Reader
 
 HEIGHT = 1024  # rows of a task, roughly
 DEPTH = 384  # terms summed in registers before C is updated
-STREAMS = 3  # of an epilogue's matrices that are fetched while the sums are made
 _BAND = 8  # tiles whose rows of a transposed A are gathered together
 _GATHERED = 8 * DEPTH + 16  # elements for each tile, with a line to stagger them in the cache
 
@@ -40,7 +39,7 @@ class Variant(NamedTuple):
     vectors: int
     #: Copy A's rows together first. This pays where A is transposed and B has many panels.
     gather_a: bool
-    #: One of `READERS`.
+    #: Which axis of B is adjacent: "rows", "columns" or "neither". Or "panels", "int8" or "int4".
     b_form: str
     vector_bytes: int
     batch_rank: int
@@ -58,6 +57,18 @@ class Variant(NamedTuple):
     @property
     def tile(self) -> Tile:
         return Tile(self.dtype, self.operand, self.rows, self.vectors, self.lanes)
+
+    @property
+    def is_quantized(self) -> bool:
+        return self.b_form in ("int8", "int4")
+
+    @property
+    def reader(self) -> type[Reader]:
+        if not self.is_quantized:
+            return Panels if self.b_form == "panels" else Plain
+        if self.rows > DECODED_ROWS:
+            return Dequantized
+        return Decoded if self.operand == self.dtype else ByDigits
 
 
 class _Template:
@@ -88,10 +99,8 @@ class _Template:
         self.edge = fn.pointer(fn.scratch + table_bytes(variant), variant.dtype)
         self.gathered = self.edge + variant.rows * variant.width
         self.panels = self.gathered + gathered_size(variant)
-        #: Each has its start, and the bytes of a row and of an element. Unused ones have 0.
-        self.streams = [(fn.next_pointer(BYTE), *fn.next_words(2)) for _ in range(STREAMS)]
         sizes = self.k, self.n, self.depth, self.breadth
-        self.reader = READERS[variant.b_form](fn, variant.tile, variant.b_form, self.panels, sizes)
+        self.reader = variant.reader(fn, variant.tile, variant.b_form, self.panels, sizes)
 
     def compile(self) -> Any:
         fn = self.fn
@@ -128,9 +137,9 @@ class _Template:
         """The corner's row counts those of all the matrices before this one too."""
         fn, variant = self.fn, self.variant
         (top, left, k), (rows, columns, depth) = corner, sizes
-        self.reader.start(
-            Block(b, *self.strides[1][-2:], k, left, depth, columns, rows), self.in_place
-        )
+        down, along = self.strides[1][-2:]
+        block = Block(b, down, along, k, left, depth, columns, rows, lambda i: a + self._row(i))
+        self.reader.start(block, self.in_place)
         a_strip, c_strip = (self.panels + start for start in self.strips)
         with fn.loop(0, rows, self.strip) as first:
             count = xp.minimum(self.strip, rows - first)
@@ -138,20 +147,18 @@ class _Template:
             result = (c_strip + -(first * self.c_down)).where(self.is_private, c)
             with fn.when(self.has_prologue):
                 terms = variant.dtype.itemsize // variant.operand.itemsize  # in a word
-                block = (top + first, k * terms), (count, depth * terms)
-                run_slot(self.prologue, *block, a_strip.view(variant.operand), self.a_down * terms)
+                part = (top + first, k * terms), (count, depth * terms)
+                run_slot(self.prologue, *part, a_strip.view(variant.operand), self.a_down * terms)
             with fn.loop(first, first + count, variant.rows) as i:
-                self._tiles(source, result + i * self.c_down, i, corner, sizes)
+                self._tiles(source, result + i * self.c_down, i, sizes, k > 0)
             with fn.when(self.has_epilogue & (k + depth == self.k)):
-                block = (top + first, left), (count, columns)
-                run_slot(self.epilogue, *block, result + first * self.c_down, self.c_down)
+                part = (top + first, left), (count, columns)
+                run_slot(self.epilogue, *part, result + first * self.c_down, self.c_down)
 
-    def _tiles(
-        self, a: Pointer, c: Pointer, i: Expr, corner: Sequence[Expr], sizes: Sequence[Expr]
-    ) -> None:
+    def _tiles(self, a: Pointer, c: Pointer, i: Expr, sizes: Sequence[Expr], adds: Expr) -> None:
         """Make the tiles of a block that start at row i."""
         fn, variant, (rows, columns, depth) = self.fn, self.variant, sizes
-        (top, left, k), live = corner, xp.minimum(rows - i, variant.rows)
+        live = xp.minimum(rows - i, variant.rows)
         if not variant.gather_a:  # rows past the edge repeat the last one, and are not stored
             sources = [a + self._row(i + xp.minimum(r, live - 1)) for r in range(variant.rows)]
         else:
@@ -160,28 +167,25 @@ class _Template:
             sources = [gathered + r for r in range(variant.rows)]
 
         def column(term: Expr) -> Iterator[Expr]:
-            offset = term * 8 if variant.gather_a else self._term(term)
+            if variant.gather_a or not self.walks:
+                offset = term * 8 if variant.gather_a else self._term(term)
+            else:  # read a turn early, or LLVM loads all the rows at once and runs out of registers
+                offset = walked.get()
+                walked.set(self.terms[term + 1])
             return (source[offset] for source in sources)
 
         with fn.loop(0, columns, variant.width) as j:
+            walked = fn.variable(self._term(fn.constant(0)))
             with fn.when(~self.is_private):
                 self._prefetch(c + j)
-            with fn.when(k + depth == self.k):
-                self._fetch_streams(top + i, left + j)
-            self._store(c + j, self.reader.sums(column, i, j), live, columns - j, k > 0)
-
-    def _fetch_streams(self, row: Expr, column: Expr) -> None:
-        for start, pitch, itemsize in self.streams:
-            with self.fn.loop(0, itemsize * self.variant.width, 64) as line:
-                for r in range(self.variant.rows):
-                    (start + ((row + r) * pitch + column * itemsize + line)).prefetch()
+            self._store(c + j, self.reader.sums(column, i, j), live, columns - j, adds)
 
     def _prefetch(self, c: Pointer) -> None:
         """A tile's part of C may be in another core's cache. It arrives while the sums are made."""
         variant = self.variant
         for r in range(variant.rows):
             for last in range(variant.width - 1, -1, -64 // variant.dtype.itemsize):
-                (c + (r * self.c_down + last)).prefetch(to_write=True)
+                (c + r * self.c_down + last).prefetch(to_write=True)
 
     def _row(self, i: Expr) -> Expr:
         return self.rows[i] if self.walks else i * self.a_down
@@ -190,7 +194,7 @@ class _Template:
         return (
             self.terms[k]
             if self.walks
-            else k * (1 if self.variant.b_form[:3] == "int" else self.strides[0][-1])
+            else k * (1 if self.variant.is_quantized else self.strides[0][-1])
         )
 
     def _gather_band(self, a: Pointer, first: Expr, rows: Expr, depth: Expr) -> Pointer:
@@ -225,10 +229,11 @@ class _Template:
         fn, lanes, width, c_down = self.fn, self.variant.lanes, self.variant.width, self.c_down
         is_whole, old = (columns >= width) & (rows == len(sums)), fn.splat(adds, lanes)
         vectors = [(r, n * lanes, x) for r, row in enumerate(sums) for n, x in enumerate(row)]
-        with fn.when(is_whole):
-            for r, column, vector in vectors:
-                at = c + (r * c_down + column)
-                at.store(vector + at.load(lanes, old))
+        for is_added, condition in (False, ~adds), (True, adds):
+            with fn.when(is_whole & condition):
+                for r, column, vector in vectors:
+                    at = c + r * c_down + column
+                    at.store(vector + at.load(lanes) if is_added else vector)
         with fn.when(~is_whole):
             for r, column, vector in vectors:
                 (self.edge + (r * width + column)).store(vector)

@@ -11,7 +11,7 @@ from ...symbolic import ceildiv
 from ...target import LONGEST_TASK, Target
 from ..loops import STRIP_BYTES
 from ..microkernel import tile_rows
-from .right import DECODED_ROWS, STORED_TERMS
+from .quantized import DECODED_ROWS, STORED_TERMS
 from .template import DEPTH, HEIGHT, Variant, compiled, gathered_size, table_bytes
 
 _SHORTEST_TASK = 4000  # nanoseconds
@@ -79,8 +79,10 @@ def _variant(m: int, k: int, n: int, strides: Sequence[int], kind: Kind) -> Vari
         return Variant(dtype, operand, rows, vectors, False, "panels", vector_bytes, *ranks)
     rows, vectors = _tile_shape(m, n, vector_bytes // itemsize, target.registers)
     if kind.form:
-        shape = (m, 1) if m <= DECODED_ROWS else (rows, vectors)
-        return Variant(dtype, operand, *shape, False, kind.form, vector_bytes, *ranks)
+        if m <= DECODED_ROWS:
+            rows, vectors, byte = m, 1, np.dtype(np.uint8)
+            operand = byte if byte in target.dots else operand
+        return Variant(dtype, operand, rows, vectors, False, kind.form, vector_bytes, *ranks)
     order = "rows" if b_along == 1 or n == 1 else "columns" if b_down == 1 else "neither"
     is_scattered = rows > 1 and a_down == 1 and k * abs(a_along) * itemsize > 1 << 14
     gather_a = is_scattered and n * itemsize > 4 * vector_bytes * vectors
@@ -97,11 +99,11 @@ def _choices(
     target, variant, itemsize = kind.target, _variant(m, k, n, strides, kind), kind.dtype.itemsize
     rows, width, by_rows = variant.rows, variant.width, variant.b_form == "rows"
     cost = _cost(count, m, k, n, variant.lanes, itemsize)
-    is_quantized = kind.form in ("int8", "int4")
-    deepest = _even_part(k, DEPTH, STORED_TERMS if is_quantized else variant.lanes)
+    is_decoded = variant.is_quantized and m <= DECODED_ROWS
+    deepest = _even_part(k, DEPTH, STORED_TERMS if variant.is_quantized else variant.lanes)
     widest = target.cache_bytes // (2 * deepest * itemsize)
-    if is_quantized and m <= DECODED_ROWS:
-        deepest, widest = k, 1024
+    if is_decoded:
+        deepest, widest = k, 2048
     elif kind.form and m <= rows:  # B is read once, in the order of memory
         widest = width
     elif kind.width:  # the next block comes into the cache too
@@ -113,6 +115,9 @@ def _choices(
     ways *= 1 << (cost // (count * ways * LONGEST_TASK)).bit_length()
     down = _ways_down(m, n, ways, rows, width)
     across = ways // down
+    if kind.width:  # nothing is copied, so blocks may be as narrow as equal shares need
+        share = ceildiv(n, across * width)
+        widest = width * max(x for x in range(1, widest // width + 1) if share % x == 0)
     down, across = ceildiv(m, HEIGHT * down) * down, ceildiv(n, widest * across) * across
     height, breadth = ceildiv(m, down * rows) * rows, ceildiv(n, across * width) * width
     in_place = by_rows and (height <= _FEW_ROWS or k * abs(strides[2]) * itemsize <= 1 << 14)
@@ -120,9 +125,7 @@ def _choices(
     if held := deepest * kind.has_prologue + breadth * kind.has_epilogue:
         strip = max(STRIP_BYTES // (held * rows * itemsize), 1) * rows
     a_strip = (
-        0
-        if kind.width or (is_quantized and m <= DECODED_ROWS)
-        else (width if in_place else breadth) * deepest
+        0 if kind.width else deepest * (rows if is_decoded else width if in_place else breadth)
     )
     c_strip = a_strip + strip * deepest * kind.has_prologue
     elements = rows * width + gathered_size(variant) + c_strip + strip * breadth * is_private
@@ -141,7 +144,7 @@ def _bucket(size: int) -> int:
     return size if size <= 64 else ((size - 1) | ((1 << (size.bit_length() - 4)) - 1)) + 1
 
 
-def tiling(kind: Kind, *sizes: int) -> tuple[int, ...]:
+def choose(kind: Kind, *sizes: int) -> tuple[int, ...]:
     """The launch's tasks, cost and scratch; the kernel's address; and eight of its arguments.
 
     The sizes are the batch's, m, k, n and the last two strides of A and of B.
@@ -149,7 +152,10 @@ def tiling(kind: Kind, *sizes: int) -> tuple[int, ...]:
     (count, m, k, n), itemsize = sizes[:4], kind.dtype.itemsize
     # This goes by the real sizes, which a scan's strands rely on.
     is_streamed = _is_streamed(m, k, n, itemsize)
-    down, across, rows, width, lanes, *rest = _choices(kind, is_streamed, *map(_bucket, sizes))
+    buckets = [
+        size if kind.form and axis in (2, 3) else _bucket(size) for axis, size in enumerate(sizes)
+    ]
+    down, across, rows, width, lanes, *rest = _choices(kind, is_streamed, *buckets)
     height, breadth = ceildiv(m, down * rows) * rows, ceildiv(n, across * width) * width
     tasks = count * ceildiv(m, height) * ceildiv(n, breadth)
     return tasks, _cost(count, m, k, n, lanes, itemsize), *rest, height, breadth

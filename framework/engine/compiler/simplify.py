@@ -77,6 +77,10 @@ def specialize(node: Node, inputs: Inputs, sizes: dict[Symbol, int]) -> Call:
         raise
 
 
+def _key(call: Call, inputs: Inputs) -> Any:
+    return call.op, inputs, tuple(call.attrs.items()), call.outputs, fingerprint(call.attrs)
+
+
 class Simplifier:
     """A graph that is being built, which is what each rewrite is given."""
 
@@ -100,6 +104,11 @@ class Simplifier:
 
     def constant(self, spec: Spec, value: Any) -> Var:
         return self._seen.setdefault((spec, repr(value)), Var(spec, value))
+
+    def made(self, op: Op, *inputs: Var, **attrs: Any) -> Var | None:
+        """The result of a call, if it has been added already."""
+        results = self._seen.get(_key(resolve(op, tuple(x.spec for x in inputs), attrs), inputs))
+        return results and results[0]
 
     def maker_of(self, var: Var) -> Node | None:
         return self._makers.get(var)
@@ -138,8 +147,7 @@ class Simplifier:
         return [read(var) for var in outputs]
 
     def add(self, call: Call, inputs: Inputs) -> Sequence[Var]:
-        key = call.op, inputs, tuple(call.attrs.items()), call.outputs, fingerprint(call.attrs)
-        if (results := self._seen.get(key)) is None:
+        if (results := self._seen.get(key := _key(call, inputs))) is None:
             count = self._effects
             results = self._simplified(call, inputs)
             if count == self._effects and not call.is_stateful:

@@ -48,7 +48,8 @@ class Stage:
         updates: Mapping[int, int],
         freezing: Freezing,
     ) -> None:
-        self.device, self.updates, self._rounds = device, updates, freezing.rounds
+        self.device, self.updates, backend = device, updates, freezing.rounds and device.backend()
+        self._rounds = bool(backend and backend.rounds)
         names = freezing.numbered(device.tuning.frozen_bytes)
         self._frozen = {n: names[var] for n, var in enumerate(graph.inputs) if var in names}
         graph = fold_norms(graph, names) if self._frozen else graph

@@ -13,7 +13,7 @@ from .table import LOWERINGS, Lowering
 def _with_rows(x: Region, axis: int, rank: int) -> Region:
     """A line as an image of one row."""
     shape = x.layout.shape
-    layout = x.layout if rank == 2 else x.layout.reshape((*shape[:axis], 1, *shape[axis:]))
+    layout: Any = x.layout if rank == 2 else x.layout.reshape((*shape[:axis], 1, *shape[axis:]))
     return x._replace(layout=layout)
 
 

@@ -10,11 +10,11 @@ Winograd           see `winograd.py`
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from paddle import ops
-from paddle.devices.dtypes import float32
+from paddle.devices.dtypes import bfloat16, float32
 from paddle.devices.symbolic import estimate
 from paddle.ops.core.table import Operand
 from paddle.ops.nn import convolution as plain
@@ -120,7 +120,8 @@ def _conv(
     outputs, inputs, *kernel = weight.dims
     axes = sliding(x.dims[2:], tuple(kernel), **window)
     if _is_depthwise(weight.dims, groups):
-        return plain.with_bias(_depthwise(x, weight, **window), bias, x.dtype, last)
+        seen = ops.cast(x, bfloat16) if setting.rounds else x
+        return plain.with_bias(_depthwise(seen, weight, **window), bias, x.dtype, last)
     spans, padding = _trimmed(axes)
     if spans:
         weight = ops.packed(cut(weight, spans))
@@ -131,6 +132,8 @@ def _conv(
         result = plain.as_images(ops.batched_matmul(rows, swap_last_axes(matrix)), x.dims[0], axes)
     elif side := winograd.is_plain(axes, groups) and winograd.side_for(setting, x, axes, outputs):
         result = winograd.convolve(setting, x, weight, axes, side)
+    elif setting.rounds and groups == 1 and inputs % 2:
+        result = ops.conv(*_in_words(2, x, weight), groups=1, **window)
     else:
         return None
     return plain.with_bias(result, bias, x.dtype, last)
@@ -140,19 +143,20 @@ def _conv(
 def _integer_conv(
     _setting: Setting, x: Operand, weight: Operand, *, groups: int, last: bool, **window: Any
 ) -> Operand:
-    """float32 holds a small filter's sums exactly. Other channels are made whole words."""
-    image, inputs = in_order(x, last), weight.dims[1]
+    """float32 holds a small filter's sums exactly."""
+    image = in_order(x, last)
     if _is_depthwise(weight.dims, groups):
         return as_given(_depthwise(image, weight, **window), last)
-    if groups > 1 or not (spare := -inputs % 4):
+    if groups > 1 or not weight.dims[1] % 4:
         return None
+    return as_given(ops.integer_conv(*_in_words(4, image, weight), groups=1, **window), last)
 
-    def filled(y: Operand) -> Operand:
-        y = ops.channels_last(y)
-        zeros = ops.broadcast_to(ops.cast(0, y.dtype), (*y.dims[:-1], spare))
-        return ops.channels_first(ops.concat(y, zeros, axis=y.ndim - 1))
 
-    return as_given(ops.integer_conv(filled(image), filled(weight), groups=1, **window), last)
+def _in_words(terms: int, *tensors: Operand) -> Iterator[Operand]:
+    """With more channels, of zeros, so that those of each pixel are whole words."""
+    for x in map(ops.channels_last, tensors):
+        zeros = ops.broadcast_to(ops.cast(0, x.dtype), (*x.dims[:-1], -x.dims[-1] % terms))
+        yield ops.channels_first(ops.concat(x, zeros, axis=x.ndim - 1))
 
 
 def _depth_to_space(x: Operand, weight: Operand) -> Operand:

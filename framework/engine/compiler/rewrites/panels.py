@@ -115,3 +115,27 @@ def _kept_whole(graph: Simplifier, call: Call, x: Var, weight: Var, scale: Var) 
     x, scale = (graph.apply(ops.cast, y, dtype=dtypes.float32) for y in (x, scale))
     product = graph.apply(call.op, x, weight, scale, **call.attrs)
     return graph.apply(ops.cast, product, dtype=call.outputs[0].dtype)
+
+
+@REWRITES.register(ops.add)
+def _rounded_skip(graph: Simplifier, call: Call, x: Var, y: Var) -> Var | None:
+    """A skip connection adds the image that its first layer read, so only that one is stored."""
+    (spec,) = call.outputs
+    if not (
+        graph.rounds
+        and x.spec is y.spec is spec
+        and spec.dtype is dtypes.float32
+        and spec.ndim == 4
+    ):
+        return None
+    for skip, other in (x, y), (y, x):
+        if rounded := graph.made(ops.cast, _source(graph, skip), dtype=dtypes.bfloat16):
+            return graph.apply(ops.add, graph.apply(ops.reshape, rounded, shape=spec.shape), other)
+    return None
+
+
+def _source(graph: Simplifier, x: Var) -> Var:
+    """What a value is a reshape of."""
+    while source := graph.operand_of(ops.reshape, x):
+        x = source
+    return x

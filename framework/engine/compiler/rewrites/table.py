@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from paddle.devices.backend import Backend
+from paddle.devices.dtypes import float32
 from paddle.devices.target import Tuning
 from paddle.ops import Op
 
@@ -42,7 +43,10 @@ def in_ops(op: Op) -> Callable[[Callable[..., Any]], Rewrite]:
                 return None
             is_frozen = operands[1] in graph.frozen
             setting = Setting(
-                graph.device.tuning, graph.device.backend(), is_frozen, is_frozen and graph.rounds
+                graph.device.tuning,
+                graph.device.backend(),
+                is_frozen,
+                is_frozen and graph.rounds and call.outputs[0].dtype is float32,
             )
             if (key := (function, setting)) not in call.derived:
                 tracer = Tracer()
