@@ -140,12 +140,55 @@ def floor_divide(x: Expr, y: Expr) -> Expr:
     return where(xp.isinf(x) & (y != 0), np.nan, quotient)
 
 
-def remainder(x: Expr, y: Expr) -> Expr:
-    """Exact, by long division: a digit of 29 bits times a float32 fits in a float64."""
+def _rest_of_singles(x: Expr, y: Expr) -> Expr:
+    """By long division: a digit of 29 bits times a float32 fits in a float64."""
     rest, divisor = as_double(x), as_double(y)
     inverse = 1 / divisor
     for _ in range(10):  # each takes 28 bits off a quotient that has at most 277
         digit = (xp.rint(rest * inverse).view(np.int64) & -(1 << 24)).view(np.float64)
         rest = rest - digit * divisor
-    rest = where(xp.isinf(y) & xp.isfinite(x), x, rest.astype(x.dtype))
+    return rest.astype(x.dtype)
+
+
+def _mantissa_and_exponent(x: Expr) -> tuple[Expr, Expr]:
+    """Return a whole number of 53 bits, as a float64, and its power of 2 plus 1075."""
+    is_subnormal = abs(x) < np.finfo(np.float64).smallest_normal
+    bits = abs(where(is_subnormal, x * 2.0**64, x)).view(np.int64)
+    mantissa = ((bits & ((1 << 52) - 1)) | (1075 << 52)).view(np.float64)
+    return mantissa, (bits >> 52) - where(is_subnormal, 64, 0)
+
+
+def _power_of_two(exponent: Expr) -> Expr:
+    return ((exponent + 1023) << 52).view(np.float64)
+
+
+def _rest_of_doubles(x: Expr, y: Expr) -> Expr:
+    """The mantissa of x times 2 ** gap, modulo that of y. The power is found by squaring."""
+    (top, high), (bottom, low) = _mantissa_and_exponent(x), _mantissa_and_exponent(y)
+    gap, inverse = xp.maximum(high - low, 0), 1 / bottom
+
+    def wrapping(whole: Expr) -> Expr:
+        return whole.astype(np.int64).view(np.uint64)
+
+    def product(a: Expr, b: Expr) -> Expr:
+        """Floats guess the quotient, and the low 64 bits of integers give the exact rest."""
+        rest, guess = wrapping(a) * wrapping(b), a * b
+        for _ in range(2):
+            rest = rest - wrapping(xp.rint(guess * inverse)) * wrapping(bottom)
+            guess = rest.view(np.int64).astype(np.float64)
+        return guess
+
+    power = product(_power_of_two(gap >> 6), _power_of_two((gap >> 5) - (gap >> 6)))
+    for bit in reversed(range(5)):
+        power = product(power, where((gap & (1 << bit)) != 0, power + power, power))
+    half = (low - 1075) >> 1  # two factors reach the subnormal numbers
+    rest = product(power, xp.copysign(top, x)) * _power_of_two(half)
+    rest = where(abs(x) < abs(y), x, rest * _power_of_two(low - 1075 - half))
+    return where(xp.isfinite(x) & (abs(y) > 0), rest, np.nan)
+
+
+def remainder(x: Expr, y: Expr) -> Expr:
+    """It is exact until y is added to a rest of the other sign."""
+    rest = _rest_of_doubles(x, y) if x.dtype == np.float64 else _rest_of_singles(x, y)
+    rest = where(xp.isinf(y) & xp.isfinite(x), x, rest)
     return xp.copysign(where((rest != 0) & ((rest < 0) ^ (y < 0)), rest + y, rest), y)

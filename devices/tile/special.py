@@ -107,6 +107,34 @@ def _fitted(t: Expr, function: Callable[[Any], Any], low: float, high: float, te
     return fma(u, this, -last) + mean
 
 
+def _smooth_erfc(t: np.ndarray) -> np.ndarray:
+    return library(np).erfcx(3 / t - 3) / t
+
+
+def _erfc_of_size(x: Expr) -> Expr:
+    """For float64. Beyond 27.3, it is less than any."""
+    size = where(abs(x) > 27.3, 27.3, abs(x))
+    t = 3 / (size + 3)
+    high = (size.view(np.int64) & -(1 << 27)).view(np.float64)  # which is squared exactly
+    excess = fma(high - size, high + size, fma(-high, high, size * size))  # of the rounded square
+    return fma(t, excess, t) * _fitted(t, _smooth_erfc, 3 / 30.3, 1, 22) * xp.exp(-(size * size))
+
+
+def erf(x: Expr) -> Expr:
+    if x.dtype != np.float64:
+        return xp.special.erf(x)
+    taylor = [2 / math.sqrt(math.pi) / (math.factorial(k) * (2 * k + 1)) for k in range(18)]
+    near = x * polynomial(-(x * x), taylor)
+    return where(abs(x) < 1, near, xp.copysign(1 - _erfc_of_size(x), x))
+
+
+def erfc(x: Expr) -> Expr:
+    if x.dtype != np.float64:
+        return xp.special.erfc(x)
+    tail = _erfc_of_size(x)
+    return where(x < 0, 2 - tail, where(x == 0, 1, tail))
+
+
 def _smooth_erfinv(t: np.ndarray) -> np.ndarray:
     """t * erfinv(x) / x, where t = (6 - log(1 - x * x)) ** -0.5."""
     w = t**-2 - 6

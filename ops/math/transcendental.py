@@ -5,8 +5,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ...devices import Array, dtypes, special
+from ...devices import Array, dtypes
 from ...devices.tile.elementary import elementary
+from ...devices.tile.special import special
 from ..core.promotion import Promotion
 from ..core.samples import at_each, binary, unary
 from ..core.table import Op, Operand, elementwise

@@ -1,5 +1,7 @@
 """The error of fused formulas, in units in the last place, and their special values."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy import special
@@ -70,6 +72,13 @@ def test_error_of_a_function(name, dtype):
     assert_within(ulps, getattr(paddle, name)(paddle.to_tensor(x)).numpy(), expected, x)
 
 
+@pytest.mark.parametrize(("name", "ulps"), [("erf", 4), ("erfc", 20)])
+def test_error_of_the_error_functions_of_doubles(name, ulps):
+    x = spread("float64")
+    got = getattr(paddle.ops, name)(paddle.to_tensor(x)).numpy()
+    assert_within(ulps, got, np.vectorize(getattr(math, name))(x), x)
+
+
 @pytest.mark.parametrize(("dtype", "ulps"), [("float32", 1), ("float64", 32)])
 @pytest.mark.parametrize("n", [1, 2, 7])
 def test_error_of_polygamma(n, dtype, ulps):
@@ -93,7 +102,7 @@ def test_polygamma_of_negative_numbers(n, size):
     [
         *(("hypot", dtype, 2) for dtype in ("float32", "float64")),
         *(("nextafter", dtype, 0) for dtype in ("float16", "float32", "float64")),
-        ("remainder", "float32", 0),
+        *(("remainder", dtype, 0) for dtype in ("float32", "float64")),
         ("floor_divide", "float32", 0.5),
         ("floor_divide", "float64", 2),
     ],
