@@ -19,7 +19,7 @@ from ..math.logic import isnan, where
 from ..math.reduction import max, mean, min
 from ..shape.creation import iota
 from ..shape.indexing import take
-from ..shape.movement import concat, reshape, transpose
+from ..shape.movement import broadcast_to, concat, reshape, transpose
 from .average_pooling import avg_pool
 from .interpolation import resize
 from .windows import Ints, given_shape, ordered_shape
@@ -108,24 +108,20 @@ def adaptive_avg_pool(x: Operand, *, size: Shape, last: bool = False) -> Operand
 def largest_between(x: Operand, spans: Sequence[tuple[Operand, Operand, Dim]]) -> Operand:
     """Where each window's first maximum is. An axis has starts, stops and the longest window.
 
-    Shorter windows repeat their last element, and the longer of taps and windows is innermost.
+    It takes one axis at a time, and the innermost, whose elements have to be picked singly, when
+    the fewest are left. Shorter windows repeat their last element.
     """
-    rank, count = len(spans), math.prod(x.dims[2:])
-    numbers: Any = 0
-    for n, (starts, stops, longest) in enumerate(spans):
-        seen = minimum(starts + iota((longest, 1)), stops - 1)
-        shape = [1] * (2 * rank)
-        shape[n], shape[rank + n] = seen.dims
-        numbers = numbers * x.dims[2 + n] + reshape(seen, tuple(shape))
-    size = numbers.dims[rank:]
-    numbers = cast(
-        reshape(numbers, (math.prod(numbers.dims[:rank]), math.prod(size))), dtypes.int32
-    )
-    taps = 3 if is_known(*numbers.dims) and numbers.dims[0] > numbers.dims[1] else 2
-    numbers = transpose(numbers, (1, 0)) if taps == 3 else numbers
-    seen = take(reshape(x, (*x.dims[:2], count)), numbers, 2)
-    found = where((seen == max(seen, taps, True)) | isnan(seen), numbers, count)
-    return reshape(min(found, taps), x.dims[:2] + size)
+    count = math.prod(x.dims[2:])
+    numbers = broadcast_to(cast(iota(x.dims[2:]), dtypes.int32), x.dims)
+    for axis, (starts, stops, longest) in enumerate(spans, 2):
+        at, taps = minimum(starts + iota((longest, 1)), stops - 1), axis
+        if axis < x.ndim - 1 or (is_known(*at.dims) and longest > at.dims[1]):
+            at, taps = transpose(at, (1, 0)), axis + 1
+        seen = take(x, at, axis)
+        largest = max(seen, taps, True)
+        numbers = min(where((seen == largest) | isnan(seen), take(numbers, at, axis), count), taps)
+        x = reshape(largest, numbers.dims)
+    return numbers
 
 
 def _first_largest(values: Any, positions: Any) -> Any:

@@ -1,5 +1,6 @@
 """Pooling in any number of dimensions. `last` says that the channels are the last axis."""
 
+import builtins
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from ...devices import DType, dtypes
 from ..core.samples import Sample
 from ..core.spec import Spec
 from ..core.table import Op, Operand, composite
-from ..math.arithmetic import add, maximum
+from ..math.arithmetic import add, maximum, minimum
 from ..math.conversion import cast
 from ..math.logic import isnan, where
 from ..math.reduction import max, min, sum
@@ -29,7 +30,6 @@ from .windows import (
     cut,
     given_shape,
     in_order,
-    is_padded,
     ordered_shape,
     padded,
     sliding,
@@ -54,16 +54,26 @@ def _has_few_taps(axes: Sequence[Axis]) -> bool:
     return all(size <= FEW_TAPS for size in sizes)
 
 
+def _passes(axes: Sequence[Axis]) -> list[Sequence[Axis]]:
+    """Large windows that overlap take less work one axis at a time.
+
+    Return the window of each such pass over the padded tensor, or none if there is no gain.
+    """
+    wide = [axis.kernel for axis in axes if axis.kernel > 1]
+    is_small = math.prod(wide) <= 2 * builtins.sum(wide) and _has_few_taps(axes)
+    if len(wide) < 2 or is_small or all(axis.kernel <= axis.stride for axis in axes):
+        return []
+    done = [Axis(axis.steps, 1, 1, 1) for axis in axes]
+    waiting = [Axis(axis.size + axis.before + axis.after, 1, 1, 1) for axis in axes]
+    return [[*done[:n], axis, *waiting[n + 1 :]] for n, axis in enumerate(axes)]
+
+
 def _pooled(x: Operand, axes: Sequence[Axis], combine: Op, reduce: Op) -> Operand:
+    if passes := _passes(axes):
+        return functools.reduce(lambda x, one: _pooled(x, one, combine, reduce), passes, x)
     if _has_few_taps(axes):
         return functools.reduce(combine, taps(x, axes))
     return reduce(windows_of(x, axes), tuple(range(-len(axes), 0)))
-
-
-def _largest(x: Operand, axes: Sequence[Axis]) -> tuple[Operand, Operand]:
-    """The padded tensor, and its maximum in each window."""
-    x = padded(x, axes, -math.inf)
-    return x, _pooled(x, axes, maximum, max)
 
 
 def _numbers(sizes: Ints) -> Operand:
@@ -72,19 +82,27 @@ def _numbers(sizes: Ints) -> Operand:
     return cast(iota((1, 1, *sizes)), dtype)
 
 
+def _first_largest(
+    x: Operand, numbers: Operand, axes: Sequence[Axis], count: int
+) -> tuple[Operand, Operand]:
+    """Each window's maximum in a padded tensor, and the lowest number that goes with it."""
+    largest = _pooled(x, axes, maximum, max)
+    if not _has_few_taps(axes):
+        seen, spread = windows_of(x, axes), reshape(largest, largest.dims + (1,) * len(axes))
+        found = where((seen == spread) | isnan(seen), windows_of(numbers, axes), count)
+        return largest, min(found, tuple(range(-len(axes), 0)))
+    pairs = zip(taps(x, axes), taps(numbers, axes), strict=True)
+    found = (where((seen == largest) | isnan(seen), number, count) for seen, number in pairs)
+    return largest, functools.reduce(minimum, found)
+
+
 def _positions(x: Operand, axes: Sequence[Axis]) -> Operand:
     """Padding has a number past the last, so a real element wins a tie with it."""
     count = math.prod(x.dims[2:])
-    numbers, (x, largest) = padded(_numbers(x.dims[2:]), axes, count), _largest(x, axes)
-    if not _has_few_taps(axes):
-        seen, largest = windows_of(x, axes), reshape(largest, largest.dims + (1,) * len(axes))
-        found = where((seen == largest) | isnan(seen), windows_of(numbers, axes), count)
-        return min(found, tuple(range(-len(axes), 0)))
-    first: Any = count
-    for seen, number in reversed(list(zip(taps(x, axes), taps(numbers, axes), strict=True))):
-        wins = (seen == largest) | isnan(seen)
-        first = where(wins & (number < count) if is_padded(axes) else wins, number, first)
-    return first
+    x, numbers = padded(x, axes, -math.inf), padded(_numbers(x.dims[2:]), axes, count)
+    for window in _passes(axes) or [axes]:
+        x, numbers = _first_largest(x, numbers, window, count)
+    return numbers
 
 
 def _max_gradient(g: Operand, out: Operand, x: Operand, **attrs: Any) -> Operand:
@@ -118,6 +136,7 @@ _LONG = {"kernel": (50,), "stride": (3,), "padding": ((2, 1),), "dilation": (1,)
 _SAMPLES = [
     Sample((2, 3, 5, 4), **_PLANE),
     Sample((1, 53, 2), **_LONG),
+    Sample((1, 2, 9, 8), **_PLANE | {"kernel": (8, 7), "dilation": (1, 1)}),
     Sample((0, 1, 3, 3), **_PLANE),
 ]
 
@@ -135,7 +154,7 @@ def max_pool(
 ) -> Operand:
     """NaN is the largest. Of equal elements, the first gets the gradient."""
     axes = _axes(x, last, kernel=kernel, stride=stride, padding=padding, dilation=dilation)
-    return as_given(_largest(in_order(x, last), axes)[1], last)
+    return as_given(_pooled(padded(in_order(x, last), axes, -math.inf), axes, maximum, max), last)
 
 
 @composite(

@@ -125,3 +125,26 @@ def test_transposing_copies(shape, perm, dtype):
     x = x.astype(ops.Spec((), dtype).dtype.numpy)
     (got,) = run_recorded(lambda x: x.transpose(perm), [x], CPU)
     assert got.tobytes() == x.transpose(perm).tobytes()
+
+
+@pytest.mark.parametrize("run", [run_eagerly, run_recorded])
+@pytest.mark.parametrize(
+    ("kernel", "stride"),
+    [((5, 5), (1, 1)), ((9, 7), (2, 1)), ((2, 51), (2, 3)), ((3, 3, 3), (1, 2, 1))],
+)
+def test_large_windows_pooled_by_axis_keep_ties_and_nan(kernel, stride, run):
+    window = {"kernel": kernel, "stride": stride, "dilation": (1,) * len(kernel)}
+    window["padding"] = tuple((k // 2, (k - 1) // 2) for k in kernel)
+    values, shape = np.float32([-np.inf, 0, 1, np.nan]), (2, 3, *(k + 5 for k in kernel))
+    x = np.random.default_rng(0).choice(values, shape, p=[0.9, 0.06, 0.035, 0.005])
+    for op in ops.max_pool, ops.max_pool_positions, ops.sum_pool:
+        (got,) = run(lambda x, op=op: op(x, **window), [x], CPU)
+        assert_allclose(got, op.reference(x, **window))
+
+
+@pytest.mark.parametrize("size", [(3,), (3, 4), (2, 3, 7)])
+def test_adaptive_pooling_finds_the_first_maximum_or_nan(size):
+    values, shape = np.float32([-np.inf, 0, 1, np.nan]), (2, 9, *(11, 13, 10)[: len(size)])
+    x = np.random.default_rng(0).choice(values, shape, p=[0.7, 0.2, 0.08, 0.02])
+    (got,) = run_eagerly(lambda x: ops.adaptive_max_positions(x, size), [x], CPU)
+    assert_allclose(got, ops.adaptive_max_positions.reference(x, size))
