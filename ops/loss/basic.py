@@ -15,8 +15,8 @@ from ..core.table import Op, Operand, composite, register_op
 from ..math.arithmetic import square
 from ..math.conversion import convert, detach
 from ..math.logic import isfinite, where
-from ..math.reduction import mean, sum
-from ..math.transcendental import log
+from ..math.reduction import mean, peak, sum
+from ..math.transcendental import exp, log
 from ..nn.activation import gated, log_sigmoid
 from ..nn.softmax import log_softmax, softmax_reference
 from ..nn.weighted_activation import along_axis
@@ -167,10 +167,10 @@ def _labels(x: Operand, label: Operand, axis: int, ignore_index: int) -> Operand
 
 
 def _hits(x: Operand, label: Operand, axis: int, ignore_index: int) -> tuple[Operand, Operand]:
-    """Class numbers as one-hot rows, and 1 for each label that is not ignored."""
+    """Class numbers as rows of a mask, and 1 for each label that is not ignored."""
     label = _labels(x, label, axis, ignore_index)
     hits, is_counted = label == iota(along_axis(x, axis)), label != ignore_index
-    return convert(hits, x.dtype), convert(is_counted, x.dtype)
+    return hits, convert(is_counted, x.dtype)
 
 
 def _weigh(losses: Operand, shares: Operand, reduction: str) -> Operand:
@@ -245,15 +245,17 @@ def cross_entropy(
     losses have the shape of the labels; with soft or smoothed ones, the class axis has size 1.
     """
     is_soft = label.dtype.is_inexact
-    target, shares = (
-        (convert(label, x.dtype), None) if is_soft else _hits(x, label, axis, ignore_index)
-    )
+    hits, shares = (label, None) if is_soft else _hits(x, label, axis, ignore_index)
+    target = convert(hits, x.dtype)
     if smoothing:
         target = target * (1 - smoothing) + convert(smoothing, x.dtype) / x.dims[axis]
-    # A class that is masked with a logit of -inf must not bring in 0 * inf.
-    unused = (target == 0) & (x == (-np.inf if use_softmax else 0))
-    logs = log_softmax(x, axis) if use_softmax else log(where(unused, 1, x))
-    losses = -sum(target * where(unused, 0, logs), axis, True)
+    if use_softmax and not (is_soft or smoothing):  # both sums are then one sweep over the row
+        shifted = x - peak(x, (axis,))
+        losses = log(sum(exp(shifted), axis, True)) - sum(where(hits, shifted, 0), axis, True)
+    else:  # a class that is masked with a logit of -inf must not bring in 0 * inf
+        unused = (target == 0) & (x == (-np.inf if use_softmax else 0))
+        logs = log_softmax(x, axis) if use_softmax else log(where(unused, 1, x))
+        losses = -sum(target * where(unused, 0, logs), axis, True)
     if weight is not None:
         weight = reshape(convert(weight, x.dtype), along_axis(x, axis))
         weights = sum(target * where((target == 0) & ~isfinite(weight), 0, weight), axis, True)

@@ -155,7 +155,7 @@ def test_any_op_may_register_a_lowering(monkeypatch):
 def test_a_reduction_is_fused_with_its_users_and_is_not_stored():
     regions = placed(lambda x: ops.exp(x - x.max(-1, keepdim=True)), (5, 7))
     (group,) = order = fused(regions)
-    assert len(group.loops) == 3 and group.columns == 7
+    assert len(group.loops) == 4 and group.columns == 7  # the maximum takes two
     assert Buffers(regions, order, {}).stored == {*regions.inputs, *regions.outputs}
 
 

@@ -136,3 +136,15 @@ def test_floor_divide_where_the_quotient_rounds_to_a_whole_number(dtype):
         x = y * np.random.default_rng(0).integers(-9999, 9999, y.size).astype(dtype)
         expected = x // y
     assert_within(0, (paddle.to_tensor(x) // paddle.to_tensor(y)).numpy(), expected, x, y)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("columns", [2, 37, 20_000])
+@pytest.mark.parametrize("name", ["max", "min"])
+def test_extremes_of_rows_are_exact_and_keep_nan_of_either_sign(name, columns, dtype):
+    x = np.resize(np.random.default_rng(0).permutation(spread(dtype)), (COUNT, 4)).ravel()
+    x = x[: x.size - x.size % columns].reshape(-1, columns)
+    x[np.isnan(x)] = 0
+    x[0, 1], x[1, -1], x[2], x[3] = np.nan, -np.nan, -np.inf, -abs(x[3])
+    got = getattr(paddle, name)(paddle.to_tensor(x), -1).numpy()
+    np.testing.assert_array_equal(got, getattr(x, name)(-1))

@@ -6,12 +6,18 @@ sum(x, 0), of [4096, 8]      down 256 rows at a time to [16, 8] | down those to 
 import itertools
 import math
 import operator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from paddle.devices import DType
+import numpy as np
+
+from paddle.devices import DType, dtypes
 from paddle.devices.backend import Backend, Region
 from paddle.devices.layout import Layout, collapse, is_one
 from paddle.devices.symbolic import ceildiv, computed, estimate, surely_equal
+from paddle.devices.tile import xp
+from paddle.devices.tile.expr import Expr
 from paddle.ops import Spec
 
 from ...graph.nodes import Var
@@ -20,6 +26,7 @@ from .table import LOWERINGS, Lowering
 
 #: The most rows that the last stage of a plan for several sizes adds up one by one.
 _LAST_BLOCK = 2048
+_KEYS = {dtypes.float32: dtypes.int32, dtypes.float64: dtypes.int64}
 
 
 def _buffer(size: int, dtype: DType) -> Access:
@@ -76,6 +83,22 @@ def _down(
     return {"columns": columns, "block": block, "segment": segment}
 
 
+def _flipped(bits: Expr) -> Expr:
+    """Turns the bits of floats into integers that have their order, and back."""
+    return bits ^ ((bits >> (8 * bits.dtype.itemsize - 1)) & np.iinfo(bits.dtype).max)
+
+
+def _to_key(dtype: np.dtype, combine: str, x: Expr) -> Expr:
+    """NaN gets the key that beats all others, which are also bits of a NaN."""
+    x, keys = x.astype(dtype), np.iinfo(f"i{dtype.itemsize}")
+    key = _flipped(x.view(keys.dtype))
+    return xp.where(xp.isnan(x), keys.max if combine == "maximum" else keys.min, key)
+
+
+def _from_key(dtype: np.dtype, key: Expr) -> Expr:
+    return _flipped(key).view(dtype)
+
+
 def _loops(
     region: Region,
     axes: tuple[int, ...],
@@ -87,6 +110,12 @@ def _loops(
     layout, dims = _in_memory_order(region.layout, axes)
     source, size = Access.of(region._replace(layout=layout)), math.prod(layout.shape)
     loops: list[Loop] = []
+    enter: Callable[[Expr], Expr] = same
+    leave: Callable[[Expr], Expr] = same
+    # Along a row each step waits for the last, and that of integers, which have no NaN, is short.
+    if combine in ("maximum", "minimum") and dtype in _KEYS and dims and dims[-1][1]:
+        enter, leave = partial(_to_key, dtype.numpy, combine), partial(_from_key, dtype.numpy)
+        dtype = _KEYS[dtype]
     while any(reduced for _, reduced in dims):
         sizes = _across(dims) if dims[-1][1] else _down(dims, size, backend, bool(loops))
         reduction = Reduction(combine, dtype.numpy, **sizes)
@@ -96,9 +125,9 @@ def _loops(
         left = math.prod(length for length, _ in dims)
         is_last = not any(reduced for _, reduced in dims) and dtype is target.dtype
         result = target if is_last else _buffer(left, dtype)
-        loops.append(Loop(size, [source], result, same, reduction, not reduction.completes_rows))
-        source, size = result, left
-    return loops if source is target else [*loops, copy_loop(size, source, target)]
+        loops.append(Loop(size, [source], result, enter, reduction, not reduction.completes_rows))
+        source, size, enter = result, left, same
+    return loops if source is target else [*loops, Loop(size, [source], target, leave)]
 
 
 @LOWERINGS.register(lambda op: op.is_built_in and op.reduces)
