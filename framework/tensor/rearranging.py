@@ -76,8 +76,8 @@ def rot90(x: Tensor, k: int = 1, axes: Sequence[int] = [0, 1], name: str | None 
     if turns % 2 == 0:
         return flip(x, plane) if turns else x
     swapped = dict(zip(plane, plane[::-1], strict=True))
-    out = ops.copy(ops.transpose(x, tuple(swapped.get(n, n) for n in range(x.ndim))))
-    return flip(out, plane[turns // 2])
+    turned = ops.transpose(x, tuple(swapped.get(n, n) for n in range(x.ndim)))
+    return flip(turned, plane[turns // 2])
 
 
 @public_with(spreads="repeats")

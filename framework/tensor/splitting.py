@@ -1,6 +1,7 @@
 """Cutting a tensor into parts."""
 
 import itertools
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from paddle import ops
@@ -21,6 +22,9 @@ from .conventions import public, public_with
 __all__ = ["chunk", "dsplit", "hsplit", "split", "tensor_split", "unbind", "unstack", "vsplit"]
 METHODS = ["split_with_sizes"]
 
+_MOST_PARTS = 16  # that one call makes, since its plan has a loop for each
+_BRANCHES = 4
+
 
 def _section_sizes(size: Any, num_or_sections: Ints) -> Shape:
     if isinstance(num_or_sections, list | tuple) or getattr(num_or_sections, "shape", None):
@@ -39,12 +43,28 @@ def _section_sizes(size: Any, num_or_sections: Ints) -> Shape:
     return sections
 
 
-def _sections(x: Tensor, num_or_sections: Ints, axis: Any) -> list[Tensor]:
+def _views(x: Tensor, axis: int, edges: Iterable[Any]) -> list[Tensor]:
+    return [ops.slice(x, index) for index in _between(x, axis, edges)]
+
+
+def _between(x: Tensor, axis: int, edges: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(along(axis, x.ndim, (*span, None)) for span in itertools.pairwise(edges))
+
+
+def _copies(x: Tensor, axis: int, edges: list[Any]) -> list[Tensor]:
+    """Copies of the parts between edges that rise from one end of the axis to the other."""
+    if x.stop_gradient or not 2 < len(edges) <= _MOST_PARTS + 1:
+        return list(map(ops.copy, _views(x, axis, edges)))
+    return list(ops.unconcat(x, _between(x, axis, edges), axis))
+
+
+def _sections(
+    x: Tensor, num_or_sections: Ints, axis: Any, cut: Callable[..., list[Tensor]]
+) -> list[Tensor]:
     axis = real_axis(x, axis)
     sections = _section_sizes(x.dims[axis], num_or_sections)
     x = with_size(x, axis, sum(sections))
-    spans = itertools.pairwise(itertools.accumulate(sections, initial=0))
-    parts = (ops.slice(x, along(axis, x.ndim, (*span, None))) for span in spans)
+    parts = cut(x, axis, list(itertools.accumulate(sections, initial=0)))
     return [with_size(part, axis, size) for part, size in zip(parts, sections, strict=True)]
 
 
@@ -53,7 +73,7 @@ def split(
     x: Tensor, num_or_sections: Ints, axis: int | Tensor = 0, name: str | None = None
 ) -> list[Tensor]:
     """Copies of equal parts along an axis, or of parts of given sizes, one of which may be -1."""
-    return list(map(ops.copy, _sections(x, num_or_sections, axis)))
+    return _sections(x, num_or_sections, axis, _copies)
 
 
 @public
@@ -66,7 +86,11 @@ def chunk(x: Tensor, chunks: int, axis: int | Tensor = 0, name: str | None = Non
 def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:
     """A view for each position along an axis, without that axis."""
     axis = real_axis(input, axis)
-    return [ops.slice(input, along(axis, input.ndim, n)) for n in range(input.dims[axis])]
+    if (size := len(range(input.dims[axis]))) <= _MOST_PARTS or input.stop_gradient:
+        return [ops.slice(input, along(axis, input.ndim, n)) for n in range(size)]
+    # A slice's gradient is as large as what it was cut from, so many are cut from a tree of blocks.
+    blocks = _views(input, axis, (_even_edge(size, _BRANCHES, n) for n in range(_BRANCHES + 1)))
+    return [part for block in blocks for part in unbind(block, axis)]
 
 
 @public
@@ -81,7 +105,7 @@ def unstack(x: Tensor, axis: int = 0, num: int | None = None) -> list[Tensor]:
 @public
 def split_with_sizes(x: Tensor, split_sizes: Ints, dim: int = 0) -> list[Tensor]:
     """Views of parts of the given sizes along an axis."""
-    return _sections(x, as_shape(ints(split_sizes)), dim)
+    return _sections(x, as_shape(ints(split_sizes)), dim, _views)
 
 
 def _even_edge(size: int, parts: int, part: int) -> int:
@@ -97,12 +121,10 @@ def tensor_split(
     """Copies of a number of nearly equal parts along an axis, or of those between positions."""
     axis = real_axis(x, axis)
     if isinstance(num_or_indices, list | tuple) or getattr(num_or_indices, "shape", None):
-        edges = list(ints(num_or_indices))
-    else:
-        (count,) = as_shape(ints(num_or_indices), least=1)
-        edges = [sizes.apply(_even_edge, x.dims[axis], count, n) for n in range(1, count)]
-    spans = itertools.pairwise([None, *edges, None])
-    return [ops.copy(ops.slice(x, along(axis, x.ndim, (*span, None)))) for span in spans]
+        return list(map(ops.copy, _views(x, axis, [None, *ints(num_or_indices), None])))
+    (count,) = as_shape(ints(num_or_indices), least=1)
+    edges = [sizes.apply(_even_edge, x.dims[axis], count, n) for n in range(1, count)]
+    return _copies(x, axis, [None, *edges, None])
 
 
 def _having(x: Tensor, least: int) -> Tensor:

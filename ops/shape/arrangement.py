@@ -20,7 +20,7 @@ from ..math.conversion import cast, convert, copy
 from ..math.logic import where
 from .creation import full, iota, normalize_creation
 from .indexing import INDEX, checked, gather, positions
-from .movement import broadcast_to, concat, expand, flat, reshape, slice, stack
+from .movement import broadcast_to, concat, concat_indices, expand, flat, reshape, slice, stack
 from .strided import diagonal, set_diagonal
 
 
@@ -94,6 +94,7 @@ def _cut(size: int, shift: int) -> int:
 @composite(
     dtypes=dtypes.ALL,
     normalize=_normalize_roll,
+    gradient=lambda g, out, x, *, shifts, axis: roll(g, tuple(-n for n in shifts), axis),
     samples=[
         Sample((3, 4), shifts=(1, -6), axis=(0, -1)),
         *(Sample(shape, shifts=5) for shape in ((3, 4), (), (0, 2))),
@@ -129,8 +130,14 @@ def _block_diag_reference(*blocks: np.ndarray) -> np.ndarray:
     return np.block(rows)
 
 
+def _block_diag_gradient(g: Operand, out: Operand, *blocks: Operand) -> list[Operand]:
+    rows, columns = (concat_indices([x.dims for x in blocks], axis) for axis in (0, 1))
+    return [slice(g, (row[0], column[1])) for row, column in zip(rows, columns, strict=True)]
+
+
 @composite(
     dtypes=dtypes.ALL,
+    gradient=_block_diag_gradient,
     samples=[Sample((2, 3), (0, 2), (1, 1)), Sample((2, 1))],
     reference=_block_diag_reference,
 )

@@ -1,5 +1,6 @@
 """Ops that read or write elements at positions that another tensor holds."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -62,15 +63,29 @@ def _gathered_shape(x: Spec, indices: tuple[Spec, ...], axis: int = 0) -> Shape:
     return x.shape[:axis] + points + x.shape[axis + len(indices) :]
 
 
-def _gather_gradient(g: Operand, out: Operand, x: Operand, *indices: Operand, axis: int) -> Operand:
-    def swapped(y: Operand, first: int, second: int) -> Operand:
-        """With its first axes and as many after those in each other's place."""
-        edge = first + second
-        return transpose(y, (*range(first, edge), *range(first), *range(edge, y.ndim)))
+def scatter_along(
+    x: Operand, value: Operand, *indices: Operand, axis: int, accumulate: bool
+) -> Operand:
+    """A copy of `x` with `value` written, or added, where `gather` would read.
 
+    `scatter` moves the axes after the indexed ones as rows. Where there are none, those before
+    them are put in that place.
+    """
     count = len(indices)
-    g, zeros = swapped(g, axis, g.ndim - x.ndim + count), swapped(zeros_of(x), axis, count)
-    return swapped(scatter(zeros, g, *indices, accumulate=True), count, axis)
+    rank = value.ndim - x.ndim + count
+    if axis + count < x.ndim:
+        before = coordinates(x.dims[:axis] + (1,) * rank)[:axis]
+        return scatter(x, value, *before, *indices, accumulate=accumulate)
+
+    def rotated(y: Operand, by: int) -> Operand:
+        return transpose(y, (*range(by, y.ndim), *range(by)))
+
+    x = scatter(rotated(x, axis), rotated(value, axis), *indices, accumulate=accumulate)
+    return rotated(x, count)
+
+
+def _gather_gradient(g: Operand, out: Operand, x: Operand, *indices: Operand, axis: int) -> Operand:
+    return scatter_along(zeros_of(x), g, *indices, axis=axis, accumulate=True)
 
 
 def _gather_reference(x: np.ndarray, *indices: np.ndarray, axis: int = 0) -> np.ndarray:
@@ -156,9 +171,12 @@ def scatter(xp: Any, x: Array, value: Array, *indices: Array, accumulate: bool =
     out = x.copy()
     if not accumulate:
         out[indices] = value
-    elif len(indices) == 1 and x.ndim > 1 and x.size:  # add.at is many times faster on a flat array
-        width, shape = x.size // len(x), indices[0].shape + x.shape[1:]
-        flat = indices[0].astype(xp.int64).reshape(-1, 1) * width + xp.arange(width)
+    elif x.ndim > 1 and x.size:  # add.at is many times faster on a flat array
+        rows, rest = indices[0].astype(xp.int64), x.shape[len(indices) :]
+        for index, size in zip(indices[1:], x.shape[1:], strict=False):
+            rows = rows * size + index.astype(xp.int64) % size
+        width, shape = math.prod(rest), rows.shape + rest
+        flat = rows.reshape(-1, 1) * width + xp.arange(width)
         xp.add.at(out.reshape(-1), flat.reshape(-1), xp.broadcast_to(value, shape).reshape(-1))
     else:
         xp.add.at(out, indices, value)
@@ -178,9 +196,11 @@ def nonzero(xp: Any, x: Array) -> Array:
     """The coordinates of each nonzero element. A new unknown size in a rule depends on the data."""
     rest = xp.flatnonzero(x.astype(xp.bool_, copy=False))  # several times as fast as argwhere
     out = xp.empty((len(rest), x.ndim), xp.int64)
-    for axis in reversed(range(x.ndim)):
+    for axis in reversed(range(1, x.ndim)):
         above = rest // x.shape[axis]
-        out[:, axis], rest = rest - above * x.shape[axis], above
+        rest -= above * x.shape[axis]
+        out[:, axis], rest = rest, above
+    out[:, :1] = rest[:, None]
     return out
 
 

@@ -300,6 +300,21 @@ def concat(xp: Any, *xs: Array, axis: int = 0) -> Array:
     return xp.concatenate(xs, axis)
 
 
+@composite(
+    dtypes=dtypes.ALL,
+    gradient=lambda g, out, x, *, indices, axis: concat(*g, axis=axis),
+    amp="neutral",
+    samples=[Sample((2, 5), indices=concat_indices([(2, 3), (2, 0), (2, 2)], 1), axis=1)],
+    reference=lambda x, **_: tuple(np.split(x, [3, 3], 1)),
+)
+def unconcat(x: Operand, *, indices: tuple[Any, ...], axis: int) -> tuple[Operand, ...]:
+    """Copies of the slices that make up `x`, in order along the axis.
+
+    Sliced one by one, each would get a gradient as large as `x`.
+    """
+    return tuple(copy(slice(x, index)) for index in indices)
+
+
 @primitive(
     dtypes=dtypes.ALL,
     promotion=Promotion.COMMON,

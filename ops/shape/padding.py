@@ -1,5 +1,6 @@
 """Padding."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..core.spec import Spec
 from ..core.table import Operand, composite
 from ..math.conversion import cast, copy
 from ..math.reduction import sum, sum_to
-from .movement import broadcast_to, concat, reshape, set_slice, slice, tile, zeros_of
+from .movement import WHOLE, assemble, broadcast_to, reshape, set_slice, slice, tile, zeros_of
 
 #: What goes before and after each axis. A negative width cuts elements off.
 Widths = tuple[tuple[int, int], ...]
@@ -65,26 +66,38 @@ def _borders(size: int, low: int, high: int, mode: str) -> list[tuple[Span, int]
     if mode == "replicate":
         return [((None, 1, None), low), ((-1, None, None), high)]
     low, high = low % size, high % size  # whole turns are part of the middle
-    return [((size - low, None, None), low), ((None, high, None), high)]
+    return [((-low, None, None), low), ((None, high, None), high)]
 
 
 def _resized(x: Operand, axis: int, *sizes: int) -> Shape:
     return (*x.dims[:axis], *sizes, *x.dims[axis + 1 :])
 
 
-def _extended(x: Operand, axis: int, low: int, high: int, mode: str) -> Operand:
-    size = x.dims[axis]
-    before, after = (
-        broadcast_to(slice(x, along(axis, x.ndim, span)), _resized(x, axis, length))
-        for span, length in _borders(size, low, high, mode)
-    )
-    turns = 1 + (low + high - before.dims[axis] - after.dims[axis]) // size
-    middle = tile(x, tuple(turns if n == axis else 1 for n in range(x.ndim)))
-    return concat(before, middle, after, axis=axis)
+def _pieces(size: int, low: int, high: int, mode: str) -> list[tuple[Span, Span]]:
+    """Where each piece of a padded axis is read from, and where it goes."""
+    if not (low or high):
+        return [(WHOLE, WHOLE)]
+    (first, start), (last, rest) = _borders(size, low, high, mode)
+    end = size + low + high
+    borders = [(first, (0, start, None))] * bool(start)
+    borders += [(last, (end - rest, end, None))] * bool(rest)
+    return [(WHOLE, (start, end - rest, None)), *borders]
+
+
+def _extended(x: Operand, widths: Widths, mode: str) -> Operand:
+    """Each element of the result is written once, straight from `x`."""
+    shape, pairs = _padded_shape(x.dims, widths), list(zip(x.dims, widths, strict=True))
+    if mode == "circular":
+        turns = (1 + a // size + b // size if a or b else 1 for size, (a, b) in pairs)
+        x = tile(x, tuple(turns))
+    pieces = [_pieces(size, low, high, mode) for size, (low, high) in pairs]
+    blocks = [tuple(zip(*block, strict=True)) for block in itertools.product(*pieces)]
+    parts = (slice(x, source) for source, _ in blocks)
+    return assemble(*parts, shape=shape, indices=tuple(target for _, target in blocks))
 
 
 def _folded(g: Operand, axis: int, low: int, high: int, mode: str) -> Operand:
-    """The gradient of `_extended`."""
+    """The gradient of `_extended` along one axis."""
     size = g.dims[axis] - low - high
     (first, start), (last, rest) = _borders(size, low, high, mode)
     stop = g.dims[axis] - rest
@@ -145,8 +158,6 @@ def pad(x: Operand, value: Operand, *, widths: Widths, mode: str = "constant") -
     if mode == "constant":
         whole = broadcast_to(cast(value, x.dtype), _padded_shape(x.dims, grown))
         x = set_slice(whole, x, _inside(whole.dims, grown, 1))
-    else:
-        for axis, (low, high) in reversed(list(enumerate(grown))):
-            if low or high:
-                x = _extended(x, axis, low, high, mode)
+    elif any(low or high for low, high in grown):
+        x = _extended(x, grown, mode)
     return copy(slice(x, _inside(x.dims, widths, -1)))

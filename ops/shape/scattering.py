@@ -18,8 +18,17 @@ from ..math.conversion import cast, convert
 from ..math.logic import isnan, where
 from ..math.reduction import cumsum
 from .creation import full
-from .indexing import INDEX, checked, coordinates, gather, normalize_real_axis, positions, scatter
-from .movement import broadcast_to, concat, flat, reshape, transpose
+from .indexing import (
+    INDEX,
+    checked,
+    coordinates,
+    gather,
+    normalize_real_axis,
+    positions,
+    scatter,
+    scatter_along,
+)
+from .movement import broadcast_to, concat, flat, reshape
 
 REDUCTIONS = ("assign", "add", "mul", "mean", "amax", "amin")
 
@@ -201,11 +210,7 @@ def put_along_axis(
 
 def put_slices(x: Operand, index: Operand, value: Operand, axis: int, accumulate: bool) -> Operand:
     """A copy of `x` with `value` written, or added, where `take` would read."""
-    after = range(axis + index.ndim, value.ndim)
-    value = transpose(value, (*range(axis, after.start), *range(axis), *after))
-    x = transpose(x, (axis, *range(axis), *range(axis + 1, x.ndim)))
-    x = scatter(x, value, index, accumulate=accumulate)
-    return transpose(x, (*range(1, axis + 1), 0, *range(axis + 1, x.ndim)))
+    return scatter_along(x, value, index, axis=axis, accumulate=accumulate)
 
 
 def _index_add_reference(x: Any, index: Any, value: Any, axis: int = 0) -> np.ndarray:

@@ -316,3 +316,46 @@ def test_indices_of_a_triangle_at_any_offset(name, shape):
     for offset in (-9, -1, 0, 2, 9):
         expected = getattr(np, name)(shape[0], offset, shape[1])
         np.testing.assert_array_equal(getattr(paddle, name)(*shape, offset), expected)
+
+
+@pytest.mark.parametrize("run", WAYS)
+@pytest.mark.parametrize(
+    ("cut", "widths"),
+    [
+        (lambda x: paddle.split(x, [3, 0, -1, 1], 1), [3, 0, 66, 1]),
+        (lambda x: paddle.tensor_split(x, 3, -1), [24, 23, 23]),
+        (lambda x: paddle.chunk(x, 35, 1), [2] * 35),
+        (lambda x: paddle.unbind(x, 1), [1] * 70),
+    ],
+)
+def test_parts_and_their_gradient_when_one_is_unused(cut, widths, run):
+    def slopes(x):
+        x.stop_gradient = False
+        parts = cut(x)
+        total = sum(n * part.sum() for n, part in enumerate(parts) if n)
+        return *parts, *paddle.grad(total, x)
+
+    x = np.arange(140.0).reshape(2, 70)
+    *parts, grad = run(slopes, [x], CPU)
+    np.testing.assert_array_equal(np.column_stack(parts), x)
+    np.testing.assert_array_equal(grad, [np.repeat(range(len(widths)), widths)] * 2)
+
+
+def test_many_unbound_parts_are_views_that_gradients_follow():
+    leaf = paddle.ones([70, 2]).requires_grad_(True)
+    x = leaf * 1
+    x.unbind()[41].scale_(3.0)
+    x.sum().backward()
+    expected = put(np.ones((70, 2)), 41, 3)
+    np.testing.assert_array_equal([x.numpy(), leaf.grad.numpy()], [expected] * 2)
+
+
+@pytest.mark.parametrize("run", WAYS)
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_index_add_along_any_axis_takes_negative_and_repeated_indices(axis, run):
+    index = np.array([-1, 0, 1, -1])
+    values = X.take([0, 1, 1, 0], axis)
+    (got,) = run(
+        lambda x, values: x.index_add(paddle.to_tensor(index), axis, values), [X, values], CPU
+    )
+    np.testing.assert_allclose(got, put(X, (slice(None),) * axis + (index,), values, np.add))
