@@ -10,6 +10,14 @@ from trials.programs.reducer import reduced
 from trials.programs.running import Tally, compare
 from trials.programs.writer import script
 
+from paddle.engine.capture import cache, deferring
+
+
+def _defer_all() -> None:
+    """Only the caches of segments go on tracing, and they take even a single op."""
+    deferring.LEAST_STEPS, cache._Quiet._call_anew = 1, cache.Cache._call_anew
+    cache.Cache._call_anew = lambda self, _key, arguments, _diverges: self._deferred(*arguments)
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -18,7 +26,10 @@ def main() -> int:
     parser.add_argument("--reduce", action="store_true", help="print a short form of each failure")
     parser.add_argument("--show", action="store_true", help="print each program")
     parser.add_argument("--fallbacks", action="store_true", help="list why calls ran eagerly")
+    parser.add_argument("--deferred", action="store_true", help="record none, and defer every op")
     options = parser.parse_args()
+    if options.deferred:
+        _defer_all()
     tally, failures, start = Tally(), 0, time.process_time()
     for seed in range(options.seed, options.seed + options.count):
         source = script(seed)

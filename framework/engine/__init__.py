@@ -17,6 +17,7 @@ from .eager import memory
 from .eager.autograd import HookHandle, draw_history, leaf_of
 from .eager.creating import from_numbers
 from .eager.dispatcher import EAGER
+from .eager.pending import settle
 from .eager.saved import SAVE_HOOKS, Hook
 from .eager.tensor import Parameter, Tensor, wrap
 from .eager.transfer import transfer
@@ -49,7 +50,7 @@ __all__ = [
     "transfer", "typed_array", "variables", "wrap", "write_in_place",
     # Modes and settings
     "EAGER", "NAME_GENERATOR", "NameGenerator", "Policy", "control", "current_mode", "eagerly",
-    "mode", "setting", "unique_name", "watch",
+    "mode", "setting", "settle", "unique_name", "watch",
     # Gradients
     "GRAD_ENABLED", "SAVE_HOOKS", "Hook", "HookHandle", "differentiable", "draw_history",
     "leaf_of",

@@ -58,13 +58,18 @@ def amp_policy() -> Policy | None:
     return top.policy if isinstance(top, AutoCast) else None
 
 
-def _bottom() -> Interpreter:
+def bottom() -> Interpreter:
     top = CURRENT.get()
     return top.below if isinstance(top, AutoCast) else top
 
 
-def _stack(bottom: Interpreter, policy: Policy | None) -> Interpreter:
-    return AutoCast(policy, bottom) if policy else bottom
+def _stack(below: Interpreter, policy: Policy | None) -> Interpreter:
+    return AutoCast(policy, below) if policy else below
+
+
+def put_at_bottom(interpreter: Interpreter) -> None:
+    """Change the present context's stack for good. AMP stays as it is."""
+    CURRENT.set(_stack(interpreter, amp_policy()))
 
 
 def using(mode: Mode) -> AbstractContextManager[None]:
@@ -91,7 +96,7 @@ def building(main: Program, startup: Program) -> Iterator[None]:
 
 def casting(policy: Policy | None) -> AbstractContextManager[None]:
     """Cast operands by a policy, or by none, until the block ends."""
-    return setting(CURRENT, _stack(_bottom(), policy))
+    return setting(CURRENT, _stack(bottom(), policy))
 
 
 def uncast() -> AbstractContextManager[None]:
@@ -102,8 +107,8 @@ def uncast() -> AbstractContextManager[None]:
 def set_static(static: bool) -> None:
     """Switch the process's mode. It holds inside the caller's present block too."""
     PROCESS.switch(_default_programs.main if static else EAGER)
-    if _bottom() is not PROCESS:
-        CURRENT.set(_stack(_Switched(), amp_policy()))
+    if bottom() is not PROCESS:
+        put_at_bottom(_Switched())
 
 
 set_static(False)

@@ -6,7 +6,7 @@ from typing import Any
 from paddle.devices import DTypeLike, PlaceLike, as_dtype, dtypes, set_current_place
 from paddle.devices.errors import invalid_type
 from paddle.devices.places import CPUPlace, CUDAPinnedPlace, CUDAPlace, CustomPlace, XPUPlace
-from paddle.engine import mode
+from paddle.engine import mode, settle
 from paddle.ops.core import promotion
 from paddle.ops.core.table import drop_caches
 
@@ -64,6 +64,7 @@ def set_default_dtype(d: DTypeLike) -> None:
         expected = dtypes.labels(dtypes.FLOAT)
         raise invalid_type(f"set_default_dtype: got {dtype.label}, expected one of {expected}")
     if dtype is not promotion.default_float():
+        settle()
         promotion.set_default_float(dtype)
         drop_caches()
 

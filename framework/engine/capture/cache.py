@@ -8,20 +8,23 @@ from contextlib import ExitStack
 from typing import Any
 
 from paddle.devices import current_place
-from paddle.devices.threadsafe import fork_safe_lock
 from paddle.ops.core.promotion import default_float
 from paddle.ops.core.table import CACHES
 
 from .. import mode
+from ..eager.dispatcher import EAGER
+from ..eager.pending import PENDING, settle
 from ..eager.saved import SAVE_HOOKS
 from ..eager.tensor import Tensor
 from ..eager.watching import is_watched
 from ..graph.nodes import Origin
 from ..runtime.collector import collector_paused
 from ..tensor.settings import GRAD_ENABLED
+from .deferring import Deferred
 from .entry import Entry, Failed, Overlap
 from .free_sizes import FreeSizes, History
 from .refusal import Diverged, NeedsPath, Unrecordable, is_raised_by_user
+from .segment import LOCK
 from .tracing import Arguments, Refusal, definition_of, explain, trace
 from .walk import MOST_THINGS
 
@@ -36,7 +39,6 @@ MOST_TRIES = 2  # traces with free sizes that may come to nothing
 MOST_WARNINGS = 8  # for one function, each about another line
 
 JIT_LOG = logging.getLogger("paddle.jit")
-_tracing = fork_safe_lock()  # a trace changes the user's objects until it is rolled back
 _definitions = [object()]
 CACHES.append(lambda: _definitions.__setitem__(0, object()))
 
@@ -77,8 +79,11 @@ class Cache:
         self._set_ups = 0
         self._histories: dict[Any, History] = {}
         self._tries_to_free = MOST_TRIES
+        self._deferred = Deferred(lambda: _Quiet(name, lambda function: function, is_strict=False))
 
     def __call__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        if PENDING.segment:
+            settle()
         if is_watched():
             return function(*args, **kwargs)
         arguments = function, args, kwargs
@@ -120,7 +125,11 @@ class Cache:
         if isinstance(entry, Refusal):
             return self._eagerly(arguments, entry.what, entry.origin)
         try:
-            result = entry.run(things)
+            if PENDING.is_on:  # the tensors that it hands out must not wait
+                with mode.using(EAGER):
+                    result = entry.run(things)
+            else:
+                result = entry.run(things)
         except Overlap:
             what = "it writes to one of two tensors that overlap, or reshapes a strided one"
             is_allowed = False
@@ -141,12 +150,12 @@ class Cache:
         is_full = key not in self.entries and len(self.entries) >= SIGNATURES
         if not self.is_strict and (self._credit < PRICE or is_full):
             if self._has_explained:
-                return arguments[0](*arguments[1], **arguments[2])
+                return self._deferred(*arguments)
             result = self._eagerly(arguments, *self._what_changes(key, arguments, diverges))
             self._has_explained = True
             return result
         # A collection runs unrelated callbacks and finalizers, which a trace would take as its own.
-        with _tracing, collector_paused():
+        with LOCK, collector_paused():
             entry, failure = self._best(key, arguments, diverges, made := ExitStack())
         if failure:
             made.close()
@@ -234,13 +243,13 @@ class Cache:
         function, args, kwargs = arguments
         is_refused = self.is_strict and not is_allowed
         if not is_refused and (origin in self._warned or len(self._warned) >= MOST_WARNINGS):
-            return function(*args, **kwargs)
+            return self._deferred(function, args, kwargs)
         line = origin or definition_of(function)[0]
         if is_refused:
             raise RuntimeError(f"(Unimplemented) {self._refused_at(line)}: {what}")
         self._warned.add(origin)
         try:
-            result = function(*args, **kwargs)
+            result = self._deferred(function, args, kwargs)
         except BaseException:  # an error of its own is all that needs saying
             self._warned.discard(origin)
             raise
@@ -258,3 +267,10 @@ class Cache:
             arguments[0](*arguments[1], **arguments[2])
         failure.add_note(self._refused_at(refusal.origin))
         raise failure
+
+
+class _Quiet(Cache):
+    """Compiles a segment, of whose ups and downs the user need not hear."""
+
+    def _eagerly(self, arguments: Arguments, *_: Any, **__: Any) -> Any:
+        return arguments[0](*arguments[1], **arguments[2])

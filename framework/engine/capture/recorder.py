@@ -63,6 +63,8 @@ def _is_inside_a_public_function(frame: Any) -> bool:
     """Such a function may check a float, or choose by it, in ways that it does not for a tensor."""
     while is_ours(frame.f_code.co_filename):
         module = frame.f_globals.get("__name__", "")
+        if module == f"{__package__}.tracing":  # where the trace began
+            break
         if module.startswith("paddle") and not module.startswith(("paddle.engine", "paddle.ops")):
             return True
         frame = frame.f_back

@@ -7,6 +7,7 @@ from paddle import ops
 
 from ..tensor.modes import CustomBackward
 from ..tensor.settings import GRAD_ENABLED, setting
+from .pending import settle
 from .saved import restore, save
 from .tape import Edge, TapeStep, edge_of, rewrite_history
 from .tensor import Tensor
@@ -60,6 +61,7 @@ def with_gradient(
             if result.dtype.is_inexact and backward.follows(y):
                 result._edge = step, n
                 if y in versions and versions[y] != y.inplace_version:
+                    settle(y)
                     rewrite_history(y, result)
                     results[n] = y
     return results

@@ -31,6 +31,7 @@ from ..tensor.settings import GRAD_ENABLED, setting
 from .autograd import EagerTape
 from .custom import keep, with_gradient
 from .eviction import MOST, Eviction
+from .pending import PENDING, settle
 from .prepared import Prepared, prepare, settled
 from .recomputation import JOURNALS, recompute
 from .tape import RESHAPE, OpStep, become, rewrite_history, track
@@ -125,7 +126,7 @@ def _reinterpreting_call(prepared: Prepared) -> Callable[..., Any]:
 
     def run(x: Tensor) -> Tensor:
         old, new = x.dtype.itemsize, spec.dtype.itemsize
-        layout = Layout(x.dims, tuple(x.strides), x.data_ptr() // old)
+        layout = Layout(x.dims, tuple(x.strides), x._address() // old)
         if reinterpreted_layout(layout, old, new, spec.ndim) is None:
             return copying(x)
         array = prepared.device.run(reinterpreted_view, x._array, spec.dtype.numpy, spec.ndim)
@@ -185,7 +186,7 @@ def common_place(operands: Sequence[Any]) -> Place | None:
     return places[0] if places else None
 
 
-def _described(op: Op, operands: Sequence[Any]) -> tuple[list[Any], Place | None, str]:
+def described(op: Op, operands: Sequence[Any]) -> tuple[list[Any], Place | None, str]:
     with naming(op.name):
         kinds, place = "".join(map(_kind, operands)), common_place(operands)
     specs = [x._spec if isinstance(x, Tensor) else SCALARS.get(type(x)) for x in operands]
@@ -207,7 +208,7 @@ class _Dispatcher(Interpreter):
             key += (fingerprint(attrs),)  # more than an op's entry looks at, so calls come here
         run = self.prepared.get(key)
         if run is None:
-            specs, place, kinds = _described(op, accepted)
+            specs, place, kinds = described(op, accepted)
             if place:
                 run = _shortcut(op, specs, attrs, kinds, place)
             else:  # an op that has no tensor to follow goes to the current place, whichever it is
@@ -270,10 +271,12 @@ class Eager(Mode[Tensor]):
         place = place or current_place()
         return wrap(place.device.from_host(array), Spec(array.shape, array.dtype, place))
 
-    borrowed = constant
+    def borrowed(self, array: np.ndarray, place: Place | None = None) -> Tensor:
+        return self.constant(array.copy() if PENDING.is_on else array, place)
 
     def write(self, target: Tensor, value: Tensor) -> None:
         _kind(target), _kind(value)
+        settle(target)
         if is_pinned(target) or is_pinned(value):
             value = transfer(value, target.place)
         common_place([target, value])
@@ -291,11 +294,17 @@ class Eager(Mode[Tensor]):
 
     def become(self, target: Tensor, make: Callable[[Tensor], Tensor]) -> None:
         _kind(target)
+        settle(target)
         become(target, make)
 
     def update(
         self, op: Op, operands: Sequence[Any], attrs: dict[str, Any], targets: Sequence[int]
     ) -> None:
+        if segment := PENDING.segment:
+            if segment.takes_update(op, operands, attrs, targets):
+                return
+            for target in targets:
+                settle(operands[target])
         key: list[Any] = [op, *attrs.values(), *targets]
         arrays, is_plain = [], True
         for x in operands:
@@ -332,7 +341,7 @@ class Eager(Mode[Tensor]):
     ) -> Function | None:
         if any(map(is_pinned, operands)):
             return None
-        specs, place, _ = _described(op, operands)
+        specs, place, _ = described(op, operands)
         call = resolve(op, tuple(spec and spec.on(None) for spec in specs), attrs)
         if [call.specs[target] for target in targets] != list(call.outputs) or not place:
             raise invalid_argument(

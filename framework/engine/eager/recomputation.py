@@ -21,6 +21,7 @@ from paddle.ops.random.generator import GENERATOR
 from ..tensor.pytree import leaves, mapped
 from ..tensor.settings import GRAD_ENABLED, setting
 from .custom import keep
+from .pending import settle
 from .saved import SAVE_HOOKS, Saved, restore, save
 from .tensor import Storage, Tensor
 
@@ -44,6 +45,7 @@ class Journal:
     @contextmanager
     def undone(self) -> Iterator[None]:
         def put(storage: Storage, device: Any, array: Array, old: Array, version: int) -> None:
+            settle()
             device.run(array.__setitem__, ..., old)
             storage.version, storage.stamp = version, None
 

@@ -26,6 +26,7 @@ from paddle.ops.shape.movement import WHOLE
 from ..tensor.modes import Tape
 from ..tensor.names import unique_name
 from ..tensor.operand import Operand, Trainable
+from .pending import settle
 
 if TYPE_CHECKING:
     from paddle.tensor._methods import TensorMethods
@@ -97,6 +98,8 @@ class Tensor(Operand, TensorMethods):
         def __init__(self, *sizes_or_data: Any, **options: Any) -> None: ...
 
     def _hold(self, array: Array, spec: Spec) -> None:
+        if hasattr(self, "_spec"):
+            settle(self)
         self._array, self._spec = array, spec
         self._edge = self._storage = self._view = None
 
@@ -118,12 +121,16 @@ class Tensor(Operand, TensorMethods):
         if (storage := self._shared_storage()) is root._storage and storage.memory is None:
             storage.memory = root._array if root is not self else None
 
+    def _prepare_write(self) -> None:
+        settle(self)
+
     def _note_write(self) -> None:
         if (storage := self._storage) is not None:
             storage.version += 1
             storage.stamp = None
 
     def _exposed(self) -> Tensor:
+        settle(self)
         storage = self._shared_storage()
         storage.is_exposed, storage.stamp = True, None
         return self
@@ -180,6 +187,7 @@ class Tensor(Operand, TensorMethods):
     def data(self, value: Tensor) -> None:
         if not isinstance(value, Tensor):
             raise invalid_type(f"data: got a {type(value).__name__}, expected a Tensor")
+        settle(self)
         edge = edge_of(self)
         if value._spec is not self._spec:  # its gradients so far no longer fit
             self.clear_gradient(False)
@@ -253,7 +261,7 @@ class Tensor(Operand, TensorMethods):
             elif type(item) is not int:
                 return super().__getitem__(subscript)
             index += (item,)
-        if self._edge is not None or _current().prepared is not _shortcuts:
+        if _current().prepared is not _shortcuts or self._edge is not None:
             rest = len(self._spec.shape) - len(index)
             if rest < 0:
                 return super().__getitem__(subscript)
@@ -285,6 +293,7 @@ class Tensor(Operand, TensorMethods):
     @stop_gradient.setter
     def stop_gradient(self, value: bool) -> None:
         if bool(value) != self.stop_gradient:
+            settle(self)
             self._edge = None if value else (leaf_of(self), 0)
             if self._view:
                 self._note_memory()

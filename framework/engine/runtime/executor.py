@@ -181,6 +181,8 @@ class _Runner:
                     f"Executor.run: the feed {x.name!r} has shape {list(array.shape)}, expected "
                     f"{list(shape)} from the other feeds"
                 )
+        for tensor in self.written_tensors:
+            tensor._prepare_write()
         epoch, state, derived = scope.found.get(self, (None, None, None))
         if epoch is not Variable.epoch:
             _, state, derived = self._found(scope)

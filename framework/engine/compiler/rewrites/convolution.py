@@ -197,9 +197,7 @@ def _conv_transposed(
         return None
     if not (side := winograd.side_for(setting, x, axes := _reversed(axes), weight.dims[1])):
         return None
-    result = winograd.convolve(
-        setting, x, ops.transpose(_flipped(weight), (1, 0, 2, 3)), axes, side
-    )
+    result = winograd.convolve(setting, x, weight, axes, side, transposed=True)
     return plain.with_bias(result, bias, x.dtype, last)
 
 

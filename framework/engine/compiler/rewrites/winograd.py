@@ -50,19 +50,28 @@ def side_for(setting: Setting, x: Operand, axes: Sequence[Axis], outputs: int) -
 
 
 def convolve(
-    setting: Setting, x: Operand, weight: Operand, axes: Sequence[Axis], side: int
+    setting: Setting,
+    x: Operand,
+    weight: Operand,
+    axes: Sequence[Axis],
+    side: int,
+    transposed: bool = False,
 ) -> Operand:
-    """Of an image and a weight as `conv` takes them."""
-    outputs, inputs, *_ = weight.dims
+    """Of an image and a weight as `conv` takes them, or as `conv_transposed` does."""
+    taps = ops.transpose(
+        ops.reshape(weight, (*weight.dims[:2], 9)), (2, 0, 1) if transposed else (2, 1, 0)
+    )
+    _, inputs, outputs = taps.dims
     width = _width(setting, x, outputs) or outputs
-    panels = ceildiv(outputs, width)
-    if spare := panels * width - outputs:
-        weight = ops.concat(
-            weight, ops.broadcast_to(ops.cast(0, x.dtype), (spare, inputs, 3, 3)), axis=0
-        )
-    grid = ops.packed(ops.transpose(ops.reshape(weight, (panels, width, inputs, 9)), (3, 0, 2, 1)))
-    grid = both_ways(functools.partial(minimal_filtering.filters, products=side), list(grid), 3)
-    filters = ops.reshape(ops.stack(*grid, axis=1), (panels, side, side, inputs, width))
+    if spare := -outputs % width:
+        taps = ops.concat(taps, ops.broadcast_to(ops.cast(0, x.dtype), (9, inputs, spare)), axis=2)
+    grid = list(ops.reshape(ops.packed(taps), (9, inputs, -1, width)))[:: -1 if transposed else 1]
+    grid = both_ways(
+        functools.partial(minimal_filtering.filters, products=side),
+        [ops.transpose(y, (1, 0, 2)) for y in grid],
+        3,
+    )
+    filters = ops.reshape(ops.stack(*grid, axis=1), (-1, side, side, inputs, width))
     padding = tuple((axis.before, axis.after) for axis in axes)
     return ops.channels_first(
         ops.winograd_conv(ops.channels_last(x), filters, padding=padding, outputs=outputs)
