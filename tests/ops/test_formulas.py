@@ -148,3 +148,12 @@ def test_extremes_of_rows_are_exact_and_keep_nan_of_either_sign(name, columns, d
     x[0, 1], x[1, -1], x[2], x[3] = np.nan, -np.nan, -np.inf, -abs(x[3])
     got = getattr(paddle, name)(paddle.to_tensor(x), -1).numpy()
     np.testing.assert_array_equal(got, getattr(x, name)(-1))
+
+
+@pytest.mark.parametrize("shape", [(1, 40_000, 1), (11, 1_000, 3), (9, 4_000, 1), (2, 40, 515)])
+def test_running_totals_by_lines_and_by_bands(shape):
+    x = np.random.default_rng(0).integers(-9, 9, shape).astype("float32")
+    np.testing.assert_array_equal(paddle.cumsum(paddle.to_tensor(x), 1).numpy(), x.cumsum(1))
+    x[:, -9] = np.nan
+    got, _ = paddle.cummax(paddle.to_tensor(x), 1)
+    np.testing.assert_array_equal(got.numpy(), np.maximum.accumulate(x, 1))
