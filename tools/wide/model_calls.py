@@ -234,6 +234,7 @@ def _linalg_and_fft() -> list[Call]:
         timed("qr", "linalg.qr(x)", (1024, 256)),
         timed("svd", "linalg.svd(x, full_matrices=False)", (512, 256)),
         timed("eigh", "linalg.eigh(x)", (256, 256), first=definite),
+        timed("matrix_rank", "linalg.matrix_rank(x)", (512, 256)),
         timed("cdist", "cdist(x, y)", (1000, 128), (1000, 128)),
         timed("cdist/boxes", "cdist(x, y, 1.0)", (1200, 4), (100, 4)),
         timed("fft", "lib.fft.fft(x)", complexes(256, 4096)),
