@@ -144,6 +144,9 @@ class Backend(Hashable, Protocol):
     def matmul_dtypes(self, left: Shape, right: Shape, dtype: DType) -> tuple[DType, DType] | None:
         """The dtypes in which `matmul` takes such operands, and in which it gives their product."""
 
+    def widens(self, a: Region, b: Region) -> bool:
+        """Whether `matmul` reads a half `b` as it lies, beside an `a` of float32."""
+
     def rearranged(self, position: int, operand: Region) -> Layout | None:
         """How an operand has to be copied for `matmul`, or None if it is read as it lies."""
 

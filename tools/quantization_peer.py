@@ -7,38 +7,10 @@ import ctypes
 import json
 import sys
 from pathlib import Path
-from typing import Any
 
-import gguf
 import llama_cpp as lib
 import numpy as np
-
-
-def write_gguf(path: Path, config: dict[str, Any], weights: dict[str, np.ndarray]) -> None:
-    writer = gguf.GGUFWriter(path, "llama")
-    writer.add_tokenizer_model("none")
-    for add, key in [
-        (writer.add_vocab_size, "vocab_size"),
-        (writer.add_context_length, "max_position_embeddings"),
-        (writer.add_embedding_length, "hidden_size"),
-        (writer.add_head_count, "num_attention_heads"),
-        (writer.add_head_count_kv, "num_key_value_heads"),
-        (writer.add_feed_forward_length, "intermediate_size"),
-        (writer.add_block_count, "num_hidden_layers"),
-        (writer.add_rope_freq_base, "rope_theta"),
-        (writer.add_layer_norm_rms_eps, "rms_norm_eps"),
-    ]:
-        add(config[key])
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    half = config["hidden_size"] // config["num_attention_heads"] // 2
-    for name, x in weights.items():
-        if name.endswith(("q_proj.weight", "k_proj.weight")):  # llama.cpp rotates neighbours
-            x = x.reshape(-1, 2, half, x.shape[1]).swapaxes(1, 2).reshape(x.shape)
-        writer.add_tensor(names.get_name(name, [".weight"]), x)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+from bench.gguf_files import write_gguf
 
 
 def succeed(status: int) -> None:

@@ -86,6 +86,9 @@ class CPUBackend:
         # The tile's vectors run along the columns, so BLAS is better at long inner products.
         return None if n == 1 and k > 256 and m > matvec.MOST_ROWS else (wide, wide)
 
+    def widens(self, a: Region, b: Region) -> bool:
+        return matvec.applies(self.target, a, b)
+
     def rearranged(self, position: int, operand: Region) -> Layout | None:
         return matmul.rearranged(position, operand)
 

@@ -89,6 +89,9 @@ class CUDABackend:
         fits = dtype in cublas.DATA_TYPES and all(size <= cublas.LARGEST for size in sizes)
         return (dtype, dtype) if fits else None
 
+    def widens(self, a: Region, b: Region) -> bool:
+        return False
+
     def rearranged(self, position: int, operand: Region) -> Layout | None:
         layout = operand.layout
         return None if cublas.describe(layout) is not None else Layout.dense(layout.shape)

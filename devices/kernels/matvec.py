@@ -19,7 +19,9 @@ _DEPTH = 512  # terms that are summed on their own first, for accuracy
 
 
 class Variant(NamedTuple):
+    #: B's may be a half type, which is widened as it is read.
     dtype: np.dtype
+    stored: np.dtype
     rows: int
     batch_rank: int
     #: Whether B's columns are adjacent in memory, and not its rows.
@@ -49,8 +51,8 @@ class _Template:
         fn, variant = self.fn, self.variant
         n, self.k, band = fn.next_words(3)
         sizes, starts, strides = fn.next_words(variant.batch_rank), [], []
-        for _ in "abc":
-            starts.append(fn.next_pointer(variant.dtype))
+        for dtype in variant.dtype, variant.stored, variant.dtype:
+            starts.append(fn.next_pointer(dtype))
             strides.append(fn.next_words(variant.batch_rank + 2))
         (a_down, self.a_along), (self.b_down, self.b_along), (c_down, _) = (x[-2:] for x in strides)
         with fn.loop(fn.begin, fn.end) as task:
@@ -64,6 +66,9 @@ class _Template:
                 xp.minimum(band, n - left),
             )
         return fn.compile()
+
+    def _load(self, at: Pointer, mask: Expr | None) -> Expr:
+        return at.load(self.zero.lanes, mask).astype(self.variant.dtype)
 
     def _by_rows(self, a: list[Pointer], b: Pointer, c: list[Pointer], count: Expr) -> None:
         """Add multiples of B's rows to totals that stay in the nearest cache."""
@@ -80,7 +85,7 @@ class _Template:
                     lines = [b + (k + n) * self.b_down for n in range(streams)]
                     factors = [[x[(k + n) * self.a_along] for n in range(streams)] for x in a]
                     for j, mask in fn.vectors(count, lanes):
-                        vectors = [(line + j).load(lanes, mask) for line in lines]
+                        vectors = [self._load(line + j, mask) for line in lines]
                         for own, total in zip(factors, totals, strict=True):
                             value = (total + j).load(lanes)
                             for factor, vector in zip(own, vectors, strict=True):
@@ -102,7 +107,7 @@ class _Template:
                 sums = [fn.variable(self.zero) for _ in totals]
                 for k, mask in fn.vectors(xp.minimum(self.k - first, _DEPTH * lanes), lanes):
                     left, right = (
-                        [(x + (first + k)).load(lanes, mask) for x in xs] for xs in (a, lines)
+                        [self._load(x + (first + k), mask) for x in xs] for xs in (a, lines)
                     )
                     pairs = ((x, y) for x in left for y in right)
                     for part, pair in zip(sums, pairs, strict=True):
@@ -127,6 +132,8 @@ def launch(target: Target, a: Region, b: Region, c: Region) -> Launch:
     arguments: list[int | Region] = [n, k, band, *(batch or [1])]
     for region in (a, b, c):
         arguments += [region, *([] if batch else [0]), *region.layout.strides]
-    kernel = _compile(target, Variant(c.dtype.numpy, m, max(len(batch), 1), by_columns))
+    kernel = _compile(
+        target, Variant(c.dtype.numpy, b.dtype.numpy, m, max(len(batch), 1), by_columns)
+    )
     tasks, scratch = count * ceildiv(n, band), m * band * c.dtype.itemsize
     return Launch(kernel, arguments, tasks, ceildiv(count * n * k, 10), scratch)

@@ -65,6 +65,8 @@ def panel_width(target: Target, n: int, itemsize: int) -> int:
 
 
 def tile_rows(target: Target, m: int, vectors: int) -> int:
-    """The tallest tile whose sums leave registers for B and A, or a lower one that wastes less."""
+    """The tallest tile whose sums leave registers for B and A, or a lower one that wastes enough
+    less to repay another kernel."""
     most = min((target.registers - vectors - 1) // vectors, 8)
-    return m if m <= most else min(most, most - 1, key=lambda r: ceildiv(m, r) * (r + 0.2))
+    tall, low = (ceildiv(m, rows) * rows for rows in (most, most - 1))
+    return m if m <= most else most - (low < 0.94 * tall)

@@ -64,8 +64,8 @@ _ROUNDED = (3, 19), Input((19,), 1, 2, "float32")
 )
 def quantize_linear(x: Operand, limit: Operand, *, bits: int, dtype: DType) -> Operand:
     """The nearest signed integers, of which the largest stands for `limit`. Ties go to even."""
-    top = top_level(bits)
-    return convert(round(clip(_in_steps(x, limit, bits), -top - 1, top)), dtype)
+    top, steps = top_level(bits), _in_steps(x, limit, bits)
+    return convert(round(where(steps < -top - 1, -top - 1, where(steps > top, top, steps))), dtype)
 
 
 def _fake_reference(x: Any, limit: Any, bits: int) -> Any:

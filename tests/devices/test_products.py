@@ -83,12 +83,14 @@ def test_complex_product_runs_in_bands_and_restores_blas_threads(shapes):
 @pytest.mark.parametrize(
     ("m", "k", "n"), [(1, 1031, 77), (3, 259, 2500), (2, 9000, 3), (1, 4200, 1)]
 )
-def test_products_with_few_rows(m, k, n, transposed):
+@pytest.mark.parametrize("dtype", ["f", "float16", BFLOAT16])
+def test_products_with_few_rows(m, k, n, transposed, dtype):
     random = np.random.default_rng(0)
     a, b = (random.integers(-3, 4, (2, *shape)).astype("f") for shape in ((m, k), (k, n)))
     b = b.mT.copy().mT if transposed else b
-    (got,) = run_expanded(ops.batched_matmul, [a, b], paddle.CPUPlace(), native=True)
-    np.testing.assert_array_equal(got, a @ b)
+    operands = [x.astype(dtype) for x in (a, b)]
+    (got,) = run_expanded(ops.batched_matmul, operands, paddle.CPUPlace(), native=True)
+    np.testing.assert_array_equal(got, (a @ b).astype(dtype))
 
 
 def portable_dot(_, x, y, total, _dtype):

@@ -61,7 +61,9 @@ def _matmul(lowering: Lowering, _node: Node, result: Region, a: Region, b: Regio
     in_place = _implicit_gemm_operand(lowering, a, dtype)
     if in_place and backend.rearranged(0, in_place):  # widening costs less than copying
         in_place = _implicit_gemm_operand(lowering, a, dtype := accumulator)
-    operands = in_place or _readable(lowering, 0, a, dtype), _readable(lowering, 1, b, dtype)
+    a = in_place or _readable(lowering, 0, a, dtype)
+    is_widened = b.dtype is not dtype and not Access.of(b).is_constant and backend.widens(a, b)
+    operands = a, b if is_widened and b.dtype.is_half else _readable(lowering, 1, b, dtype)
     lowering.launch(backend.matmul(*operands), operands, result, accumulator)
     return True
 
