@@ -107,7 +107,7 @@ class CPUBackend:
             pair = (
                 (dtypes.uint8, dtypes.int8) if dtypes.uint8.numpy in dots else (dtypes.int16,) * 2
             )
-        elif n < 16 or (dtype.is_half and (k < 32 or k % 2)):
+        elif n < 16 or (dtype.is_half and (k < 8 or k % 2)):
             return None
         else:
             pair = (dtype if dtype.numpy in dots else dtype.widened,) * 2

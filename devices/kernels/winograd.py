@@ -24,7 +24,9 @@ _LEAST_BLOCK, _MOST_BLOCK = 16, 48  # patches; with fewer, fetching the filters 
 
 
 class Variant(NamedTuple):
+    #: The input's may be a half type, which is widened as it is read.
     dtype: np.dtype
+    stored: np.dtype
     #: The side of a patch, and the columns of a panel.
     side: int
     width: int
@@ -53,7 +55,7 @@ class _Template:
         self.batch, self.rows, self.columns, self.outputs = fn.next_words(4)
         self.top, self.left, self.block, self.breadth = fn.next_words(4)
         self.is_private = fn.next_scalar() != 0
-        self.x, self.strides = fn.next_pointer(dtype), fn.next_words(3)
+        self.x, self.strides = fn.next_pointer(variant.stored), fn.next_words(3)
         self.filters, self.result = fn.next_pointer(dtype), fn.next_pointer(dtype)
         self.has_epilogue, self.epilogue = fn.next_kernel()
         self.grid = [self.batch, *(fn.ceildiv(n, self.step) for n in (self.rows, self.columns))]
@@ -91,7 +93,7 @@ class _Template:
         places = [(line + x).where(a & b, self.zeros) for line, a in lines for x, b in steps]
         with fn.loop(0, self.inputs, lanes) as c:
             mask = fn.first_lanes(self.inputs - c, lanes)
-            seen = [(place + c).load(lanes, mask) for place in places]
+            seen = [(place + c).load(lanes, mask).astype(self.variant.dtype) for place in places]
             for place in (x for n, x in enumerate(places) if n % side >= 2):  # for the next patch
                 (place + (c + self.step * self.strides[2])).prefetch()
             transform = functools.partial(minimal_filtering.data, fma=fma)
@@ -163,7 +165,7 @@ def _compile(target: Target, variant: Variant, rows: int) -> Any:
 
 def _tiling(target: Target, variant: Variant, *sizes: int) -> tuple[int, ...]:
     """The kernel's address; the launch's tasks, cost and scratch; a task's patches and columns."""
-    (batch, rows, columns, outputs, inputs), (dtype, side, width) = sizes, variant
+    (batch, rows, columns, outputs, inputs), (dtype, _, side, width) = sizes, variant
     lanes, threads = target.vector_bytes // dtype.itemsize, target.threads
     patches, panels = (
         batch * ceildiv(rows, side - 2) * ceildiv(columns, side - 2),
@@ -196,7 +198,7 @@ def launch(
     """Images are [batch, rows, columns, channels], with adjacent channels. Filters are dense, and
     [panels, side, side, inputs, width]. `corner` has the padding above and on the left."""
     (_, side, _, inputs, width), dtype = filters.layout.shape, result.dtype.numpy
-    variant = Variant(dtype, pinned(side), pinned(width))
+    variant = Variant(dtype, x.dtype.numpy, pinned(side), pinned(width))
     slot = epilogue and slot_launch(target, epilogue, target.vector_bytes // dtype.itemsize)
     sizes = *result.layout.shape, inputs
     address, tasks, cost, scratch, *tiling = computed(_tiling, target, variant, *sizes)

@@ -27,7 +27,8 @@ def rearranged(x: Region, axis: int) -> Layout | None:
 def as_words(x: Region, axis: int) -> Region:
     terms = 4 // x.dtype.itemsize
     runs = [tuple((size, stride // terms) for size, stride in each) for each in _runs(x)]
-    runs[axis] = (*runs[axis][:-1], (runs[axis][-1][0] // terms, 1))
+    *outer, (length, _) = runs[axis]
+    runs[axis] = (*outer, *[(length // terms, 1)] * (not outer or length != terms))
     shape = list(x.layout.shape)
     shape[axis] //= terms
     strides = tuple(each[-1][1] if each else 0 for each in runs)

@@ -91,7 +91,7 @@ def _winograd_rule(x: Spec, filters: Spec, *, padding: Padding, outputs: int) ->
     if is_short or not (side == other in (4, 6) and may_equal(inputs, x.shape[-1])):
         raise invalid_argument(f"got filters of shape {list(filters.shape)} for {x} and {outputs}")
     steps = (axis.steps for axis in sliding(x.shape[1:3], (3, 3), (1, 1), (1, 1), padding))
-    return x.like((x.shape[0], *steps, outputs))
+    return filters.like((x.shape[0], *steps, outputs))
 
 
 def _winograd_reference(x: Any, filters: Any, padding: Padding, outputs: int) -> Any:
@@ -110,6 +110,7 @@ def _winograd_reference(x: Any, filters: Any, padding: Padding, outputs: int) ->
 
 @composite(
     dtypes=(dtypes.float32, dtypes.float64),
+    operand_dtypes={"x": dtypes.FLOAT},
     stays_whole=True,
     rule=_winograd_rule,
     samples=[
@@ -124,7 +125,9 @@ def winograd_conv(x: Operand, filters: Operand, *, padding: Padding, outputs: in
     step, (batch, _, *sizes) = side - 2, x.dims
     counts = [ceildiv(size - 2, step) for size in sizes]
     matrices = reshape(transpose(filters, (1, 2, 3, 0, 4)), (side * side, inputs, panels * width))
-    products = batched_matmul(transformed(x, side), matrices[:, :, :outputs])
+    products = batched_matmul(
+        transformed(convert(x, filters.dtype), side), matrices[:, :, :outputs]
+    )
     grid = [channels_first(reshape(item, (batch, *counts, outputs))) for item in products]
     parts = minimal_filtering.both_ways(minimal_filtering.results, grid, side)
     spans = [(n, None, step) for n in range(step)]

@@ -140,3 +140,29 @@ def test_a_few_rows_times_a_quantised_weight_are_as_accurate_as_float32(bits, si
     got = served(lambda *y: ops.weight_only_matmul(*y, bits=bits), x, *stored)
     want = x.astype("d") @ values
     np.testing.assert_allclose(got, want, rtol=0, atol=2e-6 * np.abs(want[:2]).max())
+
+
+@pytest.mark.parametrize("batch", [2, 3, 6])
+@pytest.mark.parametrize(
+    ("sizes", "kernel", "stride"),
+    [((9, 12), (3, 2), (2, 1)), ((8, 7), (1, 1), (2, 2)), ((40,), (3,), (1,))],
+)
+def test_the_gradient_of_a_bfloat16_weight(batch, sizes, kernel, stride):
+    rank = len(sizes)
+    window = {"stride": stride, "padding": ((1, 0),) * rank, "dilation": (1,) * rank, "groups": 1}
+    x, w = integers((batch, 19, *sizes), (17, 19, *kernel), most=1)
+    g = np.sign(convolved(x, w, **window))
+    halves = (y.astype(paddle.bfloat16.numpy) for y in (x, g))
+    got = served(lambda *y: ops.conv_weight(*y, kernel=kernel, **window), *halves, frozen=False)
+    want = ops.conv_weight.reference(x, g, kernel=kernel, **window)
+    np.testing.assert_array_equal(got, want.astype(got.dtype))
+
+
+@pytest.mark.parametrize(
+    ("channels", "kernel", "groups"), [(3, 3, 1), (16, 3, 1), (16, 1, 1), (18, 5, 18)]
+)
+def test_rounding_changes_nothing_that_bfloat16_holds(channels, kernel, groups):
+    x, w = integers((1, channels, 30, 31), (18, channels // groups, kernel, kernel), most=1)
+    window = {"stride": (1, 1), "padding": ((1, 1),) * 2, "dilation": (1, 1), "groups": groups}
+    got = served(lambda x, w: ops.conv(x, w, **window), x, w, rounds=True)
+    np.testing.assert_allclose(got, convolved(x, w, **window), atol=1e-4)

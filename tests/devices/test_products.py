@@ -108,6 +108,7 @@ def test_products_of_bfloat16_pairs(monkeypatch):
         pytest.skip("this processor leaves products to BLAS")
     if BFLOAT16 not in (dots := backend.target.dots):
         monkeypatch.setattr(backend, "target", replace(backend.target, dots=[*dots, BFLOAT16]))
+        monkeypatch.setattr(backend, "rounds", True)
         own = CPUFunction.dot
         monkeypatch.setattr(
             CPUFunction, "dot", lambda *x: (portable_dot if x[-1] == BFLOAT16 else own)(*x)
@@ -128,7 +129,7 @@ def test_products_of_bfloat16_pairs(monkeypatch):
     wide = [random.integers(-3, 4, shape).astype("f") for shape in shapes]
     narrow = [x.astype(paddle.bfloat16.numpy) for x in wide]
     got, want = (run_expanded(products, x, paddle.CPUPlace(), native=True) for x in (narrow, wide))
-    assert len(operands) == 2 * 5
+    assert len(operands) == 2 * 6
     for result, exact in zip(got, want, strict=True):
         np.testing.assert_array_equal(result.astype("f"), exact.astype(result.dtype).astype("f"))
 

@@ -34,6 +34,6 @@ def _winograd(lowering: Lowering, node: Any, result: Region, x: Region, filters:
     dtype, corner = result.dtype, tuple(before for before, _ in node.call.attrs["padding"])
     template: Any = lowering.backend.winograd(filters.layout.shape[-1], dtype)
     template = template._replace(launch=functools.partial(template.launch, corner))
-    inputs = lowering.with_adjacent_elements(x, dtype), lowering.dense(filters, dtype)
+    inputs = lowering.with_adjacent_elements(x, x.dtype), lowering.dense(filters, dtype)
     lowering.launch(template, inputs, result, dtype)
     return True

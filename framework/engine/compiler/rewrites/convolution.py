@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from paddle import ops
 from paddle.devices.dtypes import bfloat16, float32
-from paddle.devices.symbolic import estimate
+from paddle.devices.symbolic import estimate, exact_quotient
 from paddle.ops.core.table import Operand
 from paddle.ops.nn import convolution as plain
 from paddle.ops.nn.windows import (
@@ -29,6 +29,7 @@ from paddle.ops.nn.windows import (
     sliding,
     surround,
     taps,
+    windows_of,
 )
 from paddle.ops.shape.movement import swap_last_axes
 
@@ -201,6 +202,26 @@ def _conv_transposed(
     return plain.with_bias(result, bias, x.dtype, last)
 
 
+def _by_pairs(x: Operand, g: Operand, axes: Sequence[Axis]) -> Operand:
+    """The gradient of a weight sums over the batch, so two images interleaved are words of
+    bfloat16, whose windows are read in place."""
+
+    def interleaved(y: Operand) -> Operand:
+        batch, channels, *sizes = y.dims
+        pairs = ops.reshape(ops.channels_last(y), (batch // 2, 2, *sizes, channels))
+        return ops.stack(pairs[:, 0], pairs[:, 1], axis=y.ndim)
+
+    (batch, inputs, *_), rank, x = x.dims, len(axes), interleaved(padded(x, axes))
+    seen = windows_of(ops.channels_first(ops.reshape(x, (*x.dims[:-2], 2 * inputs))), axes)
+    seen = ops.reshape(seen, (batch // 2, inputs, 2, *seen.dims[2:]))
+    seen = ops.transpose(seen, (*range(3 + rank, 3 + 2 * rank), 1, 0, *range(3, 3 + rank), 2))
+    count = batch * math.prod(g.dims[2:])
+    rows = ops.reshape(
+        ops.transpose(interleaved(g), (rank + 1, *range(rank + 1), rank + 2)), (-1, count)
+    )
+    return ops.batched_matmul(ops.reshape(seen, (-1, count)), swap_last_axes(ops.packed(rows)))
+
+
 @in_ops(ops.conv_weight)
 def _conv_weight(
     setting: Setting,
@@ -229,6 +250,9 @@ def _conv_weight(
         return ops.reshape(
             ops.batched_matmul(swap_last_axes(plain.as_rows(g, groups)), rows), shape
         )
+    in_words = x.dtype is bfloat16 and setting.backend and setting.backend.rounds and groups == 1
+    if in_words and math.prod(kernel) > 1 and exact_quotient(x.dims[0], 2) is not None:
+        return plain.as_weight(_by_pairs(x, g, axes), kernel, inputs, outputs, groups)
     if not (
         winograd.is_plain(axes, groups)
         and estimate(min(inputs, outputs)) >= winograd.COMPOSED_CHANNELS

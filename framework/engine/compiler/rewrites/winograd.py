@@ -72,6 +72,7 @@ def convolve(
         3,
     )
     filters = ops.reshape(ops.stack(*grid, axis=1), (-1, side, side, inputs, width))
+    x = ops.cast(x, "bfloat16") if setting.rounds else x
     padding = tuple((axis.before, axis.after) for axis in axes)
     return ops.channels_first(
         ops.winograd_conv(ops.channels_last(x), filters, padding=padding, outputs=outputs)
