@@ -8,7 +8,6 @@ from paddle import ops
 from paddle.devices.errors import invalid_argument
 from paddle.engine import Operand, Tensor
 from paddle.ops.core.axes import as_axes, as_axis, as_shape
-from paddle.ops.shape.movement import WHOLE
 
 from .arguments import Ints, flat, ints, real_axis, single, with_size
 from .conventions import public, public_with
@@ -53,9 +52,7 @@ def tile(x: Tensor, repeat_times: Ints, name: str | None = None) -> Tensor:
 @public_with(spreads="axis")
 def flip(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
     """A copy with the order reversed along the axes."""
-    axes = as_axes(ints(axis, name), len(x.dims))
-    index = tuple((None, None, -1) if n in axes else WHOLE for n in range(x.ndim))
-    return ops.copy(ops.reshape(ops.slice(x, index), x.dims))
+    return ops.mirror(x, as_axes(ints(axis, name), len(x.dims)))
 
 
 @public

@@ -10,7 +10,7 @@ from ...devices import Array, DType, dtypes
 from ...devices.errors import invalid_argument
 from ...devices.symbolic import ceildiv
 from ..core import sizes
-from ..core.axes import along, as_axis, as_integers, as_shape
+from ..core.axes import along, as_axes, as_axis, as_integers, as_shape
 from ..core.samples import Input, Sample
 from ..core.sizes import Shape
 from ..core.spec import Spec
@@ -20,7 +20,17 @@ from ..math.conversion import cast, convert, copy
 from ..math.logic import where
 from .creation import full, iota, normalize_creation
 from .indexing import INDEX, checked, gather, positions
-from .movement import broadcast_to, concat, concat_indices, expand, flat, reshape, slice, stack
+from .movement import (
+    WHOLE,
+    broadcast_to,
+    concat,
+    concat_indices,
+    expand,
+    flat,
+    reshape,
+    slice,
+    stack,
+)
 from .strided import diagonal, set_diagonal
 
 
@@ -72,6 +82,19 @@ def diag(x: Operand, *, offset: int = 0, padding: float = 0) -> Operand:
         return copy(diagonal(x, offset))
     side = x.dims[0] + sizes.apply(abs, offset)
     return set_diagonal(full(padding, (side, side), x.dtype), x, offset)
+
+
+@composite(
+    dtypes=dtypes.ALL,
+    normalize=lambda x, *, axes: {"axes": as_axes(axes, x.ndim)},
+    amp="neutral",
+    samples=[Sample((3, 2, 19), axes=(0, -1)), Sample((0, 2), axes=(1,))],
+    reference=lambda x, axes: np.flip(x, axes),
+)
+def mirror(x: Operand, *, axes: Any) -> Operand:
+    """A copy in reverse order along the axes. As one op, every plan knows its steps to be -1."""
+    index = tuple((None, None, -1) if n in axes else WHOLE for n in range(x.ndim))
+    return copy(reshape(slice(x, index), x.dims))
 
 
 def _normalize_roll(x: Spec, *, shifts: Any, axis: Any) -> dict[str, Any]:
