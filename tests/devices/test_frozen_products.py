@@ -1,5 +1,7 @@
 """Matmuls and convolutions whose weights are laid out once, and those of bytes."""
 
+import os
+
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -11,7 +13,8 @@ from paddle.engine import Derived, Freezing, Stages, Tracer
 
 DEVICE = paddle.CPUPlace().device
 SIZES = st.sampled_from([1, 2, 5, 7, 16, 17, 33, 64, 80, 97, 130, 385, 800])
-quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
+EXAMPLES = int(os.environ.get("TWINBLADE_TEST_GRAPHS", "60"))
+quick = settings(max_examples=EXAMPLES, derandomize=True, deadline=None, database=None)
 
 
 def served(function, x, *weights, frozen=True, rounds=False):

@@ -10,6 +10,8 @@ from paddle import nn, static
 from paddle.engine.compiler import freezing
 
 X = np.random.default_rng(0).normal(size=(2, 16, 8, 8)).astype("f")
+DOTS = paddle.CPUPlace().device.backend().target.dots
+needs_panels = pytest.mark.skipif(not DOTS, reason="products are left to BLAS")
 
 
 def network():
@@ -97,6 +99,7 @@ def test_to_static_sees_what_another_library_writes(how, early):
         assert compiled(x).numpy().min() == 64 * value
 
 
+@needs_panels
 def test_other_sizes_share_what_has_been_made(derivations):
     layer = nn.Linear(64, 128)
     compiled = paddle.no_grad()(paddle.jit.to_static(layer, [static.InputSpec([None, 64])]))
@@ -106,6 +109,7 @@ def test_other_sizes_share_what_has_been_made(derivations):
     assert len(derivations) == 1
 
 
+@needs_panels
 def test_a_program_sees_training_and_new_values(derivations):
     main, startup, executor = static.Program(), static.Program(), static.Executor()
     with static.program_guard(main, startup), static.scope_guard(static.Scope()):
@@ -145,12 +149,12 @@ def test_a_predictor_and_its_clones_fold_and_pack_once(tmp_path, derivations):
 
 
 def test_bfloat16_rounds_only_when_it_is_asked_for(tmp_path):
-    x, dots = paddle.to_tensor(X), paddle.CPUPlace().device.backend().target.dots
+    x = paddle.to_tensor(X)
     settings = [], [paddle.inference.Config.enable_mkldnn_bfloat16]
     exact, rounded = (predictor(tmp_path, *each).run([x])[0] for each in settings)
     error = float((rounded - exact).std() / exact.std())
     assert rounded.dtype == paddle.float32
-    assert 1e-4 < error < 1e-2 if paddle.bfloat16.numpy in dots else error < 1e-5
+    assert 1e-4 < error < 1e-2 if paddle.bfloat16.numpy in DOTS else error < 1e-5
 
 
 def test_the_thread_count_reaches_the_pool(tmp_path, monkeypatch):

@@ -66,7 +66,7 @@ class Variant(NamedTuple):
     def reader(self) -> type[Reader]:
         if not self.is_quantized:
             return Panels if self.b_form == "panels" else Plain
-        if self.rows > DECODED_ROWS:
+        if self.rows > DECODED_ROWS or self.vectors > 1:
             return Dequantized
         return Decoded if self.operand == self.dtype else ByDigits
 
