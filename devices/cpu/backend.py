@@ -107,10 +107,11 @@ class CPUBackend:
             pair = (
                 (dtypes.uint8, dtypes.int8) if dtypes.uint8.numpy in dots else (dtypes.int16,) * 2
             )
-        elif n < 16 or (dtype.is_half and (k < 8 or k % 2)):
+        elif n < 16 or not self.supports(dtype):
             return None
-        else:
-            pair = (dtype if dtype.numpy in dots else dtype.widened,) * 2
+        else:  # a half type that cannot go in pairs is widened as it is read
+            in_pairs = dtype.numpy in dots and k >= 8 and k % 2 == 0
+            pair = dtype if in_pairs else dtype.widened, dtype
         if pair[0].numpy not in dots:
             return None
         word = max(pair[0].itemsize, 4)

@@ -41,7 +41,9 @@ class Tile(NamedTuple):
         sums = Accumulator(fn.full(0, self.dtype, lanes), self.rows, self.vectors)
         with fn.loop(0, depth) as k:
             line = b + k * step
-            vectors = [(line + n * lanes).load(lanes) for n in range(self.vectors)]
+            vectors = [
+                (line + n * lanes).load(lanes).astype(self.dtype) for n in range(self.vectors)
+            ]
             for start, share in fetched:
                 (start + k * share).prefetch(level=2)
             sums.dot(column(k), vectors, self.operand)

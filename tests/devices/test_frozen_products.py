@@ -169,3 +169,11 @@ def test_rounding_changes_nothing_that_bfloat16_holds(channels, kernel, groups):
     window = {"stride": (1, 1), "padding": ((1, 1),) * 2, "dilation": (1, 1), "groups": groups}
     got = served(lambda x, w: ops.conv(x, w, **window), x, w, rounds=True)
     np.testing.assert_allclose(got, convolved(x, w, **window), atol=1e-4)
+
+
+@pytest.mark.parametrize("half", ["float16", paddle.bfloat16.numpy])
+@pytest.mark.parametrize(("m", "k", "n"), [(1, 130, 200), (50, 801, 97), (7, 6, 16)])
+def test_a_half_weight(m, k, n, half):
+    x, w = integers((m, k), (k, n))
+    got = served(ops.matmul, x.astype(half), w.astype(half))
+    np.testing.assert_array_equal(got, (x @ w).astype(half), strict=True)

@@ -45,7 +45,11 @@ def launch(
     """
     operand, form, width = a.dtype.numpy, None, 0
     if len(b.layout.shape) > len(a.layout.shape):
-        b, form, width = _as_matrix(b, c.dtype), "panels", b.layout.shape[-2]
+        b, form, width = (
+            _as_matrix(b, c.dtype if a.dtype.itemsize < 4 else b.dtype),
+            "panels",
+            b.layout.shape[-2],
+        )
     if a.dtype.itemsize < 4:
         a, b = words.as_words(a, -1), b if form else words.as_words(b, -2)
     return _launch(target, (a, b, c), (prologue, epilogue), operand, form, width)
@@ -80,8 +84,18 @@ def _launch(
     (*batch, m, n), k = c.layout.shape, a.layout.shape[-1]
     ranks = max(len(batch), 1), max(3, *map(len, a.runs[-2:])) if a.runs else 0
     is_private = bool(epilogue and epilogue.is_private)
+    half = b.dtype.numpy if b.dtype.is_half else None
     kind = Kind(
-        target, dtype, operand, *ranks, bool(prologue), bool(epilogue), is_private, form, width
+        target,
+        dtype,
+        operand,
+        *ranks,
+        bool(prologue),
+        bool(epilogue),
+        is_private,
+        form,
+        width,
+        half,
     )
     sizes = math.prod(batch), m, k, n, *a.layout.strides[-2:], *b.layout.strides[-2:]
     tasks, cost, scratch, address, *chosen = computed(choose, kind, *sizes)

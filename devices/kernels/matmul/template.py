@@ -45,6 +45,8 @@ class Variant(NamedTuple):
     batch_rank: int
     #: If not 0, each axis of A is up to this many runs, and is walked through a table of offsets.
     a_rank: int
+    #: Of panels in a half type, which are widened as they are read.
+    half: np.dtype | None = None
 
     @property
     def lanes(self) -> int:
@@ -85,8 +87,8 @@ class _Template:
         self.height, self.breadth = fn.next_words(2)
         self.batch = fn.next_words(variant.batch_rank)
         self.starts, self.strides = [], []
-        for _ in "abc":
-            self.starts.append(fn.next_pointer(variant.dtype))
+        for dtype in None, variant.half, None:
+            self.starts.append(fn.next_pointer(variant.dtype if dtype is None else dtype))
             self.strides.append(fn.next_words(variant.batch_rank + 2))
         self.walks = [Walk(fn, variant.a_rank) for _ in "mk" if variant.a_rank]
         (self.has_prologue, self.prologue), (self.has_epilogue, self.epilogue) = (

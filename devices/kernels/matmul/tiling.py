@@ -69,14 +69,18 @@ class Kind(NamedTuple):
     #: "panels", "int8" or "int4", or None if B is a plain matrix; and the width of those panels.
     form: str | None
     width: int
+    half: np.dtype | None
 
 
 def _variant(m: int, k: int, n: int, strides: Sequence[int], kind: Kind) -> Variant:
-    (a_down, a_along, b_down, b_along), (target, dtype, operand, *ranks) = strides, kind[:5]
+    (a_down, a_along, b_down, b_along), (target, dtype, operand) = strides, kind[:3]
+    ranks = kind.batch_rank, kind.a_rank
     itemsize, vector_bytes = dtype.itemsize, target.vector_bytes
     if vectors := kind.width * itemsize // vector_bytes:
         rows = tile_rows(target, m, vectors)
-        return Variant(dtype, operand, rows, vectors, False, "panels", vector_bytes, *ranks)
+        return Variant(
+            dtype, operand, rows, vectors, False, "panels", vector_bytes, *ranks
+        )._replace(half=kind.half)
     rows, vectors = _tile_shape(m, n, vector_bytes // itemsize, target.registers)
     if kind.form:
         if m <= DECODED_ROWS:

@@ -79,7 +79,9 @@ def _packed_once(graph: Simplifier, call: Call, x: Var, y: Var) -> Var | None:
     if y not in graph.frozen or x in graph.frozen or x.spec.dtype is not dtype or dtype.kind != "f":
         return None
     rounded = graph.rounds and dtype is dtypes.float32 and _panels_for(graph, x, y, dtypes.bfloat16)
-    if not (panels := rounded or _panels_for(graph, x, y, dtype)):
+    if not (
+        panels := rounded if rounded and rounded.terms > 1 else _panels_for(graph, x, y, dtype)
+    ):
         return None
     return graph.apply(ops.cast, _in_panels(graph, x, y, panels), dtype=call.outputs[0].dtype)
 
