@@ -84,6 +84,9 @@ class CPUFunction(Function):
         if isinstance(step, Expr):
             return super().load(at, lanes, mask, step)
         wanted = self.constant(lanes) if mask is None else self.counts.get(mask.ref)
+        if step == -1 and mask is None:
+            backwards = super().load(at + (1 - lanes), lanes, None, 1)
+            return self.shuffle(backwards, backwards, reversed(range(lanes)))
         if step == 2 and at.dtype.itemsize >= 4 and wanted is not None:
             # The mask has no gaps: for AVX2, LLVM 22 reads past the end of a constant one that has.
             reach = self.first_lanes(xp.clip(wanted, 0, lanes) * 2 - 1, 2 * lanes)

@@ -45,7 +45,7 @@ class Instruction(NamedTuple):
 class Nest(NamedTuple):
     #: How many axes index the rows.
     rank: int
-    #: For each region, its stride along a row: 0, 1, 2, or None for any other.
+    #: For each region, its stride along a row: -1, 0, 1, 2, or None for any other.
     steps: tuple[int | None, ...]
     code: tuple[Instruction, ...]
 

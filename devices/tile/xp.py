@@ -87,12 +87,12 @@ logical_xor, logical_not = _logical(operator.xor), _logical(operator.invert)
 
 def maximum(x: Any, y: Any) -> Expr:
     x, y = unify(x, y)
-    return where((x > y) | isnan(x), x, y)
+    return where((x > y) | isnan(x) if x.dtype.kind == "f" else x > y, x, y)
 
 
 def minimum(x: Any, y: Any) -> Expr:
     x, y = unify(x, y)
-    return where((x < y) | isnan(x), x, y)
+    return where((x < y) | isnan(x) if x.dtype.kind == "f" else x < y, x, y)
 
 
 def clip(x: Expr, low: Any, high: Any) -> Expr:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from paddle.devices.errors import precondition_not_met
 from paddle.ops import Op
-from paddle.ops.core.interpreter import CURRENT, PROCESS, Interpreter
+from paddle.ops.core.interpreter import CURRENT, PROCESS, Interpreter, Process
 
 from .eager import autograd
 from .eager.dispatcher import EAGER, Around
@@ -107,7 +107,7 @@ def uncast() -> AbstractContextManager[None]:
 def set_static(static: bool) -> None:
     """Switch the process's mode. It holds inside the caller's present block too."""
     PROCESS.switch(_default_programs.main if static else EAGER)
-    if bottom() is not PROCESS:
+    if not isinstance(bottom(), Process):
         put_at_bottom(_Switched())
 
 

@@ -13,7 +13,7 @@ import paddle
 from paddle.devices import Array, as_dtype
 from paddle.devices.cpu.threads import limited
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
-from paddle.engine import Derived, Freezing, Stages, Value, typed_array, wrap
+from paddle.engine import Derived, Freezing, Stages, Value, settle, typed_array, wrap
 from paddle.interop.traced import described_shape
 from paddle.ops import Spec
 from paddle.ops.core.sizes import Symbol, atom_of, is_known
@@ -150,6 +150,7 @@ class Predictor:
 
     def run(self, inputs: Sequence[Any] | None = None) -> Any:
         """Run on what the input handles hold, or on a list of tensors and give a list of them."""
+        settle()  # a handle may share the memory of a tensor that waits for an update
         handles = self._inputs.values()
         if inputs is not None:
             if not isinstance(inputs, list | tuple) or len(inputs) != len(handles):

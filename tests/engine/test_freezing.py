@@ -1,6 +1,8 @@
 """Work on weights is done once, and again after any way of changing them."""
 
 import ctypes
+import gc
+import pickle
 
 import numpy as np
 import pytest
@@ -166,3 +168,24 @@ def test_the_thread_count_reaches_the_pool(tmp_path, monkeypatch):
     monkeypatch.setattr(pool, "run", lambda *x: limits.add(x[0]) or run(*x))
     np.testing.assert_array_equal(limited.run([x])[0].numpy(), want)
     assert limits == {1}
+
+
+@needs_panels
+def test_like_models_share_a_trace_and_keep_their_own_weights_no_longer_than_they_live(derivations):
+    predict = paddle.no_grad()(paddle.jit.to_static(lambda layer, x: layer(x), full_graph=True))
+    layers, x = [nn.Linear(64, 128) for _ in range(2)], paddle.ones([5, 64])
+    for n in range(6):
+        close(predict(layers[n % 2], x).numpy(), layers[n % 2](x).numpy())
+    assert len(derivations) == 2
+    gc.collect()
+    count = len(freezing._MADE)
+    layers.pop()
+    gc.collect()
+    assert len(freezing._MADE) == count - 1
+
+
+def test_a_pickled_weight_shares_no_memory():
+    weight, buffers = nn.Linear(4, 4).weight, []
+    twin = pickle.loads(pickle.dumps(weight, 5, buffer_callback=buffers.append), buffers=buffers)
+    twin.set_value(paddle.zeros([4, 4]))
+    assert weight.numpy().all()

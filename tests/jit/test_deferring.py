@@ -1,8 +1,10 @@
 """A function that cannot be recorded runs as Python, and its ops as compiled segments."""
 
+import functools
 import random
 import threading
 import time
+import weakref
 
 import numpy as np
 import pytest
@@ -192,9 +194,129 @@ def test_a_random_program(seed):
 
     try:
         want = outcome(function)
-    except (RuntimeError, ValueError) as error:  # compiled code may still have what eager mode has lost
+    except (
+        RuntimeError,
+        ValueError,
+    ) as error:  # compiled code may still have what eager mode has lost
         assert "inplace" in str(error)
         return
     compiled = unprovable(function)
     for _ in range(3):
         assert_allclose(outcome(compiled), want, 1e-4, 1e-5)
+
+
+def same_as_eager(outcome, wrap=unprovable):
+    """`outcome(wrap)` gives a function of nothing, which gives arrays."""
+    want, run = outcome(lambda f: f)(), outcome(wrap)
+    for _ in range(3):
+        assert_allclose(run(), want, 1e-5)
+
+
+def slope(function):
+    def run():
+        x = paddle.full([2, 2], 0.3).requires_grad_()
+        (function(x) * x).sum().backward()
+        return x.grad.numpy()
+
+    return run
+
+
+class Reversal(paddle.autograd.PyLayer):
+    forward = staticmethod(lambda _, x: x)
+    backward = staticmethod(lambda _, g: -g)
+
+
+def sibling_views(x):
+    a, b = x.exp().reshape([2, 1, 2]).transpose([2, 0, 1])
+    return a.T, b.T
+
+
+def view_then_write(x):
+    y = x.exp() + 1
+    with paddle.no_grad():
+        view = y.T
+    return y, view
+
+
+def written_after(y, view):
+    y[0] = y[1] * 3
+    return view * 1
+
+
+def view_and_unseen_write(x):
+    with paddle.no_grad():
+        view = x.T
+        x.scale_(1.0)
+    return view
+
+
+@pytest.mark.parametrize("wrap", [unprovable, paddle.jit.to_static])
+@pytest.mark.parametrize(
+    ("inside", "after"),
+    [
+        (lambda x: [Reversal.apply(x.exp())], paddle.clone),
+        (sibling_views, paddle.add),
+        (view_then_write, written_after),
+        (lambda x: [view_and_unseen_write(x)], paddle.clone),
+    ],
+)
+def test_gradients_through_views_and_layers(inside, after, wrap):
+    def outcome(wrap):
+        function = wrap(inside)
+        return slope(lambda x: after(*function(x)))
+
+    same_as_eager(outcome, wrap)
+
+
+def test_a_loop_does_not_keep_every_batch():
+    def function():
+        total, batches = paddle.zeros([]), []
+        for _ in range(100):
+            batches.append(weakref.ref(batch := paddle.ones([1 << 18])))
+            total = total + batch.tanh().sum()
+        return sum(x() is not None for x in batches)
+
+    assert unprovable(function)() < 40
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        lambda x: x.masked_scatter(x > 0, x[:1]),
+        lambda x: x.astype("uint8") + 300,
+        lambda x: x.astype("int64") - 2**63,
+    ],
+)
+def test_an_error_is_raised_inside_the_try(bad):
+    def function(x):
+        y = x + 1
+        try:
+            bad(y)
+        except (ValueError, IndexError, OverflowError):
+            return y * 2
+        return y
+
+    same_as_eager(lambda wrap: functools.partial(wrap(function), paddle.ones([3])))
+
+
+def test_a_switch_of_mode_holds_and_leaves_deferring_on(runs):
+    def function(x):
+        with paddle.amp.auto_cast():
+            paddle.enable_static()
+            assert not paddle.in_dynamic_mode()
+            paddle.disable_static()
+        return x + 1
+
+    compiled = unprovable(function)
+    assert [compiled(paddle.ones([])).item() for _ in range(3)] == [2] * 3 and len(runs) == 2
+
+
+def test_a_lazy_batch_norm():
+    def outcome(wrap):
+        with paddle.LazyGuard():
+            norm = nn.BatchNorm1D(2, momentum=0.0)
+        return functools.partial(
+            wrap(lambda x: (norm(x + 1), norm._mean.numpy())[1]), paddle.ones([3, 2])
+        )
+
+    same_as_eager(outcome)

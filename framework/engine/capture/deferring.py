@@ -10,10 +10,12 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from paddle.devices import dtypes
 from paddle.devices.places import CUDAPinnedPlace
 from paddle.ops import Op, Spec
-from paddle.ops.core.interpreter import CURRENT, PROCESS, Interpreter, call_key
+from paddle.ops.core.interpreter import CURRENT, PROCESS, Process, call_key
 from paddle.ops.core.table import CACHES
 
 from .. import mode
@@ -29,7 +31,7 @@ from .failures import can_fail
 from .kinds import Frozen
 from .segment import LOCK, Segment, Step, can_wait_for, let_tensors_wait, replayed, without_numbers
 
-LEAST_STEPS, MOST_STEPS = 8, 4096  # of a segment that is compiled
+LEAST_STEPS = 8  # of a segment that is compiled
 MOST_SEGMENTS = 64  # that are compiled for one function
 #: After so many calls, a function with most of its ops outside compiled segments stops deferring.
 TRIAL = 8
@@ -84,15 +86,8 @@ class Deferred:
 
     def __call__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         """Only the main thread defers, so there is one segment at a time."""
-        is_free = (
-            not (PENDING.is_on or PENDING.segment)
-            and threading.current_thread() is threading.main_thread()
-        )
-        if (
-            not is_free
-            or mode.bottom() is not PROCESS
-            or (self._calls > TRIAL and self._balance < 0)
-        ):
+        is_free = not (PENDING.is_on or PENDING.segment) and isinstance(mode.bottom(), Process)
+        if not (is_free and _in_main_thread()) or (self._calls > TRIAL and self._balance < 0):
             return function(*args, **kwargs)
         let_tensors_wait()
         self._calls += 1
@@ -119,8 +114,10 @@ class Deferred:
         return compiled(inputs, numbers) if compiled else replayed(steps, wanted, inputs, numbers)
 
 
-class _Deferring(Interpreter):
-    mode: Any = EAGER
+class _Deferring(Process):
+    """Follows the process's mode too, and defers only while that is eager."""
+
+    mode: Any = property(lambda _: PROCESS.mode)
 
     def __init__(self) -> None:
         super().__init__()
@@ -129,6 +126,8 @@ class _Deferring(Interpreter):
         CACHES.append(self._eviction.clear)
 
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
+        if PROCESS.mode is not EAGER:
+            return _now(op, attrs, *operands)
         accepted, attrs = accept(op, operands, attrs)
         if (run := self.prepared.get(key := call_key(op, accepted, attrs))) is None:
             run = self._shortcut(op, accepted, attrs)
@@ -139,10 +138,7 @@ class _Deferring(Interpreter):
     def _shortcut(
         self, op: Op, operands: Sequence[Any], attrs: dict[str, Any]
     ) -> Callable[..., Any]:
-        def now(*given: Any) -> Any:
-            with setting(CURRENT, EAGER):
-                return op(*given, **attrs)
-
+        now = functools.partial(_now, op, attrs)
         tensors = [(n, x._spec) for n, x in enumerate(operands) if isinstance(x, Tensor)]
         places = {spec.place for _, spec in tensors if not spec.weak}
         keys = [n for n, spec in tensors if spec.weak]
@@ -171,8 +167,8 @@ class _Deferring(Interpreter):
     def _record(
         self, prepared: Prepared, form: Any, numbers: Any, keys: Any, now: Any, *operands: Any
     ) -> Any:
-        is_main = threading.current_thread() is threading.main_thread()
-        if not (self.runner and is_main) or EAGER.observers or SAVE_HOOKS.get():
+        is_on = self.runner and PROCESS.mode is EAGER and _in_main_thread()
+        if not is_on or EAGER.observers or SAVE_HOOKS.get():
             return now(*operands)
         if keys:  # a random key is another number at each call
             operands = tuple(
@@ -180,9 +176,11 @@ class _Deferring(Interpreter):
             )
         with LOCK:
             segment = PENDING.segment
-            if segment and (segment.place != prepared.place or len(segment.steps) >= MOST_STEPS):
+            if segment and (segment.place != prepared.place or segment.is_full):
                 segment = segment.run()
             for x in operands:
+                if _may_overflow(x, prepared):
+                    return now(*operands)
                 if not isinstance(x, Tensor) or (segment and segment.makes(x)):
                     continue
                 # A view costs nothing now, but that of a weight would hide that it is frozen.
@@ -193,6 +191,23 @@ class _Deferring(Interpreter):
             segment.add(prepared.op, form, numbers, operands)
             results = tuple(map(segment.result, prepared.outputs))
         return results if prepared.returns_tuple else results[0]
+
+
+def _now(op: Op, attrs: dict[str, Any], *operands: Any) -> Any:
+    with setting(CURRENT, PROCESS):
+        return op(*operands, **attrs)
+
+
+def _in_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+def _may_overflow(number: Any, prepared: Prepared) -> bool:
+    """Whether it is an integer that an operand's dtype may not hold."""
+    if type(number) is not int or 0 <= number < 128:
+        return False
+    kinds = (np.iinfo(x.dtype.numpy) for x in prepared.inputs if x and x.dtype.kind in "iu")
+    return not all(kind.min <= number <= kind.max for kind in kinds)
 
 
 def _as_tensor(key: Tensor, prepared: Prepared) -> Tensor:

@@ -276,7 +276,10 @@ class Recipes:
         if var in self._views:
             return self._views[var]
         view, current = self.capture._views[var], self._current(var)
-        op, attrs, is_detached = view.call.op, view.call.attrs, self._is_detached(var)
+        op, attrs = view.call.op, view.call.attrs
+        # One that was made under `no_grad` has no history, but follows later writes to its base.
+        is_detached = view.is_detached or op is ops.detach
+        is_cut = self._is_detached(var) and not is_detached
         sizes = {symbol: self.of(Size.of(symbol)) for symbol in symbols(tuple(attrs.values()))}
         position = view.position and self._output(self.capture.snapshot(view.position)._var)
         if sizes or position:  # the run checks them, before anything has changed
@@ -288,10 +291,11 @@ class Recipes:
             found = {symbol: size(*given) for symbol, size in sizes.items()}
             real = {name: evaluate(x, found) for name, x in attrs.items()} if sizes else attrs
             base = base.detach() if is_detached else base
-            if position:
-                base = ops.slice(base, along(attrs["axis"], base.ndim, int(position(*given))))
-            elif op is not ops.detach:
-                base = op(base, **real)
+            with setting(GRAD_ENABLED, not is_cut):
+                if position:
+                    base = ops.slice(base, along(attrs["axis"], base.ndim, int(position(*given))))
+                elif op is not ops.detach:
+                    base = op(base, **real)
             if current in built and current in leaving:
                 attach(base, built[current])
             return built.setdefault(make, base)

@@ -28,7 +28,7 @@ from .recorder import Capture
 from .refusal import NeedsPath, Unrecordable, is_interruption
 from .runner import Differentiable, Spent, dense, wrapper
 from .segments import partition, sources_of
-from .stamps import stamps_for
+from .stamps import derived_for
 from .tape import ZEROS
 
 _STRIDING = ops.slice, ops.transpose, ops.detach, ops.gather
@@ -97,9 +97,8 @@ class Entry:
         self.graph = Graph(inputs, prune(capture.nodes, outputs)[0], outputs)
         self._note_effects(capture)
         passing = [n for n, x in enumerate(capture.inputs) if not x.persistable]
-        tensors = list(capture.inputs)
-        self._frozen = [] if segments else self._freezable(tensors)
-        self._stamps = stamps_for([tensors[n] for n in self._frozen])
+        freezes = not segments and self.place.device.tuning.frozen_bytes
+        self._frozen = self._freezable(list(capture.inputs)) if freezes else []
         capture.close()
         self._differentiable = None
         if segments:
@@ -216,7 +215,7 @@ class Entry:
             arrays = self._arrays(tensors, things)
         free = self.free
         sizes: dict[Any, Any] = dict(zip(free, things[-len(free) :], strict=True)) if free else {}
-        derived = self._stamps.derived([tensors[n] for n in self._frozen]) if self._frozen else None
+        derived = derived_for([tensors[n] for n in self._frozen]) if self._frozen else None
         try:
             if self.blocks or self._needs_journal:
                 made, ran = self._launch(arrays, sizes, derived)

@@ -26,7 +26,7 @@ def can_fail(call: Call, takes_indices: bool | None = None) -> bool:
     """
     op = call.op
     if takes_indices is None:  # otherwise a composition makes its indices itself
-        takes_indices = any(x and x.dtype.kind in "iu" for x in call.specs)
+        takes_indices = any(x and x.dtype.kind in "biu" for x in call.specs)
     if blocks := blocks_of(call):
         return any(can_fail(node.call) for block in blocks for node in block.graph.nodes)
     shapes = [x.shape for x in call.specs if x and not x.weak]

@@ -17,17 +17,20 @@ from paddle.devices.threadsafe import fork_safe_lock
 from paddle.ops import Op, Spec
 from paddle.ops.core.interpreter import CURRENT
 
-from ..eager.dispatcher import EAGER
+from ..eager.dispatcher import EAGER, described
 from ..eager.pending import PENDING, settle
 from ..eager.recomputation import JOURNALS
 from ..eager.saved import SAVE_HOOKS
-from ..eager.tensor import Storage, Tensor
+from ..eager.tensor import Parameter, Storage, Tensor
+from ..graph.recorder import resolve
 from ..tensor.modes import current_mode
 from ..tensor.pytree import as_tuple
 from ..tensor.settings import GRAD_ENABLED, setting
+from .failures import can_fail
 
 #: Held by a trace, which changes the user's objects until it is rolled back, and by a segment.
 LOCK = fork_safe_lock()
+MOST_STEPS, MOST_BYTES = 4096, 1 << 25
 _SLOTS = Tensor.__slots__
 _NUMBERS = bool, int, float, complex
 
@@ -86,6 +89,8 @@ def _holders(x: Any) -> int:
 
 def _is_alone(x: Tensor) -> bool:
     """Whether nothing else can read a tensor's memory. A wrong no only makes an update run now."""
+    if not x.persistable or type(x) not in (Tensor, Parameter):
+        return False
     if x._storage is None:
         return True
     probe = object.__new__(Tensor)
@@ -105,7 +110,14 @@ class Segment:
         self._positions: dict[int, int] = {}
         #: The inputs that wait for an update, with their slots.
         self._updated: dict[Tensor, list[Any]] = {}
+        #: The bytes of the inputs that it may be alone in keeping, and of the largest.
+        self._held = self._largest = 0
         self._context, self._is_running = copy_context(), False
+
+    @property
+    def is_full(self) -> bool:
+        """A loop over batches must not keep them all."""
+        return len(self.steps) >= MOST_STEPS or self._held > 4 * self._largest + MOST_BYTES
 
     def _position(self, x: Tensor) -> int | None:
         n = self._positions.get(id(x))
@@ -130,6 +142,8 @@ class Segment:
         if (position := self._position(x)) is None:
             position = self._positions[id(x)] = ~len(self._inputs)
             self._inputs.append(x)
+            size = 0 if x.persistable else x._spec.size * x.dtype.itemsize
+            self._held, self._largest = self._held + size, max(self._largest, size)
         return position
 
     def add(self, op: Op, attrs: Any, numbers: Sequence[Any], operands: Any, *targets: int) -> None:
@@ -162,6 +176,9 @@ class Segment:
             if any(map(self.makes, written)) or not all(map(_is_alone, written)):
                 return False
             if not all(x.place == self.place and can_wait_for(x) for x in others):
+                return False
+            specs = tuple(spec and spec.on(None) for spec in described(op, operands)[0])
+            if can_fail(resolve(op, specs, attrs)):
                 return False
             numbers: list[Any] = []
             form = without_numbers(tuple(attrs.items()), numbers)
@@ -196,9 +213,9 @@ class Segment:
         JOURNALS.set(())
         alive = {n: x for n, result in enumerate(self._results) if (x := result()) is not None}
         made = runner(tuple(self.steps), tuple(alive), self._inputs, self._numbers)
-        twins = dict(zip(made, alive.values(), strict=True))
+        twins, waiting = dict(zip(made, alive.values(), strict=True)), set(alive.values())
         for view in made:  # which must follow the tensors that the user holds
-            while view._view and (parent := view._view[0]) is not None:
+            while view not in waiting and view._view and (parent := view._view[0]) is not None:
                 if parent in twins:
                     view._view = twins[parent], *view._view[1:]
                     break

@@ -1,32 +1,38 @@
 """Notices when the parameters of a compiled function change, so that they can be frozen."""
 
-import operator
+import functools
+import weakref
 from collections.abc import Sequence
-from typing import Any
-from weakref import WeakValueDictionary
+from typing import Any, NamedTuple
 
 from ..compiler.freezing import Derived
 from ..eager.tensor import Tensor
 
-
-class Stamps:
-    def __init__(self) -> None:
-        #: The arrays, their storages' stamps, and what has been made from them.
-        self._seen: tuple[list[Any], list[Any], Derived] = [], [], Derived()
-
-    def derived(self, tensors: Sequence[Tensor]) -> Derived:
-        """Gives the same as last time only if no tensor can have been written to since."""
-        (arrays, stamps, derived), now = self._seen, [x._array for x in tensors]
-        is_unwritten = stamps == [x._storage and x._storage.stamp for x in tensors]
-        if not (is_unwritten and all(map(operator.is_, arrays, now))):
-            derived = Derived()
-            self._seen = now, [x._shared_storage().stamped() for x in tensors], derived
-        return derived
+MOST = 256  # lists of tensors
 
 
-_SHARED = WeakValueDictionary[tuple[int, ...], Stamps]()
+class _Seen(NamedTuple):
+    stamps: list[Any]
+    derived: Derived
+    #: To the arrays. The first of those to go takes this with it.
+    references: list[Any]
 
 
-def stamps_for(tensors: Sequence[Tensor]) -> Stamps:
-    """Traces that read the same tensors, such as those of a prompt and of a token, share one."""
-    return _SHARED.setdefault(tuple(map(id, tensors)), Stamps())
+#: By the `id` of each array.
+_SEEN: dict[tuple[int, ...], _Seen] = {}
+
+
+def derived_for(tensors: Sequence[Tensor]) -> Derived:
+    """Gives the same as last time only if no tensor can have been written to since."""
+    seen = _SEEN.get(key := tuple([id(x._array) for x in tensors]))
+    if seen and seen.stamps == [x._storage and x._storage.stamp for x in tensors]:
+        return seen.derived
+    for old in list(_SEEN)[: 1 - MOST]:
+        _SEEN.pop(old, None)
+    stamps = [x._shared_storage().stamped() for x in tensors]
+    names = [
+        (stamp, x._address(), x._array.strides) for stamp, x in zip(stamps, tensors, strict=True)
+    ]
+    references = [weakref.ref(x._array, functools.partial(_SEEN.pop, key)) for x in tensors]
+    seen = _SEEN[key] = _Seen(stamps, Derived(names), references)
+    return seen.derived

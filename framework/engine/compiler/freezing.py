@@ -42,38 +42,50 @@ def _formula(*parts: Hashable) -> _Formula:
     return _FORMULAS.setdefault(parts, _Formula())
 
 
-class Derived:
-    """What has been made from one state of the frozen inputs. Plans for other sizes share it, and
-    each array lasts as long as a plan that reads it."""
+#: Each array that a live plan still reads, by its formula.
+_MADE = WeakValueDictionary[_Formula, Any]()
 
-    def __init__(self) -> None:
-        self.by_formula = WeakKeyDictionary[_Formula, Any]()
+
+class Derived:
+    """Stands for one state of the frozen inputs, and keeps what each plan has made from it."""
+
+    def __init__(self, names: Sequence[Hashable] = ()) -> None:
+        """`names` may say what each input holds. Plans of any graphs then share what they make."""
+        self._names, self._own = names, object()
         self.by_plan = WeakKeyDictionary[Any, list[Any]]()
+
+    def name(self, position: int) -> Hashable:
+        return self._names[position] if self._names else (self._own, position)
 
 
 class Hoisted:
     """The work that has left a graph. Its results are that graph's last inputs."""
 
-    def __init__(self, graph: Graph, names: Mapping[int, Hashable], device: Device) -> None:
-        """`names` has each input's position among a run's, and a name that holds for all plans."""
-        self._graph, self._device, self._positions = graph, device, list(names)
-        formulas: dict[Any, Any] = dict(zip(graph.inputs, names.values(), strict=True))
-        for call, inputs, outputs, *_ in graph.nodes:
-            operands = (x and formulas.get(x, (x.spec, repr(x.constant))) for x in inputs)
-            how = call.op, *call.attrs.values(), fingerprint(call.attrs), *operands
-            formulas |= {x: _formula(n, x.spec, *how) for n, x in enumerate(outputs)}
-        self._formulas = [formulas[x] for x in graph.outputs]
+    def __init__(self, graph: Graph, positions: Mapping[int, int], device: Device) -> None:
+        """`positions` has each input's among those of a run, and among the frozen ones."""
+        self._graph, self._positions, self._device = graph, positions, device
         self._functions: dict[tuple[int, ...], Function] = {}
 
     def arrays(self, inputs: Sequence[Any], derived: Derived) -> list[Any]:
         if (found := derived.by_plan.get(self)) is None:
-            known = derived.by_formula
-            if missing := tuple(n for n, x in enumerate(self._formulas) if x not in known):
+            formulas = self._formulas(derived)
+            found = list(map(_MADE.get, formulas))
+            if missing := tuple(n for n, array in enumerate(found) if array is None):
                 frozen = map(inputs.__getitem__, self._positions)
                 made = self._device.run(self._function(missing).dense.run, *frozen)
-                known.update(zip((self._formulas[n] for n in missing), made, strict=True))
-            found = derived.by_plan[self] = [known[x] for x in self._formulas]
+                for n, array in zip(missing, made, strict=True):
+                    found[n] = _MADE[formulas[n]] = array
+            derived.by_plan[self] = found
         return found
+
+    def _formulas(self, derived: Derived) -> list[_Formula]:
+        named = zip(self._graph.inputs, self._positions.values(), strict=True)
+        formulas: dict[Any, Any] = {x: _formula(derived.name(n), x.spec) for x, n in named}
+        for call, inputs, outputs, *_ in self._graph.nodes:
+            operands = (x and formulas.get(x, (x.spec, repr(x.constant))) for x in inputs)
+            how = call.op, *call.attrs.values(), fingerprint(call.attrs), *operands
+            formulas |= {x: _formula(n, x.spec, *how) for n, x in enumerate(outputs)}
+        return [formulas[x] for x in self._graph.outputs]
 
     def _function(self, wanted: tuple[int, ...]) -> Function:
         """Only the last is kept, which is the one that weights that keep changing ask for."""

@@ -102,6 +102,6 @@ def compile_alone(graph: Graph, device: Device, **options: Any) -> Function:
     calls = [node.call for node in simple.nodes if not node.call.op.view]
     if FAMILY.get() and calls[1:] and any(x.is_deferred and x.op.stays_whole for x in calls):
         raise NeedsValue("a part that is planned apart could take other kernels, and other bits")
-    # A copy leaves no node, but may have a transposed operand.
-    native = repays_compiling(simple if simple.nodes else graph, device)
+    # A copy leaves no node, but may have a transposed operand or one that is a view.
+    native = repays_compiling(simple if calls else graph, device)
     return Function(simple, device, native, **options)

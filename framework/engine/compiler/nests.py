@@ -109,7 +109,7 @@ class _Writer:
             self.add(loop, stored(loop.output.buffer))
         regions = list(self.regions.values())
         strides = [region.layout.strides[-1] for region in regions]
-        steps = tuple(x if type(x) is int and 0 <= x <= 2 else None for x in strides)
+        steps = tuple(x if type(x) is int and -1 <= x <= 2 else None for x in strides)
         nest = Nest(len(self.shape) - 1, steps, tuple(self.builder.code))
         return Loops(nest, self.extent(None in steps), regions, self.scalars)
 

@@ -55,13 +55,13 @@ def with_gradient(
         made = forward()
         shared = {x._storage for x in inputs}
         results = [ops.copy(y) if y._storage in shared else y.detach() for y in made]
+    settle()  # the results must have their slots before they get edges
     if any(sources):
         step = CustomStep(sources, len(results), backward)
         for n, (y, result) in enumerate(zip(made, results, strict=True)):
             if result.dtype.is_inexact and backward.follows(y):
                 result._edge = step, n
                 if y in versions and versions[y] != y.inplace_version:
-                    settle(y)
                     rewrite_history(y, result)
                     results[n] = y
     return results

@@ -425,6 +425,8 @@ class Tensor(Operand, TensorMethods):
     def __reduce__(self) -> tuple[Any, ...]:
         """The elements go as bytes, which protocol 5 can pass without a copy. The history stays."""
         data = np.ascontiguousarray(self._host()).reshape(-1).view(np.uint8)
+        if self.persistable:  # so that no copy shares the memory of a frozen weight
+            data.flags.writeable = False
         attributes = {name: value for name, value in vars(self).items() if name not in INCIDENTAL}
         described = self.dtype.label, self.dims, self.place.label
         return _rebuild, (type(self), data, *described, self.stop_gradient), attributes

@@ -177,7 +177,8 @@ class Recorder(Mode[Operand]):
             var = view.parent
         now = self.latest.get(var, var)
         for var, view in reversed(stale):
-            with setting(GRAD_ENABLED, True):
+            was_cut = self.latest.get(var, var).stop_gradient and self._is_unseen_since(view)
+            with setting(GRAD_ENABLED, view.is_detached or not was_cut):
                 (now,) = self._append(view.call, (now, *filter(None, [view.position])))
                 if view.is_detached:
                     now.stop_gradient = True
@@ -186,6 +187,15 @@ class Recorder(Mode[Operand]):
             self.latest[var] = now
             self._views[var] = view._replace(seen=self.latest.get(view.root))
         return now
+
+    def _is_unseen_since(self, view: _View) -> bool:
+        """Return whether gradients have seen none of the writes that a view has missed."""
+        var: Any = self.latest[view.root]
+        while var is not (view.seen or view.root):
+            if not (node := self.makers.get(var)) or node.call.op is not ops.overwrite:
+                return False
+            var = node.inputs[0]
+        return True
 
     def apply(self, op: Op, operands: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
         accepted, attrs = accept(op, operands, attrs)
