@@ -43,6 +43,7 @@ _SETTINGS = {
     "opt": 1,  # higher levels take longer, and find nothing that the printers have left
 }
 _machine = llvm.Target.from_triple(TRIPLE).create_target_machine(**_SETTINGS)
+_SCHEDULER = "-enable-misched"
 _KERNELS_PER_LINKER = 32
 _serial = itertools.count()
 _lock = threading.Lock()
@@ -75,7 +76,13 @@ def _machine_code(source: str) -> bytes:
         module.triple, module.data_layout = TRIPLE, str(_machine.target_data)
         module.verify()
         passes.run(module, builder)
-        return _machine.emit_object(module)
+        # LLVM's scheduler may hoist all of a tile's loads, and then spill its sums. The processor
+        # reorders them anyway. The option is the process's, so it is put back for other users.
+        llvm.set_option("", f"{_SCHEDULER}=false")
+        try:
+            return _machine.emit_object(module)
+        finally:
+            llvm.set_option("", f"{_SCHEDULER}=true")
 
 
 @functools.lru_cache(maxsize=1)
@@ -91,7 +98,7 @@ class Kernel:
     """A compiled function. Its code lives as long as this object."""
 
     def __init__(self, source: str) -> None:
-        described = f"{llvm.llvm_version_info} {TRIPLE} {_SETTINGS}\n{source}"
+        described = f"{llvm.llvm_version_info} {TRIPLE} {_SETTINGS} {_SCHEDULER}\n{source}"
         key = hashlib.sha256(described.encode()).digest()
         stored = store.read(key)
         with _lock:

@@ -1,6 +1,7 @@
 """Generated matrix products and the BLAS bands, over sizes, strides and dtypes."""
 
 import functools
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +15,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 import paddle
 from paddle import ops
 from paddle.devices.cpu import jit
+from paddle.devices.cpu.backend import host_target
 from paddle.devices.cpu.builder import CPUFunction
 from paddle.devices.kernels import words
+from paddle.devices.kernels.matmul import template
+from paddle.devices.kernels.microkernel import tile_rows
 from paddle.testing.running import run_expanded
 
 BFLOAT16 = paddle.bfloat16.numpy
@@ -132,6 +136,24 @@ def test_products_of_bfloat16_pairs(monkeypatch):
     assert len(operands) == 2 * 6
     for result, exact in zip(got, want, strict=True):
         np.testing.assert_array_equal(result.astype("f"), exact.astype(result.dtype).astype("f"))
+
+
+@pytest.mark.skipif(not jit.IS_X86, reason="it reads x86 assembly")
+@pytest.mark.parametrize("a_rank", [0, 3])
+@pytest.mark.parametrize("vectors", [2, 3, 4])
+def test_a_tile_stays_in_registers(vectors, a_rank, monkeypatch):
+    target = host_target()
+    if not target.dots or ("avx512f" in jit.FEATURES and "avx512bw" not in jit.FEATURES):
+        pytest.skip("needs a processor that has the vectors which are printed")
+    texts, emit = [], jit._machine.emit_assembly
+    monkeypatch.setattr(CPUFunction, "compile", lambda fn: jit._machine_code(fn.source()))
+    monkeypatch.setattr(jit._machine, "emit_object", lambda module: texts.append(emit(module)))
+    rows, single = tile_rows(target, 840, vectors), np.dtype(np.float32)
+    shape = rows, vectors, False, "panels", target.vector_bytes, 1, a_rank
+    template._Template(target, template.Variant(single, single, *shape)).compile()
+    loop = max(re.split(r"\n\.LBB\w+:|\n\tj", texts[0]), key=lambda x: x.count("vfmadd"))
+    assert loop.count("vfmadd") == rows * vectors
+    assert not re.search(r"mm\d+, \d*\(%rsp", loop)
 
 
 @pytest.mark.skipif(not jit.IS_X86, reason="the instruction is x86's")

@@ -169,15 +169,10 @@ class _Template:
             sources = [gathered + r for r in range(variant.rows)]
 
         def column(term: Expr) -> Iterator[Expr]:
-            if variant.gather_a or not self.walks:
-                offset = term * 8 if variant.gather_a else self._term(term)
-            else:  # read a turn early, or LLVM loads all the rows at once and runs out of registers
-                offset = walked.get()
-                walked.set(self.terms[term + 1])
+            offset = term * 8 if variant.gather_a else self._term(term)
             return (source[offset] for source in sources)
 
         with fn.loop(0, columns, variant.width) as j:
-            walked = fn.variable(self._term(fn.constant(0)))
             with fn.when(~self.is_private):
                 self._prefetch(c + j)
             self._store(c + j, self.reader.sums(column, i, j), live, columns - j, adds)
