@@ -119,7 +119,9 @@ def _choices(
     ways *= 1 << (cost // (count * ways * LONGEST_TASK)).bit_length()
     down = _ways_down(m, n, ways, rows, width)
     across = ways // down
-    if kind.width:  # nothing is copied, so blocks may be as narrow as equal shares need
+    if (
+        kind.width and across > 1
+    ):  # nothing is copied, so blocks may be as narrow as equal shares need
         share = ceildiv(n, across * width)
         widest = width * max(x for x in range(1, widest // width + 1) if share % x == 0)
     down, across = ceildiv(m, HEIGHT * down) * down, ceildiv(n, widest * across) * across
