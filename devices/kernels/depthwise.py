@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backend import Chosen, Launch, Region, Slot
-from ..symbolic import computed, pinned
+from ..symbolic import computed, hint_of, pinned
 from ..target import Target
 from ..threadsafe import for_good
 from ..tile import xp
@@ -97,9 +97,11 @@ def _compile(target: Target, variant: Variant, pixels: int) -> Any:
     return _Template(target, variant, pixels).compile()
 
 
-def _tiling(target: Target, variant: Variant, columns: int, channels: int) -> tuple[int, ...]:
+def _tiling(
+    target: Target, variant: Variant, most: int, columns: int, channels: int
+) -> tuple[int, ...]:
     """The kernel's address, the pixels of a strip, and the bytes of scratch."""
-    pixels, size = min(columns, 8), channels * variant.dtype.itemsize
+    pixels, size = min(columns, most), channels * variant.dtype.itemsize
     strip = max(STRIP_BYTES // (size * pixels), 1) * pixels
     return _compile(target, variant, pixels).address, strip, (strip + pixels) * size
 
@@ -118,7 +120,9 @@ def launch(
     (batch, rows, columns, channels), dtype = result.layout.shape, result.dtype.numpy
     variant = Variant(dtype, x.dtype.numpy, *map(pinned, along))
     slot = epilogue and slot_launch(target, epilogue, target.vector_bytes // dtype.itemsize)
-    address, strip, scratch = computed(_tiling, target, variant, columns, channels)
+    # A short row whose length varies gets a tile that its shorter forms can use too.
+    most = 8 if type(columns) is int or hint_of(columns) >= 16 else 4
+    address, strip, scratch = computed(_tiling, target, variant, most, columns, channels)
     arguments: list[int | Region] = [*x.layout.shape[1:], rows, columns, *down[:4], strip]
     arguments += int(bool(epilogue and epilogue.is_private)), x, *x.layout.strides[:3]
     arguments += filters, result, *target.nested(slot)

@@ -66,9 +66,9 @@ def panel_width(target: Target, n: int, itemsize: int) -> int:
     return min(most, 3, key=lambda count: -vectors % count) * lanes
 
 
-def tile_rows(target: Target, m: int, vectors: int) -> int:
+def tile_rows(target: Target, m: int, vectors: int, varies: bool = False) -> int:
     """The tallest tile whose sums leave registers for B and A, or a lower one that wastes enough
-    less to repay another kernel."""
+    less to repay another kernel. That is never so if the size `varies` from call to call."""
     most = min((target.registers - vectors - 1) // vectors, 8)
     tall, low = (ceildiv(m, rows) * rows for rows in (most, most - 1))
-    return m if m <= most else most - (low < 0.94 * tall)
+    return m if m <= most else most - (low < 0.94 * tall and not varies)

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import minimal_filtering
 from ..backend import Chosen, Launch, Region, Slot
-from ..symbolic import ceildiv, computed, pinned
+from ..symbolic import ceildiv, computed, is_symbolic, pinned
 from ..target import Target
 from ..threadsafe import for_good
 from ..tile import xp
@@ -163,7 +163,7 @@ def _compile(target: Target, variant: Variant, rows: int) -> Any:
     return _Template(target, variant, rows).compile()
 
 
-def _tiling(target: Target, variant: Variant, *sizes: int) -> tuple[int, ...]:
+def _tiling(target: Target, variant: Variant, varies: bool, *sizes: int) -> tuple[int, ...]:
     """The kernel's address; the launch's tasks, cost and scratch; a task's patches and columns."""
     (batch, rows, columns, outputs, inputs), (dtype, _, side, width) = sizes, variant
     lanes, threads = target.vector_bytes // dtype.itemsize, target.threads
@@ -176,7 +176,7 @@ def _tiling(target: Target, variant: Variant, *sizes: int) -> tuple[int, ...]:
     across = min(ceildiv(threads, blocks), panels) if patches < _LEAST_BLOCK * threads else 1
     ways = ceildiv(threads, across)
     block = ceildiv(patches, ceildiv(blocks, ways) * ways)
-    height = tile_rows(target, block, width // lanes)
+    height = tile_rows(target, block, width // lanes, varies)
     if blocks > 4 * ways:  # enough to share out evenly, so each may as well be whole tiles
         block = ceildiv(block, height) * height
     breadth = ceildiv(panels, across) * width
@@ -201,7 +201,9 @@ def launch(
     variant = Variant(dtype, x.dtype.numpy, pinned(side), pinned(width))
     slot = epilogue and slot_launch(target, epilogue, target.vector_bytes // dtype.itemsize)
     sizes = *result.layout.shape, inputs
-    address, tasks, cost, scratch, *tiling = computed(_tiling, target, variant, *sizes)
+    address, tasks, cost, scratch, *tiling = computed(
+        _tiling, target, variant, is_symbolic(sizes), *sizes
+    )
     arguments: list[int | Region] = [*x.layout.shape[1:], *result.layout.shape, *corner, *tiling]
     arguments += int(bool(epilogue and epilogue.is_private)), x, *x.layout.strides[:3]
     arguments += filters, result, *target.nested(slot)

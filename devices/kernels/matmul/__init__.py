@@ -96,6 +96,7 @@ def _launch(
         form,
         width,
         half,
+        type(m) is not int,
     )
     sizes = math.prod(batch), m, k, n, *a.layout.strides[-2:], *b.layout.strides[-2:]
     tasks, cost, scratch, address, *chosen = computed(choose, kind, *sizes)

@@ -70,6 +70,8 @@ class Kind(NamedTuple):
     form: str | None
     width: int
     half: np.dtype | None
+    #: Whether the rows differ from call to call.
+    varies: bool
 
 
 def _variant(m: int, k: int, n: int, strides: Sequence[int], kind: Kind) -> Variant:
@@ -77,7 +79,7 @@ def _variant(m: int, k: int, n: int, strides: Sequence[int], kind: Kind) -> Vari
     ranks = kind.batch_rank, kind.a_rank
     itemsize, vector_bytes = dtype.itemsize, target.vector_bytes
     if vectors := kind.width * itemsize // vector_bytes:
-        rows = tile_rows(target, m, vectors)
+        rows = tile_rows(target, m, vectors, kind.varies)
         return Variant(
             dtype, operand, rows, vectors, False, "panels", vector_bytes, *ranks
         )._replace(half=kind.half)
