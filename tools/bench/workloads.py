@@ -40,6 +40,11 @@ PARTS = {
     },
     # Sizes that fill a GPU.
     "large": {
+        "ResNet 224": Model("resnet", 64, (224, 64, 2)),
+        "ResNet 224, AMP": Model("resnet", 64, (224, 64, 2), amp=True),
+        "Transformer 512": Model("transformer", 16, (512, 768, 12, 4)),
+        "Transformer 512, AMP": Model("transformer", 16, (512, 768, 12, 4), amp=True),
+        "LSTM 512": Model("lstm", 128, (100, 512, 2)),
         "ResNet-50": Model("resnet50", 128, (224,), amp=True),
         "BERT-base": Model("bert", 32, (512, 768, 12, 12), amp=True),
         "LLaMA": Model("llama", 16, (1024, 1024, 8, 8), amp=True),
