@@ -51,6 +51,13 @@ def batched_matmul(xp: Any, x: Array, y: Array) -> Array:
 MOST_BYTE_TERMS = (1 << 31) // (255 * 128)
 
 
+def _wide_product(xp: Any, x: Array, y: Array) -> Array:
+    """Integers are summed in float64, where BLAS does it exactly."""
+    if x.dtype.kind not in "iu":
+        return xp.matmul(x, y)
+    return xp.matmul(x.astype(xp.float64), y.astype(xp.float64)).astype(xp.int32)
+
+
 def _wide_rule(x: Spec, y: Spec) -> Spec:
     result = _rule(x, y)
     if x.dtype.is_half and x.dtype is y.dtype:
@@ -86,9 +93,7 @@ def _wide_rule(x: Spec, y: Spec) -> Spec:
 )
 def wide_matmul(xp: Any, x: Array, y: Array) -> Array:
     """`batched_matmul` that gives its sums as they are made: in float32, or for bytes in int32."""
-    if y.dtype != xp.int8:
-        return xp.matmul(x, y)
-    return xp.matmul(x.astype(xp.float64), y.astype(xp.float64)).astype(xp.int32)
+    return _wide_product(xp, x, y)
 
 
 def _panel_rule(x: Spec, y: Spec, *, columns: int) -> Spec:
@@ -120,10 +125,7 @@ def _from_panels(y: Any, columns: int) -> Any:
 )
 def panel_matmul(xp: Any, x: Array, y: Array, *, columns: int) -> Array:
     """`wide_matmul` with y as [..., panels, words, width, terms]. The compiler writes it."""
-    y = _from_panels(y, columns)
-    if x.dtype.kind == "f":
-        return xp.matmul(x, y)
-    return xp.matmul(x.astype(xp.float64), y.astype(xp.float64)).astype(xp.int32)
+    return _wide_product(xp, x, _from_panels(y, columns))
 
 
 def _matmul_reference(x: Any, y: Any, transpose_x: bool = False, transpose_y: bool = False) -> Any:

@@ -57,7 +57,7 @@ class _Compiled:
     """The segments that have the same steps."""
 
     def __init__(self, steps: Sequence[Step], wanted: Any, numbers: Any, compile: Compile) -> None:
-        self._replay, self._compile = _Replay(steps, wanted, numbers, []), compile
+        self._replay = _Replay(steps, wanted, numbers, [])
         self._has_grad, self._cache = any(step.has_grad for step in steps), compile()
 
     def __call__(self, inputs: Sequence[Tensor], numbers: Sequence[Any]) -> list[Any]:
