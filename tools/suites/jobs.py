@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 HERE = Path(__file__).resolve().parent
+CACHE = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
 
 
 class Failed(Exception):
@@ -30,12 +31,14 @@ class Context:
     def run(self, side: str, *args: object, cwd: Path | None = None, **variables: str) -> str:
         """Run Python offline with one framework, and return all that it printed."""
         path = os.pathsep.join(str(x) for x in (HERE / "offline", self.folder) if x)
+        # The suites keep files in the home folder. Compiled kernels are still found in the cache.
+        home = {"HOME": str(self.work), "XDG_CACHE_HOME": CACHE}
         command = [self.pythons[side], *map(str, args)]
         try:
             done = subprocess.run(
                 command,
                 cwd=cwd or self.work,
-                env=os.environ | {"PYTHONPATH": path, "HOME": str(self.work)} | variables,
+                env=os.environ | {"PYTHONPATH": path} | home | variables,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 text=True,
