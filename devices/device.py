@@ -1,6 +1,5 @@
 """What the framework asks of a device."""
 
-import contextvars
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
@@ -8,14 +7,10 @@ from typing import Any
 import numpy as np
 
 from .backend import Backend
+from .numpy_versions import QUIET
 from .target import Tuning
 
 Array = Any  # an array of a device's module: NumPy's, CuPy's, or an element of the kernel IR
-
-# `QUIET.copy().run(f, ...)` calls f without NumPy's floating-point warnings, at a twentieth of
-# the cost of np.errstate. A Context cannot be entered twice, hence the copy.
-QUIET = contextvars.Context()
-QUIET.run(np.seterr, all="ignore")
 
 
 class Device:

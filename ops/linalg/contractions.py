@@ -275,7 +275,7 @@ def kron(x: Operand, y: Operand) -> Operand:
     dtypes=dtypes.NUMBER,
     widens=True,
     samples=[Sample((2, 3, 4), (3, 1), axis=-2), Sample((0,), (0,))],
-    reference=np.vecdot,
+    reference=lambda x, y, axis=-1: np.sum(x.conj() * y, axis),
 )
 def vecdot(x: Operand, y: Operand, *, axis: int = -1) -> Operand:
     product = conjugated(x) * y

@@ -127,7 +127,9 @@ class ByDigits(Decoded):
     def start(self, block: Block, in_place: Expr) -> None:
         self.block, fn = block, self.fn
         # The low nibbles of a word come first, and then the high ones.
-        fields = np.arange(32).reshape(4, 4, 2).mT.ravel() if self.bits == 4 else range(32)
+        fields = (
+            np.arange(32).reshape(4, 4, 2).swapaxes(1, 2).ravel() if self.bits == 4 else range(32)
+        )
         with fn.loop(0, self.tile.rows) as row, fn.loop(0, block.depth, STORED_TERMS) as k:
             record, source = self._record(row, k), block.row(xp.minimum(row, block.rows - 1)) + k
             halves = [(source + n).load(32) for n in (0, 32)]
