@@ -11,7 +11,7 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine import Unrecordable, mode
 
 from .collective import Group
-from .communication import among_members
+from .communication.tensors import among_members
 
 __all__ = ["all_gather_object", "broadcast_object_list", "scatter_object_list"]
 

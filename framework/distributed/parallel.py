@@ -57,6 +57,34 @@ def init_parallel_env(nccl_config: None = None) -> Group:
     return world()
 
 
+def in_auto_parallel_align_mode() -> bool:
+    """Return False: there is no automatic parallelism to align with."""
+    return False
+
+
+def _saved_buffers(model: Layer) -> list[Any]:
+    saved = set(model.state_dict(use_hook=False).values())
+    return [x for x in model.buffers() if x in saved]
+
+
+def sync_params_buffers(
+    model: Layer,
+    comm_group: Group | None = None,
+    src_rank: int = 0,
+    is_model_parallel: bool = False,
+    fuse_params: bool = True,
+) -> None:
+    """Give a group one rank's parameters and saved buffers, except those marked `no_sync`.
+
+    With `is_model_parallel`, those marked `is_distributed` stay as they are too.
+    """
+    group = comm_group or world()
+    marks = ("no_sync", "is_distributed") if is_model_parallel else ("no_sync",)
+    state = (*model.parameters(), *_saved_buffers(model))
+    shared = [x for x in state if not any(getattr(x, mark, False) for mark in marks)]
+    broadcast_start(shared, group.team, group.position(src_rank))
+
+
 class DataParallel(Layer):
     """A layer that starts with the first rank's state, and averages gradients over the ranks.
 
@@ -88,8 +116,7 @@ class DataParallel(Layer):
             self._reducer = Reducer([], averaging)
         else:
             self._reducer = replicate(layers.parameters(), averaging)
-            saved = set(layers.state_dict(use_hook=False).values())
-            broadcast_start([x for x in layers.buffers() if x in saved], averaging.team)
+            broadcast_start(_saved_buffers(layers), averaging.team)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if paddle.is_grad_enabled():

@@ -10,7 +10,7 @@ from paddle.devices.errors import invalid_argument
 from paddle.engine import Tensor, mode, write_in_place
 
 from .collective import Group
-from .communication import Task, among_members
+from .communication.tensors import Task, among_members
 
 __all__ = ["P2POp", "batch_isend_irecv", "irecv", "isend", "recv", "send", "wait"]
 

@@ -18,7 +18,7 @@ from paddle.devices import ranks
 from paddle.devices.errors import precondition_not_met
 from paddle.engine import Tensor, leaf_of, mode, variables, wrap, write_in_place
 
-from .communication import join_flat, split_flat
+from .communication.tensors import join_flat, split_flat
 
 _next_order = itertools.count().__next__
 
@@ -57,10 +57,10 @@ class Averaging(NamedTuple):
         return averages
 
 
-def broadcast_start(tensors: Iterable[Any], team: ranks.Team) -> None:
-    """Give variables the first rank's values: now, or in the startup Program."""
+def broadcast_start(tensors: Iterable[Any], team: ranks.Team, source: int = 0) -> None:
+    """Give variables the values of one of the team: now, or in the startup Program."""
     for x in tensors:
-        variables.initialize(x, functools.partial(ops.broadcast_from, x, 0, team))
+        variables.initialize(x, functools.partial(ops.broadcast_from, x, source, team))
 
 
 def replicate(parameters: Sequence[Any], averaging: Averaging) -> Reducer:

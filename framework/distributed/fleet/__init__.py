@@ -1,5 +1,9 @@
 """Paddle's Fleet interface, for collective data parallelism."""
 
+from . import base as base
+from . import layers as layers
+from . import meta_parallel as meta_parallel
+from .base.topology import *
 from .fleet import *
 from .strategy import DistributedStrategy as DistributedStrategy
 from .strategy import PaddleCloudRoleMaker as PaddleCloudRoleMaker

@@ -11,18 +11,22 @@ from paddle.nn.layer.layers import Layer
 from paddle.optimizer.optimizer import recording
 
 from ..collective import world
-from ..communication import meet
+from ..communication.tensors import meet
 from ..parallel import DataParallel, init_parallel_env
 from ..reducer import Averaging, replicate
+from .base.topology import AXES, CommunicateTopology, HybridCommunicateGroup
 from .strategy import DistributedStrategy, PaddleCloudRoleMaker
+from .utils.log_util import set_log_level
 
 __all__ = [
     "barrier_worker", "distributed_model", "distributed_optimizer", "distributed_scaler", "init",
     "is_first_worker", "is_server", "is_worker", "local_rank", "rank", "worker_index", "worker_num",
-    "world_size", "Fleet",
+    "world_size", "get_hybrid_communicate_group", "Fleet",
 ]  # fmt: skip
 
 _strategies = [DistributedStrategy()]
+#: `init` sets this. Libraries tell whether it has run by whether the name exists.
+_hcg: HybridCommunicateGroup
 
 
 class Fleet:
@@ -41,13 +45,23 @@ def init(
     log_level: int | str = "INFO",
 ) -> Any:
     """Join a collective job. Gives the module `fleet`."""
+    global _hcg
     if not (role_maker._is_collective if role_maker else is_collective):
         raise NotImplementedError("fleet.init: there are no parameter servers; pass is_collective")
     strategy = strategy or DistributedStrategy()
     strategy.check()
     _strategies[0] = strategy
-    init_parallel_env()
+    set_log_level(log_level)
+    sizes = [init_parallel_env().nranks if axis == "data" else 1 for axis in AXES]
+    _hcg = HybridCommunicateGroup(CommunicateTopology(AXES, sizes))
     return paddle.distributed.fleet
+
+
+def get_hybrid_communicate_group() -> HybridCommunicateGroup:
+    """Return the job's groups. Before `init` this is an `AttributeError`, which libraries catch."""
+    if "_hcg" not in globals():
+        raise AttributeError("fleet has no groups yet: call fleet.init first")
+    return _hcg
 
 
 def distributed_model(model: Layer) -> DataParallel:

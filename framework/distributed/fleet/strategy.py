@@ -5,7 +5,7 @@ from typing import Any
 from paddle.devices import ranks
 from paddle.devices.errors import invalid_argument
 
-#: Switches of Paddle's for what is not here. They may be set to False.
+#: Switches of Paddle's for what is not here. They may be False, with any `_configs`.
 _ABSENT = (
     *("a_sync", "amp", "asp", "auto", "dgc", "fp16_allreduce", "gradient_merge", "lamb", "lars"),
     *("localsgd", "pipeline", "qat", "recompute", "semi_auto", "sharding", "tensor_parallel"),
@@ -16,6 +16,7 @@ _HINTS = (
     *("conv_workspace_size_limit", "fuse_all_reduce_ops", "fuse_grad_size_in_num", "nccl_comm_num"),
     *("sync_nccl_allreduce", "use_hierarchical_allreduce", "without_graph_optimization"),
 )
+_OTHER_DEGREES = ("mp_degree", "pp_degree", "sharding_degree", "sep_degree", "ep_degree")
 
 
 class DistributedStrategy:
@@ -24,14 +25,17 @@ class DistributedStrategy:
     find_unused_parameters = sync_batch_norm = False
     fuse_grad_size_in_MB, last_comm_group_size_MB = 32, 1.0
 
+    hybrid_configs: dict[str, Any]
+
     def __init__(self) -> None:
         vars(self).update(dict.fromkeys((*_ABSENT, *_HINTS), False))
-        self.hybrid_configs = {"dp_degree": -1, "mp_degree": 1, "pp_degree": 1}
+        vars(self).update({f"{name}_configs": {} for name in _ABSENT})
+        vars(self)["hybrid_configs"] = {"dp_degree": -1} | dict.fromkeys(_OTHER_DEGREES, 1)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name != "hybrid_configs" and (not hasattr(self, name) or (name in _ABSENT and value)):
+        if not hasattr(self, name) or (name in _ABSENT and value):
             raise NotImplementedError(f"DistributedStrategy: {name} is not implemented")
-        vars(self)[name] = value
+        vars(self)[name] = {**vars(self)[name], **value} if name.endswith("_configs") else value
 
     def check(self) -> None:
         for name, degree in self.hybrid_configs.items():

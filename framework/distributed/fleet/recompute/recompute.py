@@ -1,13 +1,48 @@
 """Trading time for memory: activations are computed again in backward instead of being kept."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
+import paddle
 from paddle.devices.errors import invalid_argument
-from paddle.engine import GRAD_ENABLED, current_mode
+from paddle.engine import GRAD_ENABLED, Operand, current_mode, pytree
 
-__all__ = ["recompute", "recompute_sequential"]
+from ..layers.mpu.random import get_rng_state_tracker
+
+
+def check_recompute_necessary(inputs: Any) -> None:
+    """Warn if no tensor among the inputs wants a gradient."""
+    if all(x.stop_gradient for x in pytree.leaves(inputs, Operand)):
+        warnings.warn("recompute: none of the inputs wants a gradient", stacklevel=2)
+
+
+@contextmanager
+def switch_rng_state_tracker(rng_state: Any, tracker: Mapping[str, Any]) -> Iterator[None]:
+    """Put the generator and the tracker's streams back at earlier states for a while."""
+    now = paddle.get_rng_state()
+    paddle.set_rng_state(rng_state)
+    try:
+        with get_rng_state_tracker().replaying(tracker):
+            yield
+    finally:
+        paddle.set_rng_state(now)
+
+
+def _repeating_streams(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make later calls draw from the tracker's streams what the first call draws."""
+    tracker, has_run = get_rng_state_tracker(), False
+    start = tracker.get_states_tracker()
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        nonlocal has_run
+        with tracker.replaying(start) if has_run else nullcontext():
+            has_run = True
+            return function(*args, **kwargs)
+
+    return call
 
 
 def recompute(
@@ -25,6 +60,8 @@ def recompute(
     """
     if not GRAD_ENABLED.get():
         return function(*args, **kwargs)
+    if preserve_rng_state and get_rng_state_tracker().states_:
+        function = _repeating_streams(function)
     return current_mode().recompute(function, args, kwargs, bool(preserve_rng_state))
 
 

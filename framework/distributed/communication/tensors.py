@@ -19,7 +19,7 @@ from paddle.ops.core.sizes import may_match
 from paddle.ops.shape.movement import flat
 from paddle.tensor.conventions import public
 
-from .collective import Group, world
+from ..collective import Group, world
 
 __all__ = [
     "ReduceOp", "all_gather", "all_reduce", "alltoall", "alltoall_single", "barrier", "broadcast",

@@ -1,0 +1,3 @@
+"""How a Fleet job is laid out."""
+
+from . import topology as topology

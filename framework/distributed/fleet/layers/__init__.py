@@ -1,0 +1,3 @@
+"""Parts of models that run on several ranks."""
+
+from . import mpu as mpu

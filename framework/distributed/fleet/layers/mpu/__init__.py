@@ -1,0 +1,3 @@
+"""What the ranks that share one model use."""
+
+from . import random as random

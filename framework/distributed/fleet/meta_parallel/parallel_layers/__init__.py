@@ -1,0 +1,3 @@
+"""The layers of hybrid parallelism, and their random numbers."""
+
+from .random import *

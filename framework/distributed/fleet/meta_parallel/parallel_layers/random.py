@@ -1,0 +1,3 @@
+"""Another name for `fleet.layers.mpu.random`."""
+
+from ...layers.mpu.random import *
