@@ -30,7 +30,8 @@ class Context:
 
     def run(self, side: str, *args: object, cwd: Path | None = None, **variables: str) -> str:
         """Run Python offline with one framework, and return all that it printed."""
-        path = os.pathsep.join(str(x) for x in (HERE / "offline", self.folder) if x)
+        folders = HERE / "offline", self.folder, os.environ.get("PYTHONPATH")
+        path = os.pathsep.join(str(x) for x in folders if x)
         # The suites keep files in the home folder. Compiled kernels are still found in the cache.
         home = {"HOME": str(self.work), "XDG_CACHE_HOME": CACHE}
         command = [self.pythons[side], *map(str, args)]
