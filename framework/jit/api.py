@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from paddle.devices.errors import invalid_type
-from paddle.engine import JIT_LOG, rewriting
+from paddle.engine import JIT_LOG, Operand, rewriting
 from paddle.nn import Layer
 
 from .static_function import ENABLED, StaticFunction
@@ -63,6 +63,18 @@ def ignore_module(modules: Sequence[ModuleType]) -> None:
     if not isinstance(modules, list | tuple) or not all(map(inspect.ismodule, modules)):
         raise invalid_type(f"ignore_module: got {modules!r}, expected a list of modules")
     rewriting.LEFT_ALONE.update(module.__name__ for module in modules)
+
+
+def set_dynamic_shape(variable: Any, shape_list: Sequence[int]) -> None:
+    """Say that a tensor's sizes may change from one turn of a loop to the next.
+
+    Recording finds that out by itself, so only the arguments are checked.
+    """
+    if not isinstance(variable, Operand) or not isinstance(shape_list, list | tuple):
+        raise invalid_type(
+            f"set_dynamic_shape: got a {type(variable).__name__} and a "
+            f"{type(shape_list).__name__}, expected a tensor and a list of sizes"
+        )
 
 
 def _show(log: logging.Logger, level: int, also_to_stdout: bool) -> None:

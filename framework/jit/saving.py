@@ -15,6 +15,7 @@ from paddle.nn import Layer
 from paddle.ops.core.signature import naming
 from paddle.static.arguments import require_known
 
+from .specs import completed, drop_idle_feeds, feeds_for
 from .static_function import StaticFunction
 from .tracing import default_spec, trace
 from .translated_layer import TranslatedLayer
@@ -24,8 +25,7 @@ if TYPE_CHECKING:  # the format's modules import this package
 
 #: These choose among PaddlePaddle's encodings of one program.
 _WITHOUT_EFFECT = (
-    *("with_hook", "combine_params", "clip_extra", "input_names_after_prune", "skip_prune_program"),
-    "separate_parameters",
+    *("with_hook", "combine_params", "clip_extra", "skip_prune_program", "separate_parameters"),
 )
 
 
@@ -46,6 +46,21 @@ def _other_methods(layer: Any) -> dict[str, Traced]:
     }
 
 
+def _forward(layer: Any, given: Any, outputs: Any, names: Sequence[str] | None) -> Traced:
+    """Record what is saved as `forward`, with the inputs and the outputs that were asked for."""
+    function = layer.forward if isinstance(layer, Layer) else layer
+    is_static = isinstance(function, StaticFunction)
+    specs = completed(given, function.input_spec) if is_static else given
+    traced = trace(layer, specs, loosely=True)
+    if outputs is not None:
+        traced = traced.keeping(list(map(function.position_of, outputs)) if is_static else outputs)
+    if names is not None:
+        drop_idle_feeds(traced, names)
+    elif specs is not given:
+        drop_idle_feeds(traced, feeds_for(given, specs, traced))
+    return traced
+
+
 def _name_tensors(programs: dict[str, Traced]) -> None:
     """Files know tensors by their `name`, which is made distinct here."""
     names: dict[Any, str] = {}
@@ -64,20 +79,21 @@ def save(
 ) -> None:
     """Write a layer or a function, in eval mode, to `path.json` and `path.pdiparams`.
 
-    `input_spec` describes the arguments, and defaults to what `to_static` knows of them.
-    `output_spec` has the positions of the results to keep, among all tensors that are returned.
+    `input_spec` describes the arguments, and defaults to what `to_static` knows of them. An input
+    that it leaves out of those given to `to_static`, or that `input_names_after_prune` leaves out,
+    is saved only if the results need it. `output_spec` has the results to keep: their positions
+    among all tensors that are returned, or some of the function's `outputs`.
     """
     from paddle.interop.model_file.files import save_model
 
     with naming("jit.save"):
-        require_known(kwargs, "output_spec", "skip_forward", *_WITHOUT_EFFECT)
+        choices = "output_spec", "input_names_after_prune"
+        require_known(kwargs, *choices, "skip_forward", *_WITHOUT_EFFECT)
         programs = _other_methods(layer)
         if not kwargs.get("skip_forward"):
-            programs["forward"] = trace(layer, input_spec, loosely=True)
+            programs["forward"] = _forward(layer, input_spec, *map(kwargs.get, choices))
         if not programs or not all(traced.fetches for traced in programs.values()):
             raise invalid_argument("the model returns no tensor, so there is nothing to save")
-        if (wanted := kwargs.get("output_spec")) is not None:
-            programs["forward"] = programs["forward"].keeping(wanted)
         _name_tensors(programs)
         save_model(path, programs)
 

@@ -27,7 +27,10 @@ def _is_forward(function: Any) -> bool:
 class StaticFunction(Wrapper):
     """What `to_static` makes of a function or a method."""
 
-    own_attributes = "__wrapped__", "_cache", "_caches", "_is_forward", "input_spec", "full_graph"
+    own_attributes = (
+        *("__wrapped__", "_cache", "_recordings", "_instances", "_is_forward"),
+        *("input_spec", "full_graph"),
+    )
 
     def __init__(
         self, function: Any, input_spec: Sequence[Any] | None = None, full_graph: bool = False
@@ -43,8 +46,10 @@ class StaticFunction(Wrapper):
             rewriting.rewritten,
             full_graph,
         )
-        #: For a method: the cache of each instance, by its `id`.
-        self._caches: dict[int, Cache] = {}
+        #: What `main_program`, `inputs` and `outputs` show, in training mode and out of it.
+        self._recordings: dict[bool, Any] = {}
+        #: For a method: those two of each instance, by its `id`.
+        self._instances: dict[int, dict[str, Any]] = {}
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         """Each instance compiles for itself, and keeps what it has compiled while it lives."""
@@ -53,11 +58,12 @@ class StaticFunction(Wrapper):
         if not type(instance).__weakrefoffset__:
             return functools.partial(self, instance)
         method, key = types.MethodType(self.__wrapped__, instance), id(instance)
-        if key not in self._caches:
-            self._caches[key] = Cache(self._cache.name, rewriting.rewritten, self.full_graph)
-            weakref.finalize(instance, self._caches.pop, key, None).atexit = False
+        if key not in self._instances:
+            cache = Cache(self._cache.name, rewriting.rewritten, self.full_graph)
+            self._instances[key] = {"_cache": cache, "_recordings": {}}
+            weakref.finalize(instance, self._instances.pop, key, None).atexit = False
         bound = object.__new__(StaticFunction)
-        vars(bound).update(vars(self), __wrapped__=method, _cache=self._caches[key])
+        vars(bound).update(vars(self), __wrapped__=method, **self._instances[key])
         return bound
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -122,8 +128,8 @@ class StaticFunction(Wrapper):
 
     @property
     def main_program(self) -> Program:
-        """What the last compiled call ran, or else what `input_spec` gives, to print or draw."""
-        entry = self._cache.latest
+        """The Program that `input_spec` gives, or else the one that the last compiled call ran."""
+        entry = self._cache.latest if self.input_spec is None else None
         return Program.of(entry.graph) if entry else self._traced().program
 
     @property
@@ -159,10 +165,21 @@ class StaticFunction(Wrapper):
         """The function's source."""
         return textwrap.dedent(inspect.getsource(self.__wrapped__))
 
-    def _traced(self) -> Any:
-        from .tracing import trace_as_is  # which needs this class
+    def position_of(self, output: Any) -> Any:
+        """Return the position of one of `outputs`, and anything else as it is."""
+        known = (enumerate(traced.fetches.values()) for _, traced in self._recordings.values())
+        return next((n for pairs in known for n, x in pairs if x is output), output)
 
-        return trace_as_is(self)
+    def _traced(self) -> Any:
+        """Return the recording of the arguments that are known, which is made once for them."""
+        from .tracing import default_spec, trace_as_is  # which need this class
+
+        is_training = getattr(getattr(self.__wrapped__, "__self__", None), "training", False)
+        source = self.input_spec or tuple(default_spec(self) or ())
+        known = self._recordings.get(is_training)
+        if not known or (known[0] is not source and known[0] != source):
+            known = self._recordings[is_training] = source, trace_as_is(self)
+        return known[1]
 
 
 def _bound(instance: Any, name: str, *options: Any) -> StaticFunction:

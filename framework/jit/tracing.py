@@ -5,13 +5,10 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import (
     GRAD_ENABLED,
     EagerProgram,
-    Operand,
     Program,
     Value,
     exporting,
@@ -26,9 +23,9 @@ from paddle.interop.traced import (
 )
 from paddle.nn import Layer
 from paddle.ops import Spec
-from paddle.static.input import InputSpec
 
 from .loosening import Axes, loosened
+from .specs import declare
 from .static_function import StaticFunction
 
 
@@ -96,7 +93,7 @@ def _record(
     """`changing` has the eager tensors that must not be read as constants."""
     before, program = layer.to_static_state_dict(use_hook=False), EagerProgram()
     pairs = zip(specs, _parameter_names(plain, len(specs)), strict=True)
-    arguments = [_declare(program, free, name, spec) for spec, name in pairs]
+    arguments = [declare(program, free, name, spec) for spec, name in pairs]
     handles = pytree.mapped(
         lambda x: Value(x._var, program), arguments, Value
     )  # the code may change them
@@ -135,26 +132,6 @@ def _parameter_names(function: Any, count: int) -> list[str]:
     parameters = inspect.signature(function).parameters.values()
     names = [x.name for x in parameters if x.kind <= x.POSITIONAL_OR_KEYWORD][:count]
     return names + [f"x{n}" for n in range(len(names), count)]
-
-
-def _declare(program: Program, free: Axes, name: str, spec: Any) -> Any:
-    """Return an argument with a feed for each leaf that describes a tensor."""
-    if (parts := pytree.sorted_children(spec)) is not None:
-        names = {key: key if isinstance(key, str) else f"{name}_{key}" for key in parts}
-        feeds = {key: _declare(program, free, names[key], x) for key, x in parts.items()}
-        return pytree.with_children(spec, feeds)
-    if not isinstance(spec, InputSpec | Spec | Operand | np.ndarray):
-        return spec
-    chosen = spec.name if isinstance(spec, InputSpec) else None
-    if chosen in program.feeds:
-        raise invalid_argument(f"got two inputs named {chosen!r}, expected distinct names")
-    name = chosen or name
-    while name in program.feeds:
-        name += "_"
-    shape = [None if size == -1 or (name, n) in free else size for n, size in enumerate(spec.shape)]
-    feed = program.add_feed(name, shape, spec.dtype)
-    feed.stop_gradient = not feed.dtype.is_inexact
-    return feed
 
 
 def _note_replaced(

@@ -10,13 +10,13 @@ from typing import Any, ClassVar
 
 from paddle.devices.errors import invalid_argument
 from paddle.ops import Spec
-from paddle.ops.core.sizes import Size
+from paddle.ops.core.sizes import Size, symbols
 from paddle.ops.random.generator import Generator
 
 from ..tensor.operand import Operand, Trainable
-from ..tensor.pytree import mapped
+from ..tensor.pytree import leaves, mapped
 from .blocks import Block, blocks_of
-from .nodes import Graph, Node, Origin, Var, makers_of, user_line
+from .nodes import Graph, Node, Origin, Var, makers_of, prune, user_line
 from .recorder import Recorder, resolve
 from .text import one_line
 from .value import Value
@@ -214,6 +214,38 @@ class Program(Recorder):
             twin.nodes, twin._forward = [_for_test(node) for node in twin.nodes], None
             twin.makers = makers_of(twin.nodes)
         return twin
+
+    def needed_feeds(self, outputs: Sequence[Var]) -> dict[str, Value]:
+        """Return the feeds whose values or sizes are among the outputs, or are read by an op."""
+        read = {*outputs, *(var for node in self.nodes for var in node.inputs)}
+        sizes = symbols(tuple(var.constant for var in outputs))
+        sizes.update(*map(Node.symbols, self.nodes))
+        return {k: x for k, x in self.feeds.items() if x._var in read or sizes & symbols(x.dims)}
+
+    def _prune(self, targets: Any) -> Program:
+        """Keep only the ops, feeds and persistable values that the targets need, in place."""
+        return self._prune_with_input((), targets)
+
+    def _prune_with_input(self, feeded_vars: Any, targets: Any) -> Program:
+        """Prune for the targets, and make feeds of some values, in place."""
+        fed, outputs = (
+            [self.current(self.identify(x)) for x in leaves(values, Operand)]
+            for values in (feeded_vars, targets)
+        )
+        given = set(fed)
+        nodes = [x for x in self.nodes if not x.outputs or not given.issuperset(x.outputs)]
+        self.nodes, used = prune(nodes, outputs, effects=False)
+        self.makers, self._forward = makers_of(self.nodes), None
+        self.known &= {*used, *self.makers}
+        self.feeds = self.needed_feeds(outputs)
+        for x, var in zip(leaves(feeded_vars, Value), fed, strict=True):
+            if var in used and var not in self.makers:
+                self.feeds[x.name] = fed_value = Value(var, self)
+                fed_value.name = x.name
+        self.state = {var: x for var, x in self.state.items() if var in used}
+        self.latest = {var: new for var, new in self.latest.items() if new in used}
+        self.compiled.clear()
+        return self
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "compiled": {}}
