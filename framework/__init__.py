@@ -5,6 +5,7 @@ from math import e, inf, nan, pi
 from typing import TYPE_CHECKING, Any
 
 from . import tensor
+from ._names.importer import install as _install_names
 from .autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from .devices.dtypes import DType as dtype
 from .devices.dtypes import (
@@ -60,7 +61,7 @@ _NAMESPACES = (
     *("amp", "base", "callbacks", "device", "distributed", "distribution", "fft", "hapi"),
     *("inference", "io", "jit", "linalg", "metric", "nn", "onnx", "optimizer", "pir", "pir_utils"),
     *("profiler", "regularizer", "signal", "static", "testing", "utils", "version", "vision"),
-    *("_legacy_C_ops", "common_ops_import", "dataset", "quantization", "reader"),
+    *("_legacy_C_ops", "common_ops_import", "dataset", "quantization", "reader", "text"),
 )
 _LAZY = {
     "amp": (
@@ -120,4 +121,5 @@ else:
         return sorted({*globals(), *_NAMESPACES, *_HOMES})
 
 
+_install_names()
 _read_flags()

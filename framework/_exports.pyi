@@ -30,6 +30,7 @@ import paddle.regularizer as regularizer
 import paddle.signal as signal
 import paddle.static as static
 import paddle.testing as testing
+import paddle.text as text
 import paddle.utils as utils
 import paddle.version as version
 import paddle.vision as vision
@@ -1042,6 +1043,7 @@ __all__ = [
     "tensor_split",
     "tensordot",
     "testing",
+    "text",
     "tile",
     "to_dlpack",
     "to_tensor",

@@ -1,5 +1,7 @@
 """Paddle's older home for names that now live elsewhere."""
 
+import sys
+
 from paddle import static
 from paddle.devices.places import (
     CPUPlace,
@@ -47,6 +49,8 @@ from .framework import (
     set_flags,
 )
 
+libpaddle = sys.modules[f"{__name__}.libpaddle"] = core
+
 __all__ = [
     "CPUPlace", "CUDAPinnedPlace", "CUDAPlace", "CustomPlace", "Executor", "IPUPlace", "ParamAttr",
     "Program", "Scope", "Tensor", "Variable", "WeightNormParamAttr", "XPUPlace", "append_backward",
@@ -56,5 +60,5 @@ __all__ = [
     "in_dynamic_or_pir_mode", "in_pir_mode", "is_compiled_with_cinn", "is_compiled_with_cuda",
     "is_compiled_with_rocm", "is_compiled_with_xpu", "name_scope", "program_guard",
     "require_version", "scope_guard", "set_flags", "static", "unique_name",
-    "BuildStrategy", "CompiledProgram", "cuda_places", "device_guard",
+    "BuildStrategy", "CompiledProgram", "cuda_places", "device_guard", "libpaddle",
 ]  # fmt: skip

@@ -49,4 +49,5 @@ class VarDesc:
         INT8, INT16, INT32, INT64 = dtypes.int8, dtypes.int16, dtypes.int32, dtypes.int64
         FP16, BF16, FP32, FP64 = dtypes.float16, dtypes.bfloat16, dtypes.float32, dtypes.float64
         COMPLEX64, COMPLEX128 = dtypes.complex64, dtypes.complex128
-        DENSE_TENSOR = members.VarType.DENSE_TENSOR
+        FP8_E4M3FN, FP8_E5M2 = dtypes.float8_e4m3fn, dtypes.float8_e5m2
+        DENSE_TENSOR = LOD_TENSOR = members.VarType.DENSE_TENSOR
