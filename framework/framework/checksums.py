@@ -10,6 +10,7 @@ import struct
 import zlib
 from typing import Any, BinaryIO, NamedTuple
 
+from .pickling import Stored
 from .unpickling import Source, read_pickle
 
 MISMATCH = "its checksum does not match"
@@ -28,12 +29,10 @@ class Label(NamedTuple):
 class PickleWriter:
     """Writes a pickle at once, and its trailer when the label is known."""
 
-    def __init__(self, file: BinaryIO, data: Any, protocol: int) -> None:
+    def __init__(self, file: BinaryIO, stored: Stored, protocol: int) -> None:
         self._file, self.checksum = file, 0
         self.write(pickle.PROTO + bytes([protocol]))
-        pickler = pickle.Pickler(self, protocol)
-        pickler.fast = True  # a memo would keep a copy of every array until the end
-        pickler.dump(data)
+        stored.dump(self, protocol)
 
     def write(self, data: Any) -> None:
         self.checksum = zlib.crc32(data, self.checksum)
@@ -51,12 +50,12 @@ def is_trailer(head: bytes) -> bool:
 def read_checked(source: Source, head: bytes) -> Any:
     """Read the pickle that begins with `head`, and check its trailer if it is to have one."""
     if head[:1] != pickle.PROTO or head[:2] != head[2:4]:
-        data = read_pickle(source)
+        data = read_pickle(source, with_objects=True)
         if is_trailer(source.peek(len(_START))):
             raise ValueError(MISMATCH)
         return data
     source.checksum = 0
-    data = read_pickle(source)
+    data = read_pickle(source, with_objects=True)
     source.read(_HEAD.size)
     if _TAIL.pack(source.checksum, pickle.POP) != source.read(_TAIL.size):
         raise ValueError(MISMATCH)

@@ -14,7 +14,7 @@ from paddle.devices import as_dtype
 from paddle.devices.errors import invalid_type
 
 from .checksums import MISMATCH
-from .layout import TENSORS, elements
+from .pickling import TENSORS, elements
 from .unpickling import Refused, Source, array_from
 
 HEAD_BYTES = 256

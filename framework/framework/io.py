@@ -15,7 +15,8 @@ from paddle.engine import Program
 from paddle.utils.atomic import atomic_write, locked
 
 from . import checksums, companions, formats, layout
-from .unpickling import Refused, Source, begins_pickle
+from .objects import Permit, Refused
+from .unpickling import Source, begins_pickle
 
 Target = str | os.PathLike[str] | BinaryIO
 _DAMAGE = (
@@ -65,8 +66,9 @@ def _saver(
     if not (is_file := hasattr(path, "write")):
         path = _file_name(path)
     is_pickle = not (is_binary or is_safetensors or isinstance(obj, Program))
+    data: Any
     if is_pickle:
-        data = layout.Flattener(snapshot).stored(obj, protocol)
+        data = layout.Flattener(protocol, snapshot).stored(obj)
     elif isinstance(obj, Program):
         data = [paddle.static.io.program_bytes(obj)]
     else:
@@ -86,7 +88,7 @@ def _saver(
 
 
 def save(obj: Any, path: Target, protocol: int = 4, **configs: Any) -> None:
-    """Write a state dict, a tensor, nested data or a Program. A failed save leaves the old file.
+    """Write tensors, a Program or any object that pickles. A failed save leaves the old file.
 
     `safetensors=True` writes a flat dict in that format, and `use_binary_format=True` one tensor.
     """
@@ -100,7 +102,7 @@ def save_together(prefix: str, objects: Mapping[str, Any], protocol: int = 4) ->
     _check_protocol(protocol)
     for suffix in objects:
         _file_name(prefix + suffix)
-    parts = {k: layout.Flattener(snapshot=False).stored(x, protocol) for k, x in objects.items()}
+    parts = {k: layout.Flattener(protocol, snapshot=False).stored(x) for k, x in objects.items()}
     _wait_for_background()
     companions.settle(prefix + companions.PARAMETERS)
     companions.write_together(prefix, parts, protocol)
@@ -168,7 +170,7 @@ def _opened(path: Any) -> Iterator[Any]:
         yield file
 
 
-def _read(file: Any, return_numpy: bool, keep_name_table: bool) -> Any:
+def _read(file: Any, permit: Permit, return_numpy: bool, keep_name_table: bool) -> Any:
     if not (hasattr(file, "readinto") and file.seekable()):
         file = io.BytesIO(file.read())
     start, head = file.tell(), file.read(formats.HEAD_BYTES)
@@ -186,25 +188,29 @@ def _read(file: Any, return_numpy: bool, keep_name_table: bool) -> Any:
         return paddle.static.deserialize_program(file.read())
     formats.refuse_foreign(head)
     if begins_pickle(head):
-        return layout.restored(checksums.read_checked(source, head), return_numpy, keep_name_table)
+        data = checksums.read_checked(source, head)
+        return layout.restored(data, permit, return_numpy, keep_name_table)
     return layout.as_loaded(formats.read_binary(source), None, return_numpy)
 
 
 def load(path: Target, **configs: Any) -> Any:
-    """Read what `save` wrote, in any of its formats. It builds data only and runs no code.
+    """Read what `save` wrote, in any of its formats. It runs no code that the file names.
 
     `return_numpy=True` gives arrays for tensors, and `keep_name_table=True` keeps that entry.
+    Dataclasses and enums are rebuilt if their modules are imported. Other objects are refused,
+    unless `allow` lists their classes, functions or full names, or is True to trust the file.
     """
-    names = "return_numpy", "keep_name_table", "safetensors"
-    return_numpy, keep_name_table, _ = _options("load", configs, *names)
+    names = "return_numpy", "keep_name_table", "allow", "safetensors"
+    return_numpy, keep_name_table, allow, _ = _options("load", configs, *names)
+    permit = Permit(allow)
     if not hasattr(path, "read"):
         _check_path("load", path)
     name = str(path if isinstance(path, str | os.PathLike) else getattr(path, "name", "the buffer"))
     try:
         with _opened(path) as file:
-            return _read(file, return_numpy, keep_name_table)
+            return _read(file, permit, return_numpy, keep_name_table)
     except Refused as error:
-        raise invalid_argument(f"load: cannot read {name!r}: {error}") from None
+        raise invalid_argument(f"load: cannot read {name!r}: {error}") from error.__cause__
     except _DAMAGE as error:
         raise invalid_argument(f"load: {name!r} is damaged ({str(error)[:200]})") from error
 

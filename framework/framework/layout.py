@@ -5,84 +5,60 @@ its name and its array. bfloat16 is stored as uint16.
 """
 
 import copy
+import enum
+import functools
 import itertools
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from paddle.devices import current_place
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine import Tensor, Value, Variable, typed_array, variables
+from paddle.engine import typed_array
+from paddle.ops.random.generator import GeneratorState
 
 from .arrays import adopt, fits_tensor
+from .objects import MAX_DEPTH, Name, Permit, Recipe, Refused
+from .pickling import Named, PlainPair, Rehearsal, Stored, is_tensor, looks_named
+from .pickling import elements as elements
 from .records import ARRAY_KINDS, NAMESPACES, is_record
-from .unpickling import MAX_DEPTH, Pair, Refused, Unfinished, checked_key
+from .unpickling import Pair, Unfinished, checked_key
 
 NAME_TABLE, SLICE_TABLE = "StructuredToParameterName@@", "UnpackBigParamInfor@@"
 #: Protocols 2 and 3 store a state dict's larger arrays in slices.
 SLICE_BYTES = (1 << 30) - 1
-TENSORS = Tensor | Value | Variable
+_COLLECTIONS = list | tuple | set | frozenset | deque
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, bytearray, range})
 
 
-def elements(tensor: Any) -> np.ndarray:
-    """The values of a tensor, a Program's variable or an array, without a copy if possible."""
-    if isinstance(tensor, Tensor):
-        return tensor._host()
-    return tensor if isinstance(tensor, np.ndarray) else variables.read(tensor)
-
-
-def _is_bfloat16(array: np.ndarray) -> bool:
-    return array.dtype.name == "bfloat16"
-
-
-@dataclass
-class _Named:
-    name: str
-    array: np.ndarray
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return tuple, ((self.name, self.array),)
-
-
-@dataclass
-class _PlainPair:
-    """Pickles as a tuple made from a list, which tells it from a tensor."""
-
-    items: list[Any]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return tuple, (self.items,)
-
-
-def _looks_named(item: Any) -> bool:
-    return len(item) == 2 and isinstance(item[0], str) and isinstance(item[1], np.ndarray)
-
-
 class Flattener:
-    """Turns an object into plain data, and refuses what could not be loaded again."""
+    """Turns containers into plain data, and checks that the objects in them can be pickled."""
 
-    def __init__(self, snapshot: bool) -> None:
+    def __init__(self, protocol: int, snapshot: bool) -> None:
+        self._protocol, self._snapshot = protocol, snapshot
         self._own: Callable[[Any], Any] = copy.copy if snapshot else lambda value: value
         self._tensors = 0
         self._path: list[Any] = []
+        self._rehearsal: Rehearsal | None = None
+        self._copies: dict[int, Any] = {}
 
-    def stored(self, obj: Any, protocol: int) -> Any:
-        if not isinstance(obj, Mapping):
-            return self._plain(obj)
+    def stored(self, obj: Any) -> Stored:
+        data = self._state(obj) if isinstance(obj, Mapping) else self._plain(obj)
+        return Stored(data, has_objects=self._rehearsal is not None)
+
+    def _state(self, obj: Mapping[Any, Any]) -> Any:
         if SLICE_TABLE in obj or not isinstance(obj.get(NAME_TABLE, {}), dict):
             raise invalid_argument(f"save: {SLICE_TABLE!r} and {NAME_TABLE!r} are reserved keys")
         data = self._plain(obj)
-        names = {key: item.name for key, item in data.items() if isinstance(item, _Named)}
-        is_state = all(isinstance(item, _Named | dict) for item in data.values())
+        names = {key: item.name for key, item in data.items() if isinstance(item, Named)}
+        is_state = all(isinstance(item, Named | dict) for item in data.values())
         if not (names and is_state and len(names) == self._tensors):
             return data
         state = {key: item.array if key in names else item for key, item in data.items()}
         state[NAME_TABLE] = names
-        if protocol < 4:
+        if self._protocol < 4:
             _slice_large(state)
         return state
 
@@ -108,19 +84,18 @@ class Flattener:
     def _plain(self, item: Any) -> Any:
         if type(item) in _ATOMS:
             return self._own(item)
-        if isinstance(item, TENSORS) or (type(item) is np.ndarray and _is_bfloat16(item)):
+        if is_tensor(item):
             self._tensors += 1
-            array = self._own(elements(item))
-            bits = array.view(np.uint16) if _is_bfloat16(array) else array
-            return _Named(getattr(item, "name", "array"), bits)
+            named = Named.of(item)
+            return Named(named.name, self._own(named.array))
+        if isinstance(item, enum.Enum | GeneratorState):  # either may be a tuple too
+            return self._object(item)
         if isinstance(item, np.str_ | np.bytes_):
             return item.item()
         if type(item) in (np.ndarray, np.memmap) or isinstance(item, np.generic):
             if item.dtype.kind in ARRAY_KINDS and item.dtype.itemsize:
                 return item if isinstance(item, np.generic) else self._own(np.asarray(item))
-            raise invalid_type(
-                f"save: got NumPy type {item.dtype} at {self._where()}, expected numbers or strings"
-            )
+            return self._object(item)
         if isinstance(item, Mapping):
             entries = {self._key(key): self._inside(key, value) for key, value in item.items()}
             return _mapping_like(item, entries)
@@ -129,20 +104,28 @@ class Flattener:
         if isinstance(item, list | tuple | deque):
             items = list(itertools.starmap(self._inside, enumerate(item)))
             if isinstance(item, tuple):
-                return _PlainPair(items) if _looks_named(items) else tuple(items)
+                return PlainPair(items) if looks_named(items) else tuple(items)
             return deque(items, item.maxlen) if isinstance(item, deque) else items
         if is_record(item):
             return item
         if type(item) in NAMESPACES.values():
             return _namespace_like(item, self._plain(vars(item)))
-        if hasattr(item, "state_dict"):
-            raise invalid_argument(
-                f"save: got a {type(item).__name__} at {self._where()}; save its state_dict()"
-            )
-        raise invalid_type(
-            f"save: got a {type(item).__name__} at {self._where()}, which load could not give "
-            "back; expected tensors, arrays, numbers, strings, or lists, dicts and sets of those"
-        )
+        return self._object(item)
+
+    def _object(self, item: Any) -> Any:
+        rehearsal = self._rehearsal = self._rehearsal or Rehearsal(self._protocol)
+        rehearsal.depth, rehearsal.tensors = len(self._path), 0
+        try:
+            rehearsal.dump(item)
+        except Refused as error:
+            raise invalid_argument(f"save: {self._where()} {error}") from None
+        except Exception as error:
+            raise invalid_type(
+                f"save: got a {type(item).__name__} at {self._where()}, which cannot be pickled: "
+                f"{error}"
+            ) from error
+        self._tensors += rehearsal.tensors
+        return copy.deepcopy(item, self._copies) if self._snapshot else item
 
 
 def _mapping_like(model: Any, entries: dict[Any, Any]) -> Any:
@@ -192,57 +175,104 @@ def as_loaded(array: np.ndarray, name: str | None, return_numpy: bool) -> Any:
     return tensor
 
 
-def _mapped(data: Any, convert: Callable[[Any], Any]) -> Any:
-    """A copy of nested data with its leaves converted. What was shared stays shared."""
-    done: dict[int, Any] = {}
+def _is_stored_tensor(item: Any) -> bool:
+    return type(item) is tuple and looks_named(item) and fits_tensor(item[1])
 
-    def visit(item: Any, depth: int) -> Any:
-        if depth > MAX_DEPTH:
+
+def _survey(data: Any) -> tuple[bool, list[Name | Recipe]]:
+    """Return whether a pickle's data has tensors, and the objects that it describes."""
+    has_tensors, pending, seen = False, [data], {}
+    things: list[Name | Recipe] = []
+    while pending:
+        if type(item := pending.pop()) in _ATOMS or id(item) in seen:
+            continue
+        seen[id(item)] = item
+        if _is_stored_tensor(item):
+            has_tensors = True
+        elif isinstance(item, dict):
+            pending += (*item, *item.values())
+        elif isinstance(item, _COLLECTIONS):
+            pending += item
+        elif type(item) in NAMESPACES.values():
+            pending.append(vars(item))
+        elif isinstance(item, Name):
+            things.append(item)
+        elif isinstance(item, Recipe):
+            things.append(item)
+            pending += item.parts() + [item.maker] * isinstance(item.maker, Recipe)
+        elif isinstance(item, Unfinished):
+            raise ValueError(f"{item.name!r} has no state")
+    return has_tensors, things
+
+
+class _Restorer:
+    """Copies a pickle's data with its tensors and objects made. What was shared stays shared."""
+
+    def __init__(self, permit: Permit, return_numpy: bool, converts_arrays: bool) -> None:
+        self._permit, self._return_numpy = permit, return_numpy
+        self._converts_arrays = converts_arrays
+        self._done: dict[int, Any] = {}
+        self._depth = self._objects_open = 0
+        #: For each container that is being filled, how many objects it is inside.
+        self._open: dict[int, int] = {}
+
+    def visit(self, item: Any) -> Any:
+        # Only a cycle that passes through an object is let in.
+        if self._depth > MAX_DEPTH or self._open.get(id(item)) == self._objects_open:
             raise Refused(f"it nests more than {MAX_DEPTH} deep")
         if type(item) in _ATOMS:
             return item
-        if id(item) not in done:
-            done[id(item)] = rebuilt(item, depth + 1)
-        return done[id(item)]
+        if id(item) not in self._done:
+            self._depth += 1
+            self._done[id(item)] = self._rebuilt(item)
+            self._depth -= 1
+        return self._done[id(item)]
 
-    def rebuilt(item: Any, depth: int) -> Any:
-        if isinstance(item, dict):
-            return _mapping_like(item, {visit(k, depth): visit(v, depth) for k, v in item.items()})
-        if type(item) in NAMESPACES.values():
-            return _namespace_like(item, rebuilt(vars(item), depth))
-        is_tensor = type(item) is tuple and _looks_named(item) and fits_tensor(item[1])
-        if is_tensor or not isinstance(item, list | tuple | set | frozenset | deque):
-            return convert(item)
-        items = [visit(part, depth) for part in item]
-        if isinstance(item, deque):
-            return deque(items, item.maxlen)
-        return tuple(items) if isinstance(item, Pair) else type(item)(items)
+    def _rebuilt(self, item: Any) -> Any:
+        if _is_stored_tensor(item):
+            return as_loaded(item[1], item[0], self._return_numpy)
+        if isinstance(item, np.ndarray) and self._converts_arrays and not self._objects_open:
+            return as_loaded(item, None, False) if fits_tensor(item) else item
+        if isinstance(item, dict | list | deque) or type(item) in NAMESPACES.values():
+            return self._filled(item)
+        if isinstance(item, _COLLECTIONS) and type(item) is not GeneratorState:
+            return (tuple if isinstance(item, Pair) else type(item))(map(self.visit, item))
+        if isinstance(item, Name):
+            return self._permit.resolve(item)
+        if isinstance(item, Recipe):
+            self._objects_open += 1
+            keep = functools.partial(self._done.__setitem__, id(item))
+            made = self._permit.follow(item, self.visit, keep)
+            self._objects_open -= 1
+            return made
+        return bytes(item) if isinstance(item, memoryview) else item
 
-    return visit(data, 0)
+    def _filled(self, item: Any) -> Any:
+        """Copy a mutable container. The copy exists first, since an object in it may hold it."""
+        self._open[id(item)] = self._objects_open
+        result: Any
+        if isinstance(item, list | deque):
+            result = deque(maxlen=item.maxlen) if isinstance(item, deque) else []
+            self._done[id(item)] = result
+            result.extend(map(self.visit, item))
+        else:
+            is_dict = isinstance(item, dict)
+            result = self._done[id(item)] = _mapping_like(item, {}) if is_dict else type(item)()
+            entries, target = (item, result) if is_dict else (vars(item), vars(result))
+            for key, value in entries.items():
+                target[self.visit(key)] = self.visit(value)
+        del self._open[id(item)]
+        return result
 
 
-def restored(data: Any, return_numpy: bool, keep_name_table: bool) -> Any:
+def restored(data: Any, permit: Permit, return_numpy: bool, keep_name_table: bool) -> Any:
     """The object that a pickle's data stands for. In a file with no tensor, arrays are tensors."""
-    has_tensors = False
-
-    def with_tensors(leaf: Any) -> Any:
-        nonlocal has_tensors
-        if isinstance(leaf, Unfinished):
-            raise Refused(f"it holds {leaf.name!r} itself, and only data is loaded")
-        if isinstance(leaf, tuple):
-            has_tensors = True
-            return as_loaded(leaf[1], leaf[0], return_numpy)
-        return bytes(leaf) if isinstance(leaf, memoryview) else leaf
-
-    def from_array(leaf: Any) -> Any:
-        is_numeric = isinstance(leaf, np.ndarray) and fits_tensor(leaf)
-        return as_loaded(leaf, None, False) if is_numeric else leaf
-
     if isinstance(data, dict):
         _join_slices(data)
         names = (data.get if keep_name_table else data.pop)(NAME_TABLE, {})
         for key, item in data.items():
             if names and isinstance(item, np.ndarray):
                 data[key] = names.get(key, ""), item
-    result = _mapped(data, with_tensors)
-    return result if has_tensors or return_numpy else _mapped(result, from_array)
+    has_tensors, things = _survey(data)
+    permit.check(things)
+    return _Restorer(permit, return_numpy, not (has_tensors or return_numpy)).visit(data)

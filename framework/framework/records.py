@@ -10,7 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from .objects import NotData
+
 ARRAY_KINDS = "biufcSU"
+GENERATOR_STATE = "paddle.base.libpaddle.GeneratorState"
 #: Their attributes are all that they hold.
 NAMESPACES = {"argparse.Namespace": Namespace, "types.SimpleNamespace": SimpleNamespace}
 _PATHS = {
@@ -36,7 +39,7 @@ def is_record(item: Any) -> bool:
 
 def _slice(*bounds: Any) -> slice:
     if not is_record(result := slice(*bounds)):
-        raise ValueError("a slice has a bound that is no integer")
+        raise NotData
     return result
 
 
@@ -46,11 +49,17 @@ def _path(kind: type, *parts: Any) -> Any:
     return kind(*parts)
 
 
+def _datetime(*parts: Any) -> datetime.datetime:
+    if len(parts) == 2 and not isinstance(parts[1], datetime.timezone):
+        raise NotData
+    return datetime.datetime(*parts).replace()
+
+
 # Dates are pickled as bytes, which only `replace` checks in full.
 BUILDERS: dict[str, Callable[..., Any]] = {
     "builtins.slice": _slice,
     "datetime.date": lambda *parts: datetime.date(*parts).replace(),
-    "datetime.datetime": lambda *parts: datetime.datetime(*parts).replace(),
+    "datetime.datetime": _datetime,
     "datetime.timedelta": datetime.timedelta,
     "datetime.timezone": datetime.timezone,
     **{

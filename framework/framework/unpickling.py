@@ -4,6 +4,9 @@ Python's unpickler trusts declared sizes and lets a file set any object's state,
 interprets the opcodes itself. Large arrays are read straight into their own memory.
 """
 
+import _compat_pickle
+import contextlib
+import functools
 import math
 import os
 import pickletools
@@ -16,21 +19,18 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from paddle.devices.dtypes import bfloat16
+from paddle.devices import DType, dtypes
+from paddle.ops.random.generator import GeneratorState
 
 from . import records
-from .records import ARRAY_KINDS, NAMESPACES
+from .objects import Name, NotData, Recipe, Refused
+from .records import ARRAY_KINDS, GENERATOR_STATE, NAMESPACES
 
-MAX_DEPTH = 100
 #: The most values in one dict key or set member, since hashing it visits them all.
 MAX_KEY_ITEMS = 256
 _BFLOAT16 = "ml_dtypes.bfloat16"  # what `numpy()` gives for it
 _LARGE = 1 << 12
 _CHUNK = 1 << 18  # bytes that are still in the cache when their checksum is taken
-
-
-class Refused(ValueError):
-    """The file may be whole, but it holds more than plain data or is past a limit."""
 
 
 class Pair(tuple[Any, ...]):
@@ -94,7 +94,7 @@ class Source:
 
 @dataclass(eq=False)
 class Unfinished:
-    """A name from the file, or an array or dtype that waits for its state."""
+    """An array, a dtype or a random state that waits for its state."""
 
     name: str
     code: str = ""
@@ -107,6 +107,8 @@ def checked_key(key: Any) -> Any:
         item, seen = pending.pop(), seen + 1
         if isinstance(item, tuple | frozenset):
             pending += item
+        elif isinstance(item, Recipe):
+            item.is_key = True
         if seen + len(pending) > MAX_KEY_ITEMS:
             raise Refused(f"a key has more than {MAX_KEY_ITEMS} parts")
     return bytes(key) if isinstance(key, memoryview) else key
@@ -114,25 +116,28 @@ def checked_key(key: Any) -> Any:
 
 def _expect(value: Any, kind: Any) -> Any:
     if not isinstance(value, kind):
+        if isinstance(value, Name | Recipe):
+            raise NotData
         raise ValueError(f"a {type(value).__name__} is out of place")
     return value
 
 
 def _dtype(code: Any, *_flags: Any) -> Unfinished:
-    if isinstance(code, Unfinished) and code.name == _BFLOAT16:
+    if isinstance(code, Name) and code.full == _BFLOAT16:
         return Unfinished("bfloat16")
     if not re.fullmatch(rf"[{ARRAY_KINDS}]\d{{1,9}}", _expect(code, str)):
-        raise Refused(f"it has an array of type {code[:20]!r}, expected numbers or strings")
+        raise NotData
     return Unfinished("dtype", code)
 
 
 def array_from(data: Any, dtype: np.dtype, shape: tuple[int, ...], order: Any = "C") -> np.ndarray:
     """An array of exactly these bytes."""
+    itemsize = _expect(dtype, np.dtype).itemsize
     data = data.encode("latin-1") if isinstance(data, str) else data  # as Python 2 wrote them
     sizes = [_expect(size, int) for size in _expect(shape, tuple)[:65]]
     if not all(0 <= size < 1 << 63 for size in sizes):
         raise ValueError("an array has an impossible shape")
-    if math.prod(sizes) * _expect(dtype, np.dtype).itemsize != len(data):
+    if math.prod(sizes) * itemsize != len(data):
         raise ValueError(f"an array of shape {sizes} and type {dtype} has {len(data)} bytes")
     flat = np.frombuffer(_expect(data, bytes | bytearray | memoryview), dtype)
     if dtype.kind == "b" and flat.view(np.uint8).max(initial=0) > 1:
@@ -174,19 +179,53 @@ def _entries(items: Any = ()) -> dict[Any, Any]:
 
 def _reconstructed(kind: Any, base: Any, state: Any) -> Any:
     """Protocols 0 and 1 make a plain instance in this way."""
-    if (_expect(base, Unfinished).name, state) != ("builtins.object", None):
-        raise ValueError("a state is out of place")
-    return _BUILDERS[_expect(kind, Unfinished).name]()
+    if (_expect(base, Name).full, state) != ("builtins.object", None):
+        raise NotData
+    return _called(kind, (), is_new=True)
+
+
+def _default_dict(factory: Any = None) -> _DefaultDict:
+    if factory is not None and _expect(factory, Name).full not in _FACTORIES:
+        raise NotData
+    return _DefaultDict(factory and _FACTORIES[factory.full])
+
+
+def _array(kind: Any, *_: Any) -> Unfinished:
+    if _expect(kind, Name).full != "numpy.ndarray":
+        raise NotData
+    return Unfinished("array")
+
+
+def _attribute(owner: Any, name: Any) -> Name:
+    """Nested classes are named so before protocol 4, and enums' members by some Pythons."""
+    return Name(_expect(owner, Name).module, f"{owner.path}.{_expect(name, str)}")
+
+
+def _generator_state(seed: Any, drawn: Any) -> GeneratorState:
+    return GeneratorState(_expect(seed, int), _expect(drawn, int))
+
+
+def _numbered_dtype(name: str, code: int) -> DType:
+    """Return one of Paddle's dtypes. Those of Paddle 2 have the numbers of its `VarType`."""
+    if name == "paddle.dtype" and 1 <= code <= 6:
+        raise Refused(f"it has dtype number {code}, which Paddle 2 and 3 give different meanings")
+    if name == "paddle.dtype" and code in _PADDLE_3_DTYPES:
+        return _DTYPES[f"paddle.{_PADDLE_3_DTYPES[code]}"]
+    return {dtype.code: dtype for dtype in _DTYPES.values()}[code]
 
 
 def _looked_up(expression: Any, names: Any = None) -> np.ndarray:
     """Paddle writes a static variable as the expression "data", and a dict that defines it."""
     if expression != "data" or not isinstance(names, dict):
-        raise Refused("it asks to run builtins.eval, and only data is loaded")
+        raise NotData
     return _expect(names["data"], np.ndarray)
 
 
-_GENERATOR = "paddle.base.libpaddle.GeneratorState"
+_DTYPES = {f"paddle.{x.label}": x for x in vars(dtypes).values() if isinstance(x, DType)}
+_PADDLE_3_DTYPES = {7: "int32", 8: "uint64", 9: "int64", 10: "float32", 11: "float64"}
+_PADDLE_3_DTYPES |= {12: "complex64", 13: "complex128", 15: "float16", 16: "bfloat16"}
+_PADDLE_3_DTYPES |= {17: "float8_e4m3fn", 18: "float8_e5m2"}
+_DTYPE_CLASSES = "paddle.dtype", "paddle.base.libpaddle.VarDesc.VarType"
 _FACTORIES = {f"builtins.{kind.__name__}": kind for kind in (list, dict, set, int, float)}
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "builtins.tuple": lambda items: Pair(items) if type(items) is list else _expect(items, tuple),
@@ -197,35 +236,32 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "builtins.complex": lambda real, imag: complex(_expect(real, float), _expect(imag, float)),
     "builtins.range": lambda *bounds: range(*(_expect(bound, int) for bound in bounds)),
     "builtins.eval": _looked_up,
+    "builtins.getattr": _attribute,
     "_codecs.encode": _encoded,
-    "copy_reg._reconstructor": _reconstructed,
+    "copyreg._reconstructor": _reconstructed,
     "collections.OrderedDict": lambda *items: OrderedDict(_entries(*items)),
     "collections.Counter": lambda *items: Counter(_entries(*items)),
-    "collections.defaultdict": lambda kind=None: _DefaultDict(kind and _FACTORIES[kind.name]),
+    "collections.defaultdict": _default_dict,
     "collections.deque": lambda items=(), most=None: _Deque(_expect(items, list | tuple), most),
     "numpy.dtype": _dtype,
-    "numpy.core.multiarray._reconstruct": lambda *_: Unfinished("array"),
+    "numpy.core.multiarray._reconstruct": _array,
     "numpy.core.multiarray.scalar": _scalar,
     "numpy.core.numeric._frombuffer": _from_buffer,
+    f"{GeneratorState.__module__}.GeneratorState": _generator_state,
     **records.BUILDERS,
     **NAMESPACES,
-    _GENERATOR: lambda: Unfinished("generator"),
+    **{name: functools.partial(Unfinished, name) for name in (GENERATOR_STATE, *_DTYPE_CLASSES)},
 }
-_OTHER_SPELLINGS = {
-    "builtins.xrange": "builtins.range",
-    "builtins.long": "builtins.int",
-    "copyreg._reconstructor": "copy_reg._reconstructor",
-}
+#: The other names that plain data is made with.
+_INGREDIENTS = {*_FACTORIES, "numpy.ndarray", "builtins.object", _BFLOAT16}
 
 
-def _named(module: Any, name: Any) -> Unfinished:
-    home = _expect(module, str)[:200].replace("__builtin__", "builtins").replace("._core", ".core")
-    full = f"{home}.{_expect(name, str)[:200]}"
-    full = _OTHER_SPELLINGS.get(full, full)
-    if full not in (*_BUILDERS, *_FACTORIES, "numpy.ndarray", "builtins.object", _BFLOAT16):
-        cause = "it was written by PyTorch" if home.startswith("torch") else "only data is loaded"
-        raise Refused(f"it names {full!r}, and {cause}")
-    return Unfinished(full)
+def _called(maker: Any, arguments: tuple[Any, ...], is_new: bool) -> Any:
+    """Return the plain data that a call stands for, or else its recipe."""
+    if isinstance(maker, Name) and maker.full in _BUILDERS:
+        with contextlib.suppress(NotData):
+            return _BUILDERS[maker.full](*arguments)
+    return Recipe(_expect(maker, Name | Recipe), arguments, is_new=is_new)
 
 
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
@@ -257,12 +293,14 @@ def begins_pickle(head: bytes) -> bool:
 
 
 class _Machine:
-    def __init__(self, source: Source) -> None:
-        self.source, self.size = source, source.left
+    def __init__(self, source: Source, with_objects: bool) -> None:
+        self.source, self.size, self.with_objects = source, source.left, with_objects
         self.stack: list[Any] = []
         self.outer: list[list[Any]] = []
         self.memo: dict[int, Any] = {}
-        self.built = 0
+        self.built = self.protocol = 0
+        #: The last call's result, unless the memo has it.
+        self.unkept: Any = None
 
     def run(self) -> Any:
         source: Any = self.source
@@ -298,6 +336,7 @@ class _Machine:
             case "MEMOIZE" | "PUT" | "BINPUT" | "LONG_BINPUT":
                 key = len(self.memo) if argument is None else argument
                 self.memo[key] = top = self.stack[-1]
+                self.unkept = None
                 if isinstance(top, Unfinished):
                     top.memo_key = key
             case "GET" | "BINGET" | "LONG_BINGET":
@@ -307,18 +346,23 @@ class _Machine:
                 self.stack = []
             case "APPEND" | "APPENDS":
                 items = self.last(1) if name == "APPEND" else self.marked()
-                _expect(self.stack[-1], list | deque).extend(items)
+                top = self.stack[-1]
+                _expect(top.items if isinstance(top, Recipe) else top, list | deque).extend(items)
             case "SETITEM" | "SETITEMS":
                 items = self.last(2) if name == "SETITEM" else self.marked()
-                target = _expect(self.stack[-1], dict)
-                for key, value in zip(items[::2], items[1::2], strict=True):
-                    target[checked_key(key)] = value
+                self.set_items(self.stack[-1], zip(items[::2], items[1::2], strict=True))
             case "ADDITEMS":
                 items = self.marked()
                 _expect(self.stack[-1], set).update(_members(items))
             case "BUILD":
                 self.finish(*self.last(2))
-            case "PROTO" | "FRAME" | "READONLY_BUFFER":
+            case "POP" | "POP_MARK":  # a tuple that is inside itself is written twice
+                dropped = self.last(1) if name == "POP" and self.stack else self.marked()
+                if any(isinstance(x, Recipe) and x is self.unkept for x in dropped):
+                    raise Refused("it has a call whose result is dropped")
+            case "PROTO":
+                self.protocol = argument
+            case "FRAME" | "READONLY_BUFFER":
                 pass
             case _:
                 value = self.value(name, argument)
@@ -342,39 +386,83 @@ class _Machine:
             case "FROZENSET":
                 return frozenset(_members(self.marked()))
             case "GLOBAL":
-                return _named(*argument.split(" ", 1))
+                return self.named(*argument.split(" ", 1))
             case "STACK_GLOBAL":
-                return _named(*self.last(2))
+                return self.named(*self.last(2))
             case "REDUCE" | "NEWOBJ":
                 function, arguments = self.last(2)
                 self.charge(_expect(arguments, tuple))
-                return _BUILDERS[_expect(function, Unfinished).name](*arguments)
+                self.unkept = _called(function, arguments, is_new=name == "NEWOBJ")
+                if isinstance(self.unkept, Recipe) and not self.with_objects:
+                    raise Refused("it holds an object, and only data is loaded")
+                return self.unkept
+            case "NEWOBJ_EX" if self.with_objects:
+                kind, arguments, keywords = self.last(3)
+                self.charge((_expect(arguments, tuple), _expect(keywords, dict)))
+                return Recipe(_expect(kind, Name), arguments, dict(keywords), is_new=True)
         raise ValueError(f"the opcode {name} is out of place")
 
+    def named(self, module: Any, path: Any) -> Name | DType:
+        parts = _expect(module, str), _expect(path, str)
+        if self.protocol < 3:  # these have Python 2's names
+            module = _compat_pickle.IMPORT_MAPPING.get(module, module)
+            parts = _compat_pickle.NAME_MAPPING.get(parts, (module, path))
+        name = Name(*parts)
+        if not (self.with_objects or name.full in _BUILDERS or name.full in _INGREDIENTS):
+            raise Refused(f"it names {name.full!r}, and only data is loaded")
+        return _DTYPES.get(name.full, name)
+
+    def set_items(self, target: Any, entries: Iterable[tuple[Any, Any]]) -> None:
+        checked = [(checked_key(key), value) for key, value in entries]
+        if isinstance(target, Recipe):
+            target.entries += checked
+            return
+        for key, value in checked:
+            _expect(target, dict)[key] = value
+
+    def frozen(self, state: Any) -> Any:
+        """Return an object's state with copies of its dicts, so that they cannot grow later."""
+        halves = state if type(state) is tuple and len(state) == 2 else (state,)
+        self.charge(halves)
+        copies = tuple(dict(half) if type(half) is dict else half for half in halves)
+        return copies if halves is state else copies[0]
+
     def finish(self, target: Any, state: Any) -> None:
-        if type(target) in NAMESPACES.values():
+        if isinstance(target, Recipe):
+            target.state = self.frozen(state)
+        elif type(target) in NAMESPACES.values():
             self.charge((_expect(state, dict),))
             vars(target).update({_expect(key, str): value for key, value in state.items()})
-            self.stack.append(target)
-            return
-        self.charge(_expect(state, tuple))
-        result: Any
-        if _expect(target, Unfinished).name == "dtype" and state[1] in ("<", ">", "|", "="):
-            result = np.dtype(state[1] + target.code)
-        elif target.name == "bfloat16" and state[1] == "<":
-            result = bfloat16.numpy
-        elif target.name == "array":
-            shape, dtype, is_fortran, data = state[-4:]
-            result = array_from(data, dtype, shape, "F" if is_fortran else "C")
-        elif target.name == "generator":  # its seed and offset; the stream itself is Paddle's own
-            result = _expect(state[1], int), _expect(state[2], int)
         else:
+            key, target = _expect(target, Unfinished).memo_key, self.finished(target, state)
+            if key is not None:
+                self.memo[key] = target
+        self.stack.append(target)
+
+    def finished(self, target: Unfinished, state: Any) -> Any:
+        if target.name in _DTYPE_CLASSES:
+            return _numbered_dtype(target.name, _expect(state, int))
+        self.charge(_expect(state, tuple))
+        if target.name == "dtype" and state[1] in ("<", ">", "|", "="):
+            return np.dtype(state[1] + target.code)
+        if target.name == "bfloat16" and state[1] == "<":
+            return dtypes.bfloat16.numpy
+        if target.name == GENERATOR_STATE:  # the stream that may follow is Paddle's own
+            return _generator_state(*state[1:3])
+        if target.name != "array":
             raise ValueError("a state is out of place")
-        if target.memo_key is not None:
-            self.memo[target.memo_key] = result
-        self.stack.append(result)
+        shape, dtype, is_fortran, data = state[-4:]
+        if isinstance(dtype, Recipe):  # it holds objects, records or dates
+            return Recipe(Name("numpy", "ndarray"), ((0,),), state=state)
+        return array_from(data, dtype, shape, "F" if is_fortran else "C")
 
 
-def read_pickle(source: Source) -> Any:
-    """The next pickle's value. Long bytes are still memoryviews, and depth is not yet checked."""
-    return _Machine(source).run()
+def read_pickle(source: Source, with_objects: bool = False) -> Any:
+    """The next pickle's value. Long bytes are still memoryviews, and depth is not yet checked.
+
+    Objects are refused, or given as `Name`s and `Recipe`s.
+    """
+    try:
+        return _Machine(source, with_objects).run()
+    except NotData:
+        raise ValueError("an object is out of place") from None

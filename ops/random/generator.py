@@ -7,7 +7,7 @@ SplitMix64 generator of Steele, Lea and Flood (2014), started from the key.
 
 import math
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,6 +41,16 @@ def _split_mix(key: Any, position: Any) -> Any:
 _drawing = fork_safe_lock()
 
 
+class GeneratorState(NamedTuple):
+    """A place in a stream of keys."""
+
+    seed: int
+    drawn: int
+
+    def current_seed(self) -> int:
+        return self.seed
+
+
 class Generator:
     """A stream of keys. Its state is a seed and the number of keys drawn."""
 
@@ -56,8 +66,8 @@ class Generator:
     def initial_seed(self) -> int:
         return self._seed
 
-    def get_state(self) -> tuple[int, int]:
-        return self._seed, self._drawn
+    def get_state(self) -> GeneratorState:
+        return GeneratorState(self._seed, self._drawn)
 
     def set_state(self, state: tuple[int, int]) -> None:
         self._seed, self._drawn = state[0], state[1]
