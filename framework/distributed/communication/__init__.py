@@ -1,1 +1,1 @@
-"""Collectives on tensors, and the modules in which Paddle's programs look for them."""
+"""Collectives on tensors."""

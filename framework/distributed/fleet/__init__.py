@@ -2,7 +2,6 @@
 
 from . import base as base
 from . import layers as layers
-from . import meta_parallel as meta_parallel
 from .base.topology import *
 from .fleet import *
 from .strategy import DistributedStrategy as DistributedStrategy

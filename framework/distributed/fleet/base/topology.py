@@ -19,7 +19,9 @@ AXES = ("data", "pipe", "sharding", "sep", "context", "model")
 
 
 class ParallelMode:
-    DATA_PARALLEL, TENSOR_PARALLEL, PIPELINE_PARALLEL, SHARDING_PARALLEL, SEGMENT_PARALLEL = range(5)
+    DATA_PARALLEL, TENSOR_PARALLEL, PIPELINE_PARALLEL, SHARDING_PARALLEL, SEGMENT_PARALLEL = range(
+        5
+    )
 
 
 class CommunicateTopology:

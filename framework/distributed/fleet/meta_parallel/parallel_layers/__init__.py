@@ -1,3 +1,0 @@
-"""The layers of hybrid parallelism, and their random numbers."""
-
-from .random import *

@@ -1,3 +1,0 @@
-"""Another name for `fleet.layers.mpu.random`."""
-
-from ...layers.mpu.random import *
