@@ -9,6 +9,7 @@ import numpy as np
 from .device import Array
 from .dtypes import bfloat16
 from .errors import invalid_type
+from .numpy_versions import HAS_DLPACK_FLAGS, to_capsule
 
 _UNSIGNED, _BFLOAT = 1, 4  # DLDataTypeCode
 
@@ -50,9 +51,11 @@ def export(array: Array, **options: Any) -> Any:
     """`array.__dlpack__`, of a copy if it runs backwards in memory, which PyTorch cannot take."""
     if min(array.strides, default=0) < 0 and options.get("copy") is not False:
         array = array.copy()
-    if not isinstance(array, np.ndarray) or array.dtype.name != "bfloat16":
+    if not isinstance(array, np.ndarray):
         return array.__dlpack__(**options)
-    capsule = array.view(np.uint16).__dlpack__(**options)
+    if array.dtype.name != "bfloat16":
+        return to_capsule(array, **options)
+    capsule = to_capsule(array.view(np.uint16), **options)
     _header(capsule).code = _BFLOAT
     return capsule
 
@@ -86,9 +89,12 @@ class Source:
         """An array of this module on the same memory, unless that is read-only or misaligned."""
         self._is_for_numpy = xp is np
         is_plain_capsule = self._is_bare and _is_named(self._source, b"dltensor")
-        array = xp.from_dlpack(self)
-        if xp is np and is_plain_capsule:
-            array = _writable(array)
+        if xp is np and type(self._source) is np.ndarray and not self._source.flags.writeable:
+            array = self._source  # a capsule without a version could not carry it
+        else:
+            array = xp.from_dlpack(self)
+            if xp is np and (is_plain_capsule or not HAS_DLPACK_FLAGS):
+                array = _writable(array)
         if xp is np and not array.flags.behaved:
             if not may_copy:
                 raise BufferError("from_dlpack: got copy=False, but the memory cannot be shared")

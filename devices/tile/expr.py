@@ -10,6 +10,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ..numpy_versions import result_type
+
 BOOL = np.dtype(np.bool_)
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 _KINDS = {"sub": "iuf", "div": "f", "and": "biu", "or": "biu", "xor": "biu"}
@@ -38,7 +40,7 @@ def unify(*operands: Any) -> list[Expr]:
     builder = next((x.builder for x in operands if isinstance(x, Expr)), None)
     if builder is None or not all(isinstance(x, Expr | int | float | np.generic) for x in operands):
         raise NotFusable
-    dtype = np.result_type(*(x.dtype if isinstance(x, Expr) else x for x in operands))
+    dtype = result_type(*(x.dtype if isinstance(x, Expr) else x for x in operands))
     if dtype.kind not in "biuf" or dtype == np.float16:
         raise NotFusable
     return [
@@ -119,7 +121,7 @@ class Expr:
 
 def where(condition: Expr, x: Any, y: Any) -> Expr:
     if not isinstance(x, Expr) and not isinstance(y, Expr):
-        x = condition.builder.constant(x, np.result_type(x, y))
+        x = condition.builder.constant(x, result_type(x, y))
     x, y = unify(x, y)
     return x.builder.emit("select", x.dtype, condition.astype(BOOL), x, y)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...devices import dtypes
+from ...devices import dtypes, numpy_versions
 from ...devices.errors import failed_check
 from ..core.axes import along, as_axis
 from ..core.promotion import promote_types
@@ -275,7 +275,7 @@ def kron(x: Operand, y: Operand) -> Operand:
     dtypes=dtypes.NUMBER,
     widens=True,
     samples=[Sample((2, 3, 4), (3, 1), axis=-2), Sample((0,), (0,))],
-    reference=lambda x, y, axis=-1: np.sum(x.conj() * y, axis),
+    reference=numpy_versions.vecdot,
 )
 def vecdot(x: Operand, y: Operand, *, axis: int = -1) -> Operand:
     product = conjugated(x) * y

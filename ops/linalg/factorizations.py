@@ -134,12 +134,12 @@ def _reflections(x: np.ndarray, tau: np.ndarray) -> np.ndarray:
     q = np.broadcast_to(np.eye(x.shape[-2]), x.shape[:-1] + x.shape[-2:-1])
     for n in range(tau.shape[-1]):
         v = vectors[..., n, None]
-        q = q - tau[..., n, None, None] * q @ v @ v.conj().mT
+        q = q - tau[..., n, None, None] * q @ v @ v.conj().swapaxes(-2, -1)
     return q
 
 
 def _ormqr_reference(x: Any, tau: Any, y: Any, left: bool = True, transpose: bool = False) -> Any:
-    q = _reflections(x, tau).conj().mT if transpose else _reflections(x, tau)
+    q = _reflections(x, tau).conj().swapaxes(-2, -1) if transpose else _reflections(x, tau)
     return q @ y if left else y @ q
 
 
@@ -313,7 +313,11 @@ def _normalize_packed(packed: Spec, pivots: Spec, *_: Any, **__: Any) -> None:
 def _unpack_reference(packed: np.ndarray, pivots: np.ndarray) -> tuple[np.ndarray, ...]:
     rows, size = packed.shape[-2], min(packed.shape[-2:])
     lower = np.tril(packed, -1)[..., :size] + np.eye(rows, size)
-    return np.eye(rows)[_order_reference(pivots, rows)].mT, lower, np.triu(packed)[..., :size, :]
+    return (
+        np.eye(rows)[_order_reference(pivots, rows)].swapaxes(-2, -1),
+        lower,
+        np.triu(packed)[..., :size, :],
+    )
 
 
 @composite(
@@ -336,7 +340,9 @@ def lu_unpack(packed: Operand, pivots: Operand) -> tuple[Operand, ...]:
 def _lu_solve_reference(packed: Any, pivots: Any, y: Any, trans: str = "N") -> Any:
     p, lower, upper = _unpack_reference(packed, pivots)
     x = p @ lower @ upper
-    return np.linalg.solve({"N": x, "T": x.mT, "C": x.conj().mT}[trans], y)
+    return np.linalg.solve(
+        {"N": x, "T": x.swapaxes(-2, -1), "C": x.conj().swapaxes(-2, -1)}[trans], y
+    )
 
 
 @composite(

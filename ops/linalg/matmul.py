@@ -129,7 +129,9 @@ def panel_matmul(xp: Any, x: Array, y: Array, *, columns: int) -> Array:
 
 
 def _matmul_reference(x: Any, y: Any, transpose_x: bool = False, transpose_y: bool = False) -> Any:
-    return np.matmul(x.mT if transpose_x else x, y.mT if transpose_y else y)
+    return np.matmul(
+        x.swapaxes(-2, -1) if transpose_x else x, y.swapaxes(-2, -1) if transpose_y else y
+    )
 
 
 @composite(

@@ -90,4 +90,4 @@ def with_adjoints(rule: Callable[..., Any]) -> Callable[..., Any]:
 def hermitian_of(x: np.ndarray, upper: bool = False) -> np.ndarray:
     """For references: the Hermitian matrices that have one triangle of `x`."""
     strict = np.triu(x, 1) if upper else np.tril(x, -1)
-    return strict + strict.conj().mT + x.real * np.eye(x.shape[-1])
+    return strict + strict.conj().swapaxes(-2, -1) + x.real * np.eye(x.shape[-1])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...devices import dtypes
+from ...devices import dtypes, numpy_versions
 from ...devices.errors import invalid_argument
 from ..core.axes import as_axes, as_axis, reduced_shape
 from ..core.promotion import promote_types, real_of
@@ -49,9 +49,7 @@ def _norm_rule(x: Spec, *, p: Any, axis: Any, keepdim: bool) -> Spec:
         Sample((), p=1),
         Sample((0, 3), axis=0),
     ],
-    reference=lambda x, p=2, axis=None, keepdim=False: np.linalg.vector_norm(
-        x, ord=p, axis=axis, keepdims=keepdim
-    ),
+    reference=numpy_versions.vector_norm,
 )
 def scaled_norm(x: Operand, *, p: float = 2, axis: Axes = None, keepdim: bool = False) -> Operand:
     """`vector_norm`, whose powers cannot overflow or underflow unless the result does."""

@@ -138,8 +138,8 @@ def solve_from_right(x: Operand, y: Operand, upper: bool) -> Operand:
 
 
 def _gram(x: np.ndarray, upper: bool) -> np.ndarray:
-    lower = np.tril(x.conj().mT if upper else x)
-    return lower @ lower.conj().mT
+    lower = np.tril(x.conj().swapaxes(-2, -1) if upper else x)
+    return lower @ lower.conj().swapaxes(-2, -1)
 
 
 @composite(

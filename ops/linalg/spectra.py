@@ -169,7 +169,9 @@ _HERMITIAN = [Sample(_single(2, 3, 3)), Sample((2, 1, 1), upper=True), Sample((0
     gradient=_eigh_gradient,
     samples=_HERMITIAN,
     reference=lambda x, upper=False: tuple(np.linalg.eigh(hermitian_of(x, upper))),
-    determined=lambda values, vectors: _without_signs(vectors, values, vectors.conj().mT),
+    determined=lambda values, vectors: _without_signs(
+        vectors, values, vectors.conj().swapaxes(-2, -1)
+    ),
 )
 def eigh(xp: Any, x: Array, *, upper: bool = False) -> tuple[Array, Array]:
     return linalg(xp, "eigh", _triangle(xp, "eigh", x, upper), UPLO="U" if upper else "L")
@@ -298,7 +300,7 @@ def pinv(x: Operand, rcond: Operand, *, hermitian: bool = False) -> Operand:
 
 
 def _lstsq_reference(x: np.ndarray, y: np.ndarray) -> tuple[Any, ...]:
-    solution, _, rank, values = np.linalg.lstsq(x, y)
+    solution, _, rank, values = np.linalg.lstsq(x, y, rcond=None)
     return solution, (np.abs(x @ solution - y) ** 2).sum(0), rank, values
 
 
@@ -326,9 +328,9 @@ def lstsq(x: Operand, y: Operand, rcond: Operand = None) -> tuple[Operand, ...]:
 def _lowrank_reference(x: np.ndarray, probe: np.ndarray, rounds: int) -> tuple[np.ndarray, ...]:
     basis = np.linalg.qr(x @ probe)[0]
     for _ in range(rounds):
-        basis = np.linalg.qr(x @ np.linalg.qr(x.mT @ basis)[0])[0]
-    u, values, vh = np.linalg.svd(basis.mT @ x, False)
-    return basis @ u, values, vh.mT
+        basis = np.linalg.qr(x @ np.linalg.qr(x.swapaxes(-2, -1) @ basis)[0])[0]
+    u, values, vh = np.linalg.svd(basis.swapaxes(-2, -1) @ x, False)
+    return basis @ u, values, vh.swapaxes(-2, -1)
 
 
 @composite(
@@ -336,7 +338,7 @@ def _lowrank_reference(x: np.ndarray, probe: np.ndarray, rounds: int) -> tuple[n
     widens=True,
     samples=[Sample(Input((5, 4), dtype="float64"), Input((4, 2), dtype="float64"), rounds=1)],
     reference=_lowrank_reference,
-    determined=lambda u, values, v: _without_signs(u, values, v.conj().mT),
+    determined=lambda u, values, v: _without_signs(u, values, v.conj().swapaxes(-2, -1)),
 )
 def svd_lowrank(x: Operand, probe: Operand, *, rounds: int) -> tuple[Operand, ...]:
     """Halko, Martinsson and Tropp's subspace iteration, started from the random `probe`."""

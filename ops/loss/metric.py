@@ -8,6 +8,7 @@ import numpy as np
 
 from ...devices import dtypes
 from ...devices.errors import invalid_argument
+from ...devices.numpy_versions import vecdot
 from ..control.guards import require_axes, require_shape
 from ..core.samples import Input, Sample
 from ..core.table import Operand, composite
@@ -98,7 +99,7 @@ def triplet_hinge(
 
 
 def _cosine_reference(x: Any, y: Any, label: Any, margin: float = 0) -> np.ndarray:
-    cosine = np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))
+    cosine = vecdot(x, y) / np.sqrt(vecdot(x, x) * vecdot(y, y))
     return (label == 1) * (1 - cosine) + (label == -1) * np.maximum(cosine - margin, 0)
 
 

@@ -52,7 +52,7 @@ def angle(x: Operand) -> Operand:
     return where(isnan(x), x, convert(x < 0, x.dtype) * math.pi)
 
 
-@composite(dtypes=dtypes.NUMBER, samples=unary(), reference=np.sign)
+@composite(dtypes=dtypes.NUMBER, samples=unary(), reference=lambda x: x / (np.abs(x) + (x == 0)))
 def sgn(x: Operand) -> Operand:
     if x.dtype.kind != "c":
         return sign(x)

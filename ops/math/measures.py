@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...devices import Array, dtypes
+from ...devices import Array, dtypes, numpy_versions
 from ...devices.errors import invalid_type
 from ..core.promotion import Promotion, promote_types
 from ..core.samples import Input, Sample, binary, reductions
@@ -58,9 +58,7 @@ def normalize_norm(x: Spec, *, p: Any, **attrs: Any) -> dict[str, Any]:
         Sample(()),
         Sample((0, 3), axis=0),
     ],
-    reference=lambda x, p=2, axis=None, keepdim=False: np.linalg.vector_norm(
-        x, ord=p, axis=axis, keepdims=keepdim
-    ),
+    reference=numpy_versions.vector_norm,
 )
 def vector_norm(x: Operand, *, p: float = 2, axis: Axes = None, keepdim: bool = False) -> Operand:
     size = x if p == 2 and x.dtype.kind == "f" else abs(x)

@@ -83,7 +83,10 @@ def _stft_reference(
 ) -> np.ndarray:
     x = np.pad(x, [(0, 0), (size // 2,) * 2], padding) if padding else x
     frames = frame.reference(x, size, hop) * np.pad(window, (size - len(window)) // 2)  # type: ignore[misc]
-    return np.fft.fft(frames)[..., : size // 2 + 1 if onesided else size].mT / size**scaling
+    return (
+        np.fft.fft(frames)[..., : size // 2 + 1 if onesided else size].swapaxes(-2, -1)
+        / size**scaling
+    )
 
 
 @composite(
@@ -120,7 +123,11 @@ def stft(
 
 
 def _istft_reference(x: Any, window: Any, size: int, hop: int, **attrs: Any) -> np.ndarray:
-    frames = np.fft.irfft(x.mT, size) if attrs["onesided"] else np.fft.ifft(x.mT)
+    frames = (
+        np.fft.irfft(x.swapaxes(-2, -1), size)
+        if attrs["onesided"]
+        else np.fft.ifft(x.swapaxes(-2, -1))
+    )
     signal = _overlap_reference(frames * window.conj(), hop)
     signal = signal / _overlap_reference(np.ones(frames.shape) * abs(window) ** 2, hop)
     return signal[..., attrs["trim"] :][..., : attrs["length"]]

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...devices import dtypes
 from ...devices.errors import invalid_argument
+from ...devices.numpy_versions import vecdot
 from ..core.samples import Input, Sample
 from ..core.sizes import broadcast_shapes, may_equal, may_match
 from ..core.spec import Spec
@@ -46,7 +47,7 @@ def bilinear(x1: Operand, x2: Operand, weight: Operand, bias: Operand = None) ->
 
 def _cosine_reference(x1: Any, x2: Any, axis: int = 1, epsilon: float = 1e-8) -> Any:
     a, b = (np.moveaxis(x, axis, -1) for x in np.broadcast_arrays(x1, x2))
-    return np.vecdot(a, b) / np.sqrt(np.vecdot(a, a) * np.vecdot(b, b)).clip(epsilon)
+    return vecdot(a, b) / np.sqrt(vecdot(a, a) * vecdot(b, b)).clip(epsilon)
 
 
 @composite(

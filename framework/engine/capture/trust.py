@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from paddle.devices.numpy_versions import module_name
+
 
 class Author(enum.Enum):
     USER = enum.auto()
@@ -33,8 +35,8 @@ _NUMPY_LIB = """function_base shape_base twodim_base index_tricks arraypad array
 _PURE_PYTHON = (
     *("abc", "copyreg", "enum", "fractions", "keyword", "numbers", "re", "reprlib", "string"),
     *("textwrap", "typing", "ml_dtypes", "numpy.linalg", "numpy.fft", "numpy.dtypes"),
-    *(f"numpy._core.{name}" for name in _NUMPY_CORE.split()),
-    *(f"numpy.lib._{name}_impl" for name in _NUMPY_LIB.split()),
+    *(module_name(f"numpy._core.{name}") for name in _NUMPY_CORE.split()),
+    *(module_name(f"numpy.lib._{name}_impl") for name in _NUMPY_LIB.split()),
 )
 _PURE_COMPILED = (
     *("builtins", "math", "cmath", "operator", "_operator", "itertools", "functools", "_functools"),

@@ -20,6 +20,7 @@ from types import CodeType, FrameType, GeneratorType
 from typing import Any
 
 from paddle import ops
+from paddle.devices.numpy_versions import module_name
 from paddle.ops.core.sizes import Size
 
 from ..graph.nodes import Origin
@@ -42,6 +43,7 @@ _STRUCTURAL = frozenset({"__class__", "__dict__", "__code__", "__bases__"})
 _NOTHING = Uses()
 _IMITATORS = Value, Size, TensorArray
 #: Nobody replaces these to change what a library does.
+_MEMMAP = module_name("numpy._core.memmap")
 _QUIET = spies.SPIES.keys() - {"print"}
 #: Through these, `copy` and `pickle` take all of an object's attributes.
 _WHOLESALE = "__dict__", "__reduce_ex__", "__reduce__", "__getstate__", "__deepcopy__", "__copy__"
@@ -238,7 +240,7 @@ class Watcher(spies.Listener):
         if module.startswith("importlib._bootstrap") or is_trusted:
             self._trusted_call = frame
             return self._leave
-        if module == "numpy._core.memmap":
+        if module == _MEMMAP:
             raise Unrecordable("maps a file")
         if code is _CACHING:
             self.state.note_assigned([frame.f_locals["self"].attrname])

@@ -11,6 +11,7 @@ import numpy as np
 from paddle import ops
 from paddle.devices import Array, Device, DType, dtypes
 from paddle.devices.errors import invalid_argument
+from paddle.devices.numpy_versions import HAS_WEAK_NUMBERS, with_typed_scalars
 from paddle.devices.places import CPUPlace
 from paddle.devices.symbolic import hint_of
 from paddle.devices.tile import xp as ir
@@ -48,6 +49,12 @@ def _definition(call: Call, xp: Any, override: Any = None) -> Callable[..., Any]
     return functools.partial(kernel, xp, **call.attrs)
 
 
+def _for_scalars(call: Call, kernel: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel as it is run on NumPy's 0-D arrays. A lone ufunc has no numbers of its own."""
+    is_formula = call.op.elementwise and not isinstance(call.op.kernel, str)
+    return with_typed_scalars(kernel, call.outputs[0].ndim) if is_formula else kernel
+
+
 def _may_round(call: Call, got: np.dtype, dtype: DType) -> bool:
     """Whether a result of another dtype is converted, as opposed to being the kernel's fault."""
     same_kind = got.kind.replace("u", "i") == dtype.kind.replace("u", "i")
@@ -73,7 +80,7 @@ def _needs_no_wrapper(call: Call) -> bool:
         return False
     return all(
         # A Python number takes a float array's dtype by itself.
-        (dtype.kind == "f" if spec.weak else spec.dtype is dtype)
+        (HAS_WEAK_NUMBERS and dtype.kind == "f" if spec.weak else spec.dtype is dtype)
         and not dtype.is_half
         and result.dtype in (dtype, dtypes.bool_)
         for spec, dtype in zip(call.specs, call.handed, strict=True)
@@ -190,6 +197,8 @@ def bind(call: Call, device: Device, dense: bool = False) -> Callable[..., Any]:
         alike = [x.shape for x in call.specs if x and not x.weak and x.dtype is spec.dtype]
         if len(alike) == len(call.specs) and (small := find(alike, spec.dtype, **call.attrs)):
             return small
+    if xp is np and any(x and not x.shape for x in call.specs):
+        kernel = _for_scalars(call, kernel)
     checked = _Checked(call, kernel, device)
     return checked.run_and_wait if call.is_dynamic and device.fault_flag else checked.run
 
@@ -200,7 +209,8 @@ def fold(call: Call, numbers: Sequence[Any]) -> Any:
         np.asarray(number, spec.dtype.numpy).astype(dtype.numpy) if spec and dtype else number
         for number, spec, dtype in zip(numbers, call.specs, call.handed, strict=True)
     ]
-    return np.asarray(_definition(call, np)(*arrays)).astype(call.outputs[0].dtype.numpy).item()
+    kernel = _for_scalars(call, _definition(call, np))
+    return np.asarray(kernel(*arrays)).astype(call.outputs[0].dtype.numpy).item()
 
 
 def on_elements(call: Call, *operands: Expr) -> Expr:

@@ -52,7 +52,9 @@ def _of_colours(function: Callable[[Any, float], Any]) -> Callable[[Image, float
         xp, count = module_of(x), _colour_count(x)
         colours = in_dtype(function(x[..., :count, :, :], factor), x)
         return (
-            colours if count == x.shape[-3] else xp.concat([colours, x[..., count:, :, :]], axis=-3)
+            colours
+            if count == x.shape[-3]
+            else xp.concatenate([colours, x[..., count:, :, :]], axis=-3)
         )
 
     return functools.wraps(function)(lambda img, factor: apply(_plain(img), float(factor)))

@@ -155,5 +155,5 @@ def perspective(
     equations = []
     for (u, v), (x, y) in zip(starts, _numbers(endpoints, (4, 2), "endpoints"), strict=True):
         equations += [[x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y]]
-    solution = np.linalg.lstsq(np.array(equations), starts.ravel())[0]
+    solution = np.linalg.lstsq(np.array(equations), starts.ravel(), rcond=None)[0]
     return _warped(img, np.append(solution, 1).reshape(3, 3), size_of(img), interpolation, fill)
