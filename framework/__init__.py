@@ -62,6 +62,7 @@ _NAMESPACES = (
     *("inference", "io", "jit", "linalg", "metric", "nn", "onnx", "optimizer", "pir", "pir_utils"),
     *("profiler", "regularizer", "signal", "static", "testing", "utils", "version", "vision"),
     *("_legacy_C_ops", "common_ops_import", "dataset", "quantization", "reader", "text"),
+    *("_C_ops", "incubate"),
 )
 _LAZY = {
     "amp": (

@@ -2,6 +2,7 @@
 # ruff: noqa
 # fmt: off
 
+import paddle._C_ops as _C_ops
 import paddle._legacy_C_ops as _legacy_C_ops
 import paddle.amp as amp
 import paddle.base as base
@@ -13,6 +14,7 @@ import paddle.distributed as distributed
 import paddle.distribution as distribution
 import paddle.fft as fft
 import paddle.hapi as hapi
+import paddle.incubate as incubate
 import paddle.inference as inference
 import paddle.io as io
 import paddle.jit as jit
@@ -562,6 +564,7 @@ __all__ = [
     "Model",
     "ParamAttr",
     "ShortTensor",
+    "_C_ops",
     "_legacy_C_ops",
     "abs",
     "abs_",
@@ -792,6 +795,7 @@ __all__ = [
     "iinfo",
     "imag",
     "increment",
+    "incubate",
     "index_add",
     "index_add_",
     "index_fill",

@@ -11,7 +11,6 @@ _RNG_TRACKER = {
 
 ALIASES: dict[str, dict[str, str]] = {
     "": {"device": "device_guard", "version": "__git_commit__=commit"},
-    "_C_ops": {},
     "amp.auto_cast": {"base.tracer": "amp_global_state amp_state"},
     "base.core": {
         "": "_has_grad=is_grad_enabled",

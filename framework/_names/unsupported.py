@@ -160,14 +160,15 @@ UNSUPPORTED: dict[str, dict[str, str]] = {
             build_src_rank_and_local_expert_id cal_aux_loss
             cross_entropy_with_softmax_bwd_w_downcast embedding_grad_add_to_
             expand_modality_expert_id fp8_gemm_blockwise fp8_quant_blockwise fused_act_dequant
-            fused_bias_act fused_layer_norm fused_linear fused_rms_norm
             fused_multi_transformer fused_stack_transpose_quant fused_swiglu_weighted_bwd
             fused_transpose_split_quant fused_transpose_wlch_split_quant
             fused_weighted_swiglu_act_quant int_bincount masked_multihead_attention moe_combine
             moe_combine_no_weight moe_gate_dispatch moe_gate_dispatch_and_quant
-            moe_gate_dispatch_partial_nosoftmaxtopk moe_gate_dispatch_permute
-            variable_length_memory_efficient_attention""",
+            moe_gate_dispatch_partial_nosoftmaxtopk moe_gate_dispatch_permute""",
         "incubate.nn": "FusedMultiTransformer",
+        "incubate.nn.memory_efficient_attention": """
+            BlockDiagonalCausalMask.from_seqlens BlockDiagonalMask.from_seqlens
+            LowerTriangularMask""",
         "incubate.tensor.manipulation": "async_offload async_offload_with_offset create_async_load",
         "linalg": "fp8_fp8_half_gemm_fused",
         "nn.quant": "llm_int8_linear",
