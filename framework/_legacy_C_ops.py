@@ -1,14 +1,16 @@
-"""The one legacy op that model libraries still call: its attributes come as names and values."""
+"""The ops of PaddlePaddle 2, whose attributes come as names and values: `argsort(x, "axis", 0)`."""
 
 from typing import Any
 
-from paddle import ops
-from paddle.engine import Tensor
-from paddle.ops.math.sorting import picked
+from paddle.interop.paddle_ops.calls import find_old, old_op
+from paddle.interop.paddle_ops.schema import old_schemas
 
 
-def argsort(x: Tensor, *attributes: Any) -> tuple[Tensor, Tensor]:
-    """The sorted elements and their positions: `argsort(x, "axis", 0, "descending", True)`."""
-    options = dict(zip(attributes[::2], attributes[1::2], strict=True))
-    positions = ops.argsort(x, **options)
-    return picked(x, positions, options.get("axis", -1)), positions
+def __getattr__(name: str) -> Any:
+    if function := old_op(name):
+        return function
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [name for name in old_schemas() if find_old(name)]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from paddle import ops
 from paddle.devices import dtypes
+from paddle.interop.paddle_ops.schema import names_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "op_reference.md"
 HEADER = """\
@@ -47,7 +48,7 @@ def row(op: ops.Op) -> str:
         kind(op),
         accepted(op),
         op.amp or "",
-        ", ".join(op.legacy_names),
+        ", ".join(names_of(op)[1:]),
     )
     return f"| {' | '.join(cells)} |\n"
 

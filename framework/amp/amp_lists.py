@@ -7,7 +7,8 @@ from paddle.devices import DType, DTypeLike, as_dtype
 from paddle.devices.dtypes import bfloat16, float16
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import Policy
-from paddle.ops.core.table import CACHES, TABLE, find_ops
+from paddle.interop.paddle_ops.schema import names_of, ops_named
+from paddle.ops.core.table import CACHES, TABLE
 
 LEVELS = ("OD", "O1", "O2")
 _HALVES = {"float16": float16, "bfloat16": bfloat16}
@@ -58,7 +59,7 @@ def _policy(
     promote: bool,
 ) -> Policy:
     def meaning(name: str) -> object:
-        return frozenset(find_ops([name])) or name
+        return frozenset(ops_named([name])) or name
 
     blacks = set(map(meaning, black))
     if both := sorted(name for name in white if meaning(name) in blacks):
@@ -66,7 +67,7 @@ def _policy(
             f"{caller}: custom_white_list overlaps custom_black_list in {both}, "
             "expected each op in one list at most"
         )
-    return Policy(dtype, level, white, black, promote)
+    return Policy(dtype, level, names_of, white, black, promote)
 
 
 CACHES.append(_policy.cache_clear)
@@ -76,7 +77,7 @@ def names_on(wanted: str | None, policy: Policy) -> set[str]:
     """Every name, new or legacy, on a policy's "white" list, its "black" list or neither."""
     entries = list(TABLE.values())
     # A name that several ops go by belongs to the one that has it as its own, else to the first.
-    lists = {name: policy.list_of(op) for op in reversed(entries) for name in op.legacy_names}
+    lists = {name: policy.list_of(op) for op in reversed(entries) for name in names_of(op)}
     lists |= {op.name: policy.list_of(op) for op in entries}
     lists |= dict.fromkeys(policy.white, "white") | dict.fromkeys(policy.black, "black")
     return {name for name, listed in lists.items() if listed == wanted}
@@ -84,7 +85,7 @@ def names_on(wanted: str | None, policy: Policy) -> set[str]:
 
 def _default_lists(wanted: str) -> dict[str, dict[str, set[str]]]:
     return {
-        label: {level: names_on(wanted, Policy(dtype, level)) for level in LEVELS}
+        label: {level: names_on(wanted, Policy(dtype, level, names_of)) for level in LEVELS}
         for label, dtype in _HALVES.items()
     }
 

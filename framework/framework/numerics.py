@@ -10,6 +10,7 @@ import numpy as np
 
 from paddle.devices.errors import invalid_argument, invalid_type, precondition_not_met
 from paddle.engine import Operand, pytree
+from paddle.interop.paddle_ops.schema import names_of
 from paddle.ops import Op
 
 FLOAT16_MAX = 65504
@@ -83,7 +84,7 @@ class TensorCheckerConfig:
         self.current_step_id = 0
 
     def _check(self, op: Op, suffix: str, operands: Sequence[Any], results: Sequence[Any]) -> None:
-        names = {name + end for name in (op.name, *op.legacy_names) for end in ("", suffix)}
+        names = {name + end for name in names_of(op) for end in ("", suffix)}
         is_wanted = not self.checked_op_list or not names.isdisjoint(self.checked_op_list)
         if is_wanted and names.isdisjoint(self.skipped_op_list or ()):
             for n, x in enumerate(floats_in(results)):

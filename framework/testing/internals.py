@@ -10,12 +10,14 @@ from paddle import base, pir_utils, static
 from paddle.amp.debugging import OperatorStats
 from paddle.devices import PlaceLike
 from paddle.engine import Variable
-from paddle.interop.paddle_ops.legacy import KERNELS, functions_for, public_function
+from paddle.interop.paddle_ops.calls import c_op, flat_arguments, old_op
+from paddle.interop.paddle_ops.functions import public_function
+from paddle.interop.paddle_ops.schema import names_of
 from paddle.ops import TABLE
 from paddle.static.amp import debugging
 
 from .helpers import op
-from .op_case import bind
+from .op_case import bind, functions_for
 
 #: These make Paddle differentiate composite ops through their primitives, as we do anyway.
 _PRIM_SWITCHES = (
@@ -25,23 +27,24 @@ _PRIM_SWITCHES = (
 
 
 def _kernel(name: str) -> Callable[..., Any]:
+    """Return an op of the schema, or else the public function of its name."""
     bare = name.removeprefix("final_state_")
-    function = KERNELS.get(bare) or public_function(bare)
+    function = c_op(bare) or public_function(bare)
     if function is None:
         raise AttributeError(f"module 'paddle._C_ops' has no attribute {name!r}")
     return function
 
 
 def _legacy_op(op_type: str) -> Callable[..., Any]:
-    """It takes the inputs in order, and then each attribute as its name and its value."""
+    """Return an op of the schema, or else what an OpTest would take for it."""
+    if function := old_op(op_type):
+        return function
     if not functions_for(op_type):
         raise AttributeError(f"module 'paddle._legacy_C_ops' has no attribute {op_type!r}")
 
     def call(*args: Any) -> Any:
-        count = next((n for n, x in enumerate(args) if isinstance(x, str)), len(args))
-        slots = {f"#{n}": x for n, x in enumerate(args[:count])}
-        attrs = dict(zip(args[count::2], args[count + 1 :: 2], strict=True))
-        return bind(None, op_type, list(slots), attrs)(slots)
+        inputs, attrs = flat_arguments(args)
+        return bind(None, op_type, list(inputs), attrs)[0](inputs)
 
     return call
 
@@ -82,7 +85,7 @@ def get_low_precision_op_list() -> Mapping[str, str]:
     """
     rows: dict[str, list[int]] = {}
     for (name, label), count in OperatorStats.latest.items():
-        for alias in {name, *(TABLE[name].legacy_names if name in TABLE else ())}:
+        for alias in names_of(TABLE[name]) if name in TABLE else [name]:
             row = rows.setdefault(alias, [0] * 4)
             row[("float16", "bfloat16", "float32", "other").index(label)] += count
     return {name: ",".join(map(str, row)) for name, row in rows.items()}

@@ -1,5 +1,6 @@
 """An OpTest's `inputs`, `attrs` and `outputs`, as one function of tensors and its results."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,10 +9,10 @@ import numpy as np
 from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine import as_tuple
-from paddle.interop.paddle_ops.legacy import OUTPUTS, functions_for
-from paddle.ops.core.table import find_ops
-
-from .op_binding import Binding, Misfit, is_axis
+from paddle.interop.paddle_ops.binding import Binding, Misfit, is_axis
+from paddle.interop.paddle_ops.calls import find_old, old_binding, result_positions
+from paddle.interop.paddle_ops.functions import forced, public_function
+from paddle.interop.paddle_ops.schema import ops_named
 
 
 def as_array(data: Any) -> np.ndarray:
@@ -59,30 +60,49 @@ def _integers(slot: Any) -> Any:
     return np.squeeze(slot).tolist()
 
 
+def functions_for(op_type: str) -> list[Callable[..., Any]]:
+    """Return the public functions and the built-in ops that may stand for an op type."""
+    entries = sorted(ops_named([op_type]), key=lambda op: (op.name != op_type, op.name))
+    functions = [
+        public_function(op_type),
+        *(x for op in entries if op.is_built_in for x in (public_function(op.name), op)),
+        None if entries else public_function(re.sub("_v2$|2$", "", op_type)),
+    ]
+    return list(filter(None, functions))
+
+
 def bind(
     api: Callable[..., Any] | None, op_type: str, inputs: Sequence[str], attrs: Mapping[str, Any]
-) -> Binding:
-    """To `api` if it takes the attributes by name, else to the op, else to `api` in order."""
-    entries = sorted(find_ops([op_type]), key=lambda op: op.name)
-    renamed = {old: new for op in entries for old, new in op.legacy_arguments.items()}
-    # An op that was renamed has the old defaults under its old name alone.
-    older = [op for op in entries if op_type in (op.legacy_names or [op.name])]
-    defaults = {name: value for op in older for name, value in op.legacy_defaults.items()}
-    problems = []
+) -> tuple[Binding, bool]:
+    """Return the first binding that fits, and whether it is to the op's schema.
 
-    def attempt(function: Any, defaults: Any, in_order: bool = False) -> Binding | None:
+    They are to `api` by name, a user's op, the schema, a function of that name, and `api` in order.
+    """
+    own = sorted((x for x in ops_named([op_type]) if not x.is_built_in), key=lambda op: op.name)
+    schema = find_old(op_type)
+    slots = schema.parameters or () if schema else ()
+    renamed = {alias: slot.name for slot in slots for alias in slot.aliases}
+    renamed |= {old: new for op in own for old, new in op.legacy_arguments.items()}
+
+    def to(function: Any, defaults: Any = (), in_order: bool = False) -> Callable[[], Binding]:
+        return lambda: Binding(function, inputs, attrs, renamed, dict(defaults), in_order)
+
+    def to_schema() -> Binding:
+        return old_binding(op_type, inputs, attrs)
+
+    attempts = [to(api)] if api else []
+    for op in own:  # one that was renamed has the old defaults under its old name alone
+        is_old = op_type in (op.legacy_names or [op.name])
+        attempts.append(to(op, op.legacy_defaults if is_old else ()))
+    attempts += [to_schema] if schema else []
+    attempts += map(to, functions_for(op_type))
+    attempts += [to(api, in_order=True)] if api else []
+    problems = []
+    for attempt in attempts:
         try:
-            return Binding(function, inputs, attrs, renamed, defaults, in_order)
+            return attempt(), attempt is to_schema
         except Misfit as misfit:
             problems.append(str(misfit))
-            return None
-
-    if api and (binding := attempt(api, {})):
-        return binding
-    if fitting := [b for function in functions_for(op_type) if (b := attempt(function, defaults))]:
-        return fitting[0]
-    if api and (binding := attempt(api, {}, in_order=True)):
-        return binding
     problems.append(f"got op_type {op_type!r}, expected a registered op's name or a python_api")
     raise invalid_argument(f"OpTest: {problems[0]}")
 
@@ -108,13 +128,16 @@ class OpCase:
         self.inputs = Slots(inputs)
         # XShape is bookkeeping of Paddle's kernels, which no function returns.
         self.outputs = Slots({slot: x for slot, x in outputs.items() if slot != "XShape"})
-        self.binding = bind(api, op_type or "", list(inputs), attrs)
+        self.binding, is_declared = bind(api, op_type or "", list(inputs), attrs)
         if not set(returned or ()) & {*self.outputs.members, *self.outputs.arrays}:
             returned = None  # some files give a placeholder
         #: The outputs that the function should give.
         self.expected = self.outputs.expand(returned or self.outputs.members, strict=False)
-        if api is None or self.binding.function is not api:
-            returned = OUTPUTS.get(self.binding.function, returned)
+        #: The positions of the outputs among the results of an op of the schema.
+        self.positions: dict[str, int] = {}
+        if is_declared and (schema := find_old(op_type or "")):
+            self.positions = result_positions(schema, self.outputs.members)
+            returned = list(self.positions)
         #: The names of its results, in order.
         self.order = self.outputs.expand(returned or self.outputs.members, strict=False)
 
@@ -125,6 +148,8 @@ class OpCase:
             for slot, names in self.inputs.members.items()
         }
         returned = self.binding(slots)
+        if self.positions:
+            returned = [forced(returned[n]) for n in self.positions.values() if n < len(returned)]
         results = [x for item in as_tuple(returned) for x in as_tuple(item) if x is not None]
         assert len(results) <= len(self.order), f"got {len(results)} results, expected {self.order}"
         return results

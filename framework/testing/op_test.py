@@ -10,9 +10,9 @@ import numpy as np
 
 from paddle.devices import Place, PlaceLike, as_dtype, as_place, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.interop.paddle_ops.binding import requested_dtype, without_halves
 
 from .helpers.utils import static_guard as paddle_static_guard
-from .op_binding import requested_dtype, without_halves
 from .op_case import OpCase, Slots
 from .op_gradients import (
     assert_gradient,

@@ -69,7 +69,7 @@ def test_a_file_runs_as_a_script_with_the_helpers(tmp_path):
     command = [sys.executable, "-m", "paddle.testing", tmp_path / "script.py"]
     output = subprocess.run(command, capture_output=True, text=True).stdout
     assert "total: 4 passed, 0 failed" in output, output
-    assert not hasattr(paddle, "_C_ops")
+    assert not hasattr(paddle.base, "create_lod_tensor")
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ from scipy import signal, special
 
 import paddle
 from paddle import ops
-from paddle.interop.paddle_ops.legacy.table import DEFINED
+from paddle.interop.paddle_ops.functions import FUNCTIONS
+from paddle.interop.paddle_ops.schema import old_schemas
 from paddle.testing import op_test
 
 X = np.random.default_rng(2).uniform(0.1, 0.9, (2, 3, 4))
@@ -144,6 +145,12 @@ CASES = [
     ("lookup_table", {"W": M.T, "Ids": IDS}, {"is_sparse": False}, M.T[IDS[:, 0]]),
     ("dropout", X, {"dropout_prob": 0.25, "is_test": True}, X * 0.75),
     (
+        "depthwise_conv2d",
+        {"Input": FLAT["Input"] - 0.5, "Filter": FLAT["Filter"]},
+        {"fuse_relu_before_depthwise_conv": True},
+        {"Output": signal.correlate((FLAT["Input"] - 0.5).clip(0), FLAT["Filter"], "valid")},
+    ),
+    (
         "conv2d",
         FLAT,
         {"data_format": "AnyLayout"},
@@ -269,9 +276,8 @@ def test_an_op_gives_what_its_name_means(row):
 
 
 def test_each_function_that_is_written_for_a_legacy_op_has_a_case():
-    tested = {DEFINED.get(row[0]) for row in CASES} | {DEFINED["lookup_table_v2"]}
-    own = {f for f in DEFINED.values() if "paddle_ops.legacy" in f.__module__}
-    assert own <= tested
+    tested = {old_schemas()[row[0]].name for row in CASES if row[0] in old_schemas()}
+    assert {name for name in FUNCTIONS if name.startswith("legacy.")} <= tested
 
 
 def test_the_legacy_facts_of_the_table_name_parameters():

@@ -1,7 +1,7 @@
 """Automatic mixed precision: an interpreter above either mode, which casts an op's operands."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +28,9 @@ class Policy:
 
     dtype: DType
     level: str
-    #: Names of ops, new or legacy, that override their entries' classes.
+    #: Gives the names that an op goes by.
+    names_of: Callable[[Op], Sequence[str]]
+    #: Names of ops that override their entries' classes.
     white: frozenset[str] = frozenset()
     black: frozenset[str] = frozenset()
     #: Whether an op on neither list follows its widest operand, at level O2.
@@ -36,7 +38,7 @@ class Policy:
 
     def list_of(self, op: Op) -> str | None:
         """Return the list that an op is on at this level: "white", "black" or neither."""
-        names = (op.name, *op.legacy_names)
+        names = self.names_of(op)
         if not self.black.isdisjoint(names):
             return "black"
         if not self.white.isdisjoint(names) or op.amp == "white":

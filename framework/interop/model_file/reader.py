@@ -3,7 +3,7 @@
 import json
 import struct
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ from paddle.engine import (
     setting,
     write_in_place,
 )
-from paddle.interop.paddle_ops import pir
+from paddle.interop.paddle_ops import calls
 from paddle.interop.traced import Traced, pruned, recording
 from paddle.ops import Spec
 from paddle.ops.core.promotion import RECORDED_FLOAT, default_of
@@ -43,7 +43,14 @@ LEGACY = (
     "export the model again with PaddlePaddle 3 or Twinblade, which write a .json file"
 )
 _DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf"}
+#: The ops that make lists of tensors and take them apart.
+_LISTS: dict[str, Callable[..., Sequence[Any]]] = {
+    "builtin.combine": lambda *xs, **_: [list(xs)],
+    "builtin.split": lambda xs, **_: xs,
+    "builtin.slice": lambda xs, index, **_: [xs[index]],
+}
 _STRUCTURAL = (
+    *_LISTS,
     *("builtin.parameter", "pd_op.data", "pd_op.feed", "pd_op.fetch", "builtin.shadow_output"),
     *("pd_op.if", "pd_op.while", "cf.yield"),
 )
@@ -90,6 +97,14 @@ def _name(op: Json) -> str:
     return "builtin.parameter" if op["#"] == "p" else f"{_DIALECTS.get(dialect, dialect)}.{name}"
 
 
+def _schema_of(name: str) -> Any:
+    return name.startswith("pd_op.") and calls.find(name.removeprefix("pd_op."))
+
+
+def _target_of(name: str) -> int | None:
+    return calls.target_of(name.removeprefix("pd_op.")) if name.startswith("pd_op.") else None
+
+
 def _blocks(holder: Json) -> list[Json]:
     return [block for region in holder.get("regions", ()) for block in region["blocks"]]
 
@@ -134,7 +149,7 @@ def _broadcast(x: Any, spec: Spec) -> Any:
 
 def _as_declared(x: Any, value: Json) -> Any:
     """For a variable that is not bound yet, PaddlePaddle writes a scalar and declares its type."""
-    if _is_scalar(x) and pir.literal(x) is not x and (declared := read_type(value["TT"])):
+    if _is_scalar(x) and calls.literal(x) is not x and (declared := read_type(value["TT"])):
         return _broadcast(x, declared)
     return x
 
@@ -217,9 +232,9 @@ class _ProgramReader(_OwnOps):
         for op in _all_ops(source):
             name = _name(op)
             self.used.update(x["%"] for x in op.get("I", ()) if "%" in x)
-            if not (name in _STRUCTURAL or name.startswith("twinblade.") or pir.find(name)):
+            if not (name in _STRUCTURAL or name.startswith("twinblade.") or _schema_of(name)):
                 unknown.add(name)
-            elif (position := pir.target_of(name)) is not None:
+            elif (position := _target_of(name)) is not None:
                 self.written |= {op["I"][position]["%"], *(value["%"] for value in op["O"][:1])}
         if unknown:
             raise Refused(f"it has ops that are not supported: {', '.join(sorted(unknown))}")
@@ -308,7 +323,7 @@ class _ProgramReader(_OwnOps):
             results = self._loop(op, *operands)
         else:
             results = self._mapped(name, op, operands)
-        if (position := pir.target_of(name)) is not None:
+        if (position := _target_of(name)) is not None:
             target, new = self.operand(op["I"][position]), results[0]
             if new.dtype is target.dtype and may_match(new.dims, target.dims):
                 with setting(GRAD_ENABLED, not target.persistable):
@@ -323,8 +338,11 @@ class _ProgramReader(_OwnOps):
             self.values[value["%"]] = self._unshared(value["%"], x)
 
     def _mapped(self, name: str, op: Json, operands: list[Any]) -> Sequence[Any]:
+        wanted = {n for n, value in enumerate(op["O"]) if value["%"] in self.used}
         try:
-            return pir.record(name, operands, self.attributes(op))
+            if name in _LISTS:
+                return _LISTS[name](*operands, **self.attributes(op))
+            return calls.record(_schema_of(name), operands, self.attributes(op), wanted)
         except (ValueError, TypeError, IndexError, NotImplementedError) as error:
             raise Refused(f"its op {name} cannot be recorded: {error}") from error
 

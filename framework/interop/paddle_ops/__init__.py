@@ -1,5 +1,5 @@
 """PaddlePaddle's own ops, as calls of our functions.
 
-`pir` has those of saved models. `legacy` has the older forms that OpTest files and `_C_ops` use,
-and builds on `pir` wherever the two agree.
+`schema` declares them and `functions` runs them. `calls` and `binding` take their arguments as
+saved models, `_C_ops` and OpTest files give them.
 """

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from paddle.amp.amp_lists import OpNames, half_dtype, make_policy, names_on
 from paddle.devices import DType, DTypeLike
 from paddle.engine import Policy
+from paddle.interop.paddle_ops.schema import names_of
 from paddle.ops import TABLE
 
 
@@ -43,7 +44,7 @@ class AutoMixedPrecisionLists:
             name
             for op in TABLE.values()
             if op.dtypes and policy.dtype not in op.dtypes
-            for name in (op.name, *op.legacy_names)
+            for name in names_of(op)
         }
         self.black_varnames = None if custom_black_varnames is None else set(custom_black_varnames)
         self._custom = policy

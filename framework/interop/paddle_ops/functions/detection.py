@@ -1,17 +1,13 @@
 """The ops of detection models."""
 
-import importlib
 from typing import Any
 
 import paddle
 from paddle import ops
 from paddle.devices import dtypes
+from paddle.vision import ops as vision
 
-from .table import define
-
-
-def _vision() -> Any:
-    return importlib.import_module("paddle.vision.ops")
+from .table import define, runs
 
 
 def _rank_among_equals(groups: Any) -> Any:
@@ -26,8 +22,9 @@ def _best_of_each(chosen: Any, scores: Any, groups: Any, limit: int) -> Any:
     return chosen if limit < 0 else chosen[_rank_among_equals(groups[chosen]) < limit]
 
 
+@runs("multiclass_nms3")
 def _multiclass_nms(
-    boxes: Any,
+    bboxes: Any,
     scores: Any,
     rois_num: Any,
     score_threshold: float,
@@ -55,7 +52,7 @@ def _multiclass_nms(
         batch, count = scores.dims[0], scores.dims[2]
         images, labels = at // (classes * count), at // count % classes
         positions = images * count + at % count
-    boxes, scores = boxes.detach().flatten(0, 1)[positions], scores.detach().flatten()[at]
+    boxes, scores = bboxes.detach().flatten(0, 1)[positions], scores.detach().flatten()[at]
     groups = images * classes + labels
     kept = _best_of_each(ops.iota(at.dims), scores, groups, nms_top_k)
     options = {"threshold": nms_threshold, "offset": int(not normalized), "eta": nms_eta}
@@ -68,8 +65,9 @@ def _multiclass_nms(
     return paddle.concat(columns, 1)[kept], positions[kept, None], counts
 
 
+@runs("matrix_nms")
 def _matrix_nms(
-    boxes: Any,
+    bboxes: Any,
     scores: Any,
     score_threshold: float,
     nms_top_k: int,
@@ -82,10 +80,11 @@ def _matrix_nms(
 ) -> tuple[Any, ...]:
     limits = score_threshold, post_threshold, nms_top_k, keep_top_k
     options = use_gaussian, gaussian_sigma, background_label, normalized
-    rows, counts, index = _vision().matrix_nms(boxes, scores, *limits, *options, return_index=True)
+    rows, counts, index = vision.matrix_nms(bboxes, scores, *limits, *options, return_index=True)
     return rows, index, counts
 
 
+@runs("yolo_box")
 def _yolo_box(
     x: Any,
     img_size: Any,
@@ -99,9 +98,10 @@ def _yolo_box(
     iou_aware_factor: float,
 ) -> Any:
     given = x, img_size, list(anchors), class_num, conf_thresh, downsample_ratio, clip_bbox, None
-    return _vision().yolo_box(*given, scale_x_y, iou_aware, iou_aware_factor)
+    return tuple(vision.yolo_box(*given, scale_x_y, iou_aware, iou_aware_factor))
 
 
+@runs("prior_box")
 def _prior_box(
     x: Any,
     image: Any,
@@ -118,13 +118,14 @@ def _prior_box(
 ) -> Any:
     sizes = min_sizes, max_sizes or None, aspect_ratios, variances
     options = flip, clip, [step_w, step_h], offset, min_max_aspect_ratios_order
-    return _vision().prior_box(x, image, *sizes, *options)
+    return tuple(vision.prior_box(x, image, *sizes, *options))
 
 
+@runs("deformable_conv")
 def _deformable_convolution(
     x: Any,
     offset: Any,
-    weight: Any,
+    filter: Any,
     mask: Any,
     strides: Any,
     paddings: Any,
@@ -133,13 +134,14 @@ def _deformable_convolution(
     groups: int,
 ) -> Any:
     options = strides, paddings, dilations, deformable_groups, groups
-    return _vision().deform_conv2d(x, offset, weight, None, *options, mask)
+    return vision.deform_conv2d(x, offset, filter, None, *options, mask)
 
 
+@runs("roi_align")
 def _roi_align(
     x: Any,
     boxes: Any,
-    counts: Any,
+    boxes_num: Any,
     pooled_height: int,
     pooled_width: int,
     spatial_scale: float,
@@ -147,58 +149,30 @@ def _roi_align(
     aligned: bool,
 ) -> Any:
     size = pooled_height, pooled_width
-    return _vision().roi_align(x, boxes, counts, size, spatial_scale, sampling_ratio, aligned)
+    return vision.roi_align(x, boxes, boxes_num, size, spatial_scale, sampling_ratio, aligned)
 
 
-def _generate_proposals(
-    scores: Any,
-    deltas: Any,
-    img_size: Any,
-    anchors: Any,
-    variances: Any,
-    pre_nms_top_n: int,
-    post_nms_top_n: int,
-    nms_thresh: float,
-    min_size: float,
-    eta: float,
-    pixel_offset: bool,
-) -> Any:
-    given = scores, deltas, img_size, anchors, variances, pre_nms_top_n, post_nms_top_n
-    return _vision().generate_proposals(*given, nms_thresh, min_size, eta, pixel_offset, True)
+@runs("generate_proposals")
+def _generate_proposals(im_shape: Any, **rest: Any) -> tuple[Any, ...]:
+    return tuple(vision.generate_proposals(img_size=im_shape, **rest, return_rois_num=True))
 
 
-def _distribute(
-    rois: Any,
-    counts: Any,
-    min_level: int,
-    max_level: int,
-    refer_level: int,
-    refer_scale: int,
-    pixel_offset: bool,
-) -> tuple[Any, ...]:
-    options = min_level, max_level, refer_level, refer_scale, pixel_offset
-    levels, restore, counts = _vision().distribute_fpn_proposals(rois, *options, counts)
+@runs("distribute_fpn_proposals")
+def _distribute(**arguments: Any) -> tuple[Any, ...]:
+    levels, restore, counts = vision.distribute_fpn_proposals(**arguments)
     return levels, counts or [None] * len(levels), restore
+
+
+@runs("box_coder")
+def _box_coder(prior_box_var: Any, variance: Any, **rest: Any) -> Any:
+    spread = list(variance) or None if prior_box_var is None else prior_box_var
+    return vision.box_coder(prior_box_var=spread, **rest)
 
 
 define(
     {
-        "nms": lambda boxes, threshold: _vision().nms(boxes, threshold),
-        "multiclass_nms3": _multiclass_nms,
-        "matrix_nms": _matrix_nms,
-        "yolo_box": _yolo_box,
-        "prior_box": _prior_box,
-        "box_coder": lambda priors, spread, boxes, code_type, box_normalized, axis, variance: (
-            _vision().box_coder(
-                priors, list(variance) or spread, boxes, code_type, box_normalized, axis
-            )
+        "roi_pool": lambda x, boxes, boxes_num, pooled_height, pooled_width, spatial_scale: (
+            vision.roi_pool(x, boxes, boxes_num, (pooled_height, pooled_width), spatial_scale)
         ),
-        "deformable_conv": _deformable_convolution,
-        "roi_align": _roi_align,
-        "roi_pool": lambda x, boxes, counts, pooled_height, pooled_width, spatial_scale: (
-            _vision().roi_pool(x, boxes, counts, (pooled_height, pooled_width), spatial_scale)
-        ),
-        "generate_proposals": _generate_proposals,
-        "distribute_fpn_proposals": _distribute,
     }
 )

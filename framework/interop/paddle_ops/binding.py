@@ -1,4 +1,4 @@
-"""Matching an OpTest's inputs and attributes to the parameters of a function."""
+"""Matching the inputs and attributes of an op of PaddlePaddle 2 to the parameters of a function."""
 
 import inspect
 import re
@@ -17,11 +17,12 @@ _HINTS = {
     *("mkldnn_data_type", "onednn_data_type", "exhaustive_search", "workspace_size_MB"),
     *("force_cpu", "in_dtype", "infer_flags", "min_row_size_to_use_multithread"),
     *("is_sparse", "is_distributed", "remote_prefetch", "multi_precision"),
+    "is_test",  # of an op that is the same in training
     "out_dtype",  # which the outputs are checked for
 }
 #: Attributes that turn a call along an axis into one over all elements.
 _OVER_ALL = ("reduce_all", "flatten", "asvector")
-#: Names that many ops use for one thing. Those of a single op are on its table entry.
+#: Names that many ops use for one thing. Those of a single op are in its schema.
 _SYNONYMS = (
     ("axis", "dim", "axes", "dims"),
     ("keepdim", "keepdims"),
@@ -43,30 +44,30 @@ class _Input:
     slot: str
 
 
-def _meaning(name: str) -> str:
+def meaning(name: str) -> str:
     """The same for `keep_dim` and `keepdims`, and for `shape` and the input `ShapeTensorList`."""
     bare = re.sub("(?<=.)tensor(list)?$", "", name.lower().replace("_", ""))
     return _USUAL.get(bare, bare)
 
 
 def is_axis(name: str) -> bool:
-    return _meaning(name) == "axis"
+    return meaning(name) == "axis"
 
 
 def _decoded(attrs: Mapping[str, Any]) -> dict[str, Any]:
     """With a dtype object for a dtype's name or number. -1 stands for none."""
     decoded = dict(attrs)
     for name, value in attrs.items():
-        if _meaning(name) == "dtype" and type(value) is int and value == -1:
+        if meaning(name) == "dtype" and type(value) is int and value == -1:
             del decoded[name]
-        elif _meaning(name) == "dtype" and value is not None:
+        elif meaning(name) == "dtype" and value is not None:
             decoded[name] = as_dtype(_BY_CODE.get(value, value))
     return decoded
 
 
 def requested_dtype(attrs: Mapping[str, Any]) -> DType | None:
     """The dtype that the attributes ask for."""
-    return next((x for name, x in _decoded(attrs).items() if _meaning(name) == "dtype"), None)
+    return next((x for name, x in _decoded(attrs).items() if meaning(name) == "dtype"), None)
 
 
 def without_halves(attrs: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,6 +95,7 @@ class Binding:
 
     Arguments go by name. An input such as `ShapeTensor` replaces the attribute that it stands for.
     Inputs that name no parameter fill the free ones in order, as attributes do with `in_order`.
+    With `strict`, as for a file, such inputs are refused and such attributes left aside.
     """
 
     def __init__(
@@ -104,6 +106,7 @@ class Binding:
         renamed: Mapping[str, str],
         defaults: Mapping[str, Any],
         in_order: bool = False,
+        strict: bool = False,
     ) -> None:
         self.function = function
         self.signature = inspect.signature(
@@ -111,25 +114,26 @@ class Binding:
         )
         parameters = self.signature.parameters.values()
         self._named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-        self._meanings = {_meaning(p.name): p.name for p in reversed(self._named)}
-        self._renamed = {_meaning(old): _meaning(new) for old, new in renamed.items()}
+        self._meanings = {meaning(p.name): p.name for p in reversed(self._named)}
+        self._renamed = {meaning(old): meaning(new) for old, new in renamed.items()}
         self.arguments: dict[str, Any] = {}
         self.aligned_at = -1
 
         rest = self._by_name(defaults) | self._by_name(self._plain(attrs, inputs))
         left = self._by_name({slot: _Input(slot) for slot in sorted(inputs, key=_precedence)})
         slots = [slot for slot in inputs if slot in left]
-        replaced = set(map(_meaning, slots))
-        self._by_position(
-            slots, {k: v for k, v in rest.items() if _meaning(k) not in replaced}, in_order
-        )
+        replaced = set(map(meaning, slots))
+        if strict and slots:
+            raise Misfit(f"got the inputs {slots}, which are not supported")
+        rest = {k: v for k, v in rest.items() if meaning(k) not in replaced and not strict}
+        self._by_position(slots, rest, in_order)
         self._check()
 
     def _parameter(self, name: str) -> str | None:
         if any(p.name == name for p in self._named):
             return name
-        meaning = _meaning(name)
-        return self._meanings.get(meaning) or self._meanings.get(self._renamed.get(meaning, ""))
+        meant = meaning(name)
+        return self._meanings.get(meant) or self._meanings.get(self._renamed.get(meant, ""))
 
     def _plain(self, attrs: Mapping[str, Any], inputs: Sequence[str]) -> dict[str, Any]:
         """The attributes, with those that many ops share and this function lacks worked in."""
@@ -137,7 +141,7 @@ class Binding:
         for flag in _OVER_ALL:
             if not self._parameter(flag) and plain.pop(flag, False):
                 plain = {k: v for k, v in plain.items() if not is_axis(k)} | {"axis": None}
-        is_pair = sorted(inputs) == ["X", "Y"] and type(plain.get("axis")) is int
+        is_pair = sorted(inputs) in (["X", "Y"], ["#0", "#1"]) and type(plain.get("axis")) is int
         if not self._parameter("axis") and (is_pair or plain.get("axis") == -1):
             self.aligned_at = plain.pop("axis")
         return plain
@@ -174,7 +178,8 @@ class Binding:
     def __call__(self, slots: dict[str, Any]) -> Any:
         """Call the function, given the tensor or the list of tensors of each input."""
         if self.aligned_at != -1:
-            slots = dict(zip("XY", _aligned(slots["X"], slots["Y"], self.aligned_at), strict=True))
+            pair = _aligned(*map(slots.get, sorted(slots)), axis=self.aligned_at)
+            slots = dict(zip(sorted(slots), pair, strict=True))
         arguments = {}
         for name, parameter in self.signature.parameters.items():
             given = self.arguments.get(name, parameter.default)
