@@ -1,0 +1,107 @@
+"""Reads pages with the `paddleocr` package from PyPI.
+
+The jobs use the installed package, or each of the `pip install --target` folders that
+PADDLEOCR_PACKAGES lists.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from string import digits
+
+import cv2
+import numpy as np
+import yaml
+
+from ..jobs import Context, Failed
+from . import data, models
+from .models import MODELS, SCRIPTS
+
+NAMES = "detection", "recognition", "angles"
+#: PaddleX asks its model hubs whether they can be reached, unless this is set.
+OFFLINE = models.QUIET | {"PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK": "True"}
+
+
+def packages(context: Context) -> Iterator[Context]:
+    for folder in os.environ.get("PADDLEOCR_PACKAGES", "").split(os.pathsep):
+        yield replace(context, folder=Path(folder).resolve() if folder else None)
+
+
+def read(context: Context, side: str, *paths: Path) -> tuple[str, list[list[str]]]:
+    """Return the package's version and each page's texts. The outputs go to SIDE.npz."""
+    script = SCRIPTS / "alike.py", context.work / f"{side}.npz", SCRIPTS / "read_pages.py"
+    log = context.run(side, *script, context.work / "pages/images", *paths, **OFFLINE)
+    return json.loads(log.splitlines()[-1])
+
+
+def write_samples(path: Path, count: int) -> None:
+    """Write strips that are cropped as a detector would crop them, with their classes."""
+    rng, alphabet = np.random.default_rng(1), ["", *digits, " "]
+    images, labels = np.full((count, 48, 160, 3), 128, "uint8"), np.zeros((count, 7), "int32")
+    for image, label in zip(images, labels, strict=True):
+        text, sheet = data.number(rng), data.paper(80, 240)
+        _, _, (right, bottom), _ = data.write(sheet, text, 24, 24, rng.uniform(0.6, 0.85))
+        above, below, before, after = rng.integers([6, 2, 8, 8], [17, 13, 21, 21])
+        crop = sheet[24 - above : bottom + below, 24 - before : right + after]
+        width = min(48 * crop.shape[1] // len(crop), 160)
+        image[:, :width] = cv2.resize(crop, (width, 48))
+        label[: len(text)] = [alphabet.index(x) for x in text]
+    np.savez(path, images, labels, len(alphabet))
+
+
+def describe(work: Path) -> None:
+    """Write the files from which the package learns how to prepare images and decode results."""
+    (work / "digits.txt").write_text("\n".join(digits))
+    detection = [{"DetResizeForTest": None}, {"NormalizeImage": {}}, {"ToCHWImage": None}]
+    recognition = [{"RecResizeImg": {"image_shape": [3, 48, 320]}}]
+    for name, steps, decoding in (
+        ("detection", detection, {"name": "DBPostProcess"}),
+        ("recognition", recognition, {"name": "CTCLabelDecode", "character_dict": [*digits]}),
+    ):
+        decode = {"DecodeImage": {"img_mode": "BGR", "channel_first": False}}
+        config = {
+            "Global": {"model_name": Path(MODELS[name].config).stem},
+            "PreProcess": {"transform_ops": [decode, *steps]},
+            "PostProcess": decoding,
+        }
+        (work / name / "inference.yml").write_text(yaml.safe_dump(config))
+
+
+def small_models(context: Context) -> str:
+    """Train and export three small models, with which the package has to read the pages."""
+    work, found = context.work, []
+    data.pages(work / "pages", 3, (320, 640), data.number)
+    write_samples(work / "samples.npz", 1500)
+    context.run("twinblade", SCRIPTS / "small_models.py", work)
+    describe(work)
+    lines = (work / "pages/labels.txt").read_text().splitlines()
+    pages = [{x["transcription"] for x in json.loads(line.split("\t")[1])} for line in lines]
+    for package in packages(context):
+        version, texts = read(package, "twinblade", work / "digits.txt", *(work / x for x in NAMES))
+        pairs = zip(pages, texts, strict=True)
+        right = sum(len(truth & {x.strip() for x in got}) for truth, got in pairs)
+        found.append(f"{version} reads {right} of {sum(map(len, pages))} lines exactly")
+        if right < 0.8 * sum(map(len, pages)):
+            raise Failed(f"{found[-1]}: it gave {texts[0]} for {sorted(pages[0])}")
+    return "; ".join(found)
+
+
+def suite_models(context: Context) -> str:
+    """Export PP-OCRv5 on each framework, and compare what the package predicts from it there."""
+    data.pages(context.work / "pages", 2)
+    trained = [models.fitted(context, MODELS[name], name) for name in NAMES]
+    dictionary = Path(context.folder or "", "ppocr/utils/dict/ppocrv5_dict.txt")
+    exports = {side: [models.exported(context, side, *x) for x in trained] for side in context.pythons}
+    found = []
+    for package in packages(context):
+        outputs = {}
+        for side, folders in exports.items():
+            version, texts = read(package, side, dictionary, *folders)
+            outputs[side] = models.saved_outputs(context.work / f"{side}.npz")
+            if not all(texts):
+                raise Failed(f"{version} on {side} found no text on a page")
+        error = models.largest_error(f"the outputs under {version}", outputs, 1e-3)
+        found.append(f"{version} finds {sum(map(len, texts))} lines, from outputs within {error:.0e}")
+    return "; ".join(found)
