@@ -4,6 +4,8 @@ import importlib
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING, Any
 
+import paddle as paddle  # libraries spell `paddle.paddle`, since it works there
+
 from . import tensor
 from ._names.importer import install as _install_names
 from .autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
@@ -50,7 +52,7 @@ from .ops import register_op
 from .tensor import *
 
 cdouble, cfloat, double, half = complex128, complex64, float64, float16
-float, long, uint16 = float32, int64, bfloat16
+float, int, long, short, uint16 = float32, int32, int64, int16, bfloat16
 newaxis = None
 
 #: The version of PaddlePaddle whose interface this is.
@@ -62,7 +64,7 @@ _NAMESPACES = (
     *("inference", "io", "jit", "linalg", "metric", "nn", "onnx", "optimizer", "pir", "pir_utils"),
     *("profiler", "regularizer", "signal", "static", "testing", "utils", "version", "vision"),
     *("_legacy_C_ops", "common_ops_import", "dataset", "quantization", "reader", "text"),
-    *("_C_ops", "incubate"),
+    *("_C_ops", "compat", "hub", "incubate"),
 )
 _LAZY = {
     "amp": (

@@ -8,12 +8,14 @@ import paddle.amp as amp
 import paddle.base as base
 import paddle.callbacks as callbacks
 import paddle.common_ops_import as common_ops_import
+import paddle.compat as compat
 import paddle.dataset as dataset
 import paddle.device as device
 import paddle.distributed as distributed
 import paddle.distribution as distribution
 import paddle.fft as fft
 import paddle.hapi as hapi
+import paddle.hub as hub
 import paddle.incubate as incubate
 import paddle.inference as inference
 import paddle.io as io
@@ -663,6 +665,7 @@ __all__ = [
     "column_stack",
     "combinations",
     "common_ops_import",
+    "compat",
     "complex",
     "concat",
     "concatenate",
@@ -785,6 +788,7 @@ __all__ = [
     "histogramdd",
     "hsplit",
     "hstack",
+    "hub",
     "hypot",
     "hypot_",
     "i0",

@@ -7,6 +7,7 @@ from paddle.devices.places import CUDAPlace
 full_version = __version__
 major, minor, patch = full_version.split(".")
 rc = "0"
+with_mkl, hip = "OFF", None
 commit = "Unknown"  # Paddle's word for a build that does not record it
 
 
@@ -29,7 +30,12 @@ def cinn() -> str:
     return "False"
 
 
-xpu = cinn
+xpu = xpu_xccl = xpu_xhpc = xpu_xre = cinn
+
+
+def mkl() -> str:
+    """Paddle's word for a build without Intel's library."""
+    return with_mkl
 
 
 def show() -> None:

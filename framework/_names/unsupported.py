@@ -10,7 +10,9 @@ UNSUPPORTED: dict[str, dict[str, str]] = {
     "Twinblade has no tensor, sequence or pipeline parallelism; use data parallelism.": {
         "distributed": "split",
         "distributed.collective": "_c_concat _c_identity _c_lookup_table _c_split _mp_allreduce",
+        "distributed.communication.batch_isend_irecv": "_coalescing_manager",
         "distributed.communication.reduce": "_get_reduce_op",
+        "distributed.fleet.base.topology": "EPHybridCommunicateGroup",
         "distributed.fleet.layers.mpu.mp_layers": """
             ColumnParallelLinear InnerOverlapLinear.apply MPScale.apply ParallelCrossEntropy
             RowParallelLinear VocabParallelEmbedding""",
@@ -32,6 +34,8 @@ UNSUPPORTED: dict[str, dict[str, str]] = {
         "distributed.fleet.meta_parallel.pipeline_parallel": "PipelineParallel",
         "distributed.fleet.meta_parallel.zero_bubble_utils": "EventStore WeightGradStore",
         "distributed.fleet.model": "PipelineParallel",
+        "distributed.fleet.utils.hybrid_parallel_util": """
+            fused_allreduce_gradients_with_group unwrap_optimizer""",
         "distributed.fleet.utils.mix_precision_utils": """
             MixPrecisionLayer MixPrecisionOptimizer MixPrecisionScaler""",
         "distributed.fleet.utils.sequence_parallel_utils": """
@@ -39,8 +43,6 @@ UNSUPPORTED: dict[str, dict[str, str]] = {
             RowSequenceParallelLinear SPInnerOverlapLinear.apply ScatterOp.apply all_gather
             is_sequence_parallel_parameter mark_as_sequence_parallel_parameter reduce_scatter
             register_sequence_parallel_allreduce_hooks scatter""",
-        "distributed.fleet.utils.timer_helper": """
-            _GPUEventTimer get_timers is_timer_initialized set_timers""",
     },
     "Twinblade does not shard parameters, optimizers or checkpoints over processes.": {
         "distributed": """
@@ -64,6 +66,7 @@ UNSUPPORTED: dict[str, dict[str, str]] = {
             ShardedWeight build_sharded_state_dict create_sharded_weight_with_new_local
             make_replicated_sharded_weight shard_weight""",
         "distributed.flex_checkpoint.dcp.utils": "flatten_state_dict merge_state_dict_metadata",
+        "distributed.fsdp.fully_shard": "fully_shard",
         "distributed.sharding": "group_sharded_parallel save_group_sharded_model",
         "optimizer.fusion_utils": "FusionStorageHelper _share_tensor_ipc_meta",
     },
@@ -97,6 +100,7 @@ UNSUPPORTED: dict[str, dict[str, str]] = {
             MultiSlotDataGenerator MultiSlotStringDataGenerator init_coordinator init_server
             init_worker is_coordinator load_inference_model load_model make_fl_strategy run_server
             save_cache_table save_inference_model save_persistables shrink stop_worker""",
+        "distributed.fleet.base.private_helper_function": "wait_server_ready",
         "distributed.fleet.data_generator": "MultiSlotDataGenerator MultiSlotStringDataGenerator",
         "distributed.fleet.dataset": "TreeIndex",
         "distributed.fleet.utils": "HDFSClient LocalFS",
@@ -172,6 +176,7 @@ UNSUPPORTED: dict[str, dict[str, str]] = {
         "incubate.tensor.manipulation": "async_offload async_offload_with_offset create_async_load",
         "linalg": "fp8_fp8_half_gemm_fused",
         "nn.quant": "llm_int8_linear",
+        "nn.quant.quantized_linear": "_get_arch_info",
     },
     "Twinblade does not run on XPUs or IPUs.": {
         "": "XPUPinnedPlace",
@@ -183,12 +188,20 @@ UNSUPPORTED: dict[str, dict[str, str]] = {
         "framework": "IrGraph",
         "quantization": """
             AbsmaxQuantizer HistQuantizer ImperativePTQ ImperativeQuantAware KLQuantizer PTQConfig
-            PerChannelAbsmaxQuantizer""",
+            PerChannelAbsmaxQuantizer SUPPORT_ACT_QUANTIZERS SUPPORT_WT_QUANTIZERS""",
         "static.quantization": """
             AddQuantDequantPass AddQuantDequantPassV2 ConvertToInt8Pass OutScaleForInferencePass
             OutScaleForTrainingPass PostTrainingQuantization QuantWeightPass QuantizationFreezePass
             QuantizationTransformPass QuantizationTransformPassV2 WeightQuantization""",
         "static.quantization.utils": "load_variable_data set_variable_data",
+    },
+    "Twinblade has no data sets of text.": {
+        "text": "Conll05st Imdb Imikolov Movielens UCIHousing WMT14 WMT16",
+        "text.datasets": "Conll05st Imdb Imikolov Movielens UCIHousing WMT14 WMT16",
+    },
+    "It is a private part of how Paddle is built.": {
+        "base.framework": "_create_tensor",
+        "hapi.model": "_all_gather",
     },
     "It needs LoD tensors; pad the sequences instead.": {
         "static.nn": """

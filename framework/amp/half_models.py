@@ -31,6 +31,8 @@ def _kept(model: Any, half: DType, excluded: list[Any]) -> Iterator[Any]:
             layer is x or (isinstance(x, type) and isinstance(layer, x)) for x in excluded
         ):
             yield from _tensors(layer)
+        elif not layer._cast_to_low_precision:
+            yield from _tensors(layer, deep=False)
 
 
 def _saved_as(dtype: DType, state: dict[str, Any]) -> dict[str, Any]:

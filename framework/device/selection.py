@@ -24,6 +24,21 @@ def set_device(device: PlaceLike | int) -> Place:
     return set_current_place(Device(device) if isinstance(device, int) else device)
 
 
+def set_default_device(device: PlaceLike | int) -> None:
+    """`set_device`, by PyTorch's name."""
+    set_device(device)
+
+
+def get_default_device() -> Device:
+    """The device where new tensors go."""
+    return Device(current_place())
+
+
+def current_device() -> int:
+    """The number of the device where new tensors go, which is 0 for the CPU."""
+    return current_place().index or 0
+
+
 def get_device(input: Tensor | None = None) -> str | int:
     """The name of the place where new tensors go. For a tensor: its device's number, or -1."""
     if input is None:

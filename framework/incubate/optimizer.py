@@ -34,7 +34,7 @@ class LookAhead(Optimizer):
         super().__init__(alpha, inner_optimizer._parameter_list or None, name=name)
         self.inner_optimizer, self.alpha, self.k = inner_optimizer, alpha, k
 
-    def _create_accumulators(self, block: None, parameters: Sequence[Any]) -> None:
+    def _create_accumulators(self, block: Any, parameters: Sequence[Any]) -> None:
         for p in parameters:
             self._add_accumulator("slow", p, p.dtype.widened)
             self._add_accumulator("step", p, "int64", shape=[])
@@ -42,7 +42,7 @@ class LookAhead(Optimizer):
     def _imported(self, p: Any, saved: dict[str, Any]) -> dict[str, Any]:
         return {"step": np.array(self.k)} | saved  # Paddle's files have no count
 
-    def _append_optimize_op(self, block: None, param_and_grad: tuple[Any, Any]) -> None:
+    def _append_optimize_op(self, block: Any, param_and_grad: tuple[Any, Any]) -> None:
         p = param_and_grad[0]
         state = self._state(p)
         fast = self.inner_optimizer._master_weights.get(p.name, p)
@@ -89,7 +89,7 @@ class ModelAverage(Optimizer):
             chosen = self._parameter_list or program.all_parameters()
             self._apply([(p, p) for p in chosen if getattr(p, "do_model_average", True)])
 
-    def _create_accumulators(self, block: None, parameters: Sequence[Any]) -> None:
+    def _create_accumulators(self, block: Any, parameters: Sequence[Any]) -> None:
         for p in parameters:
             for name in "sum_1", "sum_3":  # of the present window, and of the one before
                 self._add_accumulator(name, p, p.dtype.widened)
@@ -99,7 +99,7 @@ class ModelAverage(Optimizer):
     def _imported(self, p: Any, saved: dict[str, Any]) -> dict[str, Any]:
         return saved | {"sum_1": saved["sum_1"] + saved.get("sum_2", 0)}
 
-    def _append_optimize_op(self, block: None, param_and_grad: tuple[Any, Any]) -> None:
+    def _append_optimize_op(self, block: Any, param_and_grad: tuple[Any, Any]) -> None:
         state = self._state(p := param_and_grad[0])
         updates = write_in_place(state["num_updates"], state["num_updates"] + 1)
         window = (updates.astype("float64") * self.average_window).astype("int64")

@@ -1,5 +1,7 @@
 """Neural-network layers."""
 
+from typing import TYPE_CHECKING
+
 from . import functional as functional
 from . import init as init
 from . import initializer as initializer
@@ -24,3 +26,6 @@ from .layer.rnn import *
 from .layer.transformer import *
 from .layer.vision import *
 from .utils import spectral_norm as spectral_norm
+
+if not TYPE_CHECKING:  # libraries look layers up in it
+    __all__ = [name for name in dir() if name[0] != "_" and name != "TYPE_CHECKING"]

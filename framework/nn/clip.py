@@ -13,6 +13,10 @@ Pairs = Sequence[tuple[Any, Any]]
 class ClipGradBase:
     def __call__(self, params_grads: Pairs) -> list[tuple[Any, Any]]:
         """The same pairs with new gradients, except for parameters whose `need_clip` is False."""
+        return self._dygraph_clip(params_grads)
+
+    def _dygraph_clip(self, params_grads: Pairs) -> list[tuple[Any, Any]]:
+        """Libraries' subclasses define this. It serves both modes."""
         pairs = [(p, grad) for p, grad in params_grads if grad is not None]
         chosen = {p: grad for p, grad in pairs if getattr(p, "need_clip", True)}
         if chosen:
@@ -70,3 +74,8 @@ class ClipGradByGlobalNorm(_NormClip):
 def clip_by_norm(x: Any, max_norm: float, name: str | None = None) -> Any:
     """`x`, scaled down if need be to an L2 norm of `max_norm`."""
     return ops.clip_by_norm(max_norm, x, jointly=False)[0]
+
+
+def _squared_l2_norm(x: Any) -> Any:
+    """The sum of the squares, with shape [1], in float32 at least."""
+    return x.astype(x.dtype.widened).square().sum().reshape([1])

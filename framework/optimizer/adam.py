@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from paddle import ops
@@ -17,6 +17,8 @@ class Adam(Optimizer):
 
     _rule, _operands = ops.adam, ("beta1", "beta2", "epsilon")
     _use_lowprecision_moment = False
+    _moment1_acc_str, _moment2_acc_str, _moment2_acc_max_str = "moment1", "moment2", "moment2_max"
+    _beta1_pow_acc_str, _beta2_pow_acc_str = "beta1_pow_acc", "beta2_pow_acc"
 
     def __init__(
         self,
@@ -51,6 +53,13 @@ class Adam(Optimizer):
             "beta2_pow_acc": scalar(p, group["beta2"]),
             "moment2_max": moment if self._amsgrad else None,
         }
+
+    def _create_accumulators(self, block: Any, parameters: Sequence[Any]) -> None:
+        for p in parameters:
+            self._add_moments_pows(p)
+
+    def _add_moments_pows(self, p: Any) -> None:
+        """A subclass may call `_add_accumulator` here, to give the slots other shapes or dtypes."""
 
     def _attrs(self, p: Any, group: Group) -> tuple[tuple[str, Any], ...]:
         return (("lazy", bool(group["lazy_mode"]) and getattr(p, "_is_sparse_table", False)),)

@@ -159,6 +159,8 @@ class Optimizer(Subclassable):
     def _get_accumulator(self, name: str, param: Any) -> Any:
         return self._state(param)[name]
 
+    _get_accumulator_master = _get_accumulator
+
     # The learning rate
 
     @property
@@ -338,6 +340,12 @@ class Optimizer(Subclassable):
 
     def apply_gradients(self, params_grads: Pairs) -> list[Op]:
         """The second half of `minimize`. Gives the op that was recorded for each parameter."""
+        return self._apply(params_grads)
+
+    def _apply_optimize(
+        self, loss: Any, startup_program: Any, params_grads: Pairs, param_group_idx: int = 0
+    ) -> list[Op]:
+        """`apply_gradients`, as libraries call it. Each parameter knows its own group."""
         return self._apply(params_grads)
 
     def _apply(self, params_grads: Pairs, skip: Any = None) -> list[Op]:

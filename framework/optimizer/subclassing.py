@@ -7,6 +7,7 @@ from paddle import ops
 from paddle.autograd import no_grad
 from paddle.devices import DTypeLike, as_dtype
 from paddle.devices.errors import precondition_not_met
+from paddle.engine import mode
 
 from .state import Group, Slots
 
@@ -14,7 +15,7 @@ from .state import Group, Slots
 class Subclassable:
     """A subclass defines `_append_optimize_op`, and perhaps the other two hooks that take a block.
 
-    The block is always None, since ops find their Program themselves. In a subclass of a built-in
+    The block is the default Program, but ops find their own. In a subclass of a built-in
     optimizer, `super()._append_optimize_op` applies that optimizer's rule.
     """
 
@@ -33,10 +34,10 @@ class Subclassable:
             or own._finish_update is not Subclassable._finish_update
         )
 
-    def _create_accumulators(self, block: None, parameters: Sequence[Any]) -> None:
+    def _create_accumulators(self, block: Any, parameters: Sequence[Any]) -> None:
         """Call `_add_accumulator` for each piece of these parameters' state."""
 
-    def _append_optimize_op(self, block: None, param_and_grad: tuple[Any, Any]) -> None:
+    def _append_optimize_op(self, block: Any, param_and_grad: tuple[Any, Any]) -> None:
         """Update a parameter in place. Its gradient is clipped, and has the penalties."""
         if self._rule is None:
             raise NotImplementedError(f"{type(self).__name__} defines no _append_optimize_op")
@@ -48,7 +49,7 @@ class Subclassable:
         factor, _, _, *more = self._settings(p, group)
         return factor, None, None, *more
 
-    def _finish_update(self, block: None, parameters_and_grads: Sequence[Any]) -> None:
+    def _finish_update(self, block: Any, parameters_and_grads: Sequence[Any]) -> None:
         """Runs after a group's updates."""
 
     def _add_accumulator(
@@ -58,14 +59,26 @@ class Subclassable:
         dtype: DTypeLike | None = None,
         fill_value: float = 0.0,
         shape: Sequence[int] | None = None,
+        type: Any = None,
+        device: str | None = None,
     ) -> None:
+        """Add a piece of state, or replace one of the rule's. It is always beside its parameter."""
         spec = param._spec.like(shape, None if dtype is None else as_dtype(dtype))
         self._added[param][name] = fill_value, spec
 
     def _added_slots(self, p: Any) -> Slots:
         self._added[p] = {}
-        self._create_accumulators(None, [p])
+        self._create_accumulators(mode.programs().main, [p])
         return self._added.pop(p)
+
+    def _is_dtype_fp16_or_bf16(self, dtype: DTypeLike) -> bool:
+        return as_dtype(dtype).is_half
+
+    def _get_auxiliary_var(self, key: str) -> Any:
+        return vars(self).get("_auxiliary_vars", {}).get(key)
+
+    def _set_auxiliary_var(self, key: str, val: Any) -> None:
+        vars(self).setdefault("_auxiliary_vars", {})[key] = val
 
     def _global_learning_rate(self) -> Any:
         return ops.cast(ops.host_value(self._rate), as_dtype("float32"))
@@ -80,11 +93,11 @@ class Subclassable:
                 f"{type(self).__name__}: a recorded _append_optimize_op cannot skip a step, as "
                 "loss scaling needs; use bfloat16"
             )
-        scale = group.get("rescale_grad")
+        scale, block = group.get("rescale_grad"), mode.programs().main
         with no_grad():
             for p, grad in pairs:
                 _, l1, l2, *_ = self._settings(p, group)
                 grad = grad * scale if scale else grad
                 penalties = (l1 * p.sign() if l1 else 0) + (l2 * p if l2 else 0)
-                self._append_optimize_op(None, (p, grad + penalties))
-            self._finish_update(None, pairs)
+                self._append_optimize_op(block, (p, grad + penalties))
+            self._finish_update(block, pairs)

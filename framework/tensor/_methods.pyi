@@ -38,6 +38,7 @@ import paddle.tensor.sources as _sources
 import paddle.tensor.special as _special
 import paddle.tensor.splitting as _splitting
 import paddle.tensor.stat as _stat
+import paddle.tensor.storage as _storage
 import paddle.tensor.unary as _unary
 
 class TensorMethods:
@@ -107,13 +108,24 @@ class TensorMethods:
     __rlshift__ = _bitwise.__rlshift__
     __rrshift__ = _bitwise.__rrshift__
     __rshift__ = _bitwise.__rshift__
+    _clear = _storage._clear
+    _clear_data = _storage._clear_data
+    _clear_dataptr = _storage._clear_dataptr
+    _clear_to_zero_allocation = _storage._clear_to_zero_allocation
     _copy_to = _members._copy_to
     _grad_ivar = _members._grad_ivar
+    _holder_size = _storage._holder_size
+    _inplace_version = _storage._inplace_version
     _md5sum = _members._md5sum
     _numel = _members._numel
+    _set_grad_ivar = _storage._set_grad_ivar
     _share_buffer_to = _members._share_buffer_to
+    _share_underline_tensor_to = _storage._share_underline_tensor_to
     _slice = _members._slice
     _to = _members._to
+    _unsafe_share_buffer_to = _storage._unsafe_share_buffer_to
+    _use_gpudnn = _storage._use_gpudnn
+    _zero_grads = _storage._zero_grads
     abs = _unary.abs
     abs_ = _unary.abs_
     acos = _unary.acos

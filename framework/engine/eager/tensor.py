@@ -448,6 +448,15 @@ class Parameter(Trainable, Tensor):
 
     persistable = True
 
+    @classmethod
+    def from_tensor(cls, tensor: Tensor, **attributes: Any) -> Parameter:
+        """Return a parameter on a tensor's memory, with attributes such as `trainable`."""
+        parameter = _new(cls)
+        parameter._share(tensor)
+        for name, value in ({"trainable": True} | attributes).items():
+            setattr(parameter, name, value)
+        return parameter
+
 
 def current_tape() -> Tape:
     """Return what has the gradients of eager tensors, which a Program leaves to eager mode."""

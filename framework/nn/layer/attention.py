@@ -91,6 +91,18 @@ class MultiHeadAttention(Layer):
         shape = key.dims[0], self.num_heads, 0, self.head_dim
         return self.Cache(ops.full(0, shape, key.dtype), ops.full(0, shape, key.dtype))
 
+    def _prepare_qkv(
+        self, query: Tensor, key: Tensor, value: Tensor, cache: Any = None
+    ) -> tuple[Any, ...]:
+        """The three projections as a cache holds them, and then the new cache if there is one."""
+        q = _swapped(self._heads(self.q_proj(query)))
+        if cache is None:
+            return q, *self.compute_kv(key, value)
+        if not isinstance(cache, self.StaticCache):
+            pairs = zip(cache, self.compute_kv(key, value), strict=True)
+            cache = self.Cache(*(ops.concat(ops.convert(a, b.dtype), b, axis=2) for a, b in pairs))
+        return q, *cache, cache
+
     @public
     def forward(
         self,
@@ -105,19 +117,11 @@ class MultiHeadAttention(Layer):
         A float mask is added to the scores, and any other hides where it is 0.
         """
         key, value = query if key is None else key, query if value is None else value
-        q = self._heads(self.q_proj(query))
-        if cache is None:
-            k, v = self._heads(self.k_proj(key)), self._heads(self.v_proj(value))
-        else:
-            if not isinstance(cache, self.StaticCache):
-                pairs = zip(cache, self.compute_kv(key, value), strict=True)
-                cache = self.Cache(
-                    *(ops.concat(ops.convert(a, b.dtype), b, axis=2) for a, b in pairs)
-                )
-            k, v = map(_swapped, cache)
+        prepared = self._prepare_qkv(query, key, value, cache)
+        q, k, v = map(_swapped, prepared[:3])
         seeding = dropping(self.dropout, self.training)
         result = attention(q, k, v, attn_mask, None, *seeding, None, 0, self.need_weights)
         out, *rest = result if self.need_weights else (result,)
         out = self.out_proj(ops.reshape(out, (*out.dims[:2], self.embed_dim)))
-        rest += [] if cache is None else [cache]
+        rest += prepared[3:]
         return (out, *rest) if rest else out

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from typing import Any, Self
 
 from paddle import ops
-from paddle.devices import DTypeLike, PlaceLike, as_dtype
+from paddle.devices import DTypeLike, PlaceLike, as_dtype, as_place
 from paddle.devices.errors import invalid_argument, invalid_type
 from paddle.engine import HookHandle, Operand, Trainable, mode, unique_name, variables
 from paddle.framework import get_default_dtype
@@ -45,6 +45,14 @@ def _add_hook(hooks: OrderedDict[Any, Any], hook: _Hook, prepend: bool) -> HookH
     return handle
 
 
+class HookRemoveHelper(HookHandle):
+    """A handle for a hook that a library then puts in its own table, under `_hook_id`."""
+
+    def __init__(self, hooks: dict[Any, Any]) -> None:
+        self._hooks = hooks
+        self._key = self._hook_id = object()
+
+
 class Layer(Stateful):
     """A function with parameters. A subclass makes them in `__init__` and defines `forward`.
 
@@ -52,6 +60,8 @@ class Layer(Stateful):
     """
 
     training = True
+    #: Whether `amp.decorate` converts this layer's own weights.
+    _cast_to_low_precision = True
     #: Model libraries ask it for the default dtype.
     _helper = SimpleNamespace(get_default_dtype=get_default_dtype)
 
@@ -258,6 +268,25 @@ class Layer(Stateful):
         """Hold a tensor that is not trained. A persistable one is part of `state_dict`."""
         self._set_member(BUFFER, name, variables.lasting(tensor))
         (self._saved_buffers.add if persistable else self._saved_buffers.discard)(name)
+
+    def _obtain_parameters_buffers(self) -> dict[str, Any]:
+        return self._state_dict_impl(use_hook=False)
+
+    def _to_impl(
+        self,
+        device: PlaceLike | None = None,
+        dtype: DTypeLike | None = None,
+        blocking: bool | None = None,
+        non_blocking: bool | None = None,
+        include_sublayers: bool = True,
+        floating_only: bool = False,
+    ) -> Self:
+        """Move and cast in place. Libraries that replace `to` call this."""
+        layers = self.sublayers(include_self=True) if include_sublayers else [self]
+        wanted = None if dtype is None else as_dtype(dtype)
+        if wanted and not floating_only:
+            self._convert_members(layers, lambda x: (wanted, None))
+        return self._move_members(layers, None if device is None else as_place(device), wanted)
 
     # Gradients
 

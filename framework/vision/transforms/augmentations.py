@@ -49,6 +49,18 @@ def _range(
     return ends
 
 
+def _check_input(
+    value: Any,
+    name: str,
+    center: float = 1,
+    bound: tuple[float, float] = (0, math.inf),
+    clip_first_on_zero: bool = True,
+) -> list[float] | None:
+    """`_range` as libraries' transforms call it, with None for a range that changes nothing."""
+    ends = _range(value, name, *bound, center)
+    return None if ends == (center, center) else list(ends)
+
+
 def _share(value: float, name: str) -> float:
     if not 0 <= value <= 1:
         raise failed_check(f"got {name}={value!r}, expected 0 to 1")
