@@ -1,5 +1,6 @@
 """Where a tensor's elements lie, and what shares them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -114,6 +115,19 @@ class DenseTensor:
         """Give the tensor a copy of an array, with its shape and dtype."""
         where = self._tensor.place if place is None else as_place(place)
         self._tensor.data = EAGER.constant(host_array(array), where)
+
+    def _share_data_with(self, other: "DenseTensor") -> "DenseTensor":
+        """Make the tensor another handle on the elements of another, with their shape and dtype."""
+        self._tensor.data = other._tensor
+        return self
+
+    def _set_dims(self, dims: Sequence[int]) -> None:
+        self._tensor.data = ops.reshape(self._tensor.detach(), dims)
+
+    def _clear(self) -> None:
+        """Let go of the elements. Tensors that share them keep them."""
+        self.set(np.empty(0, self._tensor.dtype.numpy))
+        unset(self._tensor)._reshaped = 0
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return self._tensor.__array__(dtype, copy)

@@ -1,11 +1,12 @@
 """Building a model without the time and memory that its first values take."""
 
 from contextvars import ContextVar
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from paddle.engine import Parameter
+from paddle.engine import Parameter, Tensor
 
 _IS_LAZY = ContextVar("is_lazy", default=False)
 
@@ -23,11 +24,20 @@ class LazyGuard:
         _IS_LAZY.reset(self._token)
 
 
+def lazy_init_helper() -> SimpleNamespace:
+    """Return an object whose `state` and `_state` say whether this is inside a `LazyGuard`."""
+    return SimpleNamespace(state=_IS_LAZY.get(), _state=_IS_LAZY.get())
+
+
 class LazyParameter(Parameter):
     """While it has an `_initializer`, it has no `_array`."""
 
     def _is_initialized(self) -> bool:
         return "_initializer" not in vars(self)
+
+    @property
+    def _init_func(self) -> Any:
+        return vars(self).get("_initializer")
 
     def initialize(self) -> None:
         """Give the parameter its first values, unless it has them."""
@@ -37,6 +47,12 @@ class LazyParameter(Parameter):
         self._array = self.place.device.from_host(np.zeros(self.dims, self.dtype.numpy))
         if initializer is not None:
             initializer(self, None)
+
+    def _replace(self, value: Any) -> None:
+        forgo_initializer(self)
+        vars(Tensor)["data"].fset(self, value)
+
+    data = vars(Tensor)["data"].setter(_replace)
 
     def __getattr__(self, name: str) -> Any:
         if name == "_array":

@@ -100,8 +100,9 @@ class Stateful(Tree):
             if shape == list(tensor.dims):
                 matches[key] = tensor
             else:
-                got = "nothing" if shape is None else f"shape {shape}"
-                faults[path] = f"got {got}, expected shape {tensor.shape}"
+                got = f"got shape {shape}, expected shape {tensor.shape}"
+                # Libraries that load shards tell these warnings by their words.
+                faults[path] = got if key in state else f"{key} is not found in the provided dict."
         return matches, faults
 
     def set_state_dict(
