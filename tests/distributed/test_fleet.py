@@ -2,16 +2,23 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import paddle
 import paddle.distributed as dist
+from paddle.devices import ranks
 from paddle.distributed import fleet
 from paddle.distributed.fleet.meta_parallel import get_rng_state_tracker
 from paddle.distributed.fleet.recompute.recompute import switch_rng_state_tracker
-from paddle.distributed.fleet.utils import hybrid_parallel_util, recompute
+from paddle.distributed.fleet.utils import (
+    hybrid_parallel_util,
+    mix_precision_utils,
+    recompute,
+    timer_helper,
+)
 
 
 @pytest.fixture
@@ -91,6 +98,7 @@ def test_topology():
 
 def test_there_are_groups_only_after_init():
     code = """
+from paddle.devices import ranks
 from paddle.distributed import fleet
 assert not hasattr(fleet.fleet, "_hcg")
 try:
@@ -123,3 +131,39 @@ def test_an_optimizers_parameters_come_from_all_its_groups():
     optimizer = paddle.optimizer.SGD(parameters=[{"params": [a]}, {"params": [b]}])
     found = hybrid_parallel_util.obtain_optimizer_parameters_list(optimizer)
     assert [p.name for p in found] == [a.name, b.name]
+
+
+def test_timers_exist_once_they_are_set(monkeypatch):
+    clock = iter([1.0, 3.0, 10.0, 11.0])
+    monkeypatch.setattr(timer_helper, "time", SimpleNamespace(perf_counter=clock.__next__))
+    monkeypatch.setattr(timer_helper, "_shared", [])
+    with pytest.raises(AssertionError, match="set_timers"):
+        timer_helper.get_timers()
+    timer_helper.set_timers()
+    for _ in range(2):
+        timer_helper.get_timers()("step").start()
+        timer_helper.get_timers()("step").stop()
+    timer = timer_helper.get_timers()("step")
+    assert (timer.elapsed(), timer.elapsed()) == (3.0, 0.0)
+
+
+def test_mixed_precision_adds_gradients_up_in_float32():
+    layer = paddle.nn.Linear(1, 1, paddle.nn.initializer.Constant(0), False).to(dtype="bfloat16")
+    mix_precision_utils.MixPrecisionLayer(layer, "bfloat16")
+    inner = paddle.optimizer.SGD(1.0, layer.parameters(), multi_precision=True)
+    optimizer = mix_precision_utils.MixPrecisionOptimizer(inner)
+    for x in (256.0, 1.0, 1.0):  # In bfloat16, 256 + 1 is 256.
+        layer(paddle.full([1], x, "bfloat16")).backward()
+    scaler = paddle.amp.GradScaler(init_loss_scaling=2.0)
+    scaler.step(optimizer)
+    assert layer.weight.item() == -129
+
+
+def test_util_shares_files_out_in_runs(monkeypatch):
+    assert fleet.util.all_reduce([1, 2], "max").tolist() == [1, 2]
+    monkeypatch.setattr(ranks, "size", lambda: 3)
+    shards = []
+    for rank in range(3):
+        monkeypatch.setattr(ranks, "rank", lambda rank=rank: rank)
+        shards.append("".join(fleet.util.get_file_shard(list("abcde"))))
+    assert shards == ["ab", "cd", "e"]

@@ -1,12 +1,12 @@
 """Named streams of random numbers, so that ranks can agree on some draws and differ in others."""
 
-import operator
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import paddle
 from paddle.devices.errors import invalid_argument
+from paddle.ops.random.generator import Generator
 
 __all__ = ["MODEL_PARALLEL_RNG", "RNGStatesTracker", "get_rng_state_tracker"]
 
@@ -31,7 +31,7 @@ class RNGStatesTracker:
                 f"RNGStatesTracker.add: got the name {name!r} and the seed {seed}, expected a name "
                 f"not in {list(self.states_)} and a seed not in {sorted(self.seeds_)}"
             )
-        self.states_[name] = [(operator.index(seed), 0)]
+        self.states_[name] = [Generator(seed).get_state()]
         self.seeds_.add(seed)
 
     def get_states_tracker(self) -> dict[str, Any]:
