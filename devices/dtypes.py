@@ -24,22 +24,23 @@ class DType:
         self.kind_rank = _KIND_RANKS[kind]  # a kind holds the values of those below it
         self.itemsize = itemsize
         self.is_half = kind == "f" and itemsize == 2
+        self.is_float8 = kind == "f" and itemsize == 1
         self.is_inexact = kind in "fc"
         _BY_LABEL[label] = self
         setattr(DType, self.name, self)
 
     @cached_property
     def numpy(self) -> np.dtype:
-        if self is bfloat16:
+        if self is bfloat16 or self.is_float8:
             import ml_dtypes  # takes most of a second
 
-            return np.dtype(ml_dtypes.bfloat16)
+            return np.dtype(getattr(ml_dtypes, self.label))
         return np.dtype(self.label)
 
     @cached_property
     def finfo(self) -> Any:
         """NumPy's facts about a float type, or about the parts of a complex one."""
-        if self is bfloat16:
+        if self is bfloat16 or self.is_float8:
             import ml_dtypes
 
             return ml_dtypes.finfo(self.numpy)
@@ -47,8 +48,8 @@ class DType:
 
     @property
     def widened(self) -> DType:
-        """The type that arithmetic runs in: half types are storage only."""
-        return float32 if self.is_half else self
+        """The type that arithmetic runs in: narrower floats are storage only."""
+        return float32 if self.is_half or self.is_float8 else self
 
     def __int__(self) -> int:
         return self.code
@@ -70,6 +71,8 @@ int32 = DType("int32", "i", 4, 2)
 int64 = DType("int64", "i", 8, 3)
 float16 = DType("float16", "f", 2, 4)
 bfloat16 = DType("bfloat16", "f", 2, 22)
+float8_e4m3fn = DType("float8_e4m3fn", "f", 1, 32)
+float8_e5m2 = DType("float8_e5m2", "f", 1, 33)
 float32 = DType("float32", "f", 4, 5)
 float64 = DType("float64", "f", 8, 6)
 complex64 = DType("complex64", "c", 8, 23)
@@ -84,15 +87,13 @@ REAL = INTEGER + FLOAT
 ORDERED = BOOL + REAL
 NUMBER = REAL + COMPLEX
 ALL = BOOL + NUMBER
+#: These can be cast, moved and stored. They have no arithmetic, and so are in no other group.
+FLOAT8 = (float8_e4m3fn, float8_e5m2)
 
 DTypeLike = DType | str | np.dtype | type
 
 # Paddle has no 16-bit unsigned type: the name stands for the bits of a bfloat16.
-_KNOWN: dict[Any, DType] = {**_BY_LABEL, "uint16": bfloat16, **{dtype: dtype for dtype in ALL}}
-
-# Libraries name these in their tables. No tensor has them: `as_dtype` refuses them.
-float8_e4m3fn = DType("float8_e4m3fn", "f", 1, 32)
-float8_e5m2 = DType("float8_e5m2", "f", 1, 33)
+_KNOWN: dict[Any, DType] = {**_BY_LABEL, "uint16": bfloat16, **{x: x for x in ALL + FLOAT8}}
 
 
 def as_dtype(dtype: DTypeLike) -> DType:
@@ -107,3 +108,9 @@ def as_dtype(dtype: DTypeLike) -> DType:
 
 def labels(dtypes: tuple[DType, ...]) -> str:
     return ", ".join(dtype.label for dtype in dtypes)
+
+
+def saturated(array: Any, dtype: DType) -> Any:
+    """Convert an array to a float8 type. What is out of range becomes the nearest finite value."""
+    top = float(dtype.finfo.max)
+    return np.asarray(array.astype(np.float32).clip(-top, top)).astype(dtype.numpy)

@@ -67,7 +67,7 @@ class CPUBackend:
     def supports(self, dtype: DType) -> bool:
         if dtype is dtypes.float16:  # its conversions need the processor's help
             return "f16c" in jit.FEATURES or jit.TRIPLE.startswith(("aarch64", "arm64"))
-        return dtype.kind != "c"
+        return dtype.kind != "c" and not dtype.is_float8
 
     def block_rows(self, segment: int, size: int, is_alone: bool) -> int:
         """Enough blocks for the threads to share, and none so long that its sum loses accuracy."""

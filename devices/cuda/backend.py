@@ -74,7 +74,7 @@ class CUDABackend:
     threads = 0
 
     def supports(self, dtype: DType) -> bool:
-        return dtype.kind != "c"
+        return dtype.kind != "c" and not dtype.is_float8
 
     def block_rows(self, segment: int, size: int, is_alone: bool) -> int:
         """A fused kernel may add its rows one by one, so blocks are short unless there are many."""

@@ -125,6 +125,8 @@ def read(source: Any) -> np.ndarray:
 
 def load(variable: Operand, array: np.ndarray) -> None:
     """Replace a variable's present elements with an array of its shape."""
+    if variable.dtype.is_float8 and array.dtype == np.int8:  # the bits, as checkpoints hold them
+        array = array.view(variable.dtype.numpy)
     array = host_array(array, variable.dtype)
     if isinstance(variable, Value):
         holder = SCOPE.get().var(variable.name)

@@ -82,6 +82,12 @@ def _require(dtype: DType, accepted: Sequence[Any] | None, what: str) -> None:
         )
 
 
+def _accepted(op: Op) -> tuple[Any, ...] | None:
+    """An op that takes every dtype as it is, or makes any, does no arithmetic on float8 either."""
+    takes_float8 = op.dtypes == dtypes.ALL and (op.creates or not op.widens)
+    return dtypes.ALL + dtypes.FLOAT8 if takes_float8 else op.dtypes  # type: ignore[return-value]
+
+
 def data_positions(op: Op, specs: Specs) -> list[int]:
     """The operands that hold the op's data, as opposed to its indices, masks or keys."""
     return [n for n, spec in enumerate(specs) if spec and op.own_dtypes(n) is None]
@@ -97,12 +103,12 @@ def check(op: Op, specs: Specs, attrs: dict[str, Any]) -> dict[str, Any]:
         elif accepted := op.own_dtypes(position):
             _require(spec.dtype, accepted, name)
         elif not (spec.weak or op.promotion):
-            _require(spec.dtype, op.dtypes, name)
+            _require(spec.dtype, _accepted(op), name)
     if op.promotion:
         data: list[Any] = [specs[n] for n in data_positions(op, specs)]
         if not data:
             raise invalid_argument("got no tensors, expected at least one")
-        _require(common_dtype(data), op.dtypes, "operands" if len(data) > 1 else "an operand")
+        _require(common_dtype(data), _accepted(op), "operands" if len(data) > 1 else "an operand")
     return attrs | dict((op.normalize and op.normalize(*specs, **attrs)) or {})
 
 

@@ -27,7 +27,7 @@ from ..core.table import Operand, composite, elementwise, primitive
 def cast(xp: Any, x: Array, *, dtype: DType) -> Array:
     if x.dtype.kind == "c" and dtype.kind not in "bc":
         x = x.real
-    return x.astype(dtype.widened.numpy)
+    return dtypes.saturated(x, dtype) if dtype.is_float8 else x.astype(dtype.widened.numpy)
 
 
 def convert(x: Operand, dtype: DType) -> Operand:
@@ -40,6 +40,7 @@ copy = elementwise(
     "copy",
     lambda xp, x: x if isinstance(x, Expr) else x.copy(),  # `astype` would keep a view's order
     dtypes=dtypes.ALL,
+    widens=False,
     gradient=lambda g, out, x: g,
     amp="neutral",
     legacy_names=["assign"],

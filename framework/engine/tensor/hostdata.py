@@ -35,7 +35,7 @@ def _is_plain_floats(data: Any) -> bool:
 
 def host_array(data: Any, dtype: DType | None = None) -> np.ndarray:
     """Return a new dense array. Python floats get the default dtype, and arrays keep their own."""
-    if (dtype is None or dtype.kind == "f") and _is_plain_floats(data):
+    if (dtype is None or dtype in dtypes.FLOAT) and _is_plain_floats(data):
         return QUIET.copy().run(np.array, data, (dtype or default_float()).numpy)
     try:
         array = np.array(data, order="C")
@@ -50,4 +50,6 @@ def host_array(data: Any, dtype: DType | None = None) -> np.ndarray:
     dtype = dtype or (found if _has_dtype(data) else default_of(found))
     if found.kind == "c" and dtype not in dtypes.COMPLEX + dtypes.BOOL:
         array = array.real
+    if dtype.is_float8 and found is not dtype:
+        return QUIET.copy().run(dtypes.saturated, array, dtype)
     return QUIET.copy().run(array.astype, dtype.numpy, "C", copy=False)
