@@ -36,8 +36,6 @@ UNSUPPORTED: dict[str, dict[str, str]] = {
         "distributed.fleet.model": "PipelineParallel",
         "distributed.fleet.utils.hybrid_parallel_util": """
             fused_allreduce_gradients_with_group unwrap_optimizer""",
-        "distributed.fleet.utils.mix_precision_utils": """
-            MixPrecisionLayer MixPrecisionOptimizer MixPrecisionScaler""",
         "distributed.fleet.utils.sequence_parallel_utils": """
             AllGatherOp.apply ColumnSequenceParallelLinear GatherOp.apply ReduceScatterOp.apply
             RowSequenceParallelLinear SPInnerOverlapLinear.apply ScatterOp.apply all_gather
