@@ -1,0 +1,25 @@
+"""Runs an exported model on seeded inputs: `predict.py PREFIX DTYPE:SIZE,SIZE...`."""
+
+import os
+import sys
+
+import numpy as np
+
+from paddle import inference
+
+
+def main(prefix: str, *specs: str) -> None:
+    suffix = ".json" if os.path.exists(f"{prefix}.json") else ".pdmodel"
+    predictor = inference.create_predictor(inference.Config(prefix + suffix, f"{prefix}.pdiparams"))
+    random = np.random.default_rng(0)
+    for name, spec in zip(predictor.get_input_names(), specs, strict=True):
+        dtype, _, sizes = spec.partition(":")
+        values = random.uniform(0, 10 if "int" in dtype else 1, [int(x) for x in sizes.split(",")])
+        predictor.get_input_handle(name).copy_from_cpu(values.astype(dtype))
+    predictor.run()
+    for name in predictor.get_output_names():
+        predictor.get_output_handle(name).copy_to_cpu()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
