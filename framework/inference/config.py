@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from paddle.devices import Place, as_place
 from paddle.devices.errors import invalid_argument
-from paddle.interop.model_file import files
+from paddle.interop.model_file import loading
 from paddle.interop.model_file.reader import Model
 
 
@@ -57,13 +57,29 @@ def _full_precision(precision: PrecisionType) -> None:
         _absent("conversion of precision in the predictor; cast the model before saving it")()
 
 
+class PassBuilder:
+    """Paddle's list of optimisation passes. None of them runs here, so it stays empty."""
+
+    def all_passes(self) -> list[str]:
+        return []
+
+    def debug_string(self) -> str:
+        return ""
+
+    analysis_passes = all_passes
+    append_pass = append_analysis_pass = insert_pass = delete_pass = _hint
+    set_passes = turn_on_debug = _hint
+
+
 class Config:
     """It takes the two files, or a folder and a prefix, or one folder or prefix."""
 
     Precision = PrecisionType
     Float32, Int8, Half, Bfloat16 = PrecisionType
 
-    def __init__(self, model: Config | files.PathLike = "", params: files.PathLike = "") -> None:
+    def __init__(
+        self, model: Config | loading.PathLike = "", params: loading.PathLike = ""
+    ) -> None:
         self._place: Place = as_place("cpu")
         self._hints: dict[str, Any] = {}
         self._buffers: tuple[bytes, bytes] | None = None
@@ -73,19 +89,19 @@ class Config:
         elif model:
             self.set_model(model, params)
 
-    def set_model(self, model: files.PathLike, params: files.PathLike = "") -> None:
+    def set_model(self, model: loading.PathLike, params: loading.PathLike = "") -> None:
         """Name the files, in any of the ways that the constructor takes."""
         self._buffers, self._folder = None, os.fspath(model) if os.path.isdir(model) else ""
         if self._folder or not (params or os.path.isfile(model)):
-            found = files.paths(os.path.join(model, params) if params else model, None, None)
+            found = loading.paths(os.path.join(model, params) if params else model, None, None)
             model, params = found
         self._program = os.fspath(model)
-        self._params = os.fspath(params) or f"{os.path.splitext(model)[0]}.pdiparams"
+        self._params = os.fspath(params or loading.params_beside(model))
 
-    def set_prog_file(self, path: files.PathLike) -> None:
+    def set_prog_file(self, path: loading.PathLike) -> None:
         self._program = os.fspath(path)
 
-    def set_params_file(self, path: files.PathLike) -> None:
+    def set_params_file(self, path: loading.PathLike) -> None:
         self._params = os.fspath(path)
 
     def set_model_buffer(
@@ -107,12 +123,12 @@ class Config:
     def model_from_memory(self) -> bool:
         return self._buffers is not None
 
-    def _load(self) -> tuple[Model, files.Arrays]:
+    def _load(self) -> tuple[Model, loading.Arrays]:
         if self._buffers:
-            return files.load_buffers(*self._buffers)
+            return loading.load_buffers(*self._buffers)
         if not self._program:
             raise invalid_argument("create_predictor: the Config names no model")
-        return files.load_model(self._program, self._params)
+        return loading.load_model(self._program, self._params)
 
     def set_cpu_math_library_num_threads(self, threads: int) -> None:
         """Run on at most so many threads, instead of on all of the process's. Below 1 means 1."""
@@ -150,6 +166,11 @@ class Config:
         """Run on a device that is registered as "xpu"."""
         self.enable_custom_device("xpu")
 
+    def set_xpu_device_id(self, device_id: int = 0) -> None:
+        """Choose among the devices that are registered as "xpu", after `enable_xpu`."""
+        if self.use_xpu():
+            self.enable_custom_device("xpu", device_id)
+
     def disable_gpu(self) -> None:
         self._place = as_place("cpu")
 
@@ -161,6 +182,12 @@ class Config:
 
     def gpu_device_id(self) -> int:
         return int(self._place.label.partition(":")[2]) if self.use_gpu() else 0
+
+    def xpu_device_id(self) -> int:
+        return int(self._place.label.partition(":")[2]) if self.use_xpu() else 0
+
+    def pass_builder(self) -> PassBuilder:
+        return PassBuilder()
 
     def summary(self) -> str:
         """The settings, one on each line."""
@@ -184,6 +211,13 @@ class Config:
     switch_ir_debug = delete_pass = set_optim_cache_dir = disable_onnxruntime = _hint
     set_mkldnn_cache_capacity = set_onednn_cache_capacity = set_mkldnn_op = set_onednn_op = _hint
     disable_mkldnn_fc_passes = disable_onednn_fc_passes = _hint
+    enable_custom_passes = enable_save_optim_model = use_optimized_model = _hint
+    exp_enable_use_cutlass = _hint
+    # These qualify a conversion of precision or an engine, and asking for one of those raises.
+    exp_disable_mixed_precision_ops = exp_enable_mixed_precision_ops = _hint
+    enable_low_precision_io = set_tensorrt_optimization_level = _hint
+    exp_disable_tensorrt_ops = exp_disable_tensorrt_subgraph = _hint
+    exp_disable_tensorrt_dynamic_shape_ops = _hint
 
     enable_tensorrt_engine = enable_tensorrt_dla = set_trt_dynamic_shape_info = _absent("TensorRT")
     enable_tuned_tensorrt_dynamic_shape = collect_shape_range_info = _absent("TensorRT")
@@ -191,6 +225,12 @@ class Config:
     enable_onnxruntime = enable_ort_optimization = _absent("ONNX Runtime engine")
     enable_openvino_engine, enable_ipu = _absent("OpenVINO engine"), _absent("IPU engine")
     enable_mkldnn_int8 = enable_onednn_int8 = _absent("oneDNN conversion to int8")
+    set_bfloat16_op = _absent("choice of the ops that run in bfloat16")
     enable_profile = _absent("profile in the predictor; use paddle.profiler")
     tensorrt_engine_enabled = onnxruntime_enabled = _setting("absent", False)
     openvino_engine_enabled = mkldnn_int8_enabled = onednn_int8_enabled = _setting("absent", False)
+    tensorrt_dynamic_shape_enabled = tuned_tensorrt_dynamic_shape = _setting("absent", False)
+    tensorrt_dla_enabled = tensorrt_varseqlen_enabled = _setting("absent", False)
+    shape_range_info_collected = _setting("absent", False)
+    shape_range_info_path = _setting("absent", "")
+    tensorrt_precision_mode = _setting("absent", PrecisionType.Float32)

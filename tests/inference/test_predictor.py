@@ -77,3 +77,17 @@ def test_absent_engines_raise(config):
         config.enable_tensorrt_engine(workspace_size=1)
     with pytest.raises(NotImplementedError, match="precision"):
         config.enable_use_gpu(100, 0, inference.PrecisionType.Half)
+
+
+def test_settings_that_the_suites_make_leave_results_alone(config):
+    x = [paddle.to_tensor([[1.001, 2.0]])]
+    expected = inference.create_predictor(config).run(x)[0].numpy()
+    config.exp_disable_mixed_precision_ops({"feed", "fetch"})
+    config.exp_disable_tensorrt_ops(["reshape2"])
+    config.enable_custom_passes(["add_shadow_output_after_dead_parameter_pass"], True)
+    config.enable_low_precision_io()
+    config.set_xpu_device_id(1)
+    config.pass_builder().delete_pass("fc_fuse_pass")
+    assert config.pass_builder().all_passes() == [] and not config.use_xpu()
+    assert config.tensorrt_precision_mode() == inference.PrecisionType.Float32
+    np.testing.assert_array_equal(inference.create_predictor(config).run(x)[0].numpy(), expected)
