@@ -51,12 +51,17 @@ def maker(config: Config) -> Callable[[Path, int], None]:
     return {"rec": data.words, "cls": data.angles}.get(kind, data.pages)
 
 
-def localized(path: Path, work: Path, batch: int, steps: int, small: bool = True) -> Config:
+def localized(source: Path, name: str | Path, work: Path, batch: int, steps: int, small: bool = True) -> Config:
     """Read a config, and write the data for one epoch of so many steps under `work`."""
-    config = yaml.safe_load(path.read_text("utf-8"))
+    config = yaml.safe_load((source / "configs" / name).read_text("utf-8"))
+    for mapping in mappings(config):
+        for key, value in mapping.items():
+            if isinstance(value, str) and value.startswith(("ppocr/", "./ppocr/")):
+                mapping[key] = str(source / value)
     update(config, pretrained=None, pretrained_model=None, checkpoints=None)
     update(config, batch_size_per_card=batch, first_bs=batch, fix_bs=True, ratio_list=[1.0])
     config["Global"] |= {"use_gpu": False, "epoch_num": 1, "eval_batch_step": [0, 10**9]}
+    config["Global"] |= {"save_model_dir": "saved"}
     config["Global"] |= {"print_batch_step": 1, "log_smooth_window": 1, "save_epoch_step": 10**9}
     for part, count in ("Train", batch * steps), ("Eval", 4):
         if config.get(part):

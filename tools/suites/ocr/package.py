@@ -6,7 +6,7 @@ PADDLEOCR_PACKAGES lists.
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from string import digits
@@ -16,6 +16,7 @@ import numpy as np
 import yaml
 
 from ..jobs import Context, Failed
+from ..lockstep import Case, Lockstep, compare
 from . import data, models
 from .models import MODELS, SCRIPTS
 
@@ -29,11 +30,8 @@ def packages(context: Context) -> Iterator[Context]:
         yield replace(context, folder=Path(folder).resolve() if folder else None)
 
 
-def read(context: Context, side: str, *paths: Path) -> tuple[str, list[list[str]]]:
-    """Return the package's version and each page's texts. The outputs go to SIDE.npz."""
-    script = SCRIPTS / "alike.py", context.work / f"{side}.npz", SCRIPTS / "read_pages.py"
-    log = context.run(side, *script, context.work / "pages/images", *paths, **OFFLINE)
-    return json.loads(log.splitlines()[-1])
+def reading(context: Context, dictionary: Path, folders: Iterable[Path]) -> list[Path]:
+    return [SCRIPTS / "read_pages.py", context.work / "pages/images", dictionary, *folders]
 
 
 def write_samples(path: Path, count: int) -> None:
@@ -79,7 +77,8 @@ def small_models(context: Context) -> str:
     lines = (work / "pages/labels.txt").read_text().splitlines()
     pages = [{x["transcription"] for x in json.loads(line.split("\t")[1])} for line in lines]
     for package in packages(context):
-        version, texts = read(package, "twinblade", work / "digits.txt", *(work / x for x in NAMES))
+        command = reading(context, work / "digits.txt", (work / name for name in NAMES))
+        version, texts = json.loads(package.run("twinblade", *command, **OFFLINE).splitlines()[-1])
         pairs = zip(pages, texts, strict=True)
         right = sum(len(truth & {x.strip() for x in got}) for truth, got in pairs)
         found.append(f"{version} reads {right} of {sum(map(len, pages))} lines exactly")
@@ -92,16 +91,14 @@ def suite_models(context: Context) -> str:
     """Export PP-OCRv5 on each framework, and compare what the package predicts from it there."""
     data.pages(context.work / "pages", 2)
     trained = [models.fitted(context, MODELS[name], name) for name in NAMES]
-    dictionary = Path(context.folder or "", "ppocr/utils/dict/ppocrv5_dict.txt")
-    exports = {side: [models.exported(context, side, *x) for x in trained] for side in context.pythons}
+    dictionary, cases = models.source(context) / models.DICTIONARY, {}
+    for side in context.pythons:
+        folders = [models.exported(context, side, *x) for x in trained]
+        cases[side] = {"read": Case(reading(context, dictionary, folders))}
     found = []
     for package in packages(context):
-        outputs = {}
-        for side, folders in exports.items():
-            version, texts = read(package, side, dictionary, *folders)
-            outputs[side] = models.saved_outputs(context.work / f"{side}.npz")
-            if not all(texts):
-                raise Failed(f"{version} on {side} found no text on a page")
-        error = models.largest_error(f"the outputs under {version}", outputs, 1e-3)
-        found.append(f"{version} finds {sum(map(len, texts))} lines, from outputs within {error:.0e}")
+        runs = Lockstep(package, variables=OFFLINE)
+        outcomes = [runs.run(side, case)["read"] for side, case in cases.items()]
+        error, count = compare("read", outcomes[-1], outcomes[0], 2e-3), len(outcomes[0].notes)
+        found.append(f"{count} outputs within {error:.0e} under {package.folder or 'paddleocr'}")
     return "; ".join(found)

@@ -57,12 +57,14 @@ def page_times(log: str) -> list[float]:
 
 
 def system(context: Context, folders: Sequence[Path], onednn: bool) -> Command:
+    source = models.source(context)
     return [
         "tools/infer/predict_system.py",
         *(f"--det_model_dir={folders[0]}", f"--rec_model_dir={folders[1]}"),
         *(f"--image_dir={context.work}/pages/images", f"--draw_img_save_dir={context.work}/drawn"),
         # Every box is drawn, as it would be if the recognizer had been trained to be sure.
-        *("--drop_score=0", "--vis_font_path=doc/fonts/latin.ttf"),
+        *("--drop_score=0", f"--vis_font_path={source}/doc/fonts/latin.ttf"),
+        f"--rec_char_dict_path={source / models.DICTIONARY}",
         *("--use_gpu=false", f"--enable_mkldnn={onednn}", f"--cpu_threads={THREADS}"),
     ]
 
@@ -102,10 +104,9 @@ def prediction(context: Context) -> str:
 
 
 def training(name: str, context: Context) -> str:
-    source = Path(context.folder or "", "configs", MODELS[name].config)
-    config = configs.localized(source, context.work, *TRAINING[name], small=False)
+    source = models.source(context)
+    config = configs.localized(source, MODELS[name].config, context.work, *TRAINING[name], small=False)
     configs.update(config, num_workers=min(int(THREADS), 8))
     path = configs.write(config, context.work / "config.yml")
-    command = ["tools/train.py", "-c", path, *models.options(save_model_dir=context.work / "saved")]
-    commands = dict.fromkeys(context.pythons, command)
+    commands = dict.fromkeys(context.pythons, ("tools/train.py", "-c", path))
     return race(context, commands, lambda log: models.logged("avg_batch_cost", log))

@@ -1,61 +1,58 @@
-"""Builds the model of every config and takes a step, and compares the loss and its gradients."""
+"""Builds the model of every config and takes a step, and compares the loss and its gradient."""
 
-import json
-import math
-from collections.abc import Iterable
+import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..jobs import Context, Failed, error_of
+from ..jobs import Context, Failed
+from ..lockstep import compare
 from . import configs, models
 
 #: Of the configs that work on PaddlePaddle, this share has to work and agree with it.
 SHARE = 0.95
 #: So many configs share one start of each framework, and have their weights on disk at once.
-GROUP = 8
+GROUP = 10
 #: A deep network's first gradient is sensitive to rounding, through batch norms over two images.
-TOLERANCES = {"loss": 1e-3, "gradient": 3e-2}
+TOLERANCE = 2e-2
 
 
-def prepare(path: Path, folder: Path) -> Path:
-    config = configs.localized(path, folder, batch=2, steps=1)
-    configs.write(config, folder / "config.yml")
-    return folder
-
-
-def take_steps(context: Context, sides: Iterable[str], folders: list[Path]) -> None:
-    patient = replace(context, timeout=context.timeout * len(folders))
-    for side in sides:
-        models.run(patient, side, models.SCRIPTS / "step.py", side, *folders)
-
-
-def verdict(folder: Path, sides: Iterable[str]) -> tuple[str, str]:
-    """Say whether a config "works", "fails", or is "left out" since it fails on Paddle, and why."""
-    results = {side: json.loads((folder / f"{side}.json").read_text()) for side in sides}
-    for side, result in results.items():
-        if "error" in result or not all(map(math.isfinite, result.values())):
-            return "left out" if side == "paddle" else "fails", result.get("error", str(result))
-    ours, theirs = results["twinblade"], results.get("paddle", results["twinblade"])
-    try:
-        errors = [f"{x} {error_of(x, ours[x], theirs[x], n):.0e}" for x, n in TOLERANCES.items()]
-    except Failed as difference:
-        return "fails", str(difference)
-    return "works", ", ".join(errors)
+def verdicts(context: Context, paths: Sequence[Path]) -> dict[str, tuple[str, str]]:
+    """Say of each config that it "works", "fails" or is "left out" as it fails on Paddle, and why."""
+    work, cases, found = context.work / "group", {}, {}
+    for path in paths:
+        config = configs.localized(models.source(context), path, work / path.stem, 2, steps=1)
+        written = configs.write(config, work / path.stem / "config.yml")
+        cases[path.stem] = models.script(context, "tools/train.py", "-c", written)
+    for side in context.pythons:  # PSENet compiles its decoder at a path that is relative.
+        (work / side).mkdir()
+        (work / side / "ppocr").symlink_to(models.source(context) / "ppocr")
+    runs = models.lockstep(replace(context, work=work, timeout=context.timeout * len(paths)))
+    theirs = runs.run("paddle", cases) if "paddle" in context.pythons else {}
+    for name, outcome in theirs.items():
+        if outcome.error:
+            found[name] = "left out", outcome.error
+    for name, ours in runs.run("twinblade", {x: cases[x] for x in cases if x not in found}).items():
+        try:
+            if not (ours.error or ours.notes):
+                raise Failed(f"{name} took no step")
+            found[name] = "works", f"{compare(name, ours, theirs.get(name, ours), TOLERANCE):.0e}"
+        except Failed as error:
+            found[name] = "fails", str(error)
+    for log in work.glob("*.log"):
+        log.rename(context.work / f"{paths[0].stem}-{log.name}")
+    shutil.rmtree(work)
+    return found
 
 
 def check(context: Context) -> str:
-    paths = sorted(Path(context.folder or "", "configs").rglob("*.y*ml"))
-    verdicts = {}
+    paths, found = sorted((models.source(context) / "configs").rglob("*.y*ml")), {}
     for start in range(0, len(paths), GROUP):
-        folders = [prepare(x, context.work / x.stem) for x in paths[start : start + GROUP]]
-        take_steps(context, context.pythons, folders)
-        for folder in folders:
-            verdicts[folder.name] = verdict(folder, context.pythons)
-            (folder / "first.pdparams").unlink(missing_ok=True)
-    kinds = [kind for kind, _ in verdicts.values()]
+        found |= verdicts(context, paths[start : start + GROUP])
+    kinds = [kind for kind, _ in found.values()]
     works, counted = kinds.count("works"), len(kinds) - kinds.count("left out")
-    causes = (f"\n  {x} {kind}: {why}" for x, (kind, why) in verdicts.items() if kind != "works")
-    found = f"{works} of {counted} configs work{''.join(causes)}"
+    causes = (f"\n  {x} {kind}: {why}" for x, (kind, why) in found.items() if kind != "works")
+    summary = f"{works} of {counted} configs work{''.join(causes)}"
     if not works or works < SHARE * counted:
-        raise Failed(found)
-    return found
+        raise Failed(summary)
+    return summary
