@@ -2,8 +2,8 @@
 
 import pickle
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import Any
+from types import FunctionType, SimpleNamespace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -66,10 +66,19 @@ class PlainPair:
 
 
 _Pickler: Any = pickle._Pickler  # the one in C can only write names that it can look up
+_BUILT_IN = bool, float, bytes, bytearray, str, tuple, list, dict, set, frozenset, type
 
 
 class ObjectPickler(_Pickler):
     """Pickles any object, with Paddle's own forms for the tensors, dtypes and states in it."""
+
+    #: Importing dill adds its own functions to the base class's table.
+    dispatch: ClassVar[dict[type, Any]] = {
+        **{kind: getattr(_Pickler, f"save_{kind.__name__}") for kind in _BUILT_IN},
+        type(None): _Pickler.save_none,
+        int: _Pickler.save_long,
+        FunctionType: _Pickler.save_global,
+    }
 
     def save(self, item: Any, save_persistent_id: bool = True) -> None:
         if id(item) in self.memo:

@@ -333,3 +333,11 @@ def test_dtypes_as_we_and_paddle_write_them():
         loaded(numbered % 5)
     nested = b"\x80\x02c__builtin__\ngetattr\ncpaddle.base.libpaddle\nVarDesc\nVVarType\n\x86R"
     assert loaded(nested + b")\x81K\5b.") is paddle.float32
+
+
+def test_a_library_that_extends_pythons_pickler_changes_no_file(monkeypatch):
+    obj = [Arguments(np.ones(1)), paddle.ones([1]), paddle.get_rng_state()]
+    expected = saved(obj)
+    for kind in dict, type, types.BuiltinFunctionType:
+        monkeypatch.setitem(pickle._Pickler.dispatch, kind, print)
+    assert saved(obj) == expected
