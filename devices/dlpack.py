@@ -53,6 +53,8 @@ def export(array: Array, **options: Any) -> Any:
         array = array.copy()
     if not isinstance(array, np.ndarray):
         return array.__dlpack__(**options)
+    if array.dtype.name.startswith("float8"):
+        raise BufferError(f"got {array.dtype}, which NumPy cannot export; view it as int8 first")
     if array.dtype.name != "bfloat16":
         return to_capsule(array, **options)
     capsule = to_capsule(array.view(np.uint16), **options)

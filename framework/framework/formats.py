@@ -32,16 +32,22 @@ _FOREIGN = {
 _BINARY_TYPES = {
     **dict(enumerate(("bool", "int16", "int32", "int64", "float16", "float32", "float64"))),
     **dict(enumerate(("uint8", "int8", "uint16", "complex64", "complex128"), start=20)),
+    **dict(enumerate(("float8_e4m3fn", "float8_e5m2"), start=32)),
 }
 _BINARY_HEAD = struct.Struct("<IQIi")  # version, levels of detail, version, size of the description
 _SAFETENSORS_TYPES = {
     **{f"{kind.upper()}{8 * size}": f"<{kind}{size}" for kind in "iuf" for size in (1, 2, 4, 8)},
     **{"BOOL": "?", "BF16": "<u2", "C64": "<c8"},
+    **{"F8_E4M3": "float8_e4m3fn", "F8_E5M2": "float8_e5m2"},
 }
 #: Files that name one of these as their "format" mean integers by U16. Paddle means bfloat16.
 _HAVE_UINT16 = "pt", "tf", "flax", "mlx"
 #: A protobuf field that Paddle does not know and so skips, then the type's field, then the sizes'.
 _DESCRIPTION = re.compile(rb"(\x78%s)?(\x08%s(?:\x10%s)*)" % ((rb"[\x80-\xff]*[\x00-\x7f]",) * 3))
+
+
+def _numpy_type(name: str) -> np.dtype:
+    return as_dtype(name).numpy if name.startswith("float8") else np.dtype(name)
 
 
 def refuse_foreign(head: bytes) -> None:
@@ -95,7 +101,7 @@ def read_safetensors(file: BinaryIO) -> dict[str, np.ndarray]:
     for name, entry in sorted(entries.items()):
         if entry["dtype"] not in _SAFETENSORS_TYPES:
             raise Refused(f"{name!r} has the type {entry['dtype']}, which tensors lack")
-        dtype = np.dtype(_SAFETENSORS_TYPES[entry["dtype"]])
+        dtype = _numpy_type(_SAFETENSORS_TYPES[entry["dtype"]])
         array = array_from(memoryview(entry["data"]), dtype, tuple(entry["shape"]))
         is_integer = entry["dtype"] == "U16" and writer in _HAVE_UINT16
         arrays[name] = array.astype(np.int32) if is_integer else array
@@ -134,7 +140,8 @@ def read_binary(source: Source) -> np.ndarray:
     stated, message = match.groups()
     fields = re.findall(rb"[\x08\x10]([\x80-\xff]*[\x00-\x7f])", message)
     code, *shape = (sum((byte & 127) << 7 * n for n, byte in enumerate(f)) for f in fields)
-    dtype, source.checksum = np.dtype(_BINARY_TYPES[code]), zlib.crc32(message) if stated else None
+    dtype = _numpy_type(_BINARY_TYPES[code])
+    source.checksum = zlib.crc32(message) if stated else None
     data = source.read_block(math.prod(shape) * dtype.itemsize)
     if source.checksum is not None and stated != _checksum_field(source.checksum):
         raise ValueError(MISMATCH)

@@ -16,6 +16,8 @@ from .objects import MAX_DEPTH, Refused
 from .records import GENERATOR_STATE
 
 TENSORS = Tensor | Value | Variable
+#: How Paddle stores the types that NumPy lacks.
+_BITS = {"bfloat16": np.uint16, "float8_e4m3fn": np.int8, "float8_e5m2": np.int8}
 
 
 def elements(tensor: Any) -> np.ndarray:
@@ -25,13 +27,9 @@ def elements(tensor: Any) -> np.ndarray:
     return tensor if isinstance(tensor, np.ndarray) else variables.read(tensor)
 
 
-def _is_bfloat16(array: np.ndarray) -> bool:
-    return array.dtype.name == "bfloat16"
-
-
 def is_tensor(item: Any) -> bool:
-    """Return whether an item is stored as a tensor. Paddle has no array of bfloat16."""
-    return isinstance(item, TENSORS) or (type(item) is np.ndarray and _is_bfloat16(item))
+    """Return whether an item is stored as a tensor, as an array of a type that NumPy lacks is."""
+    return isinstance(item, TENSORS) or (type(item) is np.ndarray and item.dtype.name in _BITS)
 
 
 def looks_named(item: Any) -> bool:
@@ -48,7 +46,7 @@ class Named:
     @classmethod
     def of(cls, tensor: Any) -> "Named":
         array = elements(tensor)
-        bits = array.view(np.uint16) if _is_bfloat16(array) else array
+        bits = array.view(_BITS[array.dtype.name]) if array.dtype.name in _BITS else array
         return cls(getattr(tensor, "name", "array"), bits)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -157,8 +157,16 @@ def test_the_adapter_in_safetensors(tmp_path):
         assert_same(dict(sorted(each.items())), state)
     with safetensors.safe_open(path, "paddle") as file:
         assert file.get_slice("bfloat16")[1:].tolist() == [1, 2]
-    with pytest.raises(TypeError, match="float8_e5m2"):
-        paddle.ones([1]).astype(paddle.float8_e5m2)
+
+
+@pytest.mark.parametrize(("dtype", "bits"), [("float8_e4m3fn", 0x3C), ("float8_e5m2", 0x3E)])
+def test_float8_is_its_bits_in_a_pickle_and_itself_in_other_formats(dtype, bits):
+    x = paddle.to_tensor([1.5]).astype(dtype)
+    assert_same(loaded(saved({"w": x}))["w"], paddle.to_tensor([bits], "int8"))
+    assert_same(loaded(saved({"w": x}, safetensors=True))["w"], x)
+    assert_same(loaded(saved(x, use_binary_format=True)), x)
+    with pytest.raises(BufferError, match=dtype):
+        paddle.to_dlpack(x)
 
 
 @pytest.mark.parametrize("readers", [*itertools.product([paddle.load, pickle.load], repeat=2)])
