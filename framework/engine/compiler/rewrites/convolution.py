@@ -2,6 +2,7 @@
 
 depthwise          filters each channel by itself
 depth to space     for a transposed convolution whose windows do not overlap
+col2im             for a transposed convolution whose windows are few and large, as in a TextCNN
 trimming           leaves out the taps that see only padding
 stationary weight  copies the windows, where they are smaller than the weight
 Winograd           see `winograd.py`
@@ -22,6 +23,7 @@ from paddle.ops.nn.windows import (
     FEW_TAPS,
     Axis,
     Ints,
+    add_windows,
     as_given,
     cut,
     in_order,
@@ -172,6 +174,29 @@ def _depth_to_space(x: Operand, weight: Operand) -> Operand:
     return ops.channels_first(ops.reshape(moved, (batch, *sizes, outputs)))
 
 
+def _has_few_steps(axes: Sequence[Axis]) -> bool:
+    """Whether over 3 in 4 of the products in `conv_transposed`'s own windows are of padding."""
+    return (
+        estimate(math.prod(a.size for a in axes) - 4 * math.prod(a.steps * a.stride for a in axes))
+        > 0
+    )
+
+
+def _col2im(x: Operand, weight: Operand, axes: Sequence[Axis], groups: int) -> Operand:
+    """One matmul makes each step's whole window, and those are added into their places."""
+    (batch, inputs, *steps), (_, outputs, *kernel), rank = x.dims, weight.dims, len(axes)
+    matrix = ops.reshape(weight, (groups, inputs // groups, outputs * math.prod(kernel)))
+    product = ops.batched_matmul(plain.as_rows(_wide(x), groups), _wide(matrix))
+    product = ops.reshape(product, (groups, batch, *steps, outputs, *kernel))
+    order = 1, 0, rank + 2, *range(2, rank + 2), *range(rank + 3, 2 * rank + 3)
+    windows = ops.reshape(ops.transpose(product, order), (batch, groups * outputs, *steps, *kernel))
+    size, stride, dilation = zip(
+        *((a.before + a.size + a.after, a.stride, a.dilation) for a in axes), strict=True
+    )
+    total = add_windows(windows, size, stride, dilation)
+    return surround(total, [(-a.before, -a.after) for a in axes])
+
+
 @in_ops(ops.conv_transposed)
 def _conv_transposed(
     setting: Setting, x: Operand, weight: Operand, bias: Operand, *, size: Ints, **attrs: Any
@@ -194,6 +219,8 @@ def _conv_transposed(
         a[1:] == (a.stride, a.stride, 1, 0, 0) and a.size == a.steps * a.stride for a in axes
     ):
         return plain.with_bias(_depth_to_space(x, weight), bias, x.dtype, last)
+    if _has_few_steps(axes):
+        return plain.with_bias(_col2im(x, weight, axes, groups), bias, x.dtype, last)
     if not winograd.is_plain(axes, groups):
         return None
     if not (side := winograd.side_for(setting, x, axes := _reversed(axes), weight.dims[1])):
