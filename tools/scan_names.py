@@ -62,6 +62,8 @@ def report_uses(peers: str, libraries: list[Path]) -> None:
     ours = described(sys.executable, theirs)
     found: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for name, description in theirs.items():
+        if ours.get(name.rpartition(".")[0], {}).get("raises"):
+            continue  # a member of a placeholder
         for library, use in uses[name]:
             for fault in faults(use, description, ours.get(name)):
                 found[name, fault].setdefault(library, use.place)

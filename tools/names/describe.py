@@ -73,16 +73,17 @@ def parameters(function: Any) -> list[tuple[str, str, str | None]] | None:
     return [(p.name, p.kind.name, None if p.default is p.empty else repr(p.default)) for p in found]
 
 
-def aliases(function: Any) -> list[str]:
-    """Return the other keywords that one of Twinblade's public functions takes."""
+def conventions_of(function: Any) -> dict[str, Any]:
+    """Return the other keywords that a function of Twinblade's takes, and if it spreads sizes."""
+    function = function.__init__ if inspect.isclass(function) else function
     conventions = sys.modules.get("paddle.tensor.conventions")
     code = getattr(function, "__code__", None)
     if not (conventions and code and code.co_filename == conventions.__file__):
-        return []
+        return {"aliases": [], "spreads": False}
     translate = inspect.getclosurevars(getattr(function, "__func__", function)).nonlocals
     scope = inspect.getclosurevars(translate["translate"]).nonlocals
     shared = [k for k, means in conventions.ALIASES.items() if set(means) & set(scope["names"])]
-    return [*shared, *scope["own"]]
+    return {"aliases": [*shared, *scope["own"]], "spreads": scope["spread_at"] is not None}
 
 
 def describe(thing: Any) -> dict[str, Any]:
@@ -94,7 +95,7 @@ def describe(thing: Any) -> dict[str, Any]:
         "kind": kind,
         "members": members,
         "parameters": parameters(thing),
-        "aliases": aliases(thing),
+        **conventions_of(thing),
         "raises": hasattr(thing, "__unsupported__"),
     }
 

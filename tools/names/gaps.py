@@ -13,9 +13,12 @@ def accepts(thing: Description, count: int, keywords: tuple[str, ...]) -> bool:
         return True
     kinds = [kind for _, kind, _ in parameters]
     names = {name for name, _, _ in parameters} | set(thing["aliases"])
-    return ("VAR_POSITIONAL" in kinds or count <= sum(k in _POSITIONAL for k in kinds)) and (
-        "VAR_KEYWORD" in kinds or names.issuperset(keywords)
+    takes_any = thing["spreads"] or "VAR_POSITIONAL" in kinds
+    fits = takes_any or count <= sum(kind in _POSITIONAL for kind in kinds)
+    is_short = sum(default is None and kind in _POSITIONAL for _, kind, default in parameters) > (
+        count + len(keywords)
     )
+    return fits and not is_short and ("VAR_KEYWORD" in kinds or names.issuperset(keywords))
 
 
 def _same(theirs: str, ours: str) -> bool:

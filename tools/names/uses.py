@@ -16,7 +16,8 @@ class Use(NamedTuple):
     """One mention of a dotted name. That of a member of an unknown object starts with a dot."""
 
     name: str
-    #: "import" if importing the module needs it, "probe" if the code tests for it, or "run".
+    #: "import" if importing the module needs it, "probe" if the code tests for it, "override" if
+    #: a subclass defines it, or else "run".
     when: str
     #: For a call, the number of positional arguments and the keywords.
     call: tuple[int, tuple[str, ...]] | None
@@ -50,11 +51,15 @@ class Finder(ast.NodeVisitor):
         self.aliases: dict[str, str] = {}
         self.uses: list[Use] = []
 
+    def place(self, node: ast.AST) -> str:
+        return f"{self.path}:{getattr(node, 'lineno', 0)}"
+
     def note(self, name: str, node: ast.AST, call: ast.Call | None = None) -> None:
         shape = None
         if call and not any(isinstance(given, ast.Starred) for given in call.args):
-            shape = len(call.args), tuple(k.arg for k in call.keywords if k.arg)
-        self.uses.append(Use(name, self.when, shape, f"{self.path}:{getattr(node, 'lineno', 0)}"))
+            keywords = tuple(k.arg for k in call.keywords if k.arg)
+            shape = (len(call.args), keywords) if len(keywords) == len(call.keywords) else None
+        self.uses.append(Use(name, self.when, shape, self.place(node)))
 
     def dotted(self, node: ast.AST) -> str | None:
         if isinstance(node, ast.Attribute):
@@ -85,6 +90,13 @@ class Finder(ast.NodeVisitor):
             self.visit(part)
         self.visit_as("run", node.body)
 
+    def visit_ClassDef(self, node: ast.ClassDef) -> None:
+        """A method of Paddle's that a subclass replaces has to exist, or nothing calls it."""
+        methods = [x for x in node.body if isinstance(x, ast.FunctionDef)]
+        for base in filter(None, map(self.dotted, node.bases)):
+            self.uses += [Use(f"{base}.{x.name}", "override", None, self.place(x)) for x in methods]
+        self.generic_visit(node)
+
     def visit_Try(self, node: ast.Try) -> None:
         self.visit_as("probe" if node.handlers else self.when, node.body)
         for part in [*node.handlers, *node.orelse, *node.finalbody]:
@@ -109,7 +121,7 @@ class Finder(ast.NodeVisitor):
         match node:
             case ast.Call(ast.Name("hasattr" | "getattr"), [owner, ast.Constant(str(member)), *_]):
                 name = f"{self.dotted(owner) or ''}.{member}"
-                self.uses.append(Use(name, "probe", None, f"{self.path}:{node.lineno}"))
+                self.uses.append(Use(name, "probe", None, self.place(node)))
         for part in [*node.args, *node.keywords]:
             self.visit(part)
 
