@@ -110,7 +110,7 @@ def split(
             raise invalid_argument(f"got a split size of {sizes}, expected a positive one")
         count, rest = divmod(tensor.dims[dim], int(sizes))
         sizes = [sizes] * count + [rest] * (rest > 0 or not count)
-    return tuple(paddle.split(tensor, sizes, dim))
+    return tuple(paddle.split(tensor, list(sizes), dim))
 
 
 @public

@@ -112,3 +112,16 @@ def test_compat_has_pytorchs_results():
     assert float(compat.slogdet(x[:, :2]).logabsdet) == pytest.approx(np.log(21))
     assert compat.equal(x, x) is True and compat.equal(x, x[0]) is False
     assert paddle.grad(compat.max(x, 1).values, x)[0][1].tolist() == [0, 1, 0, 0]
+
+
+def test_settings_have_pytorchs_names_too():
+    pool = nn.AdaptiveAvgPool2D(1)
+    pool.output_size = 2
+    assert pool(paddle.ones([1, 1, 4, 4])).shape == [1, 1, 2, 2]
+    assert nn.Embedding(3, 2, 1).padding_idx == nn.GLU(1).dim == nn.Softshrink(1).lambd == 1
+    assert nn.Fold(4, 2).kernel_size == nn.PairwiseDistance().norm == 2
+
+
+def test_unpooling_takes_its_size_in_the_call():
+    pooled, indices = nn.functional.max_pool2d(paddle.ones([1, 1, 5, 5]), 2, return_mask=True)
+    assert nn.MaxUnPool2D(2)(pooled, indices, [5, 5]).shape == [1, 1, 5, 5]

@@ -75,6 +75,9 @@ ALIASES: dict[str, dict[str, str]] = {
     "distributed.fleet.meta_parallel": _RNG_TRACKER,
     "distributed.fleet.meta_parallel.parallel_layers": _RNG_TRACKER,
     "distributed.fleet.meta_parallel.parallel_layers.random": _RNG_TRACKER,
+    "distributed.fleet.utils.timer_helper": {
+        "distributed.fleet.utils.timer_helper": "_GPUEventTimer=_Timer",
+    },
     "framework": {
         "": "IPUPlace base",
         "base.framework": "Block _current_expected_place_=_current_expected_place",

@@ -88,9 +88,11 @@ def softmax_mask_fuse_upper_triangle(x: Tensor) -> Tensor:
 @public
 def identity_loss(x: Tensor, reduction: str | int = "none") -> Tensor:
     """The "sum" (or 0) of a loss, its "mean" (or 1), or with "none" (or 2) a copy."""
-    for number, (name, reduce) in enumerate(
-        {"sum": paddle.sum, "mean": paddle.mean, "none": paddle.clone}.items()
-    ):
-        if str(reduction).lower() in (name, str(number)):
-            return reduce(x)
+    match str(reduction).lower():
+        case "sum" | "0":
+            return x.sum()
+        case "mean" | "1":
+            return x.mean()
+        case "none" | "2":
+            return x.clone()
     raise invalid_argument(f'got reduction {reduction!r}, expected "sum", "mean" or "none"')

@@ -26,7 +26,7 @@ from paddle.ops.core.sizes import may_match
 from paddle.ops.shape.movement import swap_last_axes
 
 from .arguments import moved, target_place
-from .conventions import is_trained_leaf, public, stored
+from .conventions import is_trained_leaf, public, public_with, stored
 
 METHODS = [
     "_copy_to",
@@ -174,8 +174,8 @@ def set_value(x: Tensor, value: Any) -> None:
         stored(_beside(x, value), x)
 
 
-@public
-def copy_(x: Tensor, src: Tensor, blocking: bool = True) -> Tensor:
+@public_with(other="src")
+def copy_(x: Tensor, src: Tensor, blocking: bool = True, non_blocking: bool = False) -> Tensor:
     """Take the elements of `src`, and return this tensor.
 
     One of another shape takes their shape and dtype, but to a parameter or a view they broadcast.

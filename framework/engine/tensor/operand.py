@@ -141,6 +141,7 @@ class Operand:
     __sub__, __rsub__ = ops.subtract.entry(), _reflected(ops.subtract.entry())
     __mul__, __rmul__ = ops.multiply.entry(), _reflected(ops.multiply.entry())
     __truediv__, __rtruediv__ = ops.divide.entry(), _reflected(ops.divide.entry())
+    __div__, __rdiv__ = __truediv__, __rtruediv__
     __floordiv__, __rfloordiv__ = ops.floor_divide.entry(), _reflected(ops.floor_divide)
     __mod__, __rmod__ = ops.remainder.entry(), _reflected(ops.remainder)
     __pow__, __rpow__ = ops.power, _reflected(ops.pow)

@@ -11,6 +11,7 @@ from .. import functional as F
 from ..functional.activation import SELU_ALPHA, SELU_SCALE
 from ..initializer import Constant
 from .layers import Layer
+from .members import synonym
 
 __all__ = [
     "CELU",
@@ -202,6 +203,8 @@ class LogSoftmax(_Activation, function=F.log_softmax):
 class GLU(_Activation, function=F.glu):
     """Applies `functional.glu`."""
 
+    dim = synonym("_axis")
+
     @public
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__()
@@ -215,6 +218,8 @@ class Tanhshrink(_Activation, function=F.tanhshrink):
 class Hardshrink(_Activation, function=F.hardshrink):
     """Applies `functional.hardshrink`."""
 
+    lambd = synonym("_threshold")
+
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
         super().__init__()
         self._keep(threshold=threshold)
@@ -222,6 +227,8 @@ class Hardshrink(_Activation, function=F.hardshrink):
 
 class Softshrink(_Activation, function=F.softshrink):
     """Applies `functional.softshrink`."""
+
+    lambd = synonym("_threshold")
 
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
         super().__init__()

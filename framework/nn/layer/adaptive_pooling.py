@@ -9,6 +9,7 @@ from paddle.tensor.conventions import public, public_with
 
 from .. import functional as F
 from .layers import Layer
+from .members import synonym
 
 
 class _SizedPool(Layer):
@@ -36,6 +37,8 @@ class AdaptiveAvgPool1D(_SizedPool):
 class AdaptiveAvgPool2D(_SizedPool):
     """`functional.adaptive_avg_pool2d`."""
 
+    output_size = synonym("_output_size")
+
     @public
     def __init__(
         self, output_size: Ints, data_format: str = "NCHW", name: str | None = None
@@ -49,6 +52,8 @@ class AdaptiveAvgPool2D(_SizedPool):
 
 class AdaptiveAvgPool3D(_SizedPool):
     """`functional.adaptive_avg_pool3d`."""
+
+    output_size = synonym("_output_size")
 
     @public
     def __init__(
@@ -64,6 +69,8 @@ class AdaptiveAvgPool3D(_SizedPool):
 class AdaptiveMaxPool1D(_SizedPool):
     """`functional.adaptive_max_pool1d`."""
 
+    return_indices = synonym("return_mask")
+
     @public_with(return_indices="return_mask")
     def __init__(
         self, output_size: Ints, return_mask: bool = False, name: str | None = None
@@ -76,6 +83,8 @@ class AdaptiveMaxPool1D(_SizedPool):
 
 
 class _AdaptiveMaxPool(_SizedPool):
+    return_indices = synonym("_return_mask")
+
     _function: Callable[..., Any]
 
     @public_with(return_indices="return_mask")

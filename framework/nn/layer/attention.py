@@ -123,5 +123,5 @@ class MultiHeadAttention(Layer):
         result = attention(q, k, v, attn_mask, None, *seeding, None, 0, self.need_weights)
         out, *rest = result if self.need_weights else (result,)
         out = self.out_proj(ops.reshape(out, (*out.dims[:2], self.embed_dim)))
-        rest += prepared[3:]
+        rest += list(prepared[3:])
         return (out, *rest) if rest else out

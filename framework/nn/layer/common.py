@@ -16,6 +16,7 @@ from ..initializer import Assign
 from .dropouts import AlphaDropout, Dropout, Dropout2D, Dropout3D, FeatureAlphaDropout
 from .folding import Fold, Unfold
 from .layers import Layer
+from .members import synonym
 from .padding import *  # noqa: F403 (Paddle keeps them in this module)
 from .resizing import (
     Upsample,
@@ -115,6 +116,8 @@ class Bilinear(Layer):
 class CosineSimilarity(Layer):
     """`functional.cosine_similarity`."""
 
+    dim = synonym("_axis")
+
     @public
     def __init__(self, axis: int = 1, eps: float = 1e-8) -> None:
         super().__init__()
@@ -129,6 +132,8 @@ class CosineSimilarity(Layer):
 
 class Embedding(Layer):
     """A table with a vector for each index. That of `padding_idx` is zero and is not trained."""
+
+    padding_idx = synonym("_padding_idx")
 
     def __init__(
         self,

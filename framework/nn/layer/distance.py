@@ -5,12 +5,16 @@ from paddle.tensor.conventions import public
 
 from .. import functional as F
 from .layers import Layer
+from .members import synonym
 
 __all__ = ["PairwiseDistance"]
 
 
 class PairwiseDistance(Layer):
     """Applies `functional.pairwise_distance`."""
+
+    eps = synonym("epsilon")
+    norm = synonym("p")
 
     @public
     def __init__(

@@ -7,6 +7,7 @@ from paddle.tensor.conventions import public_with
 from .. import functional as F
 from ..functional.folding import ALIASES
 from .layers import Layer
+from .members import synonym
 
 
 class _Folding(Layer):
@@ -44,6 +45,12 @@ class Unfold(_Folding):
 
 class Fold(_Folding):
     """`functional.fold`."""
+
+    output_size = synonym("output_sizes")
+    kernel_size = synonym("kernel_sizes")
+    stride = synonym("strides")
+    padding = synonym("paddings")
+    dilation = synonym("dilations")
 
     @public_with(None, **ALIASES)
     def __init__(

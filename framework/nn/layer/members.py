@@ -47,3 +47,8 @@ class Members(MutableMapping[str, Any]):
 
     def copy(self) -> dict[str, Any]:
         return self._members.copy()
+
+
+def synonym(name: str) -> Any:
+    """Return a property that is PyTorch's name for a setting of a layer."""
+    return property(lambda x: getattr(x, name), lambda x, value: setattr(x, name, value))

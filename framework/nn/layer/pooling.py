@@ -266,8 +266,9 @@ class MaxUnPool1D(_Pool):
         super().__init__(kernel_size, stride, padding, name, data_format)
         self.output_size = output_size
 
-    def forward(self, x: Tensor, indices: Tensor) -> Tensor:
-        return F.max_unpool1d(x, indices, *self._window, self.data_format, self.output_size)
+    def forward(self, x: Tensor, indices: Tensor, output_size: Ints | None = None) -> Tensor:
+        size = self.output_size if output_size is None else output_size
+        return F.max_unpool1d(x, indices, *self._window, self.data_format, size)
 
 
 class MaxUnPool2D(_Pool):
@@ -286,8 +287,9 @@ class MaxUnPool2D(_Pool):
         super().__init__(kernel_size, stride, padding, name, data_format)
         self.output_size = output_size
 
-    def forward(self, x: Tensor, indices: Tensor) -> Tensor:
-        return F.max_unpool2d(x, indices, *self._window, self.data_format, self.output_size)
+    def forward(self, x: Tensor, indices: Tensor, output_size: Ints | None = None) -> Tensor:
+        size = self.output_size if output_size is None else output_size
+        return F.max_unpool2d(x, indices, *self._window, self.data_format, size)
 
 
 class MaxUnPool3D(_Pool):
@@ -306,8 +308,9 @@ class MaxUnPool3D(_Pool):
         super().__init__(kernel_size, stride, padding, name, data_format)
         self.output_size = output_size
 
-    def forward(self, x: Tensor, indices: Tensor) -> Tensor:
-        return F.max_unpool3d(x, indices, *self._window, self.data_format, self.output_size)
+    def forward(self, x: Tensor, indices: Tensor, output_size: Ints | None = None) -> Tensor:
+        size = self.output_size if output_size is None else output_size
+        return F.max_unpool3d(x, indices, *self._window, self.data_format, size)
 
 
 LPPool1d, LPPool2d = LPPool1D, LPPool2D

@@ -114,6 +114,6 @@ def variable_length_memory_efficient_attention(
     )
     if mask is not None:
         is_seen = ops.where(is_seen, mask[..., :queries, :keys], -paddle.inf)
-    operands = (x.transpose([0, 2, 1, 3]) for x in (query, key, value))
-    out = scaled_dot_product_attention(*operands, is_seen, is_causal=causal, scale=scale)
+    q, k, v = (x.transpose([0, 2, 1, 3]) for x in (query, key, value))
+    out = scaled_dot_product_attention(q, k, v, is_seen, is_causal=causal, scale=scale)
     return out.transpose([0, 2, 1, 3])
