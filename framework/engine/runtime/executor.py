@@ -1,6 +1,5 @@
 """Runs a Program: feeds in, fetches out, and its state in a scope."""
 
-import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -56,8 +55,9 @@ class _Feed:
         elif not is_as_declared:
             is_typed = hasattr(data, "__array__")
             data = typed_array(np.asarray(data)) if is_typed else host_array(data, self.dtype)
-        if not data.ndim and self._fixed and math.prod(self._fixed) == 1:  # a number for a [1]
-            data = data.reshape(self._fixed)
+        missing = tuple(self.shape[data.ndim :])
+        if missing and set(missing) == {1}:  # such as labels for a [-1, 1], or a number for a [1]
+            data = data.reshape(data.shape + missing)
         shape = data.shape
         fits = len(shape) == len(self.shape) and data.dtype == self.dtype.numpy
         if not fits or self._known(shape) != self._sizes:
