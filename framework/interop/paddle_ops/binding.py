@@ -40,7 +40,9 @@ class Misfit(ValueError):
 
 
 @dataclass(frozen=True)
-class _Input:
+class Input:
+    """Stands for the tensors of an input among the arguments."""
+
     slot: str
 
 
@@ -95,7 +97,7 @@ class Binding:
 
     Arguments go by name. An input such as `ShapeTensor` replaces the attribute that it stands for.
     Inputs that name no parameter fill the free ones in order, as attributes do with `in_order`.
-    With `strict`, as for a file, such inputs are refused and such attributes left aside.
+    With `strict`, as for a file, inputs go by name alone.
     """
 
     def __init__(
@@ -120,12 +122,12 @@ class Binding:
         self.aligned_at = -1
 
         rest = self._by_name(defaults) | self._by_name(self._plain(attrs, inputs))
-        left = self._by_name({slot: _Input(slot) for slot in sorted(inputs, key=_precedence)})
+        left = self._by_name({slot: Input(slot) for slot in sorted(inputs, key=_precedence)})
         slots = [slot for slot in inputs if slot in left]
         replaced = set(map(meaning, slots))
         if strict and slots:
             raise Misfit(f"got the inputs {slots}, which are not supported")
-        rest = {k: v for k, v in rest.items() if meaning(k) not in replaced and not strict}
+        rest = {k: v for k, v in rest.items() if meaning(k) not in replaced}
         self._by_position(slots, rest, in_order)
         self._check()
 
@@ -141,7 +143,10 @@ class Binding:
         for flag in _OVER_ALL:
             if not self._parameter(flag) and plain.pop(flag, False):
                 plain = {k: v for k, v in plain.items() if not is_axis(k)} | {"axis": None}
-        is_pair = sorted(inputs) in (["X", "Y"], ["#0", "#1"]) and type(plain.get("axis")) is int
+        is_pair = (
+            sorted(map(meaning, inputs)) in (["x", "y"], ["#0", "#1"])
+            and type(plain.get("axis")) is int
+        )
         if not self._parameter("axis") and (is_pair or plain.get("axis") == -1):
             self.aligned_at = plain.pop("axis")
         return plain
@@ -158,9 +163,9 @@ class Binding:
             if parameter.kind is parameter.VAR_KEYWORD:
                 self.arguments[name], attrs = attrs, {}
             elif parameter.kind is parameter.VAR_POSITIONAL:
-                self.arguments[name], slots = tuple(map(_Input, slots)), []
+                self.arguments[name], slots = tuple(map(Input, slots)), []
             elif is_free and slots:
-                self.arguments[name] = _Input(slots.pop(0))
+                self.arguments[name] = Input(slots.pop(0))
             elif is_free and attrs and in_order and parameter.kind is not parameter.KEYWORD_ONLY:
                 self.arguments[name] = attrs.pop(next(iter(attrs)))
         if slots or attrs:
@@ -172,7 +177,7 @@ class Binding:
         if missing := [name for name in needed if name not in self.arguments]:
             raise Misfit(f"got nothing for {missing}")
         for name in self.function.attr_names if isinstance(self.function, Op) else ():
-            if isinstance(self.arguments.get(name), _Input):
+            if isinstance(self.arguments.get(name), Input):
                 raise Misfit(f"got the input {self.arguments[name].slot!r} for an attribute")
 
     def __call__(self, slots: dict[str, Any]) -> Any:
@@ -188,6 +193,6 @@ class Binding:
                 if isinstance(self.function, Op):  # which takes a list's tensors one by one
                     given = sum(map(as_tuple, given), ())
             if name in self.arguments:
-                arguments[name] = slots[given.slot] if isinstance(given, _Input) else given
+                arguments[name] = slots[given.slot] if isinstance(given, Input) else given
         bound = inspect.BoundArguments(self.signature, arguments)
         return self.function(*bound.args, **bound.kwargs)

@@ -2,14 +2,16 @@
 
 import functools
 import inspect
+import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from paddle.devices import as_dtype
-from paddle.devices.errors import invalid_argument
-from paddle.engine import GRAD_ENABLED, Operand, as_tuple, setting, write_in_place
-from paddle.tensor.conventions import is_trained_leaf
+import paddle
+from paddle.devices import DType, as_dtype
+from paddle.devices.errors import invalid_argument, invalid_type
+from paddle.engine import Operand
+from paddle.tensor.conventions import delivered
 
 from .binding import Binding, meaning
 from .functions import forced, run
@@ -17,10 +19,8 @@ from .functions.creation import held_as
 from .functions.table import Function
 from .schema import REQUIRED, VALUES, Schema, Slot, old_schemas, schemas
 
-#: These end as in-place ops do, but leave their first operand alone in a saved model.
-_PURE = {"batch_norm_", "sync_batch_norm_", "share_data_", "array_write_"}
-#: These had one more result, in which their gradients found the operand's shape.
-_WITH_SHAPE = {"reshape2", "transpose2", "squeeze2", "unsqueeze2", "flatten_contiguous_range"}
+#: With fewer arguments than this, `_C_ops` has the public function in place of the op.
+_PUBLIC = {"argmax": 5, "argmin": 5, "divide": 3}
 #: What a sole or first result was called, if not `Out`.
 _RESULTS = ("out", "y", "output", "result")
 
@@ -36,9 +36,25 @@ def find_old(op_type: str) -> Schema | None:
     return schema if schema and schema.parameters is not None else None
 
 
+def _targets(schema: Schema, is_in_place: bool) -> list[str]:
+    """Return for each result the name of the parameter that it is written to, or `_`."""
+    names = [slot.name for slot in schema.operands]
+    stems = [x.name[:-4] if x.name.endswith("_out") else "_" for x in schema.results]
+    targets = [name if name in names else "_" for name in stems]
+    if is_in_place:
+        written = schema.writes or (names[:1] if targets[0] == "_" else [])
+        targets[: len(written)] = written
+    return targets
+
+
 def target_of(name: str) -> int | None:
-    """Return the position of the operand that an in-place op of a file writes its result to."""
-    return int(name == "assign_out_") if name.endswith("_") and name not in _PURE else None
+    """Return the position of the operand that the reader is to write an op's sole result to."""
+    if not (name.endswith("_") and (schema := find(name))) or schema.results[0].name.endswith(
+        "_out"
+    ):
+        return None
+    names, target = [slot.name for slot in schema.operands], _targets(schema, True)[0]
+    return names.index(target) if target in names else None
 
 
 def literal(x: Any) -> Any:
@@ -52,6 +68,8 @@ def record(
     schema: Schema, operands: Sequence[Any], attrs: Mapping[str, Any], wanted: Collection[int]
 ) -> list[Any]:
     """Record an op of a saved model. Results that are not wanted may be None."""
+    if schema.name == "rms_norm" and "begin_norm_axis" in attrs:  # its name before version 3.3
+        schema = schemas()["fused_rms_norm_quant"]
     given = {x.name: attrs[x.attribute] for x in schema.parameters or () if x.attribute in attrs}
     if len(operands) > len(schema.operands):
         raise invalid_argument(f"it has {len(operands)} operands, expected {len(schema.operands)}")
@@ -62,31 +80,19 @@ def record(
         results[0].literal = list(given["value"])
     elif schema.name == "full" and math.prod(given["shape"]) == 1:
         results[0].literal = held_as(given["value"], given["dtype"])
-    return [forced(x) if n in wanted or not n else None for n, x in enumerate(results)]
+    if missing := [schema.results[n].name for n in wanted if n >= len(results)]:
+        raise NotImplementedError(f"its results {missing} are not supported")
+    return [
+        _written(given.get(name), forced(x)) if n in wanted or not n or name != "_" else None
+        for n, (name, x) in enumerate(zip(_targets(schema, False), results, strict=False))
+    ]
 
 
 def _written(target: Any, new: Any) -> Any:
-    if target is None or new is None or new is target:
+    if new is None or new is target or not isinstance(target, Operand | list | tuple):
         return new
-    for x, y in zip(as_tuple(target), as_tuple(new), strict=True):
-        with setting(GRAD_ENABLED, GRAD_ENABLED.get() and not is_trained_leaf(x)):
-            write_in_place(x, y)
+    delivered(new, target)
     return target
-
-
-def _returned(schema: Schema, given: Mapping[str, Any], is_in_place: bool) -> Any:
-    """Run an op, write back what it updates, and return what `_C_ops` does."""
-    results, shown = run(schema, given), []
-    for n, slot in enumerate(schema.results):
-        if not slot.is_hidden:
-            x = forced(results[n]) if n < len(results) else None
-            name = slot.name.removesuffix("_out")
-            if name != slot.name and isinstance(given.get(name), Operand):
-                x = _written(given[name], x)
-            elif is_in_place and not n:
-                x = _written(given[schema.operands[0].name], x)
-            shown.append(x)
-    return tuple(shown) if shown[1:] else shown[0]
 
 
 @functools.cache
@@ -96,15 +102,30 @@ def c_op(name: str) -> Function | None:
         return None
     names = [slot.name for slot in schema.parameters or ()]
     dtypes = [slot.name for slot in schema.of_kinds("dtype")]
+    flags = [slot.name for slot in schema.of_kinds("bool")]
+    targets = _targets(schema, name.endswith("_"))
 
     def call(*args: Any, **kwargs: Any) -> Any:
+        if len(args) < _PUBLIC.get(name, 0):
+            return getattr(paddle, name)(*args, **kwargs)
         given = dict(zip(names, args, strict=False))
         if len(args) > len(names) or not kwargs.keys() <= {*names} - given.keys():
             got = f"{len(args)} arguments and the keywords {list(kwargs)}"
             raise invalid_argument(f"_C_ops.{name}: got {got}, expected {names}")
         given |= kwargs
         given |= {x: as_dtype(given[x]) for x in dtypes if given.get(x) is not None}
-        return _returned(schema, given, name != schema.name)
+        if wrong := [x for x in flags if isinstance(given.get(x), str | DType | list | tuple)]:
+            raise invalid_type(
+                f"_C_ops.{name}: got {given[wrong[0]]!r} as {wrong[0]}, expected a bool"
+            )
+        shown = [
+            _written(given.get(target), forced(x))
+            for slot, target, x in itertools.zip_longest(
+                schema.results, targets, run(schema, given)
+            )
+            if not slot.is_hidden
+        ]
+        return tuple(shown) if shown[1:] else shown[0]
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -161,10 +182,21 @@ def old_op(op_type: str) -> Function | None:
     if not (schema := find_old(op_type)):
         return None
 
+    names = [slot.name for slot in schema.results]
+    usual = [slot.name for slot in schema.operands]
+    order = schema.took or (usual if schema.of_kinds(*VALUES) else usual + names)
+
     def call(*args: Any) -> Any:
-        inputs, attrs = flat_arguments(args)
-        results = [*map(forced, old_binding(op_type, list(inputs), attrs)(inputs))]
-        results += [None] * (len(schema.results) - len(results) + (op_type in _WITH_SHAPE))
-        return tuple(results) if results[1:] else results[0]
+        given, attrs = flat_arguments(args)
+        if len(given) > len(order):
+            raise invalid_argument(
+                f"_legacy_C_ops.{op_type}: got {len(given)} tensors, expected {list(order)}"
+            )
+        inputs = {x: y for x, y in zip(order, given.values(), strict=False) if y is not None}
+        targets = {name: inputs.pop(name) for name in names if name in inputs and name not in usual}
+        made = old_binding(op_type, list(inputs), attrs)(inputs)
+        found = {x: _written(targets.get(x), forced(y)) for x, y in zip(names, made, strict=False)}
+        results = tuple(map(found.get, schema.gave or names))
+        return results if results[1:] else results[0]
 
     return call

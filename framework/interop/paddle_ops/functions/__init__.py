@@ -1,4 +1,23 @@
 """The functions that run Paddle's ops, where no public function takes the same arguments."""
 
-from . import creation, detection, indexing, layers, losses, maths, sequences, updates
+from . import (
+    attention,
+    creation,
+    detection,
+    fused,
+    gradients,
+    indexing,
+    layers,
+    legacy,
+    linalg,
+    losses,
+    maths,
+    norms,
+    quantization,
+    random,
+    reductions,
+    resampling,
+    sequences,
+    updates,
+)
 from .table import FUNCTIONS, forced, public_function, run

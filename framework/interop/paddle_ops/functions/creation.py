@@ -7,10 +7,9 @@ import numpy as np
 
 import paddle
 from paddle import ops
-from paddle.engine import Operand, contents, current_mode
+from paddle.engine import Operand, TensorArray, contents, current_mode
 from paddle.ops.core.sizes import is_known
 from paddle.tensor.arguments import ints, single
-from paddle.tensor.random import gaussian
 
 from .table import define, runs
 
@@ -20,12 +19,12 @@ def scalar(x: Any) -> Any:
     return ops.reshape(x, ()) if isinstance(x, Operand) else x
 
 
-def _count(x: Any) -> Any:
+def count(x: Any) -> Any:
     """Return a size, which a file may give as a float."""
     return int(x) if isinstance(x, float) else single(x)
 
 
-@runs("assign_value")
+@runs("assign_value assign_value_")
 def constant(values: Any, shape: Any, dtype: Any) -> Any:
     return current_mode().constant(np.array(values).astype(dtype.numpy).reshape(shape))
 
@@ -80,31 +79,25 @@ def _arange(start: Any, end: Any, step: Any, dtype: Any) -> Any:
     return paddle.arange(start, end, step, dtype or getattr(start, "dtype", None))
 
 
+@runs("range_v2")
+def _closed_range(start: Any, end: Any, step: Any, dtype: Any) -> Any:
+    length = (((end - start) / step).floor() + 1).astype("int64").reshape([])
+    return (start + paddle.arange(length) * step).astype(dtype or start.dtype)
+
+
 @runs("eye")
 def _eye(num_rows: Any, num_columns: Any, dtype: Any) -> Any:
-    rows, columns = _count(num_rows), _count(num_columns)
+    rows, columns = count(num_rows), count(num_columns)
     return paddle.eye(rows, None if is_known(columns) and columns == -1 else columns, dtype)
-
-
-@runs("legacy.uniform_random")
-def _uniform_random(diag_num: int, diag_step: int, diag_val: float, **rest: Any) -> Any:
-    """`diag_num` elements, with `diag_step` others between each two, are set to `diag_val`."""
-    x = paddle.uniform(**rest)
-    if diag_num:
-        x.flatten()[: diag_num * (diag_step + 1) : diag_step + 1] = diag_val
-    return x
 
 
 define(
     {
         "full_int_array": lambda value, dtype: constant(value, -1, dtype),
         "full_with_tensor": _full,
-        "full_like": lambda x, value, dtype: paddle.full_like(x, scalar(value), dtype),
-        "gaussian": gaussian,
-        "multinomial": lambda x, num_samples, replacement: paddle.multinomial(
-            x, _count(num_samples), replacement
-        ),
-        "assign memcpy memcpy_d2h memcpy_h2d": lambda x: ops.copy(x),
+        "full_like fill": lambda x, value, dtype=None: paddle.full_like(x, scalar(value), dtype),
+        "assign": lambda x: x.copy() if isinstance(x, TensorArray) else ops.copy(x),
+        "memcpy memcpy_d2h memcpy_h2d shadow_feed npu_identity": lambda x: ops.copy(x),
         "assign_out": lambda x: x,
         "share_data": lambda x: ops.detach(x),
         "cast": lambda x, dtype: ops.cast(x, dtype),

@@ -1,13 +1,17 @@
 """The ops of detection models."""
 
+import math
 from typing import Any
 
 import paddle
 from paddle import ops
 from paddle.devices import dtypes
+from paddle.devices.errors import invalid_argument
+from paddle.ops.core.sizes import may_equal
 from paddle.vision import ops as vision
 
-from .table import define, runs
+from .creation import constant
+from .table import Function, define, runs
 
 
 def _rank_among_equals(groups: Any) -> Any:
@@ -62,7 +66,7 @@ def _multiclass_nms(
     kept = kept[ops.argsort(groups[kept])]
     columns = ops.convert(labels, scores.dtype)[:, None], scores[:, None], boxes
     counts = (images[kept] == ops.iota((batch, 1))).sum(1, dtypes.int32)
-    return paddle.concat(columns, 1)[kept], positions[kept, None], counts
+    return paddle.concat(columns, 1)[kept], positions[kept, None].astype("int32"), counts
 
 
 @runs("matrix_nms")
@@ -137,21 +141,6 @@ def _deformable_convolution(
     return vision.deform_conv2d(x, offset, filter, None, *options, mask)
 
 
-@runs("roi_align")
-def _roi_align(
-    x: Any,
-    boxes: Any,
-    boxes_num: Any,
-    pooled_height: int,
-    pooled_width: int,
-    spatial_scale: float,
-    sampling_ratio: int,
-    aligned: bool,
-) -> Any:
-    size = pooled_height, pooled_width
-    return vision.roi_align(x, boxes, boxes_num, size, spatial_scale, sampling_ratio, aligned)
-
-
 @runs("generate_proposals")
 def _generate_proposals(im_shape: Any, **rest: Any) -> tuple[Any, ...]:
     return tuple(vision.generate_proposals(img_size=im_shape, **rest, return_rois_num=True))
@@ -169,10 +158,54 @@ def _box_coder(prior_box_var: Any, variance: Any, **rest: Any) -> Any:
     return vision.box_coder(prior_box_var=spread, **rest)
 
 
+@runs("collect_fpn_proposals")
+def _collect(
+    multi_level_rois: Any, multi_level_scores: Any, multi_level_rois_num: Any, post_nms_topn: int
+) -> tuple[Any, Any]:
+    """Return the best regions of all levels and images, by image, and each image's count."""
+    numbers = ops.iota(multi_level_rois_num[0].dims)
+    images = paddle.concat([numbers.repeat_interleave(n) for n in multi_level_rois_num])
+    scores = paddle.concat(multi_level_scores).flatten()
+    kept = ops.argsort(scores, descending=True)[:post_nms_topn]
+    kept = kept[ops.argsort(images[kept])]
+    counts = (images[kept] == numbers[:, None]).sum(1, dtypes.int32)
+    return paddle.concat(multi_level_rois)[kept], counts
+
+
+@runs("anchor_generator")
+def _anchors(
+    x: Any, anchor_sizes: Any, aspect_ratios: Any, variances: Any, stride: Any, offset: float
+) -> tuple[Any, Any]:
+    """Return boxes of each ratio and size around each cell, as [height, width, anchors, 4]."""
+    (across, down), reaches = stride, []
+    for ratio in aspect_ratios:
+        width = math.floor(math.sqrt(across * down / ratio) + 0.5)
+        height = math.floor(width * ratio + 0.5)
+        for size in anchor_sizes:
+            right, below = (size / across * width - 1) / 2, (size / down * height - 1) / 2
+            reaches.append([-right, -below, right, below])
+    rows, columns = paddle.meshgrid(*(paddle.arange(n, dtype=x.dtype) for n in x.dims[2:]))
+    centre = [columns * across + offset * (across - 1), rows * down + offset * (down - 1)]
+    anchors = paddle.stack(centre * 2, -1)[:, :, None] + constant(reaches, (-1, 4), x.dtype)
+    return anchors, paddle.zeros_like(anchors) + constant(variances, 4, x.dtype)
+
+
+def _region_pool(function: Function) -> Function:
+    def pool(
+        x: Any, boxes: Any, boxes_num: Any, pooled_height: int, pooled_width: int, **options: Any
+    ) -> Any:
+        """With no counts, the boxes are those of a single image."""
+        counts = paddle.full([1], boxes.dims[0], "int32") if boxes_num is None else boxes_num
+        if boxes_num is None and not may_equal(x.dims[0], 1):
+            raise invalid_argument(f"got {x.dims[0]} images, expected boxes_num with more than one")
+        return function(x, boxes, counts, (pooled_height, pooled_width), **options)
+
+    return pool
+
+
 define(
     {
-        "roi_pool": lambda x, boxes, boxes_num, pooled_height, pooled_width, spatial_scale: (
-            vision.roi_pool(x, boxes, boxes_num, (pooled_height, pooled_width), spatial_scale)
-        ),
+        **{x: _region_pool(getattr(vision, x)) for x in ("roi_align", "roi_pool", "psroi_pool")},
+        "yolo_loss": vision.yolo_loss,
     }
 )

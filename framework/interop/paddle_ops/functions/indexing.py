@@ -5,7 +5,7 @@ from typing import Any
 import paddle
 from paddle import ops
 from paddle.ops.core.sizes import is_known
-from paddle.tensor.arguments import ints
+from paddle.tensor.arguments import ints, single
 
 from .creation import constant
 from .table import define, runs
@@ -64,8 +64,80 @@ def _split(x: Any, axis: Any, sections: Any = (), num: int = 0) -> list[Any]:
     return list(paddle.split(x, num or list(ints(sections)), axis))
 
 
+def _addresses(x: Any, index: Any, dims: Any, strides: Any, sizes: Any, steps: Any, at: int) -> Any:
+    """Return the positions in flattened `x` of a strided view, moved along by the indices.
+
+    The view's `strides` count elements. The indices' `steps`, and the start `at`, count bytes.
+    """
+    positions = paddle.full(dims, at // x.dtype.itemsize, "int64")
+    for axis, (size, stride) in enumerate(zip(dims, strides, strict=True)):
+        positions = positions + ops.iota((size, *[1] * (len(dims) - 1 - axis))) * stride
+    for each, size, step in zip(index, sizes, steps, strict=False):
+        each = ops.checked(ops.where(each < 0, each + size, each), size)
+        positions = positions + each.astype("int64") * (step // x.dtype.itemsize)
+    return positions
+
+
+@runs("index_elementwise_get")
+def _elementwise_get(x: Any, **layout: Any) -> Any:
+    return x.flatten()[_addresses(x, *layout.values())]
+
+
+@runs("index_elementwise_put index_elementwise_put_with_tensor")
+def _elementwise_put(x: Any, value: Any, **layout: Any) -> Any:
+    flat = ops.copy(x.flatten())
+    flat[_addresses(x, *layout.values())] = value
+    return flat.reshape(x.dims)
+
+
+def _columns(x: Any, start_index: int, length: int) -> list[Any]:
+    return [each[:, start_index:][:, : None if length < 0 else length] for each in x]
+
+
+def _message(x: Any, y: Any, message_op: str) -> Any:
+    """Combine the rows of each edge, which broadcast to each other."""
+    ndim = max(x.ndim, y.ndim)
+    x, y = (z.reshape([z.dims[0], *[1] * (ndim - z.ndim), *z.dims[1:]]) for z in (x, y))
+    return {"ADD": paddle.add, "MUL": paddle.multiply}[message_op](x, y)
+
+
+@runs("send_u_recv send_ue_recv")
+def _send(
+    x: Any,
+    src_index: Any,
+    dst_index: Any,
+    reduce_op: str,
+    out_size: Any,
+    y: Any = None,
+    message_op: str = "",
+) -> Any:
+    rows = x[src_index] if y is None else _message(x[src_index], y, message_op)
+    size = single(out_size)
+    size = x.dims[0] if is_known(size) and size <= 0 else size
+    edges, count = ops.iota(rows.dims[:1]), paddle.full([], size, "int64")
+    return paddle.incubate.graph_send_recv(rows, edges, dst_index, reduce_op.lower(), count)
+
+
 define(
     {
+        "segment_pool": lambda x, segment_ids, pooltype: getattr(
+            paddle.incubate, f"segment_{pooltype.lower()}"
+        )(x, segment_ids),
+        "send_uv": lambda x, y, src_index, dst_index, message_op: _message(
+            x[src_index], y[dst_index], message_op
+        ),
+        "view_slice": lambda x, begin_idx, end_idx: x[begin_idx:end_idx],
+        "tensor_unfold": paddle.unfold,
+        "index_select_strided": lambda x, index, axis: x[
+            (slice(None),) * (axis % x.ndim) + (index,)
+        ],
+        "reverse": lambda x, axis: x.flip(ints(axis)),
+        "crop": lambda x, shape, offsets: paddle.crop(
+            x, ints(shape) or None, ints(offsets) or None
+        ),
+        "fill_diagonal": lambda x, **options: ops.copy(x).fill_diagonal_(**options),
+        "partial_concat": lambda **columns: paddle.concat(_columns(**columns), 1),
+        "partial_sum": lambda **columns: paddle.add_n(_columns(**columns)),
         "reshape": lambda x, shape: paddle.reshape(x, ints(shape)),
         "squeeze": lambda x, axis: paddle.squeeze(x, ints(axis) or None),
         "unsqueeze": lambda x, axis: paddle.unsqueeze(x, ints(axis)),

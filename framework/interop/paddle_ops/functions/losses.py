@@ -5,7 +5,7 @@ from typing import Any
 import paddle
 from paddle.nn import functional as F
 
-from .table import runs
+from .table import define, runs
 
 
 @runs("cross_entropy_with_softmax")
@@ -27,7 +27,11 @@ def _sigmoid_cross_entropy_with_logits(
     x: Any, label: Any, pos_weight: Any, normalize: bool, ignore_index: int
 ) -> Any:
     counts = label != ignore_index
-    loss = F.binary_cross_entropy_with_logits(x, label, counts.astype(x.dtype), "none", pos_weight)
+    if pos_weight is None:
+        loss = F.binary_cross_entropy_with_logits(x, label, reduction="none")
+    else:  # which has the labels worked in already
+        loss = (1 - label) * x - pos_weight * F.log_sigmoid(x)
+    loss = paddle.where(counts, loss, 0)
     return loss / counts.sum().clip(1) if normalize else loss
 
 
@@ -54,3 +58,39 @@ def _accuracy(x: Any, indices: Any, label: Any) -> Any:
     hits = (indices == label.reshape([-1, 1])).any(1)
     correct, total = hits.sum().astype("int32"), hits.numel().astype("int32")
     return (correct / total.clip(1)).astype(x.dtype), correct, total
+
+
+@runs("kldiv_loss")
+def _kl_divergence(x: Any, label: Any, reduction: str, log_target: bool) -> Any:
+    return F.kl_div(x, label, reduction, log_target)
+
+
+@runs("hsigmoid_loss")
+def _hsigmoid_loss(
+    x: Any, label: Any, w: Any, bias: Any, path: Any, code: Any, num_classes: int
+) -> Any:
+    return F.hsigmoid_loss(x, label, num_classes, w, bias, path, code)
+
+
+@runs("margin_cross_entropy")
+def _margin_cross_entropy(**arguments: Any) -> Any:
+    options = {"group": False, "return_softmax": True, "reduction": None}
+    loss, softmax = F.margin_cross_entropy(**arguments, **options)
+    return softmax, loss
+
+
+@runs("warpctc")
+def _ctc_loss(
+    logits: Any, label: Any, logits_length: Any, labels_length: Any, blank: int, norm_by_times: bool
+) -> Any:
+    loss = F.ctc_loss(logits, label, logits_length, labels_length, blank, "none", norm_by_times)
+    return loss.reshape([-1, 1])
+
+
+define(
+    {
+        "warprnnt": lambda x, **rest: F.rnnt_loss(x, **rest, reduction="none"),
+        "hinge_loss": lambda logits, labels: F.relu(1 - logits * (2 * labels - 1)),
+        "identity_loss": lambda x, reduction: paddle.incubate.identity_loss(x, reduction),
+    }
+)

@@ -1,12 +1,14 @@
-"""Embeddings, recurrent layers, tensor arrays and assertions."""
+"""Embeddings, recurrent layers, tensor arrays and control flow."""
 
 from typing import Any
 
 import paddle
 from paddle import ops
-from paddle.engine import TensorArray
+from paddle.engine import TensorArray, control
 from paddle.nn import functional as F
+from paddle.tensor.arguments import single
 
+from .random import dropped
 from .table import define, runs
 
 #: Our name for the cell of each `mode`.
@@ -14,8 +16,8 @@ CELLS = {"LSTM": "lstm", "GRU": "gru", "RNN_TANH": "tanh", "RNN_RELU": "relu"}
 
 
 @runs("embedding")
-def _embedding(x: Any, weight: Any, padding_idx: int) -> Any:
-    return F.embedding(x, weight, None if padding_idx == -1 else padding_idx)
+def _embedding(x: Any, weight: Any, padding_idx: int, **options: Any) -> Any:
+    return F.embedding(x, weight, None if padding_idx == -1 else padding_idx, **options)
 
 
 @runs("legacy.one_hot_v2")
@@ -41,6 +43,7 @@ def _rnn(
     is_bidirec: bool,
     num_layers: int,
     mode: str,
+    seed: int,
     is_test: bool,
 ) -> tuple[Any, ...]:
     """`weight_list` has each cell's two matrices, and after all of those each cell's two biases."""
@@ -48,7 +51,9 @@ def _rnn(
     live = None if lengths is None else ops.iota((x.dims[0], 1, 1)) < lengths[:, None]
     directions, last = 1 + is_bidirec, []
     for layer in range(num_layers):
-        x, outputs = F.dropout(x, dropout_prob) if layer and not is_test else x, []
+        if layer and dropout_prob and not is_test:
+            x = dropped(x, dropout_prob, False, "upscale_in_train", seed + layer, seed != 0)[0]
+        outputs = []
         for n in range(layer * directions, (layer + 1) * directions):
             own = *weight_list[2 * n :][:2], *biases[2 * n :][:2]
             h, c = pre_state[0][n], pre_state[1][n] if mode == "LSTM" else None
@@ -61,6 +66,32 @@ def _rnn(
     return x, None, [paddle.stack(each) for each in zip(*last, strict=True)]
 
 
+@runs("add_position_encoding")
+def _add_position_encoding(x: Any, alpha: float, beta: float) -> Any:
+    half = x.dims[2] // 2
+    exponents = paddle.linspace(0, 1, half, "float64") if half > 1 else paddle.ones([1], "float64")
+    angles = ops.iota((x.dims[1], 1)).astype("float64") / 10000**exponents
+    return x * alpha + paddle.concat([angles.sin(), angles.cos()], 1).astype(x.dtype) * beta
+
+
+@runs("ctc_align")
+def _ctc_align(
+    x: Any, input_length: Any, blank: int, merge_repeated: bool, padding_value: int
+) -> tuple[Any, Any]:
+    """Move to the front of each row the labels that are neither blanks nor repeats."""
+    steps = ops.iota(x.dims[1:])
+    kept = (x != blank) & (steps < input_length.reshape([-1, 1]))
+    if merge_repeated:
+        kept = kept & ((steps == 0) | (x != x.roll(1, 1)))
+    order, lengths = paddle.argsort(kept.astype("int32"), 1, True, True), kept.sum(1, x.dtype, True)
+    return ops.where(steps < lengths, x.take_along_axis(order, 1), padding_value), lengths
+
+
+@runs("create_array_like")
+def _array_like(array: TensorArray, val: float) -> TensorArray:
+    return TensorArray(paddle.full_like(array.stack(0), val))
+
+
 @runs("array_pop")
 def _array_pop(array: TensorArray, index: int) -> tuple[TensorArray, Any]:
     return array, array.pop(index)
@@ -71,6 +102,16 @@ def _array_to_tensor(array: TensorArray, axis: int, use_stack: bool) -> Any:
     return array.stack(axis) if use_stack else array.concat(axis)
 
 
+@runs("select_input")
+def _select_input(mask: Any, first: Any, second: Any) -> Any:
+    return control.select(ops.reshape(mask, ()), [lambda: first, lambda: second])
+
+
+@runs("print")
+def _print(x: Any, print_phase: str, **options: Any) -> Any:
+    return paddle.static.Print(x, print_phase=print_phase.lower(), **options)
+
+
 @runs("assert")
 def _assert(cond: Any) -> None:
     ops.raise_if(~paddle.all(cond), kind="ValueError", message="Assert: the condition is false")
@@ -79,6 +120,11 @@ def _assert(cond: Any) -> None:
 define(
     {
         "legacy.lookup_table": lambda x, **rest: _embedding(x.squeeze(-1), **rest),
+        "embedding_with_scaled_gradient": lambda **rest: _embedding(
+            **rest, scale_grad_by_freq=True
+        ),
+        "assign_array": lambda array: array.copy(),
+        "slice_array": lambda array, starts, ends: array[single(starts) : single(ends)],
         "create_array": lambda: TensorArray(),
         "array_write": lambda array, x, i: paddle.tensor.array_write(x, i, array),
         "array_read slice_array_dense": lambda array, i: array[i],

@@ -12,6 +12,7 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 from paddle.devices.errors import invalid_argument
+from paddle.engine import Operand
 from paddle.interop.paddle_ops.schema import REQUIRED, Schema
 
 Function = Callable[..., Any]
@@ -19,7 +20,8 @@ Registered = TypeVar("Registered", bound=Function)
 
 FUNCTIONS: dict[str, Function] = {}
 
-_NAMESPACES = ("nn.functional", "tensor", "linalg", "signal", "vision.ops", "text")
+_NAMESPACES: tuple[str, ...] = ("nn.functional", "tensor", "linalg", "signal", "vision.ops", "text")
+_NAMESPACES += ("incubate.nn.functional", "nn.quant")
 
 
 def define(functions: Mapping[str, Function]) -> None:
@@ -43,12 +45,23 @@ def public_function(name: str) -> Function | None:
     return next((x for x in found if hasattr(x, "__code__")), None)
 
 
+def _is_default(x: Any, default: Any) -> bool:
+    if isinstance(x, Operand):
+        return False
+    return bool((list(x) if isinstance(x, tuple) else x) == default)
+
+
 def run(schema: Schema, given: Mapping[str, Any]) -> tuple[Any, ...]:
     """Return an op's results, of which some may have yet to be `forced`, or be missing."""
     arguments = {}
     for slot in schema.parameters or ():
+        x = given.get(slot.name, slot.default)
         if not slot.is_hidden:
-            arguments[slot.name] = given.get(slot.name, slot.default)
+            arguments[slot.name] = x
+        elif slot.is_fixed and not _is_default(x, slot.default):
+            raise NotImplementedError(
+                f"{schema.name}: got {slot.name}={x!r}, but only {slot.default!r} is supported"
+            )
     if missing := [name for name, x in arguments.items() if x is REQUIRED]:
         raise invalid_argument(f"{schema.name}: got nothing for {missing}")
     if schema.name in FUNCTIONS:

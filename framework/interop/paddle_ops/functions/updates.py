@@ -20,16 +20,18 @@ def _update(
     grad: Any,
     learning_rate: Any,
     master_param: Any,
+    multi_precision: bool,
     scale: float | None = None,
     l2: float | None = None,
     **attrs: Any,
 ) -> tuple[Any, ...]:
     """Return the parameter, its state and its master weight. What was None stays so."""
-    held = param, master_param, *state
+    master = master_param if multi_precision else None
+    held = param, master, *state
     scalars = map(scalar, (learning_rate, scale, None, l2, *settings))
     given = iter(as_tuple(rule(*scalars, grad, *held, **attrs)))
-    param, master_param, *new = (None if x is None else next(given) for x in held)
-    return param, *new, master_param
+    param, master, *new = (None if x is None else next(given) for x in held)
+    return param, *new, master if multi_precision else master_param
 
 
 @runs("sgd")
@@ -76,7 +78,8 @@ def _rmsprop(
     **step: Any,
 ) -> Any:
     state = moment, mean_square, mean_grad if centered else None
-    return _update(ops.rmsprop, (decay, epsilon, momentum), state, **step)
+    *new, mean, master = _update(ops.rmsprop, (decay, epsilon, momentum), state, **step)
+    return *new, mean if centered else mean_grad, master
 
 
 @runs("adamax")
@@ -151,6 +154,6 @@ def _update_loss_scaling(
     counts = in_good_steps.astype("int64"), in_bad_steps.astype("int64")
     settings = incr_ratio, decr_ratio, incr_every_n_steps, decr_every_n_nan_or_inf
     new = ops.update_loss_scaling(found_infinite, prev_loss_scaling, *counts, *settings)
-    pairs = zip(old, new, strict=True)
+    pairs, stops = zip(old, new, strict=True), paddle.full([], scalar(stop_update), "bool")
     grads = [ops.where(scalar(found_infinite), 0, grad) for grad in x]
-    return grads, *(ops.where(scalar(stop_update), a, b.astype(a.dtype)) for a, b in pairs)
+    return grads, *(ops.where(stops, a, b.astype(a.dtype)) for a, b in pairs)

@@ -9,11 +9,16 @@ A declaration may name several ops, and goes on over indented lines. Parameters 
 | --- | --- |
 | `name\\|Other` | The op had another name for it in PaddlePaddle 2. |
 | `~parameter` | It cannot change a result, so the op's function does not get it. |
+| `!parameter` | Only its default is supported, so the op's function does not get it. |
 | `-> ~result` | `_C_ops` does not return it. With no arrow, the one result is `out`. |
 | `-> x_out` | `_C_ops` writes it to the parameter `x`. |
 | `legacy.name` | Only PaddlePaddle 2 has this op, or it meant something else there. |
+| `legacy.name_before_3` | What that type meant in PaddlePaddle 2's files, and no longer does. |
 | `; was a b` | Its other types in PaddlePaddle 2. A `*` stands for its name. |
 | `; with axis = [0]` | A default that differs under those types. |
+| `; writes _ y` | The parameters to which its in-place form writes results, if not the first. |
+| `; took y x` | The order of its tensors in `_legacy_C_ops`, and of results that are passed in. |
+| `; gave b a` | The order of its results there. `_` stands for one that has no value. |
 | `; calls f` | The public function that takes its arguments in order, if that has another name. |
 | `; entries a b` | Our own ops that its names stand for in AMP lists, besides one of its name. |
 
@@ -35,7 +40,8 @@ REQUIRED: Any = object()
 #: A saved model has these as operands, though `ints` and `number` may be given as Python values.
 TENSORS, VALUES = ("tensor", "tensors"), ("ints", "number")
 
-_PARAMETER = re.compile(r"(~?)([\w|]+)(?:: (\w+))?(?: = (\[.*?\]|[^,]+))?")
+_LISTS = ("was", "entries", "took", "gave", "writes")
+_PARAMETER = re.compile(r"([~!]?)([\w|]+)(?:: (\w+))?(?: = (\[.*?\]|[^,]+))?")
 _DECLARATION = re.compile(r"([\w. ]+?)(?:\((.*)\))?(?: -> (.*))?")
 
 
@@ -47,6 +53,8 @@ class Slot(NamedTuple):
     kind: str
     default: Any
     is_hidden: bool
+    #: Whether only its default is supported.
+    is_fixed: bool = False
 
     @property
     def attribute(self) -> str:
@@ -63,6 +71,9 @@ class Schema(NamedTuple):
     old_defaults: Mapping[str, Any]
     calls: str
     entries: tuple[str, ...]
+    took: tuple[str, ...] = ()
+    gave: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
 
     def of_kinds(self, *kinds: str) -> list[Slot]:
         return [slot for slot in self.parameters or () if slot.kind in kinds]
@@ -79,11 +90,11 @@ class Schema(NamedTuple):
 
 def _slots(text: str) -> tuple[Slot, ...]:
     slots = []
-    for hidden, names, kind, default in _PARAMETER.findall(text):
+    for mark, names, kind, default in _PARAMETER.findall(text):
         name, *aliases = names.split("|")
         value = ast.literal_eval(default) if default else REQUIRED
         value = as_dtype(value) if kind == "dtype" and isinstance(value, str) else value
-        slots.append(Slot(name, tuple(aliases), kind or "tensor", value, bool(hidden)))
+        slots.append(Slot(name, tuple(aliases), kind or "tensor", value, bool(mark), mark == "!"))
     return tuple(slots)
 
 
@@ -91,15 +102,15 @@ def _declared(line: str) -> Iterator[Schema]:
     head, *rest = line.split("; ")
     clauses = dict(clause.split(" ", 1) for clause in rest)
     match = _DECLARATION.fullmatch(head)
-    assert match and clauses.keys() <= {"was", "with", "calls", "entries"}, line
+    assert match and clauses.keys() <= {"with", "calls", *_LISTS}, line
     parameters = None if match[2] is None else _slots(match[2])
     results = _slots(match[3] or "out")
     defaults = {slot.name: slot.default for slot in _slots(clauses.get("with", ""))}
     for name in match[1].split():
         bare = name.removeprefix("legacy.")
-        old, entries = (clauses.get(x, "").replace("*", bare).split() for x in ("was", "entries"))
+        old, *lists = (tuple(clauses.get(x, "").replace("*", bare).split()) for x in _LISTS)
         calls = clauses.get("calls", bare)
-        yield Schema(name, parameters, results, (bare, *old), defaults, calls, tuple(entries))
+        yield Schema(name, parameters, results, (bare, *old), defaults, calls, *lists)
 
 
 @functools.cache
