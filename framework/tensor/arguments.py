@@ -15,7 +15,7 @@ from paddle.devices.places import SCOPED_PLACE, CUDAPinnedPlace
 from paddle.engine import Operand, Tensor, TensorArray, contents, current_mode, setting, transfer
 from paddle.ops.core.axes import as_axis
 from paddle.ops.core.signature import freeze
-from paddle.ops.core.sizes import Shape, is_assumed
+from paddle.ops.core.sizes import Shape, can_compare, is_assumed
 from paddle.ops.core.spec import SCALARS
 from paddle.ops.shape.movement import flat as flat
 
@@ -39,17 +39,24 @@ def ints(value: Any, name: Any = None) -> Shape:
         return tuple(value)
     if type(value) is int:
         return (value,)
+    if _is_open(value):
+        value = value.tolist()  # which says why it cannot be read
     frozen = freeze("integers", tuple(value) if isinstance(value, range | tuple) else value)
     if type(frozen) is not tuple:
         return (frozen,)
     return tuple(n[0] if type(n) is tuple and len(n) == 1 else n for n in frozen)
 
 
+def _is_open(value: Any) -> bool:
+    """Whether it is a tensor of which only a run knows how many elements it has."""
+    return isinstance(value, Operand) and not can_compare(*value.dims)
+
+
 def single(value: Any) -> Any:
     """A number that may be in an array or a tensor."""
     if type(value) is int:
         return value
-    if len(values := ints(value)) != 1:
+    if len(values := ints([value] if _is_open(value) else value)) != 1:
         raise invalid_argument(f"got {len(values)} values, expected one")
     return values[0]
 

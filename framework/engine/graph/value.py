@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 from paddle import ops
 from paddle.devices import DType, Place
 from paddle.devices.errors import invalid_type
-from paddle.ops.core.sizes import is_known
+from paddle.ops.core.sizes import can_compare, is_known
 
 from ..tensor.modes import Tape, current_mode
 from ..tensor.names import unique_name
@@ -142,7 +142,10 @@ class Value(Operand):
         return ops.detach(self)
 
     def _as_attribute(self) -> Any:
-        return as_sizes(self) if self.dtype.kind in "iu" and is_known(*self.dims) else self.tolist()
+        """A vector of unknown length, such as `counts[n : n + 1]`, has to hold one integer."""
+        value = self if self.ndim != 1 or can_compare(*self.dims) else ops.reshape(self, (1,))
+        is_readable = self.dtype.kind in "iu" and is_known(*value.dims)
+        return as_sizes(value) if is_readable else self.tolist()
 
     def __repr__(self) -> str:
         name = f"name={self.name!r}, " if "_name" in vars(self) else ""

@@ -14,7 +14,7 @@ from paddle.devices import dtypes
 from paddle.devices.errors import invalid_type, out_of_range
 from paddle.ops.core.interpreter import CURRENT
 from paddle.ops.core.signature import freeze
-from paddle.ops.core.sizes import Size, broadcast_shapes, may_match
+from paddle.ops.core.sizes import Size, broadcast_shapes, may_equal, may_match
 from paddle.ops.core.spec import SCALARS
 from paddle.ops.shape.movement import WHOLE
 
@@ -31,7 +31,7 @@ class Subscript(NamedTuple):
 
 
 def _bound(value: Any) -> Any:
-    if hasattr(value, "_spec") and value._spec.size == 1:
+    if hasattr(value, "_spec") and may_equal(value._spec.size, 1):
         value = freeze("a bound", ops.reshape(value, ()) if value.ndim else value)
     if not (value is None or hasattr(value, "__index__")):
         raise invalid_type(f"got a {type(value).__name__} in a slice, expected an integer or None")
