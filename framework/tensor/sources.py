@@ -8,13 +8,23 @@ import numpy as np
 from paddle import ops
 from paddle.devices import DType, DTypeLike, Place, PlaceLike, as_dtype, dtypes
 from paddle.devices.errors import invalid_argument, invalid_type
-from paddle.engine import Operand, Tensor, TensorArray, Trainable, current_mode, host_array, memory
+from paddle.engine import (
+    GRAD_ENABLED,
+    Operand,
+    Tensor,
+    TensorArray,
+    Trainable,
+    current_mode,
+    host_array,
+    memory,
+    setting,
+)
 from paddle.ops.core import sizes
 from paddle.ops.core.promotion import default_of
 from paddle.utils.dlpack import from_cuda_array
 
 from .arguments import as_leaf, moved, target_place
-from .conventions import delivered, public, stored
+from .conventions import delivered, is_trained_leaf, public, stored
 
 __all__ = ["MmapStorage", "as_tensor", "asarray", "assign", "clone", "from_numpy", "to_tensor"]
 NOT_METHODS = set(__all__) - {"clone"}
@@ -98,6 +108,9 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
     if isinstance(x, list | tuple) and not _holds_tensors(x):
         x = np.array(x)
     values = _copied(x, None, None if output is None else output._spec.place)
+    if isinstance(output, Tensor) and is_trained_leaf(output) and values.stop_gradient:
+        with setting(GRAD_ENABLED, False):  # It gets new values, and stays a leaf.
+            return stored(values, output)
     if output is None or sizes.may_match(output.dims, values.dims) or isinstance(output, Trainable):
         return stored(values, output)
     return delivered(values, output)

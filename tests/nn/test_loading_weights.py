@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pytest
 
 import paddle
 
@@ -38,3 +39,12 @@ def test_set_dims_keeps_the_elements():
     x = paddle.arange(6)
     x.get_tensor()._set_dims([2, 3])
     assert x.tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+def test_assign_gives_a_parameter_values_that_want_no_gradient():
+    p = paddle.create_parameter([2], "float32")
+    assert paddle.assign(paddle.ones([2]), p) is p
+    (p * p).sum().backward()
+    assert p.is_leaf and p.grad.tolist() == [2, 2]
+    with pytest.raises(ValueError, match="leaf"):
+        paddle.assign(p * 2, p)
