@@ -43,6 +43,11 @@ class Lockstep:
     #: The time that each case may take.
     seconds: int = 300
 
+    @property
+    def first(self) -> Path:
+        """The folder of the framework that goes first, whose checkpoints both can export."""
+        return self.context.work / next(iter(self.context.pythons))
+
     def run(self, side: str, cases: Mapping[str, Case], home: str = "") -> dict[str, Outcome]:
         """Run the cases in order with one framework, in its own folder or in that of `home`."""
         work = self.context.work
@@ -68,6 +73,7 @@ class Lockstep:
         errors = {x: compare(x, ours[x], (theirs or ours)[x], cases[x].tolerance) for x in cases}
         if not theirs:
             return f"{', '.join(cases)} ran"
+        errors = {name: error for name, error in errors.items() if ours[name].notes}
         if deployed:
             case = cases[deployed]
             crossed = self.run("paddle", {deployed: case}, "twinblade")[deployed]

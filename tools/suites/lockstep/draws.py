@@ -14,6 +14,10 @@ from paddle import nn
 
 FUNCTIONS = "rand randn randint randint_like randperm uniform normal standard_normal bernoulli"
 METHODS = "uniform_ normal_ exponential_ bernoulli_"
+INITIALIZERS = """
+    Normal TruncatedNormal Uniform KaimingNormal KaimingUniform
+    XavierNormal XavierUniform Orthogonal
+"""
 DROPOUTS = "Dropout Dropout2D Dropout3D AlphaDropout"
 
 
@@ -88,22 +92,34 @@ class Draws:
             setattr(paddle.Tensor, name, self.shared(name, getattr(paddle.Tensor, name), 0))
         for owner in (paddle, paddle.static, nn.Layer):
             owner.create_parameter = self.shared("parameter", owner.create_parameter)
-        for kind in vars(nn.initializer).values():
-            if isinstance(kind, type):
-                kind.__call__ = self.shared("initializer", kind.__call__, 1)
+        for kind in (getattr(nn.initializer, name) for name in INITIALIZERS.split()):
+            kind.__call__ = self.shared("initializer", kind.__call__, 1)
+        paddle.seed = seeding_numpy(paddle.seed)
         turn_dropout_off()
+
+
+def seeding_numpy(seed: Callable[[int], Any]) -> Callable[[int], Any]:
+    """Shuffles are Paddle's only while NumPy is what was seeded last."""
+
+    def call(value: int) -> Any:
+        generator = seed(value)
+        np.random.seed(value)
+        return generator
+
+    return call
 
 
 def turn_dropout_off() -> None:
     for name in DROPOUTS.split():
-        getattr(nn, name).forward = pass_through
+        getattr(nn, name).forward = forward
     for name in ("dropout", "dropout2d", "dropout3d"):
         setattr(nn.functional, name, unchanged)
     for kind in (nn.MultiHeadAttention, nn.SimpleRNN, nn.LSTM, nn.GRU):
         kind.forward = without_dropout(kind.forward)
 
 
-def pass_through(self: Any, x: Any) -> Any:
+def forward(self: Any, x: Any) -> Any:
+    """Paddle's `to_static` looks a method up in its source by this name."""
     return x
 
 
@@ -111,9 +127,9 @@ def unchanged(x: Any, *args: Any, **kwargs: Any) -> Any:
     return x
 
 
-def without_dropout(forward: Callable) -> Callable:
-    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+def without_dropout(original: Callable) -> Callable:
+    def forward(self: Any, *args: Any, **kwargs: Any) -> Any:
         self.dropout = 0.0
-        return forward(self, *args, **kwargs)
+        return original(self, *args, **kwargs)
 
-    return call
+    return forward

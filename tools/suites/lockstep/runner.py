@@ -1,6 +1,6 @@
 """Runs the cases of a plan, each in a process of its own, on whichever `paddle` is installed.
 
-It notes each loss with the norm of its gradient, each fetch of an Executor, each output of a
+It notes each loss with the norm of its gradient, the first fetch of each run, each output of a
 predictor, and the arrays that a script leaves in its global `RESULTS`.
 """
 
@@ -52,9 +52,9 @@ class Runner:
 
     def note_fetches(self, _: Any, fetches: list) -> None:
         self.draws.start_program()
-        for value in fetches or ():
-            self.note("fetch", value)
         if fetches:
+            # The rest are metrics, and Paddle 3.3's `static.auc` forgets the batches before.
+            self.note("fetch", fetches[0])
             self.step()
 
     def step(self) -> None:
@@ -94,12 +94,12 @@ def after(owner: type, name: str, observe: Callable[[Any, Any], None]) -> None:
 
 def keep_embeddings_dense() -> None:
     """Paddle's Adam takes other steps on sparse gradients than the paper's, which we take."""
-    embedding = paddle.nn.functional.embedding
+    build = paddle.nn.Embedding.__init__
 
-    def dense(*args: Any, sparse: bool = False, **kwargs: Any) -> Any:
-        return embedding(*args, **kwargs)
+    def build_dense(*args: Any, sparse: bool = False, **kwargs: Any) -> None:
+        build(*args, **kwargs)
 
-    paddle.nn.functional.embedding = dense
+    paddle.nn.Embedding.__init__ = build_dense
 
 
 def main() -> None:
