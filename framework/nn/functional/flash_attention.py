@@ -44,6 +44,11 @@ def sdp_kernel(
     yield
 
 
+def _select_sdp(head_dim: int) -> str:
+    """Paddle's word for attention that takes any mask and repeats exactly, as ours does."""
+    return "math"
+
+
 def _dropping(
     p: float, training: bool, seed_offset: Tensor | None, rng_name: str
 ) -> tuple[Any, Any]:
