@@ -109,3 +109,13 @@ def vector_norm(x: np.ndarray, p: float = 2, axis: Any = None, keepdim: bool = F
     rows = moved.reshape(int(np.prod(moved.shape[: len(axes)])), *rest)
     norms = np.linalg.norm(rows, p, 0)
     return np.expand_dims(norms, tuple(axes)) if keepdim else norms
+
+
+def solve(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """NumPy 2's `linalg.solve` of matrices. NumPy 1 takes a `y` with one axis fewer as vectors."""
+    return np.linalg.solve(x, y[(None,) * (x.ndim - y.ndim)])
+
+
+def sign(x: np.ndarray) -> np.ndarray:
+    """NumPy 2's `sign`. For a complex number, NumPy 1 gives the sign of its real part."""
+    return x / (np.abs(x) + (x == 0)) if np.iscomplexobj(x) else np.sign(x)

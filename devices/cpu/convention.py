@@ -37,7 +37,7 @@ def check_layouts() -> None:
         for n, x in enumerate(arrays)
     ):
         raise precondition_not_met(
-            "CPU kernels read tuples and arrays as 64-bit CPython and NumPy 2 lay them out, but "
+            "CPU kernels read tuples and arrays as 64-bit CPython and NumPy lay them out, but "
             f"{sys.implementation.name} {sys.version} with NumPy {np.__version__} differs"
         )
 

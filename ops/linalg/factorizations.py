@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...devices import Array, dtypes
+from ...devices import Array, dtypes, numpy_versions
 from ...devices.errors import invalid_argument
 from ...devices.portable import on_host, require_range
 from ..core.samples import Input, Sample
@@ -45,12 +45,17 @@ def _cholesky_gradient(g: Operand, out: Operand, x: Operand, *, upper: bool) -> 
     return solve_from_right(lower, triangular_solve(adjoint(lower), middle), upper=False)
 
 
+def _cholesky_reference(x: np.ndarray, upper: bool = False) -> np.ndarray:
+    lower = np.linalg.cholesky(hermitian_of(x, upper))
+    return lower.conj().swapaxes(-2, -1) if upper else lower
+
+
 @primitive(
     dtypes=dtypes.INEXACT,
     normalize=squares,
     gradient=_cholesky_gradient,
     samples=[Sample(factors(3, 1, 1)), Sample(factors(1, 1), upper=True), Sample((0, 2, 2))],
-    reference=lambda x, upper=False: np.linalg.cholesky(hermitian_of(x, upper), upper=upper),
+    reference=_cholesky_reference,
 )
 def cholesky(xp: Any, x: Array, *, upper: bool = False) -> Array:
     """Reads the triangle that it fills."""
@@ -340,7 +345,7 @@ def lu_unpack(packed: Operand, pivots: Operand) -> tuple[Operand, ...]:
 def _lu_solve_reference(packed: Any, pivots: Any, y: Any, trans: str = "N") -> Any:
     p, lower, upper = _unpack_reference(packed, pivots)
     x = p @ lower @ upper
-    return np.linalg.solve(
+    return numpy_versions.solve(
         {"N": x, "T": x.swapaxes(-2, -1), "C": x.conj().swapaxes(-2, -1)}[trans], y
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...devices import Array, dtypes
+from ...devices import Array, dtypes, numpy_versions
 from ...devices.errors import invalid_argument
 from ..core.promotion import Promotion, real_of
 from ..core.samples import Input, Sample
@@ -105,7 +105,7 @@ def _triangular_gradient(
 
 def _triangular_reference(x: Any, y: Any, upper: bool = True, unit: bool = False) -> Any:
     x = np.where(np.eye(x.shape[-1]) * unit, 1, np.triu(x) if upper else np.tril(x))
-    return np.linalg.solve(x, y)
+    return numpy_versions.solve(x, y)
 
 
 @primitive(
@@ -150,7 +150,7 @@ def _gram(x: np.ndarray, upper: bool) -> np.ndarray:
         Sample(factors(2, 3, 3), (3, 1), upper=True),
         Sample((0, 0), (0, 2)),
     ],
-    reference=lambda factor, y, upper=False: np.linalg.solve(_gram(factor, upper), y),
+    reference=lambda factor, y, upper=False: numpy_versions.solve(_gram(factor, upper), y),
 )
 def cholesky_solve(factor: Operand, y: Operand, *, upper: bool = False) -> Operand:
     squares(factor._spec)
@@ -212,7 +212,7 @@ def _slogdet_gradient(g: Any, out: Any, x: Operand) -> Operand:
     gradient=_slogdet_gradient,
     legacy_names=["slogdeterminant"],
     samples=SQUARES,
-    reference=lambda x: (np.sign(np.linalg.det(x)), np.log(np.abs(np.linalg.det(x)))),
+    reference=lambda x: (numpy_versions.sign(np.linalg.det(x)), np.log(np.abs(np.linalg.det(x)))),
 )
 def slogdet(xp: Any, x: Array) -> tuple[Array, Array]:
     sign, size = linalg(xp, "slogdet", x)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...devices import Array, dtypes
+from ...devices import Array, dtypes, numpy_versions
 from ..core.promotion import Promotion, complex_of
 from ..core.samples import at_each, binary, unary
 from ..core.sizes import broadcast_shapes
@@ -52,7 +52,7 @@ def angle(x: Operand) -> Operand:
     return where(isnan(x), x, convert(x < 0, x.dtype) * math.pi)
 
 
-@composite(dtypes=dtypes.NUMBER, samples=unary(), reference=lambda x: x / (np.abs(x) + (x == 0)))
+@composite(dtypes=dtypes.NUMBER, samples=unary(), reference=numpy_versions.sign)
 def sgn(x: Operand) -> Operand:
     if x.dtype.kind != "c":
         return sign(x)

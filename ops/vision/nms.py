@@ -45,7 +45,7 @@ def _greedy(boxes: np.ndarray, threshold: float, limit: int, offset: int, eta: f
         for n, overlaps in enumerate(_overlaps(block, block, offset)):
             if count == limit:
                 return kept[:count]
-            if worst[n] <= threshold:
+            if worst[n] <= worst.dtype.type(threshold):  # NumPy 1 would widen the overlap
                 kept[count], count = start + open_[n], count + 1
                 np.maximum(worst, overlaps, out=worst)
                 threshold *= eta if eta < 1 and threshold > 0.5 else 1
