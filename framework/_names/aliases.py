@@ -91,6 +91,7 @@ ALIASES: dict[str, dict[str, str]] = {
     "geometric": _SEGMENTS,
     "hapi": {"": "hub"},
     "incubate.autograd": {
+        "autograd.functional": "Hessian Jacobian jvp vjp",
         "base.modes": "disable_prim=set_prim_enabled enable_prim=set_prim_enabled",
     },
     "incubate.multiprocessing": {},

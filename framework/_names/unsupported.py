@@ -145,8 +145,8 @@ UNSUPPORTED: dict[str, dict[str, str]] = {
             compute_fbank_matrix create_dct fft_frequencies get_window hz_to_mel mel_frequencies
             mel_to_hz power_to_db""",
     },
-    "Twinblade has no functional transforms; use `paddle.grad` or `paddle.autograd.jacobian`.": {
-        "incubate.autograd": "Hessian Jacobian forward_grad grad jvp vjp",
+    "Twinblade has no separate primitive ops; use `paddle.grad` or `incubate.autograd.jvp`.": {
+        "incubate.autograd": "forward_grad grad",
     },
     "Twinblade compiles no C++; add an op in Python with `paddle.register_op`.": {
         "base.core.eager": "_run_custom_op",
