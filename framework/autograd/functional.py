@@ -33,7 +33,7 @@ def _zeros(x: Tensor) -> Tensor:
 def _seeds(name: str, v: Tensors | None, tensors: Sequence[Tensor]) -> list[Tensor]:
     if v is None:
         return [ops.full_like(x, 1) for x in tensors]
-    found, expected = ([x.shape for x in each] for each in (_listed(v), tensors))
+    found, expected = ([list(x.dims) for x in each] for each in (_listed(v), tensors))
     if found != expected:
         raise invalid_argument(f"{name}: got v of shapes {found}, expected {expected}")
     return _listed(v)
@@ -91,7 +91,7 @@ class Hessian(Jacobian):
         def gradient(*inputs: Tensor) -> Tensors:
             y, grads = vjp(func, inputs)
             if math.prod(y.dims[is_batched:]) != 1:
-                raise RuntimeError(f"Hessian: got a result of shape {y.shape}, expected one number")
+                raise RuntimeError(f"Hessian: got the shape {list(y.dims)}, expected one number")
             return grads
 
         super().__init__(gradient, xs, is_batched)
