@@ -19,7 +19,7 @@ from .executor import Executor
 
 # The modules of the format are imported on first use, since they import this package.
 if TYPE_CHECKING:
-    from paddle.interop.model_file.files import Arrays, PathLike
+    from paddle.interop.model_file.loading import Arrays, PathLike
     from paddle.interop.model_file.reader import Model
     from paddle.interop.traced import Traced
 
@@ -121,7 +121,7 @@ def program_bytes(program: Program) -> bytes:
     labels = [*list(traced.fetches)[: len(ends)], *named]
     traced.fetches = dict(zip(labels, traced.fetches.values(), strict=True))
     with naming("save"):
-        return write_document({"forward": traced})
+        return write_document({"forward": traced}, is_portable=False)
 
 
 def serialize_persistables(
@@ -160,16 +160,17 @@ def _fill(program: Program, arrays: Arrays, executor: Executor) -> None:
 
 def deserialize_program(data: bytes) -> Program:
     """The Program that `serialize_program` wrote. Its fetches are named fetch_name_0, ..."""
-    from paddle.interop.model_file.reader import read_document, reading
+    from paddle.interop.model_file.loading import read_program
+    from paddle.interop.model_file.reader import reading
 
     require(data, bytes, "data")
     with reading("the program"):
-        return _as_static(read_document(data)).program
+        return _as_static(read_program(data)).program
 
 
 def deserialize_persistables(program: Program, data: bytes, executor: Executor) -> Program:
     """Set a Program's variables to what `serialize_persistables` wrote."""
-    from paddle.interop.model_file.files import read_tensors
+    from paddle.interop.model_file.loading import read_tensors
     from paddle.interop.model_file.reader import reading
 
     require(program, Program, "program")
@@ -194,15 +195,15 @@ def load_inference_model(
 
     `model_filename` and `params_filename` name files in a folder, or with no path hold their bytes.
     """
-    from paddle.interop.model_file import files
+    from paddle.interop.model_file import loading
 
     with naming("load_inference_model"):
         program, params = options(kwargs, "model_filename", "params_filename")
         if path_prefix is not None:
-            model, arrays = files.load_model(*files.paths(path_prefix, program, params))
+            model, arrays = loading.load_model(*loading.paths(path_prefix, program, params))
         else:
             require(program, bytes, "model_filename, with no path_prefix")
-            model, arrays = files.load_buffers(program, params or b"")
+            model, arrays = loading.load_buffers(program, params or b"")
         traced = _as_static(model)
         _fill(traced.program, arrays, executor)
     return [traced.program, list(traced.program.feeds), list(traced.fetches.values())]

@@ -19,12 +19,6 @@ from paddle.static.amp import debugging
 from .helpers import op
 from .op_case import bind, functions_for
 
-#: These make Paddle differentiate composite ops through their primitives, as we do anyway.
-_PRIM_SWITCHES = (
-    *("_set_prim_all_enabled", "_set_prim_backward_enabled", "_set_prim_forward_enabled"),
-    "set_prim_eager_enabled",
-)
-
 
 def _kernel(name: str) -> Callable[..., Any]:
     """Return an op of the schema, or else the public function of its name."""
@@ -111,7 +105,6 @@ def offer_internals() -> None:
         sys.modules.update({f"{parent.__name__}.{name}": x for name, x in children.items()})
     vars(base).update(create_lod_tensor=create_lod_tensor, DenseTensor=DenseTensor)
     vars(base.core).update(
-        dict.fromkeys(_PRIM_SWITCHES, lambda enabled: None),
         DenseTensor=DenseTensor,
         LoDTensor=DenseTensor,
         get_low_precision_op_list=get_low_precision_op_list,

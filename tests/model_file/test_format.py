@@ -63,11 +63,14 @@ def test_the_manifest_notices_changes():
 
 
 def test_a_migration_reads_an_old_op(tmp_path, monkeypatch):
-    prefix = saved_linear(tmp_path / "m", 1)
-    edit(prefix, lambda _, body: body[2].update({"#": "twinblade.dense"}))
+    def in_version_1(document, body):
+        document["twinblade"]["version"] = 1
+        body[2].update({"#": "twinblade.dense", "A": []})
+
+    edit(prefix := saved_linear(tmp_path / "m", 1), in_version_1)
     with pytest.raises(ValueError, match="'dense', which is from a later version"):
         result_of(prefix)
-    monkeypatch.setitem(versions.MIGRATIONS, "dense", {1: lambda x, weight, _: x @ weight * 10})
+    monkeypatch.setitem(versions.MIGRATIONS, "dense", {1: lambda x, weight: x @ weight * 10})
     assert result_of(prefix) == [20, 20]
 
 

@@ -1,4 +1,4 @@
-"""Types and attributes as JSON. Only the kinds listed here exist, and none of them is code."""
+"""The attributes of our ops as JSON. Only the kinds listed here exist, and none of them is code."""
 
 import base64
 import math
@@ -11,25 +11,16 @@ import numpy as np
 from paddle.devices import DType, as_dtype
 from paddle.devices.errors import invalid_argument
 from paddle.engine import Block
+from paddle.interop.pir.encoding import Json, attribute
 from paddle.nn.functional import pooling, resizing, windows
-from paddle.ops import TABLE, Op, Spec
+from paddle.ops import TABLE, Op
 from paddle.ops.core import sizes
 from paddle.ops.core.sizes import Applied, Size, Symbol
 from paddle.ops.shape import arrangement, movement, strided
 from paddle.ops.shape.creation import Data
 from paddle.tensor import reshaping, sequences, slicing, splitting
 
-Json = Any
-
 MOST_POWER = 64
-
-_ELEMENTS = {
-    **{"bool": "bool", "uint8": "ui8", "uint32": "ui32", "uint64": "ui64", "bfloat16": "bf16"},
-    **{f"int{n}": f"i{n}" for n in (8, 16, 32, 64)},
-    **{f"float{n}": f"f{n}" for n in (16, 32, 64)},
-    **{f"complex{n}": f"c{n}" for n in (64, 128)},
-}
-_DTYPES = {f"0.t_{short}": as_dtype(label) for label, short in _ELEMENTS.items()}
 
 #: The functions that a size may be given by, under the names that files have for them.
 SIZE_FUNCTIONS: dict[str, Callable[..., int]] = {
@@ -55,19 +46,6 @@ SIZE_FUNCTIONS: dict[str, Callable[..., int]] = {
     "closed_range_length": sequences._closed_range_length,
 }
 _FUNCTION_NAMES = {function: name for name, function in SIZE_FUNCTIONS.items()}
-
-
-def write_type(spec: Spec) -> Json:
-    sizes = [-1 if isinstance(size, Size) else size for size in spec.shape]
-    element = {"#": f"0.t_{_ELEMENTS[spec.dtype.label]}"}
-    return {"#": "0.t_dtensor", "D": [element, sizes, "NCHW", [], 0]}
-
-
-def read_type(kind: Json) -> Spec | None:
-    """A tensor's spec, with -1 for an unknown size. None stands for any other type."""
-    if kind["#"] != "0.t_dtensor" or kind["D"][0]["#"] not in _DTYPES:
-        return None
-    return Spec(kind["D"][1], _DTYPES[kind["D"][0]["#"]])
 
 
 class Encoder:
@@ -103,18 +81,17 @@ class Encoder:
         return {"F": _FUNCTION_NAMES[applied.function], "D": list(map(self, applied.arguments))}
 
     def __call__(self, value: Any) -> Json:
-        if type(value) is float and not math.isfinite(value):
-            text = "NaN" if math.isnan(value) else str(value).upper()
-            return {"#": "0.a_f64", "VD": text}
+        if type(value) in _PLAIN:
+            return attribute(_PLAIN[type(value)], value)
         kind, data = self._parts(value)
         return {"#": kind, "D": data}
 
     def _parts(self, value: Any) -> tuple[str, Json]:
-        if type(value) in _PLAIN:
-            return _PLAIN[type(value)], value
         if type(value) is tuple:
             return "0.a_array", list(map(self, value))
         match value:
+            case None:
+                return "twinblade.none", None
             case complex():
                 return "twinblade.complex", [self(value.real), self(value.imag)]
             case DType():
@@ -137,13 +114,7 @@ class Encoder:
         )
 
 
-_PLAIN: dict[type, str] = {
-    type(None): "twinblade.none",
-    bool: "0.a_bool",
-    int: "0.a_i64",
-    float: "0.a_f64",
-    str: "0.a_str",
-}
+_PLAIN: dict[type, str] = {bool: "bool", int: "i64", float: "f64", str: "str"}
 
 
 class Decoder:

@@ -5,7 +5,8 @@ from typing import Any
 
 from paddle.ops import TABLE
 
-VERSION = 1
+#: From version 2 on, "program" is in PaddlePaddle's ops wherever those can express it.
+VERSION = 2
 
 #: To remove an op or change what its operands or attributes mean, add an entry here and raise
 #: `VERSION`. Under the op's name and the last version with the old form goes a function that takes

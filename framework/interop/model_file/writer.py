@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -13,13 +14,15 @@ from paddle.engine import (
     Graph,
     Node,
     Raise,
-    Trainable,
     Var,
     interpret,
     prune,
     resolve,
     wants_gradient,
 )
+from paddle.interop.lowering.exporter import Unsupported
+from paddle.interop.pir.encoding import Json, write_type
+from paddle.interop.pir.program import Portable, declaration, portable
 from paddle.interop.traced import Traced, described_shape
 from paddle.ops.control.saving import ERRORS
 from paddle.ops.core.promotion import default_float
@@ -27,10 +30,14 @@ from paddle.ops.core.signature import naming
 from paddle.ops.core.sizes import Symbol, atom_of, symbols
 from paddle.ops.core.spec import SCALARS
 
-from .attributes import Encoder, Json, write_type
+from .attributes import Encoder
 from .versions import VERSION
 
 _CALLBACKS = {"host_call": "py_func", "host_effect": "print, Print, Assert or py_func"}
+
+
+class PortabilityWarning(UserWarning):
+    """A saved model has something that only Twinblade can run."""
 
 
 def _result(node: Node, value: Var, output: Var, sources: Sequence[Var]) -> Node:
@@ -149,15 +156,7 @@ class _GraphWriter:
     def program(self, traced: Traced) -> Json:
         (inputs, nodes, outputs), feeds = traced.graph, traced.program.feeds
         held = dict(zip(traced.tensors, inputs[len(feeds) :], strict=True))
-        body = [
-            {
-                "#": "p",
-                "A": [0, int(isinstance(x, Trainable)), 1, name],
-                "O": self.define(held[name]),
-                "OA": [1, int(x.stop_gradient), int(not x.stop_gradient)],
-            }
-            for name, x in traced.tensors.items()
-        ]
+        body = [declaration(name, x, self.define(held[name])) for name, x in traced.tensors.items()]
         for name, x in feeds.items():
             attrs = {"name": name, "described_shape": described_shape(x)}
             body.append(self.op("1.data", attrs, [], [x._var]))
@@ -174,17 +173,46 @@ class _GraphWriter:
         }
 
 
-def write_document(programs: Mapping[str, Traced], params_digest: str | None = None) -> bytes:
-    """The program "forward", and a layer's other methods, as the text of a `.json` file."""
+def _in_own_ops(programs: Mapping[str, Traced]) -> tuple[Json, dict[str, Json]]:
+    """Return what the programs share, and each of them."""
     encode: Encoder = Encoder(lambda block: _GraphWriter(encode).block(block))
     written = {name: _GraphWriter(encode).program(traced) for name, traced in programs.items()}
-    header = {"version": VERSION, "requires": list(encode.required), "params": params_digest}
+    return {"requires": list(encode.required), "sizes": encode.atoms}, written
+
+
+def _for_paddle(programs: Mapping[str, Traced]) -> Portable | None:
+    """Return "forward" in PaddlePaddle's ops, and warn of what PaddlePaddle will not have."""
+    tensors = {name: x for traced in programs.values() for name, x in traced.tensors.items()}
+    if others := sorted(programs.keys() - {"forward"}):
+        _warn(f"the methods {others} are saved in Twinblade's own ops, which PaddlePaddle skips")
+    try:
+        return portable(programs["forward"], tensors) if "forward" in programs else None
+    except Unsupported as error:
+        _warn(f"the model is saved in Twinblade's own ops, which PaddlePaddle cannot run: {error}")
+        return None
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, PortabilityWarning, stacklevel=6)
+
+
+def write_document(
+    programs: Mapping[str, Traced], params_digest: str | None = None, is_portable: bool = True
+) -> bytes:
+    """Return the text of a `.json` file for the program "forward" and a layer's other methods.
+
+    PaddlePaddle reads "program" alone. If its ops lose something there, "methods" has ours too.
+    """
+    header, own = _in_own_ops(programs)
+    theirs = _for_paddle(programs) if is_portable else None
+    if theirs and theirs.is_exact:
+        header, own = _in_own_ops({k: x for k, x in programs.items() if k != "forward"})
     return sealed(
         {
             "base_code": {"magic": "pir", "trainable": True, "version": 4},
-            "twinblade": header | {"sizes": encode.atoms},
-            "program": written.pop("forward", None),
-            "methods": written,
+            "twinblade": {"version": VERSION, "params": params_digest, **header},
+            "program": theirs.program if theirs else own.pop("forward", None),
+            "methods": own,
         }
     )
 

@@ -6,17 +6,13 @@ from typing import Any
 
 from paddle import ops
 from paddle.devices.dtypes import bool_, float64, int64
-from paddle.devices.layout import Layout
 from paddle.engine import Call
-from paddle.ops import Spec
-from paddle.ops.core.sizes import Shape, Size, broadcast_shapes, is_known
+from paddle.interop.lowering.sizes import FAR, slice_edge
+from paddle.ops.core.sizes import Shape, broadcast_shapes, is_known
 from paddle.ops.shape.movement import WHOLE
 
 from .builder import Builder, Wire
-from .sizes import evaluated, slice_edge
 from .table import TRANSLATIONS, translates
-
-FAR = 2**62  # past the end of any axis
 
 
 def shape_of(call: Call, operand: int = 0) -> Shape:
@@ -36,7 +32,7 @@ def _constant(g: Builder, call: Call, *, data: Any) -> Wire:
 
 
 @translates("iota")
-def _iota(g: Builder, call: Call | None, *, shape: Shape) -> Wire:
+def _iota(g: Builder, call: Call, *, shape: Shape) -> Wire:
     return g.reshape(g("Range", 0, math.prod(shape), 1), shape)
 
 
@@ -74,7 +70,9 @@ def _wide_matmul(g: Builder, call: Call, x: Wire, y: Wire) -> Wire:
     return g("MatMul", *(g.cast(z, call.outputs[0].dtype) for z in (x, y)))
 
 
-def _sliced(g: Builder, x: Wire, shape: Shape, index: tuple[Any, ...]) -> Wire:
+@translates("slice")
+def _slice(g: Builder, call: Call, x: Wire, *, index: tuple[Any, ...]) -> Wire:
+    shape = shape_of(call)
     items = list(enumerate(item for item in index if item is not None))
     for axis, item in reversed(items):
         if type(item) is not tuple:
@@ -85,78 +83,13 @@ def _sliced(g: Builder, x: Wire, shape: Shape, index: tuple[Any, ...]) -> Wire:
                 bounds = 0 if start is None else start, FAR if stop is None else stop
                 x = g("Slice", x, bounds[:1], bounds[1:], [axis], [step])
             else:  # ONNX clamps a backward slice in another way than Python
-                size, start, stop, step = (
-                    g.size(n) if isinstance(n, Size) else n
-                    for n in (shape[axis], start, stop, step)
-                )
-                first = evaluated(g, slice_edge, size, start, step, False)
-                last = evaluated(g, slice_edge, size, stop, step, True)
+                first = g.formula(slice_edge, shape[axis], start, step, False)
+                last = g.formula(slice_edge, shape[axis], stop, step, True)
                 # From 0, since onnxruntime takes a gathered range that ends at -1 for a slice.
                 x = g("Gather", x, first + g("Range", 0, last - first, step), axis=axis)
     kept = [item for item in index if item is None or type(item) is tuple]
     new = [axis for axis, item in enumerate(kept) if item is None]
     return g("Unsqueeze", x, new) if new else x
-
-
-@translates("slice")
-def _slice(g: Builder, call: Call, x: Wire, *, index: tuple[Any, ...]) -> Wire:
-    return _sliced(g, x, shape_of(call), index)
-
-
-def _written(g: Builder, x: Wire, shape: Shape, positions: Wire, value: Wire) -> Wire:
-    """`x` with values at positions that count its elements in order."""
-    value = g("Expand", value, g("Shape", positions))
-    flat = [g("Reshape", y, [-1]) for y in (x, positions, value)]
-    return g.reshape(g("ScatterElements", *flat), shape)
-
-
-def _with_slice(g: Builder, x: Wire, shape: Shape, value: Wire, index: tuple[Any, ...]) -> Wire:
-    return _written(g, x, shape, _sliced(g, _iota(g, None, shape=shape), shape, index), value)
-
-
-@translates("set_slice")
-def _set_slice(g: Builder, call: Call, x: Wire, value: Wire, *, index: tuple[Any, ...]) -> Wire:
-    return _with_slice(g, x, shape_of(call), g.cast(value, x.dtype), index)
-
-
-@translates("assemble")
-def _assemble(g: Builder, call: Call, *parts: Wire, shape: Shape, indices: Any) -> Wire:
-    whole = g.full(0, shape, parts[0].dtype)
-    for part, index in zip(parts, indices, strict=True):
-        whole = _with_slice(g, whole, shape, part, index)
-    return whole
-
-
-def _diagonal_layout(layout: Layout, *, offset: int, axis1: int, axis2: int) -> Layout:
-    """The op's own layout asks whether the diagonal is empty, which may be unknown here."""
-    assert ops.diagonal.rule
-    shape = ops.diagonal.rule(
-        Spec(layout.shape, int64), offset=offset, axis1=axis1, axis2=axis2
-    ).shape
-    down, across = layout.strides[axis1], layout.strides[axis2]
-    others = (x for n, x in enumerate(layout.strides) if n not in (axis1, axis2))
-    return Layout(shape, (*others, down + across), offset * (across if offset > 0 else -down))
-
-
-def _view_positions(g: Builder, view: ops.Op, shape: Shape, attrs: dict[str, Any]) -> Wire:
-    assert view.view
-    layout = _diagonal_layout if view is ops.diagonal else view.view
-    sizes, strides, offset = layout(Layout.dense(shape), **attrs)
-    positions = g.size(offset)
-    for size, stride in zip(sizes, strides, strict=True):
-        positions = g("Unsqueeze", positions, [-1]) + g("Range", 0, size, 1) * stride
-    return positions
-
-
-@translates("diagonal", "windows", "sliding_windows", "as_strided")
-def _strided(g: Builder, call: Call, x: Wire, **attrs: Any) -> Wire:
-    return g("Gather", g("Reshape", x, [-1]), _view_positions(g, call.op, shape_of(call), attrs))
-
-
-@translates("set_diagonal")
-def _set_diagonal(g: Builder, call: Call, x: Wire, value: Wire, **attrs: Any) -> Wire:
-    positions = _view_positions(g, ops.diagonal, shape_of(call), attrs)
-    return _written(g, x, shape_of(call), positions, g.cast(value, x.dtype))
 
 
 @translates("gather")
@@ -239,14 +172,6 @@ def _searchsorted(g: Builder, call: Call, sequence: Wire, values: Wire, *, right
     return g("ReduceSum", before, [len(shape_of(call, 1))], keepdims=0)
 
 
-@translates("position_of_rank")
-def _position_of_rank(g: Builder, call: Call, x: Wire, rank: Wire) -> Wire:
-    order = _sort(g, call, x, axis=-1, descending=False)
-    return _as_given(
-        g, call, g("GatherElements", _as_rows(g, call, order), _as_rows(g, call, rank), axis=-1)
-    )
-
-
 @translates("repeated_positions")
 def _repeated_positions(g: Builder, call: Call, counts: Wire, *, total: Any) -> Wire:
     """Marks where each run ends, and counts the marks so far."""
@@ -263,9 +188,3 @@ def _bincount(g: Builder, call: Call, x: Wire, *, minlength: int) -> Wire:
     size = g("ReduceMax", g("Concat", x + 1, [minlength], axis=0), keepdims=0)
     ones = g.full(1, shape_of(call), int64)
     return g("ScatterElements", g.full(0, [size], int64), x, ones, reduction="add")
-
-
-@translates("isin")
-def _isin(g: Builder, call: Call, x: Wire, members: Wire) -> Wire:
-    matches = g("Equal", g("Unsqueeze", x, [-1]), g("Reshape", members, [-1]))
-    return g("ReduceSum", g.cast(matches, int64), [len(shape_of(call))], keepdims=0) > 0

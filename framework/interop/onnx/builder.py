@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from onnx import GraphProto, NodeProto, ValueInfoProto, helper
 
-from paddle.devices import DType, as_dtype
-from paddle.devices.dtypes import bool_, int64
-from paddle.ops.core.sizes import Shape, Size, Symbol, atom_of, is_known, symbols
+from paddle import ops
+from paddle.devices import DType, as_dtype, dtypes
+from paddle.devices.dtypes import bool_, float32, int32, int64
+from paddle.engine import Call
+from paddle.interop.lowering.exporter import Exporter, Unsupported
+from paddle.ops.core.sizes import Shape, Size, is_known, symbols
 
-from .sizes import evaluated
+from .table import TRANSLATIONS
 
 _PREDICATES = {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN", "IsInf"}
 _POSITIONS = {"Shape", "ArgMax", "ArgMin", "NonZero"}
-
-
-class Unsupported(NotImplementedError):
-    """Says what ONNX cannot express."""
 
 
 def element_type(dtype: DType) -> int:
@@ -58,16 +57,23 @@ class Wire:
         return helper.make_tensor_value_info(self.name, element_type(self.dtype), sizes)
 
 
-class Builder:
-    """One graph. That of a branch or a loop sees the values of those around it."""
+def _computed_in(call: Call, dtype: DType) -> DType:
+    """Runtimes have little arithmetic for bools, short integers and bfloat16."""
+    op = call.op
+    if op.view or op.name.startswith("logical") or op in (ops.cast, ops.copy) or op.takes_device:
+        return dtype
+    if dtype.kind in "biu" and dtype.itemsize < 4:
+        return int32
+    return float32 if dtype is dtypes.bfloat16 else dtype
+
+
+class Builder(Exporter):
+    format = "ONNX"
 
     def __init__(self, outer: Builder | None = None, taken: Iterable[str] = ()) -> None:
-        self.outer = outer
+        super().__init__(outer)
         self.root: Builder = outer.root if outer else self
         self.nodes: list[NodeProto] = []
-        #: The value and the axis that each unknown size is read from, or the size itself.
-        self.symbols: dict[Symbol, tuple[Wire, int] | Wire] = {}
-        self._sizes: dict[Any, Wire] = {}
         #: The number of the first check that has failed, or 0. None stands for no checks.
         self.failure: Wire | None = None
         #: The root's: the numbers of checks, the initializers, the names in use, the open graphs.
@@ -127,49 +133,30 @@ class Builder:
         return self.several(kind, wires, [dtype], **attrs)[0]
 
     def cast(self, x: Any, dtype: DType) -> Wire:
-        """A value, a size or a number in a dtype."""
         if not isinstance(x, Wire | Size):
             return self.constant(x, dtype)
-        x = self.size(x)
+        x = self.size(x) if isinstance(x, Size) else x
         if x.dtype is dtype:
             return x
         return self.several("Cast", [x], [dtype], to=element_type(dtype))[0]
 
-    def note_shape(self, wire: Wire, shape: Shape) -> None:
-        """A size that is a new symbol is what this value has on that axis."""
-        for axis, size in enumerate(shape):
-            if isinstance(symbol := atom_of(size), Symbol) and not self._source(symbol):
-                self.symbols[symbol] = wire, axis
+    def axis_size(self, wire: Wire, axis: int) -> Wire:
+        return self("Gather", self("Shape", wire), axis)
 
-    def _source(self, symbol: Symbol) -> Any:
-        return self.symbols.get(symbol) or (self.outer and self.outer._source(symbol))
-
-    def _atom(self, atom: Any) -> Wire:
-        if atom not in self._sizes:
-            if not isinstance(atom, Symbol):
-                given = [self.size(x) if isinstance(x, Size) else x for x in atom.arguments]
-                self._sizes[atom] = evaluated(self, atom.function, *given)
-            elif isinstance(source := self._source(atom), Wire):
-                return source
-            else:
-                self._sizes[atom] = self("Gather", self("Shape", source[0]), source[1])
-        return self._sizes[atom]
-
-    def size(self, size: Any) -> Wire:
-        """A size as a 0-D value."""
-        if not isinstance(size, Size):
-            return size if isinstance(size, Wire) else self.constant(size, int64)
-        if size not in self._sizes:
-            total: Any = None
-            for monomial, coefficient in size.terms.items():
-                factors = sorted(monomial, key=repr)  # so that an export repeats byte for byte
-                atoms: Any = [self._atom(x) for x, power in factors for _ in range(power)]
-                term, *rest = atoms or [1]
-                for factor in [*rest, coefficient] if coefficient != 1 else rest:
-                    term = term * factor
-                total = term if total is None else total + term
-            self._sizes[size] = total
-        return self._sizes[size]
+    def translated(self, call: Call, operands: Sequence[Any], needed: Collection[int]) -> Any:
+        """The translation of a composite gives its first result alone, and is for floats."""
+        op, result = call.op, call.outputs[0].dtype
+        if op.name not in TRANSLATIONS or (op.composition and (result.kind != "f" or any(needed))):
+            return None
+        handed: Any = [result] * len(operands) if op.composition else call.handed
+        given: list[Any] = []
+        for n, (x, spec) in enumerate(zip(operands, call.specs, strict=True)):
+            dtype = spec and (handed[n] or spec.dtype)
+            is_condition = op is ops.where and not n
+            given.append(
+                dtype and self.cast(x, bool_ if is_condition else _computed_in(call, dtype))
+            )
+        return TRANSLATIONS[op.name](self, call, *given, **call.attrs)
 
     def sizes(self, sizes: Sequence[Any]) -> Wire:
         """Sizes as a vector."""

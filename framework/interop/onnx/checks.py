@@ -9,9 +9,10 @@ from typing import Any
 from paddle import ops
 from paddle.devices.dtypes import bool_, int64
 from paddle.engine import Call, Raise
+from paddle.interop.lowering.exporter import Unsupported
 from paddle.static.nn.host import _check
 
-from .builder import Builder, Unsupported, Wire
+from .builder import Builder, Wire
 from .table import translates
 
 

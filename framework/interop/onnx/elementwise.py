@@ -8,7 +8,6 @@ from paddle.devices.dtypes import bool_, float64, int64, uint64
 from paddle.ops.random.generator import _split_mix
 
 from .builder import Builder, Wire, element_type
-from .sizes import floor_quotient
 from .table import TRANSLATIONS, translates
 
 _SAME = {
@@ -60,13 +59,6 @@ def _expm1(g: Builder, x: Wire) -> Wire:
     return g("Where", g("Abs", x) < 0.5, 2 * half / (1 - half), g("Exp", x) - 1)
 
 
-def _hypot(g: Builder, x: Wire, y: Wire) -> Wire:
-    sizes = g("Abs", x), g("Abs", y)
-    large, small = g("Max", *sizes), g("Min", *sizes)
-    ratio = g("Where", g("Equal", large, small), 1, small / large)
-    return large * g("Sqrt", 1 + ratio * ratio)
-
-
 def _atan2(g: Builder, y: Wire, x: Wire) -> Wire:
     rise, run = g("Abs", y), g("Abs", x)
     angle = g("Atan", g("Where", g("Equal", rise, run), g("Sign", rise), rise / run))
@@ -80,7 +72,8 @@ def _float_remainder(g: Builder, x: Wire, y: Wire) -> Wire:
 
 def _floor_divide(g: Builder, x: Wire, y: Wire) -> Wire:
     if x.dtype.kind != "f":
-        return floor_quotient(g, x, y)
+        y = g("Where", g("Equal", y, 0), 1, y)  # a runtime would crash
+        return (x - g("Mod", x, y)) / y
     return g("Where", g("Equal", y, 0), x / y, g("Round", (x - _float_remainder(g, x, y)) / y))
 
 
@@ -150,8 +143,6 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "log10": lambda g, x: g("Log", x) / math.log(10),
     "log1p": _log1p,
     "expm1": _expm1,
-    "erfc": lambda g, x: 1 - g("Erf", x),
-    "hypot": _hypot,
     "atan2": _atan2,
     "signbit": _is_negative,
     "copysign": _copysign,

@@ -6,15 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddle import ops
-from paddle.devices.dtypes import float32, float64, int64
+from paddle.devices.dtypes import float32
 from paddle.engine import Call
+from paddle.interop.lowering.exporter import traced
+from paddle.interop.lowering.windows import nearest
 from paddle.ops.core.sizes import Shape, is_known, may_equal, symbols
 from paddle.ops.nn.average_pooling import extended
 
 from .arrays import channels_first, channels_last, permuted, shape_of
 from .builder import Builder, Wire
 from .table import translates
-from .windows import effective
 
 Padding = Sequence[tuple[Any, Any]]
 
@@ -191,32 +192,13 @@ def _prelu(g: Builder, call: Call, x: Wire, weight: Wire, *, axis: int) -> Wire:
     return g("PRelu", x, g.reshape(weight, shape))
 
 
-#: For each way to pad, the element that a position outside an axis shows.
-_SOURCES: dict[str, Callable[[Builder, Wire, Any], Wire]] = {
-    "circular": lambda g, at, size: g("Mod", at, size),
-    "replicate": lambda g, at, size: g("Clip", at, 0, size - 1),
-    "reflect": lambda g, at, size: g.size(size - 1) - g("Abs", g("Abs", at) - (size - 1)),
-}
-
-
 @translates("pad")
 def _pad(g: Builder, call: Call, x: Wire, value: Wire, *, widths: Padding, mode: str) -> Any:
     if mode == "constant" and widths:
         return g("Pad", x, _pads(widths), value)
     if mode == "reflect" and widths and _fits(widths, [math.inf] * len(widths)):
         return g("Pad", x, _pads(widths), mode=mode)
-    for axis, (size, (before, after)) in enumerate(zip(shape_of(call), widths, strict=True)):
-        if (before, after) != (0, 0):
-            positions = _SOURCES[mode](g, g("Range", -before, size + after, 1), size)
-            x = g("Gather", x, positions, axis=axis)
-    return x
-
-
-def _nearest(g: Builder, x: Wire, axis: int, old: Any, new: Any, scale: Any) -> Wire:
-    """By the arithmetic of `ops.resize`, since runtimes round in ways of their own."""
-    step = g.cast(scale[1] if scale else old, float64) / g.cast(scale[0] if scale else new, float64)
-    positions = g.cast(g("Range", 0, new, 1), float32) * g.cast(step, float32)
-    return g("Gather", x, g("Min", g.cast(positions, int64), old - 1), axis=axis)
+    return None
 
 
 def _may_shrink_to_one(new: Any, scale: Any) -> bool:
@@ -234,8 +216,7 @@ def _resize(
     axes = list(zip(shape_of(call), shape, scales or [None] * len(shape), strict=True))
     changed = [n for n, (old, new, scale) in enumerate(axes) if old != new or scale]
     if method == "nearest":
-        steps = effective(shape_of(call), shape, scales)
-        return functools.reduce(lambda y, n: _nearest(g, y, n, *axes[n][:2], steps[n]), changed, x)
+        return g.inline(traced(lambda y: nearest(y, shape, scales), call.specs), [x])[0]
     if method == "area" or how["antialias"] or not changed:
         return None
     may_be_one = any(_may_shrink_to_one(*axes[n][1:]) for n in changed)

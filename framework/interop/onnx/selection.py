@@ -1,15 +1,13 @@
 """Picking among boxes, regions and labels, as detectors and decoders do."""
 
-import math
 from typing import Any
 
-from paddle import ops
-from paddle.devices.dtypes import bool_, float32, int64
+from paddle.devices.dtypes import float32, int64
 from paddle.engine import Call
-from paddle.ops.core.table import Operand
+from paddle.interop.lowering.exporter import Unsupported
 
-from .builder import Builder, Unsupported, Wire
-from .table import composes, translates
+from .builder import Builder, Wire
+from .table import translates
 
 
 @translates("nms")
@@ -47,20 +45,3 @@ def _roi_align(g: Builder, call: Call, *operands: Wire, size: Any, **attrs: Any)
         sampling_ratio=max(attrs["ratio"], 0),
         spatial_scale=float(attrs["scale"]),
     )
-
-
-@composes(ops.unique)
-def _unique(x: Operand, *, consecutive: bool, details: bool) -> Any:
-    size, width = x.dims[0], math.prod(x.dims[1:])
-    if not consecutive and width != 1:
-        raise Unsupported("ONNX cannot sort the slices of a tensor")
-    order = ops.iota((size,)) if consecutive else ops.argsort(ops.reshape(x, (size,)))
-    rows = ops.reshape(ops.gather(x, order), (size, width))
-    changes = ops.any(rows[1:] != rows[:-1], 1)
-    is_first = ops.reshape(ops.concat(ops.full(True, (1,), bool_), changes)[:size], (size,))
-    starts = ops.nonzero(is_first)[:, 0]
-    values = ops.gather(x, first := ops.gather(order, starts))
-    if not details:
-        return (values,)
-    inverse = ops.gather(ops.cumsum(ops.cast(is_first, int64), 0) - 1, ops.argsort(order))
-    return values, first, inverse, ops.concat(starts, ops.full(size, (1,), int64))[1:] - starts

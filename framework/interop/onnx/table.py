@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from paddle.ops import Op
-
 #: By op name: `translation(builder, call, *operands, **attrs)` gives the op's results. That of a
 #: composite gives the first alone, or None to have the composite expanded instead.
 TRANSLATIONS: dict[str, Callable[..., Any]] = {}
@@ -16,11 +14,3 @@ def translates(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]
         return function
 
     return register
-
-
-#: By op: what stands in for a kernel, or for a composition that needs the values of its sizes.
-COMPOSITIONS: dict[Op, Callable[..., Any]] = {}
-
-
-def composes(op: Op) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    return lambda function: COMPOSITIONS.setdefault(op, function)

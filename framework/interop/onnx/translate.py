@@ -1,4 +1,4 @@
-"""Walks a graph: translates each op, or else what it consists of. Blocks become subgraphs."""
+"""Makes a model of a graph. Branches and loops become subgraphs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,142 +8,27 @@ import onnx
 from onnx import helper
 
 from paddle import ops
-from paddle.devices import DType, dtypes
+from paddle.devices import dtypes
 from paddle.devices.errors import invalid_argument
 from paddle.engine import (
     Block,
     Call,
     Graph,
-    Node,
-    Tracer,
     Var,
-    as_tuple,
-    compose,
-    interpret,
-    prune,
     scan,
-    setting,
-    widened,
 )
-from paddle.ops.core.interpreter import CURRENT
-from paddle.ops.core.sizes import Symbol, atom_of, symbols
-from paddle.ops.nn.attention import _attend, attention
+from paddle.interop.lowering.sizes import FAR
+from paddle.ops.core.sizes import Symbol, atom_of
 
-from . import arrays, checks, elementwise, layers, selection, windows  # noqa: F401 (each adds translations)
-from .builder import Builder, Unsupported, Wire
-from .table import COMPOSITIONS, TRANSLATIONS, composes, translates
-
-
-def _computed_in(call: Call, dtype: DType) -> DType:
-    """Runtimes have little arithmetic for bools, short integers and bfloat16."""
-    op = call.op
-    if op.view or op.name.startswith("logical") or op in (ops.cast, ops.copy) or op.takes_device:
-        return dtype
-    if dtype.kind in "biu" and dtype.itemsize < 4:
-        return dtypes.int32
-    return dtypes.float32 if dtype is dtypes.bfloat16 else dtype
-
-
-def _translated(g: Builder, call: Call, operands: Sequence[Any]) -> Any:
-    op, result = call.op, call.outputs[0].dtype
-    if op.composition and result.kind != "f":
-        return None
-    handed: Any = [result] * len(operands) if op.composition else call.handed
-    given: list[Any] = []
-    for n, (x, spec) in enumerate(zip(operands, call.specs, strict=True)):
-        dtype = spec and (handed[n] or spec.dtype)
-        is_condition = op is ops.where and not n
-        given.append(
-            dtype and g.cast(x, dtypes.bool_ if is_condition else _computed_in(call, dtype))
-        )
-    return TRANSLATIONS[op.name](g, call, *given, **call.attrs)
-
-
-@composes(attention)
-def _attention(*operands: Any, **attrs: Any) -> Any:
-    """All queries at once. The op itself takes them in bands, whose number follows the length."""
-    *tensors, seed, p = operands
-    return _attend(
-        *tensors, seed if attrs["training"] else None, p, attrs["diagonal"], attrs["cap"]
-    )
-
-
-@composes(ops.randperm)
-def _randperm(key: Any, *, shape: Any, dtype: DType) -> Any:
-    return ops.argsort(ops.uniform(key, 0.0, 1.0, shape, dtypes.float32))
-
-
-def _expansion(call: Call) -> Graph:
-    """A composite that waits for its sizes is traced now, and fails if it needs their values."""
-    if call.expansion:
-        return call.expansion
-
-    def composition(*operands: Any) -> Any:
-        if call.op in COMPOSITIONS:
-            return COMPOSITIONS[call.op](*map(widened, operands), **call.attrs)
-        return compose(call.op, operands, call.attrs)
-
-    inputs, results = (tracer := Tracer()).run(composition, call.specs)
-    pairs = zip(as_tuple(results), call.outputs, strict=False)
-    with setting(CURRENT, tracer):
-        return tracer.graph(inputs, [ops.convert(x, spec.dtype) for x, spec in pairs])
-
-
-def _apply(g: Builder, call: Call, operands: Sequence[Any], needs_all: bool = True) -> list[Any]:
-    op, results = call.op, None
-    gives_enough = op.kernel or not (needs_all and call.outputs[1:])
-    if op.is_built_in and op.name in TRANSLATIONS and gives_enough:
-        results = _translated(g, call, operands)
-    if results is not None:
-        pairs = zip(as_tuple(results), call.outputs, strict=False)
-        return [g.cast(x, spec.dtype) for x, spec in pairs]
-    if op.kernel and op not in COMPOSITIONS:
-        raise Unsupported(f"ONNX has nothing for {op.name!r}")
-    graph = _expansion(call)
-    graph = graph if needs_all else graph._replace(outputs=graph.outputs[:1])
-    return inline(g, graph, [x for x in operands if x is not None])
-
-
-def inline(g: Builder, graph: Graph, operands: Sequence[Any]) -> list[Any]:
-    """Add a graph's nodes. Values are Wires, or numbers and sizes that have no node yet."""
-    nodes, used = prune(graph.nodes, graph.outputs)
-
-    def translate(node: Node, inputs: list[Any]) -> list[Any]:
-        try:
-            results = _apply(g, node.call, inputs, not used.isdisjoint(node.outputs[1:]))
-        except (Unsupported, TypeError) as error:
-            raise _named(node, error) from None
-        for var, x in zip(node.outputs, results, strict=False) if node.call.is_dynamic else ():
-            g.note_shape(x, var.spec.shape)
-        return results
-
-    return interpret(graph._replace(nodes=nodes), operands, translate, lambda var: var.constant)
-
-
-def _named(node: Node, error: Exception) -> Exception:
-    """A TypeError comes from code that needs the value of a size which is unknown."""
-    call = node.call
-    if isinstance(error, TypeError) and not (
-        node.symbols() or symbols(tuple(x.shape for x in call.specs if x))
-    ):
-        return error
-    cause = getattr(error, "cause", None) or (
-        f"it needs fixed sizes ({error})" if isinstance(error, TypeError) else str(error)
-    )
-    named: Any = Unsupported(f"export: the op {call.op.name!r} cannot be exported: {cause}")
-    named.cause = cause
-    if node.origin:
-        node.explain(named)
-    return named
+from . import arrays, checks, elementwise, layers, selection  # noqa: F401 (each adds translations)
+from .builder import Builder, Wire
+from .table import translates
 
 
 def _run_block(g: Builder, block: Block, operands: Sequence[Wire], sizes: Sequence[Any]) -> Any:
     """The results, each with its shape. `sizes` are the outer graph's."""
-    g.symbols.update(zip(block.sizes, sizes, strict=True))
-    for var, x in zip(block.graph.inputs, operands, strict=True):
-        g.note_shape(x, var.spec.shape)
-    pairs = zip(inline(g, block.graph, operands), block.graph.outputs, strict=True)
-    return [(g.cast(x, var.spec.dtype), var.spec.shape) for x, var in pairs]
+    shapes = (var.spec.shape for var in block.graph.outputs)
+    return list(zip(g.run_block(block, operands, sizes), shapes, strict=True))
 
 
 @translates("choose")
@@ -237,7 +122,7 @@ def _gather_tree(g: Builder, call: Call, ids: Wire, parents: Wire) -> Wire:
     )
     outputs = [(inner.cast(parent, dtypes.int64), plane), (token, plane)]
     _, tokens = _loop(inner, [g.size(length), g.constant(True), beams], inputs, goes_on, outputs)
-    return g("Slice", g.reshape(tokens, result.shape), [-1], [-arrays.FAR], [0], [-1])
+    return g("Slice", g.reshape(tokens, result.shape), [-1], [-FAR], [0], [-1])
 
 
 @translates("scan")
@@ -253,7 +138,7 @@ def _scan(g: Builder, call: Call, *operands: Wire, summed: int, reverse: bool, *
     (iteration, goes_on), before, totals = scan.parts([x for x, _ in inputs], 2, carried)
     position = length - 1 - iteration if reverse else iteration
     slices = [inner("Gather", x, position) for x in sequences]
-    results = _apply(inner, step, [*before, *slices, *constants])
+    results = inner.apply(step, [*before, *slices, *constants], range(len(step.outputs)))
     stacked, terms = scan.parts(results, len(each))
     outputs = [*stacked[:carried], *map(Wire.__add__, totals, terms), *stacked]
     shapes = (x.shape for x in kept + list(each))
@@ -263,7 +148,7 @@ def _scan(g: Builder, call: Call, *operands: Wire, summed: int, reverse: bool, *
     # A runtime cannot tell the shape of a stack of nothing.
     stacks = [g.reshape(x, y.shape) for x, y in zip(stacks, call.outputs[carried:], strict=False)]
     if reverse:
-        stacks = [g("Slice", x, [-1], [-arrays.FAR], [0], [-1]) for x in stacks]
+        stacks = [g("Slice", x, [-1], [-FAR], [0], [-1]) for x in stacks]
     return [*last, *stacks, *sums]
 
 
@@ -304,7 +189,7 @@ def to_model(
 
     held = [g.constant(array, name=name) for name, array in weights.items()]
     outputs: list[onnx.ValueInfoProto] = []
-    for name, x, var in zip(fetches, inline(g, graph, wires + held), graph.outputs, strict=True):
+    for name, x, var in zip(fetches, g.inline(graph, wires + held), graph.outputs, strict=True):
         x = g.cast(x, var.spec.dtype)
         x = x if outputs else checks.enforced(g, x)
         g.nodes.append(helper.make_node("Identity", [x.name], [name]))

@@ -1,4 +1,4 @@
-"""Pooling and resizing by windows that only a run knows, where ONNX's own ops cannot.
+"""Pooling and resizing by windows that only a run knows, where a format's own ops cannot.
 
 These stand in for the ops' own compositions. They gather the windows of one axis at a time.
 """
@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from paddle import ops
-from paddle.devices.dtypes import float64, int64
+from paddle.devices.dtypes import float32, float64, int64
 from paddle.ops.core.sizes import Shape, apply, is_known
 from paddle.ops.core.table import Operand
 from paddle.ops.nn.adaptive_pooling import largest_between, longest_span
@@ -137,7 +137,7 @@ def _interpolated(
     return ops.sum(ops.where(weights == 0, 0, seen * weights), axis + 1)
 
 
-def effective(old: Shape, shape: Shape, scales: Any) -> list[Any]:
+def _effective(old: Shape, shape: Shape, scales: Any) -> list[Any]:
     """Each axis's scale, if any. `ops.resize` ignores them where no size changes."""
     if not scales or any(by and is_known(*by) and by[0] // by[1] != 1 for by in scales):
         return list(scales or [None] * len(old))
@@ -145,13 +145,26 @@ def effective(old: Shape, shape: Shape, scales: Any) -> list[Any]:
     return [by and (by[1] + (by[0] - by[1]) * changes, by[1]) for by in scales]
 
 
+def nearest(x: Operand, shape: Shape, scales: Any) -> Operand:
+    """Resize by the arithmetic of `ops.resize`, since runtimes round in ways of their own."""
+    axes = zip(x.dims, shape, _effective(x.dims, shape, scales), strict=True)
+    for axis, (old, new, scale) in enumerate(axes):
+        if new != old or scale:
+            more, less = (ops.cast(n, float64) for n in (scale[::-1] if scale else (old, new)))
+            at = ops.cast(ops.iota((new,)), float32) * ops.cast(more / less, float32)
+            x = ops.gather(x, ops.minimum(ops.cast(at, int64), old - 1), axis=axis)
+    return x
+
+
 @composes(ops.resize)
 def _resize(x: Operand, *, shape: Shape, scales: Any, **how: Any) -> Operand:
+    if how["method"] == "nearest":
+        return nearest(x, shape, scales)
     if not x.dtype.is_inexact:
         return ops.resize.composition(x, shape=shape, scales=scales, **how)  # type: ignore[misc]
     if how["method"] == "area":
         return _areas(x, shape)
-    for axis, (new, scale) in enumerate(zip(shape, effective(x.dims, shape, scales), strict=True)):
+    for axis, (new, scale) in enumerate(zip(shape, _effective(x.dims, shape, scales), strict=True)):
         if new != x.dims[axis] or scale:
             x = _interpolated(x, axis, new, scale, **how)
     return x
