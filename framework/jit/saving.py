@@ -21,7 +21,7 @@ from .tracing import default_spec, trace
 from .translated_layer import TranslatedLayer
 
 if TYPE_CHECKING:  # the format's modules import this package
-    from paddle.interop.model_file.files import PathLike
+    from paddle.interop.model_file.loading import PathLike
 
 #: These choose among PaddlePaddle's encodings of one program.
 _WITHOUT_EFFECT = (
@@ -99,11 +99,11 @@ def save(
 
 
 def load(path: PathLike, **kwargs: Any) -> TranslatedLayer:
-    """The model at a prefix, as Twinblade or PaddlePaddle 3 saved it.
+    """The model at a prefix, as Twinblade or PaddlePaddle saved it.
 
     `model_filename` and `params_filename` name the files, if `path` is their folder.
     """
-    from paddle.interop.model_file.files import load_model, paths
+    from paddle.interop.model_file.loading import load_model, paths
 
     with naming("jit.load"):
         require_known(kwargs, "model_filename", "params_filename")
