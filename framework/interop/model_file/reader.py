@@ -4,7 +4,7 @@ import json
 import struct
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from paddle import ops
@@ -27,21 +27,19 @@ from paddle.engine import (
     write_in_place,
 )
 from paddle.interop.paddle_ops import calls
-from paddle.interop.traced import Traced, pruned, recording
+from paddle.interop.pir.encoding import Json, read_type
+from paddle.interop.traced import Traced, described_shape, pruned, recording
 from paddle.ops import Spec
 from paddle.ops.core.promotion import RECORDED_FLOAT, default_of
 from paddle.ops.core.sizes import Size, atom_of, evaluate, is_known, may_match, symbols
 
-from .attributes import Decoder, Json, read_type
+from .attributes import Decoder
 from .versions import VERSION, op_of
 from .writer import checksum
 
 MOST_BYTES, MOST_DEPTH = 256 << 20, 32  # of a program's text; and of blocks within blocks
 
-LEGACY = (
-    "it is a .pdmodel program, in the protobuf format of PaddlePaddle 2, which is not supported; "
-    "export the model again with PaddlePaddle 3 or Twinblade, which write a .json file"
-)
+_IMAGE_AXES = (0, 2, 3)
 _DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf"}
 #: The ops that make lists of tensors and take them apart.
 _LISTS: dict[str, Callable[..., Sequence[Any]]] = {
@@ -110,14 +108,14 @@ def _blocks(holder: Json) -> list[Json]:
 
 
 def _all_ops(holder: Json, depth: int = 0) -> Iterator[Json]:
-    _check_depth(depth)
+    check_depth(depth)
     for op in (op for block in _blocks(holder) for op in block["ops"]):
         yield op
         if "regions" in op:
             yield from _all_ops(op, depth + 1)
 
 
-def _check_depth(depth: int) -> None:
+def check_depth(depth: int) -> None:
     if depth > MOST_DEPTH:
         raise Refused(f"its branches and loops nest more than {MOST_DEPTH} deep")
 
@@ -144,7 +142,30 @@ def _is_scalar(x: Any) -> bool:
 def _broadcast(x: Any, spec: Spec) -> Any:
     """Give a scalar the dtype and the fixed sizes of a spec, and 1 for its other sizes."""
     shape = tuple(n if is_known(n) and n >= 0 else 1 for n in spec.shape)
-    return ops.copy(ops.broadcast_to(ops.convert(x, spec.dtype), shape))
+    return ops.copy(ops.broadcast_to(ops.convert(ops.reshape(x, ()), spec.dtype), shape))
+
+
+def record_loop(
+    goes_on: Any,
+    body: Callable[[dict[Any, Any]], tuple[Any, dict[Any, Any]]],
+    starts: dict[Any, Any],
+    scalars: set[Any],
+) -> dict[Any, Any]:
+    """Record a loop, in which the `scalars` take the dtype and axes that the body gives them."""
+    state, scalars = dict(starts), set(scalars)
+
+    def iteration(entering: dict[Any, Any]) -> tuple[Any, dict[Any, Any]]:
+        again, leaving = body(entering)
+        if changed := {n: leaving[n]._spec for n in scalars if _unlike(state[n], leaving[n])}:
+            raise _OtherTypes(changed)
+        return ops.reshape(again, ()), leaving
+
+    while True:
+        try:
+            return control.loop(ops.reshape(goes_on, ()), iteration, state)
+        except _OtherTypes as found:
+            state |= {n: _broadcast(starts[n], spec) for n, spec in found.args[0].items()}
+            scalars -= found.args[0].keys()
 
 
 def _as_declared(x: Any, value: Json) -> Any:
@@ -152,6 +173,88 @@ def _as_declared(x: Any, value: Json) -> Any:
     if _is_scalar(x) and calls.literal(x) is not x and (declared := read_type(value["TT"])):
         return _broadcast(x, declared)
     return x
+
+
+def _freed(shape: Sequence[Any], axes: Sequence[int]) -> set[int]:
+    """Return those axes that are fixed, and are a batch's length or an image's height or width."""
+    allowed = _IMAGE_AXES if len(shape) == 4 else (0,) if len(shape) > 1 else ()
+    return {axis for axis in axes if axis in allowed and shape[axis] != -1}
+
+
+class Builder:
+    """A Program that is being recorded from a file, with what goes in and comes out."""
+
+    def __init__(self, free_axes: Sequence[int] = ()) -> None:
+        self.program = EagerProgram()
+        #: The axes of the feeds that may have any size, whatever the file says.
+        self.free_axes = free_axes
+        #: The number of axes of each result of PaddlePaddle's ops, as they are recorded.
+        self.ranks: list[int | None] = []
+        self.fetches: list[tuple[str, Any]] = []
+        self.tensors: dict[str, Value] = {}
+        self.frozen: set[str] = set()
+
+    def tensor(self, name: str, spec: Spec, is_parameter: bool, is_frozen: bool) -> Value:
+        """Return the stored tensor of a name, which is declared at its first use."""
+        if name not in self.tensors:
+            var = Var(spec, stop_gradient=not is_parameter)
+            if not isinstance(name, str) or -1 in var.spec.shape:
+                raise ValueError(f"it has the tensor {name!r} of {var.spec}")
+            x = self.tensors[name] = (ParameterValue if is_parameter else Value)(var, self.program)
+            self.program.known.add(var)
+            self.program.state[var], x.name, x.persistable = x, name, True
+            self.frozen |= {name} if is_frozen or not is_parameter else set()
+        return self.tensors[name]
+
+    def feed(self, name: str, spec: Spec, described_shape: Sequence[int]) -> Value:
+        free = _freed(spec.shape, self.free_axes)
+        shape = [None if n == -1 or axis in free else n for axis, n in enumerate(spec.shape)]
+        feed = self.program.add_feed(name, shape, spec.dtype)
+        feed.stop_gradient = not spec.dtype.is_inexact
+        vars(feed)["described_shape"] = described_shape
+        return feed
+
+    def fetch(self, name: str, x: Any) -> None:
+        x = ops.cast(x, default_of(x.dtype)) if x._spec.weak else ops.copy(x)
+        self.fetches.append((name, x))
+
+    def build(self, record: Callable[[], Any], default_float: DType = dtypes.float32) -> Traced:
+        """Call a function that records the ops, and return what the fetches need."""
+        with recording(self.program), setting(RECORDED_FLOAT, default_float):
+            record()
+            names = {x: name for name, x in self.tensors.items()}
+            results = [x for _, x in self.fetches]
+            traced = pruned(self.program, list(self.program.feeds.values()), results, names)
+        traced.fetches = dict(zip(dict(self.fetches), traced.results, strict=True))
+        for name, x in traced.fetches.items():
+            x.name = name
+        self.program.close()
+        return traced
+
+
+def _sizes_read(nodes: Sequence[Any]) -> int:
+    """Return how many sizes a run has to read from tensors. Each one interrupts its plan."""
+    attrs = (x for node in nodes for value in node.call.attrs.values() for x in as_tuple(value))
+    inner = sum(_sizes_read(x.graph.nodes) for x in attrs if isinstance(x, Block))
+    return inner + sum(node.call.op is ops.as_size for node in nodes)
+
+
+def with_free_sizes(read: Callable[[Builder], Traced]) -> tuple[Traced, Builder]:
+    """Record a file of PaddlePaddle's, whose predictor ignores the sizes that inputs declare.
+
+    Published models count on that. So batches and images are of any size, unless that changes what
+    an op does, as it may for a squeeze, or leaves more sizes for a run to read.
+    """
+    fixed = read(declared := Builder())
+    shapes = [described_shape(x) for x in fixed.program.feeds.values()]
+    for axes in (_IMAGE_AXES, (0,)):
+        if any(_freed(shape, axes[1:] or axes) for shape in shapes):
+            with suppress(Refused, *_DAMAGE):
+                traced = read(builder := Builder(axes))
+                is_as_fast = _sizes_read(traced.program.nodes) <= _sizes_read(fixed.program.nodes)
+                if is_as_fast and builder.ranks == declared.ranks:
+                    return traced, builder
+    return fixed, declared
 
 
 class _OwnOps:
@@ -165,7 +268,7 @@ class _OwnOps:
         self.decode, self.depth = Decoder(header.get("sizes", ()), self._read_block), depth
 
     def _read_block(self, block: Json) -> Block:
-        _check_depth(self.depth + 1)
+        check_depth(self.depth + 1)
         outer, tracer = (self.values, self.sizes, self.depth), Tracer()
         given = tuple(self.decode.atoms[n] for n in block["sizes"])
         shapes = tuple(self.decode(argument["shape"]) for argument in block["args"])
@@ -218,13 +321,10 @@ class _OwnOps:
 class _ProgramReader(_OwnOps):
     """Adds what only a whole program has, and PaddlePaddle's ops."""
 
-    def __init__(self, header: Json, source: Json) -> None:
+    def __init__(self, header: Json, source: Json, builder: Builder) -> None:
         super().__init__(header)
-        self.program, self.source = EagerProgram(), source
+        self.builder, self.source = builder, source
         self.values = ChainMap(self.values)
-        self.fetches: list[tuple[str, Any]] = []
-        self.tensors: dict[str, Value] = {}
-        self.frozen: set[str] = set()
         #: The values that PaddlePaddle's in-place ops change. No other value may be a view of one.
         self.written: set[int] = set()
         self.used: set[int] = set()
@@ -240,18 +340,9 @@ class _ProgramReader(_OwnOps):
             raise Refused(f"it has ops that are not supported: {', '.join(sorted(unknown))}")
 
     def read(self) -> Traced:
-        default: DType = as_dtype(self.source.get("default_float", dtypes.float32))
-        with recording(self.program), setting(RECORDED_FLOAT, default):
-            (block,) = _blocks(self.source)
-            self._record_block(block, ())
-            names = {x: name for name, x in self.tensors.items()}
-            results = [x for _, x in self.fetches]
-            traced = pruned(self.program, list(self.program.feeds.values()), results, names)
-        traced.fetches = dict(zip(dict(self.fetches), traced.results, strict=True))
-        for name, x in traced.fetches.items():
-            x.name = name
-        self.program.close()
-        return traced
+        (block,) = _blocks(self.source)
+        default = as_dtype(self.source.get("default_float", dtypes.float32))
+        return self.builder.build(lambda: self._record_block(block, ()), default)
 
     def _record_block(self, block: Json, arguments: Sequence[Any]) -> list[Any]:
         outer, self.values = self.values, self.values.new_child()
@@ -285,28 +376,19 @@ class _ProgramReader(_OwnOps):
         if not is_stored:  # scratch memory, as PaddlePaddle's RNN op has
             self.values[value["%"]] = None
             return
-        if name not in self.tensors:
-            var = Var(_tensor_spec(value), stop_gradient=not is_parameter)
-            if not isinstance(name, str) or -1 in var.spec.shape:
-                raise ValueError(f"it has the tensor {name!r} of {var.spec}")
-            x = self.tensors[name] = (ParameterValue if is_parameter else Value)(var, self.program)
-            self.program.known.add(var)
-            self.program.state[var], x.name, x.persistable = x, name, True
-            self.frozen |= {name} if is_frozen or not is_parameter else set()
-        self.values[value["%"]] = self.tensors[name]
+        spec = _tensor_spec(value)
+        self.values[value["%"]] = self.builder.tensor(name, spec, is_parameter, is_frozen)
 
     def _declare_feed(self, op: Json) -> None:
-        (value,), name = op["O"], (attrs := self.attributes(op))["name"]
+        (value,), attrs = op["O"], self.attributes(op)
         spec = _tensor_spec(value)
-        feed = self.program.add_feed(name, [None if n == -1 else n for n in spec.shape], spec.dtype)
-        feed.stop_gradient = not spec.dtype.is_inexact
-        vars(feed)["described_shape"] = attrs.get("described_shape", spec.shape)
-        self.define(value, feed)
+        described = attrs.get("described_shape", spec.shape)
+        spec = Spec(attrs.get("free_shape", spec.shape), spec.dtype)
+        self.define(value, self.builder.feed(attrs["name"], spec, described))
 
     def _fetch(self, op: Json) -> None:
         (x,), attrs = self._operands(op), self.attributes(op)
-        x = ops.cast(x, default_of(x.dtype)) if x._spec.weak else ops.copy(x)
-        self.fetches.append((attrs.get("name") or attrs["output_name"], x))
+        self.builder.fetch(attrs.get("name") or attrs["output_name"], x)
 
     def _unshared(self, number: int | None, x: Any) -> Any:
         return ops.copy(x) if number in self.written and isinstance(x, Value) else x
@@ -336,6 +418,7 @@ class _ProgramReader(_OwnOps):
             if saved and saved.dtype.kind == x.dtype.kind and name != "pd_op.while":
                 x = ops.convert(x, saved.dtype)
             self.values[value["%"]] = self._unshared(value["%"], x)
+            self.builder.ranks.append(getattr(x, "ndim", None))
 
     def _mapped(self, name: str, op: Json, operands: list[Any]) -> Sequence[Any]:
         wanted = {n for n, value in enumerate(op["O"]) if value["%"] in self.used}
@@ -362,27 +445,14 @@ class _ProgramReader(_OwnOps):
 
         def iteration(entering: dict[int, Any]) -> tuple[Any, dict[int, Any]]:
             again, *leaving = self._record_block(body, list(map(entering.get, numbers)))
-            if changed := {n: leaving[n]._spec for n in scalars if _unlike(state[n], leaving[n])}:
-                raise _OtherTypes(changed)
-            return ops.reshape(again, ()), {n: leaving[n] for n in live}
+            return again, {n: leaving[n] for n in live}
 
-        while True:
-            try:
-                return list(
-                    map(control.loop(ops.reshape(goes_on, ()), iteration, state).get, numbers)
-                )
-            except _OtherTypes as found:
-                state |= {n: _broadcast(starts[n], spec) for n, spec in found.args[0].items()}
-                scalars -= found.args[0].keys()
+        return list(map(record_loop(goes_on, iteration, state, scalars).get, numbers))
 
 
 def _parsed(text: bytes) -> Json:
     if len(text) > MOST_BYTES:
         raise Refused(f"its program is larger than {MOST_BYTES >> 20} MiB")
-    if text.startswith(b"\n") and not text.lstrip().startswith(b'{"'):
-        raise Refused(LEGACY)
-    if text.startswith(b"version https://git-lfs"):
-        raise Refused("it is a Git LFS pointer; run `git lfs pull`")
     document = json.loads(text)
     if not isinstance(document, dict) or document.get("base_code", {}).get("magic") != "pir":
         raise Refused("it is JSON, but not a saved program")
@@ -404,8 +474,15 @@ def read_document(text: bytes) -> Model:
     document = _parsed(text)
     header = document.get("twinblade") or {}
     sources = {"forward": document["program"], **document.get("methods", {})}
-    readers = {name: _ProgramReader(header, source) for name, source in sources.items() if source}
-    programs = {name: reader.read() for name, reader in readers.items()}
-    specs = {name: x._spec for reader in readers.values() for name, x in reader.tensors.items()}
-    frozen = set().union(*(reader.frozen for reader in readers.values()))
+
+    def read(source: Json) -> tuple[Traced, Builder]:
+        if header:
+            return _ProgramReader(header, source, builder := Builder()).read(), builder
+        return with_free_sizes(lambda builder: _ProgramReader(header, source, builder).read())
+
+    found = {name: read(source) for name, source in sources.items() if source}
+    programs = {name: traced for name, (traced, _) in found.items()}
+    builders = [builder for _, builder in found.values()]
+    specs = {name: x._spec for builder in builders for name, x in builder.tensors.items()}
+    frozen = set().union(*(builder.frozen for builder in builders))
     return Model(programs, dict(sorted(specs.items())), frozen, header.get("params"))
