@@ -72,7 +72,24 @@ def shape_of(x: np.ndarray, first: str) -> tuple[int | None, ...]:
     return (None, *x.shape[1:]) if first == "free" and x.ndim else x.shape
 
 
+def _repeats_results(x: Any) -> Any:
+    return x, x, x + 1, x + 1, paddle.ones([2])
+
+
+def _loops_over_rows(x: Any) -> Any:
+    assert x.shape[0] > 1
+    kept = [row * 2 if row.sum() > 0 else row for row in x if row[0] != 0]
+    return paddle.stack(kept), x[: (x > 0).sum().item() % 3]
+
+
+FUNCTIONS = {"repeated results": _repeats_results, "control flow": _loops_over_rows}
+
+
 def whole(name: str) -> Iterator[Model]:
+    if name in FUNCTIONS:
+        x = np.array([[1e-9, 2], [0, 1], [-3, 1], [2, 2]], "float32")
+        yield Model("", FUNCTIONS[name], [x], [InputSpec([None, 2])])
+        return
     model = MODELS[name]
     yield Model("", model.build(), list(model.inputs(2)), model.input_spec())
 
@@ -133,7 +150,7 @@ def main() -> int:
     parser.add_argument("--peers", required=True, help="a Python that has PaddlePaddle")
     args = parser.parse_args()
     peer, counts, refused = Peer(args.peers), collections.Counter(), []
-    for name in args.names or [*TABLE, *MODELS]:
+    for name in args.names or [*TABLE, *FUNCTIONS, *MODELS]:
         models = list(samples(name) if name in TABLE else whole(name))
         for label, outcome in outcomes(peer, models) if models else ():
             counts[outcome if outcome in ("ok", "not portable") else "failed"] += 1

@@ -21,7 +21,7 @@ _ARITHMETIC = """add subtract multiply divide floor_divide remainder maximum min
 _ACTIVATIONS = """relu relu6 silu softsign hardswish mish gelu elu celu selu leaky_relu hardsigmoid
     hardtanh hardshrink softshrink softplus thresholded_relu log_sigmoid tanhshrink"""
 _RENAMED = {"pow": "elementwise_pow", "log_sigmoid": "logsigmoid", "tanhshrink": "tanh_shrink"}
-_TESTS = "equal not_equal less_than less_equal greater_than greater_equal isnan isinf isfinite"
+_TESTS = "less_than less_equal greater_than greater_equal isnan isinf isfinite"
 
 
 @translates(f"{_ARITHMETIC} pow")
@@ -47,6 +47,16 @@ def _activation(g: Builder, call: Call, x: Wire, **attrs: Any) -> Wire | None:
 @translates(_TESTS)
 def _test(g: Builder, call: Call, *xs: Wire) -> Wire:
     return g(call.op.name, result(call), *xs)
+
+
+@translates("equal not_equal")
+def _equal(g: Builder, call: Call, x: Wire, y: Wire) -> Wire:
+    """Paddle's ops take floats that are within 1e-8 for equal."""
+    spec = result(call)
+    if x.dtype.kind != "f":
+        return g(call.op.name, spec, x, y)
+    same = g("logical_and", spec, g("less_equal", spec, x, y), g("greater_equal", spec, x, y))
+    return same if call.op is ops.equal else g("logical_not", spec, same)
 
 
 @translates("logical_and logical_or logical_xor logical_not", keeps=dtypes.ALL)

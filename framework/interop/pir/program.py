@@ -95,11 +95,10 @@ def _written(g: Builder, traced: Traced, graph: Graph, tensors: Mapping[str, Any
     results = g.inline(graph, [*feeds.values(), *map(held.get, traced.tensors)])
     results = [g.cast(x, var.spec.dtype) for x, var in zip(results, graph.outputs, strict=True)]
     targets = [*map(held.get, traced.updates), *map(feeds.get, traced.overwritten)]
-    # A runtime names a value after its fetch, and may reuse the memory of one that is written to.
-    taken = {*held.values(), *feeds.values()}
+    # The predictor names a value after its fetch, and merges equal ops unless an attribute differs.
     for n, x in enumerate(results):
-        results[n] = g("assign", x.spec, x) if x in taken else x
-        taken.add(x)
+        if results[1:] or x in (*held.values(), *feeds.values()):
+            (results[n],) = g.add("1.assign", [x], [x.spec], {"col": attribute("i32", n)})
     for x, target in zip(results[len(traced.fetches) :], targets, strict=True):
         g.note_inexact()
         g("assign_out_", x.spec, x, target)

@@ -12,15 +12,22 @@ from paddle.ops.core.sizes import Size
 from .builder import Builder, Wire, result, translates
 
 
-def _by_group(boxes: Operand, groups: Operand, offset: int) -> tuple[Operand, ...]:
+def _harmless(g: Builder, boxes: Wire, offset: int) -> Wire:
+    """Turn boxes with no area inside out, which keeps Paddle from finding that they overlap."""
+
+    def turned(x: Operand) -> Operand:
+        sides = x[..., 2:] - x[..., :2]
+        is_empty = ops.any(sides < 0 if offset else sides <= 0, x.ndim - 1, True)
+        return ops.where(is_empty, ops.where(ops.iota((4,)) < 2, math.inf, -math.inf), x)
+
+    return g.record(turned, boxes)
+
+
+def _by_group(boxes: Operand, groups: Operand) -> tuple[Operand, ...]:
     """Return the order that sorts boxes by group, those boxes, their scores and each group's count.
 
     The scores fall, and are 0 in a negative group. One more box is added, so that there is one.
-    A box with no area is turned inside out, which keeps Paddle from finding that it overlaps.
     """
-    sides = boxes[:, 2:] - boxes[:, :2]
-    is_empty = ops.any(sides < 0 if offset else sides <= 0, 1, True)
-    boxes = ops.where(is_empty, ops.where(ops.iota((4,)) < 2, math.inf, -math.inf), boxes)
     groups = ops.concat(groups, ops.full(-1, (1,), int64))
     boxes = ops.concat(boxes, ops.full(0, (1, 4), float32))
     order, count = ops.argsort(groups), groups.dims[0]
@@ -34,8 +41,8 @@ def _by_group(boxes: Operand, groups: Operand, offset: int) -> tuple[Operand, ..
 def _nms(g: Builder, call: Call, boxes: Wire, groups: Wire, **attrs: Any) -> Wire:
     """Each group is an image of Paddle's op, with one class."""
     g.note_inexact()
-    boxes, groups = g.cast(boxes, float32), g.cast(groups, int64)
-    order, *operands = g.record(lambda *xs: _by_group(*xs, attrs["offset"]), boxes, groups)
+    boxes = _harmless(g, g.cast(boxes, float32), attrs["offset"])
+    order, *operands = g.record(_by_group, boxes, g.cast(groups, int64))
     count = result(call).shape[0]
     types = Spec((count, 6), float32), Spec((count, 1), int32), operands[2].spec
     limits = 0.5, -1, attrs["limit"], attrs["threshold"], not attrs["offset"], attrs["eta"], -1
@@ -89,7 +96,7 @@ def _matrix_nms(
     g: Builder, call: Call, boxes: Wire, scores: Wire, *, sigma: Any, **how: Any
 ) -> Wire:
     g.note_inexact()
-    count = Size.unknown("kept")
+    boxes, count = _harmless(g, boxes, how["offset"]), Size.unknown("kept")
     types = scores.like((count, 6)), Spec((count, 1), int32), Spec(scores.shape[:1], int32)
     limits = how["least"], how["limit"], -1, -math.inf
     options = sigma is not None, sigma or 0.0, -1, not how["offset"]
