@@ -8,11 +8,33 @@ from paddle.devices import dtypes
 from paddle.devices.dtypes import bool_, int64
 from paddle.engine import Block, Call, scan
 from paddle.ops import Spec
+from paddle.ops.core.sizes import is_known
 
 from .builder import Builder, Wire, translates
-from .encoding import attribute
+from .encoding import Json, attribute
 
-_FLAG = Spec((), bool_)
+_FLAG, _COUNT = Spec((), bool_), Spec((), int64)
+
+
+def _allocated(g: Builder, x: Wire) -> Wire:
+    """An empty tensor leaves or enters a block with no memory, which `concat` does not survive."""
+    if is_known(*x.shape) and 0 not in x.shape:
+        return x
+    return g("expand", x.spec, x, [-1] * len(x.shape))
+
+
+def _with_blocks(
+    g: Builder, name: str, operands: Sequence[Wire], specs: Sequence[Spec], regions: list[Json]
+) -> list[Wire]:
+    """Add a branch or a loop whose first result is a count, and return the others.
+
+    The predictor drops one whose results are unused, so an assertion inside needs one outside.
+    """
+    count, *results = g.add(name, operands, specs)
+    g.ops[-1]["regions"] = regions
+    if any(op["#"] == "1.assert" for region in regions for op in region["blocks"][0]["ops"]):
+        _require_none(g, g("less_than", _FLAG, count, 0))
+    return [_allocated(g, x) for x in results]
 
 
 @translates("choose", keeps=dtypes.ALL)
@@ -24,12 +46,10 @@ def _choose(g: Builder, call: Call, index: Wire, *operands: Wire, blocks: Any, *
         if n == len(blocks) - 1:
             return h.run_block(blocks[n], [h.size(0), *operands], sizes)
         is_chosen, first = h("equal", index.like(dtype=bool_), index, n), Builder(h)
-        chosen = first.close(first.run_block(blocks[n], [first.size(0), *operands], sizes))
-        second = Builder(h)
-        other = second.close(from_block(second, n + 1))
-        results = h.add("1.if", [is_chosen], call.outputs)
-        h.ops[-1]["regions"] = [chosen, other]
-        return results
+        results = first.run_block(blocks[n], [first.size(0), *operands], sizes)
+        chosen, second = first.close([first.size(0), *results]), Builder(h)
+        other = second.close([second.size(0), *from_block(second, n + 1)])
+        return _with_blocks(h, "1.if", [is_chosen], [_COUNT, *call.outputs], [chosen, other])
 
     return from_block(g, 0)
 
@@ -43,15 +63,13 @@ def _loop(
 ) -> list[Wire]:
     """Add a loop. `iterate(builder, iteration, *state)` gives whether to go on, and the state."""
     g.note_inexact()
-    specs = [Spec((), int64), *(spec.like() for spec in specs)]
+    specs = [_COUNT, *(spec.like() for spec in specs)]
     given = [g("assign", spec, x) for x, spec in zip([g.size(0), *state], specs, strict=True)]
     starts, body = g("assign", _FLAG, g.reshape(g.cast(starts, bool_), ())), Builder(g)
-    iteration, *carried = map(body.argument, specs)
+    iteration, *carried = (_allocated(body, body.argument(spec)) for spec in specs)
     again, *following = iterate(body, iteration, *carried)
     region = body.close([body.reshape(body.cast(again, bool_), ()), iteration + 1, *following])
-    results = g.add("1.while", [starts, *given], specs)
-    g.ops[-1]["regions"] = [region]
-    return results[1:]
+    return _with_blocks(g, "1.while", [starts, *given], specs, [region])
 
 
 @translates("repeat", keeps=dtypes.ALL)

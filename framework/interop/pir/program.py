@@ -1,5 +1,6 @@
 """A whole program: its tensors, feeds, ops, updates and fetches."""
 
+import collections
 import contextlib
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 from paddle.engine import Graph, Trainable, replay, wants_gradient
 from paddle.interop.lowering.exporter import Unsupported
 from paddle.interop.lowering.exporter import traced as recorded
+from paddle.interop.lowering.sizes import FAR
 from paddle.interop.traced import Traced, described_shape
 from paddle.ops import Spec
 from paddle.ops.core.promotion import default_float
@@ -86,6 +88,13 @@ def _stops_gradients(graph: Graph) -> bool:
     )
 
 
+def _distinct(g: Builder, x: Wire, number: int) -> Wire:
+    """Copy by an op like no other. The predictor merges equal ops, and then loses their fetches."""
+    rows = g.reshape(x, x.shape or (1,))
+    whole = g("slice", rows.spec, rows, [0], [0], [FAR + number], [1])
+    return g("assign", x.spec, g.reshape(whole, x.shape))
+
+
 def _written(g: Builder, traced: Traced, graph: Graph, tensors: Mapping[str, Any]) -> Json:
     held = {name: g.wire(Spec(x.dims, x.dtype)) for name, x in tensors.items()}
     for name, x in held.items():
@@ -95,10 +104,12 @@ def _written(g: Builder, traced: Traced, graph: Graph, tensors: Mapping[str, Any
     results = g.inline(graph, [*feeds.values(), *map(held.get, traced.tensors)])
     results = [g.cast(x, var.spec.dtype) for x, var in zip(results, graph.outputs, strict=True)]
     targets = [*map(held.get, traced.updates), *map(feeds.get, traced.overwritten)]
-    # The predictor names a value after its fetch, and merges equal ops unless an attribute differs.
+    kinds = collections.Counter((x.dtype, len(x.shape)) for x in results)
     for n, x in enumerate(results):
-        if results[1:] or x in (*held.values(), *feeds.values()):
-            (results[n],) = g.add("1.assign", [x], [x.spec], {"col": attribute("i32", n)})
+        if kinds[x.dtype, len(x.shape)] > 1:
+            results[n] = _distinct(g, x, n)
+        elif x in (*held.values(), *feeds.values()):
+            results[n] = g("assign", x.spec, x)
     for x, target in zip(results[len(traced.fetches) :], targets, strict=True):
         g.note_inexact()
         g("assign_out_", x.spec, x, target)
