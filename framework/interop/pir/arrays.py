@@ -75,6 +75,11 @@ def _broadcast(g: Builder, call: Call, x: Wire, **_: Any) -> Wire:
     return g.expand(x, result(call).shape)
 
 
+@translates("tile", keeps=_MOVED)
+def _tile(g: Builder, call: Call, x: Wire, *, repeats: Shape) -> Wire:
+    return g("tile", result(call, x), x, repeats) if repeats else x
+
+
 @translates("concat stack", keeps=_MOVED)
 def _join(g: Builder, call: Call, *xs: Wire, axis: int) -> Wire:
     return g(call.op.name, result(call, xs[0]), [g.cast(x, xs[0].dtype) for x in xs], axis)

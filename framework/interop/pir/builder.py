@@ -23,6 +23,13 @@ from .encoding import Json, Type, attribute, write_type
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+#: Other ops take as many axes as Paddle's tensors can have, which is 9.
+_MOST_AXES = {
+    **dict.fromkeys(["1.slice", "1.strided_slice", "1.set_value_with_tensor", "1.index_put"], 6),
+    **{"1.tile": 6, "1.pad": 6, "1.expand": 8},
+}
+
+
 class Inexact(Exception):
     """Paddle's ops will give the same results, but read back they would be another graph."""
 
@@ -131,6 +138,10 @@ class Builder(Exporter):
     ) -> list[Wire]:
         """Add an op whose name has its dialect's number, and whose attributes are encoded."""
         results = list(map(self.wire, types))
+        specs = [x.spec for x in (*operands, *results) if x and isinstance(x.spec, Spec)]
+        most = _MOST_AXES.get(name, 9)
+        if any(spec.ndim > most for spec in specs):
+            raise Unsupported(f"Paddle's {name[2:]} takes tensors of at most {most} axes")
         self.ops.append(
             {
                 "#": name,
@@ -274,8 +285,8 @@ class Builder(Exporter):
         return {"#": f"region_{number}", "blocks": [block]}
 
     def close(self, results: Sequence[Wire]) -> Json:
-        """End a branch or a loop's body. It yields copies, since Paddle may write to them."""
-        self.add("2.yield", [self("assign", x.spec, x) for x in results], [])
+        """End a branch or a loop's body, and return its region."""
+        self.add("2.yield", results, [])
         self.root._open.pop()
         return self.block()
 

@@ -8,7 +8,7 @@ from paddle.devices import dtypes
 from paddle.devices.dtypes import bool_, int64
 from paddle.engine import Block, Call, scan
 from paddle.ops import Spec
-from paddle.ops.core.sizes import is_known
+from paddle.ops.core.sizes import Size, is_known
 
 from .builder import Builder, Wire, translates
 from .encoding import Json, attribute
@@ -16,25 +16,59 @@ from .encoding import Json, attribute
 _FLAG, _COUNT = Spec((), bool_), Spec((), int64)
 
 
-def _allocated(g: Builder, x: Wire) -> Wire:
-    """An empty tensor leaves or enters a block with no memory, which `concat` does not survive."""
-    if is_known(*x.shape) and 0 not in x.shape:
-        return x
-    return g("expand", x.spec, x, [-1] * len(x.shape))
+def _may_be_empty(spec: Spec) -> bool:
+    return not is_known(*spec.shape) or 0 in spec.shape
+
+
+def _packed_specs(specs: Sequence[Spec]) -> list[Spec]:
+    """Return the specs of what `_packed` makes of tensors."""
+    packed = [_COUNT]
+    for spec in specs:
+        pair = spec.like([Size.unknown("size")]), Spec([spec.ndim], int64)
+        packed += pair if _may_be_empty(spec) else [spec.like()]
+    return packed
+
+
+def _packed(g: Builder, count: Wire, xs: Sequence[Wire], specs: Sequence[Spec]) -> list[Wire]:
+    """Return copies of a count and of tensors, to enter or leave a block.
+
+    Paddle leaves a block's earlier result in the place of an empty one. So a tensor that may be
+    empty goes as its elements with one more, and its shape.
+    """
+    kinds = iter(_packed_specs(specs))
+    packed = [g("assign", next(kinds), count)]
+    for x, spec in zip(xs, specs, strict=True):
+        x, kind = g.cast(x, spec.dtype), next(kinds)
+        if _may_be_empty(spec):
+            parts = g("reshape", kind, x, [-1]), g("full", kind.like([1]), [1], 0.0, x.dtype)
+            packed += g("concat", kind, parts), g("shape64", next(kinds), x)
+        else:
+            packed.append(g("assign", kind, x))
+    return packed
+
+
+def _unpacked(g: Builder, packed: Sequence[Wire], specs: Sequence[Spec]) -> list[Wire]:
+    rest, tensors = iter(packed[1:]), []
+    for spec in specs:
+        x = next(rest)
+        if _may_be_empty(spec):
+            x = g("reshape", spec.like(), g("slice", x.spec, x, [0], [0], [-1], [1]), next(rest))
+        tensors.append(x)
+    return tensors
 
 
 def _with_blocks(
     g: Builder, name: str, operands: Sequence[Wire], specs: Sequence[Spec], regions: list[Json]
 ) -> list[Wire]:
-    """Add a branch or a loop whose first result is a count, and return the others.
+    """Add a branch or a loop whose results are packed.
 
     The predictor drops one whose results are unused, so an assertion inside needs one outside.
     """
-    count, *results = g.add(name, operands, specs)
+    results = g.add(name, operands, _packed_specs(specs))
     g.ops[-1]["regions"] = regions
     if any(op["#"] == "1.assert" for region in regions for op in region["blocks"][0]["ops"]):
-        _require_none(g, g("less_than", _FLAG, count, 0))
-    return [_allocated(g, x) for x in results]
+        _require_none(g, g("less_than", _FLAG, results[0], 0))
+    return _unpacked(g, results, specs)
 
 
 @translates("choose", keeps=dtypes.ALL)
@@ -42,16 +76,25 @@ def _choose(g: Builder, call: Call, index: Wire, *operands: Wire, blocks: Any, *
     g.note_inexact()
     index, sizes = g.cast(index, int64), list(map(g.size, attrs["sizes"]))
 
+    def run(h: Builder, n: int) -> list[Wire]:
+        return h.run_block(blocks[n], [h.size(0), *operands], sizes)
+
+    def branch(outer: Builder, build: Callable[[Builder, int], list[Wire]], n: int) -> Json:
+        h = Builder(outer)
+        return h.close(_packed(h, h.size(0), build(h, n), call.outputs))
+
     def from_block(h: Builder, n: int) -> list[Wire]:
         if n == len(blocks) - 1:
-            return h.run_block(blocks[n], [h.size(0), *operands], sizes)
-        is_chosen, first = h("equal", index.like(dtype=bool_), index, n), Builder(h)
-        results = first.run_block(blocks[n], [first.size(0), *operands], sizes)
-        chosen, second = first.close([first.size(0), *results]), Builder(h)
-        other = second.close([second.size(0), *from_block(second, n + 1)])
-        return _with_blocks(h, "1.if", [is_chosen], [_COUNT, *call.outputs], [chosen, other])
+            return run(h, n)
+        is_chosen = h("equal", index.like(dtype=bool_), index, n)
+        regions = [branch(h, run, n), branch(h, from_block, n + 1)]
+        return _with_blocks(h, "1.if", [is_chosen], call.outputs, regions)
 
     return from_block(g, 0)
+
+
+def _flag(g: Builder, x: Wire) -> Wire:
+    return g("assign", _FLAG, g.reshape(g.cast(x, bool_), ()))
 
 
 def _loop(
@@ -63,13 +106,11 @@ def _loop(
 ) -> list[Wire]:
     """Add a loop. `iterate(builder, iteration, *state)` gives whether to go on, and the state."""
     g.note_inexact()
-    specs = [_COUNT, *(spec.like() for spec in specs)]
-    given = [g("assign", spec, x) for x, spec in zip([g.size(0), *state], specs, strict=True)]
-    starts, body = g("assign", _FLAG, g.reshape(g.cast(starts, bool_), ())), Builder(g)
-    iteration, *carried = (_allocated(body, body.argument(spec)) for spec in specs)
-    again, *following = iterate(body, iteration, *carried)
-    region = body.close([body.reshape(body.cast(again, bool_), ()), iteration + 1, *following])
-    return _with_blocks(g, "1.while", [starts, *given], specs, [region])
+    given, body = [_flag(g, starts), *_packed(g, g.size(0), state, specs)], Builder(g)
+    arguments = list(map(body.argument, _packed_specs(specs)))
+    again, *following = iterate(body, arguments[0], *_unpacked(body, arguments, specs))
+    region = body.close([_flag(body, again), *_packed(body, arguments[0] + 1, following, specs)])
+    return _with_blocks(g, "1.while", given, specs, [region])
 
 
 @translates("repeat", keeps=dtypes.ALL)
@@ -77,7 +118,6 @@ def _repeat(
     g: Builder, call: Call, starts: Wire, *operands: Wire, body: Block, **attrs: Any
 ) -> Any:
     state, constants = scan.parts(operands, len(call.outputs))
-    state = [g.cast(x, spec.dtype) for x, spec in zip(state, call.outputs, strict=True)]
     sizes = list(map(g.size, attrs["sizes"]))
     return _loop(
         g, starts, state, call.outputs, lambda h, *xs: h.run_block(body, [*xs, *constants], sizes)
@@ -103,7 +143,6 @@ def _scan(g: Builder, call: Call, *operands: Wire, summed: int, reverse: bool, *
         totals = [h.record(ops.add, *pair) for pair in zip(totals, terms, strict=True)]
         return [h.record(lambda n: n + 1 < length, iteration), *rows[:carried], *stacks, *totals]
 
-    states = [g.cast(x, spec.dtype) for x, spec in zip(states, call.outputs, strict=False)]
     return _loop(g, g.size(length), [*states, *zeros], call.outputs, iterate)
 
 
