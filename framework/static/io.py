@@ -135,7 +135,7 @@ def serialize_persistables(
 
 
 def _as_static(model: Model) -> Traced:
-    traced = model.forward
+    traced = model.declared or model.forward
     program: Any = traced.program
     program.stored = model.specs  # for `deserialize_persistables`
     for name in model.frozen & traced.tensors.keys():
