@@ -48,6 +48,8 @@ class Variable:
     def shape(self) -> list[int]:
         return list(self._spec.shape) if self._spec else []
 
+    _get_dims = shape
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if self._spec is None:
             raise precondition_not_met(f"the variable {self.name!r} has no value yet")

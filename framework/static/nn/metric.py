@@ -5,7 +5,7 @@ from typing import Any
 import paddle
 from paddle import ops
 from paddle.devices.errors import invalid_argument
-from paddle.engine import Tensor, write_in_place
+from paddle.engine import Tensor, unique_name, write_in_place
 from paddle.tensor.conventions import public
 from paddle.tensor.creation import create_global_var
 
@@ -27,6 +27,11 @@ def _area(curve: str, *counts: Any) -> Any:
     if curve == "PR":
         return (positive * found / (found + mistaken).clip(1)).sum() / found[-1].clip(1)
     return (negative * (found - positive / 2)).sum() / (found[-1] * mistaken[-1]).clip(1)
+
+
+def _histogram(rows: int, bins: int) -> Tensor:
+    """Programs start each epoch's count afresh by zeroing the variables of this name."""
+    return create_global_var([rows, bins], 0, "int64", name=unique_name("_generated_var"))
 
 
 @public
@@ -59,7 +64,7 @@ def auc(
     recent, total = [], []
     for chosen in (truth, ~truth):
         counts = ops.tally(ops.where(chosen, numbers, -1), None, bins)[None]
-        every, last = (create_global_var([n, bins], 0, "int64") for n in (1, slide_steps or 1))
+        every, last = (_histogram(n, bins) for n in (1, slide_steps or 1))
         total.append(write_in_place(every, every + counts))
         window = paddle.concat([last[1:], counts]) if slide_steps else last + counts
         recent.append(write_in_place(last, window))
