@@ -1,0 +1,5 @@
+"""Features of sound."""
+
+from . import features, functional
+
+__all__ = ["features", "functional"]
