@@ -66,6 +66,7 @@ class _Call:
     def __init__(self, layer: type["PyLayer"], arguments: Sequence[Any]) -> None:
         self.layer, self.specs = layer, [x._spec for x in _tensors(arguments)]
         self.is_tensor = [isinstance(x, Operand) for x in arguments]
+        self.stops = [x.stop_gradient for x in _tensors(arguments)]
         self.context = PyLayerContext()
         self.context._name = layer.__name__
         self._as_result: list[Any] = []  # set while backward runs
@@ -124,6 +125,8 @@ class _Call:
         name, count = self.layer.__name__, len(self.specs)
         if len(found) > count and len(found) == len(self.is_tensor):  # PyTorch's form
             found = [grad for grad, counts in zip(found, self.is_tensor, strict=True) if counts]
+        if all(self.stops[len(found) :]):  # The last may be left out, if they want none.
+            found += [None] * (count - len(found))
         if len(found) != count:
             raise invalid_argument(
                 f"{name}: backward returned {len(found)} gradients, expected one for each of "

@@ -98,3 +98,10 @@ def test_our_seed_does_not_disturb_numpys_numbers():
     first = np.random.randn()
     paddle.seed(1)
     assert [first, *np.random.randn(2)] == np.random.RandomState(4).randn(3).tolist()
+
+
+def test_a_trainer_can_have_batches_joined():
+    for kind in (paddle.io.BatchSampler, paddle.io.DistributedBatchSampler):
+        sampler = kind(range(5), batch_size=2)
+        sampler._acc_steps = 2
+        assert (list(sampler), len(sampler)) == ([[0, 1, 2, 3], [4]], 2)

@@ -21,6 +21,9 @@ def batch_count(samples: int, batch_size: int, drop_last: bool) -> int:
 class BatchSampler(Sampler[list[int]]):
     """The indices of a dataset, or those of a sampler, in lists of `batch_size`."""
 
+    #: Trainers set this to have that many batches joined into one.
+    _acc_steps = 1
+
     def __init__(
         self,
         dataset: Any = None,
@@ -39,10 +42,10 @@ class BatchSampler(Sampler[list[int]]):
         self.batch_size = count("BatchSampler", "batch_size", batch_size)
 
     def __iter__(self) -> Iterator[list[int]]:
-        return chunks(self.sampler, self.batch_size, self.drop_last)
+        return chunks(self.sampler, self.batch_size * self._acc_steps, self.drop_last)
 
     def __len__(self) -> int:
-        return batch_count(len(self.sampler), self.batch_size, self.drop_last)
+        return batch_count(len(self.sampler), self.batch_size * self._acc_steps, self.drop_last)
 
 
 class DistributedBatchSampler(BatchSampler):
@@ -83,10 +86,10 @@ class DistributedBatchSampler(BatchSampler):
         whole, rest = np.split(order, [rounds * self.nranks * self.batch_size])
         dealt = whole.reshape(rounds, self.nranks, self.batch_size)[:, self.local_rank]
         own = np.append(dealt, np.split(rest, self.nranks)[self.local_rank])
-        yield from chunks(map(int, own), self.batch_size, self.drop_last)
+        yield from chunks(map(int, own), self.batch_size * self._acc_steps, self.drop_last)
 
     def __len__(self) -> int:
-        return batch_count(self.num_samples, self.batch_size, self.drop_last)
+        return batch_count(self.num_samples, self.batch_size * self._acc_steps, self.drop_last)
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the next shuffle."""
