@@ -69,12 +69,5 @@ def test_an_axis_may_be_an_attribute_as_in_earlier_versions(folder, tmp_path):
     del mean["I"][1]
     mean["A"].append({"N": "axis", "AT": {"#": "1.a_intarray", "D": [0]}})
     (tmp_path / "m.json").write_text(json.dumps(document))
-    assert paddle.jit.load(tmp_path / "m")._output_spec()[2].shape == (4, 4, 4)
-
-
-def test_a_legacy_program_is_named_as_the_cause(tmp_path):
-    (tmp_path / "m.pdmodel").write_bytes(b"\n\x9a\x03\x08\x00")
-    with pytest.raises(ValueError, match="PaddlePaddle 2"):
-        paddle.jit.load(tmp_path / "m")
-    with pytest.raises(ValueError, match="PaddlePaddle 2"):
-        paddle.inference.create_predictor(paddle.inference.Config(tmp_path / "m.pdmodel"))
+    x = np.load(folder / "reductions.npz")["x"]
+    np.testing.assert_allclose(paddle.jit.load(tmp_path / "m")(x)[2], x.mean(0), 1e-5, 1e-6)

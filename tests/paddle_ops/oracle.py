@@ -8,8 +8,7 @@ It may start with several names, which makes a call of each. Marks:
     static: call    PaddlePaddle has it in a Program alone.
     call => other   PaddlePaddle cannot run it on the CPU, or is wrong; `other` gives its results.
 
-Run it with 3.3.1 first. Then 2.6.2 adds the old ops that 3.3.1 has lost, and 3.0 to 3.2 add their
-exports where those differ.
+Run it with 3.3.1 first. Then 3.0 to 3.2 add their exports where those differ.
 """
 
 import contextlib
@@ -27,6 +26,13 @@ import paddle
 from paddle import _C_ops, _legacy_C_ops, static
 
 STORE = Path(__file__).with_name("expected.xz")
+#: PaddlePaddle's gradients of these calls differ from their slopes, or leave out some results.
+_OTHER_SLOPES = r"""mish spectral_norm shuffle_channel svd eigvalsh lu_solve cholesky_solve fill
+    triangular_solve masked_fill send_uv p_norm.*0.5 (norm|cross_entropy_with_softmax).*\)$
+    batch_norm.*:\d\]$"""
+_NO_GRADIENTS = re.compile(
+    r"^\w+: |=>|_\(|_grad|old\.|" + "|".join(rf"\b{x}(?![a-z_])" for x in _OTHER_SLOPES.split())
+)
 
 
 def read_calls():
@@ -133,6 +139,16 @@ def run_eagerly(call, is_oracle=False):
     return {"results": described(results, is_random), "changed": changed}
 
 
+def gradients(call):
+    """Return the gradients of a weighted sum of a call's results with respect to its inputs."""
+    inputs = Inputs(call, lambda x, _: paddle.to_tensor(x, stop_gradient=x.dtype.kind != "f"))
+    results = leaves(eval(parts(call)[0], {}, inputs))
+    ys = [y for y in results if y is not None and y.is_floating_point() and not y.stop_gradient]
+    weights = [paddle.to_tensor(inputs.random.uniform(1, 2, y.shape)).astype(y.dtype) for y in ys]
+    paddle.autograd.backward(ys, weights)
+    return described([x.grad for x in inputs.x], False)
+
+
 class _Rehearsal:
     """Makes a call's inputs, and runs no op."""
 
@@ -208,9 +224,15 @@ def run_program(call):
 
 def ask(call, known):
     """Return what is known of a call, with what this version of PaddlePaddle adds."""
-    if known is None and call.startswith("static:") and " => " not in call:
+    if paddle.__version__ < "3.3" and call.startswith(("argmax", "argmin")):
+        return known  # they took other arguments
+    is_new = known is None
+    if is_new and call.startswith("static:") and " => " not in call:
         known = {"results": run_program(call), "changed": {}, "files": []}
     known = known or run_eagerly(call, is_oracle=True) | {"files": []}
+    if is_new and not _NO_GRADIENTS.search(call):
+        with contextlib.suppress(Exception):  # not every op has them
+            known["gradients"] = gradients(call)
     if "old." in call or call.startswith("eager:"):
         return known
     with contextlib.suppress(Exception):  # a Program of PaddlePaddle's cannot hold every op

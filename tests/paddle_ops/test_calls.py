@@ -33,6 +33,14 @@ def attributes(op):
     return {x["N"]: x["AT"] for x in op["A"]}
 
 
+def free_first_size(document):
+    """Leave a size free, as an exported model does with its batch."""
+    for op in oracle.ops_of(document):
+        if op["#"] == "1.data" and attributes(op)["name"]["D"] == "x0":
+            shape = op["O"][0]["TT"]["D"][1]
+            shape[:1] = [-1 if n > 1 else n for n in shape[:1]]
+
+
 @pytest.fixture(autouse=True)
 def seeded():
     paddle.seed(0)
@@ -46,6 +54,11 @@ def test_eager_mode(call):
     check([*found["changed"].values()], [*known["changed"].values()], call)
 
 
+@pytest.mark.parametrize("call", [x for x in CALLS if "gradients" in STORE.get(x, {})], ids=str)
+def test_gradients(call):
+    check(oracle.gradients(call), STORE[call]["gradients"], call)
+
+
 @pytest.mark.parametrize("call", CALLS, ids=str)
 def test_a_program(call):
     check(oracle.run_program(call), oracle.leaves(STORE[call]["results"]), call)
@@ -57,6 +70,7 @@ def test_exports(call, tmp_path):
     for document in STORE[call]["files"]:
         fetches = [attributes(op) for op in oracle.ops_of(document) if op["#"] == "1.fetch"]
         known = [results[x["col"]["D"]] for x in fetches]
+        free_first_size(document)
         (tmp_path / "m.json").write_text(json.dumps(document))
         found = paddle.jit.load(tmp_path / "m")(*oracle.arrays_of(call))
         check(oracle.described(oracle.leaves(found), call.startswith("random:")), known, call)

@@ -84,6 +84,13 @@ def test_assert_and_select_input():
     assert [_C_ops.select_input(paddle.to_tensor([n]), *pair).item() for n in (0, 1)] == [0, 1]
 
 
+def test_rms_norm_means_the_fused_op_in_files_from_before_3_3():
+    x, residual, weight = paddle.full([1, 2], 1.0), paddle.full([1, 2], 2.0), paddle.full([2], 5.0)
+    operands, attrs = [x, None, residual, weight, None], {"epsilon": 0.0, "begin_norm_axis": 1}
+    y, total = calls.record(calls.find("rms_norm"), operands, attrs, {0, 1})
+    assert paddle.allclose(y[0], weight) and total.tolist() == [[3, 3]]
+
+
 def test_read_file_and_decode_jpeg(tmp_path):
     Image.new("RGB", (3, 2), "white").save(path := tmp_path / "white.jpg")
     data = _C_ops.read_file(str(path), paddle.uint8, paddle.CPUPlace())

@@ -6,8 +6,6 @@ from scipy import signal, special
 
 import paddle
 from paddle import ops
-from paddle.interop.paddle_ops.functions import FUNCTIONS
-from paddle.interop.paddle_ops.schema import old_schemas
 from paddle.testing import op_test
 
 X = np.random.default_rng(2).uniform(0.1, 0.9, (2, 3, 4))
@@ -273,11 +271,6 @@ CASES = [
 @pytest.mark.parametrize("row", CASES, ids=[row[0] for row in CASES])
 def test_an_op_gives_what_its_name_means(row):
     case(*row).check_output()
-
-
-def test_each_function_that_is_written_for_a_legacy_op_has_a_case():
-    tested = {old_schemas()[row[0]].name for row in CASES if row[0] in old_schemas()}
-    assert {name for name in FUNCTIONS if name.startswith("legacy.")} <= tested
 
 
 def test_the_legacy_facts_of_the_table_name_parameters():

@@ -32,7 +32,7 @@ _SYNONYMS = (
     ("transposey", "transy"),
 )
 _USUAL = {name: names[0] for names in _SYNONYMS for name in names}
-_BY_CODE = {int(dtype): dtype for dtype in dtypes.ALL}
+_BY_CODE = {int(dtype): dtype for dtype in dtypes.ALL + dtypes.FLOAT8}
 
 
 class Misfit(ValueError):
@@ -183,7 +183,8 @@ class Binding:
     def __call__(self, slots: dict[str, Any]) -> Any:
         """Call the function, given the tensor or the list of tensors of each input."""
         if self.aligned_at != -1:
-            pair = _aligned(*map(slots.get, sorted(slots)), axis=self.aligned_at)
+            x, y = map(slots.get, sorted(slots))
+            pair = _aligned(x, y, self.aligned_at)
             slots = dict(zip(sorted(slots), pair, strict=True))
         arguments = {}
         for name, parameter in self.signature.parameters.items():

@@ -71,7 +71,8 @@ def _memory_efficient(
 @runs("self_dp_attention")
 def _self_attention(x: Any, alpha: float, mask: Any = None) -> Any:
     """`x` is [batch, length, 3, heads, size]."""
-    return F.scaled_dot_product_attention(*x.unbind(2), mask, scale=alpha)
+    q, k, v = x.unbind(2)
+    return F.scaled_dot_product_attention(q, k, v, mask, scale=alpha)
 
 
 @runs("multihead_matmul")

@@ -121,7 +121,7 @@ def _prior_box(
     min_max_aspect_ratios_order: bool,
 ) -> Any:
     sizes = min_sizes, max_sizes or None, aspect_ratios, variances
-    options = flip, clip, [step_w, step_h], offset, min_max_aspect_ratios_order
+    options: Any = flip, clip, [step_w, step_h], offset, min_max_aspect_ratios_order
     return tuple(vision.prior_box(x, image, *sizes, *options))
 
 

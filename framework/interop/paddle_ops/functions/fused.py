@@ -3,6 +3,7 @@
 from typing import Any
 
 import paddle
+from paddle.engine import as_tuple
 from paddle.incubate.nn import functional as fused
 from paddle.incubate.nn.functional.linear import activated, plus
 from paddle.nn import functional as F
@@ -16,7 +17,7 @@ from .table import define, runs
 def _activated(x: Any, name: str, alpha: float = 0) -> Any:
     if name in ("", "identity"):
         return x
-    others = {"sigmoid": F.sigmoid, "tanh": F.tanh, "swish": F.silu, "silu": F.silu}
+    others: Any = {"sigmoid": F.sigmoid, "tanh": F.tanh, "swish": F.silu, "silu": F.silu}
     return activated(x, name, **others, leaky_relu=lambda x: F.leaky_relu(x, alpha))
 
 
@@ -81,6 +82,38 @@ def _dropout_layer_norm(
 def _add_group_norm(x: Any, residual: Any, activation: str, **norm: Any) -> Any:
     y, *statistics = group_norm(total := plus(x, residual), **norm)
     return _activated(y, activation), total, *statistics
+
+
+def _dropout_mode(first: str, second: str) -> str:
+    if first != second:
+        raise NotImplementedError(f"got the dropouts {first!r} and {second!r}, expected one kind")
+    return first if first == "upscale_in_train" else "downscale_in_infer"
+
+
+def _renamed(given: dict[str, Any], **names: str) -> dict[str, Any]:
+    return {names.get(name, name): x for name, x in given.items()}
+
+
+@runs("fused_attention")
+def _attention_block(
+    is_test: bool, attn_dropout_implementation: str, dropout_implementation: str, **rest: Any
+) -> tuple[Any, ...]:
+    rest = _renamed(rest, ln_scale="pre_ln_scale", ln_bias="pre_ln_bias", epsilon="pre_ln_epsilon")
+    rest = _renamed(rest, ln_scale_2="ln_scale", ln_bias_2="ln_bias", src_mask="attn_mask")
+    rest = _renamed(rest, out_linear_weight="linear_weight", out_linear_bias="linear_bias")
+    mode = _dropout_mode(attn_dropout_implementation, dropout_implementation)
+    y, *cache = as_tuple(fused.fused_multi_head_attention(**rest, training=not is_test, mode=mode))
+    return *[None] * 18, *(cache or [None]), y
+
+
+@runs("fused_feedforward")
+def _feedforward_block(
+    is_test: bool, dropout1_implementation: str, dropout2_implementation: str, **rest: Any
+) -> Any:
+    rest = _renamed(rest, dropout1_prob="dropout1_rate", dropout2_prob="dropout2_rate")
+    mode = _dropout_mode(dropout1_implementation, dropout2_implementation)
+    rest = _renamed(rest, act_method="activation")
+    return fused.fused_feedforward(**rest, training=not is_test, mode=mode)
 
 
 define(

@@ -44,8 +44,8 @@ define(
     {
         **{f"{x}_grad": functools.partial(_gradients, x, y) for x, y in _DIFFERENTIATED.items()},
         "reshape_grad flatten_grad": lambda x, out_grad: out_grad.reshape(x.dims),
-        "topk_grad": lambda x, indices, out_grad, axis: paddle.zeros_like(x).put_along_axis(
-            indices, out_grad, axis, broadcast=False
+        "topk_grad": lambda x, indices, out_grad, axis: paddle.put_along_axis(
+            paddle.zeros_like(x), indices, out_grad, axis, broadcast=False
         ),
     }
 )

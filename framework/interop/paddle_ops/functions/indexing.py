@@ -4,7 +4,7 @@ from typing import Any
 
 import paddle
 from paddle import ops
-from paddle.ops.core.sizes import is_known
+from paddle.ops.core.sizes import apply, is_known
 from paddle.tensor.arguments import ints, single
 
 from .creation import constant
@@ -61,7 +61,11 @@ def _unstack(x: Any, axis: int, num: int = 0) -> list[Any]:
 
 @runs("split split_with_num legacy.split")
 def _split(x: Any, axis: Any, sections: Any = (), num: int = 0) -> list[Any]:
-    return list(paddle.split(x, num or list(ints(sections)), axis))
+    sizes = list(ints(sections))
+    if not is_known(*sizes) and not any(is_known(n) and n < 0 for n in sizes):
+        rest = x.dims[single(axis)] - sum(sizes)  # any of them may turn out to be -1
+        sizes = [n - apply(min, n, 0) * rest for n in sizes]
+    return list(paddle.split(x, num or sizes, axis))
 
 
 def _addresses(x: Any, index: Any, dims: Any, strides: Any, sizes: Any, steps: Any, at: int) -> Any:

@@ -74,7 +74,7 @@ def _hsigmoid_loss(
 
 @runs("margin_cross_entropy")
 def _margin_cross_entropy(**arguments: Any) -> Any:
-    options = {"group": False, "return_softmax": True, "reduction": None}
+    options: Any = {"group": False, "return_softmax": True, "reduction": None}
     loss, softmax = F.margin_cross_entropy(**arguments, **options)
     return softmax, loss
 

@@ -124,7 +124,7 @@ _REDUCTIONS = (
 define(
     {
         **{name: _reduction(getattr(paddle, name)) for name in _REDUCTIONS},
-        "std": _reduction(lambda x, **options: paddle.var(x, **options).sqrt()),
+        "std": _reduction(lambda x, **options: paddle.sqrt(paddle.var(x, **options))),
         "variance": _reduction(functools.partial(paddle.var, correction=0)),
         "median": _median(paddle.median),
         "nanmedian": _median(paddle.nanmedian),

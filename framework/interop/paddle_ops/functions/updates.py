@@ -50,7 +50,7 @@ def _momentum(
     **step: Any,
 ) -> Any:
     l2 = regularization_coeff if regularization_method == "l2_decay" else None
-    options = {"scale": rescale_grad, "l2": l2, "nesterov": use_nesterov}
+    options: Any = {"scale": rescale_grad, "l2": l2, "nesterov": use_nesterov}
     return _update(ops.momentum, (mu,), (velocity,), **step, **options)
 
 
