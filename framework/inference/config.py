@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from paddle.devices import Place, as_place
 from paddle.devices.errors import invalid_argument
 from paddle.interop.model_file import loading
-from paddle.interop.model_file.reader import Model
+from paddle.interop.model_file.building import Model
 
 
 class PrecisionType(enum.IntEnum):
