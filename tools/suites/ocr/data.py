@@ -79,6 +79,13 @@ def pages(folder: Path, count: int, sizes: tuple[int, int] = (320, 416), texts: 
     save(folder, ((image, json.dumps(boxes)) for image, boxes in drawn))
 
 
+def flat_pages(folder: Path, count: int) -> None:
+    """Write pages whose corners are in one flat list, as CentripetalText reads them."""
+    pages(folder, count)
+    labels = folder / "labels.txt"
+    labels.write_text(labels.read_text().replace("], [", ", ").replace("[[", "[").replace("]]", "]"))
+
+
 def words(folder: Path, count: int) -> None:
     rng = np.random.default_rng(0)
     save(folder, ((strip(text), text) for text in (word(rng) for _ in range(count))))

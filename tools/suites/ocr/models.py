@@ -1,15 +1,16 @@
 """Trains, evaluates, exports and predicts one model of each kind, with PaddleOCR's own scripts."""
 
+import itertools
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..jobs import Context, Failed
-from ..lockstep import Case, Lockstep, compare
+from ..lockstep import Case, Lockstep, Outcome, compare
 from . import configs
 
 SCRIPTS = Path(__file__).resolve().parent / "scripts"
@@ -30,6 +31,8 @@ class Model:
     batch: int = 2
     learning_rate: float = 0.001
     settings: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether Paddle's export has a step too many: it counts a loop on once more after `break`.
+    overruns: bool = False
 
 
 MODELS = {
@@ -62,6 +65,7 @@ MODELS = {
         epochs=6,
         learning_rate=0.003,
         settings={"max_text_length": 20, "max_len": 128, "size": [128, 128]},
+        overruns=True,
     ),
     "formula": Model(
         "rec/LaTeX_OCR_rec.yaml",
@@ -70,7 +74,8 @@ MODELS = {
         " --rec_batch_num=1",
         epochs=4,
         learning_rate=0.0005,
-        settings={"cal_bleu_score": False},
+        # predict_rec.py refuses every named model but PP-OCRv5.
+        settings={"cal_bleu_score": False, "model_name": None},
     ),
 }
 
@@ -122,32 +127,50 @@ def exported(context: Context, side: str, config: Path, weights: Path, json: boo
 
 
 def lockstep(context: Context) -> Lockstep:
-    return Lockstep(context, ["tools.program", "albumentations"], QUIET)
+    return Lockstep(context, ["tools.program", "albumentations"], QUIET, int(context.timeout))
 
 
 def script(context: Context, name: str, *args: object, tolerance: float = 2e-3) -> Case:
     return Case([SCRIPTS / "watched.py", source(context) / name, *args], tolerance=tolerance)
 
 
-def check(model: Model, context: Context) -> str:
-    """Run the four scripts on both frameworks, and have each predict from the other's export."""
-    _, weights = fitted(context, model, "fitted")
-    config = prepared(context, model, "compared", STEPS)
-    args = "-c", config, *options(pretrained_model=weights, save_inference_dir="model")
-    predict = [x.format(source=source(context)) for x in model.predict.split()]
+def cropped(outcome: Outcome, like: Outcome) -> Outcome:
+    """Leave out one more step of a decoder's outputs than `like` has."""
+    notes = [
+        (kind, x[:, :-1] if x.shape[1] == y.shape[1] + 1 else x)
+        for (kind, x), (_, y) in zip(outcome.notes, like.notes, strict=True)
+    ]
+    return replace(outcome, notes=notes)
+
+
+def check_prediction(model: Model, runs: Lockstep, images: Path) -> str:
+    """Have each framework predict from each one's export, and compare that with ours from ours."""
+    command = [x.format(source=source(runs.context)) for x in model.predict.split()]
     # PaddlePaddle 3.3.1 cannot run the detector with oneDNN.
-    predict += ["--use_gpu=false", "--enable_mkldnn=false", "--cpu_threads=1"]
+    command += ["--use_gpu=false", "--enable_mkldnn=false", "--cpu_threads=1"]
+    case = {"predict": script(runs.context, *command, f"--image_dir={images}")}
+    pairs = itertools.product(runs.context.pythons, repeat=2)
+    outcomes = {(reader, writer): runs.run(reader, case, writer)["predict"] for reader, writer in pairs}
+    ours, errors = outcomes["twinblade", "twinblade"], []
+    for (reader, writer), outcome in outcomes.items():
+        name = f"{reader} from {writer}'s export"
+        if outcome.error or not outcome.notes:
+            raise Failed(f"{name}: {outcome.error or 'it predicted nothing'}")
+        if model.overruns and writer == "paddle":
+            outcome = cropped(outcome, ours)
+        errors.append(compare(name, ours, outcome, 2e-3))
+    return f"predict {max(errors):.0e} over {len(errors)} pairs of exporter and predictor"
+
+
+def check(model: Model, context: Context) -> str:
+    _, weights = fitted(context, model, "fitted")
+    # Adam moves a weight as far for a gradient that is only rounding as for any other.
+    config = prepared(context, replace(model, learning_rate=1e-5), "compared", STEPS)
+    args = "-c", config, *options(pretrained_model=weights, save_inference_dir="model")
     cases = {
-        # Adam moves a weight as far for a gradient that is only rounding as for any other.
-        "train": script(context, "tools/train.py", *args, tolerance=3e-2),
+        "train": script(context, "tools/train.py", *args, tolerance=2e-2),
         "evaluate": script(context, "tools/eval.py", *args),
         "export": script(context, "tools/export_model.py", *args),
-        "predict": script(context, *predict, f"--image_dir={config.parent}/eval/images"),
     }
     runs = lockstep(context)
-    found = runs.check(cases, deployed=None)
-    if "paddle" in context.pythons:
-        last = {"predict": cases["predict"]}
-        ours, theirs = (runs.run(x, last, "paddle")["predict"] for x in ("twinblade", "paddle"))
-        found += f", Paddle's export here {compare('predict', ours, theirs, 2e-3):.0e}"
-    return found
+    return f"{runs.check(cases)}, {check_prediction(model, runs, config.parent / 'eval/images')}"

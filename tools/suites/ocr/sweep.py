@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..jobs import Context, Failed
-from ..lockstep import compare
+from ..lockstep import Outcome, compare
 from . import configs, models
 
 #: Of the configs that work on PaddlePaddle, this share has to work and agree with it.
@@ -14,29 +14,46 @@ SHARE = 0.95
 #: So many configs share one start of each framework, and have their weights on disk at once.
 GROUP = 10
 #: A deep network's first gradient is sensitive to rounding, through batch norms over two images.
-TOLERANCE = 2e-2
+LOSS, GRADIENT = 1e-3, 2e-2
+#: A network that straightens its images samples them near the middles of pixels, where the
+#: gradient jumps, so that the last bit of a position matters.
+SAMPLED_GRADIENT = 0.2
+
+
+def agreement(name: str, ours: Outcome, theirs: Outcome, tolerance: float) -> str:
+    if not (ours.error or ours.notes):
+        raise Failed(f"{name} took no step")
+    loss = compare(name, *(replace(x, notes=x.notes[:1]) for x in (ours, theirs)), LOSS)
+    return f"loss {loss:.0e}, gradient {compare(name, ours, theirs, tolerance):.0e}"
 
 
 def verdicts(context: Context, paths: Sequence[Path]) -> dict[str, tuple[str, str]]:
     """Say of each config that it "works", "fails" or is "left out" as it fails on Paddle, and why."""
-    work, cases, found = context.work / "group", {}, {}
+    work, cases, found, layouts = context.work / "group", {}, {}, set()
     for path in paths:
         config = configs.localized(models.source(context), path, work / path.stem, 2, steps=1)
+        for part in configs.mappings(config["Architecture"]):
+            if part.get("name", "").startswith("Layout"):
+                part["checkpoints"] = str(work / f"{part['name']}-{part.get('mode', 'base')}")
+                layouts.add(part["checkpoints"])
         written = configs.write(config, work / path.stem / "config.yml")
-        cases[path.stem] = models.script(context, "tools/train.py", "-c", written)
+        bound = SAMPLED_GRADIENT if config["Architecture"].get("Transform") else GRADIENT
+        cases[path.stem] = models.script(context, "tools/train.py", "-c", written, tolerance=bound)
     for side in context.pythons:  # PSENet compiles its decoder at a path that is relative.
         (work / side).mkdir()
         (work / side / "ppocr").symlink_to(models.source(context) / "ppocr")
-    runs = models.lockstep(replace(context, work=work, timeout=context.timeout * len(paths)))
+    runs = models.lockstep(context)
+    runs = replace(runs, context=replace(context, work=work, timeout=runs.seconds * len(paths)))
+    if layouts:
+        runs.context.run("twinblade", models.SCRIPTS / "layout_models.py", *layouts)
     theirs = runs.run("paddle", cases) if "paddle" in context.pythons else {}
     for name, outcome in theirs.items():
         if outcome.error:
             found[name] = "left out", outcome.error
     for name, ours in runs.run("twinblade", {x: cases[x] for x in cases if x not in found}).items():
         try:
-            if not (ours.error or ours.notes):
-                raise Failed(f"{name} took no step")
-            found[name] = "works", f"{compare(name, ours, theirs.get(name, ours), TOLERANCE):.0e}"
+            theirs_or_ours = theirs.get(name, ours)
+            found[name] = "works", agreement(name, ours, theirs_or_ours, cases[name].tolerance)
         except Failed as error:
             found[name] = "fails", str(error)
     for log in work.glob("*.log"):

@@ -14,7 +14,9 @@ import paddleocr
 
 def version_2(pages: list[str], dictionary: str, *folders: str) -> list[list[str]]:
     for folder in folders:
-        # Without this file the package downloads a model, though it prefers inference.json to it.
+        # The package downloads a model unless both files are there, though it reads inference.json.
+        if not Path(folder, "inference.pdiparams").exists():
+            raise FileNotFoundError(f"{folder} has no inference.pdiparams")
         Path(folder, "inference.pdmodel").touch()
     names = "det_model_dir", "rec_model_dir", "cls_model_dir"
     reader = paddleocr.PaddleOCR(

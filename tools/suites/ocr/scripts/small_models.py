@@ -22,8 +22,12 @@ BATCH = 16
 class Detector(nn.Layer):
     """Marks the middle of each row of dark strokes, and joins the letters of a row."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.darkness = nn.Conv2D(3, 1, 1, weight_attr=nn.initializer.Constant(-1 / 3))
+
     def forward(self, x: Tensor) -> Tensor:
-        ink = F.max_pool2d(-x.mean(1, keepdim=True), [5, 25], 1, [2, 12])
+        ink = F.max_pool2d(self.darkness(x), [5, 25], 1, [2, 12])
         return F.sigmoid(-8 * F.max_pool2d(-ink, [3, 17], 1, [1, 8]))
 
 

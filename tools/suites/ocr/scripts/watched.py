@@ -27,12 +27,15 @@ def arrays(tree: Any) -> Iterator[Any]:
 
 def evaluate(model: Any, data: Any, decode: Any, metric: Any, *args: Any) -> dict[str, float]:
     model.register_forward_post_hook(lambda _, inputs, outputs: RESULTS.extend(arrays(outputs)))
+    paddle.multinomial = lambda x, count: x.topk(count)[1]  # A decoder takes the likeliest token.
     found = unwatched(model, data, decode, metric, *args)
     RESULTS.extend(found[name] for name in [*sorted(found.keys() - {"fps"}), metric.main_indicator])
     return found
 
 
 albumentations.Compose.__init__ = partialmethod(albumentations.Compose.__init__, seed=0)
+# The frameworks draw different numbers for this transform.
+paddle.vision.transforms.ColorJitter.__call__ = lambda self, image: image
 unwatched, program.eval = program.eval, evaluate
 del sys.argv[0]
 runpy.run_path(sys.argv[0], run_name="__main__")
