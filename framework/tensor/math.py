@@ -285,14 +285,15 @@ def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
 
 @public
 def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
-    """The sum of a list of tensors of one shape."""
+    """The sum of a list of tensors of one shape. A 0-D tensor counts as any of one element."""
     if isinstance(inputs, TensorArray):
         stacked = items_of(inputs).stack(0)
         return ops.convert(ops.sum(stacked, 0), stacked.dtype)
     first, *others = [inputs] if isinstance(inputs, Operand) else tensors(inputs)
-    for x in others:
-        if not may_match(x.dims, first.dims):
-            raise invalid_argument(f"got shapes {first.shape} and {x.shape}, expected equal ones")
+    widest = max((first, *others), key=lambda x: x.ndim)
+    for x in (first, *others):
+        if not may_match(x.dims or (1,) * widest.ndim, widest.dims):
+            raise invalid_argument(f"got shapes {widest.shape} and {x.shape}, expected equal ones")
     return functools.reduce(ops.add, others, first) if others else ops.copy(first)
 
 

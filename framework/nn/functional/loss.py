@@ -54,6 +54,14 @@ __all__ = [
 ]
 
 
+def _fixed(x: Any) -> Any:
+    """A target that gets no gradient, as in Paddle.
+
+    Models rely on that: they pass their own overlaps, or a teacher's output, without detaching it.
+    """
+    return ops.detach(x) if isinstance(x, Operand) and not x.stop_gradient else x
+
+
 @public
 def cross_entropy(
     input: Tensor,
@@ -84,7 +92,7 @@ def cross_entropy(
     elif (soft_label and not label_smoothing) or (label_smoothing and label.shape == input.shape):
         label = ops.cast(label, input.dtype)  # one-hot rows
     return ops.cross_entropy(
-        input, label, weight, axis, ignore_index, reduction, use_softmax, label_smoothing
+        input, _fixed(label), weight, axis, ignore_index, reduction, use_softmax, label_smoothing
     )
 
 
@@ -98,7 +106,7 @@ def nll_loss(
     name: str | None = None,
 ) -> Tensor:
     """`cross_entropy` for log-probabilities of shape [batch, classes, ...]."""
-    return ops.nll_loss(input, label, weight, 1, ignore_index, reduction)
+    return ops.nll_loss(input, label, _fixed(weight), 1, ignore_index, reduction)
 
 
 @public
@@ -127,6 +135,7 @@ def binary_cross_entropy_with_logits(
     name: str | None = None,
 ) -> Tensor:
     """Compare sigmoid(logit) with probabilities. `pos_weight` scales the positive term alone."""
+    label, pos_weight = _fixed(label), _fixed(pos_weight)
     return ops.binary_cross_entropy_with_logits(logit, label, weight, pos_weight, reduction)
 
 
@@ -139,7 +148,7 @@ def binary_cross_entropy(
     name: str | None = None,
 ) -> Tensor:
     """Compare probabilities with probabilities. No logarithm counts as less than -100."""
-    return ops.binary_cross_entropy(input, label, weight, reduction)
+    return ops.binary_cross_entropy(input, _fixed(label), weight, reduction)
 
 
 @public
@@ -169,7 +178,7 @@ def log_loss(
     input: Tensor, label: Tensor, epsilon: float = 1e-4, name: str | None = None
 ) -> Tensor:
     """Unreduced binary cross-entropy, with `epsilon` added inside each logarithm."""
-    return ops.log_loss(input, label, epsilon, "none")
+    return ops.log_loss(input, _fixed(label), epsilon, "none")
 
 
 @public
@@ -211,7 +220,7 @@ def kl_div(
     name: str | None = None,
 ) -> Tensor:
     """label * (log(label) - input). The reduction "batchmean" divides the sum by the batch size."""
-    return ops.kl_div(input, label, log_target, reduction)
+    return ops.kl_div(input, _fixed(label), log_target, reduction)
 
 
 @public
