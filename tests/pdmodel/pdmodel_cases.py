@@ -169,7 +169,9 @@ class Layers(nn.Layer):
 
 
 def export(name, case, folder, shape=(None, 4, 4, 4)):
-    paddle.jit.save(case, f"{folder}/{name}", [static.InputSpec(list(shape), name="x")])
+    """Export with every attribute, as versions before 2.4 did."""
+    specs = [static.InputSpec(list(shape), name="x")]
+    paddle.jit.save(case, f"{folder}/{name}", specs, clip_extra=False)
 
 
 def run(name, folder, shape):

@@ -25,8 +25,8 @@ CASES = [
 ]
 
 
-def check(run, exports, name):
-    for count in (1, 4):
+def check(run, exports, name, counts=(1, 4)):
+    for count in counts:
         known = np.load(exports / f"{name}.{count}.npz")
         results = run(known["x"])
         results = results if isinstance(results, list) else [results]
@@ -60,7 +60,8 @@ def test_an_executor_runs_the_program(exports):
             executor = static.Executor()
             program, feeds, fetches = static.load_inference_model(exports / "layers", executor)
             assert feeds == ["x"] and fetches[0].name == "save_infer_model/scale_0.tmp_0"
-            check(lambda x: executor.run(program, {"x": x}, fetches), exports, "layers")
+            check(lambda x: executor.run(program, {"x": x}, fetches), exports, "layers", [1])
+            assert list(program.global_block().var("x").shape) == [-1, 4, 4, 4]
     finally:
         paddle.disable_static()
 

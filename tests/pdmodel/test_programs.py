@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import paddle
-from paddle.interop.model_file.reader import MOST_DEPTH
+from paddle.interop.model_file.building import MOST_DEPTH
 from paddle.interop.pdmodel import messages
 
 X = np.arange(-2, 4, dtype="float32").reshape(2, 3)
@@ -80,14 +80,15 @@ def test_an_op_of_an_earlier_version(op_type, attrs, expected, tmp_path):
     assert file.load(tmp_path)(X).tolist() == expected
 
 
-def test_old_forms_of_writes_tiles_and_one_hot(tmp_path):
+def test_old_forms_of_writes_and_of_indexing(tmp_path):
     file = File().add("assign_value", Out="n", shape=[2, 1], dtype=3, int64_values=[2, 0])
     file.add("one_hot", X="n", Out="a", depth=3)
     file.add("set_value", Input="x", Out="b", axes=[1], starts=[1], ends=[3], fp32_values=[7.0])
+    file.add("gather", X="x", Index="n", Out="d", axis=1, overwrite=False)
     file.add("expand_as", X="n", Target_tensor="x", Out="c")
-    a, b, c = file.load(tmp_path, "a", "b", "c")(X)
+    a, b, c, d = file.load(tmp_path, "a", "b", "c", "d")(X)
     assert a.tolist() == [[0, 0, 1], [1, 0, 0]] and b.tolist() == [[-2, 7, 7], [1, 7, 7]]
-    assert c.tolist() == [[2, 2, 2], [0, 0, 0]]
+    assert c.tolist() == [[2, 2, 2], [0, 0, 0]] and d.tolist() == [[0, -2], [3, 1]]
 
 
 @pytest.mark.parametrize("mode", ["constant", "reflect", "edge"])
@@ -125,6 +126,13 @@ def test_a_single_element_takes_the_axes_of_the_other_way(is_first, tmp_path):
     assert model(sign * X).tolist() == (sign * X).tolist() and model(-sign * X).tolist() == [[-1]]
 
 
+def test_ways_with_unlike_dtypes_are_not_rounded_to_fit(tmp_path):
+    file = with_a_test().add("fill_constant", Out="half", shape=[1], value=0.5, dtype=5)
+    file.add("cast", X="c", Out="mask", out_dtype=2)
+    with pytest.raises(ValueError, match="expected one dtype"):
+        file.add("select_input", X="half mask", Mask="mask", Out="y").load(tmp_path)
+
+
 def test_guards_are_not_joined_across_a_change_of_their_condition(tmp_path):
     file = with_a_test().add("assign", X="x", Out="y").add("logical_not", X="c", Out="d")
     guarded(file, "c").add("scale", X="y", Out="y", scale=2.0).add("assign", X="d", Out="c").leave()
@@ -148,6 +156,13 @@ def test_a_write_to_a_stored_tensor_is_kept_and_spares_earlier_reads(tmp_path):
     paddle.save(paddle.zeros([1]), str(tmp_path / "m.pdiparams"), use_binary_format=True)
     model = file.load(tmp_path)
     assert [model(X).item() for _ in range(3)] == [0, 1, 2]
+
+
+def test_a_quantised_weight_may_be_declared_as_floats(tmp_path):
+    file = File().declare("w", [3], is_stored=True).add("elementwise_mul", X="x", Y="w", Out="y")
+    weight = paddle.to_tensor([-128, 0, 127], "int8")
+    paddle.save(weight, str(tmp_path / "m.pdiparams"), use_binary_format=True)
+    assert file.load(tmp_path)(X).tolist() == (X * [-128, 0, 127]).tolist()
 
 
 def test_a_size_stays_fixed_if_an_op_depends_on_it(tmp_path):

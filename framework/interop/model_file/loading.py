@@ -19,7 +19,8 @@ from paddle.framework.unpickling import Source, read_pickle
 from paddle.ops import Spec
 from paddle.utils.atomic import locked, waiting
 
-from .reader import MOST_BYTES, Model, Refused, read_document, reading
+from .building import Model, Refused, reading
+from .reader import MOST_BYTES, check_length, read_document
 
 PathLike = str | os.PathLike[str]
 Arrays = dict[str, np.ndarray]
@@ -43,13 +44,12 @@ def _refuse_pointer(head: bytes) -> None:
 
 def read_program(text: bytes) -> Model:
     """Return the model that the contents of a `.json` or a `.pdmodel` file describe."""
-    if len(text) > MOST_BYTES:
-        raise Refused(f"its program is larger than {MOST_BYTES >> 20} MiB")
     _refuse_pointer(text)
     if not _PDMODEL.match(text):
         return read_document(text)
     from paddle.interop.pdmodel.reader import read_pdmodel
 
+    check_length(text)
     return read_pdmodel(text)
 
 
@@ -65,6 +65,8 @@ def read_tensors(file: BinaryIO, specs: Mapping[str, Spec]) -> Arrays:
     source, arrays = _source(file), {}
     for name, spec in specs.items():
         array = typed_array(read_binary(source))
+        if array.dtype == np.int8 and spec.dtype.is_inexact:  # as a quantiser leaves a weight
+            array = array.astype(spec.dtype.numpy)
         if array.shape != spec.shape or array.dtype != STORED_AS.get(spec.dtype, spec.dtype).numpy:
             found = f"{array.dtype}{list(array.shape)}"
             raise Refused(f"it has {found} for {name!r}, where the program expects {spec}")

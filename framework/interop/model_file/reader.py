@@ -1,24 +1,18 @@
 """From a document to Programs. Every op is recorded afresh, and so checked as a user's call is."""
 
 import json
-import struct
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from paddle import ops
-from paddle.devices import DType, as_dtype, dtypes
-from paddle.devices.errors import invalid_argument
+from paddle.devices import as_dtype, dtypes
 from paddle.engine import (
     GRAD_ENABLED,
     Block,
-    EagerProgram,
     Graph,
-    ParameterValue,
     Tracer,
     Value,
-    Var,
     as_tuple,
     control,
     current_mode,
@@ -28,18 +22,27 @@ from paddle.engine import (
 )
 from paddle.interop.paddle_ops import calls
 from paddle.interop.pir.encoding import Json, read_type
-from paddle.interop.traced import Traced, described_shape, pruned, recording
+from paddle.interop.traced import Traced
 from paddle.ops import Spec
-from paddle.ops.core.promotion import RECORDED_FLOAT, default_of
-from paddle.ops.core.sizes import Size, atom_of, evaluate, is_known, may_match, symbols
+from paddle.ops.core.sizes import Size, atom_of, evaluate, may_match, symbols
 
 from .attributes import Decoder
+from .building import (
+    Builder,
+    Model,
+    Refused,
+    broadcast_scalar,
+    check_depth,
+    model_of,
+    record_loop,
+    with_free_sizes,
+)
+from .building import reading as reading
 from .versions import VERSION, op_of
 from .writer import checksum
 
-MOST_BYTES, MOST_DEPTH = 256 << 20, 32  # of a program's text; and of blocks within blocks
+MOST_BYTES = 256 << 20  # of a program
 
-_IMAGE_AXES = (0, 2, 3)
 _DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf"}
 #: The ops that make lists of tensors and take them apart.
 _LISTS: dict[str, Callable[..., Sequence[Any]]] = {
@@ -50,44 +53,8 @@ _LISTS: dict[str, Callable[..., Sequence[Any]]] = {
 _STRUCTURAL = (
     *_LISTS,
     *("builtin.parameter", "pd_op.data", "pd_op.feed", "pd_op.fetch", "builtin.shadow_output"),
-    *("pd_op.if", "pd_op.while", "cf.yield"),
+    *("pd_op.if", "pd_op.while", "pd_op.pylayer", "cf.yield"),
 )
-_DAMAGE = (
-    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, AssertionError),
-    *(EOFError, RecursionError, MemoryError, struct.error),
-)
-
-
-class Refused(Exception):
-    """A file cannot be read, for a known reason."""
-
-
-@contextmanager
-def reading(name: str) -> Iterator[None]:
-    """Report whatever is wrong with a file as an invalid argument."""
-    try:
-        yield
-    except Refused as error:
-        raise invalid_argument(f"cannot load {name}: {error}") from None
-    except _DAMAGE as error:
-        detail = f"{type(error).__name__}: {str(error)[:300]}"
-        raise invalid_argument(f"cannot load {name}: it is damaged ({detail})") from error
-
-
-class Model(NamedTuple):
-    #: "forward" and other methods. Their tensors are variables of a scope, with no values yet.
-    programs: dict[str, Traced]
-    #: What the `.pdiparams` file holds, in order.
-    specs: dict[str, Spec]
-    #: The parameters that are not trained. The Programs let gradients reach them all the same.
-    frozen: set[str]
-    params_digest: str | None
-
-    @property
-    def forward(self) -> Traced:
-        if "forward" not in self.programs:
-            raise invalid_argument(f"the model has no forward, only {list(self.programs)}")
-        return self.programs["forward"]
 
 
 def _name(op: Json) -> str:
@@ -115,11 +82,6 @@ def _all_ops(holder: Json, depth: int = 0) -> Iterator[Json]:
             yield from _all_ops(op, depth + 1)
 
 
-def check_depth(depth: int) -> None:
-    if depth > MOST_DEPTH:
-        raise Refused(f"its branches and loops nest more than {MOST_DEPTH} deep")
-
-
 def _tensor_spec(value: Json) -> Spec:
     spec = read_type(value["TT"])
     if spec is None or min(spec.shape, default=0) < -1:
@@ -127,134 +89,15 @@ def _tensor_spec(value: Json) -> Spec:
     return spec
 
 
-class _OtherTypes(Exception):
-    """Scalars that enter a loop leave it with other specs, as a total does that starts at 0."""
-
-
-def _unlike(x: Value, y: Any) -> bool:
-    return isinstance(y, Value) and not y._spec.weak and (x.ndim, x.dtype) != (y.ndim, y.dtype)
-
-
 def _is_scalar(x: Any) -> bool:
     return isinstance(x, Value) and not x.ndim
-
-
-def _broadcast(x: Any, spec: Spec) -> Any:
-    """Give a scalar the dtype and the fixed sizes of a spec, and 1 for its other sizes."""
-    shape = tuple(n if is_known(n) and n >= 0 else 1 for n in spec.shape)
-    return ops.copy(ops.broadcast_to(ops.convert(ops.reshape(x, ()), spec.dtype), shape))
-
-
-def record_loop(
-    goes_on: Any,
-    body: Callable[[dict[Any, Any]], tuple[Any, dict[Any, Any]]],
-    starts: dict[Any, Any],
-    scalars: set[Any],
-) -> dict[Any, Any]:
-    """Record a loop, in which the `scalars` take the dtype and axes that the body gives them."""
-    state, scalars = dict(starts), set(scalars)
-
-    def iteration(entering: dict[Any, Any]) -> tuple[Any, dict[Any, Any]]:
-        again, leaving = body(entering)
-        if changed := {n: leaving[n]._spec for n in scalars if _unlike(state[n], leaving[n])}:
-            raise _OtherTypes(changed)
-        return ops.reshape(again, ()), leaving
-
-    while True:
-        try:
-            return control.loop(ops.reshape(goes_on, ()), iteration, state)
-        except _OtherTypes as found:
-            state |= {n: _broadcast(starts[n], spec) for n, spec in found.args[0].items()}
-            scalars -= found.args[0].keys()
 
 
 def _as_declared(x: Any, value: Json) -> Any:
     """For a variable that is not bound yet, PaddlePaddle writes a scalar and declares its type."""
     if _is_scalar(x) and calls.literal(x) is not x and (declared := read_type(value["TT"])):
-        return _broadcast(x, declared)
+        return broadcast_scalar(x, declared)
     return x
-
-
-def _freed(shape: Sequence[Any], axes: Sequence[int]) -> set[int]:
-    """Return those axes that are fixed, and are a batch's length or an image's height or width."""
-    allowed = _IMAGE_AXES if len(shape) == 4 else (0,) if len(shape) > 1 else ()
-    return {axis for axis in axes if axis in allowed and shape[axis] != -1}
-
-
-class Builder:
-    """A Program that is being recorded from a file, with what goes in and comes out."""
-
-    def __init__(self, free_axes: Sequence[int] = ()) -> None:
-        self.program = EagerProgram()
-        #: The axes of the feeds that may have any size, whatever the file says.
-        self.free_axes = free_axes
-        #: The number of axes of each result of PaddlePaddle's ops, as they are recorded.
-        self.ranks: list[int | None] = []
-        self.fetches: list[tuple[str, Any]] = []
-        self.tensors: dict[str, Value] = {}
-        self.frozen: set[str] = set()
-
-    def tensor(self, name: str, spec: Spec, is_parameter: bool, is_frozen: bool) -> Value:
-        """Return the stored tensor of a name, which is declared at its first use."""
-        if name not in self.tensors:
-            var = Var(spec, stop_gradient=not is_parameter)
-            if not isinstance(name, str) or -1 in var.spec.shape:
-                raise ValueError(f"it has the tensor {name!r} of {var.spec}")
-            x = self.tensors[name] = (ParameterValue if is_parameter else Value)(var, self.program)
-            self.program.known.add(var)
-            self.program.state[var], x.name, x.persistable = x, name, True
-            self.frozen |= {name} if is_frozen or not is_parameter else set()
-        return self.tensors[name]
-
-    def feed(self, name: str, spec: Spec, described_shape: Sequence[int]) -> Value:
-        free = _freed(spec.shape, self.free_axes)
-        shape = [None if n == -1 or axis in free else n for axis, n in enumerate(spec.shape)]
-        feed = self.program.add_feed(name, shape, spec.dtype)
-        feed.stop_gradient = not spec.dtype.is_inexact
-        vars(feed)["described_shape"] = described_shape
-        return feed
-
-    def fetch(self, name: str, x: Any) -> None:
-        x = ops.cast(x, default_of(x.dtype)) if x._spec.weak else ops.copy(x)
-        self.fetches.append((name, x))
-
-    def build(self, record: Callable[[], Any], default_float: DType = dtypes.float32) -> Traced:
-        """Call a function that records the ops, and return what the fetches need."""
-        with recording(self.program), setting(RECORDED_FLOAT, default_float):
-            record()
-            names = {x: name for name, x in self.tensors.items()}
-            results = [x for _, x in self.fetches]
-            traced = pruned(self.program, list(self.program.feeds.values()), results, names)
-        traced.fetches = dict(zip(dict(self.fetches), traced.results, strict=True))
-        for name, x in traced.fetches.items():
-            x.name = name
-        self.program.close()
-        return traced
-
-
-def _sizes_read(nodes: Sequence[Any]) -> int:
-    """Return how many sizes a run has to read from tensors. Each one interrupts its plan."""
-    attrs = (x for node in nodes for value in node.call.attrs.values() for x in as_tuple(value))
-    inner = sum(_sizes_read(x.graph.nodes) for x in attrs if isinstance(x, Block))
-    return inner + sum(node.call.op is ops.as_size for node in nodes)
-
-
-def with_free_sizes(read: Callable[[Builder], Traced]) -> tuple[Traced, Builder]:
-    """Record a file of PaddlePaddle's, whose predictor ignores the sizes that inputs declare.
-
-    Published models count on that. So batches and images are of any size, unless that changes what
-    an op does, as it may for a squeeze, or leaves more sizes for a run to read.
-    """
-    fixed = read(declared := Builder())
-    shapes = [described_shape(x) for x in fixed.program.feeds.values()]
-    for axes in (_IMAGE_AXES, (0,)):
-        if any(_freed(shape, axes[1:] or axes) for shape in shapes):
-            with suppress(Refused, *_DAMAGE):
-                traced = read(builder := Builder(axes))
-                is_as_fast = _sizes_read(traced.program.nodes) <= _sizes_read(fixed.program.nodes)
-                if is_as_fast and builder.ranks == declared.ranks:
-                    return traced, builder
-    return fixed, declared
 
 
 class _OwnOps:
@@ -328,6 +171,9 @@ class _ProgramReader(_OwnOps):
         #: The values that PaddlePaddle's in-place ops change. No other value may be a view of one.
         self.written: set[int] = set()
         self.used: set[int] = set()
+        has_fetches = any(_name(op) == "pd_op.fetch" for op in _all_ops(source))
+        #: The op that marks outputs. Where there are fetches, the other one marks weights.
+        self.output = "pd_op.fetch" if has_fetches else "builtin.shadow_output"
         unknown = set()
         for op in _all_ops(source):
             name = _name(op)
@@ -356,7 +202,8 @@ class _ProgramReader(_OwnOps):
                 case "pd_op.data" | "pd_op.feed":
                     self._declare_feed(op)
                 case "pd_op.fetch" | "builtin.shadow_output":
-                    self._fetch(op)
+                    if name == self.output:
+                        self._fetch(op)
                 case "cf.yield":
                     results = self._operands(op)
                 case _ if name.startswith("twinblade."):
@@ -403,6 +250,8 @@ class _ProgramReader(_OwnOps):
             results = self._branch(op, *operands)
         elif name == "pd_op.while":
             results = self._loop(op, *operands)
+        elif name == "pd_op.pylayer":
+            results = self._forward_only(op, operands)
         else:
             results = self._mapped(name, op, operands)
         if (position := _target_of(name)) is not None:
@@ -429,6 +278,14 @@ class _ProgramReader(_OwnOps):
         except (ValueError, TypeError, IndexError, NotImplementedError) as error:
             raise Refused(f"its op {name} cannot be recorded: {error}") from error
 
+    def _forward_only(self, op: Json, operands: list[Any]) -> list[Any]:
+        """Record a PyLayer. A file lacks its backward function, so a gradient is refused."""
+        (block,) = _blocks(op)
+        sources = [x for x in operands if isinstance(x, Value) and x.dtype.is_inexact]
+        with setting(GRAD_ENABLED, False):
+            results = self._record_block(block, ())
+        return [ops.unsaved_gradient(y, *sources) if sources else y for y in results]
+
     def _branch(self, op: Json, holds: Any) -> list[Any]:
         def run(block: Json) -> list[Any]:
             return list(map(_as_declared, self._record_block(block, ()), op["O"]))
@@ -450,9 +307,13 @@ class _ProgramReader(_OwnOps):
         return list(map(record_loop(goes_on, iteration, state, scalars).get, numbers))
 
 
-def _parsed(text: bytes) -> Json:
+def check_length(text: bytes) -> None:
     if len(text) > MOST_BYTES:
         raise Refused(f"its program is larger than {MOST_BYTES >> 20} MiB")
+
+
+def _parsed(text: bytes) -> Json:
+    check_length(text)
     document = json.loads(text)
     if not isinstance(document, dict) or document.get("base_code", {}).get("magic") != "pir":
         raise Refused("it is JSON, but not a saved program")
@@ -472,17 +333,9 @@ def _parsed(text: bytes) -> Json:
 
 def read_document(text: bytes) -> Model:
     document = _parsed(text)
-    header = document.get("twinblade") or {}
+    if not (header := document.get("twinblade")):
+        return with_free_sizes(lambda x: _ProgramReader({}, document["program"], x).read())
     sources = {"forward": document["program"], **document.get("methods", {})}
-
-    def read(source: Json) -> tuple[Traced, Builder]:
-        if header:
-            return _ProgramReader(header, source, builder := Builder()).read(), builder
-        return with_free_sizes(lambda builder: _ProgramReader(header, source, builder).read())
-
-    found = {name: read(source) for name, source in sources.items() if source}
-    programs = {name: traced for name, (traced, _) in found.items()}
-    builders = [builder for _, builder in found.values()]
-    specs = {name: x._spec for builder in builders for name, x in builder.tensors.items()}
-    frozen = set().union(*(builder.frozen for builder in builders))
-    return Model(programs, dict(sorted(specs.items())), frozen, header.get("params"))
+    readers = {name: _ProgramReader(header, x, Builder()) for name, x in sources.items() if x}
+    programs = {name: reader.read() for name, reader in readers.items()}
+    return model_of(programs, [x.builder for x in readers.values()], header.get("params"))

@@ -1,6 +1,7 @@
 """Records one op of a file, by the schema."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Collection
 from typing import Any
 
 from paddle import ops
@@ -11,16 +12,16 @@ from paddle.interop.paddle_ops.functions import forced
 from paddle.interop.paddle_ops.schema import VALUES, Schema
 from paddle.ops.core.sizes import is_known
 
-from .program import Op, Variable, flat
+from .program import Op, Variable
 
-#: Attributes that no value lets change a result: where an op came from and where it ran, what a
-#: quantiser noted, and the settings of training on parameter servers.
-_NOTES = {
-    *("op_role", "op_role_var", "op_namescope", "op_callstack", "op_device", "place_type"),
-    *("with_quant_attr", "out_threshold", "skip_quant", "force_fp32_output"),
-    *("x_data_format", "y_data_format", "entry", "entry_config", "table_class", "table_names"),
-    *("trainer_id", "slot", "grad_inplace", "epmap", "height_sections"),
-}
+#: Attributes that no value lets change a result: where an op came from and ran, what a quantiser
+#: noted, the settings of parameter servers, and how a gather's gradient was summed.
+_NOTES = re.compile(
+    r"op_(role|role_var|namescope|callstack|device)|place_type|force_fp32_output|[xy]_data_format"
+    r"|with_quant_attr|skip_quant|quantization_type|bit_length|(out|[A-Za-z]+\d+)_threshold"
+    r"|entry|entry_config|table_class|table_names|trainer_id|slot|grad_inplace|epmap"
+    r"|height_sections|overwrite|inplace"
+)
 #: Attributes that do nothing while they have these values. Most ask oneDNN for a fused or a
 #: quantised kernel. An op that has another value, and no such parameter, is refused.
 _IDLE: dict[str, Any] = {
@@ -31,7 +32,9 @@ _IDLE: dict[str, Any] = {
     **dict.fromkeys(("scale_y", "Scale_weights"), (1,)),
     **{f"fused_{how}_{x}": () for how in ("reshape", "transpose") for x in ("X", "Y", "Out")},
     **{"fuse_activation": "", "fuse_alpha": 0, "fuse_beta": 0, "fuse_brelu_threshold": 6},
-    **{"data_format": "AnyLayout", "seed": 0, "overwrite": True, "inplace": False},
+    **{"fuse_activation_type": "", "fuse_activation_scale": 1},
+    **{"fuse_activation_alpha": 0, "fuse_activation_beta": 0},
+    **{"data_format": "AnyLayout", "seed": 0},
 }
 
 
@@ -46,7 +49,7 @@ def _attributes(op: Op, schema: Schema) -> dict[str, Any]:
     return {
         name: value
         for name, value in op.attrs.items()
-        if name not in _NOTES and not (name not in own and _IDLE.get(name) == value)
+        if name in own or not (_NOTES.fullmatch(name) or _IDLE.get(name) == value)
     }
 
 
@@ -64,7 +67,7 @@ def _as_numbers(x: Any) -> Any:
 
 
 def record(
-    op: Op, version: tuple[int, int], read: Callable[[Variable], Any], wanted: Collection[Variable]
+    op: Op, inputs: dict[str, list[Any]], version: tuple[int, int], wanted: Collection[Variable]
 ) -> dict[Variable, Any]:
     """Return the values of the outputs that are wanted or stored."""
     schema = schema_of(op, version)
@@ -75,12 +78,12 @@ def record(
     slots = {}
     for name, given in binding.arguments.items():
         if isinstance(given, Input):
-            xs = list(map(read, op.inputs[given.slot]))
+            xs = inputs[given.slot]
             xs = list(map(_as_numbers, xs)) if kinds[name] in VALUES else xs
             slots[given.slot] = xs if xs[1:] or kinds[name] == "tensors" else xs[0]
     results, values = binding(slots), {}
     # Until version 2.6, many ops gave one element with one axis, where they now give it with none.
-    has_scalars = any(getattr(read(x), "ndim", 1) == 0 for x in flat(op.inputs))
+    has_scalars = any(getattr(x, "ndim", 1) == 0 for xs in inputs.values() for x in xs)
     keeps_an_axis = version < (2, 6) and not has_scalars
     for slot, n in calls.result_positions(schema, op.outputs).items():
         variables = op.outputs[slot]

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from paddle.interop.model_file.reader import Refused
+from paddle.interop.model_file.building import Refused
 
 from .program import Op, Variable, all_ops, flat
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from paddle.devices import dtypes
-from paddle.interop.model_file.reader import Refused, check_depth
+from paddle.interop.model_file.building import Refused, check_depth
 from paddle.ops import Spec
 
 from .messages import contents, parsed

@@ -4,11 +4,14 @@ import contextlib
 import functools
 import math
 from collections import ChainMap
+from collections.abc import Collection
 from typing import Any
+
+import numpy as np
 
 from paddle import ops
 from paddle.engine import GRAD_ENABLED, Value, control, setting, write_in_place
-from paddle.interop.model_file.reader import Builder, Model, Refused, record_loop, with_free_sizes
+from paddle.interop.model_file.building import Builder, Model, Refused, record_loop, with_free_sizes
 from paddle.interop.paddle_ops.calls import literal
 from paddle.interop.traced import Traced
 from paddle.ops import Spec
@@ -41,7 +44,9 @@ def _gives_way(x: Value, y: Value) -> bool:
         return False
     if x.dtype is y.dtype:
         return not _is_single(y) or x.ndim < y.ndim
-    return literal(x) is not x and (literal(y) is y or literal(x) == 0)
+    if (number := literal(x)) is x or np.asarray(number).astype(y.dtype.numpy) != number:
+        return False
+    return literal(y) is y or number == 0
 
 
 def _like(x: Any, spec: Spec) -> Any:
@@ -90,10 +95,11 @@ class _Reader:
             return self.builder.tensors[x.name]
         return self.values.get(x, control.UNSET)
 
-    def _read(self, x: Variable) -> Any:
+    def _read(self, x: Variable, updated: Collection[Variable] = ()) -> Any:
+        """Return a value that no later write changes, unless the op itself updates it."""
         if (value := self._peek(x)) is control.UNSET:
             raise Refused(f"it reads {x.name!r} before it has a value")
-        return value
+        return ops.copy(value) if x in self.written and x not in updated else value
 
     def _write(self, x: Variable, value: Any) -> None:
         if x.is_stored:
@@ -116,19 +122,18 @@ class _Reader:
     def _outputs(self, op: Op) -> dict[Variable, Any]:
         if op.type == "assign":
             (x,), (y,) = flat(op.inputs), flat(op.outputs)
-            return {y: ops.copy(self._peek(x)) if x in self.written else self._peek(x)}
+            return {y: self._read(x) if x.is_stored else self._peek(x)}
         if op.type == "while":
             return self._loop(op)
         if op.type == flow.BRANCH:
             return self._branch(op)
+        updated = flat(op.outputs)
+        inputs = {slot: [self._read(x, updated) for x in xs] for slot, xs in op.inputs.items()}
         try:
-            outputs = calls.record(op, self.source.version, self._read, self.results[op])
+            outputs = calls.record(op, inputs, self.source.version, self.results[op])
         except (ValueError, TypeError, IndexError, NotImplementedError) as error:
             raise Refused(f"its op {op.type} cannot be recorded: {error}") from error
-        for x, value in outputs.items():
-            self.builder.ranks.append(getattr(value, "ndim", None))
-            is_view = not (x.is_stored or self.written.isdisjoint(flat(op.inputs)[:1]))
-            outputs[x] = ops.copy(value) if is_view and isinstance(value, Value) else value
+        self.builder.ranks += [getattr(value, "ndim", None) for value in outputs.values()]
         return outputs
 
     def _run(
@@ -152,7 +157,7 @@ class _Reader:
             results, is_stale = [], False
             for x, y in zip(variables, self._run(op.blocks[n], {}, variables), strict=True):
                 if isinstance(y := _or_unset(y), Value):
-                    if spec := self.specs.get((op, n, x)):
+                    if (spec := self.specs.get((op, n, x))) and _is_single(y):
                         y = _like(y, spec)
                     first, other = seen.setdefault(x, (n, y))
                     if (y.ndim, y.dtype) != (other.ndim, other.dtype):
@@ -200,6 +205,4 @@ def read_pdmodel(text: bytes) -> Model:
         raise Refused("it has no outputs; export the model with jit.save or save_inference_model")
     source.ops = flow.joined(source.ops)
     liveness = flow.Liveness(source.ops)
-    traced, builder = with_free_sizes(lambda builder: _Reader(source, liveness, builder).read())
-    specs = {name: x._spec for name, x in builder.tensors.items()}
-    return Model({"forward": traced}, specs, builder.frozen, None)
+    return with_free_sizes(lambda builder: _Reader(source, liveness, builder).read())
