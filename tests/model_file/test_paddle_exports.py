@@ -71,3 +71,9 @@ def test_an_axis_may_be_an_attribute_as_in_earlier_versions(folder, tmp_path):
     (tmp_path / "m.json").write_text(json.dumps(document))
     x = np.load(folder / "reductions.npz")["x"]
     np.testing.assert_allclose(paddle.jit.load(tmp_path / "m")(x)[2], x.mean(0), 1e-5, 1e-6)
+
+
+def test_an_image_may_have_another_size_than_it_was_exported_with(folder):
+    x = np.load(folder / "activations.npz")["x"]
+    x = np.tile(x, (1, 1, 2, 3))
+    np.testing.assert_allclose(paddle.jit.load(folder / "activations")(x)[0], (x * 3).clip(0), 1e-6)
