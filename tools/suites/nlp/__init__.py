@@ -62,8 +62,21 @@ def job(*patterns: str, needs_peer: bool = False) -> Job:
     return functools.partial(run, patterns=list(patterns), needs_peer=needs_peer)
 
 
+def exports(context: Context) -> str:
+    """Each framework must also run what the other exported."""
+    found = run(context, ["exports"])
+    if "paddle" not in context.pythons:
+        return found
+    context.run("paddle", RUN, "portable", "portable")
+    results = outcomes(context.work / "portable")
+    if failures := [f"{case}: {x}" for case, x in results.items() if isinstance(x, str)]:
+        raise Failed(f"Paddle does not run our {'; '.join(failures)}")
+    return f"{found}; Paddle runs our {len(results)} exports"
+
+
 JOBS: dict[str, Job] = {
-    **{x: job(x) for x in ("models", "generation", "training", "lora", "files", "exports")},
+    **{x: job(x) for x in ("models", "generation", "training", "lora", "files", "toolbox")},
+    "exports": exports,
     "families": job("families", needs_peer=True),
     "quick": job("models:bert-float32", "generation:llama-greedy", "training:bert-resume"),
 }

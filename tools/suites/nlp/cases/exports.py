@@ -1,12 +1,12 @@
 """Exported models and decoding loops, run by the predictor on sizes that export did not see."""
 
+import functools
 import os
 from typing import Any
 
 import numpy as np
 from paddlenlp.transformers import export_model
 from tiny import (
-    DECODERS,
     IS_PEER,
     MODELS,
     Results,
@@ -36,10 +36,12 @@ def predict(prefix: str, **inputs: np.ndarray) -> np.ndarray:
     return predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu()
 
 
-def exports() -> list[str]:
-    """Return this framework's export, and the other's if it made one."""
-    prefixes = [f"{folder}/model" for folder in (".", peers_folder()) if folder]
-    return [x for x in prefixes if x == "./model" or os.path.exists(f"{x}.json")]
+def check(inputs: dict[str, np.ndarray], expected: np.ndarray) -> None:
+    """Run this framework's export and PaddlePaddle's, and leave the sample for `portable`."""
+    assert_close(predict("model", **inputs), expected)
+    if (folder := peers_folder()) and (folder / "model.json").exists():
+        assert_close(predict(f"{folder}/model", **inputs), expected)
+    np.savez(f"sample-{len(os.listdir())}.npz", expected=expected, **inputs)
 
 
 def first(result: Any) -> np.ndarray:
@@ -57,17 +59,18 @@ def forward(name: str) -> Results:
         ids = batch(name, *shape)["input_ids"]
         expected = found[f"{shape}"] = first(model(ids))
         assert_close(first(paddle.jit.load("./model")(ids)), expected)
-        for prefix in exports():
-            assert_close(predict(prefix, input_ids=ids.numpy()), expected)
+        check({"input_ids": ids.numpy()}, expected)
     return found
 
 
-def decoding(name: str) -> Results:
+def decoding(name: str, use_top_p: bool = False) -> Results:
     """With one token to choose from, the exported loop must give what greedy search does."""
     model, exported, found = build(name), build(name), {}
     model.eval()
     exported.eval()
-    exported.to_static("./model", {"use_top_p": False, "dtype": "float32", "pad_token_id": 0})
+    exported.to_static("./model", {"use_top_p": use_top_p, "dtype": "float32", "pad_token_id": 0})
+    nucleus = {"top_p": np.float32([1e-4]), "temperature": np.float32([1])}
+    choice = nucleus if use_top_p else {"top_k": np.array([1])}
     for count, length in SHAPES:
         ids = np.random.default_rng(length).integers(3, 90, (count, length))
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
@@ -77,9 +80,7 @@ def decoding(name: str) -> Results:
         expected = first(
             model.generate(**tensors, max_new_tokens=5, decode_strategy="greedy_search")
         )
-        for prefix in exports():
-            tokens = predict(prefix, **inputs, max_new_tokens=np.array([5]), top_k=np.array([1]))
-            np.testing.assert_array_equal(tokens, expected)
+        check(inputs | {"max_new_tokens": np.array([5]), **choice}, expected)
         found[f"{length}"] = expected
     return found
 
@@ -91,4 +92,8 @@ def compiled(name: str) -> Results:
     return {"losses": expected}
 
 
-CASES = {**cases(MODELS, export=forward, compiled=compiled), **cases(DECODERS, decoding=decoding)}
+CASES = {
+    **cases(MODELS, export=forward, compiled=compiled),
+    **cases(("gpt", "llama"), decoding=decoding),
+    **cases(("llama",), top_p=functools.partial(decoding, use_top_p=True)),
+}

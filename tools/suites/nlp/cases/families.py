@@ -40,7 +40,13 @@ SIZES = {
     2: """num_hidden_layers num_layers n_layer n_layers encoder_layers decoder_layers
         num_encoder_layers num_decoder_layers num_experts_per_tok""",
 }
-MIXTURE = {"n_routed_experts": 4, "n_shared_experts": 1, "num_experts_per_tok": 2}
+MIXTURE = {
+    "topk_method": "greedy",
+    "rope_scaling": {"type": "yarn", "factor": 2, "original_max_position_embeddings": 32},
+    "n_routed_experts": 4,
+    "n_shared_experts": 1,
+    "num_experts_per_tok": 2,
+}
 LAYOUT = {"hidden_size": 48, "coordinate_size": 8, "shape_size": 8}
 SETTINGS: dict[str, dict[str, Any]] = {
     "bigbird": {
@@ -51,13 +57,14 @@ SETTINGS: dict[str, dict[str, Any]] = {
         "seed": 1,
     },
     "bit": {"hidden_sizes": [16, 32, 32, 32], "depths": [1, 1, 1, 1], "num_groups": 2},
-    "clap": {"hidden_size": 768},
+    "clap": {"patch_embeds_hidden_size": 4, "num_attention_heads": [1, 1, 2, 2]},
     "clipseg": {"extract_layers": [0, 1], "reduce_dim": 16},
     "ctrl": {"pad_token_id": 0},
     "deberta": {"pooler_hidden_size": 32, "pooler_dropout": 0.0, "pooler_hidden_act": "gelu"},
     "gptj": {"pad_token_id": 0},
     "nezha": {"use_relative_position": True},
     "qwen": {"seq_length": 64},
+    "speecht5": {"speech_decoder_prenet_dropout": 0.0, "mask_time_length": 2},
     "t5": {"decoder_start_token_id": 0},
     "yuan": {
         "max_position_embeddings": 64,
@@ -77,6 +84,9 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "layoutxlm": LAYOUT,
     "mamba": {"intermediate_size": 64},
     "reformer": {
+        "hidden_dropout_prob": 0.0,
+        "local_attention_probs_dropout_prob": 0.0,
+        "classifier_dropout": 0.0,
         "attn_layers": ["local", "local"],
         "local_attn_chunk_length": 4,
         "axial_pos_shape": [4, 4],
@@ -87,7 +97,7 @@ BATCH, LENGTH = 2, 16
 #: The families that need an argument for which `forward` has a default.
 NEEDS = {
     "position_ids": "chatglm deepseek_v2 deepseek_v3 glm unified_transformer unimo",
-    "attention_mask": "chatglm glm",
+    "attention_mask": "chatglm glm reformer",
     "pinyin_ids": "chinesebert",
     "input_features": "clap",
     "entity_ids": "luke",
@@ -106,7 +116,8 @@ def shrunk(config: Any, settings: Mapping[str, Any]) -> Any:
             setattr(config, name, sizes[name])
         elif type(value) is int and name.endswith("_token_id") and value >= VOCABULARY:
             setattr(config, name, 3 + len(name) % 5)
-    config.update(settings)
+    if "Clap" not in type(config).__name__ or hasattr(config, "spec_size"):
+        config.update(settings)
     return config
 
 
@@ -174,7 +185,9 @@ def floats(value: Any) -> Iterator[Any]:
 def step(family: str, kind: Any) -> Results:
     """Compare a pass without dropout, and see that one with it works."""
     model = build(family, kind)
-    model.eval()
+    if family != "reformer":  # It has gradients only in training, and its dropout is set to 0.
+        model.eval()
+    np.random.seed(0)  # BigBird draws the blocks that it attends to.
     outputs = list(floats(model(**inputs_of(family, model))))
     random = np.random.default_rng(1)
     terms = [y * paddle.to_tensor(random.normal(size=y.shape), y.dtype) for y in outputs]
@@ -195,7 +208,7 @@ def generation(family: str, kind: Any) -> Results:
     inputs = {"input_ids": given["input_ids"][:, :6]}
     if "pixel_values" in given:
         inputs["pixel_values"] = given["pixel_values"]
-    if family in ("gemma", "llama", "mixtral", "qwen2", "qwen2_moe"):
+    if family in ("deepseek_v2", "deepseek_v3", "gemma", "llama", "mixtral", "qwen2", "qwen2_moe"):
         inputs["attention_mask"] = paddle.ones([BATCH, 6], "int64")
         inputs["position_ids"] = paddle.arange(6).tile([BATCH, 1])
     tokens, scores = model.generate(**inputs, max_new_tokens=4, decode_strategy="greedy_search")[:2]

@@ -4,10 +4,12 @@ import functools
 from typing import Any
 
 import numpy as np
-from paddlenlp.peft import LoRAConfig, LoRAModel
+from paddlenlp.peft import LoRAConfig, LoRAModel, PrefixConfig, PrefixModelForCausalLM
+from paddlenlp.peft.prefix import llama_postprocess_past_key_value
 from tiny import (
     IS_PEER,
     MODELS,
+    SIZES,
     Results,
     array,
     assert_close,
@@ -61,6 +63,16 @@ def cycle(name: str, **settings: Any) -> Results:
     return {"losses": losses, "logits": expected}
 
 
+def with_prefix(name: str) -> Results:
+    sizes = {key: SIZES[key] for key in ("num_attention_heads", "num_hidden_layers", "hidden_size")}
+    config = PrefixConfig(num_prefix_tokens=3, prefix_dropout=0.0, dtype="float32", **sizes)
+    model = PrefixModelForCausalLM(
+        build(name, num_key_value_heads=4), config, llama_postprocess_past_key_value
+    )
+    model.mark_only_prefix_as_trainable()
+    return {"losses": train(model, name, fill(model.prefix_encoder).parameters())}
+
+
 def with_trainer(name: str) -> Results:
     whole = fit(adapted(name), name, "whole")
     assert_equal_runs(fit(adapted(name), name, "resumed", "whole/checkpoint-3"), whole)
@@ -69,5 +81,11 @@ def with_trainer(name: str) -> Results:
 
 CASES = {
     **cases(MODELS, lora=cycle),
-    **cases(("llama",), rslora=functools.partial(cycle, rslora=True), lora_trainer=with_trainer),
+    **cases(
+        ("llama",),
+        rslora=functools.partial(cycle, rslora=True),
+        quick_lora=functools.partial(cycle, use_quick_lora=True),
+        lora_trainer=with_trainer,
+        prefix=with_prefix,
+    ),
 }
