@@ -55,6 +55,9 @@ class Place:
     def is_xpu_place(self) -> bool:
         return self.kind == "xpu"
 
+    def is_xpu_pinned_place(self) -> bool:
+        return self.kind == "xpu_pinned"
+
     def is_ipu_place(self) -> bool:
         return self.kind == "ipu"
 
