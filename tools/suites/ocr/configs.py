@@ -19,8 +19,6 @@ SMALL = {
     "MakePseGt": {"size": 128},
     "RandomCropImgMask": {"size": [128, 128]},
     "SquareResizePad": {"target_size": 192},
-    "RandomScale": {"short_size": 128},
-    "GroupRandomCropPadding": {"target_size": [128, 128]},
     "DetResizeForTest": {"limit_side_len": 960, "limit_type": "max"},
 }
 #: The augmentation of formulas cannot be built with Albumentations 2.

@@ -1,6 +1,6 @@
 """Stands in for PaddleNLP's downloads: `layout_models.py FOLDER...`.
 
-It puts small vocabularies in PaddleNLP's cache, and saves a one-layer model in each folder, whose
+It puts small vocabularies in PaddleNLP's cache, and saves a narrow model in each folder, whose
 name is that of a PaddleOCR backbone and its mode, such as LayoutXLMForSer-vi.
 """
 
@@ -39,7 +39,7 @@ def save_model(folder: Path) -> None:
     backbone, mode = folder.name.split("-")
     family, head = backbone.split("For")
     config = getattr(transformers, f"{family}Config")(
-        vocab_size=100, num_hidden_layers=1, num_labels=7, use_visual_backbone=mode != "vi", **SIZES
+        vocab_size=100, num_hidden_layers=9, num_labels=7, use_visual_backbone=mode != "vi", **SIZES
     )
     getattr(transformers, f"{family}For{HEADS[head]}")(config).save_pretrained(str(folder))
 
