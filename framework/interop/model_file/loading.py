@@ -95,7 +95,7 @@ def _matched_tensors(file: Any, model: Model) -> Arrays | None:
 
 def _separate_tensors(folder: Path, specs: Mapping[str, Spec]) -> Arrays:
     """Read a file for each tensor. A name may lead into a subfolder, but not out of the folder."""
-    arrays = {}
+    arrays: Arrays = {}
     for name, spec in specs.items():
         with reading(repr(os.fspath(path := folder / name))):
             if Path(name).anchor or ".." in Path(name).parts:

@@ -114,7 +114,7 @@ class _Reader:
             if op not in self.results or op.type == "feed":
                 continue
             if op.type == "fetch":
-                self.fetched[op] = self._read(*op.inputs["X"])
+                self.fetched[op] = self._read(op.inputs["X"][0])
                 continue
             for x, value in self._outputs(op).items():
                 self._write(x, value)
@@ -150,7 +150,7 @@ class _Reader:
         return sorted(self.results[op], key=lambda x: x.name)
 
     def _branch(self, op: Op) -> dict[Variable, Any]:
-        variables, mask = self._handed_on(op), self._read(*op.inputs["Mask"])
+        variables, mask = self._handed_on(op), self._read(op.inputs["Mask"][0])
         seen: dict[Variable, tuple[int, Value]] = {}
 
         def way(n: int) -> list[Any]:

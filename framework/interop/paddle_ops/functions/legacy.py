@@ -28,8 +28,8 @@ def _assign_value(shape: Any, dtype: Any, **lists: Any) -> Any:
 @runs("legacy.range")
 def _range(start: Any, end: Any, step: Any, dtype: Any) -> Any:
     """The bounds give the dtype. Those that a file made from numbers give a known length too."""
-    bounds = (getattr(x, "literal", x) for x in (start, end, step))
-    return paddle.arange(*bounds, dtype=dtype or start.dtype)
+    first, last, stride = (getattr(x, "literal", x) for x in (start, end, step))
+    return paddle.arange(first, last, stride, dtype or start.dtype)
 
 
 @runs("legacy.set_value")
