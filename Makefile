@@ -1,11 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .venv-peers
+NUMPY1 := build/numpy1
 
 # The oldest and the newest Python that `setup.cfg` admits.
 VERSIONS := 3.11 3.14
 
-.PHONY: demo test test-pythons lint bench peers cuda-compile cuda-double clean
+# The tests that are most likely to tell NumPy 1 from NumPy 2.
+NUMPY1_OPS := pow remainder ldexp nextafter random_bits sgn solve slogdet cholesky fft_r2c unique
+NUMPY1_TESTS := tests/devices/test_numpy_versions.py tests/framework \
+	tests/engine/test_eager.py tests/engine/test_pickling.py tests/tensor/test_random.py \
+	tests/tensor/test_subscripts.py tests/tensor/test_tensor.py tests/jit/test_guards.py \
+	tests/jit/test_to_static.py tests/amp/test_training.py tests/metric tests/optimizer \
+	tests/vision/test_ops.py tests/vision/test_transforms.py \
+	$(NUMPY1_OPS:%=tests/conformance/test_table.py::TestTable::test_%_on_cpu)
+
+.PHONY: demo test test-pythons test-numpy1 test-suites lint bench peers cuda-compile cuda-double clean
 
 .venv/installed: setup.cfg pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -28,6 +38,22 @@ build/python%/installed: setup.cfg pyproject.toml
 # `to_static` reads bytecode and source, which differ between versions.
 test-pythons: $(VERSIONS:%=build/python%/installed)
 	for version in $(VERSIONS); do build/python$$version/bin/python -m pytest -n auto tests/jit || exit; done
+
+# The model suites need NumPy 1.26, which has no wheels for Python 3.13 or later.
+$(NUMPY1)/installed: setup.cfg pyproject.toml
+	python3.11 -m venv $(@D) || micromamba create --quiet --yes --prefix $(abspath $(@D)) -c conda-forge python=3.11 pip
+	$(@D)/bin/python -m pip install --quiet --editable . numpy==1.26.4 pytest pytest-xdist hypothesis Pillow
+	touch $@
+
+test-numpy1: $(NUMPY1)/installed
+	$(NUMPY1)/bin/python -m pytest -n auto --dist worksteal $(NUMPY1_TESTS)
+
+$(NUMPY1)/suites: $(NUMPY1)/installed tools/suites/requirements.txt
+	$(@D)/bin/python -m pip install --quiet --no-deps --no-compile -r tools/suites/requirements.txt
+	touch $@
+
+test-suites: $(NUMPY1)/suites
+	$(NUMPY1)/bin/python tools/check_suites.py --quick nlp ocr
 
 # mypy and import-linter want the three source folders as the one package that they install as.
 lint: .venv/installed

@@ -142,7 +142,7 @@ def _member(kind: Any, value: Any) -> Any:
 def _halves(state: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the attributes of a state that go into `__dict__`, and those that go into slots."""
     first, second = state if type(state) is tuple else (state, None)
-    halves = [{} if half is None else half for half in (first, second)]
+    halves: list[Any] = [{} if half is None else half for half in (first, second)]
     if not all(isinstance(x, dict) and all(type(key) is str for key in x) for x in halves):
         raise ValueError("a state is out of place")
     return halves[0], halves[1]

@@ -70,6 +70,7 @@ _BUILT_IN = bool, float, bytes, bytearray, str, tuple, list, dict, set, frozense
 class ObjectPickler(_Pickler):
     """Pickles any object, with Paddle's own forms for the tensors, dtypes and states in it."""
 
+    fast: bool
     #: Importing dill adds its own functions to the base class's table.
     dispatch: ClassVar[dict[type, Any]] = {
         **{kind: getattr(_Pickler, f"save_{kind.__name__}") for kind in _BUILT_IN},
@@ -106,7 +107,7 @@ class ObjectPickler(_Pickler):
 
     def save_elements(self, item: Any, owner: Any = None) -> None:
         """Leave an array's bytes out of the memo, which would keep that copy until the end."""
-        was_fast: bool = self.fast
+        was_fast = self.fast
         self.fast = True
         super().save(item)
         self.fast = was_fast

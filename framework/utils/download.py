@@ -35,7 +35,7 @@ class Checksum(NamedTuple):
     algorithm: str
     digits: str
 
-    def hasher(self) -> "hashlib._Hash":
+    def hasher(self) -> Any:
         return hashlib.new(self.algorithm, usedforsecurity=False)
 
     def of(self, path: str | os.PathLike[str]) -> str:

@@ -152,4 +152,4 @@ def to_grayscale(img: Image, num_output_channels: int = 1) -> Image:
         raise failed_check(f"got num_output_channels {num_output_channels}, expected 1 or 3")
     x = planes_of(img := _plain(img))
     grey = in_dtype(_grey(as_float(x)), x)
-    return image_like(module_of(x).concat([grey] * num_output_channels, axis=-3), img)
+    return image_like(module_of(x).concatenate([grey] * num_output_channels, axis=-3), img)
