@@ -55,6 +55,20 @@ class Draws:
             return theirs
         return own
 
+    def share_tensor(self, source: str, tensor: Any) -> None:
+        values = self.share(source, tensor.numpy())
+        if not self.leads:
+            with paddle.no_grad():
+                tensor.set_value(values)
+
+    def unshared(self, function: Callable, *args: Any, **kwargs: Any) -> Any:
+        """Call a function whose inner draws are each framework's own affair."""
+        self.depth += 1
+        try:
+            return function(*args, **kwargs)
+        finally:
+            self.depth -= 1
+
     def start_program(self) -> None:
         while self.waiting:
             tensor = paddle.static.global_scope().find_var(self.waiting.pop(0).name).get_tensor()
@@ -65,11 +79,7 @@ class Draws:
 
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
-            self.depth += 1
-            try:
-                result = function(*args, **kwargs)
-            finally:
-                self.depth -= 1
+            result = self.unshared(function, *args, **kwargs)
             drawn = result if target is None else args[target]
             if self.depth or drawn is None:
                 return result
@@ -77,15 +87,28 @@ class Draws:
                 self.waiting += [drawn] if source == "parameter" else []
             elif drawn._is_initialized():
                 self.parameters += [drawn] if source == "parameter" else []
-                values = self.share(source, drawn.numpy())
-                if not self.leads:
-                    with paddle.no_grad():
-                        drawn.set_value(values)
+                self.share_tensor(source, drawn)
             return result
 
         return call
 
+    def normalising(self, function: Callable) -> Callable:
+        """Wrap a function that gives a layer new parameters, and perhaps random directions."""
+
+        def call(layer: Any, *args: Any, **kwargs: Any) -> Any:
+            self.unshared(function, layer, *args, **kwargs)
+            known = set(map(id, self.parameters))
+            self.parameters += [x for x in layer.parameters() if id(x) not in known]
+            for name, buffer in sorted(layer.named_buffers()):
+                if name.endswith(("_u", "_v")):
+                    self.share_tensor("direction", buffer)
+            return layer
+
+        return call
+
     def install(self) -> None:
+        for name in ("weight_norm", "spectral_norm"):
+            setattr(nn.utils, name, self.normalising(getattr(nn.utils, name)))
         for name in FUNCTIONS.split():
             setattr(paddle, name, self.shared(name, getattr(paddle, name)))
         for name in METHODS.split():

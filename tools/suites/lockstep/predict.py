@@ -10,7 +10,11 @@ from paddle import inference
 
 def main(prefix: str, *specs: str) -> None:
     suffix = ".json" if os.path.exists(f"{prefix}.json") else ".pdmodel"
-    predictor = inference.create_predictor(inference.Config(prefix + suffix, f"{prefix}.pdiparams"))
+    config = inference.Config(prefix + suffix, f"{prefix}.pdiparams")
+    # Paddle's passes fold a batch norm even if it uses the batch's moments, and crash on ESRGAN.
+    config.switch_ir_optim(False)
+    config.disable_mkldnn()
+    predictor = inference.create_predictor(config)
     random = np.random.default_rng(0)
     for name, spec in zip(predictor.get_input_names(), specs, strict=True):
         dtype, _, sizes = spec.partition(":")

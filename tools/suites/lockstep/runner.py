@@ -4,6 +4,7 @@ It notes each loss with the norm of its gradient, the first fetch of each run, e
 predictor, and the arrays that a script leaves in its global `RESULTS`.
 """
 
+import contextlib
 import importlib
 import json
 import os
@@ -113,7 +114,11 @@ def main() -> None:
         print(f"== {name}", flush=True)
         if child := os.fork():
             os.waitpid(child, 0)
+            # A loader's workers outlive a case that is stopped, and would keep the log open.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child, signal.SIGKILL)
             continue
+        os.setpgid(0, 0)
         signal.alarm(plan["seconds"])
         if not plan["leads"] and draws.exists():
             runner.draws.follow(draws)
