@@ -19,8 +19,8 @@ from .executor import Executor
 
 # The modules of the format are imported on first use, since they import this package.
 if TYPE_CHECKING:
+    from paddle.interop.model_file.building import Model
     from paddle.interop.model_file.loading import Arrays, PathLike
-    from paddle.interop.model_file.reader import Model
     from paddle.interop.traced import Traced
 
 __all__ = [
@@ -160,8 +160,8 @@ def _fill(program: Program, arrays: Arrays, executor: Executor) -> None:
 
 def deserialize_program(data: bytes) -> Program:
     """The Program that `serialize_program` wrote. Its fetches are named fetch_name_0, ..."""
+    from paddle.interop.model_file.building import reading
     from paddle.interop.model_file.loading import read_program
-    from paddle.interop.model_file.reader import reading
 
     require(data, bytes, "data")
     with reading("the program"):
@@ -170,8 +170,8 @@ def deserialize_program(data: bytes) -> Program:
 
 def deserialize_persistables(program: Program, data: bytes, executor: Executor) -> Program:
     """Set a Program's variables to what `serialize_persistables` wrote."""
+    from paddle.interop.model_file.building import reading
     from paddle.interop.model_file.loading import read_tensors
-    from paddle.interop.model_file.reader import reading
 
     require(program, Program, "program")
     require(data, bytes, "data")

@@ -17,8 +17,9 @@ from paddle.framework.layout import elements
 from paddle.interop.traced import Traced
 from paddle.utils.atomic import Drafts, atomic_write, locked
 
+from .building import reading
 from .loading import STORED_AS, PathLike
-from .reader import read_document, reading
+from .reader import read_document
 from .writer import write_document
 
 
