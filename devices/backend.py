@@ -163,6 +163,9 @@ class Backend(Hashable, Protocol):
     def depthwise(self, dtype: DType) -> Template | None:
         """Filter each channel of images. `kernels/depthwise.py` has the arguments."""
 
+    def planes(self, dtype: DType) -> Template | None:
+        """Do the same where the channels come first. `kernels/planes.py` has the arguments."""
+
     def winograd(self, width: int, dtype: DType) -> Template | None:
         """Convolve with transformed filters in panels of a width. See `kernels/winograd.py`."""
 

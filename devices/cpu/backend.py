@@ -17,6 +17,7 @@ from ..kernels import (
     matvec,
     microkernel,
     narrow,
+    planes,
     scan,
     scatter,
     transpose,
@@ -128,6 +129,10 @@ class CPUBackend:
 
     def depthwise(self, dtype: DType) -> Template:
         return Template("depthwise", partial(depthwise.launch, self.target), has_epilogue=True)
+
+    def planes(self, dtype: DType) -> Template | None:
+        launch = partial(planes.launch, self.target)
+        return Template("planes", launch) if self.supports(dtype) else None
 
     def winograd(self, width: int, dtype: DType) -> Template | None:
         vectors, rest = divmod(width * dtype.itemsize, self.target.vector_bytes)

@@ -108,6 +108,9 @@ class CUDABackend:
     def depthwise(self, dtype: DType) -> None:
         """cuDNN does it, or else the op's composition."""
 
+    def planes(self, dtype: DType) -> None:
+        """cuDNN does it, or else the op's composition."""
+
     def winograd(self, width: int, dtype: DType) -> None:
         """cuDNN does it, or else the op's composition."""
 

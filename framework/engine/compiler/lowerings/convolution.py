@@ -6,8 +6,11 @@ from typing import Any
 from paddle import ops
 from paddle.devices.backend import Region
 from paddle.ops.nn.windows import sliding
+from paddle.ops.shape.movement import WHOLE
 
 from .table import LOWERINGS, Lowering
+
+_FLIPPED = WHOLE, WHOLE, (None, None, -1), (None, None, -1)
 
 
 def _with_rows(x: Region, axis: int, rank: int) -> Region:
@@ -36,4 +39,28 @@ def _winograd(lowering: Lowering, node: Any, result: Region, x: Region, filters:
     template = template._replace(launch=functools.partial(template.launch, corner))
     inputs = lowering.with_adjacent_elements(x, x.dtype), lowering.dense(filters, dtype)
     lowering.launch(template, inputs, result, dtype)
+    return True
+
+
+@LOWERINGS.register(ops.conv, ops.conv_transposed, ops.conv_weight)
+def _planes(
+    lowering: Lowering, node: Any, result: Region, x: Region, other: Region, *_: Any
+) -> bool:
+    """Only depthwise ones are kept whole."""
+    op, attrs, dtype = node.call.op, node.call.attrs, result.dtype
+    if not (template := lowering.backend.planes(dtype)):
+        return False
+    makes_filters = op is ops.conv_weight
+    kernel = (result if makes_filters else other).layout.shape[2:]
+    axes = list(zip(kernel, attrs["stride"], attrs["dilation"], attrs["padding"], strict=True))
+    slides = [(k, stride, dilation, 1) for k, stride, dilation, _ in axes]
+    corner = [before for *_, (before, _) in axes]
+    if op is ops.conv_transposed:
+        slides = [(k, 1, dilation, stride) for k, stride, dilation, _ in axes]
+        corner = [(k - 1) * dilation - before for k, _, dilation, (before, _) in axes]
+        other = other._replace(layout=other.layout.slice(_FLIPPED))
+    launch = functools.partial(template.launch, slides, corner, makes_filters)
+    stored, made = (dtype, dtype.widened)[:: 1 if makes_filters else -1]
+    inputs = lowering.with_adjacent_elements(x, dtype), lowering.dense(other, stored)
+    lowering.launch(template._replace(launch=launch), inputs, result, made)
     return True

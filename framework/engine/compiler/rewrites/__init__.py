@@ -3,9 +3,8 @@
 # An op's rewrites are tried in this order.
 # isort: off
 from . import attention as attention
+from . import algebra as algebra, channels as channels, planes as planes
 from . import (
-    algebra as algebra,
-    channels as channels,
     convolution as convolution,
     panels as panels,
     split_k as split_k,

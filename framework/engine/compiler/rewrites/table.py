@@ -31,6 +31,8 @@ class Setting(NamedTuple):
     #: Whether the second operand is frozen, and whether its products will then be in bfloat16.
     is_frozen: bool
     rounds: bool
+    #: Whether the call is an eager op, whose operands and result are dense.
+    is_alone: bool
 
 
 def in_ops(op: Op) -> Callable[[Callable[..., Any]], Rewrite]:
@@ -47,6 +49,7 @@ def in_ops(op: Op) -> Callable[[Callable[..., Any]], Rewrite]:
                 graph.device.backend(),
                 is_frozen,
                 is_frozen and graph.rounds and call.outputs[0].dtype is float32,
+                not graph.is_whole,
             )
             if (key := (function, setting)) not in call.derived:
                 tracer = Tracer()
