@@ -160,6 +160,22 @@ def with_unused_parameters():
     assert ("find_unused_parameters=True" in message) == (rank != 1)
 
 
+def by_hand():
+    groups = fleet.get_hybrid_communicate_group()
+    assert (groups.get_data_parallel_rank(), groups.get_model_parallel_group().ranks) == (
+        rank,
+        [rank],
+    )
+    net = Net(rank)
+    dist.parallel.sync_params_buffers(net, src_rank=1)
+    np.testing.assert_array_equal(net.last.weight, Net(1).last.weight)
+    (net.last.bias * rank).sum().backward()
+    fleet.utils.hybrid_parallel_util.fused_allreduce_gradients(net.parameters(), groups)
+    assert net.last.bias.grad.item() == (size - 1) / 2
+    assert fleet.util.all_reduce([rank, -rank], "max").tolist() == [size - 1, 0]
+
+
+by_hand()
 with_batch_norm()
 with_accumulation()
 with_nested_backward()

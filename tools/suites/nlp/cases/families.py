@@ -67,6 +67,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "speecht5": {"speech_decoder_prenet_dropout": 0.0, "mask_time_length": 2},
     "t5": {"decoder_start_token_id": 0},
     "yuan": {
+        "causal_mask": True,
         "max_position_embeddings": 64,
         "eod_token": 5,
         "sep_token": 6,
@@ -78,6 +79,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "deepseek_v2": MIXTURE,
     "deepseek_v3": MIXTURE,
     "dpt": {"num_hidden_layers": 4, "backbone_out_indices": [0, 1, 2, 3]},
+    "ernie_doc": {"memory_len": 4},
     "funnel": {"return_dict": True, "block_sizes": [1, 1, 1]},
     "jamba": {"attn_layer_period": 2, "attn_layer_offset": 1, "use_mamba_kernels": False},
     "layoutlmv2": LAYOUT,
@@ -126,7 +128,11 @@ def build(family: str, kind: Any) -> Any:
     config.num_choices = 2
     if family == "reformer":
         config.is_decoder = kind.__name__.endswith("WithLMHead")
-    return fill(kind(config))
+    model = fill(kind(config))
+    for p in model.parameters():
+        if p.ndim > 2:  # Deep stacks of convolutions would overflow.
+            p.set_value(p * min(1, 4 / np.sqrt(np.prod(p.shape[1:]))))
+    return model
 
 
 def inputs_of(family: str, model: Any) -> dict[str, Any]:
@@ -171,7 +177,14 @@ def inputs_of(family: str, model: Any) -> dict[str, Any]:
         is_needed = family in NEEDS.get(key, "").split() or (key == "position_ids" and choices)
         if is_needed or wanted[key].default is inspect.Parameter.empty:
             known[key] = rare[key]
-    return {key: paddle.to_tensor(x) for key, x in known.items() if key in wanted}
+    if family == "ernie_doc":  # Its inputs have one more axis, and positions also count its memory.
+        known = {key: x[..., None] for key, x in known.items()}
+        known["position_ids"] = np.tile(np.arange(2 * LENGTH + 4)[:, None], (BATCH, 1, 1))
+        known["attn_mask"] = np.ones((BATCH, LENGTH, 1), "float32")
+    inputs = {key: paddle.to_tensor(x) for key, x in known.items() if key in wanted}
+    if "memories" in wanted:
+        inputs["memories"] = [paddle.zeros([BATCH, 4, 32]) for _ in range(2)]
+    return inputs
 
 
 def floats(value: Any) -> Iterator[Any]:
