@@ -147,7 +147,8 @@ def test_a_predictor_and_its_clones_fold_and_pack_once(tmp_path, derivations):
     for each in first, first, first.clone():
         close(each.run([x])[0].numpy(), network().eval()(x).numpy())
     assert len(derivations) == 1
-    assert not any("rsqrt" in kernel for kernel in paddle.profiler.explain(first.run, [x]).fused)
+    fused = paddle.profiler.explain(first.run, [x]).fused
+    assert not any("rsqrt" in kernel or "subtract" in kernel for kernel in fused)
 
 
 def test_bfloat16_rounds_only_when_it_is_asked_for(tmp_path):

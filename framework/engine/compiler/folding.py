@@ -4,11 +4,12 @@ batch_norm(conv(x, w, b), ...)      conv(x, w * factor, (b - mean) * factor + sh
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from paddle import ops
 from paddle.ops.core.sizes import is_known
+from paddle.ops.nn.windows import given_shape
 
 from ..graph.nodes import Graph, Node, Var, makers_of, prune
 from ..graph.recorder import resolve
@@ -26,6 +27,27 @@ def _applies(conv: Node, norm: Node, frozen: Collection[Var]) -> bool:
     )
 
 
+def _with_bias(node: Node, makers: Mapping[Any, Node], uses: Counter[Any]) -> Node:
+    """Join a convolution and the bias that is added to it, which Paddle's files have apart."""
+    if node.call.op is not ops.add or not all(x in makers for x in node.inputs):
+        return node
+    conv, view = map(makers.__getitem__, node.inputs)
+    if conv.call.op is not ops.conv or view.call.op is not ops.reshape or conv.inputs[2]:
+        return node
+    (bias,), (result,) = view.inputs, conv.outputs
+    assert bias
+    by_channel = given_shape(
+        (1, *bias.spec.shape, *[1] * (result.spec.ndim - 2)), conv.call.attrs["last"]
+    )
+    if (
+        uses[result] > 1
+        or view.outputs[0].spec.shape != by_channel
+        or node.outputs[0].spec is not result.spec
+    ):
+        return node
+    return conv._replace(inputs=(*conv.inputs[:2], bias)) if bias.spec.size != 1 else node
+
+
 def fold_norms(graph: Graph, frozen: Collection[Var]) -> Graph:
     """Rewrite a graph as it was recorded."""
     uses = Counter([*graph.outputs, *(x for node in graph.nodes for x in node.inputs)])
@@ -34,10 +56,8 @@ def fold_norms(graph: Graph, frozen: Collection[Var]) -> Graph:
     for node in graph.nodes:
         source = node.call.op is ops.batch_norm and node.inputs[0]
         is_alone = source and uses[source] == 1 and not any(uses[x] for x in node.outputs[1:])
-        if not (is_alone and source in makers and _applies(conv := makers[source], node, frozen)):
-            nodes.append(node)
-            continue
-        nodes += _as_one(conv, node)
+        conv = _with_bias(makers[source], makers, uses) if is_alone and source in makers else None
+        nodes += _as_one(conv, node) if conv and _applies(conv, node, frozen) else [node]
     return graph._replace(nodes=prune(nodes, graph.outputs)[0])
 
 
