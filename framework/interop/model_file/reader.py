@@ -37,7 +37,6 @@ from .building import (
     record_loop,
     with_free_sizes,
 )
-from .building import reading as reading
 from .versions import VERSION, op_of
 from .writer import checksum
 
