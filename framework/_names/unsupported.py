@@ -136,14 +136,10 @@ UNSUPPORTED: dict[str, dict[str, str]] = {
             weighted_sample_neighbors""",
         "incubate": "graph_khop_sampler graph_reindex graph_sample_neighbors",
     },
-    "Twinblade has no audio features or files; `paddle.signal` has the transforms.": {
+    "Twinblade reads no audio files; load them with `soundfile`.": {
         "audio": "info load save",
         "audio.backends": "get_current_backend list_available_backends set_backend",
         "audio.datasets": "ESC50 TESS",
-        "audio.features": "LogMelSpectrogram MFCC MelSpectrogram Spectrogram",
-        "audio.functional": """
-            compute_fbank_matrix create_dct fft_frequencies get_window hz_to_mel mel_frequencies
-            mel_to_hz power_to_db""",
     },
     "Twinblade has no separate primitive ops; use `paddle.grad` or `incubate.autograd.jvp`.": {
         "incubate.autograd": "forward_grad grad",
@@ -188,9 +184,11 @@ UNSUPPORTED: dict[str, dict[str, str]] = {
             AbsmaxQuantizer HistQuantizer ImperativePTQ ImperativeQuantAware KLQuantizer PTQConfig
             PerChannelAbsmaxQuantizer SUPPORT_ACT_QUANTIZERS SUPPORT_WT_QUANTIZERS""",
         "static.quantization": """
-            AddQuantDequantPass AddQuantDequantPassV2 ConvertToInt8Pass OutScaleForInferencePass
-            OutScaleForTrainingPass PostTrainingQuantization QuantWeightPass QuantizationFreezePass
-            QuantizationTransformPass QuantizationTransformPassV2 WeightQuantization""",
+            AddQuantDequantForInferencePass AddQuantDequantPass AddQuantDequantPassV2
+            ConvertToInt8Pass OutScaleForInferencePass OutScaleForTrainingPass
+            PostTrainingQuantization PostTrainingQuantizationProgram QuantWeightPass
+            QuantizationFreezePass QuantizationTransformPass QuantizationTransformPassV2
+            WeightQuantization""",
         "static.quantization.utils": "load_variable_data set_variable_data",
     },
     "Twinblade has no data sets of text.": {

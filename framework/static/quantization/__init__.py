@@ -1,0 +1,1 @@
+"""What libraries read at import about the quantisation of Programs, which Twinblade lacks."""
