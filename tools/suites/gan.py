@@ -90,6 +90,11 @@ MODELS: dict[str, tuple] = {
     "rcan_rssr_x4": (enlarged(16), "generator.n_resgroups=1", "generator.n_resblocks=2"),
     "stylegan_v2_256_ffhq": ({"A": image(16, 3, 4)}, "generator.size=16", "discriminator.size=16"),
     "swinir_denoising": ([image(16)] * 2,),
+    "ugatit_selfie2anime_light": (
+        {"A": image(128), "B": image(128)},
+        *("generator.ngf=8", "discriminator_g.ndf=8", "discriminator_l.ndf=8"),
+        "discriminator_g.n_layers=5",
+    ),
     "wgan_mnist": ({"img": image(28, 1, 4)},),
 }
 

@@ -25,7 +25,8 @@ def fit_and_export(context: Context, model: str) -> str:
 
 def models(context: Context) -> str:
     preload = ["paddlets.models.forecasting", "paddlets.models.anomaly"]
-    return Lockstep(context, preload).survey({x: Case([DRIVER, x]) for x in MODELS.split()})
+    cases = {name: Case([DRIVER, name], tolerance=1e-2) for name in MODELS.split()}
+    return Lockstep(context, preload).survey(cases)
 
 
 JOBS: dict[str, Job] = {

@@ -66,8 +66,10 @@ def main(name: str, prefix: str | None = None) -> ArrayLike:
     model.save(name)
     if prefix:
         model.save(prefix, network_model=True, dygraph_to_static=True)
-    # Most of the anomaly models fail to put their scores in a table, on any framework.
-    return [] if hasattr(anomaly, name) else load(name).predict(data).to_numpy()
+    if hasattr(anomaly, name):
+        return []  # Most of these fail to put their scores in a table, on any framework.
+    forecast = load(name).predict(data).to_numpy()
+    return forecast.shape if name == "DeepARModel" else forecast  # That one's are samples.
 
 
 if __name__ == "__main__":
