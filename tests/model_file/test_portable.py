@@ -130,3 +130,19 @@ def test_a_model_without_tensors_leaves_no_file_of_them(tmp_path):
     for layer in nn.Linear(2, 2), nn.ReLU():
         paddle.jit.save(layer, tmp_path / "m", [InputSpec([2])])
     assert [path.name for path in tmp_path.iterdir()] == ["m.json"]
+
+
+def test_constants_that_are_not_finite_are_computed(tmp_path):
+    values = np.float32([np.nan, np.inf, -np.inf, -0.0, 3])
+    document = saved(lambda x: x * paddle.to_tensor(values), tmp_path / "m", [InputSpec([5])])
+    assert '"VD"' not in json.dumps(document["program"])
+    np.testing.assert_array_equal(as_paddle_reads_it(tmp_path / "m", np.ones(5, "f"))[0], values)
+
+
+def test_constants_too_long_to_spell_out_are_saved_all_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr("paddle.interop.pir.builder._MOST_SPELLED", 2)
+    with pytest.warns(PortabilityWarning, match="make them buffers"):
+        paddle.jit.save(
+            lambda x: x + paddle.to_tensor([1, 2, 3.0]), tmp_path / "m", [InputSpec([3])]
+        )
+    assert paddle.jit.load(tmp_path / "m")(paddle.ones([3])).tolist() == [2, 3, 4]

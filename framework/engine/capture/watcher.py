@@ -42,8 +42,8 @@ _STRUCTURAL = frozenset({"__class__", "__dict__", "__code__", "__bases__"})
 
 _NOTHING = Uses()
 _IMITATORS = Value, Size, TensorArray
-#: Nobody replaces these to change what a library does.
 _MEMMAP = module_name("numpy._core.memmap")
+#: Nobody replaces these to change what a library does.
 _QUIET = spies.SPIES.keys() - {"print"}
 #: Through these, `copy` and `pickle` take all of an object's attributes.
 _WHOLESALE = "__dict__", "__reduce_ex__", "__reduce__", "__getstate__", "__deepcopy__", "__copy__"

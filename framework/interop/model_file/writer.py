@@ -20,7 +20,6 @@ from paddle.engine import (
     resolve,
     wants_gradient,
 )
-from paddle.interop.lowering.exporter import Unsupported
 from paddle.interop.pir.encoding import Json, write_type
 from paddle.interop.pir.program import Portable, declaration, portable
 from paddle.interop.traced import Traced, described_shape
@@ -187,7 +186,7 @@ def _for_paddle(programs: Mapping[str, Traced]) -> Portable | None:
         _warn(f"the methods {others} are saved in Twinblade's own ops, which PaddlePaddle skips")
     try:
         return portable(programs["forward"], tensors) if "forward" in programs else None
-    except Unsupported as error:
+    except Exception as error:  # whatever keeps it from Paddle, the model must not be lost
         _warn(f"the model is saved in Twinblade's own ops, which PaddlePaddle cannot run: {error}")
         return None
 

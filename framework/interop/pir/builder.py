@@ -29,6 +29,9 @@ _MOST_AXES = {
     **{"1.tile": 6, "1.pad": 6, "1.expand": 8},
 }
 
+#: Each element of a constant is some 30 bytes of text, and a program has to stay readable.
+_MOST_SPELLED = 1 << 22
+
 
 class Inexact(Exception):
     """Paddle's ops will give the same results, but read back they would be another graph."""
@@ -107,8 +110,9 @@ class Builder(Exporter):
         self.ops: list[Json] = []
         self.arguments: list[Wire] = []
         self._known: dict[Any, Wire] = {}
-        #: The root's: the numbers for values and blocks, and the blocks that are being built.
+        #: The root's: numbers for values and blocks, the open blocks, and constants' elements.
         self._is_exact, self._serial, self._open = is_exact, itertools.count(1), [self]
+        self.spelled = 0
         if outer:
             self.root._open.append(self)
 
@@ -207,10 +211,27 @@ class Builder(Exporter):
     def constant(self, array: np.ndarray) -> Wire:
         dtype = as_dtype(array.dtype)
         wide = dtype if dtype is bool_ else _widened(dtype)
-        spec, values = Spec(array.shape, wide), array.astype(wide.numpy).ravel().tolist()
-        if not values:
+        spec, array = Spec(array.shape, wide), array.astype(wide.numpy)
+        self.root.spelled += array.size
+        if self.root.spelled > _MOST_SPELLED:
+            raise Unsupported(
+                f"its constants have over {_MOST_SPELLED} elements; make them buffers"
+            )
+        if not array.size:
             return self("full", spec.like(dtype=dtype), spec.shape, 0.0, dtype)
-        return self.cast(self("assign_value", spec, spec.shape, wide, values), dtype)
+        if (is_finite := np.isfinite(array)).all():
+            x = self("assign_value", spec, spec.shape, wide, array.ravel().tolist())
+        elif (
+            wide.kind == "f"
+        ):  # Paddle reads no infinity or NaN in a list, so a division makes them
+            self.note_inexact()
+            signs = np.where(is_finite, array, np.nan_to_num(np.sign(array)))
+            x = self(
+                "divide", spec, self.constant(signs), self.cast(self.constant(is_finite), wide)
+            )
+        else:
+            raise Unsupported("PaddlePaddle reads no complex constant that is not finite")
+        return self.cast(x, dtype)
 
     def cast(self, x: Any, dtype: DType) -> Wire:
         if not isinstance(x, Wire | Size):

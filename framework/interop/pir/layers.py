@@ -189,6 +189,8 @@ def _avg_pool(
         return None
     if not _fits(window["padding"], window["kernel"]):
         return None
+    if not exclusive and any(before != after for before, after in window["padding"]):
+        return None  # Paddle's op counts as much padding after the elements as before them
     return _pooled(g, call, x, **window, pooling_type="avg", exclusive=exclusive)
 
 
