@@ -64,7 +64,7 @@ _NAMESPACES = (
     *("inference", "io", "jit", "linalg", "metric", "nn", "onnx", "optimizer", "pir", "pir_utils"),
     *("profiler", "regularizer", "signal", "static", "testing", "utils", "version", "vision"),
     *("_legacy_C_ops", "common_ops_import", "dataset", "quantization", "reader", "text"),
-    *("_C_ops", "compat", "hub", "incubate"),
+    *("_C_ops", "audio", "compat", "func", "hub", "incubate"),
 )
 _LAZY = {
     "amp": (

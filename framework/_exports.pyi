@@ -5,6 +5,7 @@
 import paddle._C_ops as _C_ops
 import paddle._legacy_C_ops as _legacy_C_ops
 import paddle.amp as amp
+import paddle.audio as audio
 import paddle.base as base
 import paddle.callbacks as callbacks
 import paddle.common_ops_import as common_ops_import
@@ -14,6 +15,7 @@ import paddle.device as device
 import paddle.distributed as distributed
 import paddle.distribution as distribution
 import paddle.fft as fft
+import paddle.func as func
 import paddle.hapi as hapi
 import paddle.hub as hub
 import paddle.incubate as incubate
@@ -614,6 +616,7 @@ __all__ = [
     "atleast_1d",
     "atleast_2d",
     "atleast_3d",
+    "audio",
     "autocast",
     "baddbmm",
     "baddbmm_",
@@ -756,6 +759,7 @@ __all__ = [
     "from_numpy",
     "full",
     "full_like",
+    "func",
     "gammainc",
     "gammainc_",
     "gammaincc",

@@ -1,7 +1,8 @@
 """The engine's front door. The public namespaces import these names, and nothing deeper.
 
 Inside, each part imports only those before it: `tensor`, `graph`, `transforms`, `compiler`,
-`runtime`, `eager`, then `mode` and `variables`, which span both modes, and last `capture`.
+`runtime`, `eager`, `functional`, then `mode` and `variables`, which span both modes, and last
+`capture`.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,10 @@ from .eager.pending import settle
 from .eager.saved import SAVE_HOOKS, Hook
 from .eager.tensor import Parameter, Tensor, wrap
 from .eager.transfer import transfer
+from .functional.batching import Batch, Batched
+from .functional.closures import closure, tensors_in, with_tensors
+from .functional.linear import Linearized, linearize, transposed
+from .functional.loops import scanned
 from .graph import contents
 from .graph.blocks import Block, wants_gradient
 from .graph.nodes import Call, Graph, Node, Var, interpret, makers_of, prune
@@ -54,6 +59,9 @@ __all__ = [
     # Gradients
     "GRAD_ENABLED", "SAVE_HOOKS", "Hook", "HookHandle", "differentiable", "draw_history",
     "leaf_of",
+    # Transforms of functions
+    "Batch", "Batched", "Linearized", "closure", "linearize", "scanned", "tensors_in", "transposed",
+    "with_tensors",
     # Graphs
     "Block", "Call", "EagerProgram", "Graph", "Node", "Program", "Tracer", "Var", "compose",
     "has_mixed_precision", "interpret", "makers_of", "prune", "recast", "replay", "resolve",

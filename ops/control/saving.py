@@ -32,8 +32,8 @@ ERRORS = {
 }
 
 _MESSAGE = (
-    "the gradient of a PyLayer or of a user's op is Python code, which a saved model does not "
-    "hold; set stop_gradient on the parameters and inputs that come before it"
+    "the gradient of a PyLayer or of a user's op is Python code, which a saved model or a "
+    "transformed function does not hold; set stop_gradient on the tensors that come before it"
 )
 
 

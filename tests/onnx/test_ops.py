@@ -38,7 +38,7 @@ PARTLY = {
 }
 #: These have no sample of real numbers with elements.
 UNTRIED = ["imag", "as_real", "scale_each", "clip_by_norm", "clip_each", "unscale"]
-UNTRIED += ["repeat_gradient", "item"]
+UNTRIED += ["repeat_gradient", "item", "run_block"]
 #: A composite that lost its translation would be expanded, and so be right but slow.
 NATIVE = {
     **{"relu": "Relu", "leaky_relu": "LeakyRelu", "hardtanh": "Clip", "relu6": "Clip"},

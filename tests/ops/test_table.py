@@ -10,8 +10,8 @@ from paddle.engine.compiler import late
 from paddle.engine.compiler.kernels import bind
 from paddle.testing.running import run_recorded
 
-# They serve recorded blocks; tests/static/test_control_flow.py has their tests.
-CONTROL_FLOW = ("choose", "repeat", "repeat_gradient", "item")
+# They serve recorded blocks; tests/static/test_control_flow.py and tests/func have their tests.
+CONTROL_FLOW = ("choose", "repeat", "repeat_gradient", "item", "run_block")
 BUILT_IN = [op for op in ops.TABLE.values() if op.is_built_in and op.name not in CONTROL_FLOW]
 
 

@@ -72,7 +72,7 @@ class _TypicalSizes(dict[Any, int]):
             return _TYPICAL
 
 
-class _SameSizes(dict[Any, Any]):
+class SameSizes(dict[Any, Any]):
     def __missing__(self, symbol: Any) -> Size:
         return Size.of(symbol)
 
@@ -437,7 +437,7 @@ def compose(op: Op, operands: Sequence[Any], attrs: dict[str, Any]) -> Any:
     return tuple(map(finish, results)) if isinstance(results, tuple | list) else finish(results)
 
 
-def _expand(
+def expand(
     op: Op, specs: tuple[Spec | None, ...], attrs: dict[str, Any]
 ) -> tuple[Graph | None, Any]:
     tracer = Tracer()
@@ -460,7 +460,7 @@ def expansion_of(call: Call) -> Graph | None:
     """What a composition consists of. One that stays whole is traced when this is first asked."""
     if call.op.stays_whole and not (call.expansion or call.is_deferred):
         with signature.naming(call.op.name), setting(RECORDED_FLOAT, call.default_float):
-            call.expansion = _expand(call.op, call.specs, call.attrs)[0]
+            call.expansion = expand(call.op, call.specs, call.attrs)[0]
     return call.expansion
 
 
@@ -478,7 +478,7 @@ def _resolve(
             several, waits = not isinstance(results, Spec), bool(given)
             return Call(op, specs, attrs, as_tuple(results), several, default, is_deferred=waits)
         if op.composition:
-            expansion, results = _expand(op, specs, attrs)
+            expansion, results = expand(op, specs, attrs)
             outputs = tuple(x._spec.on(None) for x in as_tuple(results))
             return Call(
                 op, specs, attrs, outputs, isinstance(results, tuple), default, expansion=expansion
@@ -522,7 +522,7 @@ def replay(
     With `resizes`, the graph's unknown sizes become those of the operands, or those that are
     `known`. `apply` takes the place of the mode's.
     """
-    sizes = _SameSizes(known or {})
+    sizes = SameSizes(known or {})
     for var, x in zip(graph.inputs, operands, strict=True) if resizes else ():
         bind_sizes(var.spec.shape, getattr(x, "dims", ()), sizes)
     mode = CURRENT.get().mode  # AMP has had its say on the op that the graph belongs to
