@@ -105,10 +105,10 @@ def vmap(
                 run([x[n : n + chunk_size] for x in moving]) for n in range(0, size, chunk_size)
             ]
             pairs = zip(zip(*chunks, strict=True), placed, strict=True)
-            results = [xs[0] if n is None else ops.concat(*xs) for xs, n in pairs]
+            results: list[Any] = [xs[0] if n is None else ops.concat(*xs) for xs, n in pairs]
         else:
             results = run(moving)
-        pairs = zip(results, placed, strict=True)
-        return recorded.packed([ops.copy(moveaxis(x, 0, n) if n else x) for x, n in pairs])
+        moved = (moveaxis(x, 0, n) if n else x for x, n in zip(results, placed, strict=True))
+        return recorded.packed(list(map(ops.copy, moved)))
 
     return mapped

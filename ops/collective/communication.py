@@ -50,7 +50,6 @@ def _reduction_gradient(g: Any, out: Any, x: Operand, *, reduction: str, team: T
     normalize=_check_reduction,
     rule=lambda x, **_: x.like(),
     gradient=_reduction_gradient,
-    legacy_names=["c_allreduce_sum"],
     samples=[Sample(shape, reduction="sum", team=_ALONE) for shape in ((2, 3), (), (0,))],
     reference=lambda x, **_: x,
 )
@@ -64,7 +63,6 @@ def all_reduce(device: Device, x: Array, *, reduction: str, team: Team) -> Array
     **_FACTS,
     rule=lambda x, **_: x.like(),
     gradient=False,
-    legacy_names=["c_broadcast"],
     samples=[Sample(shape, source=0, team=_ALONE) for shape in ((2, 3), ())],
     reference=lambda x, **_: x,
 )
@@ -79,7 +77,6 @@ def broadcast_from(device: Device, x: Array, *, source: int, team: Team) -> Arra
     gradient=lambda g, out, x, *, team: total(
         all_to_all(g, (1,) * len(team), (1,) * len(team), team), (0,), False
     ),
-    legacy_names=["c_allgather"],
     samples=[Sample(shape, team=_ALONE) for shape in ((2, 3), (), (0,))],
     reference=lambda x, team: x[None],
 )
@@ -103,7 +100,6 @@ def _exchange_rule(x: Spec, *, sent: Any, received: Any, team: Team) -> Spec:
     **_FACTS,
     rule=_exchange_rule,
     gradient=lambda g, out, x, *, sent, received, team: all_to_all(g, received, sent, team),
-    legacy_names=["alltoall"],
     samples=[Sample((n, 3), sent=(n,), received=(n,), team=_ALONE) for n in (2, 0)],
     reference=lambda x, **_: x,
 )
@@ -118,7 +114,6 @@ def all_to_all(device: Device, x: Array, *, sent: Any, received: Any, team: Team
     **_FACTS,
     rule=lambda x, *, target, source, **_: x.like((0,) if source is None else None),
     gradient=False,
-    legacy_names=["send_v2", "recv_v2"],
     samples=[Sample((2, 3))],
     reference=lambda x: x[:0, 0],
 )

@@ -95,7 +95,7 @@ class Facts:
     #: "always_black" in float32 at O2 too. A "neutral" op computes nothing, so it is never cast:
     #: that could only round the elements that it passes on.
     amp: str | None = None
-    #: Paddle's older names for the op, as AMP lists and OpTest files use them.
+    #: Other names for a user's op, for AMP lists and OpTest files. The schema has Paddle's own.
     legacy_names: Sequence[str] = ()
     #: The parameter that each of OpTest's inputs and attributes goes to, where the names differ.
     legacy_arguments: Mapping[str, str] = field(default_factory=dict)

@@ -242,7 +242,6 @@ def multi_dot(*xs: Operand) -> Operand:
 @composite(
     dtypes=dtypes.NUMBER,
     amp="white",
-    legacy_names=["baddbmm"],
     samples=[Sample((4,), (3, 2), (2, 4), 2, 3), Sample((), (2, 3, 0), (2, 0, 2), 1, 1)],
     reference=lambda bias, x, y, beta, alpha: beta * bias + alpha * (x @ y),
 )

@@ -138,7 +138,6 @@ def _matmul_reference(x: Any, y: Any, transpose_x: bool = False, transpose_y: bo
     dtypes=dtypes.NUMBER,
     flops=_flops,
     amp="white",
-    legacy_names=["matmul_v2", "mul"],
     samples=[
         Sample((2, 3, 4), (4, 5)),
         Sample((4, 3), (2, 1, 5, 4), transpose_x=True, transpose_y=True),
@@ -175,7 +174,6 @@ def matmul(
     dtypes=dtypes.NUMBER,
     flops=_flops,
     amp="white",
-    legacy_names=["linear_v2", "fused_gemm_epilogue", "matmul", "matmul_v2"],
     samples=[Sample((2, 3, 4), (4, 5), (5,)), Sample((4,), (4, 2)), Sample((0, 4), (4, 2), (2,))],
     reference=lambda x, weight, bias=None: np.dot(x, weight) + (0 if bias is None else bias),
 )

@@ -42,7 +42,6 @@ def _norm_rule(x: Spec, *, p: Any, axis: Any, keepdim: bool) -> Spec:
     normalize=normalize_norm,
     rule=_norm_rule,
     amp="black",
-    legacy_names=["p_norm", "frobenius_norm"],
     samples=[
         Sample((2, 3, 4), axis=(0, 2), keepdim=True),
         Sample((3, 4), p=-3, axis=1),
@@ -107,7 +106,6 @@ def matrix_norm(x: Operand, *, p: Any = "fro", axis: Any = (-2, -1), keepdim: bo
     widens=True,
     normalize=matrices,
     rule=lambda x, *, p: Spec(x.shape[:-2], real_of(x.dtype)),
-    legacy_names=["cond"],
     samples=[Sample((2, 4, 2)), Sample((2, 2), p=-2), Sample((2, 2, 2), p="fro")],
     reference=lambda x, p=2: np.linalg.cond(x, p).real,
 )

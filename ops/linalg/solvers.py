@@ -210,7 +210,6 @@ def _slogdet_gradient(g: Any, out: Any, x: Operand) -> Operand:
     normalize=squares,
     rule=lambda x: (x.like(x.shape[:-2]), x.like(x.shape[:-2], real_of(x.dtype))),
     gradient=_slogdet_gradient,
-    legacy_names=["slogdeterminant"],
     samples=SQUARES,
     reference=lambda x: (numpy_versions.sign(np.linalg.det(x)), np.log(np.abs(np.linalg.det(x)))),
 )
@@ -224,7 +223,6 @@ def slogdet(xp: Any, x: Array) -> tuple[Array, Array]:
     normalize=squares,
     rule=lambda x: x.like(x.shape[:-2]),
     gradient=with_adjoints(lambda g, out, x: g[..., None, None] * adjoint(adjugate(x))),
-    legacy_names=["determinant"],
     samples=SQUARES,
     reference=lambda x: np.linalg.eigvals(x).prod(-1),
 )

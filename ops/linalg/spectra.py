@@ -214,7 +214,6 @@ def _eig_rule(x: Spec) -> tuple[Spec, Spec]:
     normalize=squares,
     rule=_eig_rule,
     gradient=_eig_gradient,
-    legacy_names=["eigvals"],
     samples=[Sample(_single(2, 3, 3)), Sample((2, 1, 1)), Sample((0, 0))],
     reference=lambda x: tuple(np.linalg.eig(x)),
 )

@@ -117,7 +117,6 @@ def _binary_reference(
     widens=True,
     normalize=_check_binary,
     amp="black",
-    legacy_names=["sigmoid_cross_entropy_with_logits"],
     samples=[
         Sample((3, 19), Input((3, 19), 0, 1)),
         Sample((3, 4), Input((3, 4), 0, 1), (3, 1), Input((4,), 1, 3), reduction="none"),
@@ -215,7 +214,6 @@ def _reference(
     widens=True,
     normalize=_normalize,
     amp="black",
-    legacy_names=["softmax_with_cross_entropy", "cross_entropy2"],
     samples=[
         Sample((9, 4), positions((9,), 4, 0), ignore_index=1),
         Sample((9, 19), positions((9, 1), 19, 0), Input((19,), 1, 2), smoothing=0.1),

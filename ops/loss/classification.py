@@ -126,7 +126,6 @@ def _angular_reference(x: Any, label: Any, margins: Any, scale: float) -> np.nda
     operand_dtypes=_LABEL,
     widens=True,
     amp="black",
-    legacy_names=["margin_cross_entropy"],
     samples=[
         Sample(Input((rows, 4), -0.9, 0.9), positions(shape, 4, 0), margins=(2, 0.5, 0.1), scale=2)
         for rows, shape in ((3, (3,)), (2, (2, 1)), (0, (0,)))
@@ -155,7 +154,6 @@ def _tree_reference(x: Any, weight: Any, nodes: Any, codes: Any, bias: Any = Non
     operand_dtypes={"nodes": INDEX, "codes": INDEX},
     widens=True,
     amp="black",
-    legacy_names=["hierarchical_sigmoid"],
     samples=[
         Sample((4, 2), (5, 2), positions((4, 3), 5, -1), positions((4, 3), 2, 0), (5, 1)),
         Sample((0, 2), (5, 2), positions((0, 3), 5, -1), positions((0, 3), 2, 0)),

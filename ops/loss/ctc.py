@@ -174,7 +174,6 @@ def _sequence_samples(shape: Any) -> list[Sample]:
     _ctc_reference,
     *_sequence_samples(lambda batch: (4, batch, 3)),
     operand_dtypes=_SEQUENCES,
-    legacy_names=["warpctc"],
 )
 def ctc_loss(
     x: Operand,
@@ -226,7 +225,6 @@ def _rnnt_reference(x: Any, label: Any, frames: Any, lengths: Any, blank: int = 
     _rnnt_reference,
     *_sequence_samples(lambda batch: (batch, 4, 3, 3)),
     operand_dtypes=_SEQUENCES,
-    legacy_names=["warprnnt"],
 )
 def rnnt_loss(
     x: Operand,

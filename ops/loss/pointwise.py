@@ -72,7 +72,6 @@ def binary_surprise(x: Operand, label: Operand) -> Operand:
     lambda x, label, weight=1: weight * _surprise_reference(x, label),
     *_samples((0.1, 0.9), (0, 1)),
     Sample(Input((3, 4), 0.1, 0.9), Input((3, 4), 0, 1), (4,)),
-    legacy_names=["bce_loss"],
 )
 def binary_cross_entropy(
     x: Operand, label: Operand, weight: Operand = None, *, reduction: str = "mean"
@@ -138,7 +137,6 @@ def _huber_reference(x: Any, label: Any, delta: float = 1, is_huber: bool = True
 @loss(
     _huber_reference,
     *_samples((-2, 2), (-2, 2), {"delta": 1.5}, {"delta": 0.5, "is_huber": False}),
-    legacy_names=["huber_loss"],
 )
 def smooth_l1_loss(
     x: Operand,
@@ -162,7 +160,6 @@ def smooth_l1_loss(
         np.exp(label) * (label - x) if log_target else label * np.log(label / np.exp(x))
     ),
     *_samples((-2, 0), (0.1, 1), {}, {"log_target": True}),
-    legacy_names=["kldiv_loss"],
 )
 def kl_div(
     x: Operand, label: Operand, *, log_target: bool = False, reduction: str = "mean"

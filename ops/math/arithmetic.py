@@ -23,7 +23,6 @@ add = elementwise(
     "add",
     dtypes=dtypes.ALL,
     gradient=lambda g, out, x, y: (g, g),
-    legacy_names=["elementwise_add"],
     samples=binary(),
     reference=at_each(operator.add),
 )
@@ -32,7 +31,6 @@ subtract = elementwise(
     "subtract",
     dtypes=dtypes.NUMBER,
     gradient=lambda g, out, x, y: (g, -g),
-    legacy_names=["elementwise_sub"],
     samples=binary(),
     reference=at_each(operator.sub),
 )
@@ -41,7 +39,6 @@ multiply = elementwise(
     "multiply",
     dtypes=dtypes.ALL,
     gradient=lambda g, out, x, y: (g * y, g * x),
-    legacy_names=["elementwise_mul"],
     samples=binary(),
     reference=at_each(operator.mul),
 )
@@ -51,7 +48,6 @@ divide = elementwise(
     promotion=Promotion.FLOAT,
     dtypes=dtypes.ALL,
     gradient=lambda g, out, x, y: (g / y, -g * (x / y) / y),
-    legacy_names=["elementwise_div"],
     samples=binary(right=(1, 3)),
     reference=at_each(operator.truediv),
 )
@@ -76,7 +72,6 @@ floor_divide = elementwise(
     lambda xp, x, y: elementary(xp).floor_divide(x, _divisor(xp, "floor_divide", y)),
     dtypes=dtypes.REAL,
     gradient=False,
-    legacy_names=["elementwise_floordiv"],
     samples=binary(-9, 9, right=(1, 4)),
     reference=at_each(operator.floordiv),
 )
@@ -93,7 +88,6 @@ def _remainder_reference(x: Any, y: Any) -> Any:
         g,
         -g * ((x - out) / y if out.dtype.kind == "c" else floor_divide(x, y)),
     ),
-    legacy_names=["elementwise_mod"],
     samples=binary(-9, 9, right=(1, 4)),
     reference=_remainder_reference,
 )
@@ -133,8 +127,6 @@ def _pow_gradient(g: Operand, out: Operand, x: Operand, y: Operand) -> tuple[Ope
     dtypes=dtypes.NUMBER,
     gradient=_pow_gradient,
     amp="black",
-    legacy_names=["elementwise_pow"],
-    legacy_arguments={"factor": "y"},
     samples=binary(1, 3, right=(0, 3)),
     reference=at_each(operator.pow),
 )
@@ -190,7 +182,6 @@ square = elementwise(
     dtypes=dtypes.NUMBER,
     widens=True,
     amp="black",
-    legacy_names=["pow"],
     samples=[Sample(Input((7,), 1, 3), exponent=n) for n in (1, 2, 3, 4)] + unary(exponent=2)[1:],
     reference=at_each(lambda x, exponent: x**exponent),
 )
@@ -262,7 +253,6 @@ def _extreme(name: str, beats: Callable[[Any, Any], Any], reference: Any) -> Op:
         name,
         dtypes=dtypes.ORDERED,
         gradient=gradient,
-        legacy_names=[f"elementwise_{name[:3]}"],
         samples=binary(),
         reference=at_each(reference),
     )

@@ -12,7 +12,6 @@ from .logic import isfinite, isnan, where
 
 @composite(
     dtypes=dtypes.ORDERED,
-    legacy_names=["elementwise_fmax"],
     samples=binary()[1:5],
     reference=np.fmax,
 )
@@ -23,7 +22,6 @@ def fmax(x: Operand, y: Operand) -> Operand:
 
 @composite(
     dtypes=dtypes.ORDERED,
-    legacy_names=["elementwise_fmin"],
     samples=binary()[1:5],
     reference=np.fmin,
 )
@@ -34,7 +32,6 @@ def fmin(x: Operand, y: Operand) -> Operand:
 @composite(
     dtypes=dtypes.REAL,
     gradient=lambda g, out, x, y: (None, where(x == 0, g, 0)),
-    legacy_names=["elementwise_heaviside"],
     samples=binary()[1:5],
     reference=np.heaviside,
 )

@@ -43,7 +43,6 @@ copy = elementwise(
     widens=False,
     gradient=lambda g, out, x: g,
     amp="neutral",
-    legacy_names=["assign"],
     samples=unary(),
     reference=lambda x: x,
 )

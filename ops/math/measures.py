@@ -51,7 +51,6 @@ def normalize_norm(x: Spec, *, p: Any, **attrs: Any) -> dict[str, Any]:
     widens=True,
     normalize=normalize_norm,
     amp="black",
-    legacy_names=["p_norm", "frobenius_norm"],
     samples=[
         *(Sample((3, 4), p=p, axis=1) for p in (1, 3, 0.5, -1, math.inf, -math.inf)),
         Sample((2, 3, 4), axis=(0, 2), keepdim=True),

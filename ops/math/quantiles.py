@@ -198,7 +198,6 @@ def middles(rows: Operand, *, skip_nan: bool = False) -> Any:
     dtypes=dtypes.REAL,
     normalize=_normalize_median,
     rule=_median_rule,
-    legacy_names=["nanmedian"],
     samples=[*reductions()[1:4], Sample((0, 3), axis=0), Sample((2, 4), lower=True)],
     reference=lambda x, axis=None, keepdim=False, lower=False: (
         _middle_reference(x.flat) if lower else np.median(x, axis, keepdims=keepdim)

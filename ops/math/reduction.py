@@ -60,10 +60,6 @@ def by_slices(function: Callable[[list[Any]], Any]) -> Callable[..., Any]:
     return reference
 
 
-def _legacy_facts(name: str) -> dict[str, Any]:
-    return {"legacy_names": [f"reduce_{name}"], "legacy_defaults": {"axis": [0]}}
-
-
 def _reduction(name: str, method: str, combine: str, reference: Any, **facts: Any) -> Op:
     def kernel(xp: Any, x: Array, *, axis: Axes = None, keepdim: bool = False) -> Array:
         if xp is np:  # the method goes through a Python wrapper
@@ -77,7 +73,6 @@ def _reduction(name: str, method: str, combine: str, reference: Any, **facts: An
         kernel=kernel,
         reduces=combine,
         rule=lambda x, *, axis, keepdim: x.like(reduced_shape(x.shape, axis, keepdim)),
-        **_legacy_facts(name),
         reference=by_slices(reference),
         **defaults | facts,
     )
@@ -146,7 +141,6 @@ def _logical(name: str, reference: Any, holds: Callable[[Operand, Operand], Oper
         composition=composition,
         dtypes=dtypes.ALL,
         normalize=normalize_axes,
-        **_legacy_facts(name),
         samples=reductions(0, 1),
         reference=by_slices(reference),
     )
@@ -170,7 +164,6 @@ def as_inexact(x: Operand) -> Operand:
     widens=True,
     normalize=normalize_axes,
     amp="black",
-    **_legacy_facts("mean"),
     samples=reductions(),
     reference=by_slices(lambda xs: builtins.sum(xs) / len(xs) if xs else math.nan),
 )
@@ -324,7 +317,6 @@ def _position_of(name: str, reference: Callable[[list[Any]], Any]) -> Op:
         dtypes=dtypes.ORDERED,
         normalize=normalize_axis,
         rule=rule,
-        legacy_names=[name.replace("arg", "arg_")],
         samples=[
             Sample((3, 4, 5), axis=1),
             Sample((), axis=0),

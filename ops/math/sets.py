@@ -34,7 +34,6 @@ def _unique_reference(x: np.ndarray, consecutive: bool = False, details: bool = 
     dtypes=dtypes.ORDERED,
     rule=_unique_rule,
     gradient=False,
-    legacy_names=["unique_consecutive"],
     samples=[
         Sample((19,)),
         Sample(Input((9, 2), 0, 1), details=True),

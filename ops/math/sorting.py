@@ -177,7 +177,6 @@ def top_positions(xp: Any, x: Array, *, k: int, axis: int = -1, largest: bool = 
     dtypes=dtypes.ORDERED,
     normalize=_normalize_top,
     gradient=lambda g, out, x, *, k, axis, largest: unpicked(g[0], out[1], x, axis),
-    legacy_names=["top_k", "top_k_v2"],
     samples=[Sample((5, 3), k=5, axis=0), Sample((0, 3), k=3, largest=False)],
     reference=lambda x, k, axis=-1, largest=True: (
         _sort_reference(x, axis, largest),

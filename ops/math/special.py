@@ -46,7 +46,6 @@ lgamma = analytic(
     math.lgamma,
     (0.6, 9),
     dtypes=dtypes.REAL,
-    legacy_names=["gammaln"],
 )
 digamma = analytic(
     "digamma",

@@ -43,8 +43,6 @@ def relu(x: Operand) -> Operand:
     {},
     {"slope": 0},
     {"slope": 1.5},
-    legacy_arguments={"alpha": "slope"},
-    legacy_defaults={"slope": 0.02},
 )
 def leaky_relu(x: Operand, *, slope: float = 0.01) -> Operand:
     return where(x < 0, x * slope if slope else 0, x)
@@ -65,9 +63,6 @@ def _check_bounds(x: Spec, *, min: float, max: float) -> None:
     {},
     {"min": -2, "max": 0.5},
     normalize=_check_bounds,
-    legacy_names=["brelu"],
-    legacy_arguments={"t_min": "min", "t_max": "max"},
-    legacy_defaults={"min": 0.0, "max": 24.0},
 )
 def hardtanh(x: Operand, *, min: float = -1.0, max: float = 1.0) -> Operand:
     return _clamp(x, min, max)
@@ -82,8 +77,6 @@ def relu6(x: Operand) -> Operand:
     lambda x, slope=1 / 6, offset=0.5: sorted((0, slope * x + offset, 1))[1],
     {},
     {"slope": 0.2, "offset": 0.4},
-    legacy_names=["hard_sigmoid"],
-    legacy_defaults={"slope": 0.2},
 )
 def hardsigmoid(x: Operand, *, slope: float = 1 / 6, offset: float = 0.5) -> Operand:
     return _clamp(x * slope + offset, 0, 1)
@@ -94,7 +87,7 @@ def gated(x: Operand, gate: Operand) -> Operand:
     return where((gate == 0) & isinf(x), 0, x) * gate
 
 
-@activation(lambda x: x * sorted((0, x + 3, 6))[1] / 6, legacy_names=["hard_swish"])
+@activation(lambda x: x * sorted((0, x + 3, 6))[1] / 6)
 def hardswish(x: Operand) -> Operand:
     return gated(x, _clamp(x + 3, 0, 6) / 6)
 
@@ -129,7 +122,6 @@ def celu(x: Operand, *, alpha: float = 1.0) -> Operand:
 @activation(
     lambda x: -math.log(1 + math.exp(-x)),
     gradient=lambda g, out, x: g * sigmoid(-x),
-    legacy_names=["logsigmoid"],
 )
 def log_sigmoid(x: Operand) -> Operand:
     return where(x > 0, 0, x) - log1p(exp(-abs(x)))
@@ -154,14 +146,13 @@ def softsign(x: Operand) -> Operand:
     return where(isinf(x), sign(x), x / (1 + abs(x)))
 
 
-@activation(lambda x, threshold=0.5: x * (abs(x) > threshold), legacy_names=["hard_shrink"])
+@activation(lambda x, threshold=0.5: x * (abs(x) > threshold))
 def hardshrink(x: Operand, *, threshold: float = 0.5) -> Operand:
     return where(abs(x) <= threshold, 0, x)
 
 
 @activation(
     lambda x, threshold=0.5: x - sorted((-threshold, x, threshold))[1],
-    legacy_arguments={"lambda": "threshold"},
 )
 def softshrink(x: Operand, *, threshold: float = 0.5) -> Operand:
     if threshold < 0:
@@ -169,7 +160,7 @@ def softshrink(x: Operand, *, threshold: float = 0.5) -> Operand:
     return where(abs(x) <= threshold, 0, where(x > 0, x - threshold, x + threshold))
 
 
-@activation(lambda x: x - math.tanh(x), legacy_names=["tanh_shrink"], amp="black")
+@activation(lambda x: x - math.tanh(x), amp="black")
 def tanhshrink(x: Operand) -> Operand:
     return x - tanh(x)
 
@@ -196,7 +187,7 @@ def _silu_gradient(g: Operand, out: Operand, x: Operand) -> Operand:
     return g * (gate + gated(x, gate * (1 - gate)))
 
 
-@activation(lambda x: x / (1 + math.exp(-x)), gradient=_silu_gradient, legacy_names=["swish"])
+@activation(lambda x: x / (1 + math.exp(-x)), gradient=_silu_gradient)
 def silu(x: Operand) -> Operand:
     return gated(x, sigmoid(x))
 

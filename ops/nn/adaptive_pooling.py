@@ -87,7 +87,6 @@ _ADAPTIVE = [
     widens=True,
     normalize=_check_size,
     rule=_adaptive_rule,
-    legacy_names=["pool2d", "pool3d"],
     samples=_ADAPTIVE,
     reference=_adaptive_reference(lambda values, _: values.mean(-1)),
 )

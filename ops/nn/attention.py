@@ -214,7 +214,6 @@ def attention_band(
     rule=_rule,
     stays_whole=True,
     amp="white",
-    legacy_names=["flash_attn", "memory_efficient_attention"],
     samples=[
         Sample(
             (2, 3, 4, 2), (2, 5, 2, 2), (2, 5, 2, 3), Input((2, 1, 3, 5), 0, 1, "bool"), diagonal=-1

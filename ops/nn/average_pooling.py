@@ -68,7 +68,6 @@ _PLANE = {"kernel": (3, 2), "stride": (2, 2), "padding": ((1, 1), (0, 0))}
     dtypes=dtypes.FLOAT,
     widens=True,
     rule=_average_rule,
-    legacy_names=["pool2d", "pool3d"],
     samples=[
         Sample((2, 4, 5, 3), **_PLANE, overhang=(1, 1), last=True),
         Sample((1, 2, 4, 5), **_PLANE, overhang=(1, 1), exclusive=False),
@@ -107,7 +106,6 @@ def _power_reference(x: Any, p: float, padding: Padding, **window: Any) -> Any:
 @composite(
     dtypes=dtypes.FLOAT,
     widens=True,
-    legacy_names=["lp_pool2d"],
     samples=[Sample((2, 2, 4, 5), p=2, **_PLANE), Sample((0, 3, 2, 1), p=4, **_PLANE, last=True)],
     reference=_power_reference,
 )

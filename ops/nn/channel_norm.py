@@ -179,7 +179,6 @@ _RUNNING = (3,), Input((3,), 0.5, 2)
     operand_dtypes=_PER_CHANNEL,
     normalize=_check_batch,
     gradient=_batch_gradient,
-    legacy_names=["sync_batch_norm"],
     samples=[
         Sample((2, 3, 4, 5), *_RUNNING, (3,), (3,), training=True),
         Sample((2, 5, 3), *_RUNNING, training=True, epsilon=0.1, channels_last=True),
@@ -279,7 +278,6 @@ def _group_reference(
     normalize=_check_groups,
     gradient=_group_gradient,
     amp="black",
-    legacy_names=["instance_norm"],
     samples=[
         Sample((2, 6, 2, 5), (6,), (6,), groups=2),
         Sample((2, 5, 6), (6,), groups=3, epsilon=0.1, channels_last=True),

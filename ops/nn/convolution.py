@@ -181,7 +181,6 @@ _LINE = {"stride": (3,), "padding": ((2, 1),), "dilation": (2,)}
     ),
     flops=lambda out, x, weight, *_, **__: _flops(out, weight),
     amp="white",
-    legacy_names=["conv2d", "conv3d", "depthwise_conv2d"],
     samples=[
         Sample((2, 4, 5, 4), (6, 2, 3, 2), (6,), **_PLANE, groups=2),
         Sample((2, 9, 3), (3, 1, 3), **_LINE, groups=3, last=True),
@@ -280,7 +279,6 @@ def _transposed_reference(
     ),
     flops=lambda out, x, weight, *_, **__: _flops(x, weight),
     amp="white",
-    legacy_names=["conv2d_transpose", "conv3d_transpose", "depthwise_conv2d_transpose"],
     samples=[
         Sample((2, 6, 2, 5), (6, 2, 3, 2), (4,), size=(5, 4), **_PLANE, groups=2),
         Sample((2, 3, 3), (3, 1, 3), size=(9,), **_LINE, groups=3),

@@ -34,7 +34,6 @@ def _check_bilinear(x1: Spec, x2: Spec, weight: Spec, bias: Spec | None) -> None
     dtypes=dtypes.FLOAT,
     widens=True,
     normalize=_check_bilinear,
-    legacy_names=["bilinear_tensor_product"],
     samples=[Sample((2, 3), (2, 4), (5, 3, 4), (1, 5)), Sample((0, 3), (0, 2), (4, 3, 2))],
     reference=lambda x1, x2, weight, bias=0: np.einsum("ni,oij,nj->no", x1, weight, x2) + bias,
 )

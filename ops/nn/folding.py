@@ -52,7 +52,6 @@ def _unfold_reference(x: Any, padding: Padding, **window: Ints) -> Any:
     dtypes=dtypes.INEXACT,
     rule=_unfold_rule,
     gradient=lambda g, out, x, **window: fold(g, size=x.dims[2:], **window),
-    legacy_names=["im2col"],
     samples=[Sample((n, 2, 4, 3), **_WINDOW) for n in (2, 0)],
     reference=_unfold_reference,
 )
@@ -112,7 +111,6 @@ def _unpool_reference(x: Any, indices: Any, size: Ints) -> Any:
 @composite(
     dtypes=dtypes.REAL,
     operand_dtypes={"indices": INDEX},
-    legacy_names=["unpool", "unpool3d"],
     samples=[
         Sample((n, 2, 2, 3), Input((n, 2, 2, 3), 0, 19, "int32"), size=(4, 5)) for n in (2, 0)
     ],

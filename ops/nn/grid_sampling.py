@@ -83,7 +83,6 @@ def _grid_reference(
     dtypes=dtypes.FLOAT,
     widens=True,
     normalize=_check_grid,
-    legacy_names=["grid_sampler"],
     samples=[
         Sample((2, 3, 4, 5), Input((2, 3, 2, 2), -1.3, 1.3)),
         Sample((1, 16, 2, 3), (1, 2, 5, 2), padding="reflection", align_corners=False),

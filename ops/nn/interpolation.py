@@ -208,11 +208,6 @@ def _reference(x: Any, shape: Shape, method: str, align: str = "centres") -> Any
     rule=lambda x, *, shape, **_: x.like(shape),
     gradient=_gradient,
     amp="always_black",
-    legacy_names=[
-        f"{mode}_interp{version}"
-        for mode in ("nearest", "linear", "bilinear", "trilinear", "bicubic")
-        for version in ("", "_v2")
-    ],
     samples=[
         Sample((2, 5, 3), shape=(4, 2, 7), method="nearest"),
         Sample(Input((5, 2), 0, 9), shape=(3, 19), method="linear"),

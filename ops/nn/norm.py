@@ -210,7 +210,6 @@ def _local_gradient(
     widens=True,
     normalize=_check_local,
     gradient=_local_gradient,
-    legacy_names=["lrn"],
     samples=[
         Sample((2, 5, 3), size=3, alpha=0.5, beta=0.75, k=1.0),
         Sample((1, 2, 2, 3), size=4, alpha=2.0, beta=0.5, k=2.0, axis=-1),

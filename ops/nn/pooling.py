@@ -145,7 +145,6 @@ _SAMPLES = [
     dtypes=dtypes.FLOAT,
     rule=_rule,
     gradient=_max_gradient,
-    legacy_names=["pool2d", "pool3d", "max_pool2d_with_index", "max_pool3d_with_index"],
     samples=_SAMPLES,
     reference=_by_windows(lambda values, _: values.max(-1)),
 )

@@ -207,7 +207,6 @@ def dequantize_weight(weight: Operand, scale: Operand, *, bits: int) -> Operand:
     work=lambda x, weight, scale: x.size * scale.shape[1] // 8,
     flops=lambda out, x, *_, **__: 2 * out.size * x.shape[1],
     amp="white",
-    legacy_names=["weight_only_linear"],
     samples=[
         Sample((3, 128), *_stored(128, 6, 8, 1), bits=8),
         Sample((1, 256), *_stored(256, 18, 8, 2), bits=8),

@@ -248,7 +248,6 @@ def _sample(steps: int, gates: int, *rest: Any, **attrs: Any) -> Sample:
     normalize=_check,
     gradient=_gradient,
     amp="black",
-    legacy_names=["rnn", "cudnn_lstm"],
     samples=[
         _sample(3, 12, (2, 3), (3, 2), Input((3, 2, 1), 0, 1, "bool"), cell="lstm", reverse=True),
         _sample(3, 6, cell="gru"),

@@ -123,7 +123,6 @@ def cell_reference(x: Any, y: Any, *states: Any, cell: str) -> tuple[Any, ...]:
 @composite(
     dtypes=dtypes.FLOAT,
     widens=True,
-    legacy_names=["lstm_unit", "gru_unit"],
     samples=[
         Sample((3, 8), (3, 8), (8,), (8,), (3, 2), (3, 2), cell="lstm"),
         Sample((3, 6), (3, 6), (6,), (6,), (3, 2), cell="gru"),

@@ -123,7 +123,6 @@ def _adam(x: Any, g: Any, rate: Any, *rest: Any, lazy: bool) -> Any:
     _adam,
     ([*_BETAS, None], lambda s: [s, _positive(s), _POWER, _POWER, None], {"lazy": True}),
     ([*_BETAS, 0.4], lambda s: [s, _positive(s), _POWER, _POWER, _positive(s)], {"lazy": False}),
-    legacy_names=["adamw"],
 )
 def adam(
     value: Operand,

@@ -38,7 +38,6 @@ def unscale(scale: Operand, *grads: Operand) -> tuple[Operand, ...]:
     dtypes=dtypes.FLOAT,
     operand_dtypes={"found": dtypes.BOOL},
     gradient=False,
-    legacy_names=["check_finite_and_unscale"],
     samples=[Sample(_UNSET, (3, 19), (), (0,)), Sample(_SET, (3,))],
     reference=lambda found, *grads: found | (not all(np.isfinite(x).all() for x in grads)),
 )

@@ -145,7 +145,6 @@ def require_kind(dtype: DType, accepted: tuple[DType, ...]) -> None:
     creates=True,
     operand_dtypes=KEY,
     normalize=normalize_creation,
-    legacy_names=["uniform_random"],
     samples=creation_samples(-1.0, 3.0),
     reference=lambda key, low, high, shape, dtype: np.interp(
         unit_reference(key, shape), (0, 1), (low, high)
@@ -171,7 +170,6 @@ def _normal_reference(key: int, mean: float, std: float, shape: Shape, dtype: st
     creates=True,
     operand_dtypes=KEY,
     normalize=normalize_creation,
-    legacy_names=["gaussian", "gaussian_random"],
     samples=creation_samples(1.0, 0.5),
     reference=_normal_reference,
 )

@@ -68,7 +68,6 @@ def logspace(
 
 @composite(
     dtypes=dtypes.ALL,
-    legacy_names=["diag_v2"],
     samples=[
         *(Sample(shape, offset=n) for shape in ((3,), (3, 4)) for n in (0, 2, -4)),
         Sample((0,)),

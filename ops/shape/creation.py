@@ -46,7 +46,6 @@ class _LateData(Data):
     creates=True,
     rule=lambda *, data: data.spec,
     widens=False,
-    legacy_names=["assign_value"],
     samples=[Sample(data=Data(np.arange(6.0).reshape(2, 3))), Sample(data=Data(np.array(True)))],
     reference=lambda data: data.array,
 )
@@ -79,7 +78,6 @@ def iota(xp: Any, *, shape: Shape) -> Array:
 @composite(
     creates=True,
     normalize=normalize_creation,
-    legacy_names=["fill_constant"],
     samples=[
         Sample(1.5, shape=(2, 3), dtype="float16"),
         Sample(2**62 + 1, shape=(), dtype="int64"),
@@ -94,8 +92,6 @@ def full(value: Operand, *, shape: Shape, dtype: DType) -> Operand:
     dtypes=dtypes.ALL,
     gradient=False,
     amp="neutral",
-    legacy_names=["fill_any_like"],
-    legacy_defaults={"value": 0},
     samples=[Sample((2, 3), 1), Sample((), 0), Sample((0,), 1, dtype="int32")],
     reference=lambda x, value, dtype=None: np.full(x.shape, value),
 )
@@ -118,7 +114,6 @@ def scalar_like(x: Operand, value: Operand) -> Operand:
 @composite(
     creates=True,
     normalize=normalize_creation,
-    legacy_names=["range"],
     samples=[
         Sample(1, 0.25, shape=(19,), dtype="float32"),
         Sample(2**60, -3, shape=(3,), dtype="int64"),
@@ -143,7 +138,6 @@ def _triangle_reference(x: np.ndarray, diagonal: int = 0, lower: bool = True) ->
 
 @composite(
     dtypes=dtypes.ALL,
-    legacy_names=["tril_triu"],
     samples=[
         Sample((2, 3, 4), diagonal=1, lower=False),
         Sample((4, 3), diagonal=-1),

@@ -155,7 +155,6 @@ def _scatter_reference(x: Any, value: Any, *indices: np.ndarray, accumulate: boo
     rule=_scatter_rule,
     gradient=_scatter_gradient,
     amp="neutral",
-    legacy_names=["index_put"],
     samples=[
         Sample((4, 3), (7, 3), positions((7,), 4)),
         Sample((4, 3), (2, 7, 3), positions((2, 7), 4), accumulate=True),
@@ -186,7 +185,6 @@ def scatter(xp: Any, x: Array, value: Array, *indices: Array, accumulate: bool =
 @primitive(
     dtypes=dtypes.ALL,
     rule=lambda x: Spec((Size.unknown("nonzeros"), x.ndim), dtypes.int64),
-    legacy_names=["where_index"],
     samples=[Sample(Input((3, 4), 0, 1)), Sample(Input((), 1, 1)), Sample((0, 2))],
     reference=lambda x: np.array([p for p in np.ndindex(x.shape) if x[p]], int).reshape(
         np.count_nonzero(x), x.ndim
@@ -228,7 +226,6 @@ def coordinates(shape: Shape) -> list[Operand]:
     dtypes=dtypes.ALL,
     operand_dtypes={"index": INDEX},
     normalize=normalize_real_axis,
-    legacy_names=["gather", "index_select"],
     samples=[
         Sample((2, 4, 3), positions((5, 2), 4), axis=-2),
         Sample((4,), positions((), 4)),
@@ -261,7 +258,6 @@ def take_along_axis(x: Operand, index: Operand, *, axis: int) -> Operand:
 
 @composite(
     operand_dtypes={"index": INDEX},
-    legacy_names=["one_hot_v2"],
     samples=[Sample(positions(shape, 4, 0), classes=4) for shape in ((2, 3), (), (0,))],
     reference=lambda index, classes: np.eye(classes)[index],
 )
@@ -283,7 +279,6 @@ def _normalize_embedding(index: Spec, table: Spec, *, padding_idx: int | None) -
     operand_dtypes={"index": INDEX},
     normalize=_normalize_embedding,
     amp="always_black",
-    legacy_names=["lookup_table", "lookup_table_v2"],
     samples=[
         Sample(positions((2, 7), 4, 0), (4, 3), padding_idx=-3),
         Sample(positions((), 4, 0), (4, 3)),

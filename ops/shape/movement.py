@@ -43,7 +43,6 @@ def _normalize_reshape(x: Spec, *, shape: Any) -> dict[str, Any]:
     view=Layout.reshape,
     unview=lambda x, new, *, shape: reshape(new, x.dims),
     gradient=lambda g, out, x, *, shape: reshape(g, x.dims),
-    legacy_names=["reshape2"],
     samples=[
         Sample((2, 3, 4), shape=(4, -1)),
         Sample((), shape=(1, 1)),
@@ -77,8 +76,6 @@ def _inverse(perm: tuple[int, ...]) -> tuple[int, ...]:
     view=Layout.transpose,
     unview=lambda x, new, *, perm: transpose(new, _inverse(perm)),
     gradient=lambda g, out, x, *, perm: transpose(g, _inverse(perm)),
-    legacy_names=["transpose2"],
-    legacy_arguments={"axis": "perm"},
     samples=[Sample((2, 3, 4), perm=(2, 0, -2)), Sample((), perm=()), Sample((0, 3), perm=(1, 0))],
     reference=lambda x, perm: np.moveaxis(x, perm, range(x.ndim)),
 )
@@ -184,7 +181,6 @@ def zeros_of(x: Operand) -> Operand:
     view=Layout.slice,
     unview=lambda x, new, *, index: set_slice(x, new, index),
     gradient=lambda g, out, x, *, index: set_slice(zeros_of(x), g, index),
-    legacy_names=["strided_slice"],
     samples=[
         Sample((4, 5, 6), index=((1, None, 2), -1, None, (None, 1, -2))),
         Sample((3,), index=(1,)),
@@ -219,7 +215,6 @@ def _set_slice_reference(x: np.ndarray, value: np.ndarray, index: tuple[Any, ...
         slice(g, index),
     ),
     amp="neutral",
-    legacy_names=["set_value"],
     samples=[
         Sample((4, 5, 6), (3,), index=((1, None, 2), -1, (None, None, -2))),
         Sample((), (), index=()),
@@ -250,8 +245,6 @@ def write_back(
 
 @composite(
     dtypes=dtypes.ALL,
-    legacy_names=["expand_v2"],
-    legacy_arguments={"expand_shapes_tensor": "shape"},
     samples=_BROADCASTS,
     reference=lambda x, shape: np.broadcast_to(x, shape),
 )

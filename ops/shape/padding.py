@@ -143,7 +143,6 @@ def _reference(x: Any, value: Any, widths: Widths, mode: str = "constant") -> An
     normalize=_check,
     rule=lambda x, value, *, widths, mode: x.like(_padded_shape(x.shape, widths)),
     gradient=_gradient,
-    legacy_names=["pad2d", "pad3d"],
     samples=[
         Sample((2, 0, 4), (), widths=((0, 0), (1, 2), (-1, 3))),
         Sample((3, 4), 0, widths=((2, 0), (-1, 3)), mode="reflect"),

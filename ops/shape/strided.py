@@ -107,7 +107,6 @@ def _set_diagonal_reference(x: np.ndarray, value: np.ndarray, **attrs: Any) -> n
         set_diagonal(g, cast(0, g.dtype), **attrs),
         diagonal(g, **attrs),
     ),
-    legacy_names=["fill_diagonal_tensor"],
     samples=[Sample((3, 2, 4), (3,), offset=-1, axis1=-1, axis2=0), Sample((2, 3), (), offset=5)],
     reference=_set_diagonal_reference,
 )
@@ -184,7 +183,6 @@ def _unfold_reference(x: np.ndarray, axis: int, size: int, step: int) -> np.ndar
     view=_unfolded_layout,
     unview=lambda x, new, **attrs: _put_windows(x, new, False, **attrs),
     gradient=lambda g, out, x, **attrs: _put_windows(zeros_of(x), g, True, **attrs),
-    legacy_names=["tensor_unfold"],
     samples=[
         Sample((2, 8, 3), axis=-2, size=3, step=2),
         Sample((7,), axis=0, size=2, step=3),
@@ -329,7 +327,6 @@ def _bitcast_shape(shape: Shape, old: int, new: int) -> Shape:
     unview=lambda x, new, *, dtype: overwrite(x, bitcast(new, x.dtype)),
     gradient=False,
     amp="neutral",
-    legacy_names=["view_dtype"],
     samples=[
         Sample(Input(shape, dtype="float64"), dtype=dtype)
         for shape, dtype in (((2, 3), "int16"), ((), "int64"))

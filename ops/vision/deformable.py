@@ -87,7 +87,6 @@ def _reference(
     dtypes=dtypes.FLOAT,
     widens=True,
     normalize=_check,
-    legacy_names=["deformable_conv_v1"],
     samples=[
         Sample((2, 2, 3, 4), (2, 4, 2, 4), (3, 2, 2, 1)),
         Sample(

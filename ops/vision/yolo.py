@@ -195,7 +195,6 @@ def _loss_reference(
     operand_dtypes={"boxes": dtypes.FLOAT, "labels": INDEX, "scores": dtypes.FLOAT},
     widens=True,
     normalize=_check_loss,
-    legacy_names=["yolov3_loss"],
     samples=[
         Sample(
             (1, 14, 2, 3),

@@ -273,10 +273,8 @@ def test_an_op_gives_what_its_name_means(row):
     case(*row).check_output()
 
 
-def test_the_legacy_facts_of_the_table_name_parameters():
-    for op in ops.TABLE.values():
-        named = {*op.legacy_arguments.values(), *op.legacy_defaults}
-        assert named <= {*op.operand_names, *op.attr_names}, op
+def test_only_the_schema_has_paddles_names():
+    assert not any(op.legacy_names for op in ops.TABLE.values() if op.is_built_in)
 
 
 def test_a_users_op_can_have_legacy_facts(monkeypatch):

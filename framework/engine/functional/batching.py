@@ -135,7 +135,9 @@ class Batch:
             raise invalid_argument(
                 f"vmap: {call.op.name} has an effect, which items cannot each have"
             )
-        inputs = [x and Var(x, stop_gradient=x.weak or not x.dtype.is_inexact) for x in call.specs]
+        inputs: list[Any] = [
+            x and Var(x, stop_gradient=x.weak or not x.dtype.is_inexact) for x in call.specs
+        ]
         outputs = tuple(Var(x, stop_gradient=not x.dtype.is_inexact) for x in call.outputs)
         pairs = [(var, x) for var, x in zip(inputs, operands, strict=True) if var]
         pairs.sort(key=lambda pair: not isinstance(pair[1], Batched))

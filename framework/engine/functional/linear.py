@@ -66,7 +66,8 @@ def linearize(
         given = [ops.convert(g, seed.dtype) for g, seed in pairs]
         return replay(backward, [*(x() if callable(x) else x for x in kept), *given], resizes=True)
 
-    return Linearized(*with_tensors(pair, values) if runs else pair, pull)
+    result, aux = with_tensors(pair, values) if runs else pair
+    return Linearized(result, aux, pull)
 
 
 def transposed(user: str, pull: Pull, like: Sequence[Operand]) -> Pull:

@@ -160,7 +160,7 @@ def _set_slice(g: Builder, call: Call, x: Wire, value: Wire, *, index: Any) -> W
     whole = tuple(n if type(n) is tuple else (n, n + 1 or None, None) for n in items)
     part, kept = (ops.slice.rule(x.spec, index=each).shape for each in (index, whole))
     value = g.reshape(g.expand(g.cast(value, x.dtype), part), kept)
-    starts, ends, steps = zip(*map(_forward, whole), strict=True)  # type: ignore[misc]
+    starts, ends, steps = zip(*map(_forward, whole), strict=True)
     return g("set_value_with_tensor", x.spec, x, value, starts, ends, steps, range(len(items)))
 
 

@@ -282,7 +282,8 @@ class Builder(Exporter):
 
     def _given(self, call: Call, operands: Sequence[Any], keeps: Collection[DType]) -> list[Any]:
         """Return the operands as wires. Those of a composite follow the dtype of its result."""
-        result, given = call.outputs[0].dtype if call.outputs else bool_, []
+        result = call.outputs[0].dtype if call.outputs else bool_
+        given: list[Wire | None] = []
         for n, (x, spec) in enumerate(zip(operands, call.specs, strict=True)):
             if spec is None:
                 given.append(None)
@@ -314,4 +315,4 @@ class Builder(Exporter):
 
 def result(call: Call, x: Wire | None = None, position: int = 0) -> Spec:
     """Return the spec of a call's result, in the dtype of a wire that it is computed from."""
-    return call.outputs[position].like(dtype=x and x.dtype)
+    return call.outputs[position].like(dtype=x.dtype if x else None)

@@ -145,7 +145,7 @@ def _ceil_mode(padding: Padding) -> tuple[Padding, bool]:
     plain, modes = [], set()
     for before, after in padding:
         if not is_known(after):
-            hanging = atom_of(after - after.terms.get(frozenset(), 0))
+            hanging: Any = atom_of(after - after.terms.get(frozenset(), 0))
             if getattr(hanging, "function", None) is not _overhang:
                 return padding, False
             _, kernel, stride, _, after, is_ceil = hanging.arguments

@@ -48,7 +48,7 @@ def _nms(g: Builder, call: Call, boxes: Wire, groups: Wire, **attrs: Any) -> Wir
     limits = 0.5, -1, attrs["limit"], attrs["threshold"], not attrs["offset"], attrs["eta"], -1
     _, kept, _ = g.several("multiclass_nms3", types, *operands, *limits)
     kept = g("reshape", Spec([count], int32), kept, [-1])
-    g.note_shape(kept, [count])
+    g.note_shape(kept, (count,))
     return g.record(lambda order, kept: ops.sort(ops.gather(order, kept)), order, kept)
 
 
@@ -72,7 +72,7 @@ def _regions(
     **how: Any,
 ) -> Wire:
     g.note_inexact()
-    boxes, counts, back = g.record(lambda *xs: _by_image(*xs, x.shape[0]), boxes, image)
+    boxes, counts, back = g.record(lambda y, n: _by_image(y, n, x.shape[0]), boxes, image)
     types = [spec := result(call, x), spec.like(dtype=int64)][: 1 if how else 2]
     options = (how["ratio"], how["aligned"]) if how else ()
     y, *_ = g.several(call.op.name, types, x, boxes, counts, *size, scale, *options)
@@ -101,5 +101,5 @@ def _matrix_nms(
     limits = how["least"], how["limit"], -1, -math.inf
     options = sigma is not None, sigma or 0.0, -1, not how["offset"]
     rows, index, _ = g.several("matrix_nms", types, boxes, scores, *limits, *options)
-    g.note_shape(rows, [count])
+    g.note_shape(rows, (count,))
     return g.record(_decayed, scores, rows, index)
