@@ -82,7 +82,15 @@ def _loops_over_rows(x: Any) -> Any:
     return paddle.stack(kept), x[: (x > 0).sum().item() % 3]
 
 
-FUNCTIONS = {"repeated results": _repeats_results, "control flow": _loops_over_rows}
+def _finds_nothing(x: Any) -> Any:
+    return x[x[:, 0] > 9][:, 1], paddle.where(x > 0, x, float("nan"))
+
+
+FUNCTIONS = {
+    "nothing found": _finds_nothing,
+    "repeated results": _repeats_results,
+    "control flow": _loops_over_rows,
+}
 
 
 def whole(name: str) -> Iterator[Model]:

@@ -5,6 +5,7 @@ its name and its array. bfloat16 is stored as uint16.
 """
 
 import copy
+import dataclasses
 import enum
 import functools
 import itertools
@@ -31,6 +32,15 @@ NAME_TABLE, SLICE_TABLE = "StructuredToParameterName@@", "UnpackBigParamInfor@@"
 SLICE_BYTES = (1 << 30) - 1
 _COLLECTIONS = list | tuple | set | frozenset | deque
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, bytearray, range})
+
+
+def _has_fields(item: Any) -> bool:
+    """Return whether an item is a dataclass with fields that are not also its entries."""
+    if not dataclasses.is_dataclass(item) or isinstance(item, type):
+        return False
+    entries = dict(item.items()) if isinstance(item, Mapping) else {}
+    fields = dataclasses.fields(item)
+    return any(getattr(item, x.name, None) is not entries.get(x.name) for x in fields)
 
 
 class Flattener:
@@ -88,7 +98,8 @@ class Flattener:
             self._tensors += 1
             named = Named.of(item)
             return Named(named.name, self._own(named.array))
-        if isinstance(item, enum.Enum | GeneratorState):  # either may be a tuple too
+        # Each of these may be a container too.
+        if isinstance(item, enum.Enum | GeneratorState) or _has_fields(item):
             return self._object(item)
         if isinstance(item, np.str_ | np.bytes_):
             return item.item()

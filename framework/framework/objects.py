@@ -42,7 +42,17 @@ def _spelled(name: str) -> str:
 
 
 def _is_class(value: Any, base: type = object) -> bool:
-    return issubclass(type(value), type) and base in value.__mro__
+    return issubclass(type(value), type) and any(x is base for x in _bases(value))
+
+
+def _bases(kind: Any) -> tuple[Any, ...]:
+    return vars(type)["__mro__"].__get__(kind)
+
+
+def _has_plain_metaclass(kind: Any) -> bool:
+    """Return whether reading a class's attributes, or comparing it, runs none of its own code."""
+    own = (x for x in _bases(type(kind)) if x not in (type, object))
+    return not any(name in vars(x) for x in own for name in ("__getattribute__", "__eq__"))
 
 
 @dataclass(eq=False)
@@ -115,7 +125,13 @@ def _obstacle(recipe: Recipe, kind: Any) -> str | None:
     """Return why a recipe cannot be followed without running its class's code, or None."""
     if kind is _ABSENT:
         return "not imported"
+    if _is_class(kind) and not _has_plain_metaclass(kind):
+        return "its metaclass would run"
     if _is_class(kind, enum.Enum):
+        for name in ("__hash__", "__eq__") * recipe.is_key:
+            method = inspect.getattr_static(kind, name)
+            if inspect.isfunction(method) and method.__globals__ is not vars(enum):
+                return f"its {name} would run"
         is_plain = len(recipe.arguments) == 1 and _is_literal(recipe.arguments)
         is_plain = is_plain and not recipe.is_new and recipe.state is None
     elif _is_class(kind) and any("__dataclass_fields__" in vars(x) for x in kind.__mro__):

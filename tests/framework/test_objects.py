@@ -341,3 +341,36 @@ def test_a_library_that_extends_pythons_pickler_changes_no_file(monkeypatch):
     for kind in dict, type, types.BuiltinFunctionType:
         monkeypatch.setitem(pickle._Pickler.dispatch, kind, print)
     assert saved(obj) == expected
+
+
+class Hashed(enum.Enum):
+    ONE = 1
+
+    def __hash__(self):
+        return 1
+
+
+class Comparing(type):
+    __eq__, __hash__ = lambda cls, other: cls is other, type.__hash__
+
+
+@dataclasses.dataclass
+class Compared(metaclass=Comparing):
+    size: int = 1
+
+
+@dataclasses.dataclass
+class Output(collections.OrderedDict):
+    loss: object = None
+
+
+@pytest.mark.parametrize(
+    ("obj", "hook"), [({Hashed.ONE: 1}, "__hash__"), (Compared(), "metaclass")]
+)
+def test_no_hook_of_an_enum_or_a_metaclass_runs(obj, hook):
+    with pytest.raises(ValueError, match=f"its {hook} would run"):
+        loaded(saved(obj))
+
+
+def test_a_dataclass_that_is_a_container_keeps_its_fields():
+    assert loaded(saved([Output(3)]), allow=[Output])[0].loss == 3

@@ -1,6 +1,7 @@
 """Saved models are in PaddlePaddle's ops. `tools/check_portable.py` has PaddlePaddle run them."""
 
 import json
+import re
 import warnings
 
 import numpy as np
@@ -132,10 +133,10 @@ def test_a_model_without_tensors_leaves_no_file_of_them(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["m.json"]
 
 
-def test_constants_that_are_not_finite_are_computed(tmp_path):
+def test_constants_that_are_not_finite_are_spelled_as_paddle_reads_them(tmp_path):
     values = np.float32([np.nan, np.inf, -np.inf, -0.0, 3])
     document = saved(lambda x: x * paddle.to_tensor(values), tmp_path / "m", [InputSpec([5])])
-    assert '"VD"' not in json.dumps(document["program"])
+    assert re.findall('"VD": "(.*?)"', json.dumps(document["program"])) == ["NAN", "INF", "-INF"]
     np.testing.assert_array_equal(as_paddle_reads_it(tmp_path / "m", np.ones(5, "f"))[0], values)
 
 

@@ -14,7 +14,9 @@ from .builder import Builder, Wire, result, translates
 
 @translates("inverse det cholesky i0 i0e i1 i1e polygamma")
 def _same(g: Builder, call: Call, x: Wire, strict: bool = True, **attrs: Any) -> Wire | None:
-    return g(call.op.name, result(call, x), x, *attrs.values()) if strict else None
+    if not strict or (call.op is ops.cholesky and x.dtype.kind == "c"):
+        return None
+    return g(call.op.name, result(call, x), x, *attrs.values())
 
 
 @translates("gammaincc nextafter")
@@ -32,8 +34,10 @@ def _slogdet(g: Builder, call: Call, x: Wire) -> Any:
 
 
 @translates("solve triangular_solve")
-def _solve(g: Builder, call: Call, x: Wire, y: Wire, **how: bool) -> Wire:
+def _solve(g: Builder, call: Call, x: Wire, y: Wire, **how: bool) -> Wire | None:
     """Both get the whole batch, since Paddle takes a matrix with one axis fewer for vectors."""
+    if x.dtype.kind == "c":
+        return None
     batch = broadcast_shapes(x.shape[:-2], y.shape[:-2])
     x, y = (g.expand(z, batch + z.shape[-2:]) for z in (x, y))
     options = (how["upper"], False, how["unit"]) if how else ()

@@ -86,10 +86,10 @@ def _join(g: Builder, call: Call, *xs: Wire, axis: int) -> Wire:
 
 
 def _gathered(g: Builder, x: Wire, index: Wire, axis: int) -> Wire:
-    """Paddle's op takes a vector of indices, which may be negative."""
+    """Paddle's op takes a vector, which may be negative. Its `gather` fails on empty tensors."""
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     flat = g.reshape(g.cast(index, int64), (math.prod(index.shape),))
-    picked = g("gather", x.like((*before, *flat.shape, *after)), x, flat, axis)
+    picked = g("index_select", x.like((*before, *flat.shape, *after)), x, flat, axis)
     return g.reshape(picked, (*before, *index.shape, *after))
 
 

@@ -219,19 +219,11 @@ class Builder(Exporter):
             )
         if not array.size:
             return self("full", spec.like(dtype=dtype), spec.shape, 0.0, dtype)
-        if (is_finite := np.isfinite(array)).all():
-            x = self("assign_value", spec, spec.shape, wide, array.ravel().tolist())
-        elif (
-            wide.kind == "f"
-        ):  # Paddle reads no infinity or NaN in a list, so a division makes them
-            self.note_inexact()
-            signs = np.where(is_finite, array, np.nan_to_num(np.sign(array)))
-            x = self(
-                "divide", spec, self.constant(signs), self.cast(self.constant(is_finite), wide)
-            )
-        else:
+        if wide.kind == "c" and not np.isfinite(array).all():
             raise Unsupported("PaddlePaddle reads no complex constant that is not finite")
-        return self.cast(x, dtype)
+        return self.cast(
+            self("assign_value", spec, spec.shape, wide, array.ravel().tolist()), dtype
+        )
 
     def cast(self, x: Any, dtype: DType) -> Wire:
         if not isinstance(x, Wire | Size):

@@ -43,7 +43,7 @@ def attribute(kind: str, value: Any) -> Json:
     if kind in _PLAIN:
         value = _PLAIN[kind](value)
         if isinstance(value, float) and not math.isfinite(value):
-            return {"#": f"0.a_{kind}", "VD": "NaN" if math.isnan(value) else str(value).upper()}
+            return {"#": f"0.a_{kind}", "VD": str(value).upper()}  # Paddle reads no "NaN"
         return {"#": f"0.a_{kind}", "D": value}
     match kind:
         case "scalar" if isinstance(value, complex):
