@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 
 class Size(list):
     """The sizes of a tensor's axes. It is a list that tuples equal and can be joined to."""
@@ -30,7 +32,8 @@ class Size(list):
         return Size([*other, *self]) if isinstance(other, list | tuple) else NotImplemented
 
     def __mul__(self, times: Any) -> Any:
-        return Size(list.__mul__(self, times))
+        # An array multiplies each size, as it would each item of a plain list.
+        return NotImplemented if isinstance(times, np.ndarray) else Size(list.__mul__(self, times))
 
     __rmul__ = __mul__
 
