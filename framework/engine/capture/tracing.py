@@ -70,9 +70,10 @@ def _check(capture: Capture) -> None:
         raise Unrecordable("uses stop_gradient, and gives a tensor a history by writing to it")
     if found := capture.deferred & state.all_names:
         raise Unrecordable(f"reads the {min(found)} of a schedule that it also steps")
+    recorded = set(dir(Value))  # `hasattr` would also find what the class has as an object.
     for name, member in vars(Tensor).items():
         is_used = name in state.all_names or name.startswith("__")
-        if is_used and callable(member) and hasattr(Value, name) and not is_constant(member):
+        if is_used and callable(member) and name in recorded and not is_constant(member):
             raise Unrecordable(f"may use Tensor.{name}, which has been replaced")
     for x in capture.inputs if state.assumes_dense else ():
         state.require(x, f"{{}}.is_contiguous() is {x.is_contiguous()}")
