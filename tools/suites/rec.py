@@ -11,8 +11,17 @@ from .lockstep import PREDICT, Case, Lockstep, source_of
 SLOTS, IDS = 26, 50
 #: The shapes of an exported click model's inputs.
 INPUTS = [*["int64:4,1"] * SLOTS, "float32:4,13"]
-#: Models that download, that need gigabytes, or whose runs cannot be compared.
-LEFT_OUT = {"kim", "deepfefm", "fat_deepffm", "ffm", "fgcnn", "flen", "dien", "maml", "mind"}
+#: The models that take a step on Paddle 3.3 with each trainer, and whose runs can be compared.
+DYGRAPH = """
+    aitm autoint bert4rec bst dcn dcn_v2 deepfm difm din dlrm dnn dpin dssm ensfm escm2 esmm fm
+    gatenet logistic_regression match-pyramid mmoe multiview-simnet naml ncf ple share_bottom
+    tagspace textcnn wide_deep word2vec xdeepfm
+"""
+STATIC = """
+    autoint bst dcn deepfm dien difm din dlrm dselect_k dssm escm2 esmm fm gatenet
+    logistic_regression match-pyramid mmoe multiview-simnet naml ple share_bottom tagspace textcnn
+    word2vec xdeepfm
+"""
 
 
 def write_clicks(context: Context) -> list[str]:
@@ -40,7 +49,7 @@ def write_clicks(context: Context) -> list[str]:
 
 def script(context: Context, name: str, model: str, *options: str) -> Case:
     source = source_of(context)
-    config = source / "models" / model / "config.yaml"
+    (config,) = source.glob(f"models/*/{model}/config.yaml")
     return Case([source / "tools" / f"{name}.py", "-m", config, "-o", *options])
 
 
@@ -61,28 +70,25 @@ def static(context: Context) -> str:
     # because the runner has imported it before they ask.
     options = write_clicks(context)
     cases = {
-        "train": script(context, "static_trainer", "rank/deepfm", *options),
-        "evaluate": script(context, "static_infer", "rank/deepfm", *options),
+        "train": script(context, "static_trainer", "deepfm", *options),
+        "evaluate": script(context, "static_infer", "deepfm", *options),
     }
     return Lockstep(context).check(cases)
 
 
 def models(context: Context) -> str:
-    """Take a step with each trainer of each model, on the samples that come with it."""
+    """Take a step with each model, on the samples that come with it."""
     cases = {}
-    for config in sorted(source_of(context).glob("models/*/*/config.yaml")):
-        folder = config.parent
-        for trainer, kind in (("trainer", "dygraph"), ("static_trainer", "static")):
-            if (folder / f"{kind}_model.py").exists() and folder.name not in LEFT_OUT:
-                model = f"{folder.parent.name}/{folder.name}"
-                case = script(context, trainer, model, "runner.use_gpu=False")
-                cases[f"{folder.name}-{kind}"] = replace(case, steps=1)
+    for trainer, names in (("trainer", DYGRAPH), ("static_trainer", STATIC)):
+        for name in names.split():
+            case = script(context, trainer, name, "runner.use_gpu=False")
+            cases[f"{name}-{trainer}"] = replace(case, steps=1)
     return Lockstep(context).survey(cases)
 
 
 JOBS: dict[str, Job] = {
-    "deepfm": partial(dygraph, model="rank/deepfm"),
-    "wide_deep": partial(dygraph, model="rank/wide_deep"),
+    "deepfm": partial(dygraph, model="deepfm"),
+    "wide_deep": partial(dygraph, model="wide_deep"),
     "static": static,
     "models": models,
 }

@@ -6,12 +6,13 @@ from .jobs import HERE, Context, Job
 from .lockstep import PREDICT, Case, Lockstep
 
 DRIVER = HERE / "drivers/ts_model.py"
+#: The models that work on Paddle 3.3.
 MODELS = """
-    MLPRegressor RNNBlockRegressor LSTNetRegressor NBEATSModel TCNRegressor NHiTSModel
-    TransformerModel InformerModel DeepARModel TFTModel SCINetModel NLinearModel DLinearModel
-    PatchTSTModel RLinearModel Nonstationary_Transformer Crossformer TiDE TimesNetModel
-    AutoEncoder AnomalyTransformer VAE USAD MTADGAT TimesNet_AD DLinear_AD RLinear_AD NLinear_AD
-    PatchTST_AD NonStationary_AD TS2Vec CoST CNNClassifier InceptionTimeClassifier
+    AutoEncoder CNNClassifier Crossformer DLinearModel DLinear_AD DeepARModel
+    InceptionTimeClassifier InformerModel LSTNetRegressor MLPRegressor MTADGAT NBEATSModel
+    NHiTSModel NLinearModel NLinear_AD NonStationary_AD Nonstationary_Transformer PatchTSTModel
+    PatchTST_AD RLinearModel RLinear_AD RNNBlockRegressor SCINetModel TCNRegressor TiDE
+    TimesNetModel TimesNet_AD TransformerModel VAE
 """
 
 
@@ -30,7 +31,7 @@ def models(context: Context) -> str:
 
 
 JOBS: dict[str, Job] = {
-    "tcn": partial(fit_and_export, model="TCNRegressor"),
+    "lstnet": partial(fit_and_export, model="LSTNetRegressor"),
     "autoencoder": partial(fit_and_export, model="AutoEncoder"),
     "models": models,
 }

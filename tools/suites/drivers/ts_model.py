@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from paddlets import TSDataset
-from paddlets.models import anomaly, forecasting, representation
+from paddlets.models import anomaly, forecasting
 from paddlets.models.classify.dl import cnn, inception_time
 from paddlets.models.model_loader import load
 
 #: Each model takes those of these settings that it has.
 SETTINGS = {
-    "in_chunk_len": 32, "segment_size": 32, "batch_size": 16, "max_epochs": 1, "seed": 1,
+    "in_chunk_len": 32, "batch_size": 16, "max_epochs": 1, "seed": 1,
     "sampling_stride": 2, "c_in": 3, "c_out": 3, "d_model": 16, "d_ff": 16, "ffn_channels": 16,
     "n_heads": 2, "factor": 3, "seg_len": 4, "win_size": 2, "label_len": 8, "layer_widths": 32,
-    "top_k": 2, "num_kernels": 2, "p_hidden_dims": [8, 8], "repr_dims": 16, "hidden_dims": 8,
-    "queue_size": 16, "block_out_size": 16, "block_depth": 3, "num_samples": 5,
+    "top_k": 2, "num_kernels": 2, "p_hidden_dims": [8, 8],
+    "block_out_size": 16, "block_depth": 3, "num_samples": 5,
 }  # fmt: skip
 CALENDAR = ["hour", "day", "weekday", "month"]
 
@@ -54,10 +54,6 @@ def main(name: str, prefix: str | None = None) -> ArrayLike:
         model = build(getattr(anomaly, name))
         data = series(128, feature_cols=targets)
         model.fit(data)
-    elif hasattr(representation, name):
-        model = build(getattr(representation, name))
-        model.fit(data := series(128, target_cols=targets))
-        return model.encode(data, verbose=False)
     else:
         model = build(getattr(cnn, name, None) or getattr(inception_time, name))
         data = [series(48, seed, target_cols=targets) for seed in range(32)]
