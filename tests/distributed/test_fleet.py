@@ -112,6 +112,18 @@ print(groups.get_model_parallel_world_size(), groups.get_data_parallel_group().r
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1 [0]\n"
 
 
+@pytest.mark.filterwarnings("error")
+def test_asking_for_groups_does_not_stop_to_static():
+    @paddle.jit.to_static
+    def scaled(x):
+        try:
+            return x * fleet.get_hybrid_communicate_group().get_model_parallel_world_size()
+        except AttributeError:
+            return x * 1
+
+    assert scaled(paddle.ones([1])).item() == 1
+
+
 def test_a_strategys_configs_are_merged():
     strategy = fleet.DistributedStrategy()
     strategy.hybrid_configs = {"dp_degree": 1}

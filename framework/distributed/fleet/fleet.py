@@ -25,8 +25,14 @@ __all__ = [
 ]  # fmt: skip
 
 _strategies = [DistributedStrategy()]
-#: `init` sets this. Libraries tell whether it has run by whether the name exists.
-_hcg: HybridCommunicateGroup
+_groups: list[HybridCommunicateGroup] = []
+
+
+def __getattr__(name: str) -> HybridCommunicateGroup:
+    """Libraries tell whether `init` has run by whether `_hcg` exists."""
+    if name != "_hcg":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return get_hybrid_communicate_group()
 
 
 class Fleet:
@@ -45,7 +51,6 @@ def init(
     log_level: int | str = "INFO",
 ) -> Any:
     """Join a collective job. Gives the module `fleet`."""
-    global _hcg
     if not (role_maker._is_collective if role_maker else is_collective):
         raise NotImplementedError("fleet.init: there are no parameter servers; pass is_collective")
     strategy = strategy or DistributedStrategy()
@@ -53,15 +58,15 @@ def init(
     _strategies[0] = strategy
     set_log_level(log_level)
     sizes = [init_parallel_env().nranks if axis == "data" else 1 for axis in AXES]
-    _hcg = HybridCommunicateGroup(CommunicateTopology(AXES, sizes))
+    _groups[:] = [HybridCommunicateGroup(CommunicateTopology(AXES, sizes))]
     return paddle.distributed.fleet
 
 
 def get_hybrid_communicate_group() -> HybridCommunicateGroup:
     """Return the job's groups. Before `init` this is an `AttributeError`, which libraries catch."""
-    if "_hcg" not in globals():
+    if not _groups:
         raise AttributeError("fleet has no groups yet: call fleet.init first")
-    return _hcg
+    return _groups[0]
 
 
 def distributed_model(model: Layer) -> DataParallel:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import warnings
 from typing import Any
 
 import numpy as np
@@ -86,7 +87,8 @@ def decoding(name: str, use_top_p: bool = False) -> Results:
 
 
 def compiled(name: str) -> Results:
-    """`to_static` must train as eager mode does."""
+    """`to_static` must record the whole model, and train as eager mode does."""
+    warnings.filterwarnings("error", "to_static: .* runs eagerly")
     expected = train(build(name), name)
     assert_close(train(paddle.jit.to_static(build(name)), name), expected)
     return {"losses": expected}
