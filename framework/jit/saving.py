@@ -49,11 +49,13 @@ def _other_methods(layer: Any) -> dict[str, Traced]:
 def _forward(layer: Any, given: Any, outputs: Any, names: Sequence[str] | None) -> Traced:
     """Record what is saved as `forward`, with the inputs and the outputs that were asked for."""
     function = layer.forward if isinstance(layer, Layer) else layer
-    is_static = isinstance(function, StaticFunction)
-    specs = completed(given, function.input_spec) if is_static else given
+    specs = given
+    if isinstance(function, StaticFunction):
+        specs = completed(given, function.input_spec)
+        outputs = outputs and list(map(function.position_of, outputs))
     traced = trace(layer, specs, loosely=True)
     if outputs is not None:
-        traced = traced.keeping(list(map(function.position_of, outputs)) if is_static else outputs)
+        traced = traced.keeping(outputs)
     if names is not None:
         drop_idle_feeds(traced, names)
     elif specs is not given:
