@@ -97,8 +97,10 @@ def suite_models(context: Context) -> str:
         cases[side] = {"read": Case(reading(context, dictionary, folders))}
     found = []
     for package in packages(context):
-        runs = Lockstep(package, variables=OFFLINE)
-        outcomes = [runs.run(side, case)["read"] for side, case in cases.items()]
+        outcomes = [
+            Lockstep(package, variables=OFFLINE | {"FRAMEWORK": side}).run(side, case)["read"]
+            for side, case in cases.items()
+        ]
         error, count = compare("read", outcomes[-1], outcomes[0], 2e-3), len(outcomes[0].notes)
         found.append(f"{count} outputs within {error:.0e} under {package.folder or 'paddleocr'}")
     return "; ".join(found)

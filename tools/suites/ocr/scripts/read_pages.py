@@ -6,10 +6,13 @@ Its last line is JSON: the package's version, and the texts of each page.
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
 import paddleocr
+
+import paddle.inference
 
 
 def version_2(pages: list[str], dictionary: str, *folders: str) -> list[list[str]]:
@@ -18,6 +21,9 @@ def version_2(pages: list[str], dictionary: str, *folders: str) -> list[list[str
         if not Path(folder, "inference.pdiparams").exists():
             raise FileNotFoundError(f"{folder} has no inference.pdiparams")
         Path(folder, "inference.pdmodel").touch()
+    if os.environ.get("FRAMEWORK") == "paddle":
+        # PaddlePaddle 3.3.1 fails on this call of the package's, and with oneDNN, which it leaves on.
+        paddle.inference.Config.enable_memory_optim = paddle.inference.Config.disable_mkldnn
     names = "det_model_dir", "rec_model_dir", "cls_model_dir"
     reader = paddleocr.PaddleOCR(
         **dict(zip(names, folders, strict=True)),
