@@ -13,7 +13,7 @@ from . import data
 #: The settings that are sizes of pictures.
 SIZES = {
     *("target_size", "eval_size", "image_shape", "size", "input_size", "img_size", "input_dim"),
-    *("short_side_sizes", "max_size", "min_size", "resizes", "input_h", "input_w", "img_scale"),
+    *("short_side_sizes", "max_size", "resizes", "input_h", "input_w", "img_scale"),
     "scales",
 }
 #: They become about a fifth, but at least 128. Some models have more levels, or fixed anchors.
@@ -25,6 +25,7 @@ LIMITS = {
     "num_query": 60, "num_denoising": 12, "nms_top_k": 200, "keep_top_k": 30, "nms_pre": 200,
     "num_top_queries": 30, "epoch_iter": 2, "BURN_UP_STEP": 1, "semi_start_iters": 0,
     "ema_start_iters": 0, "max_iter": 2,
+    "min_size": 64,  # or else crops would cross the edge, where we pad and Paddle cuts
 }  # fmt: skip
 #: Other settings, wherever they occur. With low thresholds, an untrained model finds something.
 FIXED = {"shuffle": False, "use_shared_memory": False, "score_threshold": 0.005}
@@ -91,7 +92,9 @@ def _shrunk(value: Any, rules: dict[str, Callable[[int], int]], key: Any = None)
     if key in rules:
         return _sizes(rules[key], value)
     if isinstance(value, list):
-        return [_shrunk(x, rules) for x in value]
+        # This one uses `paddle.vision`'s random transforms, whose draws are not shared.
+        kept = (x for x in value if not (isinstance(x, dict) and "StrongAugImage" in x))
+        return [_shrunk(x, rules) for x in kept]
     if isinstance(value, str) and ("://" in value or value.endswith(".pdparams")):
         return ""
     return FIXED.get(key, value)
