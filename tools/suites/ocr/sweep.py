@@ -32,6 +32,9 @@ def verdicts(context: Context, paths: Sequence[Path]) -> dict[str, tuple[str, st
     work, cases, found, layouts = context.work / "group", {}, {}, set()
     for path in paths:
         config = configs.localized(models.source(context), path, work / path.stem, 2, steps=1)
+        if any(x.get("name") == "PPLCNetV2_base" for x in configs.mappings(config["Architecture"])):
+            found[path.stem] = "left out", "its backbone has no way to turn its download off"
+            continue
         for part in configs.mappings(config["Architecture"]):
             if part.get("name", "").startswith("Layout"):
                 part["checkpoints"] = str(work / f"{part['name']}-{part.get('mode', 'base')}")
