@@ -28,7 +28,9 @@ LISTS = {
     "class_list.txt": data.CLASSES,
     "class_list_xfun.txt": data.CLASSES,
     "dict.txt": data.LETTERS,
-    "english_decomposition.txt": [f"{x} {1 + n % 9}{1 + n // 9}" for n, x in enumerate(data.LETTERS)],
+    "english_decomposition.txt": [
+        f"{x} {1 + n % 9}{1 + n // 9}" for n, x in enumerate(data.LETTERS)
+    ],
 }
 
 
@@ -47,7 +49,7 @@ def update(config: Config, **values: Any) -> None:
 
 
 def maker(config: Config, part: str) -> Callable[[Path, int], None]:
-    """Choose the function that writes the kind of data that a config reads for "Train" or "Eval"."""
+    """Choose the function that writes the data that a config reads for "Train" or "Eval"."""
     kind, dataset = config["Architecture"]["model_type"], config[part]["dataset"]
     steps = {name for step in dataset["transforms"] for name in step}
     if dataset["name"].startswith("LMDB"):
@@ -74,7 +76,9 @@ def resolve_files(config: Config, source: Path, work: Path) -> None:
                 Path(mapping[key]).write_text("\n".join(LISTS[Path(value).name]))
 
 
-def localized(source: Path, name: str | Path, work: Path, batch: int, steps: int, small: bool = True) -> Config:
+def localized(
+    source: Path, name: str | Path, work: Path, batch: int, steps: int, small: bool = True
+) -> Config:
     """Read a config, and write the data for one epoch of so many steps under `work`."""
     config = yaml.safe_load((source / "configs" / name).read_text("utf-8"))
     resolve_files(config, source, work)

@@ -41,7 +41,9 @@ def write(image: np.ndarray, text: str, x: int, y: int, scale: float) -> list[li
     return [[x, y], [right, y], [right, bottom], [x, bottom]]
 
 
-def page(rng: np.random.Generator, height: int, width: int, texts: Texts) -> tuple[np.ndarray, list[dict]]:
+def page(
+    rng: np.random.Generator, height: int, width: int, texts: Texts
+) -> tuple[np.ndarray, list[dict]]:
     """Fill a page with rows of texts, and return it with their labels."""
     image, boxes = paper(height, width), list[dict]()
     for y in range(12, height - 36, 46):
@@ -73,7 +75,9 @@ def save(folder: Path, samples: Iterable[tuple[np.ndarray, str]]) -> None:
             print(f"images/{n:03}.png\t{label}", file=labels)
 
 
-def pages(folder: Path, count: int, sizes: tuple[int, int] = (320, 416), texts: Texts = phrase) -> None:
+def pages(
+    folder: Path, count: int, sizes: tuple[int, int] = (320, 416), texts: Texts = phrase
+) -> None:
     rng = np.random.default_rng(0)
     drawn = (page(rng, *rng.integers(*sizes, 2).tolist(), texts) for _ in range(count))
     save(folder, ((image, json.dumps(boxes)) for image, boxes in drawn))
@@ -83,7 +87,9 @@ def flat_pages(folder: Path, count: int) -> None:
     """Write pages whose corners are in one flat list, as CentripetalText reads them."""
     pages(folder, count)
     labels = folder / "labels.txt"
-    labels.write_text(labels.read_text().replace("], [", ", ").replace("[[", "[").replace("]]", "]"))
+    labels.write_text(
+        labels.read_text().replace("], [", ", ").replace("[[", "[").replace("]]", "]")
+    )
 
 
 def words(folder: Path, count: int) -> None:

@@ -46,7 +46,8 @@ MODELS = {
     ),
     "recognition": Model(
         "rec/PP-OCRv5/PP-OCRv5_mobile_rec.yml",
-        "tools/infer/predict_rec.py --rec_model_dir=model --rec_char_dict_path={source}/" + DICTIONARY,
+        "tools/infer/predict_rec.py --rec_model_dir=model --rec_char_dict_path={source}/"
+        + DICTIONARY,
         epochs=4,
         learning_rate=0.00002,
         settings={"scales": [[160, 48], [160, 32]]},
@@ -150,7 +151,9 @@ def check_prediction(model: Model, runs: Lockstep, images: Path) -> str:
     command += ["--use_gpu=false", "--enable_mkldnn=false", "--cpu_threads=1"]
     case = {"predict": script(runs.context, *command, f"--image_dir={images}")}
     pairs = itertools.product(runs.context.pythons, repeat=2)
-    outcomes = {(reader, writer): runs.run(reader, case, writer)["predict"] for reader, writer in pairs}
+    outcomes = {
+        (reader, writer): runs.run(reader, case, writer)["predict"] for reader, writer in pairs
+    }
     ours, errors = outcomes["twinblade", "twinblade"], []
     for (reader, writer), outcome in outcomes.items():
         name = f"{reader} from {writer}'s export"

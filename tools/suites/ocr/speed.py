@@ -41,7 +41,9 @@ def race(
             whole, log = timed(context, side, command)
             times[side].append((whole, float(np.mean(parts(log)[WARM_UP:]))))
     medians = {side: np.median(x, axis=0) for side, x in times.items()}
-    found = [f"{side} {x[0]:.1f} s whole, {1000 * x[1]:.0f} ms steady" for side, x in medians.items()]
+    found = [
+        f"{side} {x[0]:.1f} s whole, {1000 * x[1]:.0f} ms steady" for side, x in medians.items()
+    ]
     if "paddle" in medians:
         whole, steady = medians["paddle"] / medians["twinblade"]
         found.append(f"{whole:.2f}x whole, {steady:.2f}x steady")
@@ -105,7 +107,9 @@ def prediction(context: Context) -> str:
 
 def training(name: str, context: Context) -> str:
     source = models.source(context)
-    config = configs.localized(source, MODELS[name].config, context.work, *TRAINING[name], small=False)
+    config = configs.localized(
+        source, MODELS[name].config, context.work, *TRAINING[name], small=False
+    )
     configs.update(config, num_workers=min(int(THREADS), 8))
     path = configs.write(config, context.work / "config.yml")
     commands = dict.fromkeys(context.pythons, ("tools/train.py", "-c", path))

@@ -28,7 +28,7 @@ def agreement(name: str, ours: Outcome, theirs: Outcome, tolerance: float) -> st
 
 
 def verdicts(context: Context, paths: Sequence[Path]) -> dict[str, tuple[str, str]]:
-    """Say of each config that it "works", "fails" or is "left out" as it fails on Paddle, and why."""
+    """Say if each config "works", "fails" or is "left out" as it fails on Paddle, and why."""
     work, cases, found, layouts = context.work / "group", {}, {}, set()
     for path in paths:
         config = configs.localized(models.source(context), path, work / path.stem, 2, steps=1)

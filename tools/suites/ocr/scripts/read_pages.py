@@ -22,7 +22,7 @@ def version_2(pages: list[str], dictionary: str, *folders: str) -> list[list[str
             raise FileNotFoundError(f"{folder} has no inference.pdiparams")
         Path(folder, "inference.pdmodel").touch()
     if os.environ.get("FRAMEWORK") == "paddle":
-        # PaddlePaddle 3.3.1 fails on this call of the package's, and with oneDNN, which it leaves on.
+        # PaddlePaddle 3.3.1 fails on this call of the package's, and with oneDNN, left on there.
         paddle.inference.Config.enable_memory_optim = paddle.inference.Config.disable_mkldnn
     names = "det_model_dir", "rec_model_dir", "cls_model_dir"
     reader = paddleocr.PaddleOCR(

@@ -10,9 +10,9 @@ from functools import partialmethod
 from typing import Any
 
 import albumentations
-from tools import program
 
 import paddle
+from tools import program
 
 RESULTS: list[Any] = []
 
