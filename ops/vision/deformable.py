@@ -129,7 +129,8 @@ def deformable_conv(
         at = by_point(offset[:, axis::2]) + (corner + tap)
         below, neighbours = floor(detach(at)), []
         for pixel, share in (below, below + 1 - at), (below + 1, at - below):
-            inside = (pixel >= 0) & (pixel < size)
+            # As in Paddle, a point at exactly -1 is outside, and so has no slope.
+            inside = (pixel >= 0) & (pixel < size) & (at > -1)
             row = convert(where(inside, pixel, 0), dtypes.int64) * (1 if axis else sizes[1])
             neighbours.append((where(inside, row, pixels), share))
         choices.append(neighbours)

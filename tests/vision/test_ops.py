@@ -105,6 +105,17 @@ def test_deformable_convolution_without_offsets_is_a_convolution():
     np.testing.assert_allclose(layer(x, paddle.zeros([2, 18, 3, 4])), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("point", "slope"),
+    [((0, 0), (3, 1)), ((1, 1), (-8, -8)), ((-1, 0.5), (0, 0)), ((0.5, -1), (0, 0))],
+)
+def test_deformable_convolution_has_paddles_slope_at_whole_numbers(point, slope):
+    x = paddle.to_tensor([[[[1.0, 2], [4, 8]]]])
+    offset = paddle.to_tensor(np.float32(point).reshape(1, 2, 1, 1), stop_gradient=False)
+    ops.deform_conv2d(x, offset, paddle.ones([1, 1, 1, 1]), stride=2).backward()
+    np.testing.assert_array_equal(offset.grad.flatten(), slope)
+
+
 def test_yolo_loss_counts_each_box_of_a_shared_cell():
     def gradient(count):
         (x := paddle.ones([1, 6, 1, 1])).stop_gradient = False
