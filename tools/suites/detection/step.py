@@ -41,9 +41,11 @@ def arrays(name: str, tree: Any) -> Iterator[tuple[str, np.ndarray]]:
 def break_ties(model: Any) -> None:
     """Give small random values to the weights that start as zeros."""
     random = np.random.default_rng(0)
-    for x in model.parameters():
+    for name, x in model.named_parameters():
         if x.ndim > 1 and not x.numpy().any():
-            x.set_value(random.normal(0, 0.02, x.shape).astype("float32"))
+            # Large offsets magnify rounding in each deformable convolution.
+            spread = 5e-4 if "conv_offset" in name else 0.02
+            x.set_value(random.normal(0, spread, x.shape).astype("float32"))
 
 
 def calibrate(norm: Any, x: np.ndarray) -> None:

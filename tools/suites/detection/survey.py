@@ -96,6 +96,8 @@ CHANGES: dict[str, dict[str, Any]] = {
     "": {"LearningRate": {"base_lr": 1e-7}},
     "tood/": {"TOODHead": {"static_assigner": {"topk": 4}}},
     "sparse_rcnn/": {"SparseRCNNHead": {"head_num_heads": 2}},  # each magnifies rounding tenfold
+    # The last map is one pixel, and a batch norm of just two values magnifies rounding.
+    "ssd/ssdlite_ghostnet": {"TrainReader": {"batch_size": 4}},
     "detr/": {"DETRPostProcess": {"num_top_queries": 30}},
     "semi_det/rtdetr_ssod/": {"RTDETRTransformer": {"num_queries": 300}},
 }
