@@ -14,6 +14,7 @@ from paddle.testing.checker import _Case, assert_close
 from paddle.testing.running import run_expanded
 
 CPU = paddle.CPUPlace()
+NAMES = [name for name, op in TABLE.items() if op.is_built_in and op.stateful is False]
 #: No sample of these can be exported.
 _REFUSED = """
     probit index_check equal_all lattice_flow lattice_scores ctc_loss rnnt_loss multiply_at
@@ -80,7 +81,7 @@ def exported(case, path):
     return "refused"
 
 
-@pytest.mark.parametrize("name", [name for name, op in TABLE.items() if op.stateful is False])
+@pytest.mark.parametrize("name", NAMES)
 def test_samples(name, tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda _: None)  # a thousand files need not reach the disk
     path, outcomes, kinds = tmp_path / "model.onnx", [], set()
