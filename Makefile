@@ -42,7 +42,7 @@ test-pythons: $(VERSIONS:%=build/python%/installed)
 # The model suites need NumPy 1.26, which has no wheels for Python 3.13 or later.
 $(NUMPY1)/installed: setup.cfg pyproject.toml
 	python3.11 -m venv $(@D) || micromamba create --quiet --yes --prefix $(abspath $(@D)) -c conda-forge python=3.11 pip
-	$(@D)/bin/python -m pip install --quiet --editable . numpy==1.26.4 pytest pytest-xdist hypothesis Pillow
+	$(@D)/bin/python -m pip install --quiet --editable . numpy==1.26.4 pytest pytest-xdist hypothesis Pillow scikit-learn
 	touch $@
 
 test-numpy1: $(NUMPY1)/installed
